@@ -1,0 +1,1 @@
+"""Benchmarks and doc generators. They are not shipped."""
