@@ -1,0 +1,60 @@
+"""What is known about the ops of one domain, beyond their signatures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from onnxc.ir import OpDef
+
+
+class Step(StrEnum):
+    """How a version of an op differs from the one before. docs/dialects.md explains each class."""
+
+    TYPES = "types"
+    GUARDED = "guarded"
+    EXTENDED = "extended"
+    SIGNATURE = "signature"
+    MEANING = "meaning"
+
+    def needs_rule(self, *, upward: bool) -> bool:
+        return self in (Step.SIGNATURE, Step.MEANING) or (self is Step.EXTENDED and not upward)
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """A parameter that counts the axes of the first input or output."""
+
+    of_output: bool = False
+    negative_since: int = 1
+
+
+@dataclass(slots=True)
+class OpFacts:
+    """Facts that hold across the versions of one op."""
+
+    steps: dict[int, Step] = field(default_factory=dict)
+    traits: frozenset[str] = frozenset()
+    values: dict[str, dict[Any, range]] = field(default_factory=dict)
+    """For each enum attribute, the op versions that allow each value."""
+    minimum: dict[str, int] = field(default_factory=dict)
+    axes: dict[str, Axis] = field(default_factory=dict)
+    shape: Any = None
+    definitions: dict[int, OpDef] = field(default_factory=dict)
+    """The versions that a dialect file itself declares."""
+
+
+@dataclass(slots=True)
+class Dialect:
+    domain: str
+    schemas: str | None = None
+    """Where definitions come from, besides the file: "onnx" or "onnxruntime"."""
+    bare_opset: int | None = None
+    """In a rule, an op without a version means what it does at this opset."""
+    ir_versions: dict[int, int] = field(default_factory=dict)
+    """The IR version that is needed from each opset on."""
+    ops: dict[str, OpFacts] = field(default_factory=dict)
+
+    def ir_version_for(self, opset: int) -> int:
+        return max((ir for since, ir in self.ir_versions.items() if since <= opset), default=3)

@@ -1,0 +1,146 @@
+"""The op definitions that one context holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+
+from onnxc.ir import OpDef
+from onnxc.schema import sources
+from onnxc.schema.dialect import Dialect, OpFacts, Step
+from onnxc.schema.dialect_file import read_dialect
+from onnxc.schema.text_files import files_under, read_text
+
+_NO_FACTS = OpFacts()
+
+
+def load_dialects(extra: Iterable[Traversable] = ()) -> dict[str, Dialect]:
+    dialects: dict[str, Dialect] = {}
+    for place in (files("onnxc.dialects"), *extra):
+        for file in files_under(place, ".toml"):
+            read_dialect(read_text(file), str(file), dialects)
+    return dialects
+
+
+class Registry:
+    """Loads each definition when it is first asked for, and keeps it for as long as an opset selects it."""
+
+    def __init__(self, dialects: dict[str, Dialect] | None = None) -> None:
+        self.dialects = load_dialects() if dialects is None else dialects
+        self._definitions: dict[tuple[str, str, int], OpDef] = {}
+        self._selected: dict[tuple[str, str, int], OpDef | None] = {}
+        self._versions: dict[tuple[str, str], list[int]] = {}
+        self._runtime_versions: dict[str, dict[str, list[int]]] = {}
+
+    def select(self, domain: str, name: str, opset: int) -> OpDef | None:
+        """The version of an op that importing `opset` gives, if any. It may be a deprecated one."""
+        try:
+            return self._selected[domain, name, opset]
+        except KeyError:
+            if not (versions := self.versions(domain, name)):
+                return None
+        version = max((v for v in versions if v <= opset), default=None)
+        found = None if version is None else self._definition(domain, name, version)
+        self._selected[domain, name, opset] = found
+        return found
+
+    def version(self, domain: str, name: str, version: int) -> OpDef:
+        found = self.select(domain, name, version)
+        assert found is not None, f"{name} has no version {version}"
+        return found
+
+    def versions(self, domain: str, name: str) -> list[int]:
+        """The op's versions, oldest first; none if it is unknown. This loads no definition."""
+        if (domain, name) not in self._versions:
+            found = list(self.facts(domain, name).definitions)
+            match self._source(domain):
+                case "onnx":
+                    found += sources.onnx_versions(domain, name)
+                case "onnxruntime":
+                    found += self._runtime_ops(domain).get(name, ())
+            if not found:
+                return []  # not remembered: models may bring any number of unknown names
+            self._versions[domain, name] = sorted(set(found))
+        return self._versions[domain, name]
+
+    def names(self, domain: str) -> list[str]:
+        ops = self.dialects[domain].ops if domain in self.dialects else {}
+        declared = [name for name, facts in ops.items() if facts.definitions]
+        match self._source(domain):
+            case "onnx":
+                declared += sources.onnx_names(domain)
+            case "onnxruntime":
+                declared += self._runtime_ops(domain)
+        return sorted(set(declared))
+
+    def newest_opset(self, domain: str) -> int | None:
+        """None where nobody publishes a limit."""
+        return sources.onnx_newest_opset(domain) if self._source(domain) == "onnx" else None
+
+    def is_strict(self, domain: str) -> bool:
+        """False where signatures vary with the installed runtime, so that a misfit proves nothing."""
+        return self._source(domain) != "onnxruntime"
+
+    def facts(self, domain: str, name: str) -> OpFacts:
+        dialect = self.dialects.get(domain)
+        return dialect.ops.get(name, _NO_FACTS) if dialect else _NO_FACTS
+
+    def facts_of(self, op: OpDef) -> OpFacts:
+        return self.facts(op.domain, op.name) if op.known else _NO_FACTS
+
+    def steps_between(self, domain: str, name: str, one: int, other: int) -> list[Step | None]:
+        """The class of each step from the older version to the newer; None where no dialect gives it."""
+        steps = self.facts(domain, name).steps
+        return [steps.get(v) for v in self.versions(domain, name) if min(one, other) < v <= max(one, other)]
+
+    def bare_versions(self, domain: str, name: str) -> list[int]:
+        """The versions that mean what the op's name alone does in a rule."""
+        if not (versions := self.versions(domain, name)):
+            return []
+        opset = self.dialects[domain].bare_opset or versions[-1]
+        anchor = max((v for v in versions if v <= opset), default=versions[0])
+        breaks = {Step.MEANING, None}
+        return [v for v in versions if breaks.isdisjoint(self.steps_between(domain, name, v, anchor))]
+
+    def loaded(self) -> list[OpDef]:
+        return [self._definitions[key] for key in sorted(self._definitions)]
+
+    def load_opset(self, domain: str, opset: int) -> None:
+        for name in self.names(domain):
+            self.select(domain, name, opset)
+
+    def unload_opset(self, domain: str, opset: int) -> None:
+        """Forget what the opset selected, but for definitions that another loaded opset selects too."""
+        self._selected = {key: op for key, op in self._selected.items() if (key[0], key[2]) != (domain, opset)}
+        self._definitions = {(op.domain, op.name, op.version): op for op in self._selected.values() if op}
+
+    def unload_all(self) -> None:
+        for table in (self._definitions, self._selected, self._versions, self._runtime_versions):
+            table.clear()
+
+    def _source(self, domain: str) -> str | None:
+        return self.dialects[domain].schemas if domain in self.dialects else None
+
+    def _runtime_ops(self, domain: str) -> dict[str, list[int]]:
+        if domain not in self._runtime_versions:
+            ops = self._runtime_versions[domain] = {}
+            for schema in sources.onnxruntime_schemas(domain):
+                ops.setdefault(schema.name, []).append(schema.since_version)
+        return self._runtime_versions[domain]
+
+    def _definition(self, domain: str, name: str, version: int) -> OpDef:
+        if (domain, name, version) not in self._definitions:
+            self._definitions[domain, name, version] = self._load(domain, name, version)
+        return self._definitions[domain, name, version]
+
+    def _load(self, domain: str, name: str, version: int) -> OpDef:
+        facts = self.facts(domain, name)
+        if version in facts.definitions:
+            return replace(facts.definitions[version], traits=facts.traits)
+        if self._source(domain) == "onnx":
+            return sources.define(sources.onnx_schema(domain, name, version), facts.traits)
+        schemas = sources.onnxruntime_schemas(domain)
+        schema = next(s for s in schemas if (s.name, s.since_version) == (name, version))
+        return sources.define(schema, facts.traits)

@@ -1,0 +1,91 @@
+"""Whether a node fits an op definition. Lifting, the verifier and the legalizer all ask this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from onnxc.ir import Arity, AttrRef, Node, OpDef, Param, Value
+from onnxc.ir.diagnostics import did_you_mean
+from onnxc.ir.types import dtype_of_kind, kind_of
+from onnxc.schema.dialect import OpFacts
+
+
+class Misfit(NamedTuple):
+    code: str
+    message: str
+    hint: str = ""
+
+
+def form_misfits(node: Node, op: OpDef) -> Iterator[Misfit]:
+    """Faults in which inputs, outputs and attributes are there."""
+    yield from _count_misfits(node.inputs, op.inputs, op, "input")
+    yield from _count_misfits(node.outputs, op.outputs, op, "output")
+    for name, attribute in node.attrs.items():
+        if (spec := op.attrs.get(name)) is None:
+            if not name.startswith("__"):  # onnx reserves these for tools
+                hint = did_you_mean(name, op.attrs)
+                yield Misfit("unknown-attribute", f"{op} has no attribute '{name}'", hint)
+        elif attribute.kind is not spec.kind:
+            message = f"attribute '{name}' of {op} must be {spec.kind}, not {attribute.kind}"
+            yield Misfit("attribute-type", message)
+    for name, spec in op.attrs.items():
+        if spec.required and name not in node.attrs:
+            yield Misfit("missing-attribute", f"{op} needs attribute '{name}'")
+
+
+def value_misfits(node: Node, op: OpDef, facts: OpFacts) -> Iterator[Misfit]:
+    """Attribute values that this version does not allow."""
+    for name, (_, value, _) in node.attrs.items():
+        if isinstance(value, AttrRef):
+            continue
+        items = value if isinstance(value, list) else [value]
+        if spans := facts.values.get(name):
+            for item in items:
+                if op.version not in spans.get(str(item), ()):
+                    allowed = ", ".join(word for word, span in spans.items() if op.version in span)
+                    yield Misfit("attribute-value", f"{op} does not allow {name}={item!r}", f"use {allowed}")
+        if name in facts.minimum or name in facts.axes:
+            least = min((item for item in items if isinstance(item, int)), default=None)
+            if least is not None and least < facts.minimum.get(name, least):
+                yield Misfit("attribute-range", f"{name}={value} of {op} is below {facts.minimum[name]}")
+            if least and least < 0 and name in facts.axes and op.version < facts.axes[name].negative_since:
+                yield Misfit("negative-axis", f"{op} does not allow the negative {name}={value}")
+
+
+def type_misfits(node: Node, op: OpDef) -> Iterator[Misfit]:
+    """Types that this version does not take or give. A type that is not known passes."""
+    bound: dict[str, tuple[str, Param]] = {}
+    for values, param_at in ((node.inputs, op.input_param), (node.outputs, op.output_param)):
+        for index, value in enumerate(values):
+            if value is None or (kind := kind_of(value.type)) is None or (param := param_at(index)) is None:
+                continue
+            if kind not in param.kinds:
+                message = f"{op} does not allow {_short(kind)} for '{param.name}'"
+                yield Misfit("type-not-allowed", message)
+            elif not param.mixed:
+                first_kind, first = bound.setdefault(param.type_var, (kind, param))
+                if first_kind != kind:
+                    both = f"'{first.name}' is {_short(first_kind)} and '{param.name}' is {_short(kind)}"
+                    yield Misfit("type-mismatch", f"{op} needs one type, but {both}")
+
+
+def misfits(node: Node, op: OpDef, facts: OpFacts) -> Iterator[Misfit]:
+    yield from form_misfits(node, op)
+    yield from value_misfits(node, op, facts)
+    yield from type_misfits(node, op)
+
+
+def _count_misfits(values: Sequence[Value | None], params: Sequence[Param], op: OpDef, side: str) -> Iterator[Misfit]:
+    if len(values) > len(params) and not (params and params[-1].arity is Arity.VARIADIC):
+        yield Misfit(f"{side}-count", f"{op} has at most {len(params)} {side}s, not {len(values)}")
+    for index, param in enumerate(params):
+        if param.arity is Arity.VARIADIC:
+            if len(values) - index < param.least:
+                yield Misfit(f"{side}-count", f"{op} needs at least {param.least} of {side} '{param.name}'")
+        elif param.arity is Arity.SINGLE and (index >= len(values) or values[index] is None):
+            yield Misfit(f"{side}-count", f"{op} needs {side} '{param.name}'")
+
+
+def _short(kind: str) -> str:
+    return str(dtype_of_kind(kind) or kind)

@@ -1,0 +1,87 @@
+"""Turns the schemas of onnx and onnxruntime into op definitions. Their registries are only read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import onnx
+import onnx.defs
+
+from onnxc.ir import Arity, AttrKind, AttrSpec, OpDef, Param
+
+
+def onnx_schema(domain: str, name: str, opset: int) -> Any:
+    try:
+        return onnx.defs.get_schema(name, opset, domain)
+    except (onnx.defs.SchemaError, TypeError):  # TypeError: the name is not UTF-8, or the opset is huge
+        return None
+
+
+def onnx_newest_opset(domain: str) -> int:
+    return int(onnx.defs.C.schema_version_map()[domain][1])
+
+
+def onnx_versions(domain: str, name: str) -> list[int]:
+    versions: list[int] = []
+    opset = onnx_newest_opset(domain)
+    while schema := onnx_schema(domain, name, opset):
+        versions.insert(0, schema.since_version)
+        opset = schema.since_version - 1
+    return versions
+
+
+def onnx_names(domain: str) -> list[str]:
+    return sorted(schema.name for schema in onnx.defs.get_all_schemas() if schema.domain == domain)
+
+
+def onnxruntime_schemas(domain: str) -> list[Any]:
+    """These come from the installed build, since its ops gain parameters without a new version."""
+    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
+
+    return [schema for schema in get_all_operator_schema() if schema.domain == domain]
+
+
+def define(schema: Any, traits: frozenset[str]) -> OpDef:
+    from_onnx = isinstance(schema, onnx.defs.OpSchema)
+    attrs = {
+        name: AttrSpec(AttrKind(int(spec.type)), spec.required, _default(spec._default_value))
+        for name, spec in sorted(schema.attributes.items())
+    }
+    return OpDef(
+        schema.domain,
+        schema.name,
+        schema.since_version,
+        _params(schema.inputs, schema.min_input, from_onnx),
+        _params(schema.outputs, schema.min_output, from_onnx),
+        attrs,
+        traits,
+        deprecated=schema.deprecated,
+        schema=schema if from_onnx else None,
+    )
+
+
+def _params(formals: Iterable[Any], least_in_all: int, from_onnx: bool) -> tuple[Param, ...]:
+    return tuple(
+        Param(
+            formal.name,
+            formal.type_str if from_onnx else formal.typeStr,
+            frozenset(kind.replace(", ", ",").replace(",", ", ") for kind in formal.types),
+            Arity(int(formal.option)),
+            mixed=not (formal.is_homogeneous if from_onnx else formal.isHomogeneous),
+            least=max(least_in_all - index, 0),
+        )
+        for index, formal in enumerate(formals)
+    )
+
+
+def _default(serialized: bytes) -> Any:
+    proto = onnx.AttributeProto.FromString(serialized)
+    match AttrKind(proto.type):
+        case AttrKind.INT | AttrKind.FLOAT | AttrKind.INTS | AttrKind.FLOATS:
+            return onnx.helper.get_attribute_value(proto)
+        case AttrKind.STRING:
+            return proto.s.decode()
+        case AttrKind.STRINGS:
+            return [text.decode() for text in proto.strings]
+    return None
