@@ -1,0 +1,76 @@
+"""Carries what the IR does not model from the proto that was lifted to the one being lowered."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Any
+
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from onnxc.serde import wire
+
+
+def carry(source: Any, target: Any, rebuilt: Container[str]) -> None:
+    """Copy every field but the `rebuilt` ones, so that fields newer than onnxc, or than onnx, survive."""
+    for field, value in source.ListFields():
+        if field.name in rebuilt:
+            continue
+        if isinstance(value, Message):
+            getattr(target, field.name).CopyFrom(value)
+        elif field.type == field.TYPE_STRING and isinstance(value, bytes):
+            target.MergeFromString(wire.delimited(field.number, value))
+        elif isinstance(value, int | float | str | bytes):
+            setattr(target, field.name, value)
+        else:
+            getattr(target, field.name).extend(value)
+    if unknown := UnknownFieldSet(source):
+        target.MergeFromString(_encode(unknown))
+
+
+def text(value: str | bytes) -> str:
+    """protobuf hands over bytes where a string is not UTF-8. Escaping them keeps every byte."""
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
+
+
+def raw(value: str) -> bytes:
+    return value.encode(errors="surrogateescape")
+
+
+def set_text(target: Any, field: str, value: str) -> None:
+    """Leaves an equal value alone, so that an unset field stays unset."""
+    if getattr(target, field) != value:
+        try:
+            setattr(target, field, value)
+        except UnicodeEncodeError:
+            _merge_text(target, field, [value])
+
+
+def set_texts(target: Any, field: str, values: list[str]) -> None:
+    target.ClearField(field)
+    try:
+        getattr(target, field).extend(values)
+    except UnicodeEncodeError:
+        target.ClearField(field)
+        _merge_text(target, field, values)
+
+
+def _merge_text(target: Any, field: str, values: list[str]) -> None:
+    number = target.DESCRIPTOR.fields_by_name[field].number
+    target.MergeFromString(b"".join(wire.delimited(number, raw(value)) for value in values))
+
+
+def _encode(fields: Any) -> bytes:
+    out = b""
+    for field in fields:
+        out += wire.tag(field.field_number, field.wire_type)
+        match field.wire_type:
+            case wire.VARINT:
+                out += wire.varint(field.data)
+            case wire.DELIMITED:
+                out += wire.varint(len(field.data)) + field.data
+            case wire.START_GROUP:
+                out += _encode(field.data) + wire.tag(field.field_number, wire.END_GROUP)
+            case _:
+                out += field.data.to_bytes(4 if field.wire_type == wire.FIXED32 else 8, "little")
+    return out

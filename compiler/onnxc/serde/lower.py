@@ -1,0 +1,176 @@
+"""IR to ModelProto."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
+
+from onnxc.ir import Attribute, AttrKind, AttrRef, Function, Graph, Model, Node, SparseTensor, Value
+from onnxc.ir.ops import canonical_domain
+from onnxc.serde.carry import carry, raw, set_text, set_texts, text
+from onnxc.serde.lift import ATTRIBUTE_FIELDS
+from onnxc.serde.origins import REBUILT, GraphOrigin
+from onnxc.serde.tensor_protos import StoreBytes, lower_sparse, lower_tensor, store_inline
+from onnxc.serde.type_protos import lower_type
+
+_MAY_HOLD_WEIGHTS = (AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.GRAPH, AttrKind.GRAPHS)
+_SPARSE = (AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS)
+
+
+def lower(model: Model, store: StoreBytes = store_inline) -> ModelProto:
+    """The model as it stands. The pass manager verifies it first, op versions included."""
+    proto, source = ModelProto(), model.origin.proto if model.origin else ModelProto()
+    carry(source, proto, REBUILT["ModelProto"])
+    if proto.ir_version != model.ir_version:
+        proto.ir_version = model.ir_version
+    _imports(model.opsets, source.opset_import, proto.opset_import)
+    lowerer = Lowerer(store)
+    lowerer.graph(model.graph, proto.graph)
+    for function in model.functions.values():
+        lowerer.function(function, proto.functions.add())
+    return proto
+
+
+@dataclass
+class Lowerer:
+    store: StoreBytes = store_inline
+
+    def graph(self, graph: Graph, proto: GraphProto) -> None:
+        origin: GraphOrigin = graph.origin or GraphOrigin()
+        proto.SetInParent()
+        if origin.proto is not None:
+            carry(origin.proto, proto, REBUILT["GraphProto"])
+        set_text(proto, "name", graph.name)
+        for value in graph.inputs:
+            _describe(value, origin.inputs.get(value), origin, proto.input.add())
+        for value in graph.initializers:
+            if isinstance(value.tensor, SparseTensor):
+                lower_sparse(value.tensor, proto.sparse_initializer.add(), value.name)
+            elif value.tensor is not None:
+                set_text(lower_tensor(value.tensor, proto.initializer.add(), self.store), "name", value.name)
+        for node in graph:
+            self.node(node, proto.node.add())
+        described = dict(origin.outputs)
+        for index, value in enumerate(graph.outputs):
+            same_place = index < len(origin.outputs) and origin.outputs[index][0] is value
+            source = origin.outputs[index][1] if same_place else described.get(value)
+            _describe(value, source, origin, proto.output.add())
+        _value_info(graph, origin, {*graph.inputs, *graph.outputs}, proto.value_info)
+
+    def function(self, function: Function, proto: FunctionProto) -> None:
+        body, source = function.body, function.origin or FunctionProto()
+        carry(source, proto, REBUILT["FunctionProto"])
+        _set_domain(proto, function.domain)
+        set_text(proto, "name", function.name)
+        set_text(proto, "overload", function.overload)
+        _imports(function.opsets, source.opset_import, proto.opset_import)
+        set_texts(proto, "input", [value.name for value in body.inputs])
+        set_texts(proto, "output", [value.name for value in body.outputs])
+        for value in body.initializers:  # a function has none, so they become Constant nodes
+            constant = proto.node.add(op_type="Constant")
+            set_texts(constant, "output", [value.name])
+            self._attribute("value", Attribute(AttrKind.TENSOR, value.tensor), constant.attribute.add())
+        for node in body:
+            self.node(node, proto.node.add())
+        _value_info(body, body.origin or GraphOrigin(), set(), proto.value_info)
+
+    def node(self, node: Node, proto: NodeProto) -> NodeProto:
+        if (source := node.origin) is not None:
+            if source.attribute:
+                carry(source, proto, REBUILT["NodeProto"])
+            else:
+                proto.CopyFrom(source)
+        set_text(proto, "op_type", node.op.name)
+        set_text(proto, "name", node.name)
+        set_text(proto, "overload", node.overload)
+        _set_domain(proto, node.op.domain)
+        set_texts(proto, "input", [value.name if value else "" for value in node.inputs])
+        set_texts(proto, "output", [value.name if value else "" for value in node.outputs])
+        for name, attribute in node.attrs.items():
+            self._attribute(name, attribute, proto.attribute.add())
+        return proto
+
+    def _attribute(self, name: str, attribute: Attribute, proto: AttributeProto) -> None:
+        kind, value, source = attribute
+        is_reference = isinstance(value, AttrRef)
+        if source is None:
+            proto.type = int(kind)  # type: ignore[assignment]
+            if is_reference:
+                set_text(proto, "ref_attr_name", value.name)
+            else:
+                self._content(kind, value, proto)
+        elif not is_reference and (kind in _MAY_HOLD_WEIGHTS or kind in _SPARSE):
+            carry(source, proto, {ATTRIBUTE_FIELDS[kind], *REBUILT["AttributeProto"]})
+            self._content(kind, value, proto)
+        else:
+            proto.CopyFrom(source)
+        set_text(proto, "name", name)
+
+    def _content(self, kind: AttrKind, value: Any, proto: AttributeProto) -> None:
+        field = ATTRIBUTE_FIELDS[kind]
+        match kind:
+            case AttrKind.INT | AttrKind.FLOAT | AttrKind.STRING:
+                setattr(proto, field, raw(value) if kind is AttrKind.STRING else value)
+            case AttrKind.INTS | AttrKind.FLOATS | AttrKind.STRINGS:
+                getattr(proto, field).extend(map(raw, value) if kind is AttrKind.STRINGS else value)
+            case _ if kind.element:
+                for item in value:
+                    self._message(kind.element, item, getattr(proto, field).add())
+            case _:
+                self._message(kind, value, getattr(proto, field))
+
+    def _message(self, kind: AttrKind, value: Any, proto: Any) -> None:
+        if kind is AttrKind.TENSOR:
+            lower_tensor(value, proto, self.store)
+        elif kind is AttrKind.GRAPH:
+            self.graph(value, proto)
+        elif kind is AttrKind.SPARSE_TENSOR:
+            lower_sparse(value, proto)
+        else:
+            lower_type(value, proto)
+
+
+def _set_domain(proto: Any, domain: str) -> None:
+    if proto.domain != domain and canonical_domain(text(proto.domain)) != domain:
+        set_text(proto, "domain", domain)
+
+
+def _imports(opsets: Mapping[str, int], sources: Any, protos: Any) -> None:
+    missing = dict(opsets)
+    for source in sources:
+        if (domain := canonical_domain(text(source.domain))) in opsets:
+            protos.append(source)
+            if source.version != opsets[domain]:
+                protos[-1].version = opsets[domain]
+            missing.pop(domain, None)
+    for domain, version in missing.items():
+        set_text(protos.add(domain="", version=version), "domain", domain)
+
+
+def _describe(value: Value, source: ValueInfoProto | None, origin: GraphOrigin, proto: ValueInfoProto) -> None:
+    if source is not None:
+        proto.CopyFrom(source)
+    set_text(proto, "name", value.name)
+    if source is None or value.declared is not origin.declared.get(value):
+        lower_type(value.declared or value.type, proto.type)
+
+
+def _value_info(graph: Graph, origin: GraphOrigin, described: set[Value], protos: Any) -> None:
+    for value, source in origin.infos:
+        if value is None:
+            protos.append(source)
+        elif _is_visible(value, graph) and (value.declared or value.declared is origin.declared.get(value)):
+            _describe(value, source, origin, protos.add())
+            described.add(value)
+    for value in graph.values():
+        if value.declared is not None and value not in described:
+            _describe(value, None, origin, protos.add())
+
+
+def _is_visible(value: Value, graph: Graph | None) -> bool:
+    while graph is not None and graph is not value.graph:
+        graph = graph.outer
+    return graph is not None

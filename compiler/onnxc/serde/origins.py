@@ -1,0 +1,40 @@
+"""What lifting remembers for lowering, and which proto fields the IR stands in for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from onnx import ModelProto, ValueInfoProto
+
+from onnxc.ir import Type, Value
+
+# Lowering builds these from the IR. All other fields are carried over.
+REBUILT = {
+    "ModelProto": frozenset({"graph", "functions", "opset_import"}),
+    "GraphProto": frozenset({"node", "input", "output", "value_info", "initializer", "sparse_initializer"}),
+    "FunctionProto": frozenset({"node", "input", "output", "value_info", "opset_import"}),
+    "NodeProto": frozenset({"input", "output", "attribute"}),
+    "AttributeProto": frozenset({"t", "tensors", "g", "graphs"}),
+    "TensorProto": frozenset({"raw_data", "external_data", "data_location"}),
+}
+
+
+@dataclass(slots=True)
+class GraphOrigin:
+    """A value may be described as an input, an output and in value_info, differently each time."""
+
+    proto: Any = None
+    inputs: dict[Value, ValueInfoProto] = field(default_factory=dict)
+    outputs: list[tuple[Value, ValueInfoProto]] = field(default_factory=list)
+    infos: list[tuple[Value | None, ValueInfoProto]] = field(default_factory=list)
+    """None where the entry names no value."""
+    declared: dict[Value, Type | None] = field(default_factory=dict)
+    """As lifted; while a value still has this very type, its entries go back untouched."""
+
+
+@dataclass(slots=True)
+class ModelOrigin:
+    proto: ModelProto
+    data_files: list[Path]

@@ -1,0 +1,97 @@
+"""Bytes that stay on disk until they are read or copied."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.schema.text_files import unreadable
+
+CHUNK = 4 << 20
+LAZY_BYTES = 4096
+"""Smaller tensors cost less to parse than to track."""
+
+
+class DataFile:
+    """A file that holds weights. It is opened for each read, since a model may have thousands."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        status = path.stat()
+        self.size = status.st_size
+        self._identity = _identity(status)
+
+    @contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        try:
+            stream = self.path.open("rb")
+        except OSError as error:
+            raise unreadable(str(self.path), error) from None
+        with stream:
+            if _identity(os.fstat(stream.fileno())) != self._identity:
+                raise self.changed()
+            yield stream
+
+    def changed(self) -> OnnxcError:
+        message = "the file changed while it was being compiled"
+        return OnnxcError(Diagnostic("file-changed", message, str(self.path), "run onnxc again"))
+
+
+@dataclass(frozen=True, slots=True)
+class FileRange:
+    file: DataFile
+    offset: int
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def chunks(self, size: int = CHUNK) -> Iterator[bytes]:
+        with self.file.opened() as stream:
+            stream.seek(self.offset)
+            left = self.length
+            while left:
+                if not (chunk := stream.read(min(size, left))):
+                    raise self.file.changed()
+                left -= len(chunk)
+                yield chunk
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks(self.length))
+
+
+class Placeholders:
+    """Short tokens that stand in a proto's raw_data for bytes held elsewhere.
+
+    Each begins with a random mark, so no model can forge one. None is ever written out.
+    """
+
+    _INDEX = struct.Struct("<Q")
+
+    def __init__(self) -> None:
+        self.mark = secrets.token_bytes(16)
+        self._held: list[FileRange | bytes] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._held)
+
+    def hold(self, payload: FileRange | bytes) -> bytes:
+        self._held.append(payload)
+        return self.mark + self._INDEX.pack(len(self._held) - 1)
+
+    def lookup(self, token: bytes) -> FileRange | bytes | None:
+        if not token.startswith(self.mark):
+            return None
+        index: int = self._INDEX.unpack_from(token, len(self.mark))[0]
+        return self._held[index]
+
+
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
