@@ -1,0 +1,125 @@
+"""The values that are known at compile time. Expressions are evaluated when asked for, not before."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from onnxc.analysis.onnx_ops import evaluate_with_onnx, has_reference, infer_with_onnx
+from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, SparseTensor, Tensor, TensorType, Value
+from onnxc.schema import Registry
+
+MOST_GROWTH = 1 << 20
+"""How many elements more than its inputs an evaluated node may produce."""
+
+_LITERAL_TYPES = {
+    AttrKind.INT: np.int64,
+    AttrKind.INTS: np.int64,
+    AttrKind.FLOAT: np.float32,
+    AttrKind.FLOATS: np.float32,
+    AttrKind.STRING: object,
+    AttrKind.STRINGS: object,
+}
+
+
+def literal_of(node: Node) -> Tensor | SparseTensor | None:
+    """What a Constant node holds, however it is spelt."""
+    if node.op.key != "Constant" or not node.op.known or len(node.attrs) != 1 or node.has_attr_refs:
+        return None
+    ((kind, value, _),) = node.attrs.values()
+    if kind in _LITERAL_TYPES:
+        return ArrayTensor(np.array(value, _LITERAL_TYPES[kind]))
+    return value if isinstance(value, Tensor | SparseTensor) else None
+
+
+class Constants:
+    def __init__(self, model: Model, registry: Registry) -> None:
+        self.model = model
+        self.registry = registry
+        self._varying: set[Value] = set()
+
+    def stored(self, value: Value) -> Tensor | SparseTensor | None:
+        """The tensor of an initializer or a Constant node, unread."""
+        if value.producer is not None:
+            return literal_of(value.producer)
+        # From IR version 4, an initializer that is also an input is only a default.
+        if value.pinned or (value.is_input and self.model.ir_version >= 4):
+            return None
+        return value.tensor
+
+    def is_constant(self, value: Value) -> bool:
+        """Reads no weight that is simply stored."""
+        return isinstance(self.stored(value), Tensor) or self.of(value) is not None
+
+    def of(self, value: Value) -> Array | None:
+        if value.data is None and self.stored(value) is None:
+            for node in self._expression(value):
+                if not self.evaluate(node):
+                    self._varying.add(value)
+                    break
+        return self._at_hand(value)
+
+    def can_evaluate(self, node: Node) -> bool:
+        if "random" in node.op.traits or node.depends_on_caller or node.subgraphs():
+            return False
+        return has_reference(node.op, self.registry)
+
+    def evaluate(self, node: Node) -> bool:
+        """Set `data` on the results of a node whose inputs are at hand."""
+        data = [None if value is None else self._at_hand(value) for value in node.inputs]
+        if any(value is not None and array is None for value, array in zip(node.inputs, data)):
+            return False
+        if _growth(node, data) > MOST_GROWTH or (results := evaluate_with_onnx(node, data)) is None:
+            return False
+        for value, array in zip(node.outputs, results):
+            if value is not None:
+                value.data = array
+        return True
+
+    def _at_hand(self, value: Value) -> Array | None:
+        if value.data is not None:
+            return value.data
+        tensor = self.stored(value)
+        if tensor is None or tensor.type.dtype is None:
+            return None
+        if isinstance(tensor, SparseTensor) and math.prod(tensor.shape) > MOST_GROWTH:
+            return None
+        return tensor.numpy()
+
+    def _expression(self, root: Value) -> list[Node]:
+        """The nodes to evaluate for `root`, inputs first; none if it depends on anything at run time."""
+        order: dict[Node, None] = {}
+        trail: dict[Value, None] = {}
+        stack = [root]
+        while stack:
+            value = stack[-1]
+            node = value.producer
+            if value.data is not None or node in order or self.stored(value) is not None:
+                stack.pop()
+            elif node is None or value in self._varying or not self.can_evaluate(node):
+                self._varying.update(trail, [value])
+                return []
+            elif value in trail:
+                order[node] = None
+                del trail[stack.pop()]
+            else:
+                trail[value] = None
+                stack += node.operands
+        return list(order)
+
+
+def _growth(node: Node, data: list[Array | None]) -> float:
+    """How much larger the results are, judged before any is allocated."""
+    given = sum(array.size for array in data if array is not None)
+    types = infer_with_onnx(node, [a if a is not None and a.size <= 64 else None for a in data])
+    if types is None:
+        return math.inf
+    total = 0
+    for value, type_ in zip(node.outputs, types):
+        if value is None:
+            continue
+        if not isinstance(type_, TensorType) or type_.shape is None:
+            return math.inf
+        total += math.prod(dim if isinstance(dim, int) else given for dim in type_.shape)
+    return total - given

@@ -1,0 +1,193 @@
+"""Builds detached nodes from parameters named as in the schemas, in whatever form the version takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from onnxc.ir import Arity, Attribute, AttrKind, DType, Graph, Node, OpDef, Param, Tensor, Type, Value
+from onnxc.ir.ops import split_key
+from onnxc.ir.types import dtype_of_kind, tensor_kind
+from onnxc.rewrite import literals
+from onnxc.rewrite.rule import Declined, OpRef, Plan, Target, discard
+from onnxc.schema import Step
+from onnxc.schema.signature import misfits
+
+
+@dataclass(frozen=True, slots=True)
+class Rest:
+    """The parameters of a matched node that its pattern did not mention."""
+
+    given: Mapping[str, Any]
+    defaults: Mapping[str, Any]
+
+    @staticmethod
+    def of(node: Node, mentioned: Sequence[str] = (), positional: int = 0) -> Rest:
+        inputs = zip(node.op.inputs[positional:], node.inputs[positional:])
+        given: dict[str, Any] = {param.name: value for param, value in inputs if value is not None}
+        given |= {name: attribute.value for name, attribute in node.attrs.items() if name in node.op.attrs}
+        defaults = {name: spec.default for name, spec in node.op.attrs.items() if spec.default is not None}
+        return Rest(*({k: v for k, v in table.items() if k not in mentioned} for table in (given, defaults)))
+
+    def changed(self) -> dict[str, Any]:
+        """Those that are not at their default."""
+        return {name: value for name, value in self.given.items() if value != self.defaults.get(name)}
+
+    def for_op(self, op: OpDef) -> dict[str, Any]:
+        """What to pass so that `op` behaves the same, even if its defaults differ."""
+        passed = {name: value for name, value in self.given.items() if op.has_param(name)}
+        for name, default in self.defaults.items():
+            if op.has_param(name) and (name not in op.attrs or op.attrs[name].default != default):
+                passed.setdefault(name, default)
+        return passed | self.changed()
+
+
+class Builder:
+    """Python data may stand for any input or attribute, and a constant Value for an attribute."""
+
+    def __init__(self, target: Target, *, checked: bool = True) -> None:
+        self.target = target
+        self.checked = checked
+        self.nodes: list[Node] = []
+
+    def op(self, key: str, /, *inputs: Any, **params: Any) -> Value:
+        """The first result of an op at its usual meaning: `op("Unsqueeze", x, axes=[0])`."""
+        return self.node(OpRef(key), inputs, params).result
+
+    def node(
+        self,
+        ref: OpRef,
+        inputs: Sequence[Any] = (),
+        params: Mapping[str, Any] | None = None,
+        outputs: int | None = None,
+        rest: Rest | None = None,
+    ) -> Node:
+        """Takes the version closest to the target's that can hold the parameters; the legalizer does the rest."""
+        refusals = []
+        for op in self.candidates(ref):
+            try:
+                node = self._build(op, ref, inputs, params or {}, outputs, rest)
+            except Declined as refusal:
+                refusals.append(refusal)
+            else:
+                self.nodes.append(node)
+                return node
+        raise refusals[0] if refusals else Declined(f"{ref} is not a known op")
+
+    def region(self, name: str, types: Sequence[Type | None], body: Callable[..., Sequence[Value]]) -> Graph:
+        """A subgraph. `body` gets a builder and the subgraph's inputs, and returns its outputs."""
+        graph, inner = Graph(name), Builder(self.target)
+        for type_ in types:
+            graph.add_input(Value(type=type_)).declared = type_
+        results = list(body(inner, *graph.inputs))
+        for index, value in enumerate(results):
+            if value.producer not in inner.nodes or value in results[:index]:
+                results[index] = inner.op("Identity", value)
+        for node in inner.plan(results).nodes:
+            graph.append(node)
+        graph.outputs = results
+        return graph
+
+    def plan(self, results: Sequence[Value | None]) -> Plan:
+        """Keeps only the nodes that the results need."""
+        needed = {value.producer for value in results if value}
+        for node in reversed(self.nodes):
+            if node in needed:
+                needed.update(value.producer for value in (*node.operands, *node.captures()))
+        discard(node for node in self.nodes if node not in needed)
+        return Plan([node for node in self.nodes if node in needed], list(results))
+
+    def candidates(self, ref: OpRef) -> list[OpDef]:
+        registry, (domain, name) = self.target.registry, split_key(ref.key)
+        if ref.version is not None:
+            return [registry.version(domain, name, ref.version)]
+        versions = registry.bare_versions(domain, name)
+        opset = self.target.opsets.get(domain) or max(versions, default=0)
+        legal = max((v for v in versions if v <= opset), default=0)
+        # A version from before an `extended` step may not do what the rule expects, and only its rule can tell.
+        steps = registry.facts(domain, name).steps
+        floor = max((v for v in versions if steps.get(v) is Step.EXTENDED), default=0)
+        ranked = sorted(versions, key=lambda v: (v < floor, v < legal, abs(v - legal)))
+        return [registry.version(domain, name, v) for v in ranked if v >= floor]
+
+    def _build(
+        self,
+        op: OpDef,
+        ref: OpRef,
+        positional: Sequence[Any],
+        named: Mapping[str, Any],
+        outputs: int | None,
+        rest: Rest | None,
+    ) -> Node:
+        params = (rest.for_op(op) if rest else {}) | dict(named)
+        slots = list(positional)
+        while slots and op.input_param(len(slots) - 1) is None:
+            if (extra := slots.pop()) is not None:
+                params[positional_name(ref, len(slots), self.target) or f"input {len(slots) + 1}"] = extra
+        attrs = {}
+        for name, data in params.items():
+            if data is None:
+                continue
+            if name in op.attrs:
+                attrs[name] = self._attribute(op, name, data)
+            elif (index := op.input_index.get(name)) is None:
+                raise Declined(f"{op} has no '{name}'")
+            elif name in named or index >= len(positional):
+                slots += [None] * (index + 1 - len(slots))
+                slots[index] = data
+        while slots and slots[-1] is None:
+            slots.pop()
+        count = outputs or max(sum(param.arity is not Arity.OPTIONAL for param in op.outputs), 1)
+        node = Node(op, _operands(op, slots), attrs, [Value() for _ in range(count)])
+        self._check(node)
+        self.target.inference.node(node)
+        self._check(node)
+        return node
+
+    def _check(self, node: Node) -> None:
+        if self.checked:
+            for misfit in misfits(node, node.op, self.target.registry.facts_of(node.op)):
+                raise Declined(misfit.message)
+
+    def _attribute(self, op: OpDef, name: str, data: Any) -> Attribute:
+        kind = op.attrs[name].kind
+        if isinstance(data, Value):
+            constants = self.target.inference.constants
+            stored = constants.stored(data)
+            data = stored if kind is AttrKind.TENSOR and isinstance(stored, Tensor) else constants.of(data)
+            if data is None:
+                raise Declined(f"{op} needs '{name}' at compile time")
+        return literals.to_attribute(kind, data)
+
+
+def positional_name(ref: OpRef, index: int, target: Target) -> str | None:
+    """The name of a bare op's input at `index`, for versions that make it an attribute."""
+    domain, name = split_key(ref.key)
+    for version in reversed([ref.version] if ref.version else target.registry.bare_versions(domain, name)):
+        if param := target.registry.version(domain, name, version).input_param(index):
+            return param.name
+    return None
+
+
+def _operands(op: OpDef, slots: Sequence[Any]) -> list[Value | None]:
+    """Literals take the element type that the schema implies."""
+    params = [param for index in range(len(slots)) if (param := op.input_param(index))]
+    bound = {p.type_var: s.dtype for p, s in zip(params, slots) if isinstance(s, Value) and not p.mixed}
+    operands = []
+    for param, slot in zip(params, slots):
+        if slot is None or isinstance(slot, Value):
+            operands.append(slot)
+        elif param.type_var in bound and bound[param.type_var] is None and len(param.kinds) > 1:
+            raise Declined(f"the element type of '{param.name}' of {op} is not known")
+        else:
+            operands.append(literals.constant(slot, bound.get(param.type_var) or _free_dtype(param, slot)))
+    return operands
+
+
+def _free_dtype(param: Param, data: Any) -> DType | None:
+    natural = data.dtype if isinstance(data, Tensor) else literals.natural_dtype(data)
+    for dtype in (natural, DType.i64 if natural is DType.i32 else None, DType.f32, DType.i64):
+        if dtype and tensor_kind(dtype) in param.kinds:
+            return dtype
+    return dtype_of_kind(min(param.kinds))

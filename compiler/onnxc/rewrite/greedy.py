@@ -1,0 +1,137 @@
+"""Applies rules until none matches."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from onnxc.ir import Diagnostic, Graph, Node, OnnxcError
+from onnxc.rewrite.legalizer import Legalizer
+from onnxc.rewrite.rewriter import Rewriter, can_take_name
+from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Rule, RuleSet, Site
+
+_BUDGET_PER_NODE = 20
+_BUDGET_FLOOR = 200
+_RECENT = 50
+
+
+@dataclass
+class Outcome:
+    rewrites: int = 0
+    marks: list[tuple[Rule, Mark]] = field(default_factory=list)
+    declined: dict[Node, list[tuple[Rule, Declined]]] = field(default_factory=dict)
+    """For each node that is left, the rules that matched it but did not apply, and why."""
+
+
+class GreedyDriver:
+    """`legalizer` decides whether what a rule emits can stand at the target."""
+
+    def __init__(self, rules: RuleSet, legalizer: Legalizer, rewriter: Rewriter) -> None:
+        self.rules = rules
+        self.legalizer = legalizer
+        self.rewriter = rewriter
+        self.target = legalizer.target
+        self._queue: deque[Node] = deque()
+        self._queued: set[Node] = set()
+        self._recent: deque[str] = deque(maxlen=_RECENT)
+
+    def run(self, graph: Graph) -> Outcome:
+        budget = _BUDGET_FLOOR + _BUDGET_PER_NODE * sum(1 for _ in graph.walk())
+        outer_listener, self.rewriter.on_touch = self.rewriter.on_touch, self._push
+        try:
+            total = 0
+            while True:
+                outcome = self._sweep(graph, budget - total)
+                if not outcome.rewrites:  # so its marks and reasons describe the final graph
+                    outcome.rewrites = total
+                    return outcome
+                total += outcome.rewrites
+        finally:
+            self.rewriter.on_touch = outer_listener
+
+    def _push(self, node: Node) -> None:
+        if node not in self._queued and self.rules.for_op(node.op):
+            self._queued.add(node)
+            self._queue.append(node)
+
+    def _sweep(self, graph: Graph, budget: int) -> Outcome:
+        outcome = Outcome()
+        for node in graph.walk():
+            self._push(node)
+        while self._queue:
+            node = self._queue.popleft()
+            self._queued.remove(node)
+            if node.graph is not None and not node.depends_on_caller and self._visit(node, outcome):
+                outcome.rewrites += 1
+                if outcome.rewrites > budget:
+                    raise self._looping()
+        return outcome
+
+    def _visit(self, node: Node, outcome: Outcome) -> bool:
+        site = Site(node, self.target)
+        for rule in self.rules.for_op(node.op):
+            if rule.kind is Kind.REWRITE and self.rewriter.limit == 0:
+                continue
+            found = rule.apply(site)
+            if isinstance(found, Mark):
+                outcome.marks.append((rule, found))
+            elif found is not None and not _changes_nothing(node, found):
+                try:
+                    self._commit(node, self._legal(node, found, rule), rule)
+                except Declined as refusal:
+                    site.reasons.append((rule, refusal))
+                else:
+                    return True
+        if site.reasons:
+            outcome.declined[node] = site.reasons
+        return False
+
+    def _legal(self, node: Node, plan: Plan, rule: Rule) -> Plan:
+        # Mending a node that came from another opset is no reason to adapt it as well.
+        if rule.kind is Kind.REPAIR and all(new.op is node.op for new in plan.nodes):
+            return plan
+        return self.legalizer.complete(node, plan)
+
+    def _commit(self, node: Node, plan: Plan, rule: Rule) -> None:
+        is_repair = rule.kind is Kind.REPAIR
+        self.rewriter.record(rule.name, rule.kind, node.path, _difference(node, plan) if is_repair else "")
+        self._recent.append(rule.name)
+        if self.rewriter.limit and not is_repair:
+            self.rewriter.limit -= 1
+        before = [(value, value.type) for value in node.results]
+        self.rewriter.replace(node, plan, self.target, retype=is_repair)
+        self._retype([user for value, old in before if value.type != old for user in value.users()])
+
+    def _retype(self, nodes: list[Node]) -> None:
+        """Carry a repair's new types downstream, for as long as they change anything."""
+        pending = deque(nodes)
+        while pending:
+            node = pending.popleft()
+            if node.graph is None or node is node.graph.sink:
+                continue
+            before = [value.type for value in node.results]
+            self.target.inference.node(node)
+            self._push(node)
+            for value, old in zip(node.results, before):
+                if value.type != old:
+                    pending += value.users()
+
+    def _looping(self) -> OnnxcError:
+        names = ", ".join(name for name, _ in Counter(self._recent).most_common())
+        remedy = "guard them with `require`, so that each stops matching what it produces"
+        return OnnxcError(Diagnostic("rules-loop", f"these rules never stop rewriting: {names}", remedy=remedy))
+
+
+def _changes_nothing(node: Node, plan: Plan) -> bool:
+    """An Identity that gives a graph output its name would only be put back."""
+    if plan.nodes or node.op.key != "Identity" or plan.results != node.inputs:
+        return False
+    return (node.result.pinned or node.result.is_output) and not can_take_name(node.operands[0], node.result)
+
+
+def _difference(node: Node, plan: Plan) -> str:
+    if len(plan.nodes) == 1 and (new := plan.nodes[0]).op.key == node.op.key:
+        changed = [name for name in {**node.attrs, **new.attrs} if node.attr(name) != new.attr(name)]
+        if changed:
+            return ", ".join(f"{name}={node.attr(name)} becomes {new.attr(name, 'unset')}" for name in changed)
+    return f"{node.op.key} becomes {', '.join(new.op.key for new in plan.nodes) or 'nothing'}"

@@ -1,0 +1,215 @@
+"""Brings nodes to the versions that the target selects.
+
+It steps along an op's own versions and legalizes whatever a rule emits; where that fails it tries a
+decomposition. A replacement is planned detached, and committed only once all of it is legal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+from onnxc.ir import Graph, Node, OpDef, Value
+from onnxc.rewrite.relabel import relabel
+from onnxc.rewrite.rewriter import Rewriter
+from onnxc.rewrite.rule import Declined, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
+from onnxc.schema.signature import misfits
+
+_MOST_SELF_RECURSION = 16
+
+Route: TypeAlias = Callable[[], Plan | None]
+"""One way to replace a node. It gives None if it does not apply, or raises Declined to say why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Blocker:
+    node: Node
+    reason: str
+
+
+class Legalizer:
+    """`is_banned` rules out nodes that the opset would allow. Without `decompose`, ops only change version."""
+
+    def __init__(
+        self,
+        target: Target,
+        rules: Callable[[], RuleSet],
+        *,
+        user_rules: RuleSet | None = None,
+        is_banned: Callable[[Node], bool] = lambda node: False,
+        decompose: bool = True,
+    ) -> None:
+        self.target = target
+        self.registry = target.registry
+        self._rules = rules  # asked for late: most nodes need no rule, and parsing takes time
+        self._user_rules = user_rules or RuleSet((), self.registry)
+        self._is_banned = is_banned
+        self._decompose = decompose
+        self._wanted: set[Value] = set()
+        self._active: list[Rule] = []
+
+    def is_legal(self, node: Node) -> bool:
+        op = node.op
+        return (not op.known or self.target.select(op.domain, op.name) is op) and not self._is_banned(node)
+
+    def run(self, graph: Graph, rewriter: Rewriter) -> list[Blocker]:
+        """Legalize a graph and all within it. What cannot be is left as it is, and returned."""
+        blockers = []
+        for node in graph:
+            if node.graph is None:
+                continue  # it served only a node that has been replaced
+            nodes = [node]
+            if not self.is_legal(node) and not self._relabel_in_place(node):
+                try:
+                    nodes = self._commit(node, rewriter)
+                except Declined as refusal:
+                    blockers.append(Blocker(node, str(refusal)))
+            for subgraph in (subgraph for new in nodes for subgraph in new.subgraphs()):
+                blockers += self.run(subgraph, rewriter)
+        return [blocker for blocker in blockers if blocker.node.graph is not None]
+
+    def plan(self, node: Node) -> Plan:
+        """Legal nodes to stand for `node`. Raises Declined if there are none."""
+        self._wanted.clear()
+        return self._plan(node, is_entry=True)
+
+    def complete(self, node: Node, plan: Plan, *, is_entry: bool = True) -> Plan:
+        """Legalize each node of a plan that replaces `node`."""
+        self._wanted.update(value for new in plan.nodes for value in new.operands)
+        self._wanted.update(n for o, n in zip(node.outputs, plan.results) if o and n and self._is_wanted(o))
+        done = Plan([], [], list(plan.rules))
+        standing_in: dict[Value | None, Value | None] = {}
+        try:
+            for new in plan.nodes:
+                new.inputs = [standing_in.get(value, value) for value in new.inputs]
+                if self.is_legal(new):
+                    done.nodes.append(new)
+                    continue
+                part = self._plan(new, is_entry=is_entry)
+                done.nodes += part.nodes
+                done.rules += part.rules
+                for old, value in zip(new.outputs, part.results):
+                    if old is not None and value is not None:
+                        standing_in[old] = value
+                        old.replace_uses(value)  # captures by planned subgraphs
+        except Declined:
+            plan.discard()
+            done.discard()
+            raise
+        done.results = [standing_in.get(value, value) for value in plan.results]
+        return done
+
+    def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
+        plan = self.plan(node)
+        for name in dict.fromkeys(rule.name for rule in plan.rules):
+            rewriter.record(name, Kind.ADAPT, node.path)
+        rewriter.replace(node, plan, self.target)
+        return plan.nodes
+
+    def _relabel_in_place(self, node: Node) -> bool:
+        """The common case: no step on the way needs a rule, and the node fits as it is."""
+        op = node.op
+        goal = self.target.select(op.domain, op.name)
+        if goal is None or goal is op or self._user_rules.for_key(op.key):
+            return False
+        upward = goal.version > op.version
+        steps = self.registry.steps_between(op.domain, op.name, op.version, goal.version)
+        if any(step is None or step.needs_rule(upward=upward) for step in steps):
+            return False
+        if (not upward and node.has_attr_refs) or any(misfits(node, goal, self.registry.facts_of(op))):
+            return False
+        node.op = goal
+        return self.is_legal(node)
+
+    def _is_wanted(self, value: Value) -> bool:
+        return value.is_used or value in self._wanted
+
+    def _plan(self, node: Node, *, is_entry: bool) -> Plan:
+        reasons: list[str] = []
+        for route in self._routes(node, is_entry):
+            try:
+                if plan := route():
+                    return plan
+            except Declined as refusal:
+                reasons.append(str(refusal))
+        raise Declined("; ".join(dict.fromkeys(reasons)) or self._why_illegal(node))
+
+    def _routes(self, node: Node, is_entry: bool) -> Iterator[Route]:
+        """`is_entry` is false after a mere relabelling, where rules for the bare op would only be repeated."""
+        neighbour = self._neighbour(node.op)
+        yield from self._rule_routes(node, self._user_rules.for_op(node.op), is_entry)
+        if neighbour is not None:
+            yield partial(self._step, node, neighbour)
+        yield from self._rule_routes(node, self._rules().for_op(node.op), is_entry)
+
+    def _rule_routes(self, node: Node, rules: Sequence[Rule], is_entry: bool) -> Iterator[Route]:
+        op = node.op
+        for rule in sorted(rules, key=lambda rule: rule.toward is None):
+            if rule.toward is None:
+                applies = self._decompose and (is_entry or OpRef(op.key, op.version) in rule.roots)
+            else:
+                applies = self._leads_on(op, rule.toward)
+            if applies and not self._would_loop(rule):
+                yield partial(self._by_rule, node, rule)
+
+    def _goal(self, op: OpDef) -> int:
+        """The version to step toward. Where the target lacks the op, that is the end nearest to the target."""
+        if goal := self.target.select(op.domain, op.name):
+            return goal.version
+        versions = self.registry.versions(op.domain, op.name)
+        alive = [v for v in versions if not self.registry.version(op.domain, op.name, v).deprecated]
+        opset = self.target.opsets.get(op.domain, op.version)
+        return min(alive, key=lambda version: abs(version - opset), default=op.version)
+
+    def _neighbour(self, op: OpDef) -> OpDef | None:
+        if not op.known or (goal := self._goal(op)) == op.version:
+            return None
+        versions = self.registry.versions(op.domain, op.name)
+        index = versions.index(op.version) + (1 if goal > op.version else -1)
+        return self.registry.version(op.domain, op.name, versions[index])
+
+    def _leads_on(self, op: OpDef, version: int) -> bool:
+        goal = self._goal(op)
+        return goal != op.version and min(goal, op.version) <= version <= max(goal, op.version)
+
+    def _would_loop(self, rule: Rule) -> bool:
+        """A rule may take its op apart a piece at a time, but two rules may not hand a node back and forth."""
+        depth = self._active.count(rule)
+        return depth >= _MOST_SELF_RECURSION or (depth > 0 and self._active[-1] is not rule)
+
+    def _step(self, node: Node, neighbour: OpDef) -> Plan | None:
+        facts, upward = self.registry.facts_of(node.op), neighbour.version > node.op.version
+        step = facts.steps.get(max(neighbour.version, node.op.version))
+        if step is None:
+            raise Declined(f"no dialect file says what changes between {node.op} and {neighbour}")
+        if step.needs_rule(upward=upward):
+            return None
+        twin = relabel(node, neighbour, facts, self._is_wanted)
+        return self.complete(node, Plan([twin], list(twin.outputs)), is_entry=False)
+
+    def _by_rule(self, node: Node, rule: Rule) -> Plan | None:
+        if node.depends_on_caller:
+            raise Declined("its parameters vary with the function's caller")
+        site = Site(node, self.target, self._is_wanted)
+        plan = rule.apply(site)
+        if not isinstance(plan, Plan):
+            if site.reasons:
+                raise site.reasons[-1][1]
+            return None
+        plan.rules = [rule]
+        self._active.append(rule)
+        try:
+            return self.complete(node, plan)
+        finally:
+            self._active.pop()
+
+    def _why_illegal(self, node: Node) -> str:
+        op = node.op
+        goal = self.target.select(op.domain, op.name)
+        if goal is None:
+            return f"opset {self.target.opsets.get(op.domain)} has no {op.key}, and no rule decomposes this one"
+        if goal is op:
+            return f"no rule decomposes this {op.key}"
+        return f"no rule takes this {op} to {self._neighbour(op)}"

@@ -1,0 +1,136 @@
+"""What a rule is to the drivers, whether it was written in a .pat file or in Python."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from onnxc.analysis.inference import Inference
+from onnxc.ir import DType, Node, OpDef, Value
+from onnxc.schema import Registry
+
+
+class Kind(StrEnum):
+    ADAPT = "adapt"
+    """Equal results at another version."""
+    REWRITE = "rewrite"
+    """Equal results within rounding."""
+    REPAIR = "repair"
+    """Other results, on purpose. Always reported."""
+
+
+class Declined(Exception):
+    """No error: a rule does not apply, because a fact is not known or a node cannot be built."""
+
+
+class Refused(Declined):
+    """The node is at fault, and has no one right reading."""
+
+
+class OpRef(NamedTuple):
+    """An op as a rule names it. Without a version, it stands for all that have the op's usual meaning."""
+
+    key: str
+    version: int | None = None
+
+    def __str__(self) -> str:
+        return self.key if self.version is None else f"{self.key}@{self.version}"
+
+
+@dataclass(slots=True)
+class Plan:
+    """Detached nodes, in order, and the value that stands for each output of the node that they replace."""
+
+    nodes: list[Node]
+    results: list[Value | None]
+    rules: list[Rule] = field(default_factory=list)
+
+    def discard(self) -> None:
+        discard(self.nodes)
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A rule's wish that these nodes be computed in another element type."""
+
+    nodes: list[Node]
+    dtype: DType
+
+
+@dataclass(slots=True)
+class Target:
+    """What new nodes are built for."""
+
+    inference: Inference
+    opsets: Mapping[str, int]
+
+    @property
+    def registry(self) -> Registry:
+        return self.inference.registry
+
+    def select(self, domain: str, name: str) -> OpDef | None:
+        """The version that is legal here. A domain that is not imported yet takes the op's newest."""
+        opset = self.opsets.get(domain) or max(self.registry.versions(domain, name), default=0)
+        op = self.registry.select(domain, name, opset)
+        return None if op is None or op.deprecated else op
+
+
+@dataclass(slots=True)
+class Site:
+    """A node that a rule is tried on."""
+
+    node: Node
+    target: Target
+    is_wanted: Callable[[Value], bool] = lambda value: value.is_used
+    reasons: list[tuple[Rule, Declined]] = field(default_factory=list)
+    """Why rules that matched did not apply."""
+
+
+class Rule(ABC):
+    name: str
+    kind: Kind
+    place: str = ""
+    roots: Sequence[OpRef]
+    toward: int | None = None
+    """The version of the root's own op that an adapt rule leads to. None for a decomposition."""
+    builtin: bool = False
+
+    @abstractmethod
+    def apply(self, site: Site) -> Plan | Mark | None:
+        """Must leave the graph as it is."""
+
+
+class RuleSet:
+    """Rules indexed by root op, so that a node never meets a rule that cannot match it."""
+
+    def __init__(self, rules: Iterable[Rule], registry: Registry) -> None:
+        self.registry = registry
+        self._by_key: dict[str, list[Rule]] = {}
+        self._by_op: dict[OpDef, list[Rule]] = {}
+        for rule in rules:
+            for key in dict.fromkeys(root.key for root in rule.roots):
+                self._by_key.setdefault(key, []).append(rule)
+
+    def for_key(self, key: str) -> Sequence[Rule]:
+        return self._by_key.get(key, ())
+
+    def for_op(self, op: OpDef) -> Sequence[Rule]:
+        if not op.known or op.key not in self._by_key:
+            return ()
+        if op not in self._by_op:
+            names = {OpRef(op.key, op.version)}
+            if op.version in self.registry.bare_versions(op.domain, op.name):
+                names.add(OpRef(op.key))
+            self._by_op[op] = [rule for rule in self._by_key[op.key] if not names.isdisjoint(rule.roots)]
+        return self._by_op[op]
+
+
+def discard(nodes: Iterable[Node]) -> None:
+    """Planned nodes use nothing, but the nodes inside their new subgraphs do."""
+    for node in nodes:
+        for subgraph in node.subgraphs():
+            if subgraph.outer is None:
+                subgraph.clear()
