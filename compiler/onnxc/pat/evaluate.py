@@ -1,0 +1,264 @@
+"""Evaluates guards and results. Ops build nodes; all else is computed at compile time."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from onnxc.ir import DType, Node, OnnxcError, Value
+from onnxc.ir.ops import op_key, split_key
+from onnxc.pat.data import UnknownDim, data_of, difference, equal, every, is_symbolic, truth
+from onnxc.pat.functions import FUNCTIONS, SPECIAL, takes_builder
+from onnxc.pat.modules import Defined, Module
+from onnxc.pat.syntax import Arm, Block, Call, Form, Let, Literal, Name, Term, is_form
+from onnxc.rewrite import literals
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Declined, Mark, OpRef, Refused, Site
+
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "neg": operator.neg,
+}
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """Where a block's names are looked up. `ops` holds the rule's family variable."""
+
+    block: Block
+    module: Module
+    ops: Mapping[str, OpRef]
+
+    def op_ref(self, call: Call) -> OpRef | None:
+        """The op that a call names, or None if it names something else."""
+        name = call.callee.id
+        if name in self.ops:
+            return OpRef(self.ops[name].key, call.version or self.ops[name].version)
+        if name in self.module.names or name in FUNCTIONS or name in SPECIAL or name in DType.__members__:
+            return None
+        return OpRef(op_key(*split_key(name)), call.version)
+
+
+class Evaluator:
+    def __init__(
+        self,
+        scope: Scope,
+        bound: Mapping[str, Any],
+        site: Site,
+        builder: Builder,
+        matched: Sequence[Node] = (),
+    ) -> None:
+        self.scope = scope
+        self.bound = dict(bound)
+        self.site = site
+        self.builder = builder
+        self.matched = matched
+        self.constants = site.target.inference.constants
+
+    def require_all(self) -> None:
+        for condition, reason in self.scope.block.requires:
+            try:
+                if truth(self.value(condition)):
+                    continue
+                why = reason or f"`{condition.at.text}` does not hold"
+            except Declined as unknown:
+                why = f"{reason} ({unknown})" if reason else str(unknown)
+            raise Declined(why)
+
+    def choose_arm(self) -> Arm:
+        unknown = ""
+        for arm in self.scope.block.arms:
+            try:
+                if arm.guard is None or truth(self.value(arm.guard)):
+                    return arm
+            except Declined as declined:
+                unknown = unknown or f" ({declined})"
+        raise Declined(f"no case of {self.scope.block.name.id} applies{unknown}")
+
+    def results(self, arm: Arm, count: int | None) -> list[Any]:
+        """An op that stands alone gives `count` outputs, as far as it has that many."""
+        if len(arm.results) == 1 and not is_form(arm.results[0], "spread"):
+            found = self._several(arm.results[0], count)
+            return list(found) if isinstance(found, tuple) else [found]
+        return self._spread(arm.results)
+
+    def value(self, term: Term) -> Any:
+        if isinstance(term, Literal):
+            return term.value
+        if isinstance(term, Name):
+            return self.bound[term.id] if term.id in self.bound else self._unbound(term)
+        try:
+            if isinstance(term, Call):
+                found = self._call(term, None)
+                return (found[0] if len(found) == 1 else list(found)) if isinstance(found, tuple) else found
+            assert isinstance(term, Form)
+            return self._form(term)
+        except (IndexError, ArithmeticError) as error:
+            raise Declined(f"`{term.at.text}` has no value: {error}") from None
+        except (Declined, OnnxcError):
+            raise
+        except Exception as error:  # a helper may raise anything
+            message = f"{type(error).__name__}: {error}, at {self.site.node.path}"
+            raise term.at.error("rule-failed", message, "guard the expression with `require` or `when`") from error
+
+    def data(self, term: Term) -> Any:
+        return data_of(self.value(term), self.constants)
+
+    def _unbound(self, name: Name) -> Any:
+        """A `let` is evaluated when first used, so that one arm's unknowns do not stop another."""
+        for let in self.scope.block.lets:
+            if any(target.id == name.id for target in let.names):
+                self._assign(let)
+                return self.bound[name.id]
+        if name.id in self.scope.ops:
+            return self.scope.ops[name.id].key
+        return None  # it belongs to an alternative that was not taken
+
+    def _assign(self, let: Let) -> None:
+        if len(let.names) == 1:
+            self.bound[let.names[0].id] = self.value(let.value)
+            return
+        values = data_of(self._several(let.value, len(let.names)), self.constants)
+        if not isinstance(values, list | tuple) or len(values) != len(let.names):
+            raise Declined(f"`{let.value.at.text}` does not give {len(let.names)} values")
+        self.bound.update(zip((name.id for name in let.names), values))
+
+    def _several(self, term: Term, count: int | None) -> Any:
+        """A tuple if the term is an op or a definition."""
+        if isinstance(term, Call):
+            is_block = isinstance(self.scope.module.names.get(term.callee.id), Defined)
+            if is_block or self.scope.op_ref(term):
+                return self._call(term, count)
+        return self.value(term)
+
+    def _spread(self, terms: Sequence[Term]) -> list[Any]:
+        values = []
+        for term in terms:
+            if isinstance(term, Form) and term.op == "spread":
+                values += self.data(term.operands[0])
+            else:
+                values.append(self.value(term))
+        return values
+
+    def _form(self, form: Form) -> Any:
+        op, operands = form.op, form.operands
+        match op:
+            case "and" | "or":
+                return self._logic(op == "or", *operands)
+            case "not":
+                return not truth(self.value(operands[0]))
+            case "if":
+                return self.value(operands[0] if truth(self.value(operands[1])) else operands[2])
+            case "list":
+                return self._spread(operands)
+            case "==" | "!=":
+                return equal(self.value(operands[0]), self.value(operands[1]), self.constants) == (op == "==")
+            case "in" | "not in":
+                wanted = self.value(operands[0])
+                tests = (partial(self._differs, wanted, other) for other in self.data(operands[1]))
+                return every(tests) == (op == "not in")
+            case "slice":
+                return slice(*(None if bound is None else self.data(bound) for bound in operands))
+        values = [self.data(operand) for operand in operands]
+        if op == "index":
+            return _guarding_symbols(
+                operator.getitem, [values[0], values[1] if len(values) == 2 else tuple(values[1:])]
+            )
+        if op in _ORDERINGS:
+            left, right = (difference(*values), 0) if any(map(is_symbolic, values)) else values
+            return _ORDERINGS[op](left, right)
+        return _guarding_symbols(_ARITHMETIC[op], values)
+
+    def _differs(self, one: Any, other: Any) -> bool:
+        return not equal(one, other, self.constants)
+
+    def _logic(self, decisive: bool, left: Term, right: Term) -> Any:
+        """As in Python, but the right side can settle what an unknown left side leaves open."""
+        try:
+            first = self.value(left)
+            if truth(first) == decisive:
+                return first
+        except Declined:
+            if (second := self.value(right)) is decisive:
+                return second
+            raise
+        return self.value(right)
+
+    def _call(self, call: Call, count: int | None) -> Any:
+        name = call.callee.id
+        entity = self.scope.module.names.get(name) or FUNCTIONS.get(name)
+        if entity is None and name in SPECIAL:
+            return self._special(call)
+        args = self._spread(call.args)
+        keywords = {key.id: self.value(term) for key, term in call.keywords}
+        if ref := self.scope.op_ref(call):
+            rest = self.value(call.rest) if call.rest else None
+            count = keywords.pop("outputs", None) or self._output_count(ref, count)
+            args, keywords = [self._plain(a) for a in args], {k: self._plain(v) for k, v in keywords.items()}
+            return tuple(self.builder.node(ref, args, keywords, count, rest).outputs)
+        if isinstance(entity, Defined):
+            bound = dict(zip((param.id for param in entity.block.params), args)) | keywords
+            inner = Evaluator(Scope(entity.block, entity.module, {}), bound, self.site, self.builder, self.matched)
+            inner.require_all()
+            return tuple(inner.results(inner.choose_arm(), count))
+        if not callable(entity):
+            return literals.constant(self._plain(data_of(args[0], self.constants)), DType[name])
+        if takes_builder(entity):
+            return entity(self.builder, *args, **keywords)
+        function = partial(entity, **{key: data_of(v, self.constants) for key, v in keywords.items()})
+        return _guarding_symbols(function, [data_of(arg, self.constants) for arg in args])
+
+    def _plain(self, thing: Any) -> Any:
+        """Constants inside a list become numbers."""
+        if isinstance(thing, list):
+            return [self._plain(data_of(part, self.constants)) for part in thing]
+        return thing
+
+    def _output_count(self, ref: OpRef, wanted: int | None) -> int | None:
+        registry, (domain, name) = self.site.target.registry, split_key(ref.key)
+        op = registry.version(domain, name, ref.version or registry.bare_versions(domain, name)[-1])
+        return wanted if wanted is None or op.output_param(wanted - 1) else len(op.outputs)
+
+    def _special(self, call: Call) -> Any:
+        match call.callee.id:
+            case "known":
+                try:
+                    return not isinstance(self.value(call.args[0]), UnknownDim)
+                except Declined:
+                    return False
+            case "used":
+                output = self.value(call.args[0])
+                return isinstance(output, Value) and self.site.is_wanted(output)
+            case "computed_in":
+                return Mark(list(self.matched), self.value(call.args[0]))
+        return Refused("".join(map(self._describe, call.args)))
+
+    def _describe(self, term: Term) -> str:
+        try:
+            return str(self.data(term))
+        except Declined:
+            return "?"
+
+
+def _guarding_symbols(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """What cannot be done with a symbolic dim is an unknown fact, not a mistake in the rule."""
+    try:
+        with np.errstate(all="ignore"):
+            result = function(*arguments)
+    except (TypeError, ValueError):
+        if any(map(is_symbolic, arguments)):
+            raise Declined("a dim is not known at compile time") from None
+        raise
+    return result.item() if isinstance(result, np.generic) else result

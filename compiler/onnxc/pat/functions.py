@@ -1,0 +1,172 @@
+"""The functions that every rule may call."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from onnxc.ir import Array, DType, Expr, Graph, Tensor, TensorType, Value
+from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
+from onnxc.pat.data import UnknownDim, data_of
+from onnxc.rewrite import literals
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Declined
+
+Helper = TypeVar("Helper", bound=Callable[..., Any])
+
+
+def builds(function: Helper) -> Helper:
+    """Marks a helper that takes a Builder first, and gets tensors as Values instead of as data."""
+    vars(function)["builds"] = True
+    return function
+
+
+def takes_builder(function: Callable[..., Any]) -> bool:
+    return getattr(function, "builds", False) is True
+
+
+def _data(build: Builder, thing: Any) -> Any:
+    return data_of(thing, build.target.inference.constants)
+
+
+def _type(thing: Any) -> TensorType:
+    if thing is None or isinstance(thing, Graph):
+        raise Declined("the tensor is absent")
+    type_ = (
+        thing.type if isinstance(thing, Value | Tensor) else TensorType(literals.natural_dtype(thing), np.shape(thing))
+    )
+    if not isinstance(type_, TensorType):
+        raise Declined(f"'{thing.name}' is not known to be a tensor")
+    return type_
+
+
+@builds
+def dtype(build: Builder, x: Any) -> DType:
+    """The element type of a tensor; or the type that an attribute such as Cast's `to` stands for."""
+    found = DType.from_code(x) if isinstance(x, int) else _type(x).dtype
+    if found is None:
+        raise Declined("the element type is not known")
+    return found
+
+
+@builds
+def shape(build: Builder, x: Any) -> list[Any]:
+    """The dims. Some may be symbolic or unknown."""
+    if (dims := _type(x).shape) is None:
+        raise Declined(f"the rank of '{x.name}' is not known")
+    return [UnknownDim() if size is None else size for size in dims]
+
+
+@builds
+def rank(build: Builder, x: Any) -> int:
+    """The number of dims."""
+    return len(shape(build, x))
+
+
+@builds
+def dim(build: Builder, x: Any, axis: Any) -> int | Expr:
+    """One dim. A negative axis counts from the end."""
+    found: int | Expr | UnknownDim = shape(build, x)[_data(build, axis)]
+    if isinstance(found, UnknownDim):
+        raise Declined(f"dim {axis} of '{x.name}' is not known")
+    return found
+
+
+@builds
+def size(build: Builder, x: Any) -> Any:
+    """The number of elements."""
+    return math.prod(dim(build, x, axis) for axis in range(rank(build, x)))
+
+
+@builds
+def array(build: Builder, x: Any) -> Array:
+    """Compile-time data as a NumPy array, on which arithmetic is elementwise."""
+    if isinstance(x, Value) and (found := build.target.inference.constants.of(x)) is not None:
+        return found
+    return x.numpy() if isinstance(x, Tensor) else np.asarray(_data(build, x))
+
+
+@builds
+def item(build: Builder, x: Any) -> Any:
+    """The one element of compile-time data, whatever its rank."""
+    if size(build, x) != 1:
+        raise Declined("the tensor does not have exactly one element")
+    return literals.to_python(array(build, x).reshape(()))
+
+
+@builds
+def elements(build: Builder, x: Any) -> Any:
+    """Compile-time data as a flat list."""
+    return literals.to_python(array(build, x).reshape(-1))
+
+
+@builds
+def length(build: Builder, x: Any) -> Any:
+    """The length of a list, or a tensor's first dim."""
+    return len(x) if isinstance(x, list | str) else dim(build, x, 0)
+
+
+@builds
+def like(build: Builder, x: Any, data: Any) -> Value:
+    """A constant with the element type of `x`."""
+    return literals.constant(_data(build, data), dtype(build, x))
+
+
+@builds
+def is_const(build: Builder, x: Any) -> bool:
+    """Whether it is known at compile time. Never unknown."""
+    return not isinstance(x, Value) or build.target.inference.constants.is_constant(x)
+
+
+@builds
+def is_static(build: Builder, x: Any) -> bool:
+    """Whether a dim, or each dim in a list, is a plain number."""
+    return all(isinstance(part, int) for part in (x if isinstance(x, list) else [x]))
+
+
+def _dtype_in(kinds: frozenset[DType], doc: str) -> Callable[..., bool]:
+    def test(build: Builder, x: Any) -> bool:
+        return dtype(build, x) in kinds
+
+    test.__doc__ = doc
+    return builds(test)
+
+
+@builds
+def opset(build: Builder) -> int:
+    """The default-domain opset that the result is built for."""
+    return build.target.opsets.get("", 0)
+
+
+def near(x: Any, wanted: float, tolerance: float = 1e-3) -> bool:
+    """Whether every element is within a relative tolerance of a number."""
+    return bool(np.all(np.abs(np.asarray(x, np.float64) - wanted) <= tolerance * abs(wanted)))
+
+
+def _listed(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
+    def wrapper(*arguments: Any) -> list[Any]:
+        return list(function(*arguments))
+
+    wrapper.__doc__ = doc
+    return wrapper
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
+    **{f.__name__: f for f in (is_const, is_static)},
+    "len": length,
+    "is_float": _dtype_in(FLOATS, "Whether the element type is a float of any width."),
+    "is_int": _dtype_in(INTEGERS, "Whether the element type is an integer, signed or not."),
+    "is_signed": _dtype_in(SIGNED, "Whether the element type is a signed integer."),
+    "range": _listed(range, "As in Python, but a list."),
+    "all": lambda x: bool(np.all(x)),
+    "any": lambda x: bool(np.any(x)),
+    **{f.__name__: f for f in (abs, min, max, sum, sorted, int, float)},
+    **{f.__name__: f for f in (math.gcd, math.prod, math.sqrt, math.floor, math.ceil)},
+}
+
+# These need the match itself, so the evaluator provides them.
+SPECIAL = ("known", "used", "computed_in", "refuse")

@@ -1,0 +1,121 @@
+"""A .pat file with its names resolved: families, patterns, definitions and imports."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, TypeAlias
+
+from onnxc.ir.diagnostics import did_you_mean
+from onnxc.ir.ops import op_key, split_key
+from onnxc.pat.parser import parse
+from onnxc.pat.syntax import Block, Family, Import, Member, Name, Source
+from onnxc.rewrite.rule import OpRef
+from onnxc.schema.text_files import read_text
+
+_BUILTIN_PREFIX = "onnxc/"
+
+
+class Defined(NamedTuple):
+    """A block, and the module in which its names are looked up."""
+
+    block: Block
+    module: Module
+
+
+Entity: TypeAlias = Defined | list[OpRef] | Callable[..., Any]
+
+
+@dataclass(eq=False)
+class Module:
+    path: str
+    names: dict[str, Entity] = field(default_factory=dict)
+    blocks: list[Block] = field(default_factory=list)
+    families: list[Family] = field(default_factory=list)
+    imported: list[Module] = field(default_factory=list)
+    python_files: list[str] = field(default_factory=list)
+
+    def members(self, members: tuple[Member, ...]) -> Iterator[OpRef]:
+        for name, version in members:
+            family = self.names.get(name.id)
+            yield from family if isinstance(family, list) else [OpRef(op_key(*split_key(name.id)), version)]
+
+
+class Loader:
+    """Reads each file once."""
+
+    def __init__(self) -> None:
+        self._modules: dict[str, Module | None] = {}
+
+    def file(self, file: Traversable) -> Module:
+        key = os.path.realpath(str(file))
+        if (module := self._modules.get(key)) is None:
+            self._modules[key] = None  # marks it as being read, so that a cycle shows
+            try:
+                module = self._modules[key] = self.text(Source(str(file), read_text(file)))
+            finally:
+                if module is None:
+                    del self._modules[key]
+        return module
+
+    def text(self, source: Source) -> Module:
+        module = Module(source.path)
+        for item in parse(source):
+            if isinstance(item, Import):
+                available = self._import(item, module)
+                for name in item.names:
+                    if name.id not in available:
+                        remedy = did_you_mean(name.id, available)
+                        raise name.at.error("pat-import", f"{item.origin} has no '{name.id}'", remedy)
+                    _bind(module, name, available[name.id])
+            elif isinstance(item, Family):
+                module.families.append(item)
+                _bind(module, item.name, list(module.members(item.members)))
+            else:
+                module.blocks.append(item)
+                _bind(module, item.name, Defined(item, module))
+        return module
+
+    def _import(self, item: Import, module: Module) -> dict[str, Entity]:
+        folder = Path(module.path).parent
+        if not item.is_file:
+            python = _python_module(item, folder)
+            module.python_files += [python.__file__] if python.__file__ else []
+            return {name: value for name, value in vars(python).items() if callable(value)}
+        file: Traversable = folder / item.origin
+        if item.origin.startswith(_BUILTIN_PREFIX):
+            file = files("onnxc.patterns").joinpath(item.origin.removeprefix(_BUILTIN_PREFIX))
+        if not os.path.isfile(str(file)):  # noqa: PTH113 (Path.is_file raises on some bad names)
+            raise item.at.error("pat-import", f"there is no file {file}", "paths start at this file's folder")
+        if self._modules.get(os.path.realpath(str(file)), module) is None:
+            raise item.at.error("pat-import", "these files import each other", "move what they share to a third")
+        module.imported.append(self.file(file))
+        return module.imported[-1].names
+
+
+def _bind(module: Module, name: Name, entity: Entity) -> None:
+    if name.id in module.names:
+        raise name.at.error("pat-duplicate", f"'{name.id}' is defined twice", "rename one")
+    module.names[name.id] = entity
+
+
+def _python_module(item: Import, folder: Path) -> ModuleType:
+    """A file beside the .pat file comes first, and is loaded without touching sys.path or sys.modules."""
+    beside = folder.joinpath(*item.origin.split(".")).with_suffix(".py")
+    try:
+        spec = importlib.util.spec_from_file_location(item.origin, beside) if beside.is_file() else None
+        if spec is None or spec.loader is None:
+            return importlib.import_module(item.origin)
+        python = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(python)
+    except Exception as error:  # the user's module may raise anything
+        remedy = "put it beside the .pat file, or install it"
+        raise item.at.error("pat-import", f"cannot import {item.origin}: {error}", remedy) from None
+    return python

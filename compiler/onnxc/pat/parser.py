@@ -1,0 +1,217 @@
+"""Text to syntax tree."""
+
+from __future__ import annotations
+
+import json
+import math
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeAlias
+
+import lark
+from lark import Token, Tree
+
+from onnxc.ir import DType, OnnxcError
+from onnxc.pat.syntax import (
+    Arm,
+    Block,
+    Call,
+    Check,
+    Family,
+    Form,
+    Import,
+    Let,
+    Literal,
+    Match,
+    Member,
+    Name,
+    Place,
+    Require,
+    Source,
+    Term,
+)
+from onnxc.rewrite.rule import Kind
+
+Item: TypeAlias = Import | Family | Block
+
+CONSTANTS: dict[str, Any] = {"none": None, "true": True, "false": False, "inf": math.inf, "nan": math.nan}
+CONSTANTS |= DType.__members__
+MOST_NESTING = 60
+_PREFIXES = {"-": "neg", "*": "spread"}
+_TERMINALS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a string", "$END": "the end of the file"}
+
+
+def parse(source: Source) -> list[Item]:
+    try:
+        tree = _parser().parse(source.text)
+    except lark.UnexpectedInput as error:
+        raise _syntax_error(source, error) from None
+    items: list[Item] = _Reader(source).read(tree, 0)
+    return items
+
+
+@cache
+def _parser() -> lark.Lark:
+    grammar = files("onnxc.pat").joinpath("grammar.lark").read_text()
+    return lark.Lark(grammar, parser="lalr", propagate_positions=True)
+
+
+def _syntax_error(source: Source, error: lark.UnexpectedInput) -> OnnxcError:
+    if not isinstance(error, lark.UnexpectedToken):
+        start = error.pos_in_stream or 0
+        found = source.text[start]
+        remedy = 'close the string with " on the same line' if found == '"' else "see docs/language.md"
+        return Place(source, start, start + 1).error("pat-syntax", f"unexpected character {found!r}", remedy)
+    token = error.token
+    start = len(source.text.rstrip()) if token.type == "$END" else token.start_pos or 0
+    found = "end of the file" if token.type == "$END" else f"'{token}'"
+    expected = sorted(
+        _TERMINALS.get(name) or f"'{_parser().get_terminal(name).pattern.value}'"
+        for name in error.accepts or error.expected
+    )
+    if len(expected) > 12:  # any operator would do, so name only what ends the expression
+        expected = [word for word in expected if word.strip("'") in _CLOSERS] or expected
+    place = Place(source, start, start + len(token))
+    return place.error("pat-syntax", f"unexpected {found}", f"expected {', '.join(expected)}")
+
+
+_CLOSERS = frozenset([")", "]", "}", ",", "=>", "match", "require", "let", "when", "check", "a name", "a number"])
+
+
+class _Reader:
+    """One method for each rule of the grammar. Each takes the rule's place and its children."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def read(self, tree: Any, depth: int) -> Any:
+        if not isinstance(tree, Tree):
+            return tree
+        at = Place(self.source, getattr(tree.meta, "start_pos", 0), getattr(tree.meta, "end_pos", 0))
+        if depth > MOST_NESTING:
+            raise at.error("pat-syntax", "the expression is nested too deeply", "name its parts with `let`")
+        return getattr(self, f"_{tree.data}")(at, *(self.read(child, depth + 1) for child in tree.children))
+
+    def _word(self, token: Token) -> Name:
+        return Name(Place(self.source, token.start_pos or 0, token.end_pos or 0), str(token))
+
+    def _start(self, at: Place, *items: Item) -> list[Item]:
+        return list(items)
+
+    def _import_(self, at: Place, origin: Token, names: tuple[Name, ...]) -> Import:
+        is_file = origin.type == "STRING"
+        return Import(at, _unquote(origin) if is_file else str(origin), is_file, names)
+
+    def _family(self, at: Place, name: Token, members: tuple[Member, ...]) -> Family:
+        return Family(self._word(name), members)
+
+    def _pattern(self, at: Place, name: Token, params: tuple[Name, ...] | None, *body: Any) -> Block:
+        return self._block(name, params or (), body)
+
+    _define = _pattern
+
+    def _rule(self, at: Place, kind: Kind, name: Token, variable: Token | None, members: Any, *body: Any) -> Block:
+        return self._block(name, (), body, kind, self._word(variable) if variable else None, members or ())
+
+    def _block(self, name: Token, params: tuple[Name, ...], body: tuple[Any, ...], *rule: Any) -> Block:
+        parts: list[Any] = [
+            tuple(statement for statement in body if isinstance(statement, kind))
+            for kind in (Match, Require, Let, Arm, Check)
+        ]
+        return Block(self._word(name), params, *parts, *rule)
+
+    def _kind(self, at: Place, word: Token) -> Kind:
+        return Kind(str(word))
+
+    def _names(self, at: Place, *names: Token) -> tuple[Name, ...]:
+        return tuple(map(self._word, names))
+
+    def _members(self, at: Place, *members: Member) -> tuple[Member, ...]:
+        return members
+
+    def _op(self, at: Place, name: Token, version: Token | None) -> Member:
+        if version is not None and not (version.isdecimal() and len(version) < 10):
+            raise self._word(version).at.error("pat-syntax", "a version is a whole number")
+        return Member(self._word(name), None if version is None else int(version))
+
+    def _match(self, at: Place, targets: tuple[tuple[Name, ...], bool] | None, pattern: Term) -> Match:
+        return Match(*(targets or ((), False)), pattern)
+
+    def _targets(self, at: Place, names: tuple[Name, ...] | Token) -> tuple[tuple[Name, ...], bool]:
+        return ((self._word(names),), True) if isinstance(names, Token) else (names, False)
+
+    def _require(self, at: Place, condition: Term, reason: Token | None) -> Require:
+        return Require(condition, None if reason is None else _unquote(reason))
+
+    def _let(self, at: Place, names: tuple[Name, ...], value: Term) -> Let:
+        return Let(names, value)
+
+    def _arm(self, at: Place, guard: Term | None, *results: Term) -> Arm:
+        return Arm(at, guard, results)
+
+    def _check(self, at: Place, *domains: tuple[Name, Term]) -> Check:
+        return Check(at, domains)
+
+    def _keyword(self, at: Place, name: Token, term: Term) -> tuple[Name, Term]:
+        return self._word(name), term
+
+    _domain = _keyword
+
+    def _rest(self, at: Place, stars: Token, name: Token) -> list[Name]:
+        return [self._word(name)]
+
+    def _call(self, at: Place, op: Member, *parameters: Any) -> Call:
+        args = tuple(p for p in parameters if isinstance(p, Term))
+        keywords = tuple(p for p in parameters if isinstance(p, tuple))
+        rests = [p[0] for p in parameters if isinstance(p, list)]
+        if parameters[: len(args)] != args or len(rests) > 1:
+            raise at.error("pat-syntax", "give the inputs first, then named parameters, then one **rest")
+        return Call(at, op.name, op.version, args, keywords, rests[0] if rests else None)
+
+    def _name(self, at: Place, name: Token) -> Term:
+        return Literal(at, CONSTANTS[name]) if name in CONSTANTS else Name(at, str(name))
+
+    def _number(self, at: Place, digits: Token) -> Term:
+        return Literal(at, int(digits) if digits.isdecimal() and len(digits) < 100 else float(digits))
+
+    def _string(self, at: Place, quoted: Token) -> Term:
+        return Literal(at, _unquote(quoted))
+
+    def _unary(self, at: Place, op: Token, operand: Term) -> Term:
+        if op == "-" and isinstance(operand, Literal) and type(operand.value) in (int, float):
+            return Literal(at, -operand.value)
+        return Form(at, _PREFIXES.get(op, str(op)), (operand,))
+
+    def _binary(self, at: Place, left: Term, op: Token, right: Term) -> Term:
+        return Form(at, str(op), (left, right))
+
+    def _comparator(self, at: Place, *words: Token) -> str:
+        return " ".join(words)
+
+    def _comparison(self, at: Place, left: Term, op: str, right: Term, *more: Any) -> Term:
+        first = Form(at, op, (left, right))
+        if len(more) > MOST_NESTING:
+            raise at.error("pat-syntax", "the comparison is too long")
+        return Form(at, "and", (first, self._comparison(at, right, *more))) if more else first
+
+    def _alternatives(self, at: Place, *options: Term) -> Term:
+        return Form(at, "|", options)
+
+    def _conditional(self, at: Place, *operands: Term) -> Term:
+        return Form(at, "if", operands)
+
+    def _optional(self, at: Place, operand: Term) -> Term:
+        return Form(at, "?", (operand,))
+
+    def _index(self, at: Place, *operands: Term) -> Term:
+        return Form(at, "index", operands)
+
+    def _slice(self, at: Place, *bounds: Term | None) -> Term:
+        return Form(at, "slice", bounds)
+
+    def _list(self, at: Place, *items: Term) -> Term:
+        return Form(at, "list", items)
+
+
+def _unquote(quoted: str) -> str:
+    return str(json.loads(quoted, strict=False))

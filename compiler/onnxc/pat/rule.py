@@ -1,0 +1,131 @@
+"""A rule of a .pat file, behind the drivers' rule interface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from onnxc.ir import Arity, Node, Value
+from onnxc.pat.evaluate import Evaluator, Scope
+from onnxc.pat.matcher import Matcher, State
+from onnxc.pat.modules import Defined, Module
+from onnxc.pat.syntax import Arm, Call, Term, options
+from onnxc.rewrite import literals
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Declined, Kind, Mark, OpRef, Plan, Refused, Rule, Site, discard
+
+
+class PatRule(Rule):
+    """A rule over a family gives one of these for each member."""
+
+    def __init__(self, scope: Scope, builtin: bool) -> None:
+        block = scope.block
+        assert block.kind is not None
+        self.scope = scope
+        self.name, self.kind, self.builtin = block.name.id, block.kind, builtin
+        self.roots = list(dict.fromkeys(root_ops(scope, block.matches[-1].pattern)))
+        self.toward = min(self.own_versions(), default=None)
+
+    @property
+    def place(self) -> str:  # type: ignore[override]
+        return str(self.scope.block.name.at)
+
+    def own_versions(self) -> set[int]:
+        """The versions at which the rule emits its root op, other than those that it matches."""
+        block = self.scope.block
+        terms = [*(let.value for let in block.lets), *(term for arm in block.arms for term in arm.results)]
+        refs = {self.scope.op_ref(t) for term in terms for t in term.walk() if isinstance(t, Call)}
+        keys = {root.key for root in self.roots}
+        return {ref.version for ref in refs if ref and ref.version and ref.key in keys and ref not in self.roots}
+
+    def apply(self, site: Site) -> Plan | Mark | None:
+        fired = self.fire(site)
+        if fired is None:
+            return None
+        if isinstance(outcome := fired[1], Refused):
+            site.reasons.append((self, outcome))
+            return None
+        return outcome
+
+    def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
+        for state in Matcher(self.scope, site).root():
+            builder = Builder(site.target)
+            evaluator = Evaluator(self.scope, state.bound, site, builder, state.nodes)
+            try:
+                if self.kind is Kind.REWRITE:
+                    _require_private(state, site.node)
+                evaluator.require_all()
+                arm = evaluator.choose_arm()
+                results = evaluator.results(arm, _outputs_needed(site))
+                if results and isinstance(results[0], Mark | Refused):
+                    return arm, results[0]
+                return arm, builder.plan(_values(results, site))
+            except Declined as declined:
+                discard(builder.nodes)
+                site.reasons.append((self, declined))
+        return None
+
+
+def rules_of(module: Module, *, builtin: bool = False) -> Iterator[PatRule]:
+    for block in module.blocks:
+        if block.kind is not None:
+            for scope in scopes_of(Defined(block, module)):
+                yield PatRule(scope, builtin)
+
+
+def scopes_of(defined: Defined) -> Iterator[Scope]:
+    block, module = defined
+    if block.variable is None:
+        yield Scope(block, module, {})
+    else:
+        yield from (Scope(block, module, {block.variable.id: ref}) for ref in module.members(block.members))
+
+
+def root_ops(scope: Scope, pattern: Term) -> Iterator[OpRef]:
+    for option in options(pattern):
+        assert isinstance(option, Call)
+        if ref := scope.op_ref(option):
+            yield ref
+        else:
+            defined = scope.module.names[option.callee.id]
+            assert isinstance(defined, Defined)
+            yield from root_ops(Scope(*defined, {}), defined.block.matches[-1].pattern)
+
+
+def _require_private(state: State, root: Node) -> None:
+    """Otherwise the inner nodes would stay, and the rewrite would add work."""
+    for node in state.nodes:
+        if node is root or node in state.shared:
+            continue
+        if node.graph is not root.graph:
+            raise Declined(f"{node.label} is in an outer graph")
+        for value in node.results:
+            if value.pinned or any(user not in state.nodes for user, _ in value.uses):
+                raise Declined(f"'{value.name}' is also used outside the match")
+
+
+def _outputs_needed(site: Site) -> int:
+    """Optional outputs that nobody reads need not be produced again."""
+    node = site.node
+    if not node.op.outputs or node.op.output_param(len(node.op.outputs)):
+        return len(node.outputs)
+    wanted = [i + 1 for i, value in enumerate(node.outputs) if value and site.is_wanted(value)]
+    required = sum(param.arity is Arity.SINGLE for param in node.op.outputs)
+    return max([*wanted, required, 1])
+
+
+def _values(results: list[Any], site: Site) -> list[Value | None]:
+    values: list[Value | None] = []
+    for index, old in enumerate(site.node.outputs):
+        new = results[index] if index < len(results) else None
+        if old is None or (new is None and not site.is_wanted(old)):
+            values.append(None)
+        elif new is None:
+            raise Declined(f"output {index + 1} of {site.node.op} is used, and the rule does not give it")
+        elif isinstance(new, Value):
+            values.append(new)
+        elif old.dtype is None:
+            raise Declined("the result's element type is not known")
+        else:
+            values.append(literals.constant(new, old.dtype))
+    return values

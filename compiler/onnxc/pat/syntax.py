@@ -1,0 +1,167 @@
+"""The syntax tree of a .pat file. It holds no schema, so contexts can share it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.rewrite.rule import Kind
+
+
+class Source(NamedTuple):
+    path: str
+    text: str
+
+
+class Place(NamedTuple):
+    source: Source
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        before = self.source.text[: self.start]
+        return f"{self.source.path}:{before.count(chr(10)) + 1}:{self.start - before.rfind(chr(10))}"
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.source.text[self.start : self.end].split())
+
+    def diagnostic(self, code: str, message: str, remedy: str = "") -> Diagnostic:
+        text = self.source.text
+        first = text.rfind("\n", 0, self.start) + 1
+        line = text[first:].partition("\n")[0].replace("\t", " ")
+        column = self.start - first
+        carets = "^" * max(min(self.end - self.start, len(line) - column), 1)
+        return Diagnostic(code, message, str(self), remedy, excerpt=f"{line}\n{' ' * column}{carets}")
+
+    def error(self, code: str, message: str, remedy: str = "") -> OnnxcError:
+        return OnnxcError(self.diagnostic(code, message, remedy))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Term:
+    at: Place
+
+    def children(self) -> tuple[Term | None, ...]:
+        return ()
+
+    def walk(self) -> Iterator[Term]:
+        pending: list[Term | None] = [self]
+        while pending:
+            if (term := pending.pop()) is not None:
+                yield term
+                pending += reversed(term.children())
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Name(Term):
+    id: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Literal(Term):
+    value: Any
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Form(Term):
+    """An operator and its operands.
+
+    Besides those of arithmetic and logic: "list", "index", "slice", "if", "|", "?", "const", "shared", "neg"
+    and "spread".
+    """
+
+    op: str
+    operands: tuple[Any, ...]
+
+    def children(self) -> tuple[Term | None, ...]:
+        return self.operands
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Call(Term):
+    """An op, a named pattern, a definition or a function."""
+
+    callee: Name
+    version: int | None
+    args: tuple[Term, ...]
+    keywords: tuple[tuple[Name, Term], ...]
+    rest: Name | None
+
+    def children(self) -> tuple[Term | None, ...]:
+        return (*self.args, *(term for _, term in self.keywords), self.rest)
+
+
+class Match(NamedTuple):
+    """`targets` name the outputs of the op; with `starred`, the one target names the list of them all."""
+
+    targets: tuple[Name, ...]
+    starred: bool
+    pattern: Term
+
+
+class Require(NamedTuple):
+    condition: Term
+    reason: str | None
+
+
+class Let(NamedTuple):
+    names: tuple[Name, ...]
+    value: Term
+
+
+class Arm(NamedTuple):
+    at: Place
+    guard: Term | None
+    results: tuple[Term, ...]
+
+
+class Check(NamedTuple):
+    at: Place
+    domains: tuple[tuple[Name, Term], ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Block:
+    """A rule (it has a `kind`), a named pattern (matches and no arms) or a definition (arms only)."""
+
+    name: Name
+    params: tuple[Name, ...]
+    matches: tuple[Match, ...]
+    requires: tuple[Require, ...]
+    lets: tuple[Let, ...]
+    arms: tuple[Arm, ...]
+    checks: tuple[Check, ...]
+    kind: Kind | None = None
+    variable: Name | None = None
+    members: tuple[Member, ...] = ()
+
+
+class Member(NamedTuple):
+    """An op or a family, in a family."""
+
+    name: Name
+    version: int | None
+
+
+class Family(NamedTuple):
+    name: Name
+    members: tuple[Member, ...]
+
+
+class Import(NamedTuple):
+    at: Place
+    origin: str
+    is_file: bool
+    names: tuple[Name, ...]
+
+
+def is_form(term: Term | None, op: str) -> bool:
+    return isinstance(term, Form) and term.op == op
+
+
+def options(term: Term) -> tuple[Term, ...]:
+    """The alternatives of `a | b`, or the term alone."""
+    return term.operands if isinstance(term, Form) and term.op == "|" else (term,)

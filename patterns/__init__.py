@@ -1,0 +1,1 @@
+"""The built-in rules, by purpose. docs/language.md gives the language."""

@@ -1,0 +1,1 @@
+"""Python helpers that the built-in rules import."""
