@@ -1,0 +1,26 @@
+"""onnxc: a rewriting compiler for ONNX models.
+
+The names below are the public interface. The submodules are not.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from onnxc.api import Context, compile_file, optimize
+    from onnxc.ir.diagnostics import Diagnostic, OnnxcError
+    from onnxc.passes.report import Report
+
+__version__ = "0.1.0"
+__all__ = ["Context", "Diagnostic", "OnnxcError", "Report", "compile_file", "optimize"]
+
+_HOMES = {"Diagnostic": "ir.diagnostics", "OnnxcError": "ir.diagnostics", "Report": "passes.report"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `onnxc --help` does not wait for onnx."""
+    if name not in __all__:
+        raise AttributeError(f"module 'onnxc' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"onnxc.{_HOMES.get(name, 'api')}"), name)

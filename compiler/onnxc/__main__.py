@@ -1,0 +1,3 @@
+from onnxc.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,54 @@
+"""The onnxc command."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import onnxc
+from onnxc.cli import commands, console
+from onnxc.ir.diagnostics import Diagnostic, OnnxcError, UsageError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit 0 on success, 1 on a diagnosed failure, 2 on wrong usage."""
+    parsed = _parser().parse_args(arguments)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
+    try:
+        return int(parsed.run(parsed))
+    except OnnxcError as error:
+        console.show(error.diagnostics)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail too
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        if os.environ.get("ONNXC_TRACEBACK"):
+            raise
+        remedy = "this is a bug in onnxc; set ONNXC_TRACEBACK=1 to see where"
+        console.show([Diagnostic("internal-error", f"{type(error).__name__}: {error}", remedy=remedy)])
+        return 1
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="onnxc", description="A rewriting compiler for ONNX models.")
+    parser.add_argument("--version", action="version", version=f"onnxc {onnxc.__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        command = subparsers.add_parser(
+            found.name.rstrip("_"), help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    return parser

@@ -1,0 +1,42 @@
+"""The passes by name. A pass is the `run` function of the module named after it, imported when needed."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+
+if TYPE_CHECKING:
+    from onnxc.passes.compilation import Compilation
+
+Pass: TypeAlias = Callable[["Compilation"], None]
+
+PASSES = {
+    "adapt-opset": "bring every node to the opset given by --opset, or to the model's own",
+    "apply-patterns": "run the rewrite and repair rules given by --patterns",
+    "convert-fp16": "convert a float32 model to mixed precision",
+    "decompose": "write the ops named by --without-ops in simpler ones",
+    "fit-kernels": "cast or decompose the nodes for which onnxruntime has no kernel",
+    "fix-conv-group": "derive a convolution's group from its shapes",
+    "fix-fp16": "mend the types of a float16 model, and compute what would overflow in float32",
+    "freeze-initializers": "take weights out of the graph's inputs",
+    "infer-shapes": "record the type and shape of every value",
+    "inline-functions": "replace calls to local functions by their bodies",
+    "repair": "mend every fault that has one right reading",
+    "simplify": "fold constants, remove what does nothing, and fuse ops",
+}
+DEFAULT_PIPELINE = ("adapt-opset",)
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in PASSES:
+            remedy = did_you_mean(name, PASSES) or "`onnxc passes` lists them"
+            raise UsageError(Diagnostic("unknown-pass", f"there is no pass '{name}'", remedy=remedy))
+
+
+def load_pass(name: str) -> Pass:
+    run: Pass = importlib.import_module(f"onnxc.passes.{name.replace('-', '_')}").run
+    return run

@@ -1,0 +1,95 @@
+"""The settings of a compilation. Each is a flag of `onnxc opt` and a keyword of `onnxc.optimize`."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+
+
+def _count(given: Any) -> int:
+    if isinstance(given, bool) or not (isinstance(given, numbers.Integral) or str(given).isdecimal()) or int(given) < 0:
+        raise ValueError("expected a whole number, 0 or more")
+    return int(given)
+
+
+def _positive(given: Any) -> float:
+    if not float(given) > 0:
+        raise ValueError("expected a number above 0")
+    return float(given)
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return (given,) if isinstance(given, str | os.PathLike | Mapping) else tuple(given)
+
+
+def words(given: Any) -> tuple[str, ...]:
+    """From "a,b", or from a list of such strings."""
+    return tuple(word.strip() for text in _several(given) for word in text.split(",") if word.strip())
+
+
+def sizes(given: Any) -> dict[str, int]:
+    """From a mapping, or from "NAME=SIZE" strings."""
+    pairs = given.items() if isinstance(given, Mapping) else [text.rpartition("=")[::2] for text in _several(given)]
+    if not all(name for name, _ in pairs):
+        raise ValueError("expected NAME=SIZE")
+    return {name: _count(size) for name, size in pairs}
+
+
+def _one_of(*choices: str) -> Callable[[Any], str]:
+    def read(given: Any) -> str:
+        if given not in choices:
+            raise ValueError(f"expected {' or '.join(choices)}")
+        return str(given)
+
+    return read
+
+
+def _switch(given: Any) -> bool:
+    if not isinstance(given, bool):
+        raise ValueError("expected true or false")
+    return given
+
+
+def _option(default: Any, read: Callable[[Any], Any], metavar: str, help: str, flag: str = "") -> Any:
+    """`read` checks and converts what the user gives. An option with a collection as its default is repeatable."""
+    action = "store_true" if read is _switch else "append" if isinstance(default, tuple | dict) else "store"
+    argparse = {"help": help, "action": action} | ({"metavar": metavar} if metavar else {})
+    return field(default_factory=lambda: default, metadata={"read": read, "flag": flag, "argparse": argparse})
+
+
+@dataclass(frozen=True)
+class Options:
+    opset: int | None = _option(None, _count, "N", "the opset to adapt to (default: the model's own)")
+    ir_version: int | None = _option(None, _count, "N", "the IR version to write, where the model allows it")
+    dims: Mapping[str, int] = _option({}, sizes, "NAME=SIZE", "the size of a symbolic dim; repeatable", "--dim")
+    inputs: tuple[Any, ...] = _option((), _several, "DATA.npz", "inputs to verify or calibrate with; repeatable")
+    verify: bool = _option(False, _switch, "", "run the result against the original, and write it only if they agree")
+    tolerance: float | None = _option(None, _positive, "E", "the relative error that --verify and convert-fp16 allow")
+    without_ops: tuple[str, ...] = _option((), words, "A,B", "decompose: the ops to remove")
+    provider: str | None = _option(None, str, "NAME", "fit-kernels: the onnxruntime provider (default: cpu)")
+    allow_lossy: bool = _option(False, _switch, "", "allow changes that lose precision")
+    dtype: str = _option("f16", _one_of("f16", "bf16"), "f16|bf16", "convert-fp16: the narrow type")
+    fp16_io: bool = _option(False, _switch, "", "convert-fp16: convert the graph's inputs and outputs too")
+    keep_fp32: tuple[str, ...] = _option((), words, "A,B", "convert-fp16: op types or node name globs to leave")
+    max_rewrites: int | None = _option(None, _count, "N", "stop after N rewrites, to find a bad one")
+    werror: bool = _option(False, _switch, "", "treat warnings as errors")
+
+    @staticmethod
+    def of(keywords: Mapping[str, Any]) -> Options:
+        readers = {entry.name: entry.metadata["read"] for entry in fields(Options)}
+        values = {}
+        for name, given in keywords.items():
+            if name not in readers:
+                remedy = did_you_mean(name, readers) or f"the options are {', '.join(readers)}"
+                raise UsageError(Diagnostic("unknown-option", f"there is no option '{name}'", remedy=remedy))
+            try:
+                if given is not None:
+                    values[name] = readers[name](given)
+            except (ValueError, TypeError, AttributeError) as error:
+                raise UsageError(Diagnostic("bad-option", f"{name} cannot be {given!r}: {error}")) from None
+        return Options(**values)

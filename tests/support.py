@@ -1,0 +1,58 @@
+"""Helpers that the tests share. Results are judged by onnx and onnxruntime, never by onnxc."""
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime
+
+from onnxc.analysis.inference import Inference
+from onnxc.schema import Registry
+from onnxc.serde import lift
+
+
+def model(text, opset=18, ir_version=8, **domains):
+    """A model from ONNX's text syntax. Without a header, it gets one; `com_microsoft=1` imports that domain."""
+    if not text.lstrip().startswith("<"):
+        imports = [f'"" : {opset}', *(f'"{name.replace("_", ".")}" : {v}' for name, v in domains.items())]
+        text = f"<ir_version: {ir_version}, opset_import: [{', '.join(imports)}]>\n{text}"
+    return onnx.parser.parse_model(text)
+
+
+def lifted(proto):
+    """The IR of a model, with its types inferred."""
+    registry = Registry()
+    result = lift(proto, registry)
+    Inference(result, registry).run()
+    return result
+
+
+def run(proto, feeds):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    source = proto.SerializeToString() if isinstance(proto, onnx.ModelProto) else str(proto)
+    return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"]).run(None, feeds)
+
+
+def normal(*shape, dtype=np.float32, seed=0):
+    return np.asarray(np.random.default_rng([seed, *shape]).normal(size=shape)).astype(dtype)
+
+
+def assert_computes(proto, feeds, expected, tolerance=1e-5):
+    """The model is valid and gives these outputs."""
+    onnx.checker.check_model(proto, full_check=True)
+    outputs = run(proto, feeds)
+    assert len(outputs) == len(expected)
+    for got, wanted in zip(outputs, expected):
+        assert got.shape == np.shape(wanted)
+        np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=tolerance)
+
+
+def op_types(proto):
+    return [node.op_type for node in proto.graph.node]
+
+
+def codes(error):
+    """The diagnostic codes of what `pytest.raises` caught."""
+    return [diagnostic.code for diagnostic in error.value.diagnostics]

@@ -1,0 +1,34 @@
+"""Every built-in rule passes its load-time checks and its own `check` lines."""
+
+from itertools import groupby
+
+import pytest
+
+from onnxc.pat.checks import check_module
+from onnxc.pat.library import builtin_modules, builtin_rules
+from onnxc.pat.testing import run_checks
+from onnxc.schema import Registry
+
+RULES = [list(members) for _, members in groupby(builtin_rules(), lambda rule: rule.scope.block)]
+
+
+@pytest.fixture(scope="module")
+def registry():
+    return Registry()
+
+
+@pytest.mark.parametrize("module", builtin_modules(), ids=lambda module: module.path.partition("patterns")[2])
+def test_file_fits_the_schemas(module, registry):
+    check_module(module, registry)
+
+
+@pytest.mark.parametrize("members", RULES, ids=lambda members: members[0].name)
+def test_rule_agrees_with_its_checks(members, registry):
+    (verdict,) = run_checks(members, registry)
+    assert not verdict.failures, "\n".join(map(str, verdict.failures[:5]))
+    assert verdict.passed
+
+
+def test_rule_names_are_unique():
+    names = [members[0].name for members in RULES]
+    assert sorted(names) == sorted(set(names))
