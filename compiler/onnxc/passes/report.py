@@ -23,6 +23,10 @@ class Report:
     """Warnings, and a note for each change of results that was made on purpose."""
     ops_before: dict[str, int] = field(default_factory=dict)
     ops_after: dict[str, int] = field(default_factory=dict)
+    kept_wide: dict[str, str] = field(default_factory=dict)
+    """For the path of each node that was left in float32, the reason."""
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For each value that was measured, its smallest magnitude other than zero, and its largest."""
 
 
 def count_ops(model: Model) -> dict[str, int]:
