@@ -1,12 +1,16 @@
-"""Runs a model once, as plainly as possible, to learn what it computes."""
+"""Runs a model as plainly as possible, to learn what it computes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from onnx import ModelProto
+
+Feeds: TypeAlias = Mapping[str, Any]
 
 _UNSUPPORTED = ("NOT_IMPLEMENTED", "Unsupported model IR version", "is under development")
 
@@ -19,23 +23,49 @@ class UnsupportedError(RunError):
     """The model may be fine, but the runtime lacks something that it needs."""
 
 
-def run_onnxruntime(model: ModelProto, feeds: Mapping[str, Any]) -> list[Any]:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
+@contextmanager
+def runtime_errors() -> Iterator[None]:
     try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-        return list(session.run(None, dict(feeds)))
-    except Exception as error:  # its exception classes share no base
+        yield
+    except Exception as error:  # onnxruntime's exception classes share no base
         message = " ".join(str(error).split())
         unsupported = any(text in message for text in _UNSUPPORTED)
         raise (UnsupportedError if unsupported else RunError)(message) from None
 
 
-def run_reference(model: ModelProto, feeds: Mapping[str, Any]) -> list[Any]:
+class Session:
+    """An unoptimized model on onnxruntime's CPU provider. `folder` is where its external data is."""
+
+    def __init__(self, model: ModelProto, folder: Path | None = None, *, threads: int = 0) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if folder is not None:
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+            # Hold little: no repacked copy of a weight, and the graph's own order, so that a value that is only
+            # probed is freed at once.
+            options.add_session_config_entry("session.disable_prepacking", "1")
+            options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+            options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        with runtime_errors():
+            self._session = onnxruntime.InferenceSession(
+                model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+            )
+
+    def run(self, feeds: Feeds) -> list[Any]:
+        with runtime_errors():
+            return list(self._session.run(None, dict(feeds)))
+
+
+def run_onnxruntime(model: ModelProto, feeds: Feeds) -> list[Any]:
+    return Session(model, threads=1).run(feeds)
+
+
+def run_reference(model: ModelProto, feeds: Feeds) -> list[Any]:
     from onnx.reference import ReferenceEvaluator
 
     try:

@@ -1,0 +1,149 @@
+"""True float16 and bfloat16 on CPU: compute in float32, and round each narrow result.
+
+onnxruntime's CPU provider runs a chain of float16 ops in float32 and rounds only at its end, which hides overflow.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.constants import literal_of
+from onnxc.ir import (
+    ArrayTensor,
+    Attribute,
+    AttrKind,
+    DType,
+    Model,
+    Node,
+    OptionalType,
+    SequenceType,
+    Tensor,
+    TensorType,
+    Type,
+    Value,
+)
+from onnxc.runtime.workbench import Workbench
+
+NARROW = (DType.f16, DType.bf16)
+
+_TYPE_ATTRIBUTES = frozenset({
+    "compute_type", "dtype", "output_datatype", "output_dtype", "precision", "softmax_precision", "stash_type", "to",
+})  # fmt: skip
+
+
+def element_type(type_: Type | None) -> DType | None:
+    while isinstance(type_, SequenceType | OptionalType):
+        type_ = type_.element
+    return type_.dtype if isinstance(type_, TensorType) else None
+
+
+def narrow_types(model: Model) -> list[DType]:
+    """Those that occur in the model. This needs no inference: each narrow value starts at one of these places."""
+    found = set(_mentioned_types(model))
+    return [dtype for dtype in NARROW if dtype in found]
+
+
+def _mentioned_types(model: Model) -> Iterator[Any]:
+    for graph in model.graphs():
+        yield from (element_type(value.type) for value in (*graph.inputs, *graph.initializers))
+        for node in graph:
+            is_call = model.callee(node) is not None  # whose attributes may have any name
+            for name, (kind, value, _) in node.attrs.items():
+                if kind is AttrKind.INT and (is_call or name in _TYPE_ATTRIBUTES):
+                    yield value
+                elif kind in (AttrKind.TENSOR, AttrKind.SPARSE_TENSOR) and hasattr(value, "type"):
+                    yield value.type.dtype
+
+
+def convert(data: Any, dtype: DType) -> Any:
+    """A tensor, a sequence or an absent optional, in another element type."""
+    if isinstance(data, list):
+        return [convert(item, dtype) for item in data]
+    with np.errstate(over="ignore"):
+        return None if data is None else np.asarray(data).astype(dtype.numpy, copy=False)
+
+
+def round_truly(bench: Workbench) -> dict[Value, Value]:
+    """Make every narrow value a float32 one that holds rounded numbers, the model's inputs and outputs too.
+
+    Returns what each rounded value was before its rounding.
+    """
+    graphs, nodes = list(bench.model.graphs()), list(bench.model.walk())
+    values = [value for graph in graphs for value in graph.values()]
+    weights = {v for v in values if v.tensor is not None and v.dtype in NARROW and not v.is_input}
+    unrounded: dict[Value, Value] = {}
+    for node in (*nodes, *(graph.sink for graph in graphs)):
+        # Just before its first use, so that only a few weights are wide at any time.
+        for value in (*node.operands, *node.captures()) if weights else ():
+            if value in weights and value.graph is node.graph:
+                weights.remove(value)
+                _widen_weight(bench, value, node)
+    for node in nodes:
+        if "reads_bits" in node.op.traits:
+            _narrow_operands(bench, node)
+        if "reads_bits" in node.op.traits or literal_of(node):
+            _widen_results(bench, node)
+        else:
+            node.attrs = {name: _wide_attribute(name, attribute) for name, attribute in node.attrs.items()}
+            unrounded |= _round_results(bench, node)
+    for value in values:
+        if value not in weights:
+            value.type, value.declared = _wide_type(value.type), _wide_type(value.declared)
+        if value.is_input and value.tensor is not None and value.tensor.type.dtype in NARROW:
+            value.tensor = ArrayTensor(convert(value.tensor.numpy(), DType.f32))
+    return unrounded
+
+
+def _widen_weight(bench: Workbench, value: Value, first_user: Node) -> None:
+    graph = value.graph
+    assert graph is not None
+    stored = graph.add_initializer(Value(bench.value().name, tensor=value.tensor))
+    graph.remove_initializer(value)
+    value.tensor = value.declared = None
+    bench.emit(first_user, "Cast", [stored], value, to=DType.f32)
+
+
+def _narrow_operands(bench: Workbench, node: Node) -> None:
+    for slot, value in enumerate(node.inputs):
+        if value is not None and value.dtype in NARROW:
+            node.set_input(slot, bench.emit(node, "Cast", [value], to=value.dtype))
+
+
+def _widen_results(bench: Workbench, node: Node) -> None:
+    for slot, value in enumerate(node.outputs):
+        if value is not None and value.dtype in NARROW:
+            node.set_output(slot, narrow := bench.value())
+            bench.emit(node.next, "Cast", [narrow], value, to=DType.f32)
+
+
+def _round_results(bench: Workbench, node: Node) -> dict[Value, Value]:
+    if "rearranges" in node.op.traits or node.subgraphs():  # its results are made of numbers already rounded
+        return {}
+    unrounded, anchor = {}, node.next
+    for slot, value in enumerate(node.outputs):
+        if value is not None and value.dtype in NARROW:
+            wide = unrounded[value] = bench.value()
+            node.set_output(slot, wide)
+            narrow = bench.emit(anchor, "Cast", [wide], to=value.dtype)
+            # onnxruntime cancels a pair of Casts even when told not to optimize.
+            bench.emit(anchor, "Cast", [bench.emit(anchor, "Identity", [narrow])], value, to=DType.f32)
+    return unrounded
+
+
+def _wide_attribute(name: str, attribute: Attribute) -> Attribute:
+    kind, value, _ = attribute
+    if kind is AttrKind.INT and name in _TYPE_ATTRIBUTES and value in NARROW:
+        return Attribute(kind, int(DType.f32))
+    if isinstance(value, Tensor) and value.dtype in NARROW:
+        return Attribute(kind, ArrayTensor(convert(value.numpy(), DType.f32)))
+    return Attribute(kind, _wide_type(value)) if kind is AttrKind.TYPE_PROTO else attribute
+
+
+def _wide_type(type_: Type | None) -> Type | None:
+    if isinstance(type_, SequenceType | OptionalType):
+        return replace(type_, element=_wide_type(type_.element))
+    return replace(type_, dtype=DType.f32) if isinstance(type_, TensorType) and type_.dtype in NARROW else type_

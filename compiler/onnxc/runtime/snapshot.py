@@ -1,0 +1,84 @@
+"""A model as it stood at one moment, in a form that onnxruntime loads without a copy of its weights."""
+
+from __future__ import annotations
+
+import tempfile
+import weakref
+from pathlib import Path
+
+from onnx import TensorProto
+
+from onnxc.analysis.constants import literal_of
+from onnxc.ir import Model, Tensor
+from onnxc.runtime.execute import Session
+from onnxc.schema import Registry
+from onnxc.serde import lift, lower
+from onnxc.serde.atomic import reporting_failure
+from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
+from onnxc.serde.tensor_protos import TensorLifter, store_inline
+
+_ALIGNMENT = 64
+
+
+class Snapshot:
+    """`proto` names each large weight as external data: in the file that it came from, else in a scratch file.
+
+    Locations are relative to the root of the file system, the one folder that holds both.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._root = Path(Path(tempfile.gettempdir()).resolve().anchor)
+        self._locations: dict[DataFile, str | None] = {}  # also keeps a spooled pipe on disk
+        self._scratch: Path | None = None
+        self._inline_sizes = _attribute_sizes(model)
+        self.proto = lower(model, self._store)
+
+    def session(self) -> Session:
+        return Session(self.proto, self._root)
+
+    def lift(self, registry: Registry) -> Model:
+        """A new copy, which is good for as long as this snapshot lives."""
+        return lift(self.proto, registry, TensorLifter(self._root))
+
+    def _store(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
+        if len(payload) < LAZY_BYTES or len(payload) in self._inline_sizes:
+            store_inline(proto, payload, was_external)
+            return
+        if isinstance(payload, FileRange) and (location := self._location(payload.file)):
+            offset = payload.offset
+        else:
+            location, offset = self._spill(payload)
+        proto.data_location = TensorProto.EXTERNAL
+        for key, value in (("location", location), ("offset", offset), ("length", len(payload))):
+            proto.external_data.add(key=key, value=str(value))
+
+    def _location(self, file: DataFile) -> str | None:
+        """None for a file on another drive, or with a name that a location cannot hold."""
+        if file not in self._locations:
+            with file.opened():  # which fails if it has changed
+                path = file.path.resolve()
+            location = path.relative_to(path.anchor).as_posix()
+            usable = path.is_relative_to(self._root) and location.isprintable() and "\\" not in location
+            self._locations[file] = location if usable else None
+        return self._locations[file]
+
+    def _spill(self, payload: FileRange | bytes) -> tuple[str, int]:
+        if self._scratch is None:
+            folder = tempfile.TemporaryDirectory(prefix="onnxc-", ignore_cleanup_errors=True)
+            weakref.finalize(self, folder.cleanup)
+            self._scratch = Path(folder.name, "weights").resolve()
+        with reporting_failure(self._scratch), self._scratch.open("ab") as stream:
+            stream.write(bytes(-stream.tell() % _ALIGNMENT))
+            offset = stream.tell()
+            stream.writelines(payload.chunks() if isinstance(payload, FileRange) else [payload])
+        return self._scratch.relative_to(self._root).as_posix(), offset
+
+
+def _attribute_sizes(model: Model) -> set[int]:
+    """Kernels cannot read an attribute from a file. Lowering does not say whose a payload is, so go by its size."""
+    return {
+        attribute.value.nbytes
+        for node in model.walk()
+        for attribute in node.attrs.values()
+        if isinstance(attribute.value, Tensor) and literal_of(node) is None
+    }
