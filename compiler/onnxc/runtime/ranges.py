@@ -135,7 +135,7 @@ class _Originals:
     def __getitem__(self, value: Value) -> Value | None:
         if value.producer is not None:
             node = self._node(value.producer)
-            return node and node.output(value.producer.outputs.index(value))
+            return node.output(value.producer.outputs.index(value)) if node else None
         assert value.owner is not None
         if (parent := value.owner.parent) is None:
             return self._inputs[value.name]
