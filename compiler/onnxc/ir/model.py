@@ -53,6 +53,8 @@ class Model:
     ir_version: int
     functions: dict[FunctionId, Function] = field(default_factory=dict)
     origin: Any = None
+    is_untouched: bool = True
+    """False once a pass has run."""
 
     def callee(self, node: Node) -> Function | None:
         if not self.functions or node.op.known:

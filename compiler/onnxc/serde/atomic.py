@@ -5,44 +5,104 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from onnxc.ir import Diagnostic, OnnxcError
 
 
-@contextmanager
-def staged(path: Path, chunks: Iterable[bytes]) -> Iterator[Path]:
-    """A complete temporary file beside `path`. It is removed on leaving, unless it has been renamed."""
-    temporary = path.with_name(f".onnxc-{secrets.token_hex(6)}.tmp")
-    try:
-        with temporary.open("xb") as stream:
-            stream.writelines(chunks)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if path.exists():
-            shutil.copymode(path, temporary)
-        yield temporary
-    finally:
-        temporary.unlink(missing_ok=True)
+def is_stream(path: Path) -> bool:
+    """A device or a pipe, which must be written to and not replaced. /dev/stdout counts wherever it leads."""
+    return (path.exists() and not path.is_file()) or str(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """A symbolic link is replaced and not followed, since it may lead into a shared cache."""
     with reporting_failure(path):
-        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        if is_stream(path):
             with path.open("wb") as stream:
                 stream.writelines(chunks)
             return
-        with staged(path, chunks) as temporary:
+        with _staged(path, chunks) as temporary:
             temporary.replace(path)
+
+
+def write_pair(
+    path: Path, data_path: Path, model_naming: Callable[[str], bytes], data: Callable[[], Iterable[bytes]]
+) -> None:
+    """Write a model and its data so that, at every moment, the model on disk and the file it names belong together."""
+    with (
+        reporting_failure(path),
+        _staged(data_path, data(), durable=path.exists()) as new_data,
+        _staged(path, [model_naming(data_path.name)]) as new_model,
+    ):
+        if not (path.exists() and data_path.exists()):
+            with _undone_unless_renamed(new_model, data_path):
+                new_data.replace(data_path)
+                new_model.replace(path)
+            return
+        # Two renames are not one step, so a model that names a second copy stands between them. A hard link
+        # would be cheaper, but onnx refuses to load data that has one.
+        bridge = new_data.with_suffix(".data")
+        with (
+            _staged(bridge, data(), durable=True) as bridge_data,
+            _staged(path, [model_naming(bridge.name)]) as stand_in,
+        ):
+            try:
+                with _undone_unless_renamed(stand_in, bridge):
+                    bridge_data.replace(bridge)
+                    stand_in.replace(path)
+                _finish(new_data, data_path, new_model, path, bridge)
+            except KeyboardInterrupt:
+                if not stand_in.exists():  # past the point of no return
+                    _finish(new_data, data_path, new_model, path, bridge)
+                raise
 
 
 @contextmanager
 def reporting_failure(path: Path) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
         message = f"cannot write the file: {error.strerror or error}"
         remedy = "check that the folder exists, is writable and has room"
         raise OnnxcError(Diagnostic("unwritable-file", message, str(path), remedy)) from None
+
+
+def _finish(new_data: Path, data_path: Path, new_model: Path, path: Path, bridge: Path) -> None:
+    for staged, final in ((new_data, data_path), (new_model, path)):
+        if staged.exists():
+            staged.replace(final)
+    bridge.unlink(missing_ok=True)
+
+
+@contextmanager
+def _undone_unless_renamed(model: Path, data: Path) -> Iterator[None]:
+    """Remove a new data file if the staged model that names it never took its place."""
+    is_new = not data.exists()
+    try:
+        yield
+    finally:
+        if is_new and model.exists():
+            data.unlink(missing_ok=True)
+
+
+@contextmanager
+def _staged(path: Path, chunks: Iterable[bytes], durable: bool = False) -> Iterator[Path]:
+    """A complete temporary file beside `path`. It is removed on leaving, unless it has been renamed."""
+    temporary = path.with_name(f".onnxc-{secrets.token_hex(6)}.tmp")
+    replaces = path.exists()
+    try:
+        with temporary.open("xb") as stream:
+            stream.writelines(chunks)
+            stream.flush()
+            if durable or replaces:  # otherwise a power cut could lose nothing, and syncing is slow
+                os.fsync(stream.fileno())
+        if replaces:
+            shutil.copymode(path, temporary)
+        yield temporary
+    finally:
+        temporary.unlink(missing_ok=True)

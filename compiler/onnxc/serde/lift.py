@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,10 +20,12 @@ from onnxc.ir import (
     OnnxcError,
     OpDef,
     Value,
+    limits,
 )
 from onnxc.ir.model import FunctionId
 from onnxc.ir.ops import canonical_domain, op_key
 from onnxc.schema import Registry
+from onnxc.serde.carried_fields import refuse_carried_external_data, training_names
 from onnxc.serde.carry import text
 from onnxc.serde.origins import GraphOrigin, ModelOrigin
 from onnxc.serde.tensor_protos import TensorLifter
@@ -61,14 +63,16 @@ def lift(proto: ModelProto, registry: Registry, tensors: TensorLifter | None = N
         if model.functions.setdefault(function.id, function) is not function:
             message = f"function {op_key(function.domain, function.name)} is defined twice"
             raise OnnxcError(Diagnostic("duplicate-function", message, remedy="remove or rename one"))
-    _pin(model.graph, _training_names(proto))
-    model.origin = ModelOrigin(proto, [file.path for file in tensors.external.files.values()])
+    _pin(model.graph, training_names(proto))
+    refuse_carried_external_data(proto)
+    model.origin = ModelOrigin(proto, list(dict.fromkeys(file.path for file in tensors.external.files.values())))
     return model
 
 
 @dataclass(slots=True)
 class _Scope:
     outer: _Scope | None
+    depth: int = 0
     latest: dict[str, Value] = field(default_factory=dict)
     """The last write of each name so far, which is what a graph that overwrites names means."""
     upcoming: dict[str, Value] = field(default_factory=dict)
@@ -98,7 +102,9 @@ class Lifter:
     local_functions: frozenset[FunctionId] = frozenset()
 
     def graph(self, proto: GraphProto, outer: _Scope | None) -> Graph:
-        graph, scope = Graph(text(proto.name)), _Scope(outer)
+        graph, scope = Graph(text(proto.name)), _Scope(outer, outer.depth + 1 if outer else 0)
+        if scope.depth > limits.GRAPH_NESTING:
+            raise limits.past_limit("the nesting of subgraphs", limits.GRAPH_NESTING, graph.name)
         origin = graph.origin = GraphOrigin(proto)
         for info in proto.input:
             value = graph.add_input(Value(text(info.name), lift_type(info.type)))
@@ -226,22 +232,6 @@ def _lift_value_info(infos: Iterable[Any], graph: Graph, scope: _Scope) -> None:
         graph.origin.infos.append((value, info))
         if value is not None:
             _declare(graph, value, info)
-
-
-def _training_names(proto: ModelProto) -> set[str]:
-    def reads(graph: GraphProto) -> Iterator[str]:
-        yield from (info.name for info in graph.output)
-        for node in graph.node:
-            yield from node.input
-            for attribute in node.attribute:
-                for inner in (attribute.g, *attribute.graphs):
-                    yield from reads(inner)
-
-    names: list[str] = []
-    for training in proto.training_info:
-        names += [binding.key for binding in (*training.initialization_binding, *training.update_binding)]
-        names += [*reads(training.algorithm), *reads(training.initialization)]
-    return set(map(text, names))
 
 
 def _pin(graph: Graph, names: set[str]) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
-from onnxc.ir import Attribute, AttrKind, AttrRef, Function, Graph, Model, Node, SparseTensor, Value
+from onnxc.ir import Attribute, AttrKind, AttrRef, Function, Graph, Model, Node, SparseTensor, Tensor, Value
 from onnxc.ir.ops import canonical_domain
 from onnxc.serde.carry import carry, raw, set_text, set_texts, text
 from onnxc.serde.lift import ATTRIBUTE_FIELDS
@@ -22,21 +21,28 @@ _SPARSE = (AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS)
 
 def lower(model: Model, store: StoreBytes = store_inline) -> ModelProto:
     """The model as it stands. The pass manager verifies it first, op versions included."""
-    proto, source = ModelProto(), model.origin.proto if model.origin else ModelProto()
-    carry(source, proto, REBUILT["ModelProto"])
-    if proto.ir_version != model.ir_version:
-        proto.ir_version = model.ir_version
-    _imports(model.opsets, source.opset_import, proto.opset_import)
-    lowerer = Lowerer(store)
-    lowerer.graph(model.graph, proto.graph)
-    for function in model.functions.values():
-        lowerer.function(function, proto.functions.add())
-    return proto
+    return Lowerer(store).model(model)
 
 
-@dataclass
 class Lowerer:
-    store: StoreBytes = store_inline
+    def __init__(self, store: StoreBytes = store_inline) -> None:
+        self.store = store
+        self._keep_spelling = True
+
+    def model(self, model: Model) -> ModelProto:
+        proto, source = ModelProto(), model.origin.proto if model.origin else ModelProto()
+        self._keep_spelling = model.is_untouched
+        carry(source, proto, REBUILT["ModelProto"])
+        if proto.ir_version != model.ir_version:
+            proto.ir_version = model.ir_version
+        self._imports(model.opsets, source.opset_import, proto.opset_import)
+        self.graph(model.graph, proto.graph)
+        for function in model.functions.values():
+            self.function(function, proto.functions.add())
+        return proto
+
+    def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
+        return lower_tensor(tensor, proto, self.store)
 
     def graph(self, graph: Graph, proto: GraphProto) -> None:
         origin: GraphOrigin = graph.origin or GraphOrigin()
@@ -50,7 +56,7 @@ class Lowerer:
             if isinstance(value.tensor, SparseTensor):
                 lower_sparse(value.tensor, proto.sparse_initializer.add(), value.name)
             elif value.tensor is not None:
-                set_text(lower_tensor(value.tensor, proto.initializer.add(), self.store), "name", value.name)
+                set_text(self.tensor(value.tensor, proto.initializer.add()), "name", value.name)
         for node in graph:
             self.node(node, proto.node.add())
         described = dict(origin.outputs)
@@ -63,10 +69,10 @@ class Lowerer:
     def function(self, function: Function, proto: FunctionProto) -> None:
         body, source = function.body, function.origin or FunctionProto()
         carry(source, proto, REBUILT["FunctionProto"])
-        _set_domain(proto, function.domain)
+        self._domain(proto, function.domain)
         set_text(proto, "name", function.name)
         set_text(proto, "overload", function.overload)
-        _imports(function.opsets, source.opset_import, proto.opset_import)
+        self._imports(function.opsets, source.opset_import, proto.opset_import)
         set_texts(proto, "input", [value.name for value in body.inputs])
         set_texts(proto, "output", [value.name for value in body.outputs])
         for value in body.initializers:  # a function has none, so they become Constant nodes
@@ -86,7 +92,7 @@ class Lowerer:
         set_text(proto, "op_type", node.op.name)
         set_text(proto, "name", node.name)
         set_text(proto, "overload", node.overload)
-        _set_domain(proto, node.op.domain)
+        self._domain(proto, node.op.domain)
         set_texts(proto, "input", [value.name if value else "" for value in node.inputs])
         set_texts(proto, "output", [value.name if value else "" for value in node.outputs])
         for name, attribute in node.attrs.items():
@@ -124,7 +130,7 @@ class Lowerer:
 
     def _message(self, kind: AttrKind, value: Any, proto: Any) -> None:
         if kind is AttrKind.TENSOR:
-            lower_tensor(value, proto, self.store)
+            self.tensor(value, proto)
         elif kind is AttrKind.GRAPH:
             self.graph(value, proto)
         elif kind is AttrKind.SPARSE_TENSOR:
@@ -132,22 +138,23 @@ class Lowerer:
         else:
             lower_type(value, proto)
 
+    def _domain(self, proto: Any, domain: str) -> None:
+        """onnx's checker rejects "ai.onnx" on a node, so only an untouched model keeps that spelling."""
+        if proto.domain != domain and not (self._keep_spelling and canonical_domain(text(proto.domain)) == domain):
+            set_text(proto, "domain", domain)
 
-def _set_domain(proto: Any, domain: str) -> None:
-    if proto.domain != domain and canonical_domain(text(proto.domain)) != domain:
-        set_text(proto, "domain", domain)
-
-
-def _imports(opsets: Mapping[str, int], sources: Any, protos: Any) -> None:
-    missing = dict(opsets)
-    for source in sources:
-        if (domain := canonical_domain(text(source.domain))) in opsets:
-            protos.append(source)
-            if source.version != opsets[domain]:
-                protos[-1].version = opsets[domain]
-            missing.pop(domain, None)
-    for domain, version in missing.items():
-        set_text(protos.add(domain="", version=version), "domain", domain)
+    def _imports(self, opsets: Mapping[str, int], sources: Any, protos: Any) -> None:
+        missing = dict(opsets)
+        for source in sources:
+            domain = canonical_domain(text(source.domain))
+            if domain in (opsets if self._keep_spelling else missing):
+                protos.append(source)
+                self._domain(protos[-1], domain)
+                if source.version != opsets[domain]:
+                    protos[-1].version = opsets[domain]
+                missing.pop(domain, None)
+        for domain, version in missing.items():
+            set_text(protos.add(domain="", version=version), "domain", domain)
 
 
 def _describe(value: Value, source: ValueInfoProto | None, origin: GraphOrigin, proto: ValueInfoProto) -> None:

@@ -38,3 +38,10 @@ class GraphOrigin:
 class ModelOrigin:
     proto: ModelProto
     data_files: list[Path]
+    path: Path | None = None
+    file_size: int = 0
+
+    @property
+    def size(self) -> int:
+        """In bytes, with the data files."""
+        return self.file_size + sum(file.stat().st_size for file in self.data_files)

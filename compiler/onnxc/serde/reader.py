@@ -6,58 +6,57 @@ import mmap
 import shutil
 import tempfile
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
-from onnxc.ir import Diagnostic, Model, OnnxcError
+from onnxc.ir import Diagnostic, Model, OnnxcError, limits
 from onnxc.schema import Registry
 from onnxc.schema.text_files import unreadable
-from onnxc.serde import formats, wire
+from onnxc.serde import formats, sniff, wire
 from onnxc.serde.lift import lift
 from onnxc.serde.storage import CHUNK, LAZY_BYTES, DataFile, FileRange, Placeholders
 from onnxc.serde.tensor_protos import TensorLifter
 
+_AGAIN = "download or export the model again"
+_HEAD_BYTES = 4096
 
-def read_model(source: Path | IO[bytes], registry: Registry) -> Model:
-    """A stream's external data is looked for in the current folder."""
+
+def read_model(source: Path | IO[bytes], registry: Registry, data_dirs: Sequence[Path] = ()) -> Model:
+    """A piped model has no folder, so its external data must be in `data_dirs`."""
     name = str(source) if isinstance(source, Path) else "standard input"
+    path = None
     try:
         if not isinstance(source, Path):
-            file, folder = _spool(source), Path()
+            file = _spool(source)
         elif source.is_file():
-            file, folder = DataFile(source), source.parent
+            file, path = DataFile(source), source
         else:
             with source.open("rb") as pipe:
-                file, folder = _spool(pipe), Path()
+                file = _spool(pipe)
         placeholders = Placeholders()
-        proto = _parse(file, name, placeholders)
+        proto = parse_file(file, name, placeholders)
     except OSError as error:
         raise unreadable(name, error) from None
     if not proto.HasField("graph"):
-        raise _not_a_model(name, "it holds no graph")
-    return lift(proto, registry, TensorLifter(folder, placeholders))
+        raise _not_a_model(name, "a file with no graph in it", "check the path; if it is right, " + _AGAIN)
+    model = lift(proto, registry, TensorLifter(path.parent if path else None, placeholders, data_dirs))
+    model.origin.path, model.origin.file_size = path, file.size
+    return model
 
 
-def _spool(stream: IO[bytes]) -> DataFile:
-    """A pipe can be read only once, so keep its bytes in a file for as long as tensors refer to them."""
-    folder = tempfile.TemporaryDirectory(prefix="onnxc-")
-    path = Path(folder.name, "model")
-    with path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy, CHUNK)
-    file = DataFile(path)
-    weakref.finalize(file, folder.cleanup)
-    return file
-
-
-def _parse(file: DataFile, name: str, placeholders: Placeholders) -> ModelProto:
+def parse_file(file: DataFile, name: str, placeholders: Placeholders) -> ModelProto:
+    """Each large raw_data is left in the file, with a token from `placeholders` in its place."""
     if not file.size:
-        raise _not_a_model(name, "it is empty")
+        raise _not_a_model(name, "an empty file", _AGAIN)
     with file.opened() as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-        format_ = formats.format_by_content(mapped[:4096]) or formats.format_by_name(Path(name))
-        if format_ != formats.BINARY:
+        head = mapped[:_HEAD_BYTES]
+        if impostor := sniff.identify(head):
+            raise _not_a_model(name, *impostor)
+        if (format_ := formats.detect(head, Path(name))) != formats.BINARY:
             return formats.parse_text(mapped[:], format_, name)
 
         def leave_on_disk(field: wire.Field) -> bytes:
@@ -69,9 +68,32 @@ def _parse(file: DataFile, name: str, placeholders: Placeholders) -> ModelProto:
             pieces = wire.splice(mapped, lambda field: field.end - field.body >= LAZY_BYTES, leave_on_disk)
             return ModelProto.FromString(b"".join(pieces))
         except (wire.WireError, DecodeError) as error:
-            raise _not_a_model(name, f"it is not valid protobuf ({error})") from None
+            raise _unparsable(name, head, error) from None
 
 
-def _not_a_model(name: str, why: str) -> OnnxcError:
-    remedy = "check the path, or download or export the model again"
-    return OnnxcError(Diagnostic("not-a-model", f"this is not an ONNX model: {why}", name, remedy))
+def _unparsable(name: str, head: bytes, error: Exception) -> OnnxcError:
+    if isinstance(error, wire.NestingError) or "depth" in str(error).lower():
+        return limits.past_limit("the nesting of subgraphs or types", limits.GRAPH_NESTING, name)
+    if isinstance(error, wire.TruncatedError) and formats.begins_as_binary(head):
+        message = f"the file is truncated: {error}"
+        return OnnxcError(Diagnostic("truncated-file", message, name, "the download or copy was cut short; repeat it"))
+    return _not_a_model(name, "a damaged file, or one in another format", "check the path; if it is right, " + _AGAIN)
+
+
+def _spool(stream: IO[bytes]) -> DataFile:
+    """A pipe can be read only once, so keep its bytes in a file for as long as tensors refer to them."""
+    folder = tempfile.TemporaryDirectory(prefix="onnxc-")
+    try:
+        path = Path(folder.name, "model")
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy, CHUNK)
+        file = DataFile(path)
+    except BaseException:
+        folder.cleanup()
+        raise
+    weakref.finalize(file, folder.cleanup)
+    return file
+
+
+def _not_a_model(name: str, what: str, remedy: str) -> OnnxcError:
+    return OnnxcError(Diagnostic("not-a-model", f"this is not an ONNX model, but {what}", name, remedy))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -59,11 +59,13 @@ class ProtoTensor(Tensor):
 class TensorLifter:
     """Finds where each tensor's bytes are."""
 
-    def __init__(self, folder: Path | None = None, placeholders: Placeholders | None = None) -> None:
-        self.external = ExternalData(folder)
+    def __init__(
+        self, folder: Path | None = None, placeholders: Placeholders | None = None, data_dirs: Sequence[Path] = ()
+    ) -> None:
+        self.external = ExternalData(folder, data_dirs)
         self.placeholders = placeholders
 
-    def dense(self, proto: TensorProto) -> ProtoTensor:
+    def dense(self, proto: TensorProto) -> Tensor:
         tensor = ProtoTensor(proto)
         if min(tensor.shape, default=0) < 0:
             raise bad_tensor(tensor, "has a negative dim")

@@ -30,6 +30,10 @@ class TruncatedError(WireError):
     """A field reaches past the end of its message."""
 
 
+class NestingError(WireError):
+    """Messages are nested more deeply than protobuf allows."""
+
+
 class Sized(Protocol):
     def __len__(self) -> int: ...
 
@@ -69,7 +73,7 @@ def splice(
 
     def rebuild(message: str, start: int, end: int, depth: int) -> list[bytes | Piece]:
         if depth > _MAX_DEPTH:
-            raise WireError("messages are nested too deeply")
+            raise NestingError
         pieces: list[bytes | Piece] = []
         routes, copied = _ROUTES[message], start
         for field in _delimited_fields(buffer, start, end):
@@ -105,7 +109,7 @@ def _delimited_fields(buffer: Buffer, position: int, end: int) -> Iterator[Field
         else:
             raise WireError(f"byte {start} starts no field")
     if position > end:
-        raise TruncatedError(f"a field needs {position - end} more bytes")
+        raise TruncatedError(f"at least {position - end:,} bytes are missing")
 
 
 def _read_varint(buffer: Buffer, position: int, end: int) -> tuple[int, int]:
