@@ -21,7 +21,7 @@ def relabel(node: Node, op: OpDef, facts: OpFacts, is_wanted: Callable[[Value], 
     for name, attribute in node.attrs.items():
         if name in op.attrs or name not in node.op.attrs:
             attrs[name] = _in_range(node, name, attribute, op, facts)
-        elif not _is_default(attribute.value, node.op.attrs[name].default):
+        elif name not in facts.droppable and not _is_default(attribute.value, node.op.attrs[name].default):
             raise Declined(f"{op} has no attribute '{name}'")
     twin = Node(op, inputs, attrs, [value and Value(type=value.type) for value in outputs])
     for misfit in misfits(twin, op, facts):

@@ -39,7 +39,11 @@ class OpFacts:
     values: dict[str, dict[Any, range]] = field(default_factory=dict)
     """For each enum attribute, the op versions that allow each value."""
     minimum: dict[str, int] = field(default_factory=dict)
+    one_of: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """From each version on, parameters of which a node must give at least one."""
     axes: dict[str, Axis] = field(default_factory=dict)
+    droppable: frozenset[str] = frozenset()
+    """Attributes that change nothing in a node which otherwise fits a version without them."""
     shape: Any = None
     definitions: dict[int, OpDef] = field(default_factory=dict)
     """The versions that a dialect file itself declares."""

@@ -99,6 +99,11 @@ def _traits(dialect: Dialect, trait: str, ops: Any) -> None:
         _facts(dialect, _typed(op, str)).traits |= {trait}
 
 
+def _droppable(dialect: Dialect, attribute: str, ops: Any) -> None:
+    for op in _typed(ops, list):
+        _facts(dialect, _typed(op, str)).droppable |= {attribute}
+
+
 def _values(dialect: Dialect, op: str, table: Any) -> None:
     for attribute, allowed in _typed(table, dict).items():
         spans = _facts(dialect, op).values.setdefault(attribute, {})
@@ -109,6 +114,11 @@ def _values(dialect: Dialect, op: str, table: Any) -> None:
 
 def _minimum(dialect: Dialect, op: str, table: Any) -> None:
     _facts(dialect, op).minimum |= {name: _typed(least, int) for name, least in _typed(table, dict).items()}
+
+
+def _required_choice(dialect: Dialect, op: str, table: Any) -> None:
+    for version, names in _by_version(table).items():
+        _facts(dialect, op).one_of[version] = tuple(_typed(name, str) for name in _typed(names, list))
 
 
 def _axes(dialect: Dialect, op: str, table: Any) -> None:
@@ -168,8 +178,10 @@ _OP_SECTIONS: dict[str, Callable[[Dialect, str, Any], None]] = {
     "ops": _ops,
     "steps": _steps,
     "traits": _traits,
+    "droppable": _droppable,
     "values": _values,
     "minimum": _minimum,
+    "one_of": _required_choice,
     "axes": _axes,
     "shapes": _shapes,
 }

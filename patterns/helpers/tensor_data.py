@@ -1,0 +1,17 @@
+"""Tensors that have no literal."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from onnxc.ir import Array, ArrayTensor, SparseTensor
+
+
+def zeros(shape: list[int]) -> Array:
+    return np.zeros(shape, np.int64)
+
+
+def sparse(dense: list[float]) -> SparseTensor:
+    array = np.asarray(dense, np.float32)
+    places = np.flatnonzero(array)
+    return SparseTensor(ArrayTensor(array[places]), ArrayTensor(places), array.shape)
