@@ -7,14 +7,20 @@ adapt reshape_shape_to_input {
   check x: input([1.0, 2.0]), s: [-1,1], expect: [[1], [2]]
 }
 
+# [-1, 1, 1, ...], as long as the shape `s`.
+define column(s) {
+  when is_static(len(s)) => i64([-1] + [1] * (len(s) - 1))
+  => Slice(Concat([-1], Cast(Equal(s, s), to=i64), axis=0), [0], [-1])
+}
+
 adapt reshape_without_allowzero {
   match Reshape@14(x, s, allowzero=1)
   # A 0 copies a dim, so give the input a 0 wherever the shape has one. Otherwise this tiles by ones.
-  let emptied = Tile(Reshape@13(x, [-1] + [1] * (len(s) - 1)), Cast(Cast(s, to=bool), to=i64))
-  when not s or not 0 in s or not 0 in shape(x) => Reshape@13(x, s)
+  let emptied = Tile(Reshape@13(x, column(s)), Cast(Cast(s, to=bool), to=i64))
+  when not s or 0 not in s or 0 not in shape(x) => Reshape@13(x, s)
   when is_const(s) => like(x, zeros(s))
   => Reshape@13(emptied, s)
-  check x: f32[0,3,4], s: [3,4,0] | input([3,4,0]) | input([0,7]) | input([-1,2])
+  check x: f32[0,3,4], s: [3,4,0] | input([3,4,0]) | input([0,7]) | input([-1,2]) | unranked(input([4,0]))
   check x: f32[2,3] | f32["n",2], s: [-1] | input([3,2]) | input([1,-1,2])
 }
 
