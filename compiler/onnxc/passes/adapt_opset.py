@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import onnx.helper
+
 from onnxc.analysis.verifier import ir_version_needed
-from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.ir import Diagnostic, Node, OnnxcError, OpDef
 from onnxc.ir.diagnostics import UsageError
+from onnxc.passes.blockers import grouped
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.ir_version import raise_ir_version
-from onnxc.rewrite.inliner import inline_functions
+from onnxc.passes.legalization import legalize_model
+from onnxc.passes.opset_types import NewerType, newer_types
 from onnxc.rewrite.legalizer import Blocker
 
 OLDEST_TARGET = 7
+_ML = "ai.onnx.ml"
 
 
 def run(compilation: Compilation) -> None:
     model, before = compilation.model, dict(compilation.model.opsets)
     opsets = _target_opsets(compilation)
-    if blockers := _legalize(compilation, opsets):
-        raise OnnxcError(*(_refusal(blocker, opsets) for blocker in blockers))
+    blockers = legalize_model(compilation, opsets)
+    if (types := _lacking_types(compilation, opsets)) or blockers:
+        raise OnnxcError(*_refusals(compilation, opsets, blockers, types))
     for _, imports in model.roots():
         imports.update((domain, opsets[domain]) for domain in imports.keys() & opsets.keys())
     if "" in opsets:
@@ -28,32 +37,78 @@ def run(compilation: Compilation) -> None:
 
 def _target_opsets(compilation: Compilation) -> dict[str, int]:
     opsets, wanted = dict(compilation.model.opsets), compilation.options.opset
-    newest = compilation.registry.newest_opset("") or 0
-    if wanted is None:
-        return opsets
-    if not OLDEST_TARGET <= wanted <= newest:
-        remedy = f"choose an opset from {OLDEST_TARGET} to {newest}"
-        raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {wanted}", remedy=remedy))
-    return opsets | {"": wanted}
+    if wanted is not None:
+        newest = compilation.registry.newest_opset("") or 0
+        if not OLDEST_TARGET <= wanted <= newest:
+            remedy = f"choose an opset from {OLDEST_TARGET} to {newest}"
+            raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {wanted}", remedy=remedy))
+        opsets[""] = wanted
+    if _ML in opsets:
+        opsets[_ML] = _ml_opset(compilation, opsets)
+    return opsets
 
 
-def _legalize(compilation: Compilation, opsets: dict[str, int]) -> list[Blocker]:
-    """A function stays one if its body can be adapted for all calls at once. Otherwise it is inlined."""
-    model, rewriter = compilation.model, compilation.rewriter
-    while True:
-        stuck = {
-            function
-            for function in model.functions.values()
-            if compilation.legalizer(function.opsets | opsets).run(function.body, rewriter)
-        }
-        if not stuck:
-            return compilation.legalizer(opsets).run(model.graph, rewriter)
-        inline_functions(rewriter, compilation.target(opsets), stuck.__contains__)
-        compilation.invalidate()
+def _ml_opset(compilation: Compilation, opsets: dict[str, int]) -> int:
+    """A toolchain that stops at an opset also stops at the ai.onnx.ml that was released with it."""
+    own = best = opsets[_ML]
+    if (wanted := compilation.options.opset) is not None:
+        best = min(own, max(int(release[3]) for release in onnx.helper.VERSION_TABLE if release[2] <= wanted))
+    nodes = [node for node in compilation.model.walk() if node.op.domain == _ML]
+    newest = compilation.registry.newest_opset(_ML) or own
+    for version in chain(range(best, newest + 1), range(best - 1, 0, -1)):
+        if _all_legalize(compilation, nodes, opsets | {_ML: version}):
+            if version > best:
+                message = f"{_ML} stays at {version}, since its nodes cannot all be written at {best}"
+                compilation.warn("ml-opset-kept", message, remedy="check that your runtime has this version")
+            return version
+    return own
 
 
-def _refusal(blocker: Blocker, opsets: dict[str, int]) -> Diagnostic:
-    op = blocker.node.op
-    message = f"{op} cannot be written at opset {opsets.get(op.domain)}: {blocker.reason}"
-    remedy = f"choose an opset that has {op}, or give an adapt rule with --patterns"
-    return Diagnostic("cannot-adapt", message, blocker.node.path, remedy)
+def _all_legalize(compilation: Compilation, nodes: list[Node], opsets: dict[str, int]) -> bool:
+    """Moves a node that fails to the front, since it is the likeliest to fail at the next opset too."""
+    legalizer = compilation.legalizer(opsets)
+    for index, node in enumerate(nodes):
+        if not legalizer.can_legalize(node):
+            nodes.insert(0, nodes.pop(index))
+            return False
+    return True
+
+
+def _lacking_types(compilation: Compilation, opsets: dict[str, int]) -> list[NewerType]:
+    """An initializer that nothing reads is no reason to refuse, and is dropped."""
+    found = list(newer_types(compilation.model, compilation.registry, opsets.get("", 0)))
+    compilation.rewriter.erase_unused(entry.value for entry in found if not entry.value.is_used)
+    return [entry for entry in found if entry.value.graph is not None]
+
+
+def _refusals(
+    compilation: Compilation, opsets: dict[str, int], blockers: Sequence[Blocker], types: Sequence[NewerType]
+) -> Iterator[Diagnostic]:
+    opset, newest = opsets.get("", 0), compilation.registry.newest_opset("") or 0
+
+    def nearest(nodes: list[Node], least: int = OLDEST_TARGET) -> int | None:
+        others = (v for v in chain(range(opset + 1, newest + 1), range(opset - 1, 0, -1)) if v >= least)
+        return next((v for v in others if _all_legalize(compilation, nodes, opsets | {"": v})), None)
+
+    # An initializer counts through the nodes that read it: a later opset may be able to convert it for them.
+    interface = [entry.since for entry in types if entry.role != "initializer" or not blockers]
+    works = nearest([blocker.node for blocker in blockers], max(interface, default=OLDEST_TARGET))
+    if works is None:
+        advice = "no other opset works for the whole model"
+    else:
+        advice = f"use opset {works}, the {'lowest' if works > opset else 'highest'} that works for the whole model"
+
+    def fault(op: OpDef) -> str:
+        return f"{op} cannot be written at {op.domain + ' ' if op.domain else ''}opset {opsets.get(op.domain)}"
+
+    def remedy(group: list[Blocker]) -> str:
+        own = nearest([blocker.node for blocker in group])
+        alone = f" (this op alone works at {own})" if own not in (None, works) else ""
+        return f"{advice}{alone}; or give an adapt rule with --patterns"
+
+    yield from grouped(blockers, "cannot-adapt", fault, remedy)
+    blocked = {value for blocker in blockers for value in blocker.node.operands}
+    for value, role, since in types:
+        if role != "initializer" or value not in blocked:
+            message = f"{role} '{value.name}' is {value.type or value.declared}, a type that opset {since} introduced"
+            yield Diagnostic("type-too-new", message, value.graph.path if value.graph else "", advice)

@@ -1,7 +1,8 @@
 """Brings nodes to the versions that the target selects.
 
-It steps along an op's own versions and legalizes whatever a rule emits; where that fails it tries a
-decomposition. A replacement is planned detached, and committed only once all of it is legal.
+It steps along an op's own versions, and legalizes whatever a rule emits. Where that fails it tries other element
+types, a decomposition, evaluation, and last the schema's function body. A replacement is planned detached, and
+committed only once all of it is legal.
 """
 
 from __future__ import annotations
@@ -12,12 +13,18 @@ from functools import partial
 from typing import TypeAlias
 
 from onnxc.ir import Graph, Node, OpDef, Value
+from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
+from onnxc.rewrite.schema_body import schema_body
+from onnxc.rewrite.widening import widen
 from onnxc.schema.signature import misfits
 
 _MOST_SELF_RECURSION = 16
+_MOST_NESTING = 48
+_MOST_DEAD_ENDS = 200
+"""How many plans may fail for one node. Routes nest, so without this a hopeless search would be exponential."""
 
 Route: TypeAlias = Callable[[], Plan | None]
 """One way to replace a node. It gives None if it does not apply, or raises Declined to say why."""
@@ -29,8 +36,26 @@ class Blocker:
     reason: str
 
 
+@dataclass(eq=False)
+class _Mechanism(Rule):
+    """A route that needs no knowledge of the op beyond its traits and its schema."""
+
+    name: str
+    build: Callable[[Node], Plan | None]
+    kind = Kind.ADAPT
+    roots = ()
+
+    def apply(self, site: Site) -> Plan | None:
+        return self.build(site.node)
+
+
 class Legalizer:
-    """`is_banned` rules out nodes that the opset would allow. Without `decompose`, ops only change version."""
+    """`is_banned` rules out nodes that the opset would allow. Without `decompose`, ops only change version.
+
+    Set `may_narrow` to let casts lose precision; such a change is recorded under the name `NARROWING`.
+    """
+
+    NARROWING = "narrow_types"
 
     def __init__(
         self,
@@ -49,6 +74,12 @@ class Legalizer:
         self._decompose = decompose
         self._wanted: set[Value] = set()
         self._active: list[Rule] = []
+        self._dead_ends = 0
+        self.may_narrow = False
+        self._widening = _Mechanism("widen_types", partial(self._in_other_types, lossy=False))
+        self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, lossy=True))
+        self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
+        self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
 
     def is_legal(self, node: Node) -> bool:
         op = node.op
@@ -72,8 +103,18 @@ class Legalizer:
 
     def plan(self, node: Node) -> Plan:
         """Legal nodes to stand for `node`. Raises Declined if there are none."""
-        self._wanted.clear()
+        if not self._active:
+            self._wanted.clear()
         return self._plan(node, is_entry=True)
+
+    def can_legalize(self, node: Node) -> bool:
+        """Whether the node itself could be made legal. The graph is left as it is."""
+        try:
+            if not self.is_legal(node):
+                self.plan(node).discard()
+        except Declined:
+            return False
+        return True
 
     def complete(self, node: Node, plan: Plan, *, is_entry: bool = True) -> Plan:
         """Legalize each node of a plan that replaces `node`."""
@@ -84,6 +125,7 @@ class Legalizer:
         try:
             for new in plan.nodes:
                 new.inputs = [standing_in.get(value, value) for value in new.inputs]
+                self._legalize_new_regions(new)
                 if self.is_legal(new):
                     done.nodes.append(new)
                     continue
@@ -100,6 +142,13 @@ class Legalizer:
             raise
         done.results = [standing_in.get(value, value) for value in plan.results]
         return done
+
+    def _legalize_new_regions(self, node: Node) -> None:
+        """A region that a rule has built belongs to no model yet, so it can be edited in place."""
+        for region in node.subgraphs():
+            if region.parent is None and self._active:
+                for blocker in self.run(region, Rewriter(self.target.inference.model)):
+                    raise Declined(blocker.reason)
 
     def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
         plan = self.plan(node)
@@ -134,7 +183,8 @@ class Legalizer:
                     return plan
             except Declined as refusal:
                 reasons.append(str(refusal))
-        raise Declined("; ".join(dict.fromkeys(reasons)) or self._why_illegal(node))
+        parts = dict.fromkeys(part for reason in reasons for part in reason.split("; "))
+        raise Declined("; ".join(parts) or self._why_illegal(node))
 
     def _routes(self, node: Node, is_entry: bool) -> Iterator[Route]:
         """`is_entry` is false after a mere relabelling, where rules for the bare op would only be repeated."""
@@ -142,7 +192,19 @@ class Legalizer:
         yield from self._rule_routes(node, self._user_rules.for_op(node.op), is_entry)
         if neighbour is not None:
             yield partial(self._step, node, neighbour)
-        yield from self._rule_routes(node, self._rules().for_op(node.op), is_entry)
+        rules = self._rules().for_op(node.op)
+        yield from self._rule_routes(node, [rule for rule in rules if rule.toward is not None], is_entry)
+        before, after = self._mechanisms(node) if is_entry and self._decompose else ([], [])
+        yield from (partial(self._by_rule, node, mechanism) for mechanism in before)
+        yield from self._rule_routes(node, [rule for rule in rules if rule.toward is None], is_entry)
+        yield from (partial(self._by_rule, node, mechanism) for mechanism in after)
+
+    def _mechanisms(self, node: Node) -> tuple[list[Rule], list[Rule]]:
+        """Those to try before the op's decompositions, and those to try after."""
+        casts: list[Rule] = [self._widening, self._narrowing] if self.may_narrow else [self._widening]
+        if is_small(node):
+            return [self._evaluation, *casts], [self._schema_body]
+        return casts, [self._evaluation, self._schema_body]
 
     def _rule_routes(self, node: Node, rules: Sequence[Rule], is_entry: bool) -> Iterator[Route]:
         op = node.op
@@ -153,6 +215,10 @@ class Legalizer:
                 applies = self._leads_on(op, rule.toward)
             if applies and not self._would_loop(rule):
                 yield partial(self._by_rule, node, rule)
+
+    def _in_other_types(self, node: Node, *, lossy: bool) -> Plan | None:
+        goal = self.target.select(node.op.domain, node.op.name)
+        return widen(node, goal, self.target, self._is_banned, lossy=lossy) if goal else None
 
     def _goal(self, op: OpDef) -> int:
         """The version to step toward. Where the target lacks the op, that is the end nearest to the target."""
@@ -192,16 +258,24 @@ class Legalizer:
     def _by_rule(self, node: Node, rule: Rule) -> Plan | None:
         if node.depends_on_caller:
             raise Declined("its parameters vary with the function's caller")
+        if not self._active:
+            self._dead_ends = 0
+        elif len(self._active) > _MOST_NESTING or self._dead_ends > _MOST_DEAD_ENDS:
+            return None
         site = Site(node, self.target, self._is_wanted)
         plan = rule.apply(site)
         if not isinstance(plan, Plan):
             if site.reasons:
                 raise site.reasons[-1][1]
             return None
+        plan = folded(plan, node, self.target)
         plan.rules = [rule]
         self._active.append(rule)
         try:
             return self.complete(node, plan)
+        except Declined:
+            self._dead_ends += 1
+            raise
         finally:
             self._active.pop()
 

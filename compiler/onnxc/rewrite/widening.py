@@ -1,0 +1,185 @@
+"""Computes a node in other element types, between casts. The op's traits say where that is exact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from onnxc.ir import Array, DType, Node, OpDef, Param, Tensor, TensorType, Value
+from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
+from onnxc.ir.types import tensor_kind
+from onnxc.rewrite import literals
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Plan, Target
+from onnxc.schema.signature import type_misfits
+
+_CARRIERS = (DType.i32, DType.i64, DType.f32, DType.f64, DType.i8, DType.u8, DType.u32, DType.u64)
+"""In the order of how widely runtimes implement them."""
+_SIGNIFICANT_BITS = {DType.bf16: 8, DType.f16: 11, DType.f32: 24, DType.f64: 53}
+_SMALL = 4096
+"""A constant up to this size is read, and converted at compile time."""
+
+
+@dataclass(slots=True)
+class _Group:
+    """Values that must have one type, and the kinds that both versions of the op allow for it."""
+
+    values: list[Value]
+    kinds: frozenset[str]
+
+
+def widen(
+    node: Node, goal: OpDef, target: Target, is_banned: Callable[[Node], bool], *, lossy: bool = False
+) -> Plan | None:
+    """The same op in types that suit `goal` too. None if its own types do, or if no others are exact."""
+    if "type_sensitive" in node.op.traits or node.subgraphs():
+        return None
+    groups = _groups(node, goal)
+    unchanged = all(_as_it_is(group) for group in groups)
+    if unchanged and not is_banned(_retyped(node, goal, {})):
+        return None
+    choices = product(*(_choices(group, node.op, target, lossy) for group in groups))
+    for chosen in sorted(choices, key=lambda dtypes: sum(d != _as_it_is(g) for g, d in zip(groups, dtypes))):
+        carriers = {value: dtype for group, dtype in zip(groups, chosen) for value in group.values}
+        if not any(type_misfits(_retyped(node, node.op, carriers), node.op)) and not is_banned(
+            _retyped(node, goal, carriers)
+        ):
+            return _between_casts(node, carriers, target)
+    return None
+
+
+def holds(wide: DType, narrow: DType) -> bool:
+    """Whether each value of `narrow` is one of `wide`."""
+    if narrow in FLOATS:
+        return wide is narrow or (wide in (DType.f32, DType.f64) and wide.bits > narrow.bits)
+    if narrow not in INTEGERS:
+        return narrow in (wide, DType.bool)
+    return _spans(wide, *whole_numbers(narrow))
+
+
+def whole_numbers(dtype: DType) -> tuple[int, int]:
+    """The ends of the run of integers that the type holds without a gap."""
+    if dtype in FLOATS:
+        most = 1 << _SIGNIFICANT_BITS.get(dtype, 0)
+        return -most, most
+    least = -(1 << (dtype.bits - 1)) if dtype in SIGNED else 0
+    return least, least + (1 << dtype.bits) - 1
+
+
+def _spans(dtype: DType, low: int, high: int) -> bool:
+    least, most = whole_numbers(dtype)
+    return least <= low and high <= most
+
+
+def _groups(node: Node, goal: OpDef) -> list[_Group]:
+    by_variable: dict[tuple[int, str], _Group] = {}
+    for value, params in _slots(node, goal):
+        group = _Group([value], frozenset.intersection(*(param.kinds for param in params)))
+        variables = [(side, param.type_var) for side, param in enumerate(params)]
+        for other in [by_variable[variable] for variable in variables if variable in by_variable]:
+            group = _Group(list(dict.fromkeys([*other.values, *group.values])), other.kinds & group.kinds)
+            variables += [variable for variable, owner in by_variable.items() if owner is other]
+        by_variable.update(dict.fromkeys(variables, group))
+    return list({id(group): group for group in by_variable.values()}.values())
+
+
+def _slots(node: Node, goal: OpDef) -> Iterator[tuple[Value, list[Param]]]:
+    """Each typed tensor, with its parameter in the node's own version and, if it has one there, in `goal`."""
+    for index, value in enumerate(node.inputs):
+        if value is not None and value.dtype and (own := node.op.input_param(index)):
+            other = goal.input_param(goal.input_index.get(own.name, index))
+            yield value, [own, other] if other and own.name not in goal.attrs else [own]
+    for index, value in enumerate(node.outputs):
+        if value is not None and value.dtype and (own := node.op.output_param(index)):
+            yield value, [own, other] if (other := goal.output_param(index)) else [own]
+
+
+def _as_it_is(group: _Group) -> DType | None:
+    """The group's one type, if it is allowed."""
+    dtype = group.values[0].dtype
+    uniform = all(value.dtype is dtype for value in group.values)
+    return dtype if dtype and uniform and tensor_kind(dtype) in group.kinds else None
+
+
+def _choices(group: _Group, op: OpDef, target: Target, lossy: bool) -> list[DType]:
+    own = [value.dtype for value in group.values if value.dtype]
+    # An empty maximum of booleans is false only in a type whose least value is 0.
+    first = [DType.u8] if DType.bool in own else []
+    return [
+        dtype
+        for dtype in dict.fromkeys([*own, *first, *_CARRIERS])
+        if tensor_kind(dtype) in group.kinds
+        and all(
+            _is_exact(value, dtype, op, target) or (lossy and _is_close(value, dtype, op)) for value in group.values
+        )
+    ]
+
+
+def _is_exact(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
+    dtype = value.dtype
+    if dtype is None or dtype is carrier or (dtype in FLOATS and holds(carrier, dtype)):
+        return True
+    if dtype not in INTEGERS and dtype is not DType.bool:
+        return False
+    if carrier in FLOATS and "real_valued" in op.traits:
+        return carrier is DType.f64 or holds(carrier, dtype)
+    if carrier in INTEGERS and dtype in INTEGERS and "exact_modulo_width" in op.traits and carrier.bits >= dtype.bits:
+        return True
+    if "exact_in_wider_types" in op.traits or (carrier in INTEGERS and "exact_in_wider_integers" in op.traits):
+        return carrier is not DType.bool and (holds(carrier, dtype) or _data_fits(value, carrier, target))
+    return False
+
+
+def _is_close(value: Value, carrier: DType, op: OpDef) -> bool:
+    """Only low digits are lost. A narrower integer would lose the high ones, so it is never offered."""
+    if value.dtype is DType.f64:
+        return carrier is DType.f32
+    return value.dtype in INTEGERS and carrier is DType.f64 and "exact_in_wider_types" in op.traits
+
+
+def _data_fits(value: Value, carrier: DType, target: Target) -> bool:
+    data = _small_data(value, target)
+    return data is not None and _spans(carrier, int(data.min(initial=0)), int(data.max(initial=0)))
+
+
+def _small_data(value: Value, target: Target) -> Array | None:
+    stored = target.inference.constants.stored(value)
+    if isinstance(stored, Tensor) and stored.size <= _SMALL:
+        return stored.numpy()
+    return None
+
+
+def _retyped(node: Node, op: OpDef, carriers: dict[Value, DType]) -> Node:
+    """A stand-in that only shows types."""
+
+    def stand_in(value: Value | None) -> Value | None:
+        return value and Value(type=TensorType(carriers[value], value.shape) if value in carriers else value.type)
+
+    return Node(op, map(stand_in, node.inputs), node.attrs, map(stand_in, node.outputs))
+
+
+def _between_casts(node: Node, carriers: dict[Value, DType], target: Target) -> Plan | None:
+    builder = Builder(target)
+    widened = {value: _cast(builder, value, carriers.get(value)) for value in dict.fromkeys(node.operands)}
+    twin = _retyped(node, node.op, carriers)
+    twin.inputs, twin.attrs = [value and widened[value] for value in node.inputs], dict(node.attrs)
+    builder.nodes.append(twin)
+    expected = [(value.type, value.dtype) for value in twin.results]
+    target.inference.node(twin)
+    for value, (type_, dtype) in zip(twin.results, expected):
+        if value.dtype not in (None, dtype) and dtype:
+            return None  # an attribute fixes the result's type, whatever the operands are
+        value.type = value.type or type_
+    return builder.plan(
+        [old and new and _cast(builder, new, old.dtype) for old, new in zip(node.outputs, twin.outputs)]
+    )
+
+
+def _cast(builder: Builder, value: Value, dtype: DType | None) -> Value:
+    if dtype is None or value.dtype is dtype:
+        return value
+    if (data := _small_data(value, builder.target)) is not None:
+        return literals.constant(data.astype(dtype.numpy))
+    keeps_infinities = {"saturate": 0} if dtype is DType.f8e5m2 else {}
+    return builder.op("Cast", value, to=int(dtype), **keeps_infinities)
