@@ -1,15 +1,14 @@
 """Every built-in rule passes its load-time checks and its own `check` lines."""
 
-from itertools import groupby
-
 import pytest
 
 from onnxc.pat.checks import check_module
 from onnxc.pat.library import builtin_modules, builtin_rules
+from onnxc.pat.rule import by_block
 from onnxc.pat.testing import run_checks
 from onnxc.schema import Registry
 
-RULES = [list(members) for _, members in groupby(builtin_rules(), lambda rule: rule.scope.block)]
+RULES = by_block(builtin_rules())
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +23,7 @@ def test_file_fits_the_schemas(module, registry):
 
 @pytest.mark.parametrize("members", RULES, ids=lambda members: members[0].name)
 def test_rule_agrees_with_its_checks(members, registry):
-    (verdict,) = run_checks(members, registry)
+    (verdict,) = run_checks(members, registry, vary_every=5)
     assert not verdict.failures, "\n".join(map(str, verdict.failures[:5]))
     assert verdict.passed
 

@@ -3,42 +3,53 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast
 
 from onnx import ModelProto
 
-from onnxc.ir import Diagnostic, Model
+from onnxc.ir import Diagnostic
 from onnxc.ir.diagnostics import UsageError
 from onnxc.ir.ops import canonical_domain
-from onnxc.passes.catalog import DEFAULT_PIPELINE
-from onnxc.passes.compilation import Compilation
+from onnxc.passes.catalog import DEFAULT_PIPELINE, PassRef
+from onnxc.passes.editor import Editor
 from onnxc.passes.manager import run_pipeline
 from onnxc.passes.options import Options, words
 from onnxc.passes.report import Report
+from onnxc.passes.workspace import Workspace
 from onnxc.rewrite.rule import Rule
-from onnxc.schema.registry import Registry, load_dialects
-from onnxc.serde import lift, lower, read_model, write_model
+from onnxc.serde import lift, lower
+from onnxc.serde.tensor_protos import TensorLifter
+
+if TYPE_CHECKING:
+    import onnx_ir
+
+    from onnxc.serde.onnx_ir_models import Bridge
 
 StrPath: TypeAlias = str | os.PathLike[str]
-AnyModel = TypeVar("AnyModel")
+Passes: TypeAlias = Iterable[str | Callable[[Editor], object]] | None
+AnyModel = TypeVar("AnyModel", bound="ModelProto | onnx_ir.Model")
 
 
 class Context:
     """Owns the op definitions and rules that compilations use. Contexts do not affect each other.
 
     A definition is loaded when a model first needs it, and held until it is unloaded or the context closed.
+    Give each thread a context of its own.
+
+    dialects        TOML files, or folders of them, that declare custom ops
+    patterns        .pat files, folders of them, and rules made with `onnxc.extend.rule`
+    decompositions  for the name of a custom op, such as "com.example.Swish", the onnxscript function to replace it
     """
 
-    def __init__(self, dialects: Iterable[StrPath] = (), patterns: Iterable[StrPath] = ()) -> None:
-        self._open_registry: Registry | None = Registry(load_dialects(_paths(dialects)))
-        self._rules: list[Rule] = []
-        if places := _paths(patterns):
-            from onnxc.pat.library import load_modules
-            from onnxc.pat.rule import rules_of
-
-            self._rules = [rule for module in load_modules(places, self._registry) for rule in rules_of(module)]
+    def __init__(
+        self,
+        dialects: Iterable[StrPath] = (),
+        patterns: Iterable[StrPath | Rule] = (),
+        decompositions: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._open: Workspace | None = Workspace(_paths(dialects), _paths(patterns), decompositions)
 
     def __enter__(self) -> Self:
         return self
@@ -48,87 +59,81 @@ class Context:
 
     def close(self) -> None:
         """Free all that the context holds. Closing twice is no error."""
-        if self._open_registry is not None:
-            self._open_registry.unload_all()
-        self._open_registry, self._rules = None, []
+        if self._open is not None:
+            self._open.registry.unload_all()
+        self._open = None
 
     def load_opset(self, version: int, domain: str = "") -> None:
         """Load all of an opset's definitions ahead of time. Compiling never needs this."""
-        self._registry.load_opset(canonical_domain(domain), version)
+        self._workspace.registry.load_opset(canonical_domain(domain), version)
 
     def unload_opset(self, version: int, domain: str = "") -> None:
         """Free an opset's definitions, but for those that another loaded opset shares."""
-        self._registry.unload_opset(canonical_domain(domain), version)
+        self._workspace.registry.unload_opset(canonical_domain(domain), version)
 
     def unload_all(self) -> None:
-        self._registry.unload_all()
+        self._workspace.registry.unload_all()
 
     def loaded_ops(self) -> list[str]:
         """The definitions that are held now, such as "ReduceMean@13"."""
-        return [str(op) for op in self._open_registry.loaded()] if self._open_registry else []
+        return [str(op) for op in self._open.registry.loaded()] if self._open else []
 
-    def optimize(self, model: AnyModel, passes: Sequence[str] | None = None, **options: Any) -> AnyModel:
+    def optimize(self, model: AnyModel, passes: Passes = None, **options: Any) -> AnyModel:
         """Compile a ModelProto or an onnx_ir.Model into a new one of the same kind. `model` is not changed."""
+        workspace, settings = self._workspace, Options.of(options)
         if isinstance(model, ModelProto):
-            lifted = lift(model, self._registry)
-            run_pipeline(self._compilation(lifted, options), _pipeline(passes))
+            lifted = lift(model, workspace.registry, TensorLifter(data_dirs=settings.data_dirs))
+            run_pipeline(workspace.compilation(lifted, settings), _pipeline(passes))
             return cast(AnyModel, lower(lifted))
-        import onnx_ir
+        bridge = _bridge_for(model)
+        lifted = bridge.lift(model, workspace.registry)
+        run_pipeline(workspace.compilation(lifted, settings), _pipeline(passes))
+        return cast(AnyModel, bridge.lower(lifted))
 
-        if not isinstance(model, onnx_ir.Model):
-            message = f"expected an onnx.ModelProto or an onnx_ir.Model, not {type(model).__name__}"
-            raise UsageError(Diagnostic("not-a-model", message, remedy="for a path, call compile_file"))
-        return cast(AnyModel, onnx_ir.from_proto(self.optimize(onnx_ir.to_proto(model), passes, **options)))
-
-    def compile_file(
-        self, source: StrPath, target: StrPath, passes: Sequence[str] | None = None, **options: Any
-    ) -> Report:
+    def compile_file(self, source: StrPath, target: StrPath, passes: Passes = None, **options: Any) -> Report:
         """Compile one file into another, or into itself, without holding the weights in memory."""
-        model = read_model(Path(source), self._registry)
-        report = run_pipeline(self._compilation(model, options), _pipeline(passes))
-        write_model(model, Path(target))
-        return report
+        return self._workspace.compile_file(Path(source), Path(target), _pipeline(passes), Options.of(options))
 
     @property
-    def _registry(self) -> Registry:
-        if self._open_registry is None:
+    def _workspace(self) -> Workspace:
+        if self._open is None:
             raise UsageError(Diagnostic("closed-context", "the context is closed", remedy="make a new one"))
-        return self._open_registry
-
-    def _compilation(self, model: Model, options: dict[str, Any]) -> Compilation:
-        return Compilation(model, self._registry, Options.of(options), self._rules)
+        return self._open
 
 
-def optimize(
-    model: AnyModel,
-    passes: Sequence[str] | None = None,
-    *,
-    dialects: Iterable[StrPath] = (),
-    patterns: Iterable[StrPath] = (),
-    **options: Any,
-) -> AnyModel:
-    """Context.optimize, in a context of its own."""
-    with Context(dialects, patterns) as context:
+def optimize(model: AnyModel, passes: Passes = None, **options: Any) -> AnyModel:
+    """Context.optimize, in a context of its own. The options may include those of Context."""
+    with _context(options) as context:
         return context.optimize(model, passes, **options)
 
 
-def compile_file(
-    source: StrPath,
-    target: StrPath,
-    passes: Sequence[str] | None = None,
-    *,
-    dialects: Iterable[StrPath] = (),
-    patterns: Iterable[StrPath] = (),
-    **options: Any,
-) -> Report:
-    """Context.compile_file, in a context of its own."""
-    with Context(dialects, patterns) as context:
+def compile_file(source: StrPath, target: StrPath, passes: Passes = None, **options: Any) -> Report:
+    """Context.compile_file, in a context of its own. The options may include those of Context."""
+    with _context(options) as context:
         return context.compile_file(source, target, passes, **options)
 
 
-def _paths(places: Iterable[StrPath]) -> list[Path]:
-    return [Path(places)] if isinstance(places, str | os.PathLike) else [Path(place) for place in places]
+def _context(options: dict[str, Any]) -> Context:
+    return Context(options.pop("dialects", ()), options.pop("patterns", ()), options.pop("decompositions", None))
 
 
-def _pipeline(passes: Sequence[str] | None) -> Sequence[str]:
-    return DEFAULT_PIPELINE if passes is None else words(passes)
+def _paths(entries: Any) -> list[Any]:
+    entries = [entries] if isinstance(entries, str | os.PathLike | Rule) else entries
+    return [entry if isinstance(entry, Rule) else Path(entry) for entry in entries]
+
+
+def _pipeline(passes: Passes) -> list[PassRef]:
+    if passes is None or isinstance(passes, str):
+        return list(words(DEFAULT_PIPELINE if passes is None else passes))
+    return list(passes)
+
+
+def _bridge_for(model: object) -> Bridge:
+    import onnx_ir
+
+    from onnxc.serde.onnx_ir_models import Bridge
+
+    if not isinstance(model, onnx_ir.Model):
+        message = f"expected an onnx.ModelProto or an onnx_ir.Model, not {type(model).__name__}"
+        raise UsageError(Diagnostic("not-a-model", message, remedy="for a path, call compile_file"))
+    return Bridge()

@@ -7,11 +7,14 @@ import gc
 import importlib
 import os
 import pkgutil
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 import onnxc
 from onnxc.cli import commands, console
+from onnxc.cli.usage import Parser
 from onnxc.ir.diagnostics import Diagnostic, OnnxcError, UsageError
 
 
@@ -20,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parsed = _parser().parse_args(arguments)
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
         return int(parsed.run(parsed))
     except OnnxcError as error:
@@ -30,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except MemoryError:
+        console.show([Diagnostic("out-of-memory", "there is not enough memory for this model")])
+        return 1
     except Exception as error:
         if os.environ.get("ONNXC_TRACEBACK"):
             raise
@@ -41,14 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="onnxc", description="A rewriting compiler for ONNX models.")
+    parser = Parser(prog="onnxc", description="A rewriting compiler for ONNX models.")
     parser.add_argument("--version", action="version", version=f"onnxc {onnxc.__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        command = subparsers.add_parser(
-            found.name.rstrip("_"), help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
+        command = subparsers.add_parser(found.name.rstrip("_"), help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.configure(command)
     return parser

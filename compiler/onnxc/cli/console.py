@@ -2,20 +2,39 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable
 
-from onnxc.ir.diagnostics import Diagnostic
+from onnxc.ir.diagnostics import Diagnostic, Severity
 
 _MOST_ALIKE = 10
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_STYLES = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;36"}
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def is_terminal() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def printable(text: str) -> str:
+    """Names come from the model, so control characters in them must not reach the terminal."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str) -> None:
-    """Names come from the model, so control characters in them must not reach the terminal."""
-    print(_UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text), file=sys.stderr)
+    _emit(printable(text))
+
+
+def progress(text: str = "") -> None:
+    """One line that the next replaces, on a terminal only. No text clears it."""
+    if is_terminal():
+        line = printable(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
+        print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
 
 def show(diagnostics: Iterable[Diagnostic]) -> None:
@@ -25,7 +44,19 @@ def show(diagnostics: Iterable[Diagnostic]) -> None:
         if not diagnostic.is_error:
             seen[diagnostic.severity, diagnostic.code] += 1
         if seen[diagnostic.severity, diagnostic.code] <= _MOST_ALIKE:
-            say(str(diagnostic))
+            _emit(_coloured(printable(str(diagnostic)), diagnostic.severity))
     for (severity, code), count in seen.items():
         if count > _MOST_ALIKE:
             say(f"{severity}[{code}]: and {count - _MOST_ALIKE} more")
+
+
+def _coloured(text: str, severity: Severity) -> str:
+    if not is_terminal() or os.environ.get("NO_COLOR"):
+        return text
+    label, colon, rest = text.partition(":")
+    return f"\x1b[{_STYLES[severity]}m{label}\x1b[0m{colon}{rest}"
+
+
+def _emit(text: str) -> None:
+    progress()
+    print(text, file=sys.stderr)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -52,6 +52,12 @@ class OnnxcError(Exception):
 
 class UsageError(OnnxcError):
     """The request itself is wrong, whatever the model."""
+
+
+def raise_errors(diagnostics: Iterable[Diagnostic], *, warnings_too: bool = False) -> None:
+    failing = (Severity.ERROR, Severity.WARNING) if warnings_too else (Severity.ERROR,)
+    if errors := [replace(found, severity=Severity.ERROR) for found in diagnostics if found.severity in failing]:
+        raise OnnxcError(*errors)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

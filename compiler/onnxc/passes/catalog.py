@@ -10,8 +10,11 @@ from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
 
 if TYPE_CHECKING:
     from onnxc.passes.compilation import Compilation
+    from onnxc.passes.editor import Editor
 
-Pass: TypeAlias = Callable[["Compilation"], None]
+Pass: TypeAlias = Callable[["Compilation"], object]
+PassRef: TypeAlias = str | Callable[["Editor"], object]
+"""A built-in pass's name, or a user's function."""
 
 PASSES = {
     "adapt-opset": "bring every node to the opset given by --opset, or to the model's own",
@@ -30,13 +33,16 @@ PASSES = {
 DEFAULT_PIPELINE = ("adapt-opset",)
 
 
-def check_names(names: Iterable[str]) -> None:
-    for name in names:
-        if name not in PASSES:
-            remedy = did_you_mean(name, PASSES) or "`onnxc passes` lists them"
+def check_names(passes: Iterable[PassRef]) -> None:
+    for name in passes:
+        if not callable(name) and name not in PASSES:
+            remedy = did_you_mean(str(name), PASSES) or "`onnxc passes` lists them"
             raise UsageError(Diagnostic("unknown-pass", f"there is no pass '{name}'", remedy=remedy))
 
 
-def load_pass(name: str) -> Pass:
-    run: Pass = importlib.import_module(f"onnxc.passes.{name.replace('-', '_')}").run
-    return run
+def load_pass(entry: PassRef) -> tuple[str, Pass]:
+    if isinstance(entry, str):
+        return entry, importlib.import_module(f"onnxc.passes.{entry.replace('-', '_')}").run
+    from onnxc.passes.editor import Editor
+
+    return getattr(entry, "__name__", "custom"), lambda compilation: entry(Editor(compilation))

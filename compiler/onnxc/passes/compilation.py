@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
+from onnx import ModelProto
+
 from onnxc.analysis.inference import Inference
 from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Severity
 from onnxc.passes.options import Options
@@ -17,11 +19,20 @@ from onnxc.schema import Registry
 
 
 class Compilation:
-    def __init__(self, model: Model, registry: Registry, options: Options, user_rules: Sequence[Rule] = ()) -> None:
+    def __init__(
+        self,
+        model: Model,
+        registry: Registry,
+        options: Options,
+        user_rules: Sequence[Rule] = (),
+        libraries: Mapping[str, ModelProto] | None = None,
+    ) -> None:
         self.model = model
         self.registry = registry
         self.options = options
         self.user_rules = user_rules
+        self.libraries = libraries or {}
+        """The user's decompositions, by op."""
         self.report = Report()
         self.rewriter = Rewriter(model, options.max_rewrites)
         self.progress: Callable[[str], None] = lambda text: None

@@ -3,55 +3,81 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from onnxc.analysis.structure import fatal_problems
 from onnxc.analysis.verifier import verify
-from onnxc.ir import Diagnostic, Graph, Model, OnnxcError
-from onnxc.ir.diagnostics import UsageError
-from onnxc.passes.catalog import check_names, load_pass
+from onnxc.ir import Graph, Model, OnnxcError
+from onnxc.ir.diagnostics import UsageError, raise_errors
+from onnxc.passes.bounds import check_call_depth, check_nesting, nesting
+from onnxc.passes.catalog import Pass, PassRef, check_names, load_pass
 from onnxc.passes.compilation import Compilation
+from onnxc.passes.expand import expand_custom_ops
 from onnxc.passes.ir_version import settle_initializers
 from onnxc.passes.report import PassReport, Report, count_ops
 from onnxc.rewrite.rule import Kind
 
 
-def run_pipeline(
-    compilation: Compilation, passes: Sequence[str], after_pass: Callable[[str], None] = lambda name: None
-) -> Report:
-    model, report = compilation.model, compilation.report
+class Observer:
+    """Follows a compilation. This one does nothing."""
+
+    def progress(self, text: str) -> None:
+        """What is being done now."""
+
+    def after_pass(self, name: str, compilation: Compilation) -> None:
+        """A pass has finished."""
+
+
+def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: Observer | None = None) -> Report:
+    model, report, observer = compilation.model, compilation.report, observer or Observer()
     check_names(passes)
-    if compilation.options.opset is not None and "adapt-opset" not in passes:
-        message = "an opset is given, but no pass would adapt the model to it"
-        raise UsageError(Diagnostic("unused-option", message, remedy="add adapt-opset to the passes"))
+    if unused := compilation.options.unused_by(passes):
+        raise UsageError(*unused)
     if fatal := fatal_problems(model):
         raise OnnxcError(*fatal)
-    report.ops_before = count_ops(model)
-    if passes:
-        _unshadow(model, model.graph, frozenset())
-    for name in passes:
-        _run_pass(compilation, name)
-        after_pass(name)
-    if passes:
+    check_call_depth(model)
+    if "apply-patterns" not in passes and any(rule.kind is not Kind.ADAPT for rule in compilation.user_rules):
+        remedy = "add apply-patterns to the passes"
+        compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
+    report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
+    steps = [load_pass(entry) for entry in passes]
+    if compilation.libraries:
+        expand = partial(expand_custom_ops, libraries=compilation.libraries, adapt="adapt-opset" not in passes)
+        steps.insert(0, ("expand-custom-ops", expand))
+    if steps:
+        model.is_untouched, depth = False, nesting(model.graph)
+        for root, _ in model.roots():
+            _unshadow(model, root, frozenset())
+        for name, run in steps:
+            _run_pass(compilation, name, run, observer)
         settle_initializers(model)
-    problems = [*compilation.infer().problems, *verify(model, compilation.registry)]
-    if errors := [problem for problem in problems if problem.is_error]:
-        raise OnnxcError(*errors)
-    report.diagnostics += problems
-    report.ops_after = count_ops(model)
+        check_nesting(model, depth)
+    observer.progress("verifying")
+    _judge(compilation)
+    report.ops_after, report.opsets_after = count_ops(model), dict(model.opsets)
     return report
 
 
-def _run_pass(compilation: Compilation, name: str) -> None:
+def _run_pass(compilation: Compilation, name: str, run: Pass, observer: Observer) -> None:
+    observer.progress(name)
+    compilation.progress = lambda text: observer.progress(f"{name}: {text}")
     start = time.perf_counter()
     changes = compilation.rewriter.changes = []
-    load_pass(name)(compilation)
+    run(compilation)
     if changes:
         compilation.invalidate()
     compilation.report.passes.append(PassReport(name, time.perf_counter() - start, changes))
     for change in changes:
         if change.kind is Kind.REPAIR:
             compilation.note("repaired", f"{change.rule}: {change.detail}", change.path)
+    observer.after_pass(name, compilation)
+
+
+def _judge(compilation: Compilation) -> None:
+    found = compilation.report.diagnostics
+    found += [*compilation.infer().problems, *verify(compilation.model, compilation.registry)]
+    raise_errors(found, warnings_too=compilation.options.werror)
 
 
 def _unshadow(model: Model, graph: Graph, outer: frozenset[str]) -> None:

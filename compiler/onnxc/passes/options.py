@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+
+_READ_BY = {
+    "opset": "adapt-opset",
+    "without_ops": "decompose",
+    "dtype": "convert-fp16",
+    "fp16_io": "convert-fp16",
+    "keep_fp32": "convert-fp16",
+}
 
 
 def _count(given: Any) -> int:
@@ -23,21 +32,25 @@ def _positive(given: Any) -> float:
     return float(given)
 
 
-def _several(given: Any) -> tuple[Any, ...]:
+def several(given: Any) -> tuple[Any, ...]:
     return (given,) if isinstance(given, str | os.PathLike | Mapping) else tuple(given)
 
 
 def words(given: Any) -> tuple[str, ...]:
     """From "a,b", or from a list of such strings."""
-    return tuple(word.strip() for text in _several(given) for word in text.split(",") if word.strip())
+    return tuple(word.strip() for text in several(given) for word in text.split(",") if word.strip())
 
 
 def sizes(given: Any) -> dict[str, int]:
     """From a mapping, or from "NAME=SIZE" strings."""
-    pairs = given.items() if isinstance(given, Mapping) else [text.rpartition("=")[::2] for text in _several(given)]
+    pairs = given.items() if isinstance(given, Mapping) else [text.rpartition("=")[::2] for text in several(given)]
     if not all(name for name, _ in pairs):
         raise ValueError("expected NAME=SIZE")
     return {name: _count(size) for name, size in pairs}
+
+
+def _folders(given: Any) -> tuple[Path, ...]:
+    return tuple(map(Path, several(given)))
 
 
 def _one_of(*choices: str) -> Callable[[Any], str]:
@@ -67,7 +80,7 @@ class Options:
     opset: int | None = _option(None, _count, "N", "the opset to adapt to (default: the model's own)")
     ir_version: int | None = _option(None, _count, "N", "the IR version to write, where the model allows it")
     dims: Mapping[str, int] = _option({}, sizes, "NAME=SIZE", "the size of a symbolic dim; repeatable", "--dim")
-    inputs: tuple[Any, ...] = _option((), _several, "DATA.npz", "inputs to verify or calibrate with; repeatable")
+    inputs: tuple[Any, ...] = _option((), several, "DATA.npz", "inputs to verify or calibrate with; repeatable")
     verify: bool = _option(False, _switch, "", "run the result against the original, and write it only if they agree")
     tolerance: float | None = _option(None, _positive, "E", "the relative error that --verify and convert-fp16 allow")
     without_ops: tuple[str, ...] = _option((), words, "A,B", "decompose: the ops to remove")
@@ -76,8 +89,30 @@ class Options:
     dtype: str = _option("f16", _one_of("f16", "bf16"), "f16|bf16", "convert-fp16: the narrow type")
     fp16_io: bool = _option(False, _switch, "", "convert-fp16: convert the graph's inputs and outputs too")
     keep_fp32: tuple[str, ...] = _option((), words, "A,B", "convert-fp16: op types or node name globs to leave")
+    external_data: bool = _option(False, _switch, "", "write the weights to OUT.data")
+    inline_data: bool = _option(False, _switch, "", "write the weights into OUT itself")
+    data_dirs: tuple[Path, ...] = _option((), _folders, "DIR", "a folder where external data may lie", "--data-dir")
     max_rewrites: int | None = _option(None, _count, "N", "stop after N rewrites, to find a bad one")
     werror: bool = _option(False, _switch, "", "treat warnings as errors")
+
+    def __post_init__(self) -> None:
+        if self.external_data and self.inline_data:
+            raise UsageError(
+                Diagnostic("bad-option", "the weights cannot be both external and inline", remedy="choose one")
+            )
+
+    @property
+    def external(self) -> bool | None:
+        """None leaves it to the writer."""
+        return self.external_data if self.external_data or self.inline_data else None
+
+    def unused_by(self, passes: Sequence[object]) -> list[Diagnostic]:
+        """A setting that no pass reads would leave the user with another model than they asked for."""
+        return [
+            Diagnostic("unused-option", f"{name} is set, but no pass reads it", remedy=f"add {reader} to the passes")
+            for name, reader in _READ_BY.items()
+            if reader not in passes and getattr(self, name) != getattr(Options(), name)
+        ]
 
     @staticmethod
     def of(keywords: Mapping[str, Any]) -> Options:

@@ -1,12 +1,20 @@
-"""What a compilation did."""
+"""What a compilation did, and its JSON form. docs/embedding.md gives the format."""
 
 from __future__ import annotations
 
+import json
+import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
 
-from onnxc.ir import Diagnostic, Model
+from onnxc.ir import Diagnostic, Model, OnnxcError, Severity
 from onnxc.rewrite.rewriter import Change
+from onnxc.rewrite.rule import Kind
+
+FORMAT = 1
+_PLAIN_FIELDS = ("opsets_before", "opsets_after", "ops_before", "ops_after", "size_before", "size_after", "kept_wide")
 
 
 @dataclass
@@ -21,13 +29,52 @@ class Report:
     passes: list[PassReport] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     """Warnings, and a note for each change of results that was made on purpose."""
+    opsets_before: dict[str, int] = field(default_factory=dict)
+    opsets_after: dict[str, int] = field(default_factory=dict)
     ops_before: dict[str, int] = field(default_factory=dict)
     ops_after: dict[str, int] = field(default_factory=dict)
+    size_before: int | None = None
+    size_after: int | None = None
+    """In bytes, with external data."""
     kept_wide: dict[str, str] = field(default_factory=dict)
     """For the path of each node that was left in float32, the reason."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     """For each value that was measured, its smallest magnitude other than zero, and its largest."""
+    read_files: list[Path] = field(default_factory=list, compare=False)
+    """The model and its data files. They are not stored, since paths differ between machines."""
+
+    def to_json(self) -> str:
+        document: dict[str, Any] = {"format": FORMAT, **{name: getattr(self, name) for name in _PLAIN_FIELDS}}
+        document["ranges"] = {name: [_number(bound) for bound in span] for name, span in self.ranges.items()}
+        document["diagnostics"] = [asdict(diagnostic) for diagnostic in self.diagnostics]
+        document["passes"] = [asdict(entry) for entry in self.passes]
+        return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+    @staticmethod
+    def from_json(text: str) -> Report:
+        try:
+            document = json.loads(text)
+            if document["format"] > FORMAT:
+                raise ValueError(f"its format is newer than {FORMAT}")
+            return Report(
+                [_pass_report(**entry) for entry in document["passes"]],
+                [Diagnostic(**entry | {"severity": Severity(entry["severity"])}) for entry in document["diagnostics"]],
+                ranges={name: (float(low), float(high)) for name, (low, high) in document["ranges"].items()},
+                **{name: document[name] for name in _PLAIN_FIELDS},
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            message = f"this is not a report that this onnxc can read: {error}"
+            raise OnnxcError(Diagnostic("bad-report", message, remedy="check the file, or upgrade onnxc")) from None
 
 
 def count_ops(model: Model) -> dict[str, int]:
     return dict(sorted(Counter(node.op.key for node in model.walk()).items()))
+
+
+def _pass_report(name: str, seconds: float, changes: list[dict[str, Any]]) -> PassReport:
+    return PassReport(name, seconds, [Change(**entry | {"kind": Kind(entry["kind"])}) for entry in changes])
+
+
+def _number(bound: float) -> float | str:
+    """JSON has no infinity."""
+    return float(bound) if math.isfinite(bound) else str(float(bound))

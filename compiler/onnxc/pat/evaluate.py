@@ -33,6 +33,12 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
+class GuardFailed(Declined):
+    def __init__(self, why: str, guard: Term) -> None:
+        super().__init__(why)
+        self.guard = guard
+
+
 @dataclass(frozen=True, slots=True)
 class Scope:
     """Where a block's names are looked up. `ops` holds the rule's family variable."""
@@ -75,7 +81,7 @@ class Evaluator:
                 why = reason or f"`{condition.at.text}` does not hold"
             except Declined as unknown:
                 why = f"{reason} ({unknown})" if reason else str(unknown)
-            raise Declined(why)
+            raise GuardFailed(why, condition)
 
     def choose_arm(self) -> Arm:
         unknown = ""

@@ -52,7 +52,13 @@ class Matcher:
         statement, node = self.scope.block.matches[-1], self.site.node
         if statement.targets or not node.outputs or node.outputs[0] is None:
             return self._statement(statement, node, State({}))
-        return self._term(statement.pattern, Slot(node, "", node.outputs[0]), State({}))
+        return self.term(statement.pattern, Slot(node, "", node.outputs[0]), State({}))
+
+    def within(self, scope: Scope) -> Matcher:
+        return Matcher(scope, self.site)
+
+    def missed(self, state: State, term: Term, why: str) -> None:
+        """A hook for explanations."""
 
     def _statement(self, statement: Match, node: Node, state: State) -> Iterator[State]:
         if statement.starred:
@@ -64,9 +70,9 @@ class Matcher:
             if isinstance(option, Call) and (ref := self.scope.op_ref(option)):
                 yield from self._node(option, ref, node, state)
             elif node.output(0) is not None:
-                yield from self._term(option, Slot(node, "", node.outputs[0]), state)
+                yield from self.term(option, Slot(node, "", node.outputs[0]), state)
 
-    def _term(self, term: Term, slot: Slot, state: State) -> Iterator[State]:
+    def term(self, term: Term, slot: Slot, state: State) -> Iterator[State]:
         given = slot.given
         if isinstance(term, Name):
             yield from self._name(term.id, slot, state)
@@ -84,7 +90,7 @@ class Matcher:
         match form.op:
             case "|":
                 for option in form.operands:
-                    yield from self._term(option, slot, state)
+                    yield from self.term(option, slot, state)
             case "?" if given is None:
                 if not isinstance(inner, Name):
                     yield state
@@ -93,10 +99,10 @@ class Matcher:
             case "const" if isinstance(given, Value) and not self.constants.is_constant(given):
                 return
             case "shared":
-                for found in self._term(inner, slot, state):
+                for found in self.term(inner, slot, state):
                     yield found._replace(shared=found.shared + found.nodes[len(state.nodes) :])
             case _:
-                yield from self._term(inner, slot, state)
+                yield from self.term(inner, slot, state)
 
     def _name(self, name: str, slot: Slot, state: State) -> Iterator[State]:
         given = slot.given
@@ -109,7 +115,7 @@ class Matcher:
                 yield state
         elif statement := self._definition(name):
             if len(statement.targets) == 1 and not statement.starred:
-                yield from self._term(statement.pattern, slot, state.bind(name, given))
+                yield from self.term(statement.pattern, slot, state.bind(name, given))
             elif isinstance(given, Value) and given.producer:
                 found = self._statement(statement, given.producer, state)
                 yield from (each for each in found if each.bound[name] is given)
@@ -129,13 +135,16 @@ class Matcher:
         if op.version != ref.version and (
             ref.version or op.version not in self.registry.bare_versions(op.domain, op.name)
         ):
+            self.missed(state, call, f"{node.label} is {op}, which {ref} does not stand for")
             return
         if (pairs := self._pairs(call, ref, node)) is None:
+            self.missed(state, call, f"{node.label} has more inputs than the pattern")
             return
         rest = Rest.of(node, [slot.name for _, slot in pairs], len(call.args))
         if call.rest:
             state = state.bind(call.rest.id, rest)
-        elif rest.changed():
+        elif unmentioned := rest.changed():
+            self.missed(state, call, f"{node.label} sets '{next(iter(unmentioned))}', which the pattern does not allow")
             return
         state = state._replace(nodes=(*state.nodes, node))
         yield from self._all(pairs, state)
@@ -172,7 +181,7 @@ class Matcher:
         if not pairs:
             yield state
             return
-        for found in self._term(*pairs[0], state):
+        for found in self.term(*pairs[0], state):
             yield from self._all(pairs[1:], found)
 
     def _pattern(self, call: Call, slot: Slot, state: State) -> Iterator[State]:
@@ -180,13 +189,14 @@ class Matcher:
         defined = self.scope.module.names[call.callee.id]
         assert isinstance(defined, Defined) and slot.given.producer is not None
         scope = Scope(defined.block, defined.module, {})
-        inner = Matcher(scope, self.site)
+        inner = self.within(scope)
         for found in inner._statement(defined.block.matches[-1], slot.given.producer, state._replace(bound={})):
             try:
                 evaluator = Evaluator(scope, found.bound, self.site, Builder(self.site.target))
                 evaluator.require_all()
                 slots = [Slot(slot.given.producer, "", evaluator.value(param)) for param in defined.block.params]
-            except Declined:
+            except Declined as declined:
+                self.missed(found, call, f"pattern {call.callee.id} declines: {declined}")
                 continue
             yield from self._all(list(zip(call.args, slots)), found._replace(bound=state.bound))
 

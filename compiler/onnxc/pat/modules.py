@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
+from onnxc.ir import limits
 from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.parser import parse
@@ -42,6 +43,10 @@ class Module:
     imported: list[Module] = field(default_factory=list)
     python_files: list[str] = field(default_factory=list)
 
+    def files(self) -> list[str]:
+        """All that it was read from."""
+        return [self.path, *self.python_files, *(name for module in self.imported for name in module.files())]
+
     def members(self, members: tuple[Member, ...]) -> Iterator[OpRef]:
         for name, version in members:
             family = self.names.get(name.id)
@@ -56,6 +61,8 @@ class Loader:
 
     def file(self, file: Traversable) -> Module:
         key = os.path.realpath(str(file))
+        if isinstance(file, Path) and file.is_file() and file.stat().st_size > limits.PATTERN_FILE_BYTES:
+            raise limits.past_limit("the file's size in bytes", limits.PATTERN_FILE_BYTES, str(file), "split it")
         if (module := self._modules.get(key)) is None:
             self._modules[key] = None  # marks it as being read, so that a cycle shows
             try:

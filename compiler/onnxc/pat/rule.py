@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import groupby
 
-from onnxc.ir import Arity, Node, Value
+from onnxc.ir import Arity, Node
 from onnxc.pat.evaluate import Evaluator, Scope
 from onnxc.pat.matcher import Matcher, State
 from onnxc.pat.modules import Defined, Module
+from onnxc.pat.outline import needs
 from onnxc.pat.syntax import Arm, Call, Term, options
-from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined, Kind, Mark, OpRef, Plan, Refused, Rule, Site, discard
+from onnxc.rewrite.rule import Declined, Kind, Mark, OpRef, Outline, Plan, Refused, Rule, Site, discard
 
 
 class PatRule(Rule):
@@ -38,6 +39,13 @@ class PatRule(Rule):
         keys = {root.key for root in self.roots}
         return {ref.version for ref in refs if ref and ref.version and ref.key in keys and ref not in self.roots}
 
+    @cached_property
+    def _needs(self) -> list[Outline]:
+        return needs(self.scope, self.scope.block.matches[-1].pattern)
+
+    def fits(self, outline: Outline) -> bool:
+        return any(need <= outline for need in self._needs)
+
     def apply(self, site: Site) -> Plan | Mark | None:
         fired = self.fire(site)
         if fired is None:
@@ -49,7 +57,7 @@ class PatRule(Rule):
 
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
         for state in Matcher(self.scope, site).root():
-            builder = Builder(site.target)
+            builder = Builder(site.target, mending=site.node if self.kind is Kind.REPAIR else None)
             evaluator = Evaluator(self.scope, state.bound, site, builder, state.nodes)
             try:
                 if self.kind is Kind.REWRITE:
@@ -59,7 +67,7 @@ class PatRule(Rule):
                 results = evaluator.results(arm, _outputs_needed(site))
                 if results and isinstance(results[0], Mark | Refused):
                     return arm, results[0]
-                return arm, builder.plan(_values(results, site))
+                return arm, builder.replacement(site, results)
             except Declined as declined:
                 discard(builder.nodes)
                 site.reasons.append((self, declined))
@@ -71,6 +79,11 @@ def rules_of(module: Module, *, builtin: bool = False) -> Iterator[PatRule]:
         if block.kind is not None:
             for scope in scopes_of(Defined(block, module)):
                 yield PatRule(scope, builtin)
+
+
+def by_block(rules: Iterable[PatRule]) -> list[list[PatRule]]:
+    """The rules as their author sees them: those of one family together."""
+    return [list(members) for _, members in groupby(rules, lambda rule: rule.scope.block)]
 
 
 def scopes_of(defined: Defined) -> Iterator[Scope]:
@@ -112,20 +125,3 @@ def _outputs_needed(site: Site) -> int:
     wanted = [i + 1 for i, value in enumerate(node.outputs) if value and site.is_wanted(value)]
     required = sum(param.arity is Arity.SINGLE for param in node.op.outputs)
     return max([*wanted, required, 1])
-
-
-def _values(results: list[Any], site: Site) -> list[Value | None]:
-    values: list[Value | None] = []
-    for index, old in enumerate(site.node.outputs):
-        new = results[index] if index < len(results) else None
-        if old is None or (new is None and not site.is_wanted(old)):
-            values.append(None)
-        elif new is None:
-            raise Declined(f"output {index + 1} of {site.node.op} is used, and the rule does not give it")
-        elif isinstance(new, Value):
-            values.append(new)
-        elif old.dtype is None:
-            raise Declined("the result's element type is not known")
-        else:
-            values.append(literals.constant(new, old.dtype))
-    return values

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onnxc.ir import Arity, Attribute, AttrKind, DType, Graph, Node, OpDef, Param, Tensor, Type, Value
+from onnxc.ir import Arity, Array, Attribute, AttrKind, DType, Graph, Node, OpDef, Param, Tensor, Type, Value
 from onnxc.ir.ops import split_key
 from onnxc.ir.types import dtype_of_kind, tensor_kind
 from onnxc.rewrite import literals
-from onnxc.rewrite.rule import Declined, OpRef, Plan, Target, discard
+from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, Target, discard
 from onnxc.schema import Step
-from onnxc.schema.signature import misfits
+from onnxc.schema.signature import Misfit, misfits
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +46,22 @@ class Rest:
 class Builder:
     """Python data may stand for any input or attribute, and a constant Value for an attribute."""
 
-    def __init__(self, target: Target, *, checked: bool = True) -> None:
+    def __init__(self, target: Target, *, checked: bool = True, mending: Node | None = None) -> None:
+        """New nodes may keep the faults of `mending`, so that one rule can mend one fault of several."""
+        self.mending = mending
         self.target = target
         self.checked = checked
         self.nodes: list[Node] = []
 
     def op(self, key: str, /, *inputs: Any, **params: Any) -> Value:
-        """The first result of an op at its usual meaning: `op("Unsqueeze", x, axes=[0])`."""
-        return self.node(OpRef(key), inputs, params).result
+        """The first result of a new node: `op("Unsqueeze", x, axes=[0])`."""
+        return self.node(OpRef.parse(key), inputs, params).result
+
+    def data(self, value: Value) -> Array:
+        """A value's elements. The rule is declined if they are not known at compile time."""
+        if (array := self.target.inference.constants.of(value)) is None:
+            raise Declined(f"'{value.name}' is not known at compile time")
+        return array
 
     def node(
         self,
@@ -97,6 +105,25 @@ class Builder:
                 needed.update(value.producer for value in (*node.operands, *node.captures()))
         discard(node for node in self.nodes if node not in needed)
         return Plan([node for node in self.nodes if node in needed], list(results))
+
+    def replacement(self, site: Site, results: Sequence[Any]) -> Plan:
+        """The plan that puts `results`, which may be plain data, in place of the site's outputs."""
+        values: list[Value | None] = []
+        for index, old in enumerate(site.node.outputs):
+            new = results[index] if index < len(results) else None
+            if old is None or (new is None and not site.is_wanted(old)):
+                values.append(None)
+            elif new is None:
+                raise Declined(f"output {index + 1} of {site.node.op} is used, and the rule does not give it")
+            elif not isinstance(new, Value) and old.dtype is None:
+                raise Declined("the result's element type is not known")
+            else:
+                values.append(new if isinstance(new, Value) else literals.constant(new, old.dtype))
+        plan = self.plan(values)
+        read = [*values, *(value for node in plan.nodes for value in node.inputs)]
+        if any(value is not None and value.producer is site.node for value in read):
+            raise Declined("the replacement reads a result of the node that it replaces")
+        return plan
 
     def candidates(self, ref: OpRef) -> list[OpDef]:
         registry, (domain, name) = self.target.registry, split_key(ref.key)
@@ -148,7 +175,12 @@ class Builder:
     def _check(self, node: Node) -> None:
         if self.checked:
             for misfit in misfits(node, node.op, self.target.registry.facts_of(node.op)):
-                raise Declined(misfit.message)
+                if misfit not in self._inherited_misfits():
+                    raise Declined(misfit.message)
+
+    def _inherited_misfits(self) -> Iterable[Misfit]:
+        node = self.mending
+        return misfits(node, node.op, self.target.registry.facts_of(node.op)) if node else ()
 
     def _attribute(self, op: OpDef, name: str, data: Any) -> Attribute:
         kind = op.attrs[name].kind

@@ -69,7 +69,7 @@ class GreedyDriver:
 
     def _visit(self, node: Node, outcome: Outcome) -> bool:
         site = Site(node, self.target)
-        for rule in self.rules.for_op(node.op):
+        for rule in self.rules.for_node(node):
             if rule.kind is Kind.REWRITE and self.rewriter.limit == 0:
                 continue
             found = rule.apply(site)

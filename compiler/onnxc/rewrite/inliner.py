@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from onnxc.analysis.structure import callers_first
-from onnxc.ir import Function, Graph, Model, Node, Value
+from onnxc.ir import Function, Graph, Model, Node, Value, limits
 from onnxc.ir.clone import Cloner
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, Plan, Target
@@ -17,12 +17,30 @@ def inline_functions(
     """Inline every call to the chosen functions, and remove them. Types must be inferred again after."""
     model = rewriter.model
     doomed = {function for function in model.functions.values() if chosen(function)}
-    kept = [function for function in callers_first(model) if function not in doomed]
+    order = callers_first(model)
+    _check_growth(model, order, doomed)
+    kept = [function for function in order if function not in doomed]
     for root, opsets in [(model.graph, model.opsets), *((f.body, f.opsets) for f in kept)]:
         _inline_in(root, opsets, doomed, rewriter, target)
     for function in doomed:
         del model.functions[function.id]
-    _drop_unused_imports(model, {function.domain for function in doomed})
+    drop_unused_imports(model, {function.domain for function in doomed})
+
+
+def _check_growth(model: Model, order: list[Function], doomed: set[Function]) -> None:
+    """A few small functions that each call the next twice would fill any memory."""
+    sizes: dict[Function | None, int] = {}
+
+    def size(graph: Graph) -> int:
+        return sum(1 + sizes.get(model.callee(node), 0) for node in graph.walk())
+
+    for function in reversed(order):
+        if function in doomed:
+            sizes[function] = size(function.body)
+    total = size(model.graph) + sum(size(function.body) for function in order if function not in doomed)
+    if total > limits.INLINED_NODES:
+        what = f"inlining would make {total:,} nodes, which"
+        raise limits.past_limit(what, limits.INLINED_NODES, remedy="leave the functions as they are")
 
 
 def _inline_in(root: Graph, opsets: dict[str, int], doomed: set[Function], rewriter: Rewriter, target: Target) -> None:
@@ -59,7 +77,7 @@ def _instantiate(model: Model, function: Function, call: Node) -> Plan:
     return Plan(nodes, [cloner.lookup(value) for value in body.outputs])
 
 
-def _drop_unused_imports(model: Model, domains: set[str]) -> None:
+def drop_unused_imports(model: Model, domains: set[str]) -> None:
     used = {"", *(node.op.domain for node in model.walk()), *(f.domain for f in model.functions.values())}
     for _, opsets in model.roots():
         for domain in domains - used:

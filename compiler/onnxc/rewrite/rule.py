@@ -6,11 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from onnxc.analysis.inference import Inference
 from onnxc.ir import DType, Node, OpDef, Value
+from onnxc.ir.ops import op_key, split_key
 from onnxc.schema import Registry
+
+OUTLINE_DEPTH = 3
+Outline: TypeAlias = frozenset[tuple[str, ...]]
+"""The chains of ops that lead to a node, from the node back, and at most OUTLINE_DEPTH long."""
 
 
 class Kind(StrEnum):
@@ -38,6 +43,11 @@ class OpRef(NamedTuple):
 
     def __str__(self) -> str:
         return self.key if self.version is None else f"{self.key}@{self.version}"
+
+    @staticmethod
+    def parse(text: str) -> OpRef:
+        key, _, version = text.partition("@")
+        return OpRef(op_key(*split_key(key)), int(version) if version else None)
 
 
 @dataclass(slots=True)
@@ -98,6 +108,10 @@ class Rule(ABC):
     """The version of the root's own op that an adapt rule leads to. None for a decomposition."""
     builtin: bool = False
 
+    def fits(self, outline: Outline) -> bool:
+        """False if the rule cannot match any node with this outline."""
+        return True
+
     @abstractmethod
     def apply(self, site: Site) -> Plan | Mark | None:
         """Must leave the graph as it is."""
@@ -110,6 +124,7 @@ class RuleSet:
         self.registry = registry
         self._by_key: dict[str, list[Rule]] = {}
         self._by_op: dict[OpDef, list[Rule]] = {}
+        self._by_outline: dict[tuple[OpDef, Outline], list[Rule]] = {}
         for rule in rules:
             for key in dict.fromkeys(root.key for root in rule.roots):
                 self._by_key.setdefault(key, []).append(rule)
@@ -118,14 +133,34 @@ class RuleSet:
         return self._by_key.get(key, ())
 
     def for_op(self, op: OpDef) -> Sequence[Rule]:
-        if not op.known or op.key not in self._by_key:
+        if op.key not in self._by_key:
             return ()
+        if not op.known:
+            return [rule for rule in self._by_key[op.key] if OpRef(op.key) in rule.roots]
         if op not in self._by_op:
             names = {OpRef(op.key, op.version)}
             if op.version in self.registry.bare_versions(op.domain, op.name):
                 names.add(OpRef(op.key))
             self._by_op[op] = [rule for rule in self._by_key[op.key] if not names.isdisjoint(rule.roots)]
         return self._by_op[op]
+
+    def for_node(self, node: Node) -> Sequence[Rule]:
+        """Narrows by the ops above the node too. Graphs repeat themselves, so the answer is usually at hand."""
+        if not (rules := self.for_op(node.op)) or not node.op.known:
+            return rules
+        key = node.op, outline(node)
+        if (found := self._by_outline.get(key)) is None:
+            found = self._by_outline[key] = [rule for rule in rules if rule.fits(key[1])]
+        return found
+
+
+def outline(node: Node) -> Outline:
+    chains: list[tuple[str, ...]] = [(root := node.op.key,)]
+    for value in node.inputs:
+        if value is not None and (parent := value.producer) is not None:
+            chains.append((root, parent.op.key))
+            chains += [(root, parent.op.key, v.producer.op.key) for v in parent.inputs if v and v.producer]
+    return frozenset(chains)
 
 
 def discard(nodes: Iterable[Node]) -> None:

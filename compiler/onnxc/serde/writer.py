@@ -14,6 +14,7 @@ from typing import IO, TypeAlias
 from onnx import TensorProto
 
 from onnxc.ir import ArrayTensor, Diagnostic, DType, Model, OnnxcError, Severity, Tensor, limits
+from onnxc.ir.diagnostics import raise_errors
 from onnxc.serde import formats, wire
 from onnxc.serde.atomic import is_stream, reporting_failure, write_atomically, write_pair
 from onnxc.serde.carry import carry, set_text
@@ -37,12 +38,18 @@ class Written:
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
 
-def write_model(model: Model, target: Path | IO[bytes], external: bool | None = None) -> Written:
-    """By default a file gets external data if the input had some, or if protobuf cannot hold it."""
+def write_model(
+    model: Model, target: Path | IO[bytes], external: bool | None = None, *, strict: bool = False
+) -> Written:
+    """By default a file gets external data if the input had some, or if protobuf cannot hold it.
+
+    With `strict`, a warning stops the write.
+    """
     if isinstance(target, Path) and (format_ := formats.format_by_name(target)) != formats.BINARY:
         if external:
             raise _refusal("a text model has no external data", "write a .onnx file instead")
         text, warnings = formats.format_text(lower(model), format_, str(target))
+        raise_errors(warnings, warnings_too=strict)
         write_atomically(target, [text])
         return Written(len(text), warnings)
     with reporting_failure(target if isinstance(target, Path) else Path("standard output")):

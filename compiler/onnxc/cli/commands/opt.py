@@ -3,63 +3,110 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
+import time
 from dataclasses import fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from onnxc.cli import arguments, console
+from onnxc.cli import arguments, console, tables
+from onnxc.ir.diagnostics import Diagnostic, UsageError
 from onnxc.passes.catalog import DEFAULT_PIPELINE, check_names
 from onnxc.passes.options import Options, words
+
+if TYPE_CHECKING:
+    from onnxc.ir import Model
+    from onnxc.passes.report import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
-    parser.add_argument(
-        "--passes",
-        type=words,
-        default=list(DEFAULT_PIPELINE),
-        metavar="A,B",
-        help=f"the passes to run, in order (default: {','.join(DEFAULT_PIPELINE)})",
-    )
+    default = ",".join(DEFAULT_PIPELINE)
+    parser.add_argument("--passes", type=words, metavar="A,B", help=f"the passes to run (default: {default})")
     arguments.add_patterns(parser)
     arguments.add_dialects(parser)
+    settings = parser.add_argument_group("settings")
     for entry in fields(Options):
         flag = entry.metadata["flag"] or f"--{entry.name.replace('_', '-')}"
-        parser.add_argument(flag, dest=entry.name, default=argparse.SUPPRESS, **entry.metadata["argparse"])
-    parser.add_argument(
-        "--print-ir-after", type=words, default=[], metavar="PASS|all", help="print the IR to standard error"
+        settings.add_argument(flag, dest=entry.name, default=argparse.SUPPRESS, **entry.metadata["argparse"])
+    builds = parser.add_argument_group("builds")
+    builds.add_argument("--pipeline", metavar="NAME", help="take passes and settings from a named pipeline")
+    builds.add_argument("--config", type=Path, metavar="FILE", help="where pipelines are (default: the nearest)")
+    builds.add_argument(
+        "--report", type=Path, action="append", default=[], metavar="FILE", help="a .json or .html file"
     )
-    parser.add_argument("--timing", action="store_true", help="print the time that each pass takes")
+    builds.add_argument("--depfile", type=Path, metavar="FILE", help="list the files read, in Make's format")
+    builds.add_argument("-q", "--quiet", action="store_true", help="print errors only")
+    debugging = parser.add_argument_group("debugging")
+    debugging.add_argument("--print-ir-after", type=words, default=(), metavar="PASS|all", help="print the IR")
+    debugging.add_argument("--timing", action="store_true", help="print the time that each pass takes")
 
 
 def run(args: argparse.Namespace) -> int:
-    check_names([*args.passes, *(name for name in args.print_ir_after if name != "all")])
+    check_names([*(args.passes or ()), *(name for name in args.print_ir_after if name != "all")])
+    _check_outputs(args)
     source = arguments.model_source(args.model)
 
-    from onnxc.api import Context
-    from onnxc.ir.printer import format_model
-    from onnxc.passes.manager import run_pipeline
-    from onnxc.serde import read_model, write_model
+    from onnxc.cli.config import Pipeline, load_pipeline
+    from onnxc.cli.watcher import Watcher
+    from onnxc.passes.workspace import Workspace
 
-    def after_pass(name: str) -> None:
-        if name in args.print_ir_after or "all" in args.print_ir_after:
-            compilation.infer()
-            console.say(f"# after {name}\n{format_model(model)}")
-
-    options = {entry.name: getattr(args, entry.name) for entry in fields(Options) if entry.name in args}
-    with Context(args.dialect, args.patterns) as context:
-        model = read_model(source, context._registry)
-        compilation = context._compilation(model, options)
-        report = run_pipeline(compilation, args.passes, after_pass)
-        if args.output != "-":
-            write_model(model, Path(args.output))
-        elif sys.stdout.isatty():
-            sys.stdout.write(format_model(model))
-        else:
-            write_model(model, sys.stdout.buffer)
-    console.show(report.diagnostics)
+    pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
+    passes = next(names for names in (args.passes, pipeline.passes, DEFAULT_PIPELINE) if names is not None)
+    flags = {entry.name: getattr(args, entry.name) for entry in fields(Options) if entry.name in args}
+    options = Options.of(pipeline.options | flags)
+    start = time.perf_counter()
+    workspace = Workspace([*pipeline.dialects, *args.dialect], [*args.patterns, *pipeline.patterns])
+    target = Path(args.output) if args.output != "-" else _print_ir if sys.stdout.isatty() else sys.stdout.buffer
+    try:
+        report = workspace.compile_file(source, target, passes, options, Watcher(args.print_ir_after, args.quiet))
+    finally:
+        console.progress()
+    seconds = time.perf_counter() - start
+    _write_side_files(args, report, [*workspace.files, *filter(None, [pipeline.file]), *map(Path, options.inputs)])
+    if not args.quiet:
+        console.show(report.diagnostics)
+        if "simplify" in passes:
+            console.say(tables.before_and_after(report))
     if args.timing:
-        for entry in report.passes:
-            console.say(f"{entry.seconds:8.3f} s  {entry.name}")
+        console.say(tables.timings(report, seconds))
     return 0
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    """Before any work is done, and before one output can destroy another file of this run."""
+    if args.depfile and args.output == "-":
+        raise UsageError(Diagnostic("bad-output", "a depfile needs a target", remedy="name the output with -o"))
+    if args.config and not args.pipeline:
+        raise UsageError(Diagnostic("unused-option", "--config is given without --pipeline", remedy="name one"))
+    taken = {os.path.realpath(path) for path in (args.model, args.output, *args.patterns, *args.dialect)}
+    for path in (*args.report, *filter(None, [args.depfile])):
+        if path in args.report and path.suffix.lower() not in (".json", ".html"):
+            raise UsageError(Diagnostic("bad-output", "a report must end in .json or .html", str(path)))
+        if os.path.realpath(path) in taken:
+            raise UsageError(Diagnostic("bad-output", "this file is named twice", str(path), "choose another name"))
+        if not path.parent.is_dir():
+            raise UsageError(Diagnostic("bad-output", "the folder does not exist", str(path), "create it first"))
+        taken.add(os.path.realpath(path))
+
+
+def _print_ir(model: Model) -> None:
+    from onnxc.ir.printer import format_model
+
+    console.progress()
+    sys.stdout.write(format_model(model))
+
+
+def _write_side_files(args: argparse.Namespace, report: Report, settings_files: list[Path]) -> None:
+    from onnxc.cli.depfile import format_depfile
+    from onnxc.cli.html_report import format_html
+    from onnxc.serde.atomic import write_atomically
+
+    title = "standard input" if args.model == "-" else Path(args.model).name
+    for path in args.report:
+        text = format_html(report, title) if path.suffix.lower() == ".html" else report.to_json()
+        write_atomically(path, [text.encode()])
+    if args.depfile:
+        write_atomically(args.depfile, [format_depfile(Path(args.output), [*report.read_files, *settings_files])])

@@ -1,40 +1,103 @@
-"""Work with .pat rules."""
+"""List, test and explain .pat rules."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
+from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+
+if TYPE_CHECKING:
+    from onnxc.passes.workspace import Workspace
+    from onnxc.pat.rule import PatRule
 
 _MOST_FAILURES = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    listing = actions.add_parser("list", help="list rules with their places")
     test = actions.add_parser("test", help="run each rule's `check` lines as differential tests")
-    test.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: the built-in rules")
-    arguments.add_dialects(test)
-    test.set_defaults(action=_test)
+    explain = actions.add_parser("explain", help="show why a rule does or does not fire on a model")
+    for action in (listing, test):
+        action.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: the built-in rules")
+    explain.add_argument("rule", metavar="RULE")
+    arguments.add_model(explain)
+    for action, function in ((listing, _list), (test, _test), (explain, _explain)):
+        arguments.add_patterns(action)
+        arguments.add_dialects(action)
+        action.set_defaults(action=function)
 
 
 def run(args: argparse.Namespace) -> int:
-    return int(args.action(args))
+    from onnxc.passes.workspace import Workspace
+    from onnxc.pat.rule import PatRule
+
+    workspace = Workspace(args.dialect, [*getattr(args, "files", ()), *args.patterns])
+    return int(args.action(args, workspace, [rule for rule in workspace.rules if isinstance(rule, PatRule)]))
 
 
-def _test(args: argparse.Namespace) -> int:
-    from onnxc.pat.library import builtin_rules, load_modules
-    from onnxc.pat.rule import rules_of
+def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
+    from onnxc.pat.library import builtin_rules
+    from onnxc.pat.rule import by_block
+
+    groups = by_block(rules if args.files else [*rules, *builtin_rules()])
+    width = max((len(members[0].name) for members in groups), default=0)
+    for members in groups:
+        first, roots = members[0], " | ".join(str(root) for rule in members for root in rule.roots)
+        print(f"{first.kind:8}{first.name:{width}}  {first.place}  {roots}")
+    return 0
+
+
+def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
+    from onnxc.pat.library import builtin_rules
     from onnxc.pat.testing import run_checks
-    from onnxc.schema.registry import Registry, load_dialects
 
-    registry = Registry(load_dialects(args.dialect))
-    rules = [rule for module in load_modules(args.files, registry) for rule in rules_of(module)]
     passed = failed = 0
-    for verdict in run_checks(rules if args.files else builtin_rules(), registry):
-        counts = f"{verdict.passed} cases agree, {verdict.declined} declined, {verdict.skipped} skipped"
-        print(f"{'FAIL' if verdict.failures else 'ok':6}{verdict.rule}: {counts}", flush=True)
-        console.show(verdict.failures[:_MOST_FAILURES])
+    for verdict in run_checks(rules if args.files or args.patterns else builtin_rules(), workspace.registry):
+        print(verdict, flush=True)
+        console.show([*verdict.failures[:_MOST_FAILURES], *verdict.warnings])
         passed, failed = passed + (not verdict.failures), failed + bool(verdict.failures)
     print(f"rules: {passed} passed, {failed} failed")
     return int(failed > 0)
+
+
+def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
+    from onnxc.analysis.structure import fatal_problems
+    from onnxc.ir import OnnxcError
+    from onnxc.passes.options import Options
+    from onnxc.pat.explain import explain
+    from onnxc.serde import read_model
+
+    members = _named(args.rule, rules)
+    model = read_model(arguments.model_source(args.model), workspace.registry)
+    if fatal := fatal_problems(model):
+        raise OnnxcError(*fatal)
+    compilation = workspace.compilation(model, Options())
+    found = [
+        explain(rule, node, legalizer)
+        for root, opsets in model.roots()
+        for legalizer in [compilation.legalizer(opsets, decompose=False)]
+        for node in root.walk()
+        for rule in members
+        if any(ref.key == node.op.key for ref in rule.roots)
+    ]
+    for entry in sorted(found, key=lambda entry: (not entry.fires, -len(entry.matched))):
+        lines = [f"matched {', '.join(node.label for node in entry.matched)}"] * bool(entry.matched) + entry.lines
+        print(console.printable("\n    ".join([f"{'fires' if entry.fires else 'no':6}{entry.node.path}", *lines])))
+    ops = " or ".join(dict.fromkeys(ref.key for rule in members for ref in rule.roots))
+    print(f"{args.rule} fires on {sum(entry.fires for entry in found)} of the model's {len(found)} {ops} nodes")
+    return 0
+
+
+def _named(name: str, rules: list[PatRule]) -> list[PatRule]:
+    """The user's rule of that name, or else the built-in one."""
+    from onnxc.pat.library import builtin_rules
+
+    if found := [rule for rule in rules if rule.name == name] or [r for r in builtin_rules() if r.name == name]:
+        return found
+    remedy = did_you_mean(name, (rule.name for rule in (*rules, *builtin_rules())))
+    remedy = remedy or "give its file with --patterns; `onnxc pat list` lists the built-in rules"
+    raise UsageError(Diagnostic("unknown-rule", f"there is no rule '{name}'", remedy=remedy))

@@ -1,0 +1,78 @@
+"""Named pipelines, from onnxc.toml or from [tool.onnxc] in pyproject.toml."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from onnxc.ir.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
+from onnxc.passes.catalog import check_names
+from onnxc.passes.options import Options, several, words
+from onnxc.schema.text_files import read_text
+
+_PATH_KEYS = ("patterns", "dialects", "inputs", "data_dirs")
+
+
+@dataclass
+class Pipeline:
+    file: Path | None = None
+    passes: tuple[str, ...] | None = None
+    patterns: list[Path] = field(default_factory=list)
+    dialects: list[Path] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def load_pipeline(name: str, file: Path | None) -> Pipeline:
+    """Without `file`, the nearest is taken, from the current folder upward. Paths start at the file's folder."""
+    file = file or _nearest()
+    pipelines = _pipelines(file) or {}
+    if not isinstance(table := pipelines.get(name), dict):
+        remedy = did_you_mean(name, pipelines) or f"it defines {', '.join(pipelines) or 'none'}"
+        raise UsageError(Diagnostic("unknown-pipeline", f"there is no pipeline '{name}'", str(file), remedy))
+    settings = {key.replace("-", "_"): value for key, value in table.items()}
+    try:
+        settings |= {key: [file.parent / p for p in several(settings[key])] for key in _PATH_KEYS if key in settings}
+        passes = words(settings.pop("passes")) if "passes" in settings else None
+        pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
+        check_names(passes or ())
+        Options.of(settings)
+    except (TypeError, AttributeError):
+        raise _mistake(f"{file}: {name}", "passes and paths must be lists of strings") from None
+    except UsageError as error:
+        raise _mistake(f"{file}: {name}", error.diagnostics[0].message, error.diagnostics[0].remedy) from None
+    return pipeline
+
+
+def _nearest() -> Path:
+    for level, _ in enumerate((Path.cwd(), *Path.cwd().parents)):
+        folder = Path(*[".."] * level)  # relative, so that a depfile holds on other machines
+        for file in (folder / "onnxc.toml", folder / "pyproject.toml"):
+            if file.is_file() and _pipelines(file) is not None:
+                return file
+    message = "no onnxc.toml, or pyproject.toml with [tool.onnxc], is in this folder or above"
+    raise UsageError(Diagnostic("unknown-pipeline", message, remedy="name the file with --config"))
+
+
+def _pipelines(file: Path) -> dict[str, Any] | None:
+    """None for a pyproject.toml that says nothing of onnxc."""
+    try:
+        document = tomllib.loads(read_text(file))
+    except tomllib.TOMLDecodeError as error:
+        raise _mistake(str(file), str(error)) from None
+    if file.name == "pyproject.toml" or "tool" in document:
+        tools = document.get("tool")
+        if not isinstance(tools, dict) or (document := tools.get("onnxc", {})) == {}:
+            return None
+    if (
+        not isinstance(document, dict)
+        or set(document) - {"pipelines"}
+        or not isinstance(document.get("pipelines", {}), dict)
+    ):
+        raise _mistake(str(file), "the only setting is a table `pipelines`, with a table for each name")
+    return dict(document.get("pipelines", {}))
+
+
+def _mistake(place: str, message: str, remedy: str = "") -> OnnxcError:
+    return OnnxcError(Diagnostic("bad-config", message, place, remedy or "see docs/builds.md"))

@@ -1,0 +1,31 @@
+"""Rules and passes written in Python. docs/embedding.md shows them in use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal
+
+from onnxc.ir import Diagnostic, DType, Node, Value
+from onnxc.ir.diagnostics import UsageError
+from onnxc.passes.editor import Editor
+from onnxc.pat.functions import builds
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.python_rule import PythonRule, RuleFunction
+from onnxc.rewrite.rule import Declined, Kind, OpRef, Rule
+
+__all__ = ["Builder", "DType", "Declined", "Editor", "Node", "Rule", "Value", "builds", "rule"]
+
+
+def rule(
+    *ops: str, kind: Literal["rewrite", "repair", "adapt"] = "rewrite", toward: int | None = None
+) -> Callable[[RuleFunction], Rule]:
+    """Make a rule of a function that gets a node and a builder, and returns the node's new results, or None.
+
+    `ops` are spelt as in a .pat file: "Relu", "Softmax@11", "com.example.Swish". For an adapt rule that
+    emits its own op at another version, `toward` is that version.
+    """
+    roots = [OpRef.parse(op) for op in ops if isinstance(op, str)]
+    if not ops or len(roots) != len(ops) or kind not in tuple(Kind):
+        message = "a rule needs the ops that it starts at, and a kind of rewrite, repair or adapt"
+        raise UsageError(Diagnostic("bad-rule", message, remedy='write @rule("Relu", kind="rewrite")'))
+    return lambda function: PythonRule(function, roots, Kind(kind), toward)

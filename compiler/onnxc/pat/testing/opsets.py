@@ -1,0 +1,47 @@
+"""The opsets at which a rule is tested."""
+
+from __future__ import annotations
+
+from onnxc.ir import OpDef
+from onnxc.ir.ops import split_key
+from onnxc.pat.rule import PatRule
+from onnxc.pat.syntax import Call, Literal
+from onnxc.pat.testing.domains import Case
+from onnxc.rewrite.rule import Kind
+from onnxc.schema import Registry
+
+USUAL_OPSET = 21
+"""Where bare ops are tested, unless they or what the rule emits came later."""
+OLDEST_TARGET = 7
+
+
+def source_opsets(rule: PatRule, case: Case, registry: Registry) -> dict[str, int]:
+    block = rule.scope.block
+    terms = [statement.pattern for statement in block.matches]
+    if rule.kind is not Kind.ADAPT:
+        terms += [*(let.value for let in block.lets), *(term for arm in block.arms for term in arm.results)]
+    refs = [ref for term in terms for t in term.walk() if isinstance(t, Call) and (ref := rule.scope.op_ref(t))]
+    opsets = {"": USUAL_OPSET}
+    for ref in (*refs, *rule.roots):
+        domain, name = split_key(ref.key)
+        opsets[domain] = max(opsets.get(domain, 1), registry.bare_versions(domain, name)[-1 if domain else 0])
+    domain, name = split_key(rule.roots[0].key)
+    if version := rule.roots[0].version:
+        opsets[domain] = _opset_of(domain, name, version, registry)
+    if isinstance(chosen := case.get("opset"), Literal) and isinstance(chosen.value, int):
+        opsets[domain if version else ""] = chosen.value
+    return opsets
+
+
+def target_opsets(rule: PatRule, case: Case, root: OpDef, source: dict[str, int], registry: Registry) -> dict[str, int]:
+    if isinstance(chosen := case.get("target"), Literal) and isinstance(chosen.value, int):
+        opset = chosen.value
+    else:
+        opset = _opset_of(root.domain, root.name, rule.toward, registry) if rule.toward else source[root.domain]
+    return source | {root.domain: opset if root.domain or rule.kind is not Kind.ADAPT else max(opset, OLDEST_TARGET)}
+
+
+def _opset_of(domain: str, name: str, version: int, registry: Registry) -> int:
+    """The lowest opset that selects a version, but one that runtimes load if there is such."""
+    last = min((v - 1 for v in registry.versions(domain, name) if v > version), default=OLDEST_TARGET)
+    return version if domain else max(version, min(OLDEST_TARGET, last))
