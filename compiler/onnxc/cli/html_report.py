@@ -74,7 +74,8 @@ def _ops(report: Report) -> Iterator[str]:
 def _changes(report: Report) -> Iterator[str]:
     yield "<h2>Changes</h2>"
     for entry in report.passes:
-        yield f"<h3>{_text(entry.name)} <small>{_count(len(entry.changes), 'change')} in {entry.seconds:.2f} s</small></h3>"
+        tally = f"{_count(len(entry.changes), 'change')} in {entry.seconds:.2f} s"
+        yield f"<h3>{_text(entry.name)} <small>{tally}</small></h3>"
         by_rule: dict[str, list[tuple[str, str]]] = {}
         for change in entry.changes:
             name = f"{change.rule} (changes results)" if change.kind == "repair" else change.rule

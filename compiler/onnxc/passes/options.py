@@ -13,6 +13,7 @@ from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
 
 _READ_BY = {
     "opset": "adapt-opset",
+    "domain_opsets": "adapt-opset",
     "without_ops": "decompose",
     "dtype": "convert-fp16",
     "fp16_io": "convert-fp16",
@@ -45,7 +46,7 @@ def sizes(given: Any) -> dict[str, int]:
     """From a mapping, or from "NAME=SIZE" strings."""
     pairs = given.items() if isinstance(given, Mapping) else [text.rpartition("=")[::2] for text in several(given)]
     if not all(name for name, _ in pairs):
-        raise ValueError("expected NAME=SIZE")
+        raise ValueError("expected a name, =, and a number")
     return {name: _count(size) for name, size in pairs}
 
 
@@ -78,6 +79,7 @@ def _option(default: Any, read: Callable[[Any], Any], metavar: str, help: str, f
 @dataclass(frozen=True)
 class Options:
     opset: int | None = _option(None, _count, "N", "the opset to adapt to (default: the model's own)")
+    domain_opsets: Mapping[str, int] = _option({}, sizes, "DOMAIN=N", "the same for another domain", "--domain-opset")
     ir_version: int | None = _option(None, _count, "N", "the IR version to write, where the model allows it")
     dims: Mapping[str, int] = _option({}, sizes, "NAME=SIZE", "the size of a symbolic dim; repeatable", "--dim")
     inputs: tuple[Any, ...] = _option((), several, "DATA.npz", "inputs to verify or calibrate with; repeatable")

@@ -134,7 +134,8 @@ class Builder:
         legal = max((v for v in versions if v <= opset), default=0)
         # A version from before an `extended` step may not do what the rule expects, and only its rule can tell.
         steps = registry.facts(domain, name).steps
-        floor = max((v for v in versions if steps.get(v) is Step.EXTENDED), default=0)
+        usual = (versions and registry.dialects[domain].bare_opset) or max(versions, default=0)
+        floor = max((v for v in versions if v <= usual and steps.get(v) is Step.EXTENDED), default=0)
         ranked = sorted(versions, key=lambda v: (v < floor, v < legal, abs(v - legal)))
         return [registry.version(domain, name, v) for v in ranked if v >= floor]
 
@@ -190,6 +191,8 @@ class Builder:
             data = stored if kind is AttrKind.TENSOR and isinstance(stored, Tensor) else constants.of(data)
             if data is None:
                 raise Declined(f"{op} needs '{name}' at compile time")
+            if AttrKind.FLOAT in (kind, kind.element) and not literals.is_exact_in_float32(data):
+                raise Declined(f"{op} would round '{name}' to float32")
         return literals.to_attribute(kind, data)
 
 

@@ -49,6 +49,11 @@ def to_array(data: Any, dtype: DType | None = None) -> Array:
     return array
 
 
+def is_exact_in_float32(data: Any) -> bool:
+    with np.errstate(over="ignore"):
+        return data.dtype != np.float64 or np.array_equal(data.astype(np.float32), data, equal_nan=True)
+
+
 def constant(data: Any, dtype: DType | None = None) -> Value:
     """A value that becomes an initializer when a plan that uses it is committed."""
     if isinstance(data, Tensor) and dtype in (None, data.dtype):
