@@ -58,20 +58,25 @@ class Trial:
         except Declined as error:
             raise Skipped(f"the pattern cannot be built: {error}") from None
         expected = plain.expected if plain else self._expected()
+        roots = vary(left.model, root, variant, left.target)
         if variant is not Variant.PLAIN:
-            vary(left.model, variant, left.target)
             left.target.inference.run()
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
         shadowed_by = next((rival for rival in self.rivals if _fires(rival, Site(root, goal))), None)
-        site = Site(root, goal)
-        if (fired := rule.fire(site)) is None:
-            raise site.reasons[-1][1] if site.reasons else Declined("the pattern does not match its own case")
-        arm, outcome = fired
-        if not isinstance(outcome, Refused):
-            self._rewrite(root, outcome, goal)
-            self._compare(expected)
-        elif expected is not None and rule.kind is Kind.REPAIR:
-            raise Failed(f"it refuses a model that runs: {outcome}")
+        rewriter = Rewriter(left.model)
+        for node in roots:
+            site = Site(node, goal)
+            if (fired := rule.fire(site)) is None:
+                raise site.reasons[-1][1] if site.reasons else Declined("the pattern does not match its own case")
+            arm, outcome = fired
+            if not isinstance(outcome, Refused):
+                self._commit(node, outcome, goal, rewriter)
+            elif expected is not None and rule.kind is Kind.REPAIR:
+                raise Failed(f"it refuses a model that runs: {outcome}")
+            else:
+                return Passed(arm, expected, shadowed_by)
+        self._legalize(goal, rewriter)
+        self._compare(expected)
         return Passed(arm, expected, shadowed_by)
 
     def _expected(self) -> list[Any] | None:
@@ -90,15 +95,16 @@ class Trial:
                 return None
             raise Skipped(f"the left side does not run: {error}") from None
 
-    def _rewrite(self, root: Node, outcome: Plan | Mark, goal: Target) -> None:
-        model = self.left.model
-        rewriter = Rewriter(model)
+    def _commit(self, root: Node, outcome: Plan | Mark, goal: Target, rewriter: Rewriter) -> None:
         if isinstance(outcome, Mark):
-            nodes = [node for node in model.graph.walk() if node in outcome.nodes]
+            nodes = [node for node in self.left.model.walk() if node in outcome.nodes]
             narrow = next(value.dtype for node in nodes for value in node.operands if value.dtype)
             compute_in(nodes, narrow, outcome.dtype, rewriter, goal)
         else:
             rewriter.replace(root, outcome, goal, retype=self.rule.kind is Kind.REPAIR)
+
+    def _legalize(self, goal: Target, rewriter: Rewriter) -> None:
+        model = self.left.model
         if blockers := Legalizer(goal, lambda: self.helpers).run(model.graph, rewriter):
             raise Declined(f"the result is not legal at the target: {blockers[0].reason}")
         model.opsets.update(goal.opsets)

@@ -18,11 +18,14 @@ class Variant(StrEnum):
     NESTED = ", inside a subgraph"
 
 
-def vary(model: Model, variant: Variant, target: Target) -> None:
+def vary(model: Model, root: Node, variant: Variant, target: Target) -> list[Node]:
+    """Returns the root, and any copy of it that was made."""
+    place = list(model.graph).index(root)
     if variant is Variant.SYMBOLIC:
         _make_symbolic(model.graph)
     elif variant is Variant.NESTED:
-        _nest(model, target)
+        return [list(branch)[place] for branch in _nest(model, target)]
+    return [root]
 
 
 def _make_symbolic(graph: Graph) -> None:
@@ -33,8 +36,8 @@ def _make_symbolic(graph: Graph) -> None:
             value.type = value.declared = TensorType(value.dtype, shape)
 
 
-def _nest(model: Model, target: Target) -> None:
-    """Move the nodes into a branch of an If, from where they capture the inputs and constants."""
+def _nest(model: Model, target: Target) -> list[Graph]:
+    """Move the nodes into both branches of an If, from where they capture the inputs and constants."""
     graph, taken = model.graph, Graph("taken")
     results, graph.outputs = graph.outputs, []
     for node in graph:
@@ -49,3 +52,4 @@ def _nest(model: Model, target: Target) -> None:
     outputs = [Value(model.value_names.fresh("result")) for _ in results]
     graph.append(Node(op, [condition], branches, outputs))
     graph.outputs = outputs
+    return [taken, other]
