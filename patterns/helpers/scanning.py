@@ -1,0 +1,86 @@
+"""Running sums and products as a Scan, and Scan as a Loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from onnxc.ir import DType, Graph, TensorType, Value
+from onnxc.ir.clone import Cloner
+
+from .indices import unsigned
+from .terms import Emitter, Term, emits
+
+
+@emits
+def accumulate(emit: Emitter, name: str, x: Term, axis: Term, exclusive: int, reverse: int) -> Term:
+    """`name` is the op that combines two elements."""
+    if axis.known is not None and x.value.rank is not None:
+        return _along(emit, name, x, axis.known % x.rank, exclusive, reverse)
+    dims = x.shape().ranked(1)
+    places, chosen = emit.iota(dims.dim(0)), unsigned(axis.cast(DType.i64).scalar(), dims.dim(0))
+    before, after = (
+        emit.op("ReduceProd", emit.where(side, dims, 1), keepdims=0) for side in (places < chosen, places > chosen)
+    )
+    result = _along(emit, name, x.reshape([before, dims.take(chosen), after]), 1, exclusive, reverse)
+    return emit.op("Reshape", result, dims, allowzero=1)
+
+
+def _along(emit: Emitter, name: str, x: Term, axis: int, exclusive: int, reverse: int) -> Term:
+    """Takes the elements in order, since another grouping of a product could overflow where this one does not.
+
+    The neutral element goes in front: that gives the exclusive form, and a Scan that is never empty.
+    """
+    dims = x.dims()
+    neutral = emit.term(int(name == "Mul"), x.dtype).expand([*dims[:axis], *dims[axis + 1 :]])
+    padded = emit.concat([x, neutral.unsqueeze(axis)] if reverse else [neutral.unsqueeze(axis), x], axis)
+    row = TensorType(x.dtype, (None,) * (x.rank - 1))
+    body = emit.region("body", [row, row], lambda total, item: [emit.op(name, total, item)] * 2)
+    sides = {"scan_input_axes": [axis], "scan_output_axes": [axis]} if axis else {}
+    if reverse:
+        sides |= {"scan_input_directions": [1], "scan_output_directions": [1]}
+    scan = "Scan" if emit.opset >= 11 else "Scan@9"
+    totals = emit.ops(scan, 2, neutral, padded, body=body, num_scan_inputs=1, **sides)[1].ranked(x.rank, x.dtype)
+    start, end = (1, 2**63 - 1) if bool(exclusive) == bool(reverse) else (0, -1)
+    return emit.op("Slice", totals, starts=[start], ends=[end], axes=[axis])
+
+
+@emits
+def scan_as_loop(
+    emit: Emitter,
+    inputs: list[Term],
+    body: Graph,
+    scanned: int,
+    input_axes: list[int] | None,
+    input_directions: list[int] | None,
+    output_axes: list[int] | None,
+    output_directions: list[int] | None,
+) -> list[Term]:
+    state, sequences = inputs[: len(inputs) - scanned], inputs[len(inputs) - scanned :]
+    axes = input_axes or [0] * scanned
+    length = sequences[0].dim(axes[0])
+
+    def step(i: Term, *old: Term) -> list[Term]:
+        backward = input_directions or [0] * scanned
+        items = [x.take(length - 1 - i if back else i, axis) for x, axis, back in zip(sequences, axes, backward)]
+        return inlined(emit, body, [*old, *items])
+
+    results = emit.repeat(length, state, step)
+    for index, stacked in enumerate(results[len(state) :]):
+        if output_directions and output_directions[index]:
+            stacked = stacked.take(length - 1 - emit.iota(length))
+        if output_axes and (axis := output_axes[index] % stacked.rank):
+            stacked = stacked.transpose([*range(1, axis + 1), 0, *range(axis + 1, stacked.rank)])
+        results[len(state) + index] = stacked
+    return results
+
+
+def inlined(emit: Emitter, body: Graph, arguments: Sequence[Term]) -> list[Term]:
+    """The outputs of a copy of the body."""
+    inference = emit.build.target.inference
+    values: dict[Value, Value | None] = {value: Value(tensor=value.tensor) for value in body.initializers}
+    values.update(zip(body.inputs, (argument.value for argument in arguments)))
+    cloner = Cloner(inference.model, values)
+    for node in cloner.nodes(body):
+        inference.node(node)
+        emit.build.nodes.append(node)
+    return [Term(emit, cloner.lookup(value) or value) for value in body.outputs]
