@@ -35,6 +35,13 @@ class Error:
     """Why the error is infinite."""
     is_discrete: bool = False
 
+    def __str__(self) -> str:
+        if self.fault:
+            return self.fault
+        if self.is_discrete:
+            return f"{100 * self.relative:.3g}% of its elements are not equal"
+        return f"its relative error is {self.relative:.2g}"
+
 
 def output_errors(actual: Mapping[str, Any], expected: Mapping[str, Any]) -> dict[str, Error]:
     return {
@@ -48,7 +55,7 @@ def worst_error(actual: Mapping[str, Any], expected: Mapping[str, Any]) -> float
 
 
 def error_of(got: Any, wanted: Any, *, masks: bool = False) -> Error:
-    """With `masks`, where `wanted` holds a mask's fill value, any large number of its sign will do."""
+    """With `masks`, where `wanted` holds a mask's fill value, any large negative number will do."""
     if _kind(got) != _kind(wanted):
         return _faulty(f"it is {_kind(got)}, not {_kind(wanted)}")
     if isinstance(wanted, dict):
@@ -93,7 +100,7 @@ def _float_error(got: Array, wanted: Array, masks: bool, block: int = 1 << 20) -
             # Fill values that agree are left out, or they would swamp the norm.
             alike = np.isclose(new, old, rtol=1e-6, atol=0, equal_nan=True)
             if masks:
-                alike |= (np.abs(old) >= MASK_FILL) & (np.sign(old) * new >= _NARROW_MASK_FILL)
+                alike |= (old <= -MASK_FILL) & (new <= -_NARROW_MASK_FILL)
             new, old = new[ordinary | ~alike], old[ordinary | ~alike]
             if not (finite := np.isfinite(new) & np.isfinite(old)).all():
                 return _faulty(f"it holds {new[~finite][0]:g} in place of {old[~finite][0]:g}")

@@ -19,18 +19,22 @@ class RunError(Exception):
     """The runtime rejected the model, or failed on the inputs."""
 
 
+class LoadError(RunError):
+    """The runtime rejected the model, before it saw any inputs."""
+
+
 class UnsupportedError(RunError):
     """The model may be fine, but the runtime lacks something that it needs."""
 
 
 @contextmanager
-def runtime_errors() -> Iterator[None]:
+def runtime_errors(kind: type[RunError] = RunError) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # onnxruntime's exception classes share no base
         message = " ".join(str(error).split())
         unsupported = any(text in message for text in _UNSUPPORTED)
-        raise (UnsupportedError if unsupported else RunError)(message) from None
+        raise (UnsupportedError if unsupported else kind)(message) from None
 
 
 class Session:
@@ -51,7 +55,7 @@ class Session:
             options.add_session_config_entry("session.disable_prepacking", "1")
             options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
             options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-        with runtime_errors():
+        with runtime_errors(LoadError):
             self._session = onnxruntime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
             )

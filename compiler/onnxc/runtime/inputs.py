@@ -14,7 +14,7 @@ import numpy as np
 from onnxc.ir import Array, Diagnostic, DType, OnnxcError, OptionalType, TensorType
 from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.dtypes import FLOATS, INTEGERS
-from onnxc.runtime.execute import Feeds
+from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.seeded import seeded_inputs
 from onnxc.schema.text_files import unreadable
@@ -32,6 +32,32 @@ def input_sets(runner: Runner, given: Sequence[Any], dims: Mapping[str, int], co
     if problems:
         raise OnnxcError(*problems)
     return sets
+
+
+def describe_inputs(sets: Sequence[Feeds], given: Sequence[Any]) -> str:
+    return f"{len(sets)} {'given' if given else 'seeded'} input set{'s' * (len(sets) > 1)}"
+
+
+def cannot_run(model: str, error: RunError, given: Sequence[Any]) -> Diagnostic:
+    if isinstance(error, LoadError | UnsupportedError):
+        mend = "the fit-kernels pass may help" if isinstance(error, UnsupportedError) else "`onnxc check` may say why"
+        return Diagnostic("cannot-run", f"onnxruntime cannot load {model}: {error}", remedy=mend)
+    remedy = "check that the inputs suit the model" if given else "give real data with --inputs, or sizes with --dim"
+    return Diagnostic(
+        "cannot-run", f"{model} fails on the {'given' if given else 'seeded'} inputs: {error}", "", remedy
+    )
+
+
+def check_interface(reference: Runner, candidate: Runner, place: str) -> None:
+    """The candidate must take the reference's inputs. Those with a default, as weights have, may come and go."""
+    problems = [
+        Diagnostic("other-inputs", f"only the {which} model has an input '{name}'", place, "give them the same inputs")
+        for which, one, other in (("first", reference, candidate), ("second", candidate, reference))
+        for name in one.inputs
+        if name not in other.inputs and name not in one.defaulted
+    ]
+    if problems:
+        raise OnnxcError(*problems)
 
 
 def _read(source: Any, place: str) -> Feeds:

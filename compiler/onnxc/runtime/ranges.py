@@ -14,7 +14,6 @@ import numpy as np
 from onnxc.analysis.constants import literal_of
 from onnxc.ir import Attribute, AttrKind, DType, Graph, Model, Node, TensorType, Value
 from onnxc.runtime.execute import Feeds
-from onnxc.runtime.rounding import round_truly
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.workbench import Workbench
 from onnxc.schema import Registry
@@ -102,12 +101,12 @@ def measure_on(
     runner: Runner, bench: Workbench, values: Sequence[Value], sets: Sequence[Feeds], *, finite: bool = False
 ) -> dict[Value, Range]:
     """Measure numeric values of a workbench, which is used up. Unless `finite`, infinities count in the range."""
-    unrounded = round_truly(bench)
+    unrounded = runner.emulate(bench)
     probes = _Probes(bench, {value: unrounded.get(value, value) for value in values}, finite)
     measured, columns = probes.graph(bench.model.graph)
     if not measured:
         return {}
-    bench.model.graph.outputs = columns
+    bench.compute_only(columns)
     loaded = runner.load(bench)
     ranges: dict[Value, Range] = {}
     for feeds in sets:
@@ -202,7 +201,7 @@ class _Probes:
                 continue
             for other in node.subgraphs():
                 given = columns if other is graph else self._nothing(len(values), other.sink)
-                self.bench.add_outputs(other, given)
+                other.outputs = [*other.outputs, *given]
             results = [self.bench.value() for _ in columns]
             for result in results:
                 node.outputs.append(None)

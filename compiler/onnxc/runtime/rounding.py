@@ -5,7 +5,7 @@ onnxruntime's CPU provider runs a chain of float16 ops in float32 and rounds onl
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -67,71 +67,61 @@ def convert(data: Any, dtype: DType) -> Any:
         return None if data is None else np.asarray(data).astype(dtype.numpy, copy=False)
 
 
-def round_truly(bench: Workbench) -> dict[Value, Value]:
-    """Make every narrow value a float32 one that holds rounded numbers, the model's inputs and outputs too.
-
-    Returns what each rounded value was before its rounding.
-    """
-    graphs, nodes = list(bench.model.graphs()), list(bench.model.walk())
-    values = [value for graph in graphs for value in graph.values()]
-    weights = {v for v in values if v.tensor is not None and v.dtype in NARROW and not v.is_input}
+def round_results(bench: Workbench, results: Mapping[Value, DType]) -> dict[Value, Value]:
+    """Round each float32 result to its narrow type and back. Returns what each was before its rounding."""
     unrounded: dict[Value, Value] = {}
-    for node in (*nodes, *(graph.sink for graph in graphs)):
-        # Just before its first use, so that only a few weights are wide at any time.
-        for value in (*node.operands, *node.captures()) if weights else ():
-            if value in weights and value.graph is node.graph:
-                weights.remove(value)
-                _widen_weight(bench, value, node)
-    for node in nodes:
-        if "reads_bits" in node.op.traits:
-            _narrow_operands(bench, node)
-        if "reads_bits" in node.op.traits or literal_of(node):
-            _widen_results(bench, node)
-        else:
-            node.attrs = {name: _wide_attribute(name, attribute) for name, attribute in node.attrs.items()}
-            unrounded |= _round_results(bench, node)
-    for value in values:
-        if value not in weights:
-            value.type, value.declared = _wide_type(value.type), _wide_type(value.declared)
-        if value.is_input and value.tensor is not None and value.tensor.type.dtype in NARROW:
-            value.tensor = ArrayTensor(convert(value.tensor.numpy(), DType.f32))
+    for value, dtype in results.items():
+        node = value.producer
+        assert node is not None
+        anchor, wide = node.next, unrounded.setdefault(value, bench.value())
+        node.set_output(node.outputs.index(value), wide)
+        narrow = bench.emit(anchor, "Cast", [wide], to=dtype)
+        # onnxruntime cancels a pair of Casts even when told not to optimize.
+        bench.emit(anchor, "Cast", [bench.emit(anchor, "Identity", [narrow])], value, to=DType.f32)
     return unrounded
 
 
-def _widen_weight(bench: Workbench, value: Value, first_user: Node) -> None:
-    graph = value.graph
-    assert graph is not None
-    stored = graph.add_initializer(Value(bench.value().name, tensor=value.tensor))
-    graph.remove_initializer(value)
-    value.tensor = value.declared = None
-    bench.emit(first_user, "Cast", [stored], value, to=DType.f32)
+def widen(bench: Workbench) -> dict[Value, DType]:
+    """Make every narrow value float32, inputs and outputs too. Returns the results that would have been rounded."""
+    graphs, nodes = list(bench.model.graphs()), list(bench.model.walk())
+    values = [value for graph in graphs for value in graph.values()]
+    _widen_weights(bench, values, [*nodes, *(graph.sink for graph in graphs)])
+    computed: dict[Value, DType] = {}
+    for node in nodes:
+        if "reads_bits" in node.op.traits or literal_of(node):
+            _keep_narrow(bench, node)
+            continue
+        node.attrs = {name: _wide_attribute(name, attribute) for name, attribute in node.attrs.items()}
+        if not ("rearranges" in node.op.traits or node.subgraphs()):  # whose results hold rounded numbers already
+            computed |= {value: value.dtype for value in node.results if value.dtype in NARROW}
+    for value in values:
+        value.type, value.declared = _wide_type(value.type), _wide_type(value.declared)
+        if value.is_input and value.tensor is not None and value.tensor.type.dtype in NARROW:
+            value.tensor = ArrayTensor(convert(value.tensor.numpy(), DType.f32))
+    return computed
 
 
-def _narrow_operands(bench: Workbench, node: Node) -> None:
+def _widen_weights(bench: Workbench, values: list[Value], nodes: list[Node]) -> None:
+    """Each is cast just before its first use, so that only a few are wide at any time."""
+    pending = {value for value in values if value.tensor is not None and value.dtype in NARROW and not value.is_input}
+    for node in nodes:
+        for value in (*node.operands, *node.captures()) if pending else ():
+            if value in pending and (graph := node.graph) and value.graph is graph:
+                pending.remove(value)
+                stored = graph.add_initializer(Value(bench.value().name, tensor=value.tensor))
+                graph.remove_initializer(value)
+                value.tensor = value.declared = None
+                bench.emit(node, "Cast", [stored], value, to=DType.f32)
+
+
+def _keep_narrow(bench: Workbench, node: Node) -> None:
     for slot, value in enumerate(node.inputs):
         if value is not None and value.dtype in NARROW:
             node.set_input(slot, bench.emit(node, "Cast", [value], to=value.dtype))
-
-
-def _widen_results(bench: Workbench, node: Node) -> None:
     for slot, value in enumerate(node.outputs):
         if value is not None and value.dtype in NARROW:
             node.set_output(slot, narrow := bench.value())
             bench.emit(node.next, "Cast", [narrow], value, to=DType.f32)
-
-
-def _round_results(bench: Workbench, node: Node) -> dict[Value, Value]:
-    if "rearranges" in node.op.traits or node.subgraphs():  # its results are made of numbers already rounded
-        return {}
-    unrounded, anchor = {}, node.next
-    for slot, value in enumerate(node.outputs):
-        if value is not None and value.dtype in NARROW:
-            wide = unrounded[value] = bench.value()
-            node.set_output(slot, wide)
-            narrow = bench.emit(anchor, "Cast", [wide], to=value.dtype)
-            # onnxruntime cancels a pair of Casts even when told not to optimize.
-            bench.emit(anchor, "Cast", [bench.emit(anchor, "Identity", [narrow])], value, to=DType.f32)
-    return unrounded
 
 
 def _wide_attribute(name: str, attribute: Attribute) -> Attribute:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from onnxc.ir import Attribute, DType, Model
-from onnxc.runtime.execute import Feeds, Session
-from onnxc.runtime.rounding import NARROW, convert, element_type, narrow_types, round_truly
+from onnxc.ir import Attribute, DType, Model, Value
+from onnxc.runtime.execute import Feeds, UnsupportedError
+from onnxc.runtime.rounding import NARROW, convert, element_type, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.runtime.workbench import Workbench
 from onnxc.schema import Registry
@@ -21,43 +23,49 @@ class Runner:
         self.snapshot = Snapshot(model)
         self.inputs = {value.name: value.declared or value.type for value in model.graph.inputs}
         self.defaulted = {value.name for value in model.graph.inputs if value.tensor is not None}
-        self.outputs = {value.name: value.declared or value.type for value in model.graph.outputs}
+        self.outputs = [(value.name, value.declared or value.type) for value in model.graph.outputs]
         self.narrow_types = narrow_types(model)
-        self._output_order = [value.name for value in model.graph.outputs]
+        self.rounds = True
         self._is_random = any("random" in node.op.traits for node in model.walk())
         self._loaded: Loaded | None = None
+
+    def in_float32(self) -> Runner:
+        """A runner that rounds nothing but the inputs and outputs: what a float16 model means to compute."""
+        wide = copy.copy(self)
+        wide.rounds, wide._loaded = False, None
+        return wide
 
     def open(self) -> Loaded:
         """The session, which is made on first use. A RunError here has nothing to do with any inputs."""
         if self._loaded is None:
-            if self.narrow_types or self._is_random:
-                bench = self.workbench()
-                round_truly(bench)
-                self._loaded = self.load(bench)
-            else:
-                self._loaded = Loaded(self, self.snapshot)
+            self._loaded = self.load(self._emulation()) if self._is_altered else Loaded(self, self.snapshot)
         return self._loaded
-
-    def run(self, feeds: Feeds) -> dict[str, Any]:
-        outputs = dict(zip(self._output_order, self.open().run(feeds)))
-        if self._is_random:  # a new session starts its generators afresh
-            self.close()
-        for name, type_ in self.outputs.items():
-            if (dtype := element_type(type_)) in NARROW:
-                outputs[name] = convert(outputs[name], dtype)
-        return outputs
-
-    def values(self, feeds: Feeds, names: Sequence[str]) -> dict[str, Any]:
-        """Results of the main graph's nodes, by name. Narrow ones come rounded, but as float32."""
-        bench = self.workbench()
-        graph, by_name = bench.model.graph, {value.name: value for value in bench.model.graph.values()}
-        round_truly(bench)
-        graph.outputs = [by_name[name] for name in names]
-        return dict(zip(names, self.load(bench).run(feeds)))
 
     def close(self) -> None:
         """Free the session. Another run opens a new one."""
         self._loaded = None
+
+    def run(self, feeds: Feeds) -> dict[str, Any]:
+        results = self.open().run(feeds)
+        if self._is_random:  # a new session starts its generators afresh
+            self.close()
+        return {
+            name: convert(result, dtype) if (dtype := element_type(type_)) in NARROW else result
+            for (name, type_), result in zip(self.outputs, results)
+        }
+
+    def values(self, feeds: Feeds, names: Sequence[str]) -> dict[str, Any]:
+        """Results of the main graph's nodes, by name. Narrow ones come rounded, but as float32."""
+        bench = self._emulation()
+        by_name = {value.name: value for value in bench.model.graph.values()}
+        bench.compute_only([by_name[name] for name in names])
+        return dict(zip(names, self.load(bench).run(feeds)))
+
+    def check_as_written(self) -> None:
+        """Emulation would let a float32 pass among float16 operands, so load the model without it too."""
+        if self._is_altered:
+            with suppress(UnsupportedError):  # the CPU provider lacks many narrow kernels
+                self.snapshot.session()
 
     def workbench(self, copy: Model | None = None) -> Workbench:
         """Random ops get one seed, so that two models draw the same numbers."""
@@ -67,9 +75,23 @@ class Runner:
                 node.attrs.setdefault("seed", Attribute(seed.kind, 1))
         return bench
 
+    def emulate(self, bench: Workbench) -> dict[Value, Value]:
+        """Put float32 in place of the narrow types. Returns what each rounded value was before its rounding."""
+        computed = widen(bench)
+        return round_results(bench, computed) if self.rounds else {}
+
     def load(self, bench: Workbench) -> Loaded:
-        """A session for a workbench that has been through `round_truly`."""
+        """A session for a workbench that has been through `emulate`."""
         return Loaded(self, Snapshot(bench.finished()))
+
+    @property
+    def _is_altered(self) -> bool:
+        return bool(self.narrow_types) or self._is_random
+
+    def _emulation(self) -> Workbench:
+        bench = self.workbench()
+        self.emulate(bench)
+        return bench
 
 
 class Loaded:
@@ -78,7 +100,7 @@ class Loaded:
     def __init__(self, runner: Runner, snapshot: Snapshot) -> None:
         self._dtypes = {name: element_type(type_) for name, type_ in runner.inputs.items()}
         self._snapshot = snapshot
-        self._session: Session = snapshot.session()
+        self._session = snapshot.session()
 
     def run(self, feeds: Feeds) -> list[Any]:
         return self._session.run({name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes})

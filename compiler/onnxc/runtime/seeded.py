@@ -13,7 +13,7 @@ import numpy as np
 from onnxc.ir import Array, Diagnostic, Dim, DType, Expr, MapType, OptionalType, SequenceType, TensorType, Type, Value
 from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.dtypes import FLOATS, INTEGERS
-from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
+from onnxc.runtime.execute import Feeds, RunError
 from onnxc.runtime.roles import Role, Usage, usage_of
 from onnxc.runtime.runner import Runner
 
@@ -33,6 +33,7 @@ class _Guess:
     """For an unnamed dim between two fixed ones, which is the batch in a recurrent state."""
     whole: int = 100
     """Integers of unknown purpose are below this."""
+    positive: bool = False
 
 
 # Sets take turns, so that a size that a rewrite has baked in shows.
@@ -58,7 +59,7 @@ def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int) -> list[F
         for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS):
             if guess not in failures:
                 try:
-                    runner.run(feeds := generator.feeds(seed, guess))
+                    feeds = _tried(runner, generator, seed, guess)
                 except RunError as error:
                     failures[guess] = error
                 else:
@@ -67,6 +68,22 @@ def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int) -> list[F
     if not sets:
         raise next(iter(failures.values()))
     return sets
+
+
+def _tried(runner: Runner, generator: Generator, seed: int, guess: _Guess) -> Feeds:
+    """Positive numbers stand in where others give NaN, as in a model that takes their logarithm.
+
+    In a float16 model a NaN may be an overflow, which milder data would only hide.
+    """
+    feeds = generator.feeds(seed, guess)
+    if _has_nan(runner.run(feeds)) and not runner.narrow_types:
+        positive = generator.feeds(seed, replace(guess, positive=True))
+        return feeds if _has_nan(runner.run(positive)) else positive
+    return feeds
+
+
+def _has_nan(outputs: Mapping[str, Any]) -> bool:
+    return any(isinstance(a, np.ndarray) and a.dtype.kind == "f" and np.isnan(a).any() for a in outputs.values())
 
 
 class Generator:
@@ -166,7 +183,7 @@ class _Filler:
                 return dict(zip(keys, replace(self, usage=Usage(Role.DATA))._tensor(dtype, (len(keys),)).tolist()))
             case TensorType(DType() as dtype) if math.prod(self.sizes[value]) <= _MOST_ELEMENTS:
                 return np.asarray(self._tensor(dtype, self.sizes[value])).astype(dtype.numpy)
-        raise UnsupportedError(f"no data can be made up for input '{value.name}' of type {type_}")
+        raise RunError(f"no data can be made up for input '{value.name}' of type {type_}")
 
     def _tensor(self, dtype: DType, shape: tuple[int, ...]) -> Array:
         role, choices = self.usage.role, self.usage.choices
@@ -180,6 +197,8 @@ class _Filler:
             return self._integers(dtype, shape)
         if dtype in FLOATS and len(shape) <= 1 and math.prod(shape) <= 4:  # a temperature, a scale or a threshold
             return self.random.uniform(0.5, 1.0, shape)
+        if self.sizes.guess.positive:
+            return self.random.uniform(0.05, 0.95, shape)
         return self.random.standard_normal(shape, np.float32)
 
     def _integers(self, dtype: DType, shape: tuple[int, ...]) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from onnxc.analysis.inference import Inference
-from onnxc.ir import Array, ArrayTensor, Attribute, Graph, Model, Node, TensorType, Value
+from onnxc.ir import Array, ArrayTensor, Attribute, Model, Node, TensorType, Value
 from onnxc.rewrite.inliner import inline_functions
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Target
@@ -61,8 +61,13 @@ class Workbench:
     def constant(self, array: Array) -> Value:
         return self.model.graph.add_initializer(Value(self.value().name, tensor=ArrayTensor(array)))
 
-    def add_outputs(self, graph: Graph, values: Sequence[Value]) -> None:
-        graph.outputs = [*graph.outputs, *values]
+    def compute_only(self, values: Sequence[Value]) -> None:
+        """Make these the model's outputs, and remove the nodes that they do not need."""
+        graph = self.model.graph
+        graph.outputs = values
+        for node in reversed(list(graph)):
+            if not any(result.uses for result in node.results):
+                graph.erase(node)
 
     def finished(self) -> Model:
         """onnxruntime plans memory by the shapes that outputs claim, so they claim none."""

@@ -1,0 +1,58 @@
+"""Run two models and compare their outputs; on a mismatch, find the first value that differs."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from onnxc.cli import arguments, console, running
+from onnxc.ir.diagnostics import OnnxcError
+
+if TYPE_CHECKING:
+    from onnxc.runtime.verdict import Verdict
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("reference", metavar="A", help="the model that is taken to be right")
+    parser.add_argument("candidate", metavar="B", help="the model to judge")
+    running.add_inputs(parser)
+    help_ = "the relative error allowed in each output (default: 0.001; 0.05 with float16, 0.1 with bfloat16)"
+    parser.add_argument("--tolerance", metavar="E", help=help_)
+    arguments.add_dialects(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    options = running.options(args, tolerance=args.tolerance)
+
+    from onnxc.runtime.execute import RunError
+    from onnxc.runtime.inputs import cannot_run, check_interface, describe_inputs, input_sets
+    from onnxc.runtime.verdict import Trial, Verdict
+
+    reference, candidate = running.runners([args.reference, args.candidate], args.dialect)
+    check_interface(reference, candidate, args.candidate)
+    running_now = args.reference
+    try:
+        sets = input_sets(reference, options.inputs, options.dims)
+        expected = Trial.of(reference, sets)
+        running_now = args.candidate
+        candidate.check_as_written()
+        verdict = Verdict(expected, Trial.of(candidate, sets), options.tolerance)
+    except RunError as error:
+        raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
+    print(_table(verdict))
+    rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types))))
+    method = f"{describe_inputs(sets, options.inputs)}{f', {rounded} truly rounded' if rounded else ''}"
+    outcome = "differ" if verdict.failed else "agree"
+    print(f"{method}, tolerance {verdict.tolerance:g}: the models {outcome}", flush=True)
+    console.show(verdict.warnings())
+    if verdict.failed:
+        raise OnnxcError(*verdict.mismatches())
+    return 0
+
+
+def _table(verdict: Verdict) -> str:
+    rows = [
+        [name, f"{error.relative:.1e}", f"{error.absolute:.1e}", "ok" if verdict.allows(error) else "DIFFERS"]
+        for name, error in verdict.errors.items()
+    ]
+    return running.table([["output", "relative error", "largest difference", ""], *rows])
