@@ -20,14 +20,17 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--inputs", action="append", metavar="DATA.npz", help=help_)
     help_ = "the size of a symbolic dim in seeded inputs; repeatable"
     parser.add_argument("--dim", action="append", dest="dims", metavar="NAME=SIZE", help=help_)
+    help_ = "a further folder that external data may be read from; repeatable"
+    parser.add_argument("--data-dir", action="append", dest="data_dirs", metavar="DIR", help=help_)
 
 
 def options(args: argparse.Namespace, **more: Any) -> Options:
-    return Options.of({"inputs": args.inputs, "dims": args.dims, **more})
+    return Options.of({"inputs": args.inputs, "dims": args.dims, "data_dirs": args.data_dirs, **more})
 
 
-def runners(names: Sequence[str], dialects: Sequence[Path] = ()) -> list[Runner]:
+def runners(names: Sequence[str], settings: Options, dialects: Sequence[Path] = ()) -> list[Runner]:
     from onnxc.analysis.structure import fatal_problems
+    from onnxc.passes.bounds import check_call_depth
     from onnxc.runtime.runner import Runner
     from onnxc.schema.registry import Registry, load_dialects
     from onnxc.serde import read_model
@@ -35,9 +38,10 @@ def runners(names: Sequence[str], dialects: Sequence[Path] = ()) -> list[Runner]
     registry = Registry(load_dialects(dialects))
     found = []
     for name in names:
-        model = read_model(arguments.model_source(name), registry)
+        model = read_model(arguments.model_source(name), registry, settings.data_dirs)
         if fatal := fatal_problems(model):
             raise OnnxcError(*fatal)
+        check_call_depth(model)
         found.append(Runner(model, registry))
     return found
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from onnxc.ir import OnnxcError
 from onnxc.passes.compilation import Compilation
-from onnxc.rewrite.rewriter import Change
+from onnxc.passes.report import PassReport
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.execute import Feeds, RunError
 from onnxc.runtime.inputs import cannot_run, describe_inputs, input_sets
 from onnxc.runtime.runner import Runner
+from onnxc.runtime.seeded import check_dims, seeded_inputs
 from onnxc.runtime.verdict import Trial, Verdict
 
 _APPROXIMATING = ("convert-fp16", "fix-fp16")
@@ -42,20 +43,21 @@ class Verification:
         self._why_not = ""
         """Why the original cannot run."""
         self._add_stage()
-        # Read them now, so that a mistake shows before the passes have taken their time.
-        self._sets: Sequence[Feeds] = self._options.inputs and self._inputs_for(self._stages[0].runner)
+        # A mistake in the options should show before the passes have taken their time.
+        original, given = self._stages[0].runner, self._options.inputs
+        check_dims(original, self._options.dims)
+        self._sets: Sequence[Feeds] = given and input_sets(original, given, self._options.dims)
 
-    def after_pass(self, name: str, changes: Sequence[Change]) -> None:
-        if changes:
-            self._passes.append(name)
-            if name not in _APPROXIMATING and any(change.kind is Kind.REPAIR for change in changes):
-                self._repairs.append(name)
+    def after_pass(self, done: PassReport) -> None:
+        if done.changes:
+            self._passes.append(done.name)
+            if done.name not in _APPROXIMATING and any(change.kind is Kind.REPAIR for change in done.changes):
+                self._repairs.append(done.name)
             if self._fits_its_imports():
                 self._add_stage()
 
     def check(self) -> None:
         """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""
-        self._compilation.progress("verifying the result")
         if not self._passes and len(self._stages) > 1:  # the last stage is the result, but for finishing touches
             *self._stages, last = self._stages
             self._passes, self._repairs = last.passes, last.repairs
@@ -89,11 +91,8 @@ class Verification:
             for node in root.walk()
         )
 
-    def _inputs_for(self, runner: Runner) -> Sequence[Feeds]:
-        return input_sets(runner, self._options.inputs, self._options.dims)
-
     def _run(self, runner: Runner) -> Trial:
-        self._sets = self._sets or self._inputs_for(runner)
+        self._sets = self._sets or seeded_inputs(runner, self._options.dims)
         return Trial.of(runner, self._sets)
 
     def _runnable(self) -> Iterator[tuple[_Stage, Trial]]:

@@ -16,13 +16,14 @@ from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.runner import Runner
-from onnxc.runtime.seeded import seeded_inputs
+from onnxc.runtime.seeded import check_dims, seeded_inputs
 from onnxc.schema.text_files import unreadable
 
 
 def input_sets(runner: Runner, given: Sequence[Any], dims: Mapping[str, int], count: int = 2) -> list[Feeds]:
     """`given` holds .npz paths and mappings of arrays. Without any, `count` sets that the model runs on are made."""
     if not given:
+        check_dims(runner, dims)
         return seeded_inputs(runner, dims, count)
     sets, problems = [], []
     for index, source in enumerate(given):

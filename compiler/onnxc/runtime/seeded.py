@@ -49,7 +49,7 @@ _FALLBACKS = (
 )
 
 
-def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int) -> list[Feeds]:
+def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int = 2) -> list[Feeds]:
     """Each set is tried on the model. If no guess suits it, the first one's RunError is raised."""
     generator = Generator(runner, dims)
     runner.open()
@@ -68,6 +68,15 @@ def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int) -> list[F
     if not sets:
         raise next(iter(failures.values()))
     return sets
+
+
+def check_dims(runner: Runner, dims: Mapping[str, int]) -> None:
+    names = [str(dim) for type_ in runner.inputs.values() for dim in _shape_of(type_) if isinstance(dim, Expr)]
+    known = dict.fromkeys([*names, *(factor for name in names for term in _terms(name) for factor in term)])
+    for name in dims:
+        if name not in known:
+            remedy = did_you_mean(name, known) or f"the symbolic dims of the inputs are: {', '.join(known) or 'none'}"
+            raise UsageError(Diagnostic("unknown-dim", f"no input has a dim '{name}'", remedy=remedy))
 
 
 def _tried(runner: Runner, generator: Generator, seed: int, guess: _Guess) -> Feeds:
@@ -95,12 +104,6 @@ class Generator:
             for value in bench.model.graph.inputs
             if value.tensor is None
         }
-        names = [str(dim) for value in self._usages for dim in _shape_of(value.type) if isinstance(dim, Expr)]
-        known = dict.fromkeys([*names, *(factor for name in names for term in _terms(name) for factor in term)])
-        for name in dims:
-            if name not in known:
-                remedy = did_you_mean(name, known) or f"its inputs' symbolic dims are {', '.join(known) or 'none'}"
-                raise UsageError(Diagnostic("unknown-dim", f"no input has a dim '{name}'", remedy=remedy))
 
     def feeds(self, seed: int = 0, guess: _Guess = _FIRST_GUESSES[0]) -> Feeds:
         sizes = _Sizes(self._usages, self._dims, guess)

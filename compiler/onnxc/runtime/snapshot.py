@@ -12,10 +12,11 @@ from onnxc.analysis.constants import literal_of
 from onnxc.ir import Model, Tensor
 from onnxc.runtime.execute import Session
 from onnxc.schema import Registry
-from onnxc.serde import lift, lower
+from onnxc.serde import lift
 from onnxc.serde.atomic import reporting_failure
+from onnxc.serde.lower import Lowerer
 from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
-from onnxc.serde.tensor_protos import TensorLifter, store_inline
+from onnxc.serde.tensor_protos import StoreBytes, TensorLifter, lower_tensor, store_inline
 
 _ALIGNMENT = 64
 
@@ -30,8 +31,7 @@ class Snapshot:
         self._root = Path(Path(tempfile.gettempdir()).resolve().anchor)
         self._locations: dict[DataFile, str | None] = {}  # also keeps a spooled pipe on disk
         self._scratch: Path | None = None
-        self._inline_sizes = _attribute_sizes(model)
-        self.proto = lower(model, self._store)
+        self.proto = _Lowerer(model, self._store).model(model)
 
     def session(self) -> Session:
         return Session(self.proto, self._root)
@@ -41,7 +41,7 @@ class Snapshot:
         return lift(self.proto, registry, TensorLifter(self._root))
 
     def _store(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
-        if len(payload) < LAZY_BYTES or len(payload) in self._inline_sizes:
+        if len(payload) < LAZY_BYTES:
             store_inline(proto, payload, was_external)
             return
         if isinstance(payload, FileRange) and (location := self._location(payload.file)):
@@ -74,11 +74,13 @@ class Snapshot:
         return self._scratch.relative_to(self._root).as_posix(), offset
 
 
-def _attribute_sizes(model: Model) -> set[int]:
-    """Kernels cannot read an attribute from a file. Lowering does not say whose a payload is, so go by its size."""
-    return {
-        attribute.value.nbytes
-        for node in model.walk()
-        for attribute in node.attrs.values()
-        if isinstance(attribute.value, Tensor) and literal_of(node) is None
-    }
+class _Lowerer(Lowerer):
+    """Kernels cannot read an attribute from a file, so those stay inline."""
+
+    def __init__(self, model: Model, store: StoreBytes) -> None:
+        super().__init__(store)
+        attributes = (entry.value for node in model.walk() if not literal_of(node) for entry in node.attrs.values())
+        self._inline = {value for value in attributes if isinstance(value, Tensor)}
+
+    def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
+        return lower_tensor(tensor, proto) if tensor in self._inline else super().tensor(tensor, proto)

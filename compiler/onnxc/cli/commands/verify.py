@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.runtime.inputs import cannot_run, check_interface, describe_inputs, input_sets
     from onnxc.runtime.verdict import Trial, Verdict
 
-    reference, candidate = running.runners([args.reference, args.candidate], args.dialect)
+    reference, candidate = running.runners([args.reference, args.candidate], options, args.dialect)
     check_interface(reference, candidate, args.candidate)
     running_now = args.reference
     try:
