@@ -1,3 +1,5 @@
+from "shape_math.pat" import typed
+
 # Axes other than the channel's.
 define others(x) {
   => [0, *range(2, rank(x))]
@@ -6,11 +8,6 @@ define others(x) {
 define per_channel(x, values) {
   when rank(x) <= 2 => values
   => Unsqueeze(values, axes=range(1, rank(x) - 1))
-}
-
-define typed(x, type) {
-  when dtype(x) == type => x
-  => Cast(x, to=type)
 }
 
 define blend(running, current, momentum) {

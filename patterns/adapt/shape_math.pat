@@ -1,6 +1,11 @@
 # Pieces that other files share. Each uses what is known at compile time, and computes the rest.
 from onnxc.patterns.helpers.layouts import marks_at
 
+define typed(x, type) {
+  when dtype(x) == type => x
+  => Cast(x, to=type)
+}
+
 define dims(x) {
   when is_static(shape(x)) => i64(shape(x))
   => Shape(x)

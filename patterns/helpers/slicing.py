@@ -11,7 +11,6 @@ from onnxc.pat import builds
 from onnxc.pat.functions import elements, length, rank
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.literals import constant
-from onnxc.rewrite.rule import OpRef
 
 from .layouts import marks_at
 
@@ -62,7 +61,7 @@ def _slice_axis(build: Builder, x: Value, axis: int, start: int | Value, end: in
     size = x.shape[axis] if x.shape else None
     if isinstance(start, int) and isinstance(end, int) and isinstance(step, int):
         if step == 1:
-            return build.node(OpRef("Slice", 1), [x], {"starts": [start], "ends": [end], "axes": [axis]}).result
+            return build.op("Slice@1", x, starts=[start], ends=[end], axes=[axis])
         if isinstance(size, int):
             return _gather(build, x, _positions(size, start, end, step), axis)
     extent = size if isinstance(size, int) else build.op("Gather", build.op("Shape", x), axis)
@@ -101,4 +100,4 @@ def _computed_positions(build: Builder, *numbers: int | Value) -> Value:
 
 def _gather(build: Builder, data: object, indices: object, axis: int = 0) -> Value:
     """No index is negative, so the first version serves and nothing need be added for it."""
-    return build.node(OpRef("Gather", 1), [data, indices], {"axis": axis}).result
+    return build.op("Gather@1", data, indices, axis=axis)

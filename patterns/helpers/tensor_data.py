@@ -15,3 +15,8 @@ def sparse(dense: list[float]) -> SparseTensor:
     array = np.asarray(dense, np.float32)
     places = np.flatnonzero(array)
     return SparseTensor(ArrayTensor(array[places]), ArrayTensor(places), array.shape)
+
+
+def grid(height: int, width: int) -> Array:
+    """The (x, y) of each cell."""
+    return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)

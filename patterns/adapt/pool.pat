@@ -1,0 +1,117 @@
+from onnxc.patterns.helpers.pool_windows import averaging_kernel, counted_pads, floor_pads, has_newer_form,
+  is_dilated, largest_in_windows, may_drop_window, setting, with_batch_and_channels, with_leading_axis
+from "shape_math.pat" import dims
+
+# From opset 22, ceil_mode drops a window that would start in the end padding. Runtimes always dropped it, but
+# the older shape inference counts it. Where that can happen, the rules further down do without ceil_mode.
+adapt max_pool_down {
+  match MaxPool@22(x, **rest)
+  require not may_drop_window(x, rest) else "a window may start in the padding"
+  => MaxPool@12(x, **rest)
+  check x: f32[1,2,"n"], kernel_shape: [3], strides: [2], ceil_mode: 0 | 1, outputs: 2
+}
+
+adapt average_pool_down {
+  match AveragePool@22(x, **rest)
+  require not may_drop_window(x, rest) else "a window may start in the padding"
+  => AveragePool@19(x, **rest)
+  check x: f32[1,2,6], kernel_shape: [3], strides: [2], ceil_mode: 0 | 1
+}
+
+adapt lp_pool_down {
+  match LpPool@22(x, **rest)
+  require not may_drop_window(x, rest) else "a window may start in the padding"
+  => LpPool@18(x, **rest)
+  check x: f32[1,2,6], kernel_shape: [3], strides: [2], ceil_mode: 0 | 1
+}
+
+define padded(x, pads, value) {
+  when any(pads) => Pad(x, with_batch_and_channels(pads), value)
+  => x
+}
+
+# The mean of each window, with zeros for padding.
+define window_means(x, pads, rest) {
+  let kernel = setting(rest, "kernel_shape")
+  let strides = setting(rest, "strides") or [1] * len(kernel)
+  let dilations = setting(rest, "dilations")
+  when is_static(dim(x, 1)) =>
+    Conv(x, like(x, averaging_kernel([dim(x, 1), 1, *kernel])), group=dim(x, 1), pads=pads, strides=strides,
+      dilations=dilations)
+  # The channels become one more spatial axis.
+  => Squeeze(
+    Conv(Unsqueeze(x, axes=[1]), like(x, averaging_kernel([1, 1, 1, *kernel])), pads=with_leading_axis(pads),
+      strides=[1, *strides], dilations=[1, *dilations]),
+    axes=[1])
+}
+
+adapt pool_in_older_form for R in MaxPool | LpPool {
+  match R(x, **rest)
+  require has_newer_form(rest) and not is_dilated(rest) else "it is dilated"
+  when setting(rest, "ceil_mode") => R(x, pads=floor_pads(x, rest), ceil_mode=none, auto_pad=none, dilations=none, **rest)
+  => R(x, dilations=none, **rest)
+  check x: f32[1,2,6,"n"] | f32[1,1,5,4], kernel_shape: [2,2], strides: [2,3], pads: none | [1,1,1,0], ceil_mode: 0 | 1,
+    dilations: [1,1], opset: 22, target: 9
+}
+
+adapt average_pool_in_older_form {
+  match AveragePool(x, **rest)
+  require has_newer_form(rest) and not is_dilated(rest) else "it is dilated"
+  let pads = floor_pads(x, rest)
+  let counted = counted_pads(x, rest)
+  when not setting(rest, "ceil_mode") => AveragePool(x, dilations=none, **rest)
+  when counted == pads => AveragePool(x, pads=pads, ceil_mode=none, auto_pad=none, dilations=none, **rest)
+  => AveragePool(padded(x, counted, 0), pads=elements(array(pads) - array(counted)), count_include_pad=0,
+    ceil_mode=none, auto_pad=none, dilations=none, **rest)
+  check x: f32[1,2,6,"n"] | f32[1,1,5,4], kernel_shape: [2,3], strides: [2,3], pads: none | [1,1,1,0], ceil_mode: 0 | 1,
+    count_include_pad: 0 | 1, dilations: [1,1], opset: 22, target: 9
+  check x: f32[1,1,5], kernel_shape: [2], strides: [2], pads: [1,1], ceil_mode: 1, count_include_pad: 1, opset: 22,
+    target: 19
+}
+
+adapt max_pool_dilated {
+  match y, places = MaxPool(x, **rest)
+  require is_dilated(rest) else "it is not dilated"
+  require not used(places) else "its indices are used"
+  => largest_in_windows(padded(x, floor_pads(x, rest), -inf), rest)
+  check x: f32[1,2,7,8], kernel_shape: [2,3], dilations: [3,2], strides: none | [2,3], pads: none | [1,0,1,2],
+    ceil_mode: 0 | 1, places: none, opset: 22, target: 9
+}
+
+adapt average_pool_dilated {
+  match AveragePool(x, **rest)
+  require is_dilated(rest) else "it is not dilated"
+  let pads = floor_pads(x, rest)
+  let counted = counted_pads(x, rest)
+  let ones = Expand(like(x, 1), Concat([1, 1], Slice(dims(x), [2], [2**31 - 1]), axis=0))
+  let share = window_means(padded(ones, counted, 1), elements(array(pads) - array(counted)), rest)
+  when counted == pads => window_means(x, pads, rest)
+  => Div(window_means(x, pads, rest), share)
+  check x: f32[2,2,7,8] | f32[1,"c",8,7], kernel_shape: [2,3], dilations: [3,2], strides: [2,3], pads: none | [1,0,1,2],
+    ceil_mode: 0 | 1, count_include_pad: 0 | 1, opset: 22, target: 11
+}
+
+adapt lp_pool_dilated {
+  match LpPool(x, p=p, **rest)
+  require is_dilated(rest) else "it is not dilated"
+  let means = window_means(Pow(Abs(x), like(x, p)), floor_pads(x, rest), rest)
+  => Pow(Mul(means, prod(setting(rest, "kernel_shape"))), like(x, 1 / p))
+  check x: f32[1,2,8], kernel_shape: [2], dilations: [3], strides: [2], pads: none | [1,0], ceil_mode: 0 | 1, p: 3,
+    opset: 22, target: 11
+}
+
+adapt lp_pool_real_power {
+  match LpPool@1(x, p=p, **rest)
+  when p == int(p) => LpPool@2(x, p=int(p), **rest)
+  => Pow(LpPool@2(Pow(Abs(x), like(x, p)), p=1, **rest), like(x, 1 / p))
+  check x: input([[[3.0, 4.0]]]), p: 2.0, kernel_shape: [2], expect: [[[5]]]
+  check x: input([[[9.0, -4.0]]]), p: 0.5, kernel_shape: [2], expect: [[[25]]]
+}
+
+adapt global_lp_pool_real_power {
+  match GlobalLpPool@1(x, p=p)
+  when p == int(p) => GlobalLpPool@2(x, p=int(p))
+  => Pow(GlobalLpPool@2(Pow(Abs(x), like(x, p)), p=1), like(x, 1 / p))
+  check x: input([[[3.0, 4.0]]]), p: 2.0, expect: [[[5]]]
+  check x: input([[[9.0, -4.0]]]), p: 0.5, expect: [[[25]]]
+}

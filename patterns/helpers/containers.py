@@ -1,0 +1,28 @@
+"""What is known of sequences and optionals."""
+
+from __future__ import annotations
+
+from onnxc.ir import DType, OptionalType, SequenceType, TensorType, Value
+from onnxc.pat import builds
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Declined
+
+
+@builds
+def is_optional(build: Builder, x: Value) -> bool:
+    if x.type is None:
+        raise Declined(f"the type of '{x.name}' is not known")
+    return isinstance(x.type, OptionalType)
+
+
+@builds
+def element_dtype(build: Builder, sequence: Value) -> DType:
+    match sequence.type:
+        case SequenceType(element=TensorType(dtype=DType() as found)):
+            return found
+    raise Declined(f"'{sequence.name}' is not known to be a sequence of tensors")
+
+
+@builds
+def is_returned(build: Builder, x: Value) -> bool:
+    return x.is_output
