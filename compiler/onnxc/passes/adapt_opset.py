@@ -9,7 +9,8 @@ import onnx.helper
 
 from onnxc.analysis.verifier import ir_version_needed
 from onnxc.ir import Diagnostic, Node, OnnxcError, OpDef
-from onnxc.ir.diagnostics import UsageError
+from onnxc.ir.diagnostics import UsageError, did_you_mean
+from onnxc.ir.ops import canonical_domain
 from onnxc.passes.blockers import grouped
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.ir_version import raise_ir_version
@@ -43,9 +44,27 @@ def _target_opsets(compilation: Compilation) -> dict[str, int]:
             remedy = f"choose an opset from {OLDEST_TARGET} to {newest}"
             raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {wanted}", remedy=remedy))
         opsets[""] = wanted
-    if _ML in opsets:
+    asked = {canonical_domain(domain): version for domain, version in compilation.options.domain_opsets.items()}
+    for domain, version in asked.items():
+        _check_domain(compilation, domain, version)
+    opsets |= asked
+    if _ML in opsets and _ML not in asked:
         opsets[_ML] = _ml_opset(compilation, opsets)
     return opsets
+
+
+def _check_domain(compilation: Compilation, domain: str, version: int) -> None:
+    imported, registry = [name for name in compilation.model.opsets if name], compilation.registry
+    if domain not in imported:
+        remedy = "use --opset" if not domain else did_you_mean(domain, imported) or "leave --domain-opset out"
+        message = f"'{domain or 'ai.onnx'}' is not one of the model's other domains"
+    elif domain not in registry.dialects:
+        message, remedy = f"nothing is known about the versions of '{domain}'", "describe them with --dialect"
+    elif not 1 <= version <= (newest := registry.newest_opset(domain) or max(version, 1)):
+        message, remedy = f"cannot adapt to {domain} opset {version}", f"choose an opset from 1 to {newest}"
+    else:
+        return
+    raise UsageError(Diagnostic("bad-opset", message, remedy=remedy))
 
 
 def _ml_opset(compilation: Compilation, opsets: dict[str, int]) -> int:

@@ -1,0 +1,81 @@
+"""The bits of integers and floats, by arithmetic that old opsets have."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from onnxc.ir import DType
+from onnxc.ir.dtypes import UNSIGNED
+
+from .terms import Emitter, Term, emits
+
+_LEAST_INT64 = -(1 << 63)
+_FRACTION_BITS = {DType.f16: 10, DType.bf16: 7, DType.f32: 23, DType.f64: 52}
+_QUOTIENT_BITS = 26
+"""A double holds the product of a float32 and an integer of this many bits."""
+
+
+def bits(dtype: DType) -> int:
+    return dtype.bits
+
+
+def unsigned_type(dtype: DType) -> DType:
+    return min(other for other in UNSIGNED if other.bits == dtype.bits)
+
+
+def powers_of_two(count: int) -> np.ndarray:
+    return np.uint64(1) << np.arange(count, dtype=np.uint64)
+
+
+@emits
+def common_bits(emit: Emitter, a: Term, b: Term, width: int) -> Term:
+    """The bitwise and of two int64 tensors, right in the lowest `width` bits."""
+    weights = powers_of_two(min(width, 63)).astype(np.int64)
+
+    def digits(x: Term) -> Term:
+        shifted = _without_sign(x).trail(1) / weights
+        return shifted - shifted / 2 * 2
+
+    both = digits(a) * digits(b)
+    # onnxruntime's ReduceSum rounds beyond 2**53, and its MatMul does not.
+    low = emit.op("MatMul", both, weights) if width > 32 else (both * weights).sum(both.rank - 1)
+    return low if width < 64 else low + ((a < 0) & (b < 0)).cast(DType.i64) * _LEAST_INT64
+
+
+@emits
+def float_from_bits(emit: Emitter, word: Term, dtype: DType) -> Term:
+    """The float whose bits are the lowest of an int64. Every NaN comes out as the same one."""
+    fraction_bits = _FRACTION_BITS[dtype]
+    exponents = np.arange(1 << (dtype.bits - 1 - fraction_bits))
+    above = _without_sign(word) / (1 << fraction_bits)
+    fraction = _without_sign(word) - above * (1 << fraction_bits)
+    exponent = above - above / len(exponents) * len(exponents)
+    negative = word < 0 if dtype.bits == 64 else (above / len(exponents) % 2).cast(DType.bool)
+
+    wide = DType.f64 if dtype is DType.f64 else DType.f32
+    is_finite = exponents < exponents[-1]
+    powers = np.ldexp(1.0, np.where(is_finite, np.maximum(exponents, 1) - exponents[-1] // 2, 0))
+    leading = emit.term(exponents > 0, wide).take(exponent)
+    size = (fraction.cast(wide) * 2.0**-fraction_bits + leading) * emit.term(powers, wide).take(exponent)
+    special = emit.where(fraction > 0, emit.term(np.nan, wide), np.inf)
+    size = emit.where(exponent < int(exponents[-1]), size, special)
+    return (size * (1 - 2 * negative.cast(wide))).cast(dtype)
+
+
+@emits
+def exact_fmod(emit: Emitter, a: Term, b: Term) -> Term:
+    """Long division in doubles, with digits so short that no product is rounded."""
+    span = 40 if a.dtype is DType.f16 else 277  # from the least exponent to the greatest
+    dividend, divisor = a.cast(DType.f64), abs(b.cast(DType.f64))
+    is_infinite = divisor > np.finfo(np.float64).max
+    divisor = emit.where(is_infinite, 2.0**span, divisor)
+    rest = abs(dividend)
+    for shift in reversed(range(0, span, _QUOTIENT_BITS)):
+        unit = divisor * 2.0**shift
+        rest = rest - (rest / unit).floor() * unit
+    return rest * (1 - 2 * (dividend < 0).cast(DType.f64))
+
+
+def _without_sign(x: Term) -> Term:
+    """Clears the top bit, so that division floors."""
+    return x - (x < 0).cast(DType.i64) * _LEAST_INT64
