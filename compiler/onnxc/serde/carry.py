@@ -19,9 +19,11 @@ def carry(source: Any, target: Any, rebuilt: Container[str]) -> None:
         if isinstance(value, Message):
             getattr(target, field.name).CopyFrom(value)
         elif field.type == field.TYPE_STRING and isinstance(value, bytes):
-            target.MergeFromString(wire.delimited(field.number, value))
+            _merge_text(target, field.name, [text(value)])
         elif isinstance(value, int | float | str | bytes):
             setattr(target, field.name, value)
+        elif field.type == field.TYPE_STRING:
+            set_texts(target, field.name, list(map(text, value)))
         else:
             getattr(target, field.name).extend(value)
     if unknown := UnknownFieldSet(source):

@@ -27,11 +27,11 @@ def lower(model: Model, store: StoreBytes = store_inline) -> ModelProto:
 class Lowerer:
     def __init__(self, store: StoreBytes = store_inline) -> None:
         self.store = store
-        self._keep_spelling = True
+        self._is_untouched = True
 
     def model(self, model: Model) -> ModelProto:
         proto, source = ModelProto(), model.origin.proto if model.origin else ModelProto()
-        self._keep_spelling = model.is_untouched
+        self._is_untouched = model.is_untouched
         carry(source, proto, REBUILT["ModelProto"])
         if proto.ir_version != model.ir_version:
             proto.ir_version = model.ir_version
@@ -51,7 +51,7 @@ class Lowerer:
             carry(origin.proto, proto, REBUILT["GraphProto"])
         set_text(proto, "name", graph.name)
         for value in graph.inputs:
-            _describe(value, origin.inputs.get(value), origin, proto.input.add())
+            _describe(value, origin.inputs.get(value), proto.input.add())
         for value in graph.initializers:
             if isinstance(value.tensor, SparseTensor):
                 lower_sparse(value.tensor, proto.sparse_initializer.add(), value.name)
@@ -63,8 +63,8 @@ class Lowerer:
         for index, value in enumerate(graph.outputs):
             same_place = index < len(origin.outputs) and origin.outputs[index][0] is value
             source = origin.outputs[index][1] if same_place else described.get(value)
-            _describe(value, source, origin, proto.output.add())
-        _value_info(graph, origin, {*graph.inputs, *graph.outputs}, proto.value_info)
+            _describe(value, source, proto.output.add())
+        self._value_info(graph, origin, {*graph.inputs, *graph.outputs}, proto.value_info)
 
     def function(self, function: Function, proto: FunctionProto) -> None:
         body, source = function.body, function.origin or FunctionProto()
@@ -81,7 +81,7 @@ class Lowerer:
             self._attribute("value", Attribute(AttrKind.TENSOR, value.tensor), constant.attribute.add())
         for node in body:
             self.node(node, proto.node.add())
-        _value_info(body, body.origin or GraphOrigin(), set(), proto.value_info)
+        self._value_info(body, body.origin or GraphOrigin(), set(), proto.value_info)
 
     def node(self, node: Node, proto: NodeProto) -> NodeProto:
         if (source := node.origin) is not None:
@@ -140,14 +140,14 @@ class Lowerer:
 
     def _domain(self, proto: Any, domain: str) -> None:
         """onnx's checker rejects "ai.onnx" on a node, so only an untouched model keeps that spelling."""
-        if proto.domain != domain and not (self._keep_spelling and canonical_domain(text(proto.domain)) == domain):
+        if proto.domain != domain and not (self._is_untouched and canonical_domain(text(proto.domain)) == domain):
             set_text(proto, "domain", domain)
 
     def _imports(self, opsets: Mapping[str, int], sources: Any, protos: Any) -> None:
         missing = dict(opsets)
         for source in sources:
             domain = canonical_domain(text(source.domain))
-            if domain in (opsets if self._keep_spelling else missing):
+            if domain in (opsets if self._is_untouched else missing):
                 protos.append(source)
                 self._domain(protos[-1], domain)
                 if source.version != opsets[domain]:
@@ -156,28 +156,27 @@ class Lowerer:
         for domain, version in missing.items():
             set_text(protos.add(domain="", version=version), "domain", domain)
 
+    def _value_info(self, graph: Graph, origin: GraphOrigin, described: set[Value], protos: Any) -> None:
+        """Once a pass has run, entries for other graphs' values go, and repeated ones follow the first."""
+        for value, source in origin.infos:
+            if self._is_untouched and (value is None or value.graph is not graph):
+                protos.append(source)
+            elif value is not None and value.graph is graph and (value.declared or _is_as_lifted(value)):
+                _describe(value, source, protos.add(), restate=value in described and not self._is_untouched)
+                described.add(value)
+        for value in graph.values():
+            if value.declared is not None and value not in described:
+                _describe(value, None, protos.add())
 
-def _describe(value: Value, source: ValueInfoProto | None, origin: GraphOrigin, proto: ValueInfoProto) -> None:
+
+def _is_as_lifted(value: Value) -> bool:
+    origin = value.graph.origin if value.graph else None
+    return value.declared is (origin.declared.get(value) if origin else None)
+
+
+def _describe(value: Value, source: ValueInfoProto | None, proto: ValueInfoProto, restate: bool = False) -> None:
     if source is not None:
         proto.CopyFrom(source)
     set_text(proto, "name", value.name)
-    if source is None or value.declared is not origin.declared.get(value):
+    if source is None or restate or not _is_as_lifted(value):
         lower_type(value.declared or value.type, proto.type)
-
-
-def _value_info(graph: Graph, origin: GraphOrigin, described: set[Value], protos: Any) -> None:
-    for value, source in origin.infos:
-        if value is None:
-            protos.append(source)
-        elif _is_visible(value, graph) and (value.declared or value.declared is origin.declared.get(value)):
-            _describe(value, source, origin, protos.add())
-            described.add(value)
-    for value in graph.values():
-        if value.declared is not None and value not in described:
-            _describe(value, None, origin, protos.add())
-
-
-def _is_visible(value: Value, graph: Graph | None) -> bool:
-    while graph is not None and graph is not value.graph:
-        graph = graph.outer
-    return graph is not None

@@ -93,15 +93,15 @@ def _delimited_fields(buffer: Buffer, position: int, end: int) -> Iterator[Field
     open_groups = 0
     while position < end:
         start = position
-        key, position = _read_varint(buffer, position, end)
+        key, position = _read_varint(buffer, position, end, 32)
         wire_type = key & 7
         if wire_type == DELIMITED:
-            length, body = _read_varint(buffer, position, end)
+            length, body = _read_varint(buffer, position, end, 32)
             position = body + length
             if position <= end and not open_groups:
                 yield Field(key >> 3, start, body, position)
         elif wire_type == VARINT:
-            _, position = _read_varint(buffer, position, end)
+            _, position = _read_varint(buffer, position, end, 64)
         elif wire_type in (FIXED32, FIXED64):
             position += 4 if wire_type == FIXED32 else 8
         elif wire_type in (START_GROUP, END_GROUP):
@@ -112,7 +112,7 @@ def _delimited_fields(buffer: Buffer, position: int, end: int) -> Iterator[Field
         raise TruncatedError(f"at least {position - end:,} bytes are missing")
 
 
-def _read_varint(buffer: Buffer, position: int, end: int) -> tuple[int, int]:
+def _read_varint(buffer: Buffer, position: int, end: int, bits: int) -> tuple[int, int]:
     value = shift = 0
     while position < end:
         byte = buffer[position]
@@ -121,6 +121,6 @@ def _read_varint(buffer: Buffer, position: int, end: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, position
         shift += 7
-        if shift >= 70:
+        if shift >= bits:
             raise WireError(f"the number at byte {position} is too long")
     raise TruncatedError("a number is cut short")
