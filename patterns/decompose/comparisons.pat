@@ -1,4 +1,4 @@
-from "precision.pat" import as_type, rounded_like, widened
+from "precision.pat" import rounded_like, widened
 from onnxc.patterns.helpers.folds import folded
 
 define is_number(x) {
@@ -19,13 +19,6 @@ adapt less_or_equal {
   => Or(Less(a, b), Equal(a, b))
   check a: input([1.0, 2.0, nan, inf]), b: input([[2.0], [nan], [inf]]), target: 9 | 11
   check a: i64[9], b: i64[3,1], target: 9
-}
-
-adapt equal_floats {
-  match Equal(a, b)
-  require is_float(a) else "only floats are compared by order"
-  => And(Not(Or(Less(a, b), Greater(a, b))), And(is_number(a), is_number(b)))
-  check a: input([0.0, 2.0, nan, inf]), b: input([[-0.0], [2.0], [nan], [inf]]), target: 7
 }
 
 adapt is_nan {
