@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from onnxc.analysis.structure import fatal_problems
 from onnxc.analysis.verifier import verify
@@ -17,6 +18,9 @@ from onnxc.passes.expand import expand_custom_ops
 from onnxc.passes.ir_version import settle_initializers
 from onnxc.passes.report import PassReport, Report, count_ops
 from onnxc.rewrite.rule import Kind
+
+if TYPE_CHECKING:
+    from onnxc.passes.verification import Verification
 
 
 class Observer:
@@ -41,6 +45,7 @@ def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: 
         remedy = "add apply-patterns to the passes"
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
     report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
+    verification = _verification(compilation)
     steps = [load_pass(entry) for entry in passes]
     if compilation.libraries:
         expand = partial(expand_custom_ops, libraries=compilation.libraries, adapt="adapt-opset" not in passes)
@@ -51,12 +56,26 @@ def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: 
             _unshadow(model, root, frozenset())
         for name, run in steps:
             _run_pass(compilation, name, run, observer)
+            if verification:
+                verification.after_pass(report.passes[-1])
         settle_initializers(model)
         check_nesting(model, depth)
     observer.progress("verifying")
     _judge(compilation)
+    if verification:
+        observer.progress("running the result against the original")
+        verification.check()
+        raise_errors(report.diagnostics, warnings_too=compilation.options.werror)
     report.ops_after, report.opsets_after = count_ops(model), dict(model.opsets)
     return report
+
+
+def _verification(compilation: Compilation) -> Verification | None:
+    if not compilation.options.verify:
+        return None
+    from onnxc.passes.verification import Verification  # few runs need the runtime layer
+
+    return Verification(compilation)
 
 
 def _run_pass(compilation: Compilation, name: str, run: Pass, observer: Observer) -> None:
