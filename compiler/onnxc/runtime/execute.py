@@ -12,6 +12,8 @@ from onnx import ModelProto
 
 Feeds: TypeAlias = Mapping[str, Any]
 
+EXTERNAL_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
+
 _UNSUPPORTED = ("NOT_IMPLEMENTED", "Unsupported model IR version", "is under development")
 
 
@@ -49,7 +51,7 @@ class Session:
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         if folder is not None:
-            options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+            options.add_session_config_entry(EXTERNAL_DATA_FOLDER, str(folder))
             # Hold little: no repacked copy of a weight, and the graph's own order, so that a value that is only
             # probed is freed at once.
             options.add_session_config_entry("session.disable_prepacking", "1")

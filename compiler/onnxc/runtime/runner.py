@@ -26,7 +26,7 @@ class Runner:
         self.outputs = [(value.name, value.declared or value.type) for value in model.graph.outputs]
         self.narrow_types = narrow_types(model)
         self.rounds = True
-        self._is_random = any("random" in node.op.traits for node in model.walk())
+        self.is_random = any("random" in node.op.traits for node in model.walk())
         self._loaded: Loaded | None = None
 
     def in_float32(self) -> Runner:
@@ -47,7 +47,7 @@ class Runner:
 
     def run(self, feeds: Feeds) -> dict[str, Any]:
         results = self.open().run(feeds)
-        if self._is_random:  # a new session starts its generators afresh
+        if self.is_random:  # a new session starts its generators afresh
             self.close()
         return {
             name: convert(result, dtype) if (dtype := element_type(type_)) in NARROW else result
@@ -86,7 +86,7 @@ class Runner:
 
     @property
     def _is_altered(self) -> bool:
-        return bool(self.narrow_types) or self._is_random
+        return bool(self.narrow_types) or self.is_random
 
     def _emulation(self) -> Workbench:
         bench = self.workbench()

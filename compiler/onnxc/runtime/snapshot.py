@@ -28,17 +28,17 @@ class Snapshot:
     """
 
     def __init__(self, model: Model) -> None:
-        self._root = Path(Path(tempfile.gettempdir()).resolve().anchor)
+        self.root = Path(Path(tempfile.gettempdir()).resolve().anchor)
         self._locations: dict[DataFile, str | None] = {}  # also keeps a spooled pipe on disk
         self._scratch: Path | None = None
         self.proto = _Lowerer(model, self._store).model(model)
 
     def session(self) -> Session:
-        return Session(self.proto, self._root)
+        return Session(self.proto, self.root)
 
     def lift(self, registry: Registry) -> Model:
         """A new copy, which is good for as long as this snapshot lives."""
-        return lift(self.proto, registry, TensorLifter(self._root))
+        return lift(self.proto, registry, TensorLifter(self.root))
 
     def _store(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
         if len(payload) < LAZY_BYTES:
@@ -58,7 +58,7 @@ class Snapshot:
             with file.opened():  # which fails if it has changed
                 path = file.path.resolve()
             location = path.relative_to(path.anchor).as_posix()
-            usable = path.is_relative_to(self._root) and location.isprintable() and "\\" not in location
+            usable = path.is_relative_to(self.root) and location.isprintable() and "\\" not in location
             self._locations[file] = location if usable else None
         return self._locations[file]
 
@@ -71,7 +71,7 @@ class Snapshot:
             stream.write(bytes(-stream.tell() % _ALIGNMENT))
             offset = stream.tell()
             stream.writelines(payload.chunks() if isinstance(payload, FileRange) else [payload])
-        return self._scratch.relative_to(self._root).as_posix(), offset
+        return self._scratch.relative_to(self.root).as_posix(), offset
 
 
 class _Lowerer(Lowerer):

@@ -1,0 +1,146 @@
+"""Measure the latency, load time and memory of models on onnxruntime, each against the first."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from onnxc.cli import console, running
+from onnxc.ir.diagnostics import Diagnostic, Severity, UsageError
+from onnxc.passes.options import words
+
+if TYPE_CHECKING:
+    from onnxc.runtime.bench.race import Race, Result
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", nargs="+", metavar="MODEL", help="the first is the baseline")
+    add("--providers", type=words, default=(), metavar="cpu,cuda", help="default: those that are present")
+    running.add_inputs(parser)
+    add("--threads", type=_at_least(1), default=0, metavar="N", help="CPU threads (default: one for each core)")
+    add("--runs", type=_at_least(1), metavar="N", help="timed runs of each model (default: 3 s worth, at least 10)")
+    add("--warmup", type=_at_least(0), default=3, metavar="N", help="runs before those (default: 3)")
+    help_ = "onnxruntime's own graph optimizations (default: all)"
+    add("--optimization", choices=("none", "basic", "all"), default="all", help=help_)
+    add("--json", action="store_true", help="print JSON instead of a table")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) < 2**31):
+            raise argparse.ArgumentTypeError(f"expected a whole number, {least} or more")
+        return int(text)
+
+    return read
+
+
+def run(args: argparse.Namespace) -> int:
+    options = running.options(args)
+    if len(options.inputs) > 1:
+        raise UsageError(Diagnostic("bad-option", "bench times one set of inputs", remedy="give --inputs once"))
+
+    from onnxc.runtime.bench.providers import choose_providers, installation_warnings
+    from onnxc.runtime.bench.race import Entry, Race
+    from onnxc.runtime.bench.timing import Schedule
+    from onnxc.runtime.inputs import check_interface
+
+    providers = choose_providers(args.providers)
+    console.show(installation_warnings())
+    entries = [
+        Entry(name, runner, Path(name).suffix == ".onnx" and Path(name).is_file() and not options.data_dirs)
+        for name, runner in zip(args.models, running.runners(args.models, options))
+    ]
+    for entry in entries[1:]:
+        check_interface(entries[0].runner, entry.runner, entry.name)
+    schedule = Schedule(args.warmup, args.runs)
+    race = Race(entries, options.inputs, options.dims, args.threads, args.optimization, schedule, console.progress)
+    with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints there as it looks for CUDA
+        results = list(_results(race, providers, were_asked_for=bool(args.providers)))
+    console.progress()
+    print(_json(race, results) if args.json else _table(race, results), flush=True)
+    console.show(_notes(race, results))
+    return 0
+
+
+def _results(race: Race, providers: Sequence[str], *, were_asked_for: bool) -> Iterator[Result]:
+    from onnxc.runtime.bench.providers import ProviderError
+
+    for provider in providers:
+        try:
+            yield from race.run(provider)
+        except ProviderError as error:
+            if were_asked_for:
+                raise
+            console.show(replace(found, severity=Severity.WARNING) for found in error.diagnostics)
+
+
+def _settings(race: Race) -> dict[str, Any]:
+    import numpy as np
+    import onnxruntime
+
+    return {
+        "onnxruntime": onnxruntime.__version__,
+        "threads": race.threads or None,
+        "optimization": race.optimization,
+        "inputs": {
+            name: list(data.shape) if isinstance(data, np.ndarray) else None for name, data in race.feeds.items()
+        },
+    }
+
+
+def _json(race: Race, results: Sequence[Result]) -> str:
+    """JSON has no infinity, so an error that is one is the string "inf"."""
+    rows = [asdict(result) | ({"output_error": "inf"} if result.output_error == math.inf else {}) for result in results]
+    return json.dumps(_settings(race) | {"results": rows}, indent=2)
+
+
+def _table(race: Race, results: Sequence[Result]) -> str:
+    rows = [
+        ["model", "provider", "runs", "median", "p95", "ratio", "95% interval", "load", "memory", "error", "on CPU"]
+    ]
+    for index, result in enumerate(results):
+        is_baseline, interval = index % len(race.entries) == 0, result.ratio_interval
+        rows.append(
+            [
+                result.model,
+                result.provider,
+                str(result.runs),
+                *(f"{time:.3g} ms" if time < 100 else f"{time:.0f} ms" for time in (result.median_ms, result.p95_ms)),
+                "-" if is_baseline else f"{result.ratio:.3f}",
+                "-" if is_baseline or interval is None else f"{interval[0]:.3f} to {interval[1]:.3f}",
+                f"{result.load_seconds:.2f} s",
+                "-" if result.peak_bytes is None else f"{result.peak_bytes / 1e6:.0f} MB",
+                "-" if index == 0 else "random" if result.output_error is None else f"{result.output_error:.1e}",
+                "-" if result.provider == "cpu" else f"{sum(result.ops_on_cpu.values())} nodes",
+            ]
+        )
+    if all(result.provider == "cpu" for result in results):
+        rows = [row[:-1] for row in rows]
+    settings = _settings(race)
+    shapes = [f"{name}{shape or ''}" for name, shape in settings["inputs"].items()]
+    inputs = ", ".join(shapes[:4]) + (f" and {len(shapes) - 4} more" if len(shapes) > 4 else "")
+    method = f"onnxruntime {settings['onnxruntime']}, threads: {race.threads or 'default'}, inputs: {inputs or 'none'}"
+    return f"{running.table(rows)}\n{console.printable(method)}"
+
+
+def _notes(race: Race, results: Sequence[Result]) -> Iterator[Diagnostic]:
+    for result in results:
+        if result.ops_on_cpu:
+            ops = ", ".join(f"{count} {op}" for op, count in result.ops_on_cpu.items())
+            message = f"with {result.provider}, these nodes run on CPU: {ops}"
+            remedy = "shape arithmetic is put there on purpose; for other nodes, try the fit-kernels pass"
+            yield Diagnostic("cpu-fallback", message, result.model, remedy, Severity.NOTE)
+        if result.provider != "cpu" and not result.io_binding:
+            message = "an input or output is not a numeric tensor, so the times include copies to and from the device"
+            yield Diagnostic("not-bound", message, result.model, severity=Severity.NOTE)
+    if any(entry.runner.narrow_types for entry in race.entries) and any(r.provider == "cpu" for r in results):
+        message = "on CPU, onnxruntime computes most float16 ops in float32; neither time nor error is a GPU's"
+        yield Diagnostic("cpu-float16", message, "", "`onnxc verify` gives the true error", Severity.NOTE)

@@ -1,0 +1,1 @@
+"""Measures how fast models run on onnxruntime."""
