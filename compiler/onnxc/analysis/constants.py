@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
+from onnxc.analysis.kernels import ARITHMETIC, MOVES, UNDEFINED, Call, kernel_for
 from onnxc.analysis.onnx_ops import evaluate_with_onnx, has_reference, infer_with_onnx
-from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, SparseTensor, Tensor, TensorType, Value
+from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, OpDef, SparseTensor, Tensor, TensorType, Value
 from onnxc.schema import Registry
 
 MOST_GROWTH = 1 << 20
 """How many elements more than its inputs an evaluated node may produce."""
+
+_NEVER_FOLDED = ("random", "quantizing")
+"""Runtimes fuse quantizing ops with their users, so folding one would undo the quantization."""
 
 _LITERAL_TYPES = {
     AttrKind.INT: np.int64,
@@ -38,6 +43,12 @@ class Constants:
         self.model = model
         self.registry = registry
         self._varying: set[Value] = set()
+        self._evaluable: dict[OpDef, bool] = {}
+
+    def forget(self, value: Value) -> None:
+        """Drop what was found out about a value whose inputs may have changed."""
+        value.data = None
+        self._varying.discard(value)
 
     def stored(self, value: Value) -> Tensor | SparseTensor | None:
         """The tensor of an initializer or a Constant node, unread."""
@@ -53,29 +64,56 @@ class Constants:
         return isinstance(self.stored(value), Tensor) or self.of(value) is not None
 
     def of(self, value: Value) -> Array | None:
-        if value.data is None and self.stored(value) is None:
-            for node in self._expression(value):
-                if not self.evaluate(node):
-                    self._varying.add(value)
-                    break
-        return self._at_hand(value)
+        if (array := self._at_hand(value)) is not None or value in self._varying:
+            return array
+        nodes = self._expression(value)
+        for done, node in enumerate(nodes):
+            if not self.evaluate(node):
+                self._give_up(nodes[done:])
+                break
+        return value.data
 
     def can_evaluate(self, node: Node) -> bool:
-        if "random" in node.op.traits or node.depends_on_caller or node.subgraphs():
-            return False
-        return has_reference(node.op, self.registry)
+        op = node.op
+        if op not in self._evaluable:
+            has_kernel = op.known and (op.key in MOVES or op.key in ARITHMETIC)
+            self._evaluable[op] = op.traits.isdisjoint(_NEVER_FOLDED) and (
+                has_kernel or has_reference(op, self.registry)
+            )
+        return self._evaluable[op] and not (node.depends_on_caller or node.subgraphs())
 
     def evaluate(self, node: Node) -> bool:
         """Set `data` on the results of a node whose inputs are at hand."""
         data = [None if value is None else self._at_hand(value) for value in node.inputs]
         if any(value is not None and array is None for value, array in zip(node.inputs, data)):
             return False
-        if _growth(node, data) > MOST_GROWTH or (results := evaluate_with_onnx(node, data)) is None:
+        if (results := self._results(node, data)) is None:
             return False
         for value, array in zip(node.outputs, results):
             if value is not None:
                 value.data = array
         return True
+
+    def _results(self, node: Node, data: list[Array | None]) -> list[Array] | None:
+        shapes = [static_shape(value) for value in node.outputs]
+        known = [shape for shape in shapes if shape is not None]
+        is_static = 0 < len(known) == len(shapes)
+        given = sum(array.size for array in data if array is not None)
+        if (sum(map(math.prod, known)) if is_static else _size_by_onnx(node, data, given)) - given > MOST_GROWTH:
+            return None
+        if is_static:
+            try:
+                return run_kernel(Call(node, data, known))
+            except NotImplementedError:
+                pass
+        return evaluate_with_onnx(node, data) if has_reference(node.op, self.registry) else None
+
+    def _give_up(self, nodes: list[Node]) -> None:
+        """The first of these has failed. Remember what depends on it, so that nothing is tried twice."""
+        self._varying.update(nodes[0].results)
+        for node in nodes[1:]:
+            if not self._varying.isdisjoint(node.operands):
+                self._varying.update(node.results)
 
     def _at_hand(self, value: Value) -> Array | None:
         if value.data is not None:
@@ -109,9 +147,28 @@ class Constants:
         return list(order)
 
 
-def _growth(node: Node, data: list[Array | None]) -> float:
-    """How much larger the results are, judged before any is allocated."""
-    given = sum(array.size for array in data if array is not None)
+def static_shape(value: Value | None) -> tuple[int, ...] | None:
+    """The shape, if it is all numbers."""
+    shape: Any = value and value.shape
+    return shape if shape is not None and all(type(dim) is int for dim in shape) else None
+
+
+def run_kernel(call: Call) -> list[Array] | None:
+    """None where the op has no defined result. Raises NotImplementedError where no kernel covers the case."""
+    if (kernel := kernel_for(call.node, call.inputs)) is None:
+        raise NotImplementedError
+    try:
+        with np.errstate(all="ignore"):
+            found = kernel(call)
+            pairs = zip(found if isinstance(found, list) else [found], call.node.results, strict=True)
+            results = [np.asarray(array, value.dtype.numpy if value.dtype else None) for array, value in pairs]
+    except UNDEFINED:
+        return None
+    return results if [array.shape for array in results] == call.shapes else None
+
+
+def _size_by_onnx(node: Node, data: list[Array | None], given: int) -> float:
+    """How many elements the results have, judged before any is allocated."""
     types = infer_with_onnx(node, [a if a is not None and a.size <= 64 else None for a in data])
     if types is None:
         return math.inf
@@ -122,4 +179,4 @@ def _growth(node: Node, data: list[Array | None]) -> float:
         if not isinstance(type_, TensorType) or type_.shape is None:
             return math.inf
         total += math.prod(dim if isinstance(dim, int) else given for dim in type_.shape)
-    return total - given
+    return total

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
+from onnxc.analysis.shapes.lattice import dims_of, map_dims
 from onnxc.ir import Array, ArrayTensor, Node, OpDef, TensorType, Type, Value
 from onnxc.schema import Registry, Step
 from onnxc.serde.lower import Lowerer
@@ -16,18 +17,22 @@ from onnxc.serde.type_protos import lift_type, lower_type
 
 def infer_with_onnx(node: Node, data: Sequence[Array | None]) -> list[Type | None] | None:
     """The result types by onnx's per-op inference, or None where it objects. `data` is for each input."""
-    proto, types, tensors = _standalone(node), {}, {}
-    for name, value, array in zip(proto.input, node.inputs, data):
-        if value is not None:
-            types[name] = lower_type(value.type, onnx.TypeProto())
-            if array is not None:
-                tensors[name] = lower_tensor(ArrayTensor(array), onnx.TensorProto())
+    types, tensors = {}, {}
     imports = [onnx.helper.make_opsetid(node.op.domain, node.op.version)]
     try:
+        proto = _standalone(node)
+        for name, value, array in zip(proto.input, node.inputs, data):
+            if value is not None:
+                types[name] = lower_type(value.type, onnx.TypeProto())
+                if array is not None:
+                    tensors[name] = lower_tensor(ArrayTensor(array), onnx.TensorProto())
         found = onnx.shape_inference.infer_node_outputs(node.op.schema, proto, types, tensors, None, imports)
     except Exception:  # onnx raises several unrelated classes
         return None
-    return [lift_type(found[name]) if name in found else None for name in proto.output]
+    # onnx knows a symbolic dim only by its text.
+    given = {str(dim): dim for value in node.operands for dim in dims_of(value.type)}
+    lifted = [lift_type(found[name]) if name in found else None for name in proto.output]
+    return [map_dims(type_, lambda dim: dim if isinstance(dim, int) else given.get(str(dim))) for type_ in lifted]
 
 
 def has_reference(op: OpDef, registry: Registry) -> bool:

@@ -1,15 +1,99 @@
-"""infer-shapes: record the type and shape of every value."""
+"""infer-shapes: record the type and shape of every value, and say where inference lost track."""
 
 from __future__ import annotations
 
-from onnxc.ir import TensorType
+from onnxc.analysis.inference import Inference
+from onnxc.analysis.shapes.lattice import dims_of, is_resolved
+from onnxc.analysis.shapes.pinning import pin_dims
+from onnxc.ir import Dim, Expr, Node, TensorType, Type, Value
+from onnxc.ir.types import kind_of
 from onnxc.passes.compilation import Compilation
+
+_MOST_LISTED = 3
 
 
 def run(compilation: Compilation) -> None:
+    if compilation.options.dims:
+        pin_dims(compilation.model, compilation.options.dims)
+        compilation.invalidate()
     compilation.infer()
-    for node in compilation.model.graph.walk():
+    graph = compilation.model.graph
+    interface = set(graph.outputs)
+    # A function's body serves many calls, so only the main graph and its subgraphs record anything.
+    for node in graph.walk():
         for value in node.results:
-            has_rank = not isinstance(value.type, TensorType) or value.shape is not None
-            if value.type is not None and (has_rank or value.declared is None):
-                value.declared = value.type
+            if (recorded := _recorded(value, is_output=value in interface)) != value.declared:
+                value.declared = recorded
+    _explain_losses(compilation)
+
+
+def _recorded(value: Value, *, is_output: bool) -> Type | None:
+    found, declared = value.type, value.declared
+    if (kind := kind_of(found)) is None:
+        return declared
+    if kind_of(declared) != kind:
+        # To change an output's element type is a repair, and the verifier will ask for one.
+        return declared if is_output and kind_of(declared) else found
+    if not (isinstance(found, TensorType) and isinstance(declared, TensorType)):
+        return found if any(dims_of(found)) or not any(dims_of(declared)) else declared
+    if found.shape is None:
+        return declared
+    if not is_output or declared.shape is None or len(declared.shape) != len(found.shape):
+        return found
+    return TensorType(found.dtype, tuple(map(_output_dim, found.shape, declared.shape)))
+
+
+def _output_dim(found: Dim, declared: Dim) -> Dim:
+    """The author's word for an output's size says more than a fresh symbol does."""
+    return declared if declared is not None and isinstance(found, Expr) and not found.is_resolved else found
+
+
+def _explain_losses(compilation: Compilation) -> None:
+    graph = compilation.model.graph
+    results = [value for node in graph for value in node.results]
+    if not (lost := {value for value in results if not is_resolved(value.type)}):
+        return
+    origins = [
+        node
+        for node in graph
+        if not lost.isdisjoint(node.results) and lost.isdisjoint([*node.inputs, *node.captures()])
+    ]
+    summary = f"{len(lost)} of {len(results)} values have a shape that the inputs' dims do not determine"
+    for count, node in enumerate(origins[:_MOST_LISTED]):
+        value = next(value for value in node.results if value in lost)
+        reason, remedy = _cause(node, compilation)
+        lead = f"{summary}; the first is" if count == 0 else "track is also lost at"
+        compilation.note(
+            "shape-unknown", f"{lead} '{value.name}', {value.type or 'untyped'}: {reason}", node.path, remedy
+        )
+
+
+def _cause(node: Node, compilation: Compilation) -> tuple[str, str]:
+    """Why a node's results are not resolved, and what the user can do about it."""
+    op = node.op
+    if compilation.model.callee(node):
+        return f"it is lost within function {op}", "run inline-functions first, to see where"
+    if op.schema is None and compilation.registry.facts_of(op).shape is None:
+        return f"{op} has no shape rule", "give it one in a --dialect file; see docs/shapes.md"
+    if node.subgraphs():
+        return "it depends on which subgraphs run, or how often", ""
+    for value in node.operands:
+        if not is_resolved(value.type):
+            return f"input '{value.name}' has no shape", "declare that input's shape"
+    if "sized_by_data" in op.traits:
+        return f"the size of {op.name}'s result depends on the data", ""
+    if wanted := _first_missing(node, compilation.infer()):
+        return f"it depends on the elements of '{wanted.name}', which are not known before the model runs", ""
+    return (
+        "runtimes disagree on it, or no formula in the inputs' dims gives it",
+        "pin the dims with --dim, if they are fixed",
+    )
+
+
+def _first_missing(node: Node, inference: Inference) -> Value | None:
+    """A small operand that is not known. Parameters follow the data, so the search starts from the last."""
+    for value in reversed(node.operands[1:] or node.operands):
+        elements = inference.contents.array(value)
+        if value.rank in (0, 1) and (elements is None or None in elements.ravel().tolist()):
+            return value
+    return None

@@ -1,0 +1,166 @@
+"""Follows the elements of small tensors, which is how models compute shapes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.constants import Constants, run_kernel, static_shape
+from onnxc.analysis.kernels import MOVES, UNDEFINED, Call
+from onnxc.analysis.shapes.elements import ELEMENTWISE, FOLLOWED, FOLLOWED_FLOATS, REDUCTIONS, exact, operation_for
+from onnxc.analysis.shapes.lattice import Items, Known
+from onnxc.analysis.shapes.site import UnknownError
+from onnxc.analysis.shapes.symbols import Symbols
+from onnxc.ir import Array, DType, Expr, Node, SequenceType, TensorType, Type, Value
+
+MOST_ELEMENTS = 64
+MOST_WEIGHT = 48
+"""A longer expression helps nobody, and is given up so that the work for each node stays bounded."""
+_LONGEST_LIST = 1 << 16
+
+
+class Contents:
+    """Numbers go to `Value.data`. Symbolic elements and the items of sequences are kept here."""
+
+    def __init__(self, constants: Constants, symbols: Symbols) -> None:
+        self.constants = constants
+        self.symbols = symbols
+        # An entry holds only while the value keeps that very type, so whoever retypes a value drops it.
+        self._table: dict[Value, tuple[Type, Array | Items]] = {}
+
+    def known(self, value: Value) -> Known:
+        if isinstance(value.type, SequenceType):
+            return Known(value.type, self._entry(value))
+        return Known(value.type, self.array(value))
+
+    def array(self, value: Value, most: int = MOST_ELEMENTS) -> Array | None:
+        """A small tensor's elements. If any is symbolic or unknown, the array holds objects."""
+        if isinstance(found := self._entry(value), np.ndarray):
+            return found
+        shape = static_shape(value)
+        if shape is None or math.prod(shape) > most or value.dtype is DType.string:
+            return None
+        return self.constants.of(value)
+
+    def listed(self, value: Value) -> list[Any]:
+        if (array := self.array(value, _LONGEST_LIST)) is not None:
+            return array.ravel().tolist()
+        shape = static_shape(value)
+        if shape is None or math.prod(shape) > _LONGEST_LIST:
+            raise UnknownError
+        return [None] * math.prod(shape)
+
+    def forget(self, value: Value) -> None:
+        self._table.pop(value, None)
+        self.constants.forget(value)
+
+    def store(self, value: Value, contents: Array | Items) -> None:
+        type_ = value.type
+        if isinstance(contents, Items):
+            if isinstance(type_, SequenceType):
+                value.type = type_ = SequenceType(type_.element)
+                self._table[value] = type_, contents
+        elif isinstance(type_, TensorType) and type_.dtype and contents.shape == type_.shape:
+            if contents.dtype != object:
+                value.data = contents
+                return
+            elements = contents.ravel().tolist()
+            if all(type(element) is int for element in elements):
+                with suppress(OverflowError):
+                    value.data = contents.astype(type_.dtype.numpy)
+            elif any(e is not None for e in elements) and not any(map(_is_unwieldy, elements)):
+                value.type = type_ = TensorType(type_.dtype, type_.shape)
+                self._table[value] = type_, contents
+
+    def follow(self, node: Node) -> None:
+        """Work out the elements of a node's results, if they are few and may go into a shape."""
+        first = node.outputs[0]
+        if first is None or (dtype := first.dtype) not in FOLLOWED:
+            return
+        # Constant floats are left until somebody asks for them.
+        if dtype in FOLLOWED_FLOATS and self._table.keys().isdisjoint(node.inputs):
+            return
+        shapes: list[Any] = [static_shape(value) for value in node.outputs]
+        if None in shapes or sum(map(math.prod, shapes)) > MOST_ELEMENTS:
+            return
+        operands = node.inputs[:1] if node.op.key == "CastLike" else node.inputs
+        arrays = [value and self.array(value) for value in operands]
+        try:
+            results = self._results(Call(node, arrays, shapes))
+        except (*UNDEFINED, NotImplementedError):
+            return
+        for value, array in zip(node.results, results or ()):
+            self.store(value, array)
+
+    def _entry(self, value: Value) -> Array | Items | None:
+        entry = self._table.get(value)
+        return entry[1] if entry is not None and entry[0] is value.type else None
+
+    def _results(self, call: Call) -> list[Array] | None:
+        node = call.node
+        given = [(value, array) for value, array in zip(node.inputs, call.inputs) if value is not None]
+        if all(array is not None and array.dtype != object for _, array in given):
+            return run_kernel(call)
+        if all(array is None for _, array in given) or ("broadcast" in node.attrs and "axis" in node.attrs):
+            return None
+        inputs = [value and _as_objects(value, array) for value, array in zip(node.inputs, call.inputs)]
+        found = (MOVES.get(node.op.key) or self._kernel(node.op.key))(call._replace(inputs=inputs))
+        return [np.asarray(array, object) for array in (found if isinstance(found, list) else [found])]
+
+    def _kernel(self, name: str) -> Callable[[Call], Any]:
+        if name in ELEMENTWISE:
+            return self._elementwise
+        return {"Clip": self._clip, "Range": _range}.get(name, self._reduce)
+
+    def _elementwise(self, call: Call) -> Any:
+        if (operation := operation_for(call.node)) is None:
+            raise NotImplementedError
+        return np.frompyfunc(partial(operation, self.symbols), len(call.inputs), 1)(*call.inputs)
+
+    def _reduce(self, call: Call) -> Any:
+        data, axes = call.inputs[0], call.ints("axes")
+        if not axes and call.node.attr("noop_with_empty_axes"):
+            return data
+        axes = axes or list(range(data.ndim))
+        rows = np.moveaxis(data, axes, range(-len(axes), 0)).reshape(math.prod(call.shapes[0]), -1)
+        operation = REDUCTIONS[call.node.op.key]
+        return np.array([operation(self.symbols, *row) for row in rows], object).reshape(call.shapes[0])
+
+    def _clip(self, call: Call) -> Any:
+        if call.node.op.attrs:
+            raise NotImplementedError
+        data = call.inputs[0]
+        for bound, name in zip(call.inputs[1:], ("ReduceMax", "ReduceMin")):
+            if bound is not None:
+                data = np.frompyfunc(partial(REDUCTIONS[name], self.symbols), 2, 1)(data, bound)
+        return data
+
+
+def _range(call: Call) -> Any:
+    start, _, delta = (array.item() for array in call.inputs)
+    return np.array([start + delta * step for step in range(call.shapes[0][0])], object)
+
+
+def _as_objects(value: Value, array: Array | None) -> Array:
+    if array is None:
+        shape = static_shape(value)
+        if shape is None or math.prod(shape) > MOST_ELEMENTS:
+            raise NotImplementedError
+        return np.full(shape, None)
+    if array.dtype.kind in "iuO":
+        return array.astype(object, copy=False)
+    if array.dtype.kind == "b":
+        return array.astype(np.int64).astype(object)
+    return np.array([exact(float(number)) for number in array.flat], object).reshape(array.shape)
+
+
+def _is_unwieldy(element: object) -> bool:
+    return isinstance(element, Expr) and element.weight > MOST_WEIGHT
+
+
+FOLLOWED_OPS = frozenset({*MOVES, *ELEMENTWISE, *REDUCTIONS, "Clip", "Range"})

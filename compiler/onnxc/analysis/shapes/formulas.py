@@ -1,0 +1,165 @@
+"""Shapes that a dialect file writes out, such as `[*x[:-1], w[0] // groups]`.
+
+The syntax is Python's, but nothing is executed: a formula is compiled from the few forms below.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Collection, Mapping
+from types import SimpleNamespace
+from typing import Any, TypeAlias, cast
+
+from onnxc.analysis.shapes.site import Site, UnknownError, broadcast_shapes
+from onnxc.ir import Expr
+from onnxc.ir.diagnostics import did_you_mean
+from onnxc.ir.dims import ceil_div, maximum, minimum
+
+Formula: TypeAlias = Callable[[Site], Any]
+
+_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+_ON_SIZES: dict[str, Callable[..., Any]] = {"min": minimum, "max": maximum, "ceil_div": ceil_div}
+_ON_SHAPES: dict[str, Callable[..., Any]] = {"prod": math.prod, "rank": len, "broadcast": broadcast_shapes}
+_ARITY = {"prod": 1, "rank": 1, "broadcast": 2, "ceil_div": 2, "values": 1, "has": 1}
+_FUNCTIONS = (*_ON_SIZES, *_ON_SHAPES, "values", "has")
+
+
+class FormulaError(Exception):
+    """The arguments are the message and the remedy."""
+
+
+def compile_shape(text: str, inputs: Collection[str], attributes: Collection[str]) -> Formula:
+    """A formula for a whole shape, in the names of an op's inputs and attributes."""
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        raise FormulaError(f"cannot read the shape '{text}'", "write it as Python would: [x[0], 2 * x[1]]") from None
+    return _Compiler(inputs, attributes).shape(tree)
+
+
+def evaluate_size(text: str, sizes: Mapping[str, int]) -> int:
+    """The value of a dim such as "2*seq + 1", given the size of every name in it."""
+    try:
+        formula = _Compiler((), sizes).size(ast.parse(text.strip(), mode="eval").body)
+        size = formula(cast(Site, SimpleNamespace(attr=sizes.get)))
+    except (SyntaxError, ValueError, RecursionError, ArithmeticError, TypeError, AttributeError):
+        size = None
+    if not isinstance(size, int) or size < 0:
+        raise FormulaError(f"'{text}' has no size", "")
+    return size
+
+
+class _Compiler:
+    def __init__(self, inputs: Collection[str], attributes: Collection[str]) -> None:
+        self.inputs = inputs
+        self.attributes = attributes
+
+    def shape(self, tree: ast.expr) -> Formula:
+        match tree:
+            case ast.List(items) | ast.Tuple(items):
+                parts = [self._part(item) for item in items]
+                return lambda site: tuple(dim for part in parts for dim in part(site))
+            case ast.Name(name) if name in self.inputs:
+                return lambda site: site.shape(site.node.op.input_index[name])
+            case ast.Name(name) if name in self.attributes:
+                return lambda site: tuple(site.attr(name))
+            case ast.Subscript(whole, ast.Slice(lower, upper, None)):
+                shape, ends = self.shape(whole), [end and self.size(end) for end in (lower, upper)]
+                return lambda site: shape(site)[slice(*(end(site) if end else None for end in ends))]
+            case ast.Call(ast.Name("values"), [ast.Name(name)], []):
+                self._check(name, self.inputs)
+                return lambda site: tuple(site.elements(site.node.op.input_index[name]))
+            case ast.Call(ast.Name("broadcast"), [one, other], []):
+                return _applied(broadcast_shapes, self.shape(one), self.shape(other))
+            case ast.IfExp():
+                return self._choice(tree, self.shape)
+        raise self._error(tree, "a shape")
+
+    def size(self, tree: ast.expr) -> Formula:
+        match tree:
+            case ast.Constant(int(number)):
+                return lambda site: int(number)
+            case ast.Name("unknown"):
+                return lambda site: None
+            case ast.Name(name) if name in self.attributes:
+                return lambda site: site.attr(name)
+            case ast.Subscript(whole, index) if not isinstance(index, ast.Slice):
+                return _applied(operator.getitem, self.shape(whole), self.size(index))
+            case ast.UnaryOp(ast.USub(), operand):
+                return _applied(operator.neg, self.size(operand))
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                return _applied(_OPERATORS[type(op)], self.size(left), self.size(right))
+            case ast.Call(ast.Name(name), args, []) if args and len(args) == _ARITY.get(name, len(args)):
+                if name in _ON_SIZES:
+                    return _applied(_ON_SIZES[name], *map(self.size, args))
+                if name in ("prod", "rank"):
+                    return _applied(_ON_SHAPES[name], self.shape(args[0]))
+            case ast.IfExp():
+                return self._choice(tree, self.size)
+        raise self._error(tree, "a dim")
+
+    def _part(self, item: ast.expr) -> Formula:
+        if isinstance(item, ast.Starred):
+            return self.shape(item.value)
+        size = self.size(item)
+
+        def one_dim(site: Site) -> tuple[Any]:
+            try:
+                return (size(site),)
+            except (UnknownError, TypeError):  # TypeError: arithmetic on what is unknown
+                return (None,)
+
+        return one_dim
+
+    def _choice(self, tree: ast.IfExp, branch: Callable[[ast.expr], Formula]) -> Formula:
+        test, yes, no = self._test(tree.test), branch(tree.body), branch(tree.orelse)
+        return lambda site: yes(site) if test(site) else no(site)
+
+    def _test(self, tree: ast.expr) -> Formula:
+        match tree:
+            case ast.Call(ast.Name("has"), [ast.Name(name)], []):
+                self._check(name, [*self.inputs, *self.attributes])
+                return lambda site: site.node.param(name) is not None
+            case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(str(word))]):
+                self._check(name, self.attributes)
+                return lambda site: site.attr(name) == word
+            case ast.Compare(left, [ast.Eq()], [right]):
+                gap = _applied(operator.sub, self.size(left), self.size(right))
+                return lambda site: _number(gap(site)) == 0
+        size = self.size(tree)
+        return lambda site: _number(size(site)) != 0
+
+    def _check(self, name: str, known: Collection[str]) -> None:
+        if name not in known:
+            remedy = did_you_mean(name, known) or f"use one of: {', '.join(known)}"
+            raise FormulaError(f"unknown name '{name}'", remedy)
+
+    def _error(self, tree: ast.expr, wanted: str) -> FormulaError:
+        match tree:
+            case ast.Name(name) if name in self.inputs:
+                return FormulaError(f"'{name}' is a shape, not a dim", f"write {name}[0], or *{name} for all its dims")
+            case ast.Name(name):
+                self._check(name, [*self.inputs, *self.attributes, "unknown"])
+            case ast.Call(ast.Name(name)):
+                self._check(name, _FUNCTIONS)
+            case ast.BinOp(op=ast.Div()):
+                return FormulaError(f"'{ast.unparse(tree)}' need not be a whole number", "use // or ceil_div")
+        return FormulaError(f"'{ast.unparse(tree)}' is not {wanted}", "see docs/shapes.md for what a formula may hold")
+
+
+def _applied(function: Callable[..., Any], *args: Formula) -> Formula:
+    return lambda site: function(*(arg(site) for arg in args))
+
+
+def _number(size: Any) -> Any:
+    if size is None or isinstance(size, Expr):
+        raise UnknownError
+    return size

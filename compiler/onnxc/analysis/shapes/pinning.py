@@ -1,0 +1,53 @@
+"""Fixes symbolic dims of a model's inputs to numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from onnxc.analysis.shapes.formulas import FormulaError, evaluate_size
+from onnxc.analysis.shapes.lattice import dims_of, map_dims
+from onnxc.analysis.shapes.symbols import name_open_dims
+from onnxc.ir import Diagnostic, Dim, Expr, Model, Type
+from onnxc.ir.diagnostics import UsageError, did_you_mean
+from onnxc.ir.dims import substitute
+
+
+def pin_dims(model: Model, sizes: Mapping[str, int]) -> None:
+    """Write the sizes into the inputs, and wherever the main graph records them. Infer types again after."""
+    if not sizes:
+        return
+    name_open_dims(model.graph.inputs)
+    dims = (dim for value in model.graph.inputs for dim in dims_of(value.type) if isinstance(dim, Expr))
+    names = sorted({name for dim in dims for name in dim.symbols})
+    if unknown := [name for name in sizes if name not in names]:
+        listing = f"the inputs' symbols are {', '.join(names)}" if names else "the inputs have no symbolic dims"
+        raise UsageError(
+            *(
+                Diagnostic("unknown-dim", f"no input has a dim '{name}'", remedy=did_you_mean(name, names) or listing)
+                for name in unknown
+            )
+        )
+
+    def pinned(dim: Dim) -> Dim:
+        if not isinstance(dim, Expr):
+            return dim
+        # Exporters write "past + seq" as one name, which has a size once its parts do.
+        with suppress(FormulaError):
+            return sizes[str(dim)] if str(dim) in sizes else evaluate_size(str(dim), sizes)
+        return substitute(dim, sizes)
+
+    for value in model.graph.inputs:
+        before, value.type = value.type, map_dims(value.type, pinned)
+        if value.type != before:
+            value.declared = _with_numbers(value.declared, value.type)
+    for graph in model.graph.graphs():
+        for value in graph.values():
+            if (declared := map_dims(value.declared, pinned)) != value.declared:
+                value.declared = declared
+
+
+def _with_numbers(declared: Type | None, pinned: Type | None) -> Type | None:
+    """A dim that had no name and is not pinned stays nameless."""
+    sizes = dims_of(pinned)
+    return map_dims(declared, lambda dim: size if isinstance(size := next(sizes, None), int) else dim)

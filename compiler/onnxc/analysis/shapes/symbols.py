@@ -1,0 +1,89 @@
+"""Names for the sizes that nothing tells, and what the model's running proves about sizes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from onnxc.analysis.shapes.lattice import dims_of
+from onnxc.ir import Expr, TensorType, Value
+from onnxc.ir.dims import Size, at_most, maximum, minimum, split_constant, symbol
+from onnxc.ir.model import Names
+
+_LONGEST_STEM = 32
+
+
+def name_open_dims(inputs: Sequence[Value]) -> None:
+    """Give each nameless dim of the model's inputs a symbol, such as `x_dim0`. What they declare is not touched."""
+    names = _symbols_of(inputs)
+    for value in inputs:
+        if (shape := value.shape) and None in shape:
+            dims = (symbol(names.fresh(_name(value, axis))) if dim is None else dim for axis, dim in enumerate(shape))
+            value.type = TensorType(value.dtype, tuple(dims))
+
+
+def _symbols_of(inputs: Sequence[Value]) -> Names:
+    dims = (dim for value in inputs for dim in dims_of(value.type))
+    return Names(name for dim in dims if isinstance(dim, Expr) for name in dim.symbols)
+
+
+def _name(value: Value, axis: int) -> str:
+    stem = re.sub(r"\W+", "_", value.name, flags=re.ASCII)[-_LONGEST_STEM:].lstrip("_0123456789")
+    return f"{stem or 'v'}_dim{axis}"
+
+
+class Symbols:
+    """A fresh symbol means "this axis of this value", and is named so. Inferring a node again gives the same one.
+
+    Within a loop's or a function's body it holds for one run of that body only. `issued` logs every use, so that
+    the symbols of a body can be forgotten at its end.
+    """
+
+    def __init__(self, inputs: Sequence[Value]) -> None:
+        self.issued: list[str] = []
+        self._names = _symbols_of(inputs)
+        self._given: dict[tuple[Value, int], Expr] = {}
+        self._least: dict[Size, int] = {}
+
+    def fresh(self, value: Value, axis: int) -> Expr:
+        if (found := self._given.get((value, axis))) is None:
+            found = self._given[value, axis] = symbol(self._names.fresh(_name(value, axis)), fresh=True)
+        self.issued += found.symbols
+        return found
+
+    def learn_size(self, size: Expr) -> None:
+        """A tensor on the main path has this dim, so `n-2`, say, is not negative whenever the model runs."""
+        varying, constant = split_constant(size)
+        self._least[varying] = max(-constant, self._least.get(varying, -constant))
+
+    def is_nonnegative(self, size: Size) -> bool:
+        if isinstance(size, int):
+            return size >= 0
+        if at_most(0, size):
+            return True
+        varying, constant = split_constant(size)
+        if varying in self._least and self._least[varying] + constant >= 0:
+            return True
+        # A known least size also settles its multiples: with n >= 1, 2*n-1 is positive.
+        return any(
+            at_most(part - least, size)
+            for name in size.symbols
+            for part in (symbol(name), symbol(name, fresh=True))
+            if (least := self._least.get(part))
+        )
+
+    def larger(self, one: Size, other: Size) -> Size:
+        if self.is_nonnegative(one - other):
+            return one
+        return other if self.is_nonnegative(other - one) else maximum(one, other)
+
+    def smaller(self, one: Size, other: Size) -> Size:
+        if self.is_nonnegative(one - other):
+            return other
+        return one if self.is_nonnegative(other - one) else minimum(one, other)
+
+    def is_positive(self, size: Size) -> Size:
+        """1 where it is above zero, else 0."""
+        if self.is_nonnegative(size - 1):
+            return 1
+        return minimum(self.larger(size, 0), 1)
