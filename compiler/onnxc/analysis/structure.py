@@ -1,4 +1,4 @@
-"""Faults in how a model's nodes, names and functions hang together."""
+"""Faults in how a model's nodes, names and functions hang together. Finding them needs no types."""
 
 from __future__ import annotations
 
@@ -6,20 +6,21 @@ from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from onnxc.analysis.checks.tensors import tensor_problems
+from onnxc.analysis.problems import Problem
 from onnxc.ir import Diagnostic, Function, Graph, Model, Node, OnnxcError, Value
-
-_RUN_REPAIR = "run the repair pass"
-_EXPORT_AGAIN = "no pass can mend this; export the model again"
 
 
 def fatal_problems(model: Model) -> list[Diagnostic]:
     """Faults that no pass can mend, and that no analysis could survive."""
-    found = [problem for graph in model.graphs() for problem in _undefined_or_cyclic(graph)]
+    found: list[Diagnostic] = [
+        problem.finding() for graph in model.graphs() for problem in (*_broken_reads(graph), *tensor_problems(graph))
+    ]
     try:
         callers_first(model)
     except OnnxcError as error:
         found += error.diagnostics
-    return found
+    return list(dict.fromkeys(found))
 
 
 def callers_first(model: Model) -> list[Function]:
@@ -31,8 +32,7 @@ def callers_first(model: Model) -> list[Function]:
         return list(TopologicalSorter(callees).static_order())[::-1]
     except CycleError as error:
         chain = " -> ".join(function.body.name for function in reversed(error.args[1]))
-        problem = Diagnostic("recursive-function", f"a function is recursive: {chain}", remedy=_EXPORT_AGAIN)
-        raise OnnxcError(problem) from None
+        raise OnnxcError(Problem("recursive-function", f"a function is recursive: {chain}").finding()) from None
 
 
 def dependencies(node: Node) -> list[Node]:
@@ -42,70 +42,118 @@ def dependencies(node: Node) -> list[Node]:
 
 
 def is_sorted(graph: Graph) -> bool:
-    seen: set[Node] = set()
-    for node in graph:
-        if not seen.issuperset(dependencies(node)):
-            return False
-        seen.add(node)
-    return True
+    return not any(_read_ahead(graph))
 
 
-def scope_problems(graph: Graph, visible: dict[str, Value] | None = None) -> Iterator[Diagnostic]:
-    """Check that each name, looked up as a runtime would, gives the value that the IR means."""
-    outer = visible or {}
-    scope = dict(outer)
-    for value in dict.fromkeys([*graph.inputs, *graph.initializers]):
-        if scope.get(value.name) is not outer.get(value.name):  # an input may hide an outer name
-            yield _duplicate(value, graph.path)
-        scope[value.name] = value
-    for node in graph:
-        yield from _misread(node, scope)
-        for subgraph in node.subgraphs():
-            yield from scope_problems(subgraph, scope)
-        for value in node.results:
-            if value.name in scope:
-                yield _duplicate(value, node.path)
-            scope[value.name] = value
-    yield from _misread(graph.sink, scope)
-    for value in graph.outputs:
-        if value.graph is not graph and value.graph is not None:
-            message = f"the subgraph returns '{value.name}', which belongs to an outer graph"
-            yield Diagnostic("outer-value-returned", message, graph.path, _RUN_REPAIR)
-    for name, count in Counter(node.name for node in graph if node.name).items():
-        if count > 1:
-            yield Diagnostic("duplicate-node-name", f"{count} nodes are named '{name}'", graph.path, _RUN_REPAIR)
+def clashing_values(root: Graph) -> list[Value]:
+    """The values that share a name with another, where a runtime would see both."""
+    faults = _scope_faults(root, {})
+    return list(dict.fromkeys(value for _, one, other in faults if other for value in (other, one)))
 
 
-def _undefined_or_cyclic(graph: Graph) -> Iterator[Diagnostic]:
-    for node in (*graph, graph.sink):
-        for value in node.operands:
-            if value.graph is None:
-                message = f"value '{value.name}' is undefined"
-                yield Diagnostic("undefined-value", message, _place(node), _EXPORT_AGAIN)
-    if not is_sorted(graph):
-        try:
-            TopologicalSorter({node: dependencies(node) for node in graph}).prepare()
-        except CycleError as error:
-            cycle: list[Node] = error.args[1]
-            chain = " -> ".join(node.label for node in cycle[:8]) + " ..." * (len(cycle) > 8)
-            yield Diagnostic("cycle", f"the nodes form a cycle: {chain}", cycle[0].path, _EXPORT_AGAIN)
+def borrowed_outputs(graph: Graph, model: Model) -> list[int]:
+    """The outputs that need an Identity: a subgraph's from outer graphs, a function's inputs and its repeats."""
+    if graph is model.graph:
+        return []
+    outputs = graph.outputs
+    if graph.parent is not None:
+        return [slot for slot, value in enumerate(outputs) if value.graph not in (graph, None)]
+    first_slot = {value: slot for slot, value in reversed(list(enumerate(outputs)))}
+    return [slot for slot, value in enumerate(outputs) if value.is_input or first_slot[value] != slot]
 
 
-def _misread(node: Node, scope: dict[str, Value]) -> Iterator[Diagnostic]:
-    for value in node.inputs:
-        if value is None or (found := scope.get(value.name)) is value or value.graph is None:
-            continue
-        if found is None:
-            message = f"'{value.name}' is read before the node that produces it"
-            yield Diagnostic("unsorted-nodes", message, _place(node), _RUN_REPAIR)
+def structure_problems(model: Model) -> Iterator[Problem]:
+    for root, _ in model.roots():
+        for place, value, rival in _scope_faults(root, {}):
+            if rival is None:
+                message = f"'{value.name}' is read before the node that produces it"
+                yield Problem("unsorted-nodes", message, place, "repair")
+            elif rival.graph is not value.graph:
+                message = f"'{value.name}' names both a value of a subgraph and one of a graph around it"
+                yield Problem("shadowed-name", message, place, "repair")
+            else:
+                advice = "the two differ, and nothing says which is meant; remove one"
+                yield Problem("duplicate-name", f"'{value.name}' is defined more than once", place, "repair", advice)
+    for graph in model.graphs():
+        yield from _graph_problems(graph, model)
+
+
+def _graph_problems(graph: Graph, model: Model) -> Iterator[Problem]:
+    if not graph.name:
+        yield Problem("unnamed-graph", "the graph has no name", graph, "repair")
+    for value in (*graph.inputs, *graph.initializers):
+        if not value.name:
+            yield Problem("unnamed-value", "an input or initializer has no name", value, "repair")
+    for slot in borrowed_outputs(graph, model):
+        name = graph.outputs[slot].name
+        if graph.parent is None:
+            message = f"the function returns '{name}', which is its input or is returned twice"
         else:
-            message = f"'{value.name}' is hidden by another value of that name"
-            yield Diagnostic("shadowed-name", message, _place(node), _RUN_REPAIR)
+            message = f"the subgraph returns '{name}', which belongs to an outer graph"
+        yield Problem("borrowed-output", message, graph, "repair")
+    names = [node.name for node in graph if node.name]
+    if len(set(names)) != len(names):
+        for name, count in Counter(names).items():
+            if count > 1:
+                yield Problem("duplicate-node-name", f"{count} nodes are named '{name}'", graph, "repair")
 
 
-def _duplicate(value: Value, path: str) -> Diagnostic:
-    return Diagnostic("duplicate-name", f"'{value.name}' is defined more than once", path, _RUN_REPAIR)
+def _scope_faults(graph: Graph, scope: dict[str, Value]) -> Iterator[tuple[Node | Value, Value, Value | None]]:
+    """Look each name up as a runtime would. Gives the place, the value meant, and the one found instead, if any."""
+    hidden: list[tuple[str, Value | None]] = []
+    for value in dict.fromkeys([*graph.inputs, *graph.initializers]):
+        rival = scope.get(value.name)
+        if rival is not None and rival.graph is graph:  # an input may hide an outer name
+            yield value, value, rival
+        hidden.append((value.name, rival))
+        scope[value.name] = value
+    for node in (*graph, graph.sink):
+        for read in node.inputs:
+            if read is not None and (found := scope.get(read.name)) is not read and read.graph is not None:
+                yield node, read, found
+        if node.attrs:
+            for subgraph in node.subgraphs():
+                yield from _scope_faults(subgraph, scope)
+        for result in node.outputs:
+            if result is not None:
+                if (rival := scope.get(result.name)) is not None:
+                    yield node, result, rival
+                hidden.append((result.name, rival))
+                scope[result.name] = result
+    if graph.parent is not None:
+        for name, outer in reversed(hidden):
+            if outer is None:
+                del scope[name]
+            else:
+                scope[name] = outer
 
 
-def _place(node: Node) -> str:
-    return f"the outputs of {node.graph.path}" if node.graph and node is node.graph.sink else node.path
+def _read_ahead(graph: Graph) -> Iterator[tuple[Node, Value]]:
+    """Each read of a value that is produced later in the graph, or nowhere."""
+    seen: set[Node] = set()
+    for node in (*graph, graph.sink):
+        for value in (*node.inputs, *node.captures()) if node.attrs and node.subgraphs() else node.inputs:
+            if value is None or value.producer in seen:
+                continue
+            if value.graph is None or (value.producer is not None and value.graph is graph):
+                yield node, value
+        seen.add(node)
+
+
+def _broken_reads(graph: Graph) -> Iterator[Problem]:
+    if not (ahead := list(_read_ahead(graph))):
+        return
+    writes = Counter(value.name for value in graph.values())
+    for node, value in ahead:
+        if value.graph is None:
+            if value in node.inputs:  # else a subgraph reads it, and reports it
+                yield Problem("undefined-value", f"value '{value.name}' is undefined", node)
+        elif writes[value.name] > 1:
+            message = f"'{value.name}' is read before any of the {writes[value.name]} nodes that write it"
+            yield Problem("ambiguous-read", message, node)
+    try:
+        TopologicalSorter({node: dependencies(node) for node in graph}).prepare()
+    except CycleError as error:
+        cycle: list[Node] = error.args[1]
+        chain = " -> ".join(node.label for node in cycle[:8]) + " ..." * (len(cycle) > 8)
+        yield Problem("cycle", f"the nodes form a cycle: {chain}", cycle[0])

@@ -2,118 +2,171 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from onnxc.analysis.structure import scope_problems
-from onnxc.ir import AttrRef, Diagnostic, DType, Function, Graph, Model, Node, Severity, TensorType, Type
-from onnxc.ir.diagnostics import did_you_mean
-from onnxc.ir.types import kind_of
+import onnx
+
+from onnxc.analysis.checks.calls import instances, varies_by_call
+from onnxc.analysis.checks.ir_features import ir_version_problems, opset_need
+from onnxc.analysis.checks.nodes import NodeChecker, reason_of
+from onnxc.analysis.checks.ops import import_problems, rival_readings
+from onnxc.analysis.checks.records import contradicts, input_symbols, interface_problems, stale_records
+from onnxc.analysis.checks.regions import region_problems
+from onnxc.analysis.constants import Constants
+from onnxc.analysis.inference import Inference
+from onnxc.analysis.problems import Problem
+from onnxc.analysis.structure import structure_problems
+from onnxc.ir import AttrRef, Diagnostic, DType, Function, Graph, Model, Node, OpDef, Severity, Tensor
 from onnxc.schema import Registry
-from onnxc.schema.signature import Misfit, misfits
+from onnxc.schema.signature import Misfit
+from onnxc.serde.lower import Lowerer
+
+_LARGEST_SETTING = 256
+"""Inference reads no tensor with more elements."""
+_MENDED_BY = {
+    "conv-group": "fix-conv-group",
+    "extra-input": "repair",
+    "extra-output": "repair",
+    **dict.fromkeys(("attribute-type", "attribute-value", "attribute-range", "bad-window"), "repair"),
+    **dict.fromkeys(("type-mismatch", "type-not-allowed"), "repair"),
+}
 
 
 def verify(model: Model, registry: Registry) -> list[Diagnostic]:
-    found = [*_interface_problems(model.graph), *_ir_version_problems(model, registry)]
-    for root, opsets in model.roots():
-        found += scope_problems(root)
-        for node in root.walk():
-            found += _op_problems(node, opsets, model, registry)
-            found += _stale_types(node)
-    for function in model.functions.values():
-        found += _function_problems(function, model, registry)
-    return list(dict.fromkeys(found))
+    """Each remedy names the pass that mends such faults as a rule. `passes.check` tries whether it does."""
+    return list(dict.fromkeys(problem.finding() for problem in find_problems(model, registry)))
+
+
+def find_problems(model: Model, registry: Registry) -> list[Problem]:
+    return [*structure_problems(model), *Verifier(model, registry).problems()]
 
 
 def ir_version_needed(model: Model, registry: Registry) -> int:
-    imports = (item for _, opsets in model.roots() for item in opsets.items())
-    return max((registry.dialects[d].ir_version_for(v) for d, v in imports if d in registry.dialects), default=3)
+    """For the model's opsets."""
+    return opset_need(model, registry).version
 
 
-def contradicts(declared: Type | None, inferred: Type | None) -> bool:
-    kinds = kind_of(declared), kind_of(inferred)
-    if all(kinds) and kinds[0] != kinds[1]:
-        return True
-    if not (isinstance(declared, TensorType) and isinstance(inferred, TensorType)):
-        return False
-    if declared.shape is None or inferred.shape is None:
-        return False
-    dims = zip(declared.shape, inferred.shape)
-    return len(declared.shape) != len(inferred.shape) or any(
-        isinstance(a, int) and isinstance(b, int) and a != b for a, b in dims
-    )
+class Verifier:
+    """All checks but those of structure. The nodes must be in order."""
+
+    def __init__(self, model: Model, registry: Registry) -> None:
+        self.model = model
+        self.registry = registry
+        self.checker = NodeChecker(Constants(model, registry))
+        self.disputed: list[Node] = []
+        """The nodes for whose results onnx infers other shapes than they really have."""
+
+    def problems(self) -> list[Problem]:
+        model, varying = self.model, input_symbols(self.model)
+        found = [*interface_problems(model.graph), *ir_version_problems(model, self.registry), *self._metadata()]
+        functions = {function.body: function for function in model.functions.values()}
+        for root, opsets in model.roots():
+            for graph in root.graphs():
+                found += self._graph(graph, opsets, functions.get(root))
+                found += stale_records(graph, varying)
+        found += self._call_problems(found)
+        return self._settle_doubts(list(dict.fromkeys(found)))
+
+    def _graph(self, graph: Graph, opsets: Mapping[str, int], function: Function | None) -> list[Problem]:
+        found: list[Problem] = []
+        provided: set[OpDef] = set()
+        for node in graph:
+            if node.op not in provided:
+                if missing := list(import_problems(node, opsets, self.model, self.registry)):
+                    found += missing
+                elif node.op.known:
+                    provided.add(node.op)
+            if node.op.known:
+                found += self._node(node, opsets)
+            for attribute in node.attrs.values():
+                if type(attribute.value) is AttrRef and not (function and attribute.value.name in function.attrs):
+                    message = f"no function around the node has the attribute '{attribute.value.name}'"
+                    found.append(Problem("bad-reference", message, node))
+        return found
+
+    def _node(self, node: Node, opsets: Mapping[str, int]) -> list[Problem]:
+        misfits, types = self.checker.judge(node)
+        if misfits:
+            return [self._problem(misfit, node, opsets) for misfit in misfits]
+        for value, type_ in zip(node.outputs, types):
+            if value is not None and type_ != value.type and contradicts(type_, value.type):
+                self.disputed.append(node)
+        return list(region_problems(node)) if node.attrs and node.subgraphs() else []
+
+    def _problem(self, misfit: Misfit, node: Node, opsets: Mapping[str, int]) -> Problem:
+        mended_by, advice, op = _MENDED_BY.get(misfit.code, ""), misfit.hint, node.op
+        if misfit.code.startswith("type-"):
+            advice = "add a Cast to the type that is meant"
+            if {DType.f16, DType.f32} <= {value.dtype for value in node.operands}:
+                mended_by = "fix-fp16"
+        elif misfit.code == "conv-group":
+            advice = "set the group, or declare the channel dims so that only one fits"
+        elif self.registry.is_strict(op.domain):
+            advice = rival_readings(node, opsets.get(op.domain, op.version), self.registry) or advice
+        is_lenient = not self.registry.is_strict(op.domain) or misfit.code == "negative-axis-input"
+        severity = Severity.WARNING if is_lenient else Severity.ERROR
+        return Problem(misfit.code, misfit.message, node, mended_by, advice, severity)
+
+    def _call_problems(self, known: list[Problem]) -> Iterator[Problem]:
+        """Faults in a function's body that only some call brings out. Each is about that call."""
+        if not any(map(varies_by_call, self.model.functions.values())):
+            return
+        reported = {(problem.code, problem.about) for problem in known}
+        inference = Inference(self.model, self.registry)
+        bodies = [graph for function in self.model.functions.values() for graph in function.body.graphs()]
+        saved = [(value, value.type, value.data) for graph in bodies for value in graph.values()]
+        for call, original, copy in instances(inference):
+            for problem in self._node(copy, self.model.opsets) if copy.op.known else ():
+                if (problem.code, original) not in reported and not _may_be_dead(problem._replace(about=original)):
+                    yield problem._replace(about=call, message=f"in {original.path}: {problem.message}")
+        for value, type_, data in saved:
+            value.type, value.data = type_, data
+
+    def _metadata(self) -> Iterator[Problem]:
+        entries = self.model.origin.proto.metadata_props if self.model.origin else ()
+        for key, count in Counter(entry.key for entry in entries).items():
+            if count > 1:
+                message = f"the metadata has {count} entries for '{key}', which onnx.checker rejects"
+                yield Problem("duplicate-metadata", message, None, "", "remove all but one", Severity.WARNING)
+
+    def _settle_doubts(self, found: list[Problem]) -> list[Problem]:
+        """A wrong record, or a node in a branch that may never run, is an error only if onnx can see it too."""
+        doubtful = [problem for problem in found if problem.code == "stale-type" or _may_be_dead(problem)]
+        is_broken_anyway = len(doubtful) < sum(problem.is_error for problem in found)
+        if not (doubtful or self.disputed) or is_broken_anyway:
+            return found
+        if (objection := _onnx_objection(self.model)) is None:
+            lenient = set(doubtful)
+            return [p._replace(severity=Severity.WARNING) if p in lenient else p for p in found]
+        if doubtful:
+            return found
+        message = f"onnx infers a wrong shape here, and then rejects the model: {objection}"
+        return [*found, Problem("disputed-shape", message, self.disputed[0], "repair", "remove the recorded shapes")]
 
 
-def _interface_problems(graph: Graph) -> Iterator[Diagnostic]:
-    for value in (*graph.inputs, *graph.outputs):
-        if (value.declared or value.type) is None:
-            message = f"'{value.name}' is part of the model's interface but has no type"
-            yield Diagnostic("untyped-interface", message, graph.path, "declare its type")
+def _may_be_dead(problem: Problem) -> bool:
+    """Exporters write branches for other ranks and sizes than the model ever has."""
+    node = problem.about
+    return problem.code == "cannot-run" and isinstance(node, Node) and bool(node.graph and node.graph.parent)
 
 
-def _ir_version_problems(model: Model, registry: Registry) -> Iterator[Diagnostic]:
-    if model.ir_version < (needed := ir_version_needed(model, registry)):
-        message = f"IR version {model.ir_version} is too low for the opsets, which need {needed}"
-        # Runtimes load such models, and exporters write many.
-        yield Diagnostic("ir-version-too-low", message, remedy="run the repair pass", severity=Severity.WARNING)
+class _WithoutWeights(Lowerer):
+    def tensor(self, tensor: Tensor, proto: onnx.TensorProto) -> onnx.TensorProto:
+        if tensor.size <= _LARGEST_SETTING:
+            return super().tensor(tensor, proto)
+        proto.data_type = tensor.dtype or 0
+        proto.dims.extend(tensor.shape)
+        return proto
 
 
-def _op_problems(node: Node, opsets: Mapping[str, int], model: Model, registry: Registry) -> Iterator[Diagnostic]:
-    op = node.op
-    if (opset := opsets.get(op.domain)) is None:
-        message = f"domain '{op.domain or 'ai.onnx'}' is used but not imported"
-        yield Diagnostic("missing-import", message, node.path, "run the repair pass")
-    elif not op.known:
-        yield from _unknown_op_problems(node, model, registry)
-    elif (selected := registry.select(op.domain, op.name, opset)) is None or selected.version != op.version:
-        given = f"has {selected}" if selected else f"has no {op.name}"
-        message = f"the node is written for {op}, but opset {opset} {given}"
-        yield Diagnostic("wrong-op-version", message, node.path, "run the adapt-opset pass")
-    elif op.deprecated:
-        yield Diagnostic("deprecated-op", f"{op} is deprecated", node.path, "run the adapt-opset pass")
-    if op.known:
-        for misfit in misfits(node, op, registry.facts_of(op)):
-            severity = Severity.ERROR if registry.is_strict(op.domain) else Severity.WARNING
-            yield Diagnostic(misfit.code, misfit.message, node.path, _remedy(misfit, node), severity)
+def _onnx_objection(model: Model) -> str | None:
+    """What onnx's strict inference says of the whole model."""
 
-
-def _remedy(misfit: Misfit, node: Node) -> str:
-    if misfit.hint:
-        return misfit.hint
-    if misfit.code.startswith("type-"):
-        half = any(value.dtype is DType.f16 for value in node.operands)
-        return f"run the {'fix-fp16' if half else 'repair'} pass"
-    if misfit.code == "attribute-range":
-        return f"run the {'fix-conv-group' if misfit.message.startswith('group=') else 'repair'} pass"
-    return "correct the node, or export the model again"
-
-
-def _unknown_op_problems(node: Node, model: Model, registry: Registry) -> Iterator[Diagnostic]:
-    op = node.op
-    if function := model.callee(node):
-        if len(node.inputs) > len(function.body.inputs) or len(node.outputs) > len(function.body.outputs):
-            message = f"the call has more inputs or outputs than function {op}"
-            yield Diagnostic("bad-call", message, node.path, "export the model again")
-    elif registry.newest_opset(op.domain) is not None:
-        remedy = did_you_mean(op.name, registry.names(op.domain)) or "check that your runtime provides it"
-        message = f"{op} is no standard op; it is passed through untouched"
-        yield Diagnostic("unknown-op", message, node.path, remedy, Severity.WARNING)
-
-
-def _stale_types(node: Node) -> Iterator[Diagnostic]:
-    for value in node.outputs:
-        if value is not None and value.declared is not None and contradicts(value.declared, value.type):
-            message = f"'{value.name}' is recorded as {value.declared} but is {value.type}"
-            yield Diagnostic("stale-type", message, node.path, "run the repair pass")
-
-
-def _function_problems(function: Function, model: Model, registry: Registry) -> Iterator[Diagnostic]:
-    for node in function.body.walk():
-        op, opset = node.op, model.opsets.get(node.op.domain)
-        differs = op.known and opset and opset != function.opsets.get(op.domain, opset)
-        if differs and registry.select(op.domain, op.name, opset or 0) is not op:
-            message = f"the function uses {op}, which the model's opset {opset} does not select"
-            yield Diagnostic("function-opset", message, node.path, "run the adapt-opset pass")
-        for attribute in node.attrs.values():
-            if isinstance(attribute.value, AttrRef) and attribute.value.name not in function.attrs:
-                message = f"the function has no attribute '{attribute.value.name}'"
-                yield Diagnostic("bad-reference", message, node.path, "export the model again")
+    try:
+        onnx.shape_inference.infer_shapes(_WithoutWeights().model(model), check_type=True, strict_mode=True)
+    except onnx.shape_inference.InferenceError as error:
+        return reason_of(error)
+    except Exception:  # onnx has no verdict: the model is too large for it, or a name is not UTF-8
+        return None
+    return None

@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
+from onnxc.analysis.verifier import Verifier
 from onnxc.passes.compilation import Compilation
+from onnxc.passes.repairs.calls import inline_where_calls_differ
 
 
 def run(compilation: Compilation) -> None:
+    model = compilation.model
+    if not any("convolution" in node.op.traits for node in model.walk()):
+        return
+    if model.functions:
+        compilation.infer()
+        problems = Verifier(model, compilation.registry).problems()
+        inline_where_calls_differ(compilation, [problem for problem in problems if problem.code == "conv-group"])
     compilation.apply(compilation.builtin_rules("repair/conv_group.pat"))

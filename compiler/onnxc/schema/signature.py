@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from onnxc.ir import Arity, AttrRef, Node, OpDef, Param, Value
 from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.schema.dialect import OpFacts
+
+_NO_SLOT = sys.maxsize
 
 
 class Misfit(NamedTuple):
@@ -35,9 +38,12 @@ def form_misfits(node: Node, op: OpDef) -> Iterator[Misfit]:
 
 
 def value_misfits(node: Node, op: OpDef, facts: OpFacts) -> Iterator[Misfit]:
-    """Attribute values that this version does not allow."""
+    """Attribute values that this version does not allow, and choices of parameters that it does not leave open."""
+    choices = facts.one_of.get(max((since for since in facts.one_of if since <= op.version), default=0), ())
+    if choices and not any(name in node.attrs or node.input(op.input_index.get(name, _NO_SLOT)) for name in choices):
+        yield Misfit("missing-parameter", f"{op} needs one of {', '.join(choices)}")
     for name, (_, value, _) in node.attrs.items():
-        if isinstance(value, AttrRef):
+        if isinstance(value, AttrRef) or name not in op.attrs:
             continue
         items = value if isinstance(value, list) else [value]
         if spans := facts.values.get(name):
@@ -49,7 +55,8 @@ def value_misfits(node: Node, op: OpDef, facts: OpFacts) -> Iterator[Misfit]:
             least = min((item for item in items if isinstance(item, int)), default=None)
             if least is not None and least < facts.minimum.get(name, least):
                 yield Misfit("attribute-range", f"{name}={value} of {op} is below {facts.minimum[name]}")
-            if least and least < 0 and name in facts.axes and op.version < facts.axes[name].negative_since:
+            is_early = name in facts.axes and op.version < facts.axes[name].negative_since
+            if least and least < 0 and is_early and value != op.attrs[name].default:
                 yield Misfit("negative-axis", f"{op} does not allow the negative {name}={value}")
 
 
@@ -76,15 +83,24 @@ def misfits(node: Node, op: OpDef, facts: OpFacts) -> Iterator[Misfit]:
     yield from type_misfits(node, op)
 
 
+def fits_form(node: Node, op: OpDef, facts: OpFacts) -> bool:
+    """Whether the node is spelt as this version is, types aside. A number out of range is wrong in every version."""
+    if any(form_misfits(node, op)):
+        return False
+    return all(misfit.code == "attribute-range" for misfit in value_misfits(node, op, facts))
+
+
 def _count_misfits(values: Sequence[Value | None], params: Sequence[Param], op: OpDef, side: str) -> Iterator[Misfit]:
     if len(values) > len(params) and not (params and params[-1].arity is Arity.VARIADIC):
-        yield Misfit(f"{side}-count", f"{op} has at most {len(params)} {side}s, not {len(values)}")
+        yield Misfit(f"extra-{side}", f"{op} has at most {len(params)} {side}s, not {len(values)}")
     for index, param in enumerate(params):
         if param.arity is Arity.VARIADIC:
-            if len(values) - index < param.least:
-                yield Misfit(f"{side}-count", f"{op} needs at least {param.least} of {side} '{param.name}'")
+            if side == "input" and None in values[index:] and not param.mixed:
+                yield Misfit("missing-input", f"one of the inputs '{param.name}' of {op} has no name")
+            elif len(values) - index < param.least:
+                yield Misfit(f"missing-{side}", f"{op} needs at least {param.least} of {side} '{param.name}'")
         elif param.arity is Arity.SINGLE and (index >= len(values) or values[index] is None):
-            yield Misfit(f"{side}-count", f"{op} needs {side} '{param.name}'")
+            yield Misfit(f"missing-{side}", f"{op} needs {side} '{param.name}'")
 
 
 def _short(kind: str) -> str:

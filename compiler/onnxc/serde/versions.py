@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from onnxc.ir import Node, OpDef
 from onnxc.schema import Registry, Step
-from onnxc.schema.signature import form_misfits, value_misfits
+from onnxc.schema.signature import fits_form, form_misfits
+
+OLDEST_IN_USE = 7
+"""Runtimes load no default-domain opset before this one."""
 
 
 def best_version(node: Node, opset: int | None, registry: Registry) -> OpDef:
@@ -14,27 +17,45 @@ def best_version(node: Node, opset: int | None, registry: Registry) -> OpDef:
     imported, for the verifier to refuse.
     """
     imported = node.op
-    domain, name = imported.domain, imported.name
-    if imported.known and (not registry.is_strict(domain) or _fits(node, imported, registry)):
+    if imported.known and (not registry.is_strict(imported.domain) or _fits(node, imported, registry)):
         return imported
-    if opset is None and not domain:
-        return imported  # with no default import, nothing says which meanings were intended
-    versions = sorted(registry.versions(domain, name), key=lambda v: abs(v - (opset or 1)))
-    candidates = [registry.version(domain, name, version) for version in versions]
-    fitting = [op for op in candidates if _fits(node, op, registry)]
-    if not fitting:
-        return imported if imported.known or not candidates else candidates[0]
-    older = [op for op in fitting if op.version <= (opset or 0)]
-    newer = [op for op in fitting if op.version > (opset or 0)]
-    if older and newer and Step.MEANING in registry.steps_between(domain, name, older[0].version, newer[0].version):
-        return imported
-    return (older or newer)[0]
+    if not opset:
+        return imported  # nothing says which meanings were intended, until repair finds the import
+    if not registry.is_strict(imported.domain):
+        return registry.select(imported.domain, imported.name, opset) or imported
+    fitting = readings(node, opset, registry)
+    # The model says which meaning it wants, if a version with that meaning can hold the node.
+    if imported.known and (alike := [op for op in fitting if read_alike(node, imported, op, registry)]):
+        return alike[0]
+    return fitting[0] if fitting and all(read_alike(node, fitting[0], op, registry) for op in fitting) else imported
+
+
+def readings(node: Node, opset: int, registry: Registry) -> list[OpDef]:
+    """The versions that the node may have been written for, nearest to `opset` first, the older before the newer."""
+    domain, name = node.op.domain, node.op.name
+    versions = sorted(registry.versions(domain, name), key=lambda version: (version > opset, abs(version - opset)))
+    fitting = [op for version in versions if _fits(node, op := registry.version(domain, name, version), registry)]
+    first_in_use = None if domain or opset < OLDEST_IN_USE else registry.select(domain, name, OLDEST_IN_USE)
+    if first_in_use is None:
+        return fitting
+    in_use = [op for op in fitting if op.version >= first_in_use.version]
+    # The first versions left much optional, so a node that merely lacks a parameter would fit them by accident.
+    return in_use if in_use or _only_lacks(node) else fitting
+
+
+def read_alike(node: Node, one: OpDef, other: OpDef, registry: Registry) -> bool:
+    """Whether a node that fits both versions computes the same in both."""
+    if "same_form_same_meaning" in one.traits and len(node.results) == 1:
+        return True
+    return {Step.MEANING, None}.isdisjoint(registry.steps_between(one.domain, one.name, one.version, other.version))
 
 
 def _fits(node: Node, op: OpDef, registry: Registry) -> bool:
-    if _is_withdrawn(op, registry) or any(form_misfits(node, op)):
-        return False
-    return not node.attrs or not any(value_misfits(node, op, registry.facts_of(op)))
+    return not _is_withdrawn(op, registry) and fits_form(node, op, registry.facts_of(op))
+
+
+def _only_lacks(node: Node) -> bool:
+    return all(misfit.code.startswith("missing-") for misfit in form_misfits(node, node.op))
 
 
 def _is_withdrawn(op: OpDef, registry: Registry) -> bool:

@@ -1,0 +1,1 @@
+"""The verifier's checks, one kind of fault to a file."""

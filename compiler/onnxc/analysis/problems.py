@@ -1,0 +1,49 @@
+"""A fault in a model, with the pass that is expected to mend it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from onnxc.ir import Diagnostic, Graph, Node, Severity, Value
+
+EXPORT_AGAIN = "no pass can mend this; correct the model, or export it again"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding(Diagnostic):
+    """`mended_by` is the name of a pass, or "" if none mends it."""
+
+    mended_by: str = ""
+
+
+class Problem(NamedTuple):
+    """`advice` is the remedy where no pass mends it."""
+
+    code: str
+    message: str
+    about: Node | Value | Graph | None = None
+    mended_by: str = ""
+    advice: str = ""
+    severity: Severity = Severity.ERROR
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+    @property
+    def identity(self) -> tuple[str, object]:
+        """What stays the same while passes rename values and replace nodes."""
+        about = self.about
+        return self.code, about.result if isinstance(about, Node) and about.results else about
+
+    @property
+    def path(self) -> str:
+        place = (self.about.producer or self.about.owner) if isinstance(self.about, Value) else self.about
+        if isinstance(place, Node) and place.graph and place is place.graph.sink:
+            return f"the outputs of {place.graph.path}"
+        return place.path if place else ""
+
+    def finding(self) -> Finding:
+        remedy = f"run the {self.mended_by} pass" if self.mended_by else self.advice or EXPORT_AGAIN
+        return Finding(self.code, self.message, self.path, remedy, self.severity, mended_by=self.mended_by)

@@ -1,0 +1,73 @@
+"""List every problem of a model, each with the pass that mends it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from onnxc.cli import arguments, console
+from onnxc.ir.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
+
+_MOST_ALIKE = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_model(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    arguments.add_dialects(parser)
+    help_ = "another folder that external data may come from; repeatable"
+    parser.add_argument("--data-dir", action="append", default=[], type=Path, metavar="DIR", help=help_)
+
+
+def run(args: argparse.Namespace) -> int:
+    source = arguments.model_source(args.model)
+
+    from onnxc.passes.check import check_model
+    from onnxc.passes.options import Options
+    from onnxc.passes.workspace import Workspace
+    from onnxc.serde import read_model
+
+    workspace = Workspace(args.dialect)
+    try:
+        model = read_model(source, workspace.registry, args.data_dir)
+        found = check_model(workspace.compilation(model, Options()))
+    except UsageError:
+        raise
+    except OnnxcError as error:  # a file that cannot be read is a finding too
+        found = error.diagnostics
+    print(_as_json(found) if args.format == "json" else console.printable(_as_text(found)))
+    return int(any(diagnostic.is_error for diagnostic in found))
+
+
+def _as_json(found: Sequence[Diagnostic]) -> str:
+    fields = ("code", "severity", "message", "path", "remedy")
+    entries = [{name: getattr(each, name) for name in fields} | {"pass": _mender(each) or None} for each in found]
+    return json.dumps(entries, indent=2)
+
+
+def _as_text(found: Sequence[Diagnostic]) -> str:
+    """Every error is shown. Warnings of one kind are cut short."""
+    lines, seen = [], Counter[str]()
+    for diagnostic in found:
+        seen[diagnostic.code] += not diagnostic.is_error
+        if diagnostic.is_error or seen[diagnostic.code] <= _MOST_ALIKE:
+            lines.append(str(diagnostic))
+    lines += [f"warning[{code}]: and {n - _MOST_ALIKE} more" for code, n in seen.items() if n > _MOST_ALIKE]
+    return "\n".join([*lines, _summary(found)])
+
+
+def _summary(found: Sequence[Diagnostic]) -> str:
+    counts = Counter(diagnostic.severity for diagnostic in found)
+    parts = [f"{counts[kind]} {kind}{'s' * (counts[kind] > 1)}" for kind in Severity if counts[kind]]
+    menders = [name for name in map(_mender, found) if name]
+    if not menders:
+        return ", ".join(parts) or "no problems"
+    passes = ",".join(sorted(set(menders), key=lambda name: (name != "repair", name)))
+    return f"{', '.join(parts)}; `onnxc opt --passes={passes}` mends {len(menders)} of {len(found)}"
+
+
+def _mender(diagnostic: Diagnostic) -> str:
+    return getattr(diagnostic, "mended_by", "")

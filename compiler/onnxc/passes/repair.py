@@ -1,0 +1,133 @@
+"""repair: mend every fault that has one right reading."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from onnxc.analysis.checks.ir_features import content_need, opset_need
+from onnxc.analysis.problems import Problem
+from onnxc.analysis.structure import structure_problems
+from onnxc.analysis.verifier import Verifier
+from onnxc.ir import Graph, OnnxcError
+from onnxc.passes import adapt_opset, fix_conv_group
+from onnxc.passes.compilation import Compilation
+from onnxc.passes.ir_version import raise_ir_version, settle_initializers
+from onnxc.passes.repairs import attributes, calls, casts, imports, records, windows, wiring
+from onnxc.rewrite.rule import Kind, Target
+
+_OF_VERSIONS = frozenset({"wrong-op-version", "deprecated-op", "function-opset"})
+_OF_RECORDS = frozenset({"stale-type", "untyped-interface", "unranked-interface", "disputed-shape"})
+_OF_NODES = ("attribute-", "type-", "extra-", "bad-window", "region-type", "conv-group")
+
+
+def run(compilation: Compilation) -> None:
+    """Later passes take the model for valid, so an error that is left, and that none of them mends, ends the run."""
+    left = [problem for problem in mend(compilation) if problem.is_error and problem.code != "ir-version-too-new"]
+    if compilation.options.opset is not None:
+        left = [problem for problem in left if problem.code not in _OF_VERSIONS]
+    if hopeless := [problem._replace(mended_by="") for problem in left if problem.mended_by != "fix-fp16"]:
+        raise OnnxcError(*dict.fromkeys(problem.finding() for problem in hopeless))
+
+
+def mend(compilation: Compilation) -> list[Problem]:
+    """Returns the problems that are left."""
+    model, rewriter = compilation.model, compilation.rewriter
+    if structural := list(structure_problems(model)):
+        wiring.sort_nodes(rewriter)
+        wiring.mend_names(rewriter)
+        compilation.invalidate()
+    imports.add_imports(compilation)
+    if structural:
+        wiring.own_outputs(compilation)
+        structural = list(structure_problems(model))
+    _mend_ir_version(compilation)
+    problems = _problems(compilation)
+    # Mending one node shows the types of those after it, and with them further faults.
+    while any(problem.mended_by for problem in problems) and _mend_nodes(compilation, problems):
+        problems = _problems(compilation)
+    for step in (_mend_versions, _mend_records):
+        if step(compilation, problems):
+            problems = _problems(compilation)
+    return [*structural, *problems]
+
+
+def _problems(compilation: Compilation) -> list[Problem]:
+    compilation.infer()
+    return Verifier(compilation.model, compilation.registry).problems()
+
+
+def _mend_ir_version(compilation: Compilation) -> None:
+    model = compilation.model
+    need = max(content_need(model), opset_need(model, compilation.registry))
+    listed = len(model.graph.inputs)
+    if model.ir_version < need.version:
+        detail = f"IR version {model.ir_version} becomes {need.version}, for {need.reason}"
+        compilation.rewriter.record("ir_version", Kind.REPAIR, "", detail)
+        raise_ir_version(model, need.version)
+    settle_initializers(model)
+    if len(model.graph.inputs) > listed:
+        compilation.rewriter.record("ir_version", Kind.REPAIR, "", "the weights become inputs, as IR version 3 needs")
+
+
+def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
+    """Takes the least drastic step that changes anything, and returns whether there was one."""
+    changes = compilation.rewriter.changes
+    before, codes = len(changes), {problem.code for problem in problems}
+    for root, opsets in compilation.model.roots():
+        if any(code.startswith((*_OF_NODES, "bad-call")) for code in codes):
+            count = len(changes)
+            _mend_graph(root, compilation, compilation.target(opsets))
+            if len(changes) > count or compilation.model.functions:  # inferring a call retypes the function
+                compilation.invalidate()
+    if len(changes) == before and "conv-group" in codes:
+        with suppress(OnnxcError):  # the verifier gives the same refusals, along with all others
+            fix_conv_group.run(compilation)
+    if len(changes) == before:
+        calls.inline_where_calls_differ(compilation, [p for p in problems if p.code.startswith(_OF_NODES)])
+    if len(changes) > before:
+        compilation.invalidate()
+    return len(changes) > before
+
+
+def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
+    rewriter, registry = compilation.rewriter, compilation.registry
+    for node in graph:
+        if node.graph is None:
+            continue
+        wiring.complete_call(node, rewriter)
+        if node.op.known:
+            attributes.drop_blank_slots(node, rewriter)
+            attributes.mend_attributes(node, registry.facts_of(node.op), rewriter)
+            if "windowed" in node.op.traits:
+                windows.mend_window(node, rewriter)
+            if registry.is_strict(node.op.domain):
+                casts.mend_types(node, rewriter, target)
+        if subgraphs := node.subgraphs():
+            for subgraph in subgraphs:
+                _mend_graph(subgraph, compilation, target)
+            casts.mend_returns(node, rewriter, target)
+        if subgraphs or not node.op.known:
+            target.inference.node(node)
+
+
+def _mend_versions(compilation: Compilation, problems: list[Problem]) -> bool:
+    """Given an opset, adapt-opset is yet to run, and can take each node straight there."""
+    if compilation.options.opset is not None or not any(problem.code in _OF_VERSIONS for problem in problems):
+        return False
+    with suppress(OnnxcError):  # the nodes that it cannot adapt stay, for the verifier
+        adapt_opset.run(compilation)
+    compilation.invalidate()
+    return True
+
+
+def _mend_records(compilation: Compilation, problems: list[Problem]) -> bool:
+    rewriter = compilation.rewriter
+    before, codes = len(rewriter.changes), {problem.code for problem in problems}
+    if not codes & _OF_RECORDS:
+        return False
+    records.cast_outputs(rewriter, compilation.target())
+    records.restate_types(rewriter)
+    verifier = Verifier(compilation.model, compilation.registry)
+    if any(problem.code == "disputed-shape" for problem in verifier.problems()):
+        records.forget_dims_after((v for node in verifier.disputed for v in node.results), rewriter, keep_proven=False)
+    return len(rewriter.changes) > before

@@ -1,0 +1,97 @@
+"""Brings the types that a model records into line with what it computes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from onnxc.analysis.checks.records import actual_type, contradicts, input_symbols, is_complete, is_stale
+from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
+from onnxc.ir.dtypes import INTEGERS
+from onnxc.passes.repairs.casts import convert_input, keeps_values
+from onnxc.rewrite.rewriter import Rewriter
+from onnxc.rewrite.rule import Kind, Target
+
+
+def cast_outputs(rewriter: Rewriter, target: Target) -> None:
+    """Callers rely on the element type that an output declares, so a result of another type gets a Cast."""
+    graph = rewriter.model.graph
+    for value in dict.fromkeys(graph.outputs):
+        wanted = value.declared.dtype if isinstance(value.declared, TensorType) else None
+        if value.is_input or not wanted or not value.dtype or value.dtype is wanted:
+            continue
+        same_family = {value.dtype, wanted} <= INTEGERS and wanted.bits >= 32
+        is_narrowed = wanted in (DType.f16, DType.bf16) and value.dtype in (DType.f32, DType.f64)
+        if same_family or is_narrowed or keeps_values(value, wanted, target.inference.constants):
+            slots = [slot for slot, output in enumerate(graph.outputs) if output is value]
+            convert_input(graph.sink, slots[0], wanted, rewriter, target)
+            cast = graph.outputs[slots[0]]
+            cast.name, value.name = value.name, cast.name
+            cast.declared, value.declared = value.declared, None
+            for slot in slots:
+                graph.sink.set_input(slot, cast)
+
+
+def restate_types(rewriter: Rewriter) -> None:
+    model = rewriter.model
+    varying, interface, stale = input_symbols(model), {*model.graph.inputs, *model.graph.outputs}, []
+    for graph in model.graphs():
+        for value in graph.values():
+            declared, actual = value.declared, actual_type(value)
+            if contradicts(declared, actual, varying):
+                if value not in interface or value.tensor or not contradicts(_unshaped(declared), actual):
+                    _declare(value, _corrected(declared, actual, varying), rewriter)
+                    stale.append(value)
+            elif value in interface and is_complete(actual) and _lacks(declared, actual):
+                _declare(value, actual, rewriter)
+    forget_dims_after(stale, rewriter, keep_proven=True)
+
+
+def forget_dims_after(sources: Iterable[Value], rewriter: Rewriter, *, keep_proven: bool) -> None:
+    """What is recorded downstream of a wrong shape was derived from it."""
+    for value in _downstream(sources):
+        declared = value.declared
+        if isinstance(declared, TensorType) and declared.shape and not value.is_input:
+            proven = value.shape if keep_proven and value.rank == len(declared.shape) else [None] * len(declared.shape)
+            dims = tuple(None if isinstance(d, int) and d != p else d for d, p in zip(declared.shape, proven or ()))
+            if dims != declared.shape:
+                _declare(value, TensorType(declared.dtype, dims), rewriter)
+
+
+def _downstream(sources: Iterable[Value]) -> list[Value]:
+    reached, visited = list(sources), set[Node]()
+    for value in reached:  # grows as it goes
+        for user in value.users():
+            node = user.graph.parent if user.graph and user is user.graph.sink else user
+            if node is not None and node not in visited:
+                visited.add(node)
+                reached += node.results
+    return list(dict.fromkeys(reached))
+
+
+def _corrected(declared: Type | None, actual: Type | None, varying: Collection[Dim]) -> Type | None:
+    """Keeps the names that the model gave to dims."""
+    if not (isinstance(declared, TensorType) and isinstance(actual, TensorType)):
+        return actual
+    dtype = actual.dtype or declared.dtype
+    if declared.shape is None or actual.shape is None or len(declared.shape) != len(actual.shape):
+        return TensorType(dtype, declared.shape if actual.shape is None else actual.shape)
+    return TensorType(dtype, tuple(b if is_stale(a, b, varying) else a for a, b in zip(declared.shape, actual.shape)))
+
+
+def _lacks(declared: Type | None, actual: Type | None) -> bool:
+    if isinstance(declared, TensorType) and isinstance(actual, TensorType) and declared.dtype:
+        return declared.shape is None and actual.shape is not None
+    return not is_complete(declared)
+
+
+def _unshaped(type_: Type | None) -> Type | None:
+    return TensorType(type_.dtype) if isinstance(type_, TensorType) else None
+
+
+def _declare(value: Value, type_: Type | None, rewriter: Rewriter) -> None:
+    path = value.producer.path if value.producer else value.owner.path if value.owner else ""
+    detail = f"'{value.name}' was recorded as {value.declared or 'untyped'}, and is {type_}"
+    rewriter.record("recorded_type", Kind.REPAIR, path, detail)
+    value.declared = type_
+    if value.is_input and value.tensor:
+        value.type = type_
