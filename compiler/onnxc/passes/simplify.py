@@ -1,0 +1,86 @@
+"""simplify: fold constants, remove what does nothing, and fuse ops, until nothing changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from onnxc.ir import OpDef
+from onnxc.passes.compilation import Compilation
+from onnxc.rewrite.cleanup.branches import inline_branches
+from onnxc.rewrite.cleanup.dead_code import remove_dead_code, remove_dead_functions
+from onnxc.rewrite.cleanup.duplicates import Fingerprints, merge_weights
+from onnxc.rewrite.cleanup.editor import Editor
+from onnxc.rewrite.cleanup.effects import Effects
+from onnxc.rewrite.cleanup.folding import Savings, fold_constants
+from onnxc.rewrite.cleanup.subexpressions import merge_subexpressions
+from onnxc.rewrite.greedy import GreedyDriver
+from onnxc.rewrite.legalizer import Legalizer
+from onnxc.rewrite.rule import RuleSet, Target
+
+PHASES = ("simplify/reduce", "simplify/fuse", "simplify/absorb")
+"""Fusions see a graph with no clutter, and come before the rules that would take their patterns apart."""
+
+
+def run(compilation: Compilation) -> None:
+    simplifier = _Simplifier(compilation)
+    changes = compilation.rewriter.changes
+    while True:
+        before = len(changes)
+        simplifier.round()
+        if len(changes) == before:
+            return
+        compilation.invalidate()  # fresh inference may know more, and a second run would start from it
+
+
+@dataclass(slots=True)
+class _LastingTarget(Target):
+    """Offers no op that the opset to be adapted to lacks, since it would only be taken apart again."""
+
+    final_opset: int | None = None
+
+    def select(self, domain: str, name: str) -> OpDef | None:
+        if self.final_opset and not domain and self.registry.select(domain, name, self.final_opset) is None:
+            return None
+        return Target.select(self, domain, name)
+
+
+class _Simplifier:
+    def __init__(self, compilation: Compilation) -> None:
+        self.compilation = compilation
+        self.model = compilation.model
+        self.savings = Savings(self.model)
+        self.fingerprints = Fingerprints()
+        self.phases = [self._rules(place)() for place in PHASES]
+        self.adapt_rules = self._rules("adapt")
+
+    def round(self) -> None:
+        inference, final_opset = self.compilation.infer(), self.compilation.options.opset
+        editors = [
+            Editor(root, self.compilation.rewriter, _LastingTarget(inference, opsets, final_opset))
+            for root, opsets in self.model.roots()
+        ]
+        effects = Effects(self.model)
+        self.savings.measure_again()
+        for editor in editors:
+            self._simplify(editor, effects)
+        remove_dead_functions(editors[0])
+
+    def _simplify(self, editor: Editor, effects: Effects) -> None:
+        remove_dead_code(editor, effects)
+        inline_branches(editor)
+        fold_constants(editor, self.savings)
+        self._merge(editor, effects)
+        legalizer = Legalizer(editor.target, self.adapt_rules, decompose=False)
+        for rules in self.phases:
+            if GreedyDriver(rules, legalizer, editor.rewriter).run(editor.root).rewrites:
+                fold_constants(editor, self.savings)
+                self._merge(editor, effects)
+
+    def _merge(self, editor: Editor, effects: Effects) -> None:
+        merge_weights(editor, self.fingerprints)
+        merge_subexpressions(editor, effects)
+
+    def _rules(self, place: str) -> Callable[[], RuleSet]:
+        return cache(lambda: RuleSet(self.compilation.builtin_rules(place), self.compilation.registry))

@@ -1,0 +1,1 @@
+"""The parts of simplify that look at more of a graph than a pattern can. Each takes linear time."""

@@ -1,0 +1,130 @@
+"""Questions that simplifying rules ask about their operands. None reads a weight that it need not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.weights import file_range, sample
+from onnxc.ir import DType, Tensor, Value
+from onnxc.ir.dtypes import FLOATS
+from onnxc.pat import builds
+from onnxc.rewrite.builder import Builder
+
+_SMALL = 32
+_MODERATE = 1e4
+
+
+@builds
+def has_op(build: Builder, name: str) -> bool:
+    """Whether the model's opset has the op, and so does the one that it will be adapted to."""
+    return build.target.select("", name) is not None
+
+
+@builds
+def is_private(build: Builder, *constants: Value | None) -> bool:
+    """Whether each is absent, tiny, or a weight with one reader, so that a changed copy does not grow the file."""
+    stored = build.target.inference.constants.stored
+    return all(
+        value is None or _is_small(value) or (len(value.uses) == 1 and isinstance(stored(value), Tensor))
+        for value in constants
+    )
+
+
+@builds
+def is_filled(build: Builder, constant: Value, number: float) -> bool:
+    """Whether every element equals a number."""
+    constants = build.target.inference.constants
+    tensor = constants.stored(constant)
+    is_on_disk = isinstance(tensor, Tensor) and file_range(tensor) is not None
+    if is_on_disk and not np.all(np.frombuffer(sample(tensor), tensor.dtype.numpy) == number):  # type: ignore
+        return False
+    array = constants.of(constant)
+    return array is not None and array.dtype != object and bool(np.all(array == number))
+
+
+@builds
+def adds_exactly_nothing(build: Builder, zeros: Value, sign: int, x: Value, y: Value) -> bool:
+    """Whether `y = x + sign * zeros` may as well be `x`. Adding 0.0 turns -0.0 into 0.0, which a division shows."""
+    if x.producer is not None and "sums_products" in x.producer.op.traits:
+        return True
+    if not y.pinned and all("ignores_zero_sign" in user.op.traits for user, _ in y.uses):
+        return True
+    array = build.target.inference.constants.of(zeros)
+    if array is None or zeros.dtype not in FLOATS:
+        return array is not None
+    return bool(np.all(np.signbit(array.astype(np.float32)) == (sign > 0)))
+
+
+@builds
+def broadcasts_into(build: Builder, operand: Value, x: Value) -> bool:
+    """Whether broadcasting the operand against `x` leaves the shape of `x` as it is."""
+    small, large = operand.shape, x.shape
+    if small is None or large is None:
+        return small == ()
+    pairs = zip(reversed(small), reversed(large))
+    return len(small) <= len(large) and all(a == 1 or (a is not None and a == b) for a, b in pairs)
+
+
+@builds
+def broadcast_to(build: Builder, operands: Any, y: Value) -> bool:
+    """Whether the operands alone broadcast to the shape of `y`."""
+    return y.shape is not None and _reach([value.shape for value in operands], y.shape)
+
+
+@builds
+def is_one_number(build: Builder, constant: Value, x: Value) -> bool:
+    """Whether it has one element, and adds no dims to `x`."""
+    shape = constant.shape
+    return shape is not None and all(dim == 1 for dim in shape) and len(shape) <= (x.rank or 0)
+
+
+@builds
+def same_shape(build: Builder, x: Value, y: Value) -> bool:
+    return x.shape is not None and x.shape == y.shape and None not in x.shape
+
+
+@builds
+def is_only_output(build: Builder, y: Value) -> bool:
+    return y.producer is not None and y.producer.results == [y]
+
+
+def is_moderate(*constants: Any) -> bool:
+    """Whether all are so near 1 in magnitude that regrouping them brings no overflow or underflow."""
+    magnitudes = (np.abs(np.asarray(constant, np.float64)) for constant in constants)
+    return all(np.all((m >= 1 / _MODERATE) & (m <= _MODERATE)) for m in magnitudes)
+
+
+def holds_exactly(narrow: DType, wide: DType) -> bool:
+    """Whether every value of one type survives a Cast to the other, and is still the same number."""
+    return narrow is wide or wide.name in _WIDER.get(narrow.name, "").split()
+
+
+_WIDER = {
+    "bool": "u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64",
+    "u8": "u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64",
+    "i8": "i16 i32 i64 f16 bf16 f32 f64",
+    "u16": "u32 i32 u64 i64 f32 f64",
+    "i16": "i32 i64 f32 f64",
+    "u32": "u64 i64 f64",
+    "i32": "i64 f64",
+    "f16": "f32 f64",
+    "bf16": "f32 f64",
+    "f32": "f64",
+}
+
+
+def _reach(shapes: Sequence[Any], goal: Sequence[Any]) -> bool:
+    if None in shapes or max(map(len, shapes)) != len(goal):
+        return False
+    return all(
+        dim == 1 or (dim is not None and any(len(shape) >= back and shape[-back] == dim for shape in shapes))
+        for back, dim in enumerate(reversed(goal), 1)
+    )
+
+
+def _is_small(value: Value) -> bool:
+    shape = value.shape
+    return shape is not None and all(isinstance(dim, int) for dim in shape) and np.prod(shape) <= _SMALL  # type: ignore

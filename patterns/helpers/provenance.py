@@ -1,0 +1,84 @@
+"""What can be told about a run-time tensor's elements from the few ops that made it."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from onnxc.ir import Node, Value
+from onnxc.ir.dtypes import FLOATS
+from onnxc.pat import builds
+from onnxc.rewrite.builder import Builder
+
+_DEPTH = 8
+_REARRANGING = ("Expand", "Gather", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
+
+
+@builds
+def mask_depth(build: Builder, mask: Value) -> float:
+    """A bound on how far below 0 a whole row of an additive mask can be. Integers count as flags, 0 or 1."""
+    array = build.target.inference.constants.of(mask)
+    if array is not None and array.size:
+        rows = np.atleast_1d(array).astype(np.float64).max(axis=-1)
+        return math.inf if np.isnan(rows).any() else max(0.0, -float(rows.min()))
+    return _magnitude(build, mask, _DEPTH)
+
+
+def _magnitude(build: Builder, value: Value, depth: int) -> float:
+    if value.dtype is not None and value.dtype not in FLOATS:
+        return 1.0
+    if (array := build.target.inference.constants.of(value)) is not None:
+        largest = float(np.abs(array.astype(np.float64)).max(initial=0))
+        return math.inf if math.isnan(largest) else largest
+    if not depth or (node := _producer(value)) is None:
+        return math.inf
+    key, operands = node.op.key, node.operands
+    if key in _REARRANGING or (key == "Cast" and operands[0].dtype not in FLOATS):
+        return _magnitude(build, operands[0], depth - 1)
+    if key not in ("Where", "Sub", "Add", "Mul"):
+        return math.inf
+    left, right = (_magnitude(build, operand, depth - 1) for operand in operands[-2:])
+    if key == "Where" or (key == "Sub" and left == right == 1):  # 1 - flag is a flag
+        return max(left, right)
+    return left * right if key == "Mul" and left and right else left + right
+
+
+@builds
+def has_equal_halves(build: Builder, table: Value) -> bool:
+    """Whether the second half of the last axis repeats the first, as in the tables of a rotary embedding."""
+    constants = build.target.inference.constants
+    for _ in range(_DEPTH):
+        if (array := constants.of(table)) is not None:
+            half = array.shape[-1] // 2 if array.ndim else 0
+            return half > 0 and np.array_equal(array[..., :half], array[..., half:])
+        if (node := _producer(table)) is None or not table.rank:
+            return False
+        if node.op.key == "Concat":
+            return node.attr("axis") in (-1, table.rank - 1) and node.inputs == [node.inputs[0]] * 2
+        if (source := _with_same_rows(build, node)) is None:
+            return False
+        table = source
+    return False
+
+
+def _with_same_rows(build: Builder, node: Node) -> Value | None:
+    """The operand from whose rows the node makes its own, treating all places of the last axis alike."""
+    key, first, result = node.op.key, node.operands[0], node.result
+    if key == "Mul":
+        wide = [value for value in node.operands if value.shape is None or set(value.shape) - {1}]
+        return wide[0] if len(wide) == 1 else None
+    if not (first.shape and result.shape and isinstance(first.shape[-1], int) and first.shape[-1] == result.shape[-1]):
+        return None
+    if key == "Gather":
+        return first if node.attr("axis") % len(first.shape) < len(first.shape) - 1 else None
+    if key == "Slice":
+        steps = node.param("steps")
+        array = None if steps is None else build.target.inference.constants.of(steps)
+        return first if steps is None or (array is not None and (array == 1).all()) else None
+    return first if key in ("Cast", "Cos", "Expand", "Reshape", "Sin", "Squeeze", "Unsqueeze") else None
+
+
+def _producer(value: Value) -> Node | None:
+    node = value.producer
+    return node if node and node.op.known and node.operands and not node.depends_on_caller else None

@@ -1,0 +1,102 @@
+# onnxruntime has Attention at opsets 23 and 24 only. Its kernel does not broadcast the last two dims of a mask, and
+# gives zeros for a row that is masked throughout by -inf or by the lowest float.
+from onnxc.patterns.helpers.operands import broadcasts_into, has_op, is_one_number
+from onnxc.patterns.helpers.provenance import mask_depth
+
+family Attend = Attention@23 | Attention@24
+
+pattern scaled(x, factor) {
+  match Mul(x, const factor)
+  require is_one_number(factor, x) and 0 < item(factor) < inf
+}
+
+pattern divided(x, divisor) {
+  match Div(x, const divisor)
+  require is_one_number(divisor, x) and 0 < item(divisor) < inf
+}
+
+# A mask that the kernel treats as Add and Softmax do. The float next to the lowest hides a key just as well.
+define usable(mask, is_guarded) {
+  let lowest, next = [-3.4028234663852886e38, -3.4028232635611926e38]
+  when mask_depth(mask) < (60000 if dtype(mask) == f16 else -next) => mask
+  when dtype(mask) == f32 and (is_guarded or mask_depth(mask) <= -lowest) => Where(Equal(mask, lowest), next, mask)
+}
+
+define widened(mask, q, kt) {
+  when rank(mask) >= 2 and shape(mask)[-2:] == [dim(q, 2), dim(kt, 3)] => mask
+  => Expand(mask, Concat(Shape(q, start=2, end=3), Shape(kt, start=3), axis=0))
+}
+
+define attend(q, kt, v, mask, is_guarded, scale) {
+  require has_op("Attention") and opset() in [23, 24] else "onnxruntime has no Attention at this opset"
+  require dtype(q) in [f32, f16] else "onnxruntime has no Attention for this type"
+  require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
+  require shape(kt)[:2] == shape(q)[:2] and shape(v)[:2] == shape(q)[:2] else "batches or heads broadcast"
+  require q and v else "the kernel refuses empty tensors"
+  let k = Transpose(kt, perm=[0,1,3,2])
+  let bias = none if mask == none else widened(usable(mask, is_guarded), q, kt)
+  when opset() == 23 => Attention@23(q, k, v, bias, scale=scale)
+  => Attention@24(q, k, v, bias, scale=scale)
+}
+
+# Where a row is masked throughout, Softmax gives NaN, which an exporter may turn into the zeros that Attention gives.
+rewrite fuse_attention {
+  match product = MatMul(q, scaled(kt, inner) | kt)
+  match scores = scaled(product, times) | divided(product, over) | product
+  match p = Softmax(Add(scores, mask) | scores, axis=-1)
+  match MatMul(p | Where(IsNaN(p), const fill, p), v)
+  require fill == none or (is_one_number(fill, p) and item(fill) == 0) else "NaN becomes something other than 0"
+  require mask == none or broadcasts_into(mask, product) else "the mask widens the scores"
+  => attend(q, kt, v, mask, fill != none, item(inner or 1.0) * item(times or 1.0) / item(over or 1.0))
+  check q: f32[2,2,3,4], kt: f32[2,2,4,5], v: f32[2,2,5,6], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
+    mask: const f32[2,1,1,5], opset: 23
+  check q: f32[1,1,3,2], kt: f32[1,1,2,2], v: f32[1,1,2,2], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
+    mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24
+}
+
+rewrite absorb_query_scale for A in Attend {
+  match A(scaled(q, factor) | divided(q, divisor), k, v, scale=scale, **rest)
+  require scale > 0 else "a scale of 0 stands for the default"
+  => A(q, k, v, scale=scale * item(factor or 1.0) / item(divisor or 1.0), **rest)
+  check q: f32[1,2,3,4], k: f32[1,2,5,4], v: f32[1,2,5,4], factor: 0.5, divisor: 3.0, scale: 0.7
+}
+
+rewrite absorb_key_scale for A in Attend {
+  match *ys = A(q, scaled(k, factor), v, attn_mask=mask?, scale=scale, is_causal=causal)
+  require len(ys) == 1 and scale > 0 else "the keys are returned, or the scale is the default"
+  => A(q, k, v, mask, scale=scale * item(factor), is_causal=causal)
+  check ys: 1, q: f32[1,2,3,4], k: f32[1,2,5,4], v: f32[1,2,5,4], factor: 0.5, scale: 0.7, causal: 0 | 1
+}
+
+# Each head of `x`, several times in a row.
+pattern repeated_heads(x) {
+  match wide = Expand(Unsqueeze(x, axes=[2]), copies)
+  match y = Reshape(wide, merged, **rest)
+  require rank(x) == 4 and rank(wide) == 5 and shape(wide)[:2] + shape(wide)[3:] == shape(x)
+  require shape(y) == [dim(x, 0), dim(x, 1) * dim(wide, 2), dim(x, 2), dim(x, 3)]
+}
+
+rewrite share_key_heads for A in Attend {
+  match *ys = A(q, repeated_heads(k), repeated_heads(v), attn_mask=mask?, scale=scale?, is_causal=causal)
+  require len(ys) == 1 and dim(k, 1) == dim(v, 1) else "the keys are returned, or are repeated unlike the values"
+  => A(q, k, v, mask, scale=scale, is_causal=causal)
+  check ys: 1, q: f32[2,6,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], copies: [2,2,3,5,4], merged: [2,6,5,4], causal: 0
+}
+
+pattern split_heads(x) {
+  match split = Reshape(x, target, **rest)
+  match Transpose(split, perm=[0,2,1,3])
+  require rank(x) == 3 and rank(split) == 4 and shape(split)[:2] == shape(x)[:2] and is_static(shape(split)[2:])
+}
+
+rewrite absorb_head_splits for A in Attend {
+  match q4 = split_heads(q)
+  match k4 = split_heads(k)
+  match heads = A(q4, k4, split_heads(v), attn_mask=mask?, scale=scale?, is_causal=causal, softcap=softcap)
+  match y = Reshape(Transpose(heads, perm=[0,2,1,3]), joined, **rest)
+  require rank(y) == 3 and shape(y)[:2] == shape(q)[:2] else "the heads are not simply joined"
+  require dim(y, 2) == dim(heads, 1) * dim(heads, 3) else "the heads are not simply joined"
+  => A(q, k, v, mask, q_num_heads=dim(q4, 1), kv_num_heads=dim(k4, 1), scale=scale, is_causal=causal, softcap=softcap)
+  check q: f32[2,3,8], k: f32[2,5,4], v: f32[2,5,4], target: [0,0,-1,2], joined: [0,0,8], mask: none | f32[3,5],
+    causal: 0 | 1, softcap: 0.0, opset: 23 | 24
+}

@@ -1,0 +1,41 @@
+from onnxc.patterns.helpers.operands import has_op, is_filled
+from onnxc.patterns.helpers.provenance import has_equal_halves
+
+pattern last_axis_from(x, start, end) {
+  match Slice(x, starts=const start, ends=const end, axes=[-1], steps=const steps?)
+  require steps == none or is_filled(steps, 1)
+}
+
+# The two halves of the last axis, swapped, with the new first one negated.
+pattern rotated(x) {
+  match low, high = Split(x, axis=-1, **rest)
+  match Concat(Neg(high), low, axis=-1)
+  require dim(low, -1) == dim(high, -1) and dim(x, -1) == 2 * dim(low, -1)
+}
+
+pattern rotated_by_slices(x) {
+  match Concat(Neg(last_axis_from(x, middle, end)), last_axis_from(x, start, cut), axis=-1)
+  let half = dim(x, -1) / 2
+  require item(start) == 0 and item(cut) in [half, -half] and item(middle) in [half, -half] and item(end) >= 2 * half
+}
+
+# One half of a table, as [batch, sequence, half]. The op does not broadcast it.
+define cache(table, x) {
+  require 2 <= rank(table) <= 4 and shape(table)[-2:] == shape(x)[2:] else "a table does not match the positions"
+  require rank(table) == 2 or dim(table, -3) == 1 else "a table differs between heads"
+  require has_equal_halves(table) else "the halves of a table are not known to be equal"
+  require rank(table) < 4 or dim(table, 0) in [1, dim(x, 0)] else "a table widens the batch"
+  let half = Slice(table, starts=[0], ends=[dim(x, 3) // 2], axes=[-1])
+  let rows = Squeeze(half, axes=[1]) if rank(table) == 4 else half if rank(table) == 3 else Unsqueeze(half, axes=[0])
+  when dim(rows, 0) == dim(x, 0) => rows
+  => Expand(rows, Concat(Shape(x, end=1), i64([1, 1]), axis=0))
+}
+
+rewrite fuse_rotary_embedding {
+  match Add(Mul(x, cos), Mul(rotated(x) | rotated_by_slices(x), sin))
+  require has_op("RotaryEmbedding") and dtype(x) in [f32, f16] else "the opset has no RotaryEmbedding for this type"
+  require rank(x) == 4 and is_static(dim(x, 3)) and x else "the input is not split into heads of known size"
+  => RotaryEmbedding(x, cache(cos, x), cache(sin, x))
+  check x: f32[1,3,2,4] | f32[2,3,2,4], split: [2,2], start: [0], cut: [2], middle: [2] | [-2], end: [99],
+    cos: [[0.1,0.2,0.1,0.2], [0.3,0.4,0.3,0.4]], sin: [[[[0.5,0.6,0.5,0.6], [0.7,0.8,0.7,0.8]]]]
+}
