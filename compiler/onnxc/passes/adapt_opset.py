@@ -8,7 +8,7 @@ from itertools import chain
 import onnx.helper
 
 from onnxc.analysis.verifier import ir_version_needed
-from onnxc.ir import Diagnostic, Node, OnnxcError, OpDef
+from onnxc.ir import Diagnostic, Node, OnnxcError
 from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.blockers import grouped
@@ -117,7 +117,8 @@ def _refusals(
     else:
         advice = f"use opset {works}, the {'lowest' if works > opset else 'highest'} that works for the whole model"
 
-    def fault(op: OpDef) -> str:
+    def fault(node: Node) -> str:
+        op = node.op
         return f"{op} cannot be written at {op.domain + ' ' if op.domain else ''}opset {opsets.get(op.domain)}"
 
     def remedy(group: list[Blocker]) -> str:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from onnxc.ir import Diagnostic, OpDef
+from onnxc.ir import Diagnostic, Node, OpDef
 from onnxc.rewrite.legalizer import Blocker
 
 _MOST_PATHS = 8
 
 
 def grouped(
-    blockers: Sequence[Blocker], code: str, fault: Callable[[OpDef], str], remedy: Callable[[list[Blocker]], str]
+    blockers: Sequence[Blocker], code: str, fault: Callable[[Node], str], remedy: Callable[[list[Blocker]], str]
 ) -> Iterator[Diagnostic]:
     """One diagnostic for each op. It is placed at the first node, and lists the others."""
     groups: dict[OpDef, list[Blocker]] = {}
     for blocker in blockers:
         groups.setdefault(blocker.node.op, []).append(blocker)
-    for op, group in groups.items():
+    for group in groups.values():
         first, *others = group
         lines = [
             f"also {other.node.path}" + ("" if other.reason == first.reason else f": {other.reason}")
@@ -26,5 +26,5 @@ def grouped(
         if len(others) > _MOST_PATHS:
             lines.append(f"and {len(others) - _MOST_PATHS} more")
         count = f" ({len(group)} nodes)" if others else ""
-        message = f"{fault(op)}{count}: {first.reason}"
+        message = f"{fault(first.node)}{count}: {first.reason}"
         yield Diagnostic(code, message, first.node.path, remedy(group), excerpt="\n".join(lines))

@@ -1,0 +1,174 @@
+"""Which nodes the installed onnxruntime has a kernel for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+import onnx
+
+from onnxc.ir import Diagnostic, DType, Model, Node, OpDef, Severity, Value
+from onnxc.ir.diagnostics import UsageError, did_you_mean
+from onnxc.ir.ops import op_key
+from onnxc.ir.types import dtype_of_kind, kind_of
+from onnxc.runtime.execute import RunError, Session, UnsupportedError
+from onnxc.schema import Registry
+from onnxc.serde.lower import Lowerer
+from onnxc.serde.type_protos import lower_type
+
+CPU = "CPUExecutionProvider"
+_OPEN_ENDED = 2**31 - 1
+
+
+class _Kernel(NamedTuple):
+    first: int
+    last: int
+    kinds: Mapping[str, frozenset[str]]
+    """By type variable or by parameter name."""
+
+    def serves(self, op: OpDef) -> bool:
+        """A kernel with no last version serves only its first: it was written before the later ones."""
+        return self.first == op.version or self.first < op.version <= self.last < _OPEN_ENDED
+
+    def takes(self, node: Node) -> bool:
+        for values, param_at in ((node.inputs, node.op.input_param), (node.outputs, node.op.output_param)):
+            for index, value in enumerate(values):
+                if value and (kind := kind_of(value.type)) and (param := param_at(index)):
+                    allowed = self.kinds.get(param.type_var) or self.kinds.get(param.name)
+                    if allowed and kind.replace(" ", "") not in allowed:
+                        return False
+        return True
+
+
+class Kernels:
+    """One provider's table, as it applies to a model with these opsets. What is not known counts as present."""
+
+    def __init__(self, provider: str | None, opsets: Mapping[str, int], registry: Registry) -> None:
+        self.provider = _full_name(provider or CPU)
+        self.opsets = opsets
+        self.registry = registry
+        self._table = _tables()[self.provider]
+        self._loads: dict[bytes, bool] = {}
+
+    def lacks(self, node: Node) -> bool:
+        op = node.op
+        if not op.known or op.key == "Constant" or (op.schema is None and op.key not in _tables()[CPU]):
+            return False
+        if any(kernel.serves(op) and kernel.takes(node) for kernel in self._table.get(op.key, ())):
+            return False
+        return not (self.provider == CPU and _may_be_rewritten(node) and self._loads_alone(node))
+
+    def describe(self, node: Node) -> str:
+        kinds = dict.fromkeys(filter(None, (kind_of(value.type) for value in node.operands)))
+        types = ", ".join(str(dtype_of_kind(kind) or kind) for kind in kinds)
+        serves = any(kernel.serves(node.op) for kernel in self._table.get(node.op.key, ()))
+        return f"{self.provider} has no kernel for {node.op}" + (f" on {types}" if serves and types else "")
+
+    def last_opset_with_kernel(self, node: Node) -> int | None:
+        """The highest opset that selects an older version with a kernel for these types."""
+        op = node.op
+        versions = self.registry.versions(op.domain, op.name)
+        for older, newer in reversed(list(zip(versions, versions[1:]))):
+            other = self.registry.version(op.domain, op.name, older)
+            twin = Node(other, node.inputs)
+            if older < op.version and any(k.serves(other) and k.takes(twin) for k in self._table.get(op.key, ())):
+                return newer - 1
+        return None
+
+    def _loads_alone(self, node: Node) -> bool:
+        """The table does not show what onnxruntime would make of the node, so ask for a session."""
+        if node.depends_on_caller or node.subgraphs() or any(kind_of(v.type) is None for v in node.operands):
+            return True
+        model = _alone(node, self.opsets, self.registry)
+        if (key := model.SerializeToString()) not in self._loads:
+            try:
+                Session(model, threads=1)
+                self._loads[key] = True
+            except RunError as error:
+                self._loads[key] = not isinstance(error, UnsupportedError) and "Could not find" not in str(error)
+        return self._loads[key]
+
+
+def missing_kernels(model: Model, registry: Registry, provider: str | None = None) -> Iterator[Diagnostic]:
+    """A finding for each node of an inferred model that the provider cannot run. It is a warning if the CPU can."""
+    kernels, fallback = Kernels(provider, model.opsets, registry), Kernels(CPU, model.opsets, registry)
+    if too_new := opset_too_new(model, registry):
+        yield too_new
+        return
+    for node in model.walk():
+        if kernels.lacks(node):
+            severity = Severity.ERROR if fallback.lacks(node) else Severity.WARNING
+            opset = kernels.last_opset_with_kernel(node)
+            remedy = (f"adapt to opset {opset}, where it has one, or " if opset else "") + "run the fit-kernels pass"
+            yield Diagnostic("no-kernel", kernels.describe(node), node.path, remedy, severity)
+
+
+def opset_too_new(model: Model, registry: Registry) -> Diagnostic | None:
+    opset = model.opsets.get("", 1)
+    newest = next((v for v in range(opset, 0, -1) if _loads_opset(v, registry.dialects[""].ir_version_for(v))), opset)
+    if newest == opset:
+        return None
+    message = f"the installed onnxruntime loads opsets up to {newest}, and the model is at {opset}"
+    return Diagnostic("no-kernel", message, remedy=f"adapt to opset {newest} or lower")
+
+
+@cache
+def _loads_opset(opset: int, ir_version: int) -> bool:
+    x, y = (onnx.helper.make_tensor_value_info(name, DType.f32, []) for name in "xy")
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["x"], ["y"])], "probe", [x], [y])
+    imports = [onnx.helper.make_opsetid("", opset)]
+    try:
+        Session(onnx.helper.make_model(graph, opset_imports=imports, ir_version=ir_version), threads=1)
+    except RunError:
+        return False
+    return True
+
+
+@cache
+def _tables() -> dict[str, dict[str, list[_Kernel]]]:
+    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
+
+    tables: dict[str, dict[str, list[_Kernel]]] = {}
+    for entry in get_all_opkernel_def():
+        key = op_key(entry.domain, entry.op_name)
+        kinds = {
+            name: frozenset(k.replace(" ", "") for k in allowed) for name, allowed in entry.type_constraints.items()
+        }
+        first, last = entry.version_range
+        tables.setdefault(entry.provider, {}).setdefault(key, []).append(_Kernel(first, last, kinds))
+    return tables
+
+
+def _full_name(provider: str) -> str:
+    by_short_name = {name.lower().removesuffix("executionprovider"): name for name in sorted(_tables())}
+    if name := by_short_name.get(provider.lower().removesuffix("executionprovider")):
+        return name
+    message = f"the installed onnxruntime has no kernel table for provider '{provider}'"
+    remedy = (
+        did_you_mean(provider, by_short_name) or f"choose {' or '.join(by_short_name)}, or install a build that has it"
+    )
+    raise UsageError(Diagnostic("unknown-provider", message, remedy=remedy))
+
+
+def _may_be_rewritten(node: Node) -> bool:
+    """onnxruntime itself casts float16 nodes to float32, and expands ops that have a function body."""
+    schema: Any = node.op.schema
+    has_body = schema is not None and (schema.function_opset_versions or schema.has_context_dependent_function)
+    return bool(has_body) or any(value.dtype is DType.f16 for value in (*node.operands, *node.results))
+
+
+def _alone(node: Node, opsets: Mapping[str, int], registry: Registry) -> onnx.ModelProto:
+    inputs = [value and Value(f"x{index}", value.type) for index, value in enumerate(node.inputs)]
+    outputs = [value and Value(f"y{index}") for index, value in enumerate(node.outputs)]
+    twin = Node(node.op, inputs, node.attrs, outputs)
+    opset = opsets.get("", 1)
+    model = onnx.ModelProto(ir_version=registry.dialects[""].ir_version_for(opset))
+    for domain, version in {"": opset, node.op.domain: opsets.get(node.op.domain, node.op.version)}.items():
+        model.opset_import.add(domain=domain, version=version)
+    Lowerer().node(twin, model.graph.node.add()).ClearField("name")
+    for value in twin.operands:
+        lower_type(value.type, model.graph.input.add(name=value.name).type)
+    for value in twin.results:
+        model.graph.output.add(name=value.name)
+    return model
