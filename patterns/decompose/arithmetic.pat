@@ -1,6 +1,6 @@
 from "precision.pat" import as_type, rounded_like, widened
 from onnxc.patterns.helpers.folds import folded
-from onnxc.patterns.helpers.bits import exact_fmod
+from onnxc.patterns.helpers.recurrences import exact_fmod
 
 define differ_in_sign(a, b) {
   => Or(And(Less(a, 0), Greater(b, 0)), And(Greater(a, 0), Less(b, 0)))
@@ -45,10 +45,11 @@ adapt mod_integers {
 
 adapt mod_floats {
   match Mod(a, b, fmod=1)
-  require dtype(a) in [f16, bf16, f32] else "only a wider float makes the remainder exact"
-  => rounded_like(exact_fmod(a, b), a)
+  require is_float(a) else "the operands are integers"
+  => rounded_like(exact_fmod(widened(a), widened(b)), a)
   check a: input([-7.5, 0.1, 3e38, inf]), b: input([[-2.0], [0.3], [1e-30], [inf], [0.0]]), opset: 28, target: 9,
     tolerance: 1e-9
+  check a: f64[9], b: within(f64[3,1], 0.01, 1), opset: 28, target: 9, tolerance: 1e-15
 }
 
 define power_in_doubles(x, y) {

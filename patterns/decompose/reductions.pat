@@ -1,5 +1,6 @@
 from "precision.pat" import as_type, rounded_like, widened
 from onnxc.patterns.helpers.networks import positions_along
+from onnxc.patterns.helpers.recurrences import running_log_sum_exp
 
 adapt reduce_by_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceSumSquare {
   match R(x, **rest)
@@ -31,6 +32,13 @@ adapt reduce_log_sum_exp {
   let total = ReduceSum(Exp(Sub(wide, peak)), keepdims=keep, **rest)
   => rounded_like(Add(Log(total), peak if keep else ReduceMax(peak, keepdims=0, **rest)), x)
   check x: within(f32[2,3], 100, 200) | input([[-inf, -inf], [1.0, -inf]]), axes: none | [-1], keep: 0 | 1
+}
+
+adapt log_cum_sum_exp {
+  match LogCumSumExp(x, axis=axis)
+  => rounded_like(running_log_sum_exp(widened(x), axis), x)
+  check x: within(f32[2,5], -200, 200) | f32["n","m"] | input([[-inf, -inf, 1.0, inf, inf, nan, 2.0]]), axis: 0 | -1,
+    target: 11
 }
 
 adapt reduce_min_by_max {

@@ -11,8 +11,6 @@ from .terms import Emitter, Term, emits
 
 _LEAST_INT64 = -(1 << 63)
 _FRACTION_BITS = {DType.f16: 10, DType.bf16: 7, DType.f32: 23, DType.f64: 52}
-_QUOTIENT_BITS = 26
-"""A double holds the product of a float32 and an integer of this many bits."""
 
 
 def bits(dtype: DType) -> int:
@@ -44,8 +42,12 @@ def common_bits(emit: Emitter, a: Term, b: Term, width: int) -> Term:
 
 @emits
 def float_from_bits(emit: Emitter, word: Term, dtype: DType) -> Term:
+    return as_float(word, dtype)
+
+
+def as_float(word: Term, dtype: DType) -> Term:
     """The float whose bits are the lowest of an int64. Every NaN comes out as the same one."""
-    fraction_bits = _FRACTION_BITS[dtype]
+    emit, fraction_bits = word.emit, _FRACTION_BITS[dtype]
     exponents = np.arange(1 << (dtype.bits - 1 - fraction_bits))
     above = _without_sign(word) / (1 << fraction_bits)
     fraction = _without_sign(word) - above * (1 << fraction_bits)
@@ -60,20 +62,6 @@ def float_from_bits(emit: Emitter, word: Term, dtype: DType) -> Term:
     special = emit.where(fraction > 0, emit.term(np.nan, wide), np.inf)
     size = emit.where(exponent < int(exponents[-1]), size, special)
     return (size * (1 - 2 * negative.cast(wide))).cast(dtype)
-
-
-@emits
-def exact_fmod(emit: Emitter, a: Term, b: Term) -> Term:
-    """Long division in doubles, with digits so short that no product is rounded."""
-    span = 40 if a.dtype is DType.f16 else 277  # from the least exponent to the greatest
-    dividend, divisor = a.cast(DType.f64), abs(b.cast(DType.f64))
-    is_infinite = divisor > np.finfo(np.float64).max
-    divisor = emit.where(is_infinite, 2.0**span, divisor)
-    rest = abs(dividend)
-    for shift in reversed(range(0, span, _QUOTIENT_BITS)):
-        unit = divisor * 2.0**shift
-        rest = rest - (rest / unit).floor() * unit
-    return rest * (1 - 2 * (dividend < 0).cast(DType.f64))
 
 
 def _without_sign(x: Term) -> Term:

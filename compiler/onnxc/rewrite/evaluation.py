@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 
-from onnxc.ir import Node, Tensor, Value
+from onnxc.analysis.onnx_ops import evaluate_with_onnx
+from onnxc.ir import Array, Node, Tensor, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Plan, Target
 
 _SMALL = 1 << 14
+_MOST_UNPACKING = 8
+"""No format holds more elements in a byte."""
 
 
 def is_small(node: Node) -> bool:
     """Whether evaluating it would cost neither time nor space."""
-    return all(map(_is_small, (*node.operands, *node.results)))
+    return all(_size(value) <= _SMALL for value in (*node.operands, *node.results))
 
 
 def evaluated(node: Node, target: Target) -> Plan | None:
@@ -27,7 +30,7 @@ def evaluated(node: Node, target: Target) -> Plan | None:
             results.append(None)
         elif isinstance(stored := constants.stored(value), Tensor):
             results.append(literals.constant(stored))
-        elif (data := constants.of(value)) is not None:
+        elif (data := constants.of(value)) is not None or (data := _unpacked(node, target)) is not None:
             results.append(literals.constant(data))
         else:
             return None
@@ -51,6 +54,17 @@ def folded(plan: Plan, replaced: Node, target: Target) -> Plan:
     return builder.plan([known.get(value, value) for value in plan.results])
 
 
-def _is_small(value: Value) -> bool:
-    shape = value.shape
-    return shape is not None and math.prod(dim if isinstance(dim, int) else _SMALL + 1 for dim in shape) <= _SMALL
+def _unpacked(node: Node, target: Target) -> Array | None:
+    """A packed weight grows by more than analysis allows itself, but only in proportion."""
+    constants = target.inference.constants
+    if len(node.outputs) != 1 or _size(node.result) > _MOST_UNPACKING * sum(map(_size, node.operands)):
+        return None
+    data = [None if value is None else constants.of(value) for value in node.inputs]
+    results = evaluate_with_onnx(node, data) if constants.can_evaluate(node) else None
+    return results[0] if results else None
+
+
+def _size(value: Value) -> float:
+    if value.shape is None:
+        return math.inf
+    return math.prod(dim if isinstance(dim, int) else math.inf for dim in value.shape)

@@ -36,6 +36,10 @@ class Blocker:
     reason: str
 
 
+class _NoRoute(Declined):
+    """Nothing was even tried. Any other reason says more."""
+
+
 @dataclass(eq=False)
 class _Mechanism(Rule):
     """A route that needs no knowledge of the op beyond its traits and its schema."""
@@ -129,7 +133,7 @@ class Legalizer:
                 if self.is_legal(new):
                     done.nodes.append(new)
                     continue
-                part = self._plan(new, is_entry=is_entry)
+                part = self._plan_part(new, node, is_entry)
                 done.nodes += part.nodes
                 done.rules += part.rules
                 for old, value in zip(new.outputs, part.results):
@@ -176,15 +180,26 @@ class Legalizer:
         return value.is_used or value in self._wanted
 
     def _plan(self, node: Node, *, is_entry: bool) -> Plan:
-        reasons: list[str] = []
+        refusals: list[Declined] = []
         for route in self._routes(node, is_entry):
             try:
                 if plan := route():
                     return plan
             except Declined as refusal:
-                reasons.append(str(refusal))
-        parts = dict.fromkeys(part for reason in reasons for part in reason.split("; "))
-        raise Declined("; ".join(parts) or self._why_illegal(node))
+                refusals.append(refusal)
+        if reasons := [str(refusal) for refusal in refusals if not isinstance(refusal, _NoRoute)]:
+            raise Declined("; ".join(dict.fromkeys(part for reason in reasons for part in reason.split("; "))))
+        raise refusals[0] if refusals else _NoRoute(self._why_illegal(node))
+
+    def _plan_part(self, part: Node, whole: Node, is_entry: bool) -> Plan:
+        try:
+            return self._plan(part, is_entry=is_entry)
+        except Declined as refusal:
+            if part.op.key == whole.op.key:
+                raise
+            # The user knows only the node in the model, so the ops between it and the cause are left out.
+            cause = str(refusal).partition("; ")[0].rpartition(", but ")[2]
+            raise Declined(f"it would need {part.op.key}, but {cause}") from None
 
     def _routes(self, node: Node, is_entry: bool) -> Iterator[Route]:
         """`is_entry` is false after a mere relabelling, where rules for the bare op would only be repeated."""
@@ -283,7 +298,7 @@ class Legalizer:
         op = node.op
         goal = self.target.select(op.domain, op.name)
         if goal is None:
-            return f"opset {self.target.opsets.get(op.domain)} has no {op.key}, and no rule decomposes this one"
+            return f"opset {self.target.opsets.get(op.domain)} has no {op.key}, and no rule decomposes it"
         if goal is op:
-            return f"no rule decomposes this {op.key}"
+            return f"{op.key} is ruled out, and no rule decomposes it"
         return f"no rule takes this {op} to {self._neighbour(op)}"

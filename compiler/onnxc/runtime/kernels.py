@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import onnx
@@ -69,7 +70,7 @@ class Kernels:
         """The highest opset that selects an older version with a kernel for these types."""
         op = node.op
         versions = self.registry.versions(op.domain, op.name)
-        for older, newer in reversed(list(zip(versions, versions[1:]))):
+        for older, newer in reversed(list(pairwise(versions))):
             other = self.registry.version(op.domain, op.name, older)
             twin = Node(other, node.inputs)
             if older < op.version and any(k.serves(other) and k.takes(twin) for k in self._table.get(op.key, ())):

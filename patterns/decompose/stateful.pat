@@ -1,0 +1,26 @@
+from "precision.pat" import as_type, rounded_like
+from "onnxc/adapt/shape_math.pat" import extent
+from onnxc.patterns.helpers.recurrences import empty_state, linear_attention, split_last
+
+define heads(x, count) {
+  when x == none => none
+  => split_last(as_type(x, f32), count)
+}
+
+adapt linear_attention_by_loop {
+  match y, last, states = LinearAttention(q, k, v, past?, decay?, beta?, q_num_heads=q_heads, kv_num_heads=kv_heads,
+    v_num_heads=v_heads, scale=scale, update_rule=_, chunk_size=_)
+  let keys = heads(k, kv_heads)
+  let values = heads(v, v_heads or kv_heads)
+  let output, final, all_states = linear_attention(heads(q, q_heads), keys, values,
+    empty_state(keys, values) if past == none else as_type(past, f32), heads(decay, v_heads or kv_heads),
+    none if beta == none else as_type(beta, f32), keep_states=used(states))
+  let kept_like = q if past == none else past
+  let scaled = Mul(output, scale) if scale else Div(output, Sqrt(Cast(extent(keys, 3), to=f32)))
+  => rounded_like(scaled, q), rounded_like(final, kept_like),
+    rounded_like(all_states, kept_like) if used(states) else none
+  check q: f32[2,3,8], k: f32[2,3,4], v: f32[2,3,6], past: none | f32[2,2,2,3], decay: f32[2,3,2] | f32[2,3,4],
+    beta: f32[2,3,1], q_heads: 4, kv_heads: 2, v_heads: none, scale: 0.0, states: none, target: 11
+  check q: f32[2,3,4], k: f32[2,3,4], v: f32[2,3,8], update_rule: "linear", q_heads: 2, kv_heads: 2, v_heads: 4,
+    scale: 0.5, outputs: 3, opset: 29, target: 17
+}
