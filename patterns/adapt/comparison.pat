@@ -1,3 +1,6 @@
+from onnxc.patterns.helpers.tensor_data import distinct, ordinals_among_distinct
+from "shape_math.pat" import shaped_like
+
 define is_number(x) {
   => Or(Less(x, 1), Greater(x, 0))
 }
@@ -7,6 +10,29 @@ adapt equal_floats {
   require is_float(a) else "the inputs are no floats"
   => And(Not(Or(Less(a, b), Greater(a, b))), And(is_number(a), is_number(b)))
   check a: input([[0.0], [nan], [inf], [1.5]]), b: input([-0.0, nan, inf, -inf, 1.5]), target: 7 | 10
+}
+
+# TfIdfVectorizer, the oldest op that looks at strings, counts each of a list of words.
+adapt equal_to_constant_strings {
+  match Equal@19(a, const b)
+  require dtype(a) == string else "the inputs are no strings"
+  let words = distinct(array(b))
+  let counts = TfIdfVectorizer(Reshape(a, [-1,1]), mode="TF", min_gram_length=1, max_gram_length=1, max_skip_count=0,
+    ngram_counts=[0], ngram_indexes=range(len(words)), pool_strings=words)
+  let numbers = Cast(MatMul(counts, range(1, len(words) + 1)), to=i64)
+  => Equal(shaped_like(numbers, a), ordinals_among_distinct(array(b)))
+  check a: string[9,1] | string[], b: ["a", "", "a"], target: 9
+}
+
+# Equal strings get equal numbers.
+adapt equal_strings {
+  match Equal@19(a, b)
+  require dtype(a) == string else "the inputs are no strings"
+  let first = Reshape(a, [-1])
+  let _, _, numbers = Unique(Concat(first, Reshape(b, [-1]), axis=0))
+  let of_a, of_b = Split(numbers, Concat(Shape(first), Shape(Reshape(b, [-1])), axis=0))
+  => Equal(shaped_like(of_a, a), shaped_like(of_b, b))
+  check a: string[4,1] | string[], b: string[5] | string[0], target: 11
 }
 
 # Rounding to float64 keeps the order but may tie. Numbers that tie are close, so their difference is exact.

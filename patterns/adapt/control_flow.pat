@@ -23,14 +23,14 @@ adapt scan_negative_axes {
   match *ys = Scan@11(*xs, scan_input_axes=inward?, scan_output_axes=outward?, **rest)
   => Scan@9(*xs, scan_input_axes=counted_from_front(inward, xs), scan_output_axes=counted_from_front(outward, ys), **rest)
   check xs: [f32[2], f32[2,3]], ys: 2, num_scan_inputs: 1, inward: [-1] | [1], outward: none | [-1],
-    body: graph("g (float[2] s, float[2] x) => (float[2] t, float[2] y) { t = Add(s, x) y = Neg(t) }")
+    body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }")
 }
 
 adapt scan_without_batch_axis {
   match Scan@8(lengths?, *xs, body=body, num_scan_inputs=count, directions=directions?)
   => *scan_each_in_batch(lengths, xs, body, count, directions)
   check lengths: none | input([3,1]), xs: [f32[2,2], f32[2,3,2]], count: 1, directions: none | [1], outputs: 2,
-    body: graph("g (float[2] s, float[2] x) => (float[2] t, float[2] y) { t = Add(s, x) y = Neg(t) }"), target: 11
+    body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }"), target: 11
 }
 
 adapt scan_with_batch_axis {
@@ -39,5 +39,5 @@ adapt scan_with_batch_axis {
   => *scan_as_batch_of_one(xs, body, count, in_axes, in_ways, out_axes, out_ways)
   check xs: [f32[2], f32[2,2]], count: 1, in_axes: none | [1], in_ways: none | [1], out_axes: none | [1],
     out_ways: none | [1], outputs: 2, target: 8,
-    body: graph("g (float[2] s, float[2] x) => (float[2] t, float[2] y) { t = Add(s, x) y = Neg(t) }")
+    body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }")
 }

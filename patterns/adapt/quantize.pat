@@ -15,8 +15,7 @@ adapt quantize_per_tensor for R in QuantizeLinear | DequantizeLinear {
 
 adapt quantize_type_by_zero_point {
   match QuantizeLinear@21(x, scale, zero?, output_dtype=type, block_size=0, **rest)
-  require type != 0 else "output_dtype is not given"
-  => QuantizeLinear@19(x, scale, zero or Expand(like(type, 0), dims(scale)), **rest)
+  => QuantizeLinear@19(x, scale, zero or (Expand(like(type, 0), dims(scale)) if type else none), **rest)
   check x: f32[2,3], scale: 0.1 | [0.1, 0.2, 0.3], type: i8 | u8
 }
 

@@ -20,3 +20,12 @@ def sparse(dense: list[float]) -> SparseTensor:
 def grid(height: int, width: int) -> Array:
     """The (x, y) of each cell."""
     return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)
+
+
+def distinct(data: Array) -> list[object]:
+    return list(np.unique(data))
+
+
+def ordinals_among_distinct(data: Array) -> Array:
+    """For each element, its position in `distinct(data)`, from 1."""
+    return np.asarray(np.searchsorted(np.unique(data), data) + 1)

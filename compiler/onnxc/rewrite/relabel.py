@@ -47,6 +47,8 @@ def _in_range(node: Node, name: str, attribute: Attribute, op: OpDef, facts: OpF
         return attribute
     counted = node.result if axis.of_output else node.operands[0]
     if (rank := counted.rank) is None:
+        if value == op.attrs[name].default:
+            return attribute
         raise Declined(f"{op} takes no negative '{name}', and the rank is not known")
     items = [item + rank if item < 0 else item for item in items]
     return Attribute(kind, items if isinstance(value, list) else items[0])
