@@ -9,8 +9,9 @@ from onnxc.ir import OnnxcError
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.report import PassReport
 from onnxc.rewrite.rule import Kind
-from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
 from onnxc.runtime.inputs import cannot_run, describe_inputs, input_sets
+from onnxc.runtime.kernels import missing_kernels
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.seeded import check_dims, seeded_inputs
 from onnxc.runtime.verdict import Trial, Verdict
@@ -113,7 +114,10 @@ class Verification:
             runner.check_as_written()
             return self._run(runner)
         except RunError as error:
-            raise OnnxcError(cannot_run("the result", error, self._options.inputs)) from None
+            reasons = [cannot_run("the result", error, self._options.inputs)]
+            if isinstance(error, UnsupportedError):
+                reasons += missing_kernels(self._compilation.model, self._compilation.registry)
+            raise OnnxcError(*reasons) from None
 
     def _judge(self, baseline: Trial, trial: Trial) -> Verdict:
         """fix-fp16 is meant to differ from a model that overflows, and to agree with it computed in float32."""

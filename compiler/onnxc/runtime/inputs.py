@@ -41,7 +41,11 @@ def describe_inputs(sets: Sequence[Feeds], given: Sequence[Any]) -> str:
 
 def cannot_run(model: str, error: RunError, given: Sequence[Any]) -> Diagnostic:
     if isinstance(error, LoadError | UnsupportedError):
-        mend = "the fit-kernels pass may help" if isinstance(error, UnsupportedError) else "`onnxc check` may say why"
+        mend = (
+            "the model may be valid, but needs what this onnxruntime lacks"
+            if isinstance(error, UnsupportedError)
+            else "`onnxc check` may say why"
+        )
         return Diagnostic("cannot-run", f"onnxruntime cannot load {model}: {error}", remedy=mend)
     remedy = "check that the inputs suit the model" if given else "give real data with --inputs, or sizes with --dim"
     return Diagnostic(
@@ -91,9 +95,17 @@ def _misfits(feeds: Feeds, runner: Runner) -> Iterator[tuple[str, str]]:
         if name not in feeds:
             if name not in runner.defaulted and not isinstance(type_, OptionalType):
                 yield f"input '{name}' is not given", f"add an array of type {type_} under that name"
-        elif isinstance(type_, TensorType) and not _fits(array := np.asarray(feeds[name]), type_):
-            given = f"{array.dtype}{list(array.shape)}"
+        elif isinstance(type_, TensorType) and (given := _unfitting(feeds[name], type_)):
             yield f"input '{name}' is {given}, but the model takes {type_}", "give an array of that type and shape"
+
+
+def _unfitting(data: Any, type_: TensorType) -> str | None:
+    """What the data is, if it is not of that type."""
+    try:
+        array = np.asarray(data)
+    except (ValueError, TypeError):
+        return "not an array"
+    return None if _fits(array, type_) else f"{array.dtype}{list(array.shape)}"
 
 
 def _fits(array: Array, type_: TensorType) -> bool:

@@ -128,9 +128,14 @@ class _Sizes:
         data = [value for value, usage in usages.items() if usage.role is Role.DATA]
         for value in data:
             self._settle(value, usages[value], guess.length)
-        steps = (self._shapes[v][1] for v in data if len(self._shapes[v]) > 1 and usages[v].cache_axis is None)
-        self.length = next(steps, guess.length)
-        """How many steps the model is given."""
+        axes = [
+            (isinstance(dim, int), size)
+            for value in data
+            if usages[value].cache_axis is None
+            for dim, size in zip(_shape_of(value.type)[1:], self._shapes[value][1:])
+        ]
+        _, self.length = min(axes, key=lambda axis: axis[0], default=(False, guess.length))
+        """How many steps the model is given: the first dim after the batch, a free one if there is any."""
         for value, usage in usages.items():
             if value not in self._shapes:
                 self._settle(value, usage, self.length + (self.past if usage.role is Role.MASK else 0))

@@ -1,0 +1,83 @@
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+import onnxc
+from tests.support import codes, model, normal
+
+TANH = "g (float[n,8] x) => (float[n,8] y) { a = Abs(x) t = Tanh(a) y = Neg(t) }"
+SWAP = "{} swap {{\n match Tanh(x)\n => Sigmoid(x)\n}}"
+
+
+@pytest.fixture
+def compiled(tmp_path):
+    def run(proto, passes, rule=None, **options):
+        onnx.save(proto, tmp_path / "in.onnx")
+        if rule:
+            (tmp_path / "rule.pat").write_text(rule)
+            options["patterns"] = [tmp_path / "rule.pat"]
+        report = onnxc.compile_file(tmp_path / "in.onnx", tmp_path / "out.onnx", passes, verify=True, **options)
+        return {found.code: found.message for found in report.diagnostics}
+
+    return run
+
+
+def bad_group(body):
+    proto = model(f"g (float[1,2,5] x) => (float[1,2,5] y) {{ c = Conv<group = -2>(x, w) y = {body}(c) }}")
+    proto.graph.initializer.append(numpy_helper.from_array(normal(2, 1, 1), "w"))
+    return proto
+
+
+def test_a_right_result_is_noted(compiled):
+    said = compiled(model(TANH, 12), ["adapt-opset"], opset=18)
+    assert "agrees with the original on 2 seeded input sets" in said["verified"]
+
+
+def test_a_wrong_rewrite_is_refused_and_nothing_is_written(compiled, tmp_path):
+    with pytest.raises(onnxc.OnnxcError, match="after apply-patterns, output 'y' differs") as error:
+        compiled(model(TANH, 12), ["apply-patterns", "adapt-opset"], SWAP.format("rewrite"), opset=18)
+    assert codes(error) == ["mismatch", "diverges"] and "'t' is the first" in str(error.value)
+    assert not (tmp_path / "out.onnx").exists()
+
+
+def test_a_repair_may_change_results_with_a_warning(compiled):
+    said = compiled(model(TANH), ["apply-patterns"], SWAP.format("repair"))
+    assert "apply-patterns changed the results on purpose" in said["verify-repaired"] and "verified" not in said
+    with pytest.raises(onnxc.OnnxcError):
+        compiled(model(TANH), ["apply-patterns"], SWAP.format("repair"), werror=True)
+
+
+def test_an_original_that_cannot_run_is_said_to(compiled):
+    assert "the original cannot run" in compiled(bad_group("Tanh"), ["fix-conv-group"])["verified-runs"]
+
+
+def test_passes_after_a_repair_are_held_to_the_repaired_model(compiled):
+    with pytest.raises(onnxc.OnnxcError, match="after apply-patterns"):
+        compiled(bad_group("Tanh"), ["fix-conv-group", "apply-patterns"], SWAP.format("rewrite"))
+    right = "rewrite negate {\n match Neg(x)\n => Mul(x, -1.0)\n}"
+    said = compiled(bad_group("Neg"), ["fix-conv-group", "apply-patterns"], right)
+    assert "agrees with the model after fix-conv-group" in said["verified"]
+
+
+def test_a_result_that_cannot_run_is_refused(compiled):
+    with pytest.raises(onnxc.OnnxcError, match="cannot load the result"):
+        compiled(model("g (float[2] x) => (float[2] y) { y = my.Op(x) }", my=1), ["adapt-opset"])
+
+
+def test_a_missing_kernel_is_named(compiled):
+    with pytest.raises(onnxc.OnnxcError, match="no kernel for Tan") as error:
+        compiled(model("g (double[2] x) => (double[2] y) { y = Tan(x) }"), ["adapt-opset"])
+    assert codes(error) == ["cannot-run", "no-kernel"]
+
+
+def test_fix_fp16_is_held_to_the_original_in_float32(compiled):
+    proto = model(
+        """g (float16[1,4] x) => (float16[1,4] y) {
+        eps = Constant<value = float16 {168}>()
+        m = ReduceMean<axes = [-1]>(x) d = Sub(x, m) s = Mul(d, d) v = ReduceMean<axes = [-1]>(s)
+        e = Add(v, eps) r = Sqrt(e) y = Div(d, r) }""",
+        17,
+    )
+    said = compiled(proto, ["fix-fp16"], inputs={"x": np.array([[900, -900, 5, 300]], np.float16)})
+    assert "agrees with the original computed in float32" in said["verified"]
