@@ -1,10 +1,6 @@
 # Ops that make a tensor from a shape or from a few numbers.
+from "onnxc/adapt/shape_math.pat" import typed
 from onnxc.patterns.helpers.indices import count_by_loop, extent, iota, take, from_front
-
-define converted(x, type) {
-  when dtype(x) == type => x
-  => Cast(x, to=type)
-}
 
 # 0, 1, ... count-1, and nothing for a negative count.
 define count_up(count) {
@@ -25,12 +21,12 @@ adapt range_by_counting {
   match Range(start, limit, delta, stash_type=_)
   let type = dtype(start)
   let work = f64 if type == f64 else f32
-  let first = converted(start, work)
-  let step = converted(delta, work)
-  let count = Ceil(Div(converted(Sub(converted(limit, work), first), f64), converted(delta, f64)))
+  let first = typed(start, work)
+  let step = typed(delta, work)
+  let count = Ceil(Div(typed(Sub(typed(limit, work), first), f64), typed(delta, f64)))
   when is_int(start) =>
-    converted(integer_range(converted(start, i64), converted(limit, i64), converted(delta, i64)), type)
-  => converted(Add(Mul(Cast(count_up(Cast(count, to=i64)), to=work), step), first), type)
+    typed(integer_range(typed(start, i64), typed(limit, i64), typed(delta, i64)), type)
+  => typed(Add(Mul(Cast(count_up(Cast(count, to=i64)), to=work), step), first), type)
   check start: 0 | input(7), limit: input(5) | input(-2), delta: 1 | input(-3) | 2, target: 7 | 9
   check start: input(0.5), limit: input(2.0) | input(-1.0), delta: input(0.4), target: 9
   check start: i32(3), limit: i32(9), delta: i32(4), target: 9
@@ -74,14 +70,14 @@ define one_hot(indices, depth, values, axis) {
 
 adapt one_hot_by_comparing {
   match OneHot(indices, depth, values, axis=axis)
-  let count = Reshape(converted(depth, i64), [])
-  => one_hot(from_front(converted(indices, i64), count), count, values, axis)
+  let count = Reshape(typed(depth, i64), [])
+  => one_hot(from_front(typed(indices, i64), count), count, values, axis)
   check indices: input([[0,-1],[7,1]]), depth: 4 | input([4]), values: input([2.0,5.0]), axis: -1 | 0 | 1, target: 8
 }
 
 # In this version a negative index selects no class.
 adapt early_one_hot_by_comparing {
   match OneHot@9(indices, depth, values, axis=axis)
-  => one_hot(converted(indices, i64), Reshape(converted(depth, i64), []), values, axis)
+  => one_hot(typed(indices, i64), Reshape(typed(depth, i64), []), values, axis)
   check indices: input([1,-1]), depth: 2, values: [2.0,5.0], axis: -1, target: 7, expect: [[2.0,5.0],[2.0,2.0]]
 }

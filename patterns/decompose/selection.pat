@@ -2,6 +2,7 @@
 from "generators.pat" import diagonals
 from onnxc.patterns.helpers.indices import numbered, take
 from onnxc.patterns.helpers.searching import coordinates_of_true, true_positions, unique
+from onnxc.patterns.helpers.suppression import suppress
 
 define masked(condition, a, b) {
   => Add(Mul(Cast(condition, to=dtype(a)), a), Mul(Cast(Not(condition), to=dtype(a)), b))
@@ -49,4 +50,12 @@ adapt unique_by_comparing {
   => *unique(x, axis, ascending)
   check x: within(i64[6,2], 0, 1) | input([[2.5,1.0],[0.5,3.0],[2.5,1.0]]) | within(i8["n",2,2], -1, 0), axis: none | 0 | -1,
     ascending: 0 | 1, outputs: 4, target: 9
+}
+
+adapt non_max_suppression {
+  match NonMaxSuppression(boxes, scores, most?, overlap?, least?, center_point_box=centered)
+  => suppress(boxes, scores, most or i64(0), overlap or f32(0), least or none, centered)
+  check boxes: within(f32[2,9,4], 0, 1), scores: f32[2,"c",9], most: input([4]), overlap: 0.2, least: none | input([0.0]),
+    centered: 0 | 1, target: 9
+  check boxes: within(f32[1,5,4], 0, 1), scores: f32[1,2,5], most: none | 9, centered: 0, target: 7
 }

@@ -81,6 +81,8 @@ def inlined(emit: Emitter, body: Graph, arguments: Sequence[Term]) -> list[Term]
     values.update(zip(body.inputs, (argument.value for argument in arguments)))
     cloner = Cloner(inference.model, values)
     for node in cloner.nodes(body):
+        for value in node.results:
+            value.declared = None  # it was said of other arguments
         inference.node(node)
         emit.build.nodes.append(node)
     return [Term(emit, cloner.lookup(value) or value) for value in body.outputs]

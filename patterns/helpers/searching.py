@@ -32,8 +32,9 @@ def _true_positions(emit: Emitter, mask: Term) -> Term:
     if emit.opset >= 9:
         return emit.op("NonZero", mask).squeeze(0)
     size = mask.dim(0)
-    counts = emit.op("CumSum", emit.concat([emit.term([0]), mask.cast(DType.i64)]), 0).ranked(1, DType.i64)
-    wanted = emit.iota(counts.take(size))
+    ones = mask.cast(DType.i64)
+    total, counts = emit.repeat(size, [emit.term(0)], lambda i, so_far: [so_far + ones.take(i), so_far])
+    wanted = emit.iota(total)
 
     def halve(span: Term, low: Term) -> list[Term]:
         half = span / 2

@@ -7,7 +7,7 @@ shape arithmetic for dynamic ones.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
@@ -48,6 +48,7 @@ class Emitter:
     def __init__(self, build: Builder) -> None:
         self.build = build
         self.opset = build.target.opsets.get("", 0)
+        self.largest_table = LARGEST_TABLE
         self.memo: dict[Any, Term] = {}
 
     def wrap(self, thing: Any) -> Any:
@@ -71,11 +72,10 @@ class Emitter:
 
     def apply(self, name: str, fold: Callable[..., Any], /, *operands: Term, **params: Any) -> Term:
         """The op, or its result if the operands are small constants."""
-        if all(operand.is_table for operand in operands):
+        arrays = [data for operand in operands if (data := operand.table) is not None]
+        if len(arrays) == len(operands) and _result_size(name, arrays, params) <= self.largest_table:
             with np.errstate(all="ignore"):
-                result = np.asarray(fold(*(operand.data for operand in operands)))
-            if result.size <= LARGEST_TABLE:
-                return self.term(result)
+                return self.term(np.asarray(fold(*arrays)))
         return self.op(name, *operands, **params)
 
     def concat(self, parts: Sequence[Term], axis: int = 0) -> Term:
@@ -94,7 +94,7 @@ class Emitter:
     def iota(self, count: Term | int) -> Term:
         """0, 1, ... count-1, as int64."""
         count = self.term(count)
-        if (known := count.known) is not None and (known <= LARGEST_TABLE or self.opset < 11):
+        if (known := count.known) is not None and (known <= self.largest_table or self.opset < 11):
             return self.term(np.arange(known, dtype=np.int64))
         return self.op("Range", 0, count, 1).ranked(1)
 
@@ -120,7 +120,10 @@ class Emitter:
             self.build, self.memo = outer, memo
 
     def repeat(self, trips: Term, state: Sequence[Term], step: Callable[..., Sequence[Term]]) -> list[Term]:
-        """The state after `state = step(i, *state)` for each i below `trips`. Its dims may change, but not its rank."""
+        """The state after `state = step(i, *state)` for each i below `trips`. Its dims may change, but not its rank.
+
+        Whatever else `step` returns is stacked, and follows the state.
+        """
         return self._loop(trips, self.term(True), state, lambda i, more, *old: [more, *step(i, *old)])
 
     def repeat_while(
@@ -144,10 +147,10 @@ class Emitter:
     ) -> list[Term]:
         types = [TensorType(part.dtype, (None,) * part.rank) for part in state]
         graph = self.region("body", [TensorType(DType.i64, ()), TensorType(DType.bool, ()), *types], body)
-        inner = self.wrap(graph.outputs[1:])
-        ranks = [*(part.rank for part in state), *(part.rank + 1 for part in inner[len(state) :])]
-        results = self.ops("Loop", len(inner), trips, more, *state, body=graph)
-        return [result.ranked(rank, part.dtype) for result, rank, part in zip(results, ranks, inner)]
+        stacked = self.wrap(graph.outputs[1 + len(state) :])
+        kinds = [*((part.rank, part.dtype) for part in state), *((part.rank + 1, part.dtype) for part in stacked)]
+        results = self.ops("Loop", len(kinds), trips, more, *state, body=graph)
+        return [result.ranked(*kind) for result, kind in zip(results, kinds)]
 
 
 class Term:
@@ -174,14 +177,15 @@ class Term:
         return self.emit.build.target.inference.constants.of(self.value)
 
     @property
-    def is_table(self) -> bool:
+    def table(self) -> Array | None:
+        """The data, if it is small enough to compute with."""
         sizes = [size for size in self.value.shape or () if isinstance(size, int)]
-        return math.prod(sizes) <= LARGEST_TABLE and self.data is not None
+        return self.data if math.prod(sizes) <= self.emit.largest_table else None
 
     @property
     def known(self) -> Any:
         """The one element, if that is all there is and it is known at compile time. Otherwise None."""
-        data = self.data if self.is_table else None
+        data = self.table
         return literals.to_python(data.reshape(())) if data is not None and data.size == 1 else None
 
     def ranked(self, rank: int, dtype: DType | None = None) -> Term:
@@ -362,6 +366,15 @@ class Term:
 
     def __invert__(self) -> Term:
         return self.emit.apply("Not", np.logical_not, self)
+
+
+def _result_size(name: str, arrays: Sequence[Array], params: Mapping[str, Any]) -> int:
+    """Known before the result is allocated, since small operands can broadcast to a huge one."""
+    if name.startswith("Gather"):
+        return arrays[0].size // max(int(arrays[0].shape[params["axis"]]), 1) * arrays[1].size
+    if name in ("Concat", "Reshape", "Compress"):
+        return sum(array.size for array in arrays)
+    return math.prod(np.broadcast_shapes(*(array.shape for array in arrays)))
 
 
 def _truncating_divide(dividend: Array, divisor: Array) -> Any:
