@@ -8,40 +8,20 @@ from typing import Any
 from onnxc.ir import Dim, Value
 from onnxc.pat import builds
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.cleanup import targets
 
 _FAR = 2**63 - 1
 
 
 @builds
 def constant_target(build: Builder, x: Value, y: Value) -> list[int] | None:
-    """A target that reshapes `x` to the shape of `y` whatever the symbols are, with `allowzero` off.
-
-    0 copies a dim. -1 is used only beside plain numbers: beside a dim that may be 0, it would have no solution.
-    """
-    if y.shape is None or 0 in y.shape:
-        return None
-    source = x.shape or ()
-    open_axes = [axis for axis, dim in enumerate(y.shape) if not isinstance(dim, int)]
-    target = [dim if isinstance(dim, int) else 0 for dim in y.shape]
-    if all(y.shape[axis] is not None and source[axis : axis + 1] == (y.shape[axis],) for axis in open_axes):
-        return target
-    return [size or -1 for size in target] if len(open_axes) == 1 else None
+    """A target that reshapes `x` to the shape of `y` whatever the symbols are, with `allowzero` off."""
+    return targets.reshape_target(x.shape, y.shape)
 
 
 @builds
 def unit_axes(build: Builder, short: Value, long: Value) -> list[int] | None:
-    """The axes of size 1 that `long` has beyond the dims of `short`, if that is the whole difference."""
-    if short.shape is None or long.shape is None or None in long.shape:
-        return None
-    axes, matched = [], 0
-    for axis, dim in enumerate(long.shape):
-        if short.shape[matched : matched + 1] == (dim,):
-            matched += 1
-        elif dim == 1:
-            axes.append(axis)
-        else:
-            return None
-    return axes if matched == len(short.shape) else None
+    return targets.unit_axes(short.shape, long.shape)
 
 
 def from_front(axes: Sequence[int], rank: int) -> list[int]:

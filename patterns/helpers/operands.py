@@ -97,6 +97,10 @@ def is_moderate(*constants: Any) -> bool:
     return all(np.all((m >= 1 / _MODERATE) & (m <= _MODERATE)) for m in magnitudes)
 
 
+def is_power_of_two(constant: Any) -> bool:
+    return bool(np.all(np.abs(np.frexp(constant)[0]) == 0.5))
+
+
 def holds_exactly(narrow: DType, wide: DType) -> bool:
     """Whether every value of one type survives a Cast to the other, and is still the same number."""
     return narrow is wide or wide.name in _WIDER.get(narrow.name, "").split()

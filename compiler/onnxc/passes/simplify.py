@@ -14,7 +14,10 @@ from onnxc.rewrite.cleanup.duplicates import Fingerprints, merge_weights
 from onnxc.rewrite.cleanup.editor import Editor
 from onnxc.rewrite.cleanup.effects import Effects
 from onnxc.rewrite.cleanup.folding import Savings, fold_constants
+from onnxc.rewrite.cleanup.sizes import merge_sizes
+from onnxc.rewrite.cleanup.splits import join_slices
 from onnxc.rewrite.cleanup.subexpressions import merge_subexpressions
+from onnxc.rewrite.cleanup.targets import fix_targets
 from onnxc.rewrite.greedy import GreedyDriver
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rule import RuleSet, Target
@@ -71,12 +74,15 @@ class _Simplifier:
         remove_dead_code(editor, effects)
         inline_branches(editor)
         fold_constants(editor, self.savings)
+        fix_targets(editor)
+        merge_sizes(editor)
         self._merge(editor, effects)
         legalizer = Legalizer(editor.target, self.adapt_rules, decompose=False)
         for rules in self.phases:
             if GreedyDriver(rules, legalizer, editor.rewriter).run(editor.root).rewrites:
                 fold_constants(editor, self.savings)
                 self._merge(editor, effects)
+        join_slices(editor)
 
     def _merge(self, editor: Editor, effects: Effects) -> None:
         merge_weights(editor, self.fingerprints)

@@ -1,5 +1,5 @@
 from onnxc.patterns.helpers.channels import is_per_channel, rounded, vector
-from onnxc.patterns.helpers.operands import is_moderate, is_only_output, is_private
+from onnxc.patterns.helpers.operands import is_moderate, is_only_output, is_power_of_two, is_private
 from onnxc.patterns.helpers.movement import from_front
 
 # Two constants whose product takes no more room than they do.
@@ -7,21 +7,20 @@ define combine_well(x, a, b) {
   => not is_const(x) and (size(a) == 1 or size(b) == 1 or shape(a) == shape(b)) and is_private(a, b)
 }
 
-# Integer division truncates, so it joins with nothing. Float16 rounds too coarsely to regroup.
+# Floats are regrouped only where that is exact, since a Floor or a Cast may follow. Integer division truncates, so
+# it joins with nothing.
 rewrite merge_scales {
   match Mul(Mul(x, const a) | Div(x, const over), const b)
   require combine_well(x, a or over, b) else "the joint constant would grow the file"
-  when is_int(x) and a => Mul(x, Mul(a, b))
-  when dtype(x) in [f32, f64] and is_moderate(a or over, b) => Mul(x, Mul(a, b) if a else Div(b, over))
-  check x: f32[2,3] | i64[2,3], a: [3,2,5] | 2, over: 2, b: 4 | [[2],[3]]
+  let is_safe = dtype(x) in [f32, f64] and is_moderate(a or over, b)
+  when a and (is_int(x) or (is_safe and (is_power_of_two(a) or is_power_of_two(b)))) => Mul(x, Mul(a, b))
+  when over and is_safe and is_power_of_two(b) => Div(x, Div(over, b))
+  check x: f32[2,3] | i64[2,3], a: [3,2,5] | 2, over: 3, b: 4 | [[2],[3]]
 }
 
-# Floats are joined only where they have one sign: x + c - c is how some models round.
 rewrite merge_offsets {
   match Add(Add(x, const a), const b)
-  require combine_well(x, a, b) else "the joint constant would grow the file"
-  require is_int(x) or (dtype(x) in [f32, f64] and is_moderate(a, b) and min(elements(array(a) * array(b))) > 0)
-    else "the constants may cancel"
+  require is_int(x) and combine_well(x, a, b) else "floats would round otherwise, or the file would grow"
   => Add(x, Add(a, b))
   check x: f32[2,3] | i64[2,3], a: [3,2,5] | -2, b: 4
 }

@@ -61,3 +61,17 @@ rewrite fuse_widened_rms_norm {
   => RMSNormalization(x, affine(g, x, axis), axis=axis, epsilon=item(eps))
   check x: f16[2,8], eps: 1e-2, axes: [-1], g: f16[8]
 }
+
+# Keras scales the reciprocal of the deviation first, and applies it to the input and the mean apart.
+rewrite fuse_spread_layer_norm {
+  match m = mean(x, axes)
+  match d = Sub(x, m)
+  match root = Sqrt(Add(mean(Mul(d, d) | Pow(d, 2.0), axes), const eps))
+  match factor = Div(g, root) | Mul(Reciprocal(root), g)
+  match Add(Mul(x, factor), Sub(b, Mul(m, factor)))
+  require has_op("LayerNormalization") and dtype(x) == f32 else "the opset has no LayerNormalization for this type"
+  require is_one_number(eps, x) else "epsilon is not one number"
+  let axis = first_axis(x, axes)
+  => LayerNormalization(x, affine(g, x, axis), affine(b, x, axis), axis=axis, epsilon=item(eps))
+  check x: f32[2,3,4], eps: 1e-2, axes: [-1], g: f32[4], b: f32[4]
+}

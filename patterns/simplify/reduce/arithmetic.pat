@@ -1,5 +1,5 @@
 # Identities that hold for every input, NaN and infinities included. x * 0 and x - x are not among them.
-from onnxc.patterns.helpers.operands import adds_exactly_nothing, broadcasts_into, is_filled
+from onnxc.patterns.helpers.operands import adds_exactly_nothing, broadcasts_into, is_filled, is_one_number
 
 rewrite drop_times_one for M in Mul | Div | Pow | And {
   match M(x, const one)
@@ -54,6 +54,7 @@ rewrite subtract_negated {
 rewrite divide_by_root {
   match root = Sqrt(v)
   match Mul(x, Reciprocal(root) | Div(1.0, root) | Pow(root, -1.0))
+  require broadcasts_into(root, x) else "it would take more divisions than `x` has elements"
   => Div(x, root)
   check x: f32[2,3], v: within(f32[2,1], 0.5, 2)
 }
@@ -100,4 +101,19 @@ rewrite merge_clips {
   require floor_ <= ceiling else "the ranges do not overlap"
   => Clip(x, min=floor_, max=ceiling)
   check x: f32[8], low: -0.5, high: 0.5, low2: -1.0 | 0.2 | 0.7, high2: 0.9 | 0.3
+}
+
+rewrite merge_bounds for M in Min | Max {
+  match M(M(x, const a), const b)
+  require is_one_number(a, x) and is_one_number(b, x) and not is_const(x) else "the bounds are not plain numbers"
+  => M(x, M(a, b))
+  check x: f32[8], a: -0.5, b: -0.7 | [0.2] | [[0.2]]
+}
+
+rewrite clip_between_bounds {
+  match Min(Max(x, const low), const high) | Max(Min(x, const high), const low)
+  require dtype(x) == f32 and is_one_number(low, x) and is_one_number(high, x) else "the bounds are not plain numbers"
+  require -inf < item(low) <= item(high) < inf else "the bounds cross"
+  => Clip(x, min=item(low), max=item(high))
+  check x: f32[8], low: -0.5 | [0.7], high: 0.5 | [[0.5]]
 }

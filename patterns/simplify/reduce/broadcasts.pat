@@ -24,3 +24,42 @@ rewrite merge_expands {
   => Expand(x, shape(y))
   check x: f32[3], first: [2,3], second: [4,2,3] | [4,1,1]
 }
+
+# The number that a ConstantOfShape repeats.
+define scalar(fill) {
+  => 0.0 if fill == none else item(fill)
+}
+
+rewrite skip_fill for B in Add | Mul | Min | Max | And | Or | Equal {
+  match y = B(shared ConstantOfShape(dims, value=fill?), other)
+  require broadcast_to([other], y) else "the ConstantOfShape decides the result's shape"
+  => B(like(other, scalar(fill)), other)
+  check dims: [2,3], fill: f32([0.5]) | bool([true]), other: f32[2,3] | bool[2,3]
+}
+
+# The other operands must give the shape by themselves.
+rewrite skip_broadcast_in_where {
+  match y = Where(shared Expand(small, dims), a, b) | Where(condition, shared Expand(left, dims), b)
+    | Where(condition, a, shared Expand(right, dims))
+  let operands = [condition if small == none else small, a if left == none else left, b if right == none else right]
+  require broadcast_to(operands, y) else "the Expand decides the result's shape"
+  => Where(*operands)
+  check small: bool[3], condition: bool[2,1], a: f32[2,3] | f32[], b: f32[], left: f32[3], right: f32[], dims: [2,3]
+}
+
+rewrite skip_fill_in_where {
+  match filled = shared ConstantOfShape(dims, value=fill?)
+  match y = Where(condition, filled, b) | Where(condition, a, filled)
+  require broadcast_to([condition, b if a == none else a], y) else "the ConstantOfShape decides the result's shape"
+  when a == none => Where(condition, scalar(fill), b)
+  => Where(condition, a, scalar(fill))
+  check condition: bool[2,1], a: f32[3] | f32[], b: f32[3], dims: [2,3], fill: none | f32([0.5])
+}
+
+# The Cast is applied to the one number, and folded.
+rewrite cast_fill {
+  match Cast(ConstantOfShape(dims, value=fill?), to=to)
+  require dtype(to) in [f16, f32, f64, i32, i64, bool] else "ConstantOfShape may lack the type"
+  => ConstantOfShape(dims, value=Cast(like(fill, [item(fill)]) if fill else f32([0]), to=to))
+  check dims: input([2,3]), fill: none | f32([2.5]) | i64([3]), to: i32 | f16
+}

@@ -55,3 +55,20 @@ rewrite rejoin_halves {
   => x
   check x: f32[4,4], first: 0 | -1, second: 1, split: [2,2]
 }
+
+rewrite gather_keeping_axis {
+  match Unsqueeze(shared Gather(x, const index, axis=axis), axes=const back)
+  require rank(index) == 0 and size(back) == 1 and item(back) % rank(x) == axis % rank(x) else "another axis is added"
+  => Gather(x, like(index, [item(index)]), axis=axis)
+  check x: f32[2,3], index: -1, axis: 0 | -1, back: [0] | [-1]
+}
+
+# How exporters write `x[:] = rows`.
+rewrite scatter_every_row {
+  match counted = Unsqueeze(shared Range(0, count, 1), axes=[-1])
+  match ScatterND(x, shared counted | const indices, rows)
+  require same_shape(x, rows) else "not every row is written"
+  when counted != none => rows
+  when shape(indices) == [len(x), 1] and elements(indices) == range(len(x)) => rows
+  check x: f32[3,2], rows: f32[3,2], count: 3, indices: [[0], [1], [2]] | [[1], [0], [2]]
+}

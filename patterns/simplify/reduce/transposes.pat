@@ -60,3 +60,18 @@ rewrite idle_transpose_after_reshape {
   when dims != none => Reshape(x, dims)
   check x: f32[2,3], target: [3,1,2], axes: [1], perm: [1,0,2] | [2,1,0]
 }
+
+family Unary = Abs | Clip | Elu | Erf | Exp | Gelu | HardSigmoid | HardSwish | LeakyRelu | Log | Neg | Relu
+  | Sigmoid | Softplus | Sqrt | Tanh
+
+rewrite transpose_across_unary for F in Unary {
+  match Transpose(F(Transpose(x, perm=first), **rest), perm=second)
+  => transposed(F(x, **rest), permuted(first, second))
+  check x: within(f32[2,3,4], 0.5, 2), first: [1,2,0], second: [2,0,1]
+}
+
+rewrite transpose_after_binary for B in Add | Sub | Mul | Div {
+  match B(Transpose(x, perm=perm), Transpose(y, perm=perm))
+  => Transpose(B(x, y), perm=perm)
+  check x: f32[2,3,4], y: f32[2,1,4], perm: [1,2,0]
+}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from onnxc.analysis.constants import Constants
 from onnxc.ir import Graph, Model, Node, Value
+from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Kind, Plan, Target
+from onnxc.rewrite.rule import Declined, Kind, Plan, Target
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,19 @@ class Editor:
         if claimed := self.claim(rule, node):
             self.rewriter.replace(node, plan, self.target)
         return claimed
+
+    def rebuild(self, rule: str, node: Node, make: Callable[[Builder, Node], Value | None]) -> None:
+        """Replace a node that has one result by what `make` builds, if it builds anything that is legal here."""
+        build = Builder(self.target)
+        try:
+            result = make(build, node)
+        except Declined:
+            return
+        if result is not None and all(map(self.is_legal, build.nodes)):
+            self.replace(rule, node, Plan(build.nodes, [result]))
+
+    def is_legal(self, node: Node) -> bool:
+        return self.target.select(node.op.domain, node.op.name) is node.op
 
 
 def is_named_outside(value: Value) -> bool:
