@@ -8,20 +8,49 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 from onnxc.ir import OpDef
+from onnxc.ir.diagnostics import did_you_mean
+from onnxc.ir.ops import op_key
 from onnxc.schema import sources
 from onnxc.schema.dialect import Dialect, OpFacts, Step
-from onnxc.schema.dialect_file import read_dialect
+from onnxc.schema.dialect_file import Mention, read_dialect, reported_at
+from onnxc.schema.entries import EntryError, one_of
 from onnxc.schema.text_files import files_under, read_text
 
 _NO_FACTS = OpFacts()
 
 
 def load_dialects(extra: Iterable[Traversable] = ()) -> dict[str, Dialect]:
+    """The built-in files are checked by the tests, so that loading them looks up no schema."""
     dialects: dict[str, Dialect] = {}
-    for place in (files("onnxc.dialects"), *extra):
-        for file in files_under(place, ".toml"):
-            read_dialect(read_text(file), str(file), dialects)
+    _read_all([files("onnxc.dialects")], dialects)
+    scratch = Registry(dialects)
+    for mention in _read_all(extra, dialects):
+        with reported_at(mention.place):
+            _look_up(mention, scratch)
     return dialects
+
+
+def _read_all(places: Iterable[Traversable], dialects: dict[str, Dialect]) -> list[Mention]:
+    found = (file for place in places for file in files_under(place, ".toml"))
+    return [mention for file in found for mention in read_dialect(read_text(file), str(file), dialects)]
+
+
+def _look_up(mention: Mention, registry: Registry) -> None:
+    """A fact about a misspelt op or parameter would otherwise be ignored without a word."""
+    _, domain, op, parameters, steps = mention
+    if not registry.is_strict(domain):
+        return
+    if not (versions := registry.versions(domain, op)):
+        remedy = did_you_mean(op, registry.names(domain)) or f"declare it, under [ops.{op}.1]"
+        raise EntryError(f"{op_key(domain, op)} is not a known op", remedy)
+    for version in steps:
+        if version not in versions[1:]:
+            remedy = f"key a step by its newer version; the versions are {', '.join(map(str, versions))}"
+            raise EntryError(f"{op} has no step to version {version}", remedy)
+    for parameter in parameters:
+        definitions = (registry.version(domain, op, version) for version in versions)
+        names = {name for definition in definitions for name in (*definition.attrs, *definition.input_index)}
+        one_of(parameter, sorted(names), f"{op} parameter")
 
 
 class Registry:

@@ -18,6 +18,10 @@ def onnx_schema(domain: str, name: str, opset: int) -> Any:
         return None
 
 
+def onnx_has_domain(domain: str) -> bool:
+    return domain in onnx.defs.C.schema_version_map()
+
+
 def onnx_newest_opset(domain: str) -> int:
     return int(onnx.defs.C.schema_version_map()[domain][1])
 

@@ -1,0 +1,138 @@
+"""Random nodes, taken across many versions at once, compute what onnxruntime does with the original."""
+
+import random
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+import onnxc
+from tests import support
+
+BIG = 2**63 - 1
+
+
+class Case:
+    """One node on a float input. Dims are symbolic, and operands fed at run time, by chance."""
+
+    def __init__(self, rng, shape):
+        self.rng, self.shape = rng, shape
+        dims = [f"d{axis}" if rng.random() < 0.4 else size for axis, size in enumerate(shape)]
+        self.inputs = [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, dims)]
+        self.feeds = {"x": support.normal(*shape)}
+        self.initializers = []
+
+    def operand(self, data):
+        name, array = f"v{len(self.inputs) + len(self.initializers)}", np.array(data, np.int64)
+        if self.rng.random() < 0.5:
+            self.initializers.append(numpy_helper.from_array(array, name))
+        else:
+            self.inputs.append(helper.make_tensor_value_info(name, onnx.TensorProto.INT64, array.shape))
+            self.feeds[name] = array
+        return name
+
+    def axes(self, rank):
+        chosen = self.rng.sample(range(rank), self.rng.randint(1, rank))
+        return [axis - self.rng.choice((0, rank)) for axis in chosen]
+
+    def model(self, op, operands=(), count=1, opset=22, **attributes):
+        node = helper.make_node(op, ["x", *map(self.operand, operands)], [f"y{i}" for i in range(count)], **attributes)
+        graph = helper.make_graph([node], "g", self.inputs, [], self.initializers)
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.output)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+        self.expected = support.run(model, self.feeds)
+        for info, array in zip(model.graph.output, self.expected):
+            info.type.CopyFrom(
+                helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(array.dtype), [None] * array.ndim)
+            )
+        return model, self
+
+
+def some_shape(rng, least=1):
+    return [rng.randint(least, 4) for _ in range(rng.randint(1, 3))]
+
+
+def pool(rng):
+    op, count = rng.choice(["MaxPool", "AveragePool", "LpPool"]), rng.randint(1, 2)
+    kernel = [rng.randint(1, 3) for _ in range(count)]
+    attributes = {"strides": [rng.randint(1, 3) for _ in kernel], "ceil_mode": rng.randint(0, 1)}
+    attributes["pads"] = [rng.randrange(size) for size in kernel * 2]
+    if rng.random() < 0.4:
+        attributes["dilations"] = [rng.randint(1, 2) for _ in kernel]
+    if op == "AveragePool":
+        attributes["count_include_pad"] = rng.randint(0, 1)
+    return Case(rng, [2, 2, *(rng.randint(5, 8) for _ in kernel)]).model(op, kernel_shape=kernel, **attributes)
+
+
+def reduce(rng):
+    case = Case(rng, some_shape(rng))
+    op = rng.choice(["ReduceSum", "ReduceMax", "ReduceMean", "ReduceL2", "ReduceLogSumExp"])
+    return case.model(op, [case.axes(len(case.shape))], keepdims=rng.randint(0, 1))
+
+
+def slice_(rng):
+    case = Case(rng, some_shape(rng))
+    axes = case.axes(len(case.shape))
+    steps = [rng.choice((1, 1, 2, -1, -2)) for _ in axes]
+    starts = [rng.randint(-6, 6) for _ in axes]
+    ends = [rng.choice((rng.randint(-6, 6), BIG if step > 0 else -BIG)) for step in steps]
+    return case.model("Slice", [starts, ends, axes, steps])
+
+
+def reshape(rng):
+    case = Case(rng, some_shape(rng, least=0))
+    shape = [*case.shape, 1]
+    rng.shuffle(shape)
+    return case.model("Reshape", [shape], allowzero=1)
+
+
+def unsqueeze(rng):
+    case = Case(rng, some_shape(rng, least=0))
+    rank = len(case.shape) + 2
+    return case.model("Unsqueeze", [[axis - rng.choice((0, rank)) for axis in rng.sample(range(rank), 2)]])
+
+
+def split(rng):
+    case, axis = Case(rng, [rng.choice((5, 6, 8)), rng.choice((3, 7))]), rng.randint(-2, 1)
+    if rng.random() < 0.5:
+        return case.model("Split", count=3, num_outputs=3, axis=axis)
+    first = rng.randint(0, 3)
+    return case.model("Split", [[first, case.shape[axis] - first]], count=2, axis=axis)
+
+
+def softmax(rng):
+    case = Case(rng, some_shape(rng))
+    op, axis = rng.choice(["Softmax", "LogSoftmax", "Hardmax"]), case.axes(len(case.shape))[0]
+    return case.model(op, opset=rng.choice((11, 13)), axis=axis)
+
+
+def arg_max(rng):
+    case = Case(rng, some_shape(rng))
+    case.feeds["x"] = np.sign(case.feeds["x"])
+    return case.model("ArgMax", axis=case.axes(len(case.shape))[0], keepdims=rng.randint(0, 1), select_last_index=1)
+
+
+@pytest.mark.parametrize("make", [pool, reduce, slice_, reshape, unsqueeze, split, softmax, arg_max])
+def test_results_stay_the_same(make):
+    with onnxc.Context() as context:
+        for seed in range(20):
+            rng = random.Random(seed)
+            model, case = make(rng)
+            target = rng.choice((7, 8, 9, 10, 11, 12, 13, 17, 21))
+            print(f"to opset {target}:", onnx.printer.to_text(model))
+            support.assert_computes(context.optimize(model, ["adapt-opset"], opset=target), case.feeds, case.expected)
+
+
+@pytest.mark.parametrize(
+    ("opset", "target", "text", "why"),
+    [
+        (10, 12, "(float[2] x) => (bool[2] m) { y, m = Dropout(x) }", "runtimes disagree"),
+        (13, 11, '(float[2] x, bool t) => (float[2] y) { y = Dropout(x, "", t) }', "training may be on"),
+        (6, 7, "(float[2] x) => (float[2] y) { y = Dropout(x) }", "is_test=0 asks for training"),
+        (13, 12, "(float[1,2] x) => (float[] y) <int64[0] a = {}> { y = Squeeze(x, a) }", "runtimes differ"),
+    ],
+)
+def test_what_has_no_one_meaning_is_refused(opset, target, text, why):
+    with pytest.raises(onnxc.OnnxcError, match=why):
+        onnxc.optimize(support.model(f"g {text}", opset), ["adapt-opset"], opset=target)
