@@ -30,7 +30,7 @@ adapt mod_down {
 
 adapt mod_integers {
   match Mod(a, b, fmod=truncates)
-  require is_int(a) else "the operands are floats"
+  require is_int(a)
   let type = dtype(a) if dtype(a) in [i64, u64] else i64 if dtype(a) == u32 else i32
   let dividend = as_type(a, type)
   let divisor = as_type(b, type)
@@ -45,7 +45,7 @@ adapt mod_integers {
 
 adapt mod_floats {
   match Mod(a, b, fmod=1)
-  require is_float(a) else "the operands are integers"
+  require is_float(a)
   => rounded_like(exact_fmod(widened(a), widened(b)), a)
   check a: input([-7.5, 0.1, 3e38, inf]), b: input([[-2.0], [0.3], [1e-30], [inf], [0.0]]), opset: 28, target: 9,
     tolerance: 1e-9
@@ -58,7 +58,7 @@ define power_in_doubles(x, y) {
 
 adapt pow_of_mixed_types {
   match Pow@12(x, y)
-  require dtype(x) != dtype(y) or is_int(x) else "the operands are floats of one type"
+  require dtype(x) != dtype(y) or is_int(x)
   let whole = as_type(y, i64)
   let half = Div(whole, 2)
   let root = power_in_doubles(x, half)
@@ -85,9 +85,9 @@ adapt neg {
 
 adapt abs {
   match Abs(x)
-  require is_float(x) or is_signed(x) else "the type is unsigned"
-  => Max(x, Neg(x))
-  check x: f32[8] | i32[8]
+  when is_float(x) or is_signed(x) => Max(x, Neg(x))
+  => x
+  check x: f32[8] | i32[8] | u8[8]
 }
 
 adapt sum_by_add {

@@ -58,7 +58,7 @@ adapt clip {
 
 adapt extremum_of_many for R in Max | Min {
   match R(*xs)
-  require len(xs) != 2 else "it has two inputs"
+  require len(xs) != 2
   => folded(R, xs)
   check xs: [i64[9]] | [i64[9], i64[2,1], i64[]], target: 11
 }

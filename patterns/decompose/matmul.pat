@@ -13,7 +13,8 @@ adapt gemm_by_matmul {
 
 adapt integer_matmul_by_sum {
   match MatMul(a, b)
-  require is_int(a) and rank(a) > 1 and rank(b) > 1 else "only matrices of integers are multiplied term by term"
+  require is_int(a)
+  require rank(a) > 1 and rank(b) > 1 else "an integer operand is a vector"
   => ReduceSum(Mul(Unsqueeze(a, axes=[-1]), Unsqueeze(b, axes=[-3])), axes=[-2], keepdims=0)
   check a: i32[2,3,4], b: i32[4,5] | i32[2,4,1], target: 8
 }

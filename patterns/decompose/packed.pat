@@ -5,7 +5,7 @@ from onnxc.patterns.helpers.tensor_data import zeros
 
 adapt dequantize_packed {
   match y = DequantizePacked(x, format=format, shape=sizes, output_dtype=_)
-  require has_short_blocks(format) or 0 in sizes else "this format is decoded only where the data is a constant"
+  require has_short_blocks(format) or 0 in sizes else "the data is no constant, and its blocks are not of 32 elements"
   when 0 in sizes => like(y, zeros(sizes))
   => rounded_like(decoded_blocks(x, format, sizes), y)
   check x: within(u8[36], 0, 255), format: "gguf:q4_0" | "gguf:iq4_nl", sizes: [2,32], target: 11

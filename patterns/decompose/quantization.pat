@@ -18,7 +18,7 @@ define saturated(x, zero, y) {
 
 adapt dequantize_from_bytes {
   match DequantizeLinear(x, scale, zero?, **rest)
-  require is_int(x) and bits(dtype(x)) < 8 else "the data is not narrower than a byte"
+  require is_int(x) and bits(dtype(x)) < 8
   let byte = i8 if is_signed(x) else u8
   => DequantizeLinear(Cast(x, to=byte), scale, none if zero == none else Cast(zero, to=byte), **rest)
   check x: i4([-8, 7]), scale: input(0.5), zero: i4(1), target: 13, expect: [-4.5, 3]

@@ -13,7 +13,7 @@ adapt reduce_by_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceSumSquar
 
 adapt reduce_mean_by_sum {
   match ReduceMean(x, **rest)
-  require is_float(x) else "a sum of integers may overflow"
+  require is_float(x) else "a mean of integers is to be decomposed"
   let total = ReduceSum(widened(x), **rest)
   let count = Div(rounded_like(Size(x), total), rounded_like(Size(total), total))
   when is_static(size(x) // size(total)) => rounded_like(Div(total, size(x) // size(total)), x)
@@ -43,7 +43,7 @@ adapt log_cum_sum_exp {
 
 adapt reduce_min_by_max {
   match ReduceMin(x, **rest)
-  require is_float(x) else "the least integer has no negation"
+  require is_float(x) else "a minimum of integers is to be decomposed"
   => Neg(ReduceMax(Neg(x), **rest))
   check x: f32[2,3], axes: none | [-1], keepdims: 0 | 1
 }

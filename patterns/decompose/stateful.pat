@@ -24,3 +24,20 @@ adapt linear_attention_by_loop {
   check q: f32[2,3,4], k: f32[2,3,4], v: f32[2,3,8], update_rule: "linear", q_heads: 2, kv_heads: 2, v_heads: 4,
     scale: 0.5, outputs: 3, opset: 29, target: 17
 }
+
+adapt causal_conv {
+  match CausalConvWithState(x, w, bias?, past?, activation=activation, dilation=dilation)
+  require is_static(shape(w)) else "the shape of the weight is not known"
+  let history = (dim(w, 2) - 1) * dilation
+  let samples = Pad(x, [0,0,history,0,0,0]) if past == none else Concat(past, x, axis=2)
+  let length = extent(x, 2)
+  # Conv rejects an input shorter than its kernel, so a chunk that may be empty gets a sample more.
+  let may_be_empty = not is_static(shape(x)[2]) or dim(x, 2) == 0
+  let fed = Pad(samples, [0,0,0,0,0,1]) if may_be_empty else samples
+  let sums = Conv(fed, w, bias, group=dim(w, 0), dilations=[dilation])
+  let y = Slice(sums, [0], [-1], [2]) if may_be_empty else sums
+  => y if activation == "none" else Swish(y), Slice(samples, length, [2**31 - 1], [2])
+  check x: f32[2,3,4] | f32[2,3,0], w: f32[3,1,3], bias: none | f32[3], past: none | f32[2,3,4], dilation: 2,
+    activation: "silu", opset: 29, target: 11
+  check x: f32[2,3,1], w: f32[3,1,1] | f32[3,1,4], dilation: none, activation: "none", target: 9
+}

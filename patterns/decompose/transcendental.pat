@@ -87,7 +87,7 @@ define horner(sum, x, coefficient) {
 # A minimax fit of atanh(erf(x)) / x, as a polynomial in x². Its relative error in erf is below 1e-7.
 adapt erf {
   match Erf(x)
-  require dtype(x) in [f32, f16, bf16] else "the polynomial is only as precise as float32"
+  require dtype(x) in [f32, f16, bf16] else "it needs more precision than float32"
   let near = Clip(widened(x), -4.0, 4.0)
   let s = Mul(near, near)
   let high = horner(horner(horner(1.418978409e-07, s, -5.669090301e-06), s, 8.764017559e-05), s, -6.197901583e-04)

@@ -8,7 +8,7 @@ from itertools import chain
 import onnx.helper
 
 from onnxc.analysis.verifier import ir_version_needed
-from onnxc.ir import Diagnostic, Node, OnnxcError
+from onnxc.ir import Diagnostic, Model, Node, OnnxcError
 from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.blockers import grouped
@@ -20,6 +20,8 @@ from onnxc.rewrite.legalizer import Blocker
 
 OLDEST_TARGET = 7
 _ML = "ai.onnx.ml"
+_COMPANION_OPSET = 13
+"""For the standard ops that rules bring into a model that had none."""
 
 
 def run(compilation: Compilation) -> None:
@@ -30,7 +32,7 @@ def run(compilation: Compilation) -> None:
         raise OnnxcError(*_refusals(compilation, opsets, blockers, types))
     for _, imports in model.roots():
         imports.update((domain, opsets[domain]) for domain in imports.keys() & opsets.keys())
-    if "" in opsets:
+    if "" in opsets and (compilation.options.opset or _uses_default_domain(model)):
         model.opsets[""] = opsets[""]
     if model.opsets != before:
         raise_ir_version(model, ir_version_needed(model, compilation.registry))
@@ -44,6 +46,8 @@ def _target_opsets(compilation: Compilation) -> dict[str, int]:
             remedy = f"choose an opset from {OLDEST_TARGET} to {newest}"
             raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {wanted}", remedy=remedy))
         opsets[""] = wanted
+    elif "" not in opsets and not _uses_default_domain(compilation.model):
+        opsets[""] = _COMPANION_OPSET
     asked = {canonical_domain(domain): version for domain, version in compilation.options.domain_opsets.items()}
     for domain, version in asked.items():
         _check_domain(compilation, domain, version)
@@ -51,6 +55,10 @@ def _target_opsets(compilation: Compilation) -> dict[str, int]:
     if _ML in opsets and _ML not in asked:
         opsets[_ML] = _ml_opset(compilation, opsets)
     return opsets
+
+
+def _uses_default_domain(model: Model) -> bool:
+    return any(not node.op.domain for node in model.walk())
 
 
 def _check_domain(compilation: Compilation, domain: str, version: int) -> None:
