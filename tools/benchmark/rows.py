@@ -1,0 +1,87 @@
+"""What is measured, and what onnxc must achieve."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.benchmark.process import Cost
+
+SIMPLIFIERS = ("onnxsim", "onnxslim", "onnxscript")
+SIMPLIFY = ("--passes=simplify",)
+ADAPT = ("--passes=adapt-opset", "--opset=21")
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    model: tuple[str, int] | Path
+    """A kind in models.py and its size, or a file."""
+    flags: tuple[str, ...]
+    rivals: tuple[str, ...] = ()
+    idle_rules: int | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    text: str
+    figure: Callable[[Mapping[str, Cost]], float]
+    """From the costs by "row tool". It raises KeyError for one that was not measured."""
+    most: float
+
+
+def _scaling(name: str, kind: str, size: int, flags: tuple[str, ...] = SIMPLIFY) -> list[Row]:
+    return [Row(f"{name}-half", (kind, size // 2), flags), Row(name, (kind, size), flags, SIMPLIFIERS)]
+
+
+ROWS = [
+    Row("start-up", ("chain", 4), SIMPLIFY, SIMPLIFIERS),
+    Row("simplify-20k", ("transformer", 20_000), SIMPLIFY, SIMPLIFIERS),
+    Row("simplify-200k", ("transformer", 200_000), SIMPLIFY),
+    Row("adapt-20k", ("transformer", 20_000), ADAPT, ("converter",)),
+    Row("adapt-1gb", ("inline_weights", 1000), ADAPT, ("converter",)),
+    *_scaling("chain", "chain", 50_000),
+    *_scaling("fan-out", "fan_out", 20_000),
+    *_scaling("functions", "functions", 2000),
+    Row("rules-1", ("transformer", 20_000), ("--passes=apply-patterns",), ("onnxscript-rewriter",), idle_rules=0),
+    Row("rules-301", ("transformer", 20_000), ("--passes=apply-patterns",), ("onnxscript-rewriter",), idle_rules=300),
+    Row("external-3gb", ("external_weights", 3000), (), ("copy",)),
+    Row("past-2gb", ("growing", 2300), ("--passes=inline-functions",)),
+]
+
+
+def real_rows(folder: Path) -> list[Row]:
+    return [Row(f"real-{path.stem}", path, SIMPLIFY, SIMPLIFIERS) for path in sorted(folder.glob("*.onnx"))]
+
+
+def _against(row: str, others: tuple[str, ...], most: float, text: str) -> Target:
+    return Target(f"{row}: CPU time over {text}", lambda c: c[f"{row} onnxc"].cpu / min(c[o].cpu for o in others), most)
+
+
+def _memory(row: str, most: float) -> Target:
+    return Target(f"{row}: megabytes", lambda costs: costs[f"{row} onnxc"].megabytes, most)
+
+
+def _linear(row: str) -> Target:
+    """Twice the size takes 2 times as long if the cost is linear, and 4 if it is quadratic."""
+
+    def growth(costs: Mapping[str, Cost]) -> float:
+        whole, half, start_up = (costs[f"{name} onnxc"].cpu for name in (row, f"{row}-half", "start-up"))
+        return (whole - start_up) / (half - start_up)
+
+    return Target(f"{row}: CPU time over that at half the size, less start-up", growth, 2.5)
+
+
+TARGETS = [
+    _against("simplify-20k", tuple(f"simplify-20k {tool}" for tool in SIMPLIFIERS), 0.5, "the best other tool's"),
+    _against("simplify-200k", ("simplify-20k onnxc",), 12, "that at 20k"),
+    _against("adapt-20k", ("adapt-20k converter",), 1.5, "the converter's"),
+    _against("adapt-1gb", ("adapt-1gb converter",), 0.25, "the converter's"),
+    _memory("adapt-1gb", 250),
+    *map(_linear, ("chain", "fan-out", "functions")),
+    _against("rules-301", ("rules-1 onnxc",), 1.1, "that with one rule"),
+    _against("external-3gb", ("external-3gb copy",), 1.5, "a copy's"),
+    _memory("external-3gb", 300),
+    _memory("past-2gb", 300),
+]
