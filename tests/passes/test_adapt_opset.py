@@ -146,15 +146,23 @@ class TestOtherDomains:
         ai_onnx_ml=4,
     )
 
-    @pytest.mark.parametrize(("opset", "ml"), [(9, 2), (13, 2), (17, 3), (23, 4)])
-    def test_ml_follows_the_default_domain_down_as_far_as_it_can(self, opset, ml):
+    @pytest.mark.parametrize(("opset", "ml"), [(9, 1), (13, 2), (17, 3), (23, 4)])
+    def test_ml_follows_the_default_domain_down(self, opset, ml):
         result = adapted(self.ENCODER, opset)
         assert imports(result) == {"": opset, "ai.onnx.ml": ml}
         assert_computes(result, {"x": np.float32([2, 1.5, 9])}, [[6, 5, 7]])
 
-    def test_a_version_that_is_asked_for_is_binding(self):
-        (found,) = refusal(self.ENCODER, None, domain_opsets={"ai.onnx.ml": 1})
-        assert "ai.onnx.ml opset 1" in found.message
+    def test_ml_stays_where_it_must_unless_a_version_is_asked_for(self):
+        text = """g (double[1,1] x) => (double[1,1] y) {
+          y = ai.onnx.ml.TreeEnsemble <n_targets = 1, tree_roots = [0], nodes_modes = uint8[1] {0},
+            nodes_featureids = [0], nodes_splits = double[1] {0.1}, nodes_trueleafs = [1], nodes_truenodeids = [0],
+            nodes_falseleafs = [1], nodes_falsenodeids = [1], leaf_targetids = [0, 0],
+            leaf_weights = double[2] {0.1, 0.2}> (x) }"""
+        source = model(text, 21, 10, ai_onnx_ml=5)
+        assert imports(adapted(source, 13)) == {"": 13, "ai.onnx.ml": 5}
+        assert [found.code for found in refusal(source, 13, werror=True)] == ["ml-opset-kept"]
+        (found,) = refusal(source, None, domain_opsets={"ai.onnx.ml": 3})
+        assert "ai.onnx.ml opset 3" in found.message
 
     def test_the_default_domain_is_imported_when_a_rule_needs_it(self):
         source = model("""<ir_version: 9, opset_import: ["ai.onnx.ml" : 2]>
