@@ -1,0 +1,34 @@
+import pytest
+
+from onnxc.cli import main
+
+pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file in the test's folder, and gives its path."""
+
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data = content.SerializeToString() if hasattr(content, "SerializeToString") else content
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def onnxc_command(capfd, tmp_path, monkeypatch):
+    """Runs the command in the test's folder, and gives its exit status, standard output and standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run_command
