@@ -1,6 +1,6 @@
 """onnxc: a rewriting compiler for ONNX models.
 
-The names below are the public interface. The submodules are not.
+The names below and those of `onnxc.extend` are the public interface. Other submodules are not.
 """
 
 from __future__ import annotations
@@ -9,12 +9,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from onnxc.api import Context, compile_file, optimize
+    from onnxc.api import Context, check, compile_file, optimize
     from onnxc.ir.diagnostics import Diagnostic, OnnxcError
     from onnxc.passes.report import Report
 
 __version__ = "0.1.0"
-__all__ = ["Context", "Diagnostic", "OnnxcError", "Report", "compile_file", "optimize"]
+__all__ = ["Context", "Diagnostic", "OnnxcError", "Report", "check", "compile_file", "optimize"]
 
 _HOMES = {"Diagnostic": "ir.diagnostics", "OnnxcError": "ir.diagnostics", "Report": "passes.report"}
 

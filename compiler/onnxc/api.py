@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast
 
 from onnx import ModelProto
 
-from onnxc.ir import Diagnostic
+from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.ir.diagnostics import UsageError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.catalog import DEFAULT_PIPELINE, PassRef
+from onnxc.passes.check import check_model
 from onnxc.passes.editor import Editor
 from onnxc.passes.manager import run_pipeline
 from onnxc.passes.options import Options, words
 from onnxc.passes.report import Report
 from onnxc.passes.workspace import Workspace
 from onnxc.rewrite.rule import Rule
-from onnxc.serde import lift, lower
+from onnxc.serde import lift, lower, read_model
 from onnxc.serde.tensor_protos import TensorLifter
 
 if TYPE_CHECKING:
@@ -94,6 +95,22 @@ class Context:
         """Compile one file into another, or into itself, without holding the weights in memory."""
         return self._workspace.compile_file(Path(source), Path(target), _pipeline(passes), Options.of(options))
 
+    def check(self, model: ModelProto | onnx_ir.Model | StrPath, **options: Any) -> list[Diagnostic]:
+        """Every problem of a model, or of a model's file. A faulty model raises nothing."""
+        workspace, settings = self._workspace, Options.of(options)
+        try:
+            if isinstance(model, ModelProto):
+                lifted = lift(model, workspace.registry, TensorLifter(data_dirs=settings.data_dirs))
+            elif isinstance(model, str | os.PathLike):
+                lifted = read_model(Path(model), workspace.registry, settings.data_dirs)
+            else:
+                lifted = _bridge_for(model).lift(model, workspace.registry)
+            return check_model(workspace.compilation(lifted, settings))
+        except UsageError:
+            raise
+        except OnnxcError as error:
+            return error.diagnostics
+
     @property
     def _workspace(self) -> Workspace:
         if self._open is None:
@@ -111,6 +128,12 @@ def compile_file(source: StrPath, target: StrPath, passes: Passes = None, **opti
     """Context.compile_file, in a context of its own. The options may include those of Context."""
     with _context(options) as context:
         return context.compile_file(source, target, passes, **options)
+
+
+def check(model: ModelProto | onnx_ir.Model | StrPath, **options: Any) -> list[Diagnostic]:
+    """Context.check, in a context of its own. The options may include those of Context."""
+    with _context(options) as context:
+        return context.check(model, **options)
 
 
 def _context(options: dict[str, Any]) -> Context:

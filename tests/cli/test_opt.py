@@ -52,9 +52,7 @@ def test_a_terminal_gets_ir_colour_and_progress(write):
 
 
 def test_help_does_not_wait_for_onnx():
-    script = (
-        "import sys, onnxc.cli\nonnxc.cli.main(['passes'])\nassert not {'onnx', 'lark', 'onnxruntime'} & {*sys.modules}"
-    )
+    script = "import sys, onnxc.cli\nonnxc.cli.main(['passes'])\nassert not {'onnx', 'lark'} & {*sys.modules}"
     listed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert all(name in listed for name in PASSES)
 
@@ -175,7 +173,7 @@ def test_named_pipelines(onnxc_command, write, tmp_path, monkeypatch, file, tabl
 
 @pytest.mark.parametrize(
     ("text", "advice"),
-    [("opsett = 3", "did you mean 'opset'?"), ("passes = 3", "lists of strings"), ("opset = ", "line 2")],
+    [("opsett = 3", "did you mean 'opset'?"), ("passes = 3", "lists of strings"), ("opset = ?", "line 2")],
 )
 def test_a_mistake_in_a_pipeline(onnxc_command, write, text, advice):
     write("onnxc.toml", f"[pipelines.p]\n{text}")

@@ -24,7 +24,7 @@ MISTAKES = [
     ('rewrite r { match Pad(x, p, mode=$"warp") => x }', "use one of constant"),
     ("rewrite r { match $x => x }", "must be an op"),
     ("rewrite r { match a = $Neg(x) match Relu(y) => x }", "not connected"),
-    ("rewrite r { match a = $Neg(a) match Relu(a) => a }", "refers to itself"),
+    ("rewrite r { match a = Neg($a) match Relu(a) => a }", "refers to itself"),
     ("rewrite r { match Elu(x, alpha=$a + 1) => x }", "test it with `require`"),
     ("rewrite r { match Relu(x) => $x | x }", "belongs in a `match`"),
     ("rewrite r { match Relu(x) => $computed_in(f32) }", "belongs in a `repair`"),

@@ -40,7 +40,8 @@ def test_overloads_and_omitted_inputs():
 
 
 def test_calls_in_branches_and_branches_in_functions():
-    branch = "If(c) <then_branch = t () => (float[2,3] x1) {{ x1 = {} }}, else_branch = e () => (float[2,3] b) {{ b = Abs(x) }}>"
+    branch = """If(c) <then_branch = t () => (float[2,3] x1) {{ x1 = {} }},
+                       else_branch = e () => (float[2,3] b) {{ b = Abs(x) }}>"""
     proto = with_functions(
         f"t = local.F(x, c) y = {branch.format('local.F(t, c)')}",
         f"F (x, c) => (t) {{ t = {branch.format('Add(x, x)')} }}",

@@ -25,6 +25,11 @@ def add_patterns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--patterns", action="append", default=[], type=Path, metavar="FILE", help=help_)
 
 
+def add_data_dirs(parser: argparse.ArgumentParser) -> None:
+    help_ = "a folder where external data may lie; repeatable"
+    parser.add_argument("--data-dir", action="append", default=[], type=Path, metavar="DIR", help=help_)
+
+
 def model_source(name: str) -> Path | IO[bytes]:
     if name != "-":
         return Path(name)

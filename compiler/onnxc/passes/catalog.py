@@ -30,7 +30,7 @@ PASSES = {
     "repair": "mend every fault that has one right reading",
     "simplify": "fold constants, remove what does nothing, and fuse ops",
 }
-DEFAULT_PIPELINE = ("adapt-opset",)
+DEFAULT_PIPELINE = ("repair", "adapt-opset")
 
 
 def check_names(passes: Iterable[PassRef]) -> None:

@@ -8,14 +8,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from onnxc.analysis.structure import fatal_problems
-from onnxc.analysis.verifier import verify
 from onnxc.ir import Graph, Model, OnnxcError
 from onnxc.ir.diagnostics import UsageError, raise_errors
 from onnxc.passes.bounds import check_call_depth, check_nesting, nesting
 from onnxc.passes.catalog import Pass, PassRef, check_names, load_pass
+from onnxc.passes.check import note_readings, verify_result
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.expand import expand_custom_ops
-from onnxc.passes.ir_version import settle_initializers
+from onnxc.passes.ir_version import settle_ir_version
 from onnxc.passes.report import PassReport, Report, count_ops
 from onnxc.rewrite.rule import Kind
 
@@ -41,6 +41,7 @@ def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: 
     if fatal := fatal_problems(model):
         raise OnnxcError(*fatal)
     check_call_depth(model)
+    note_readings(compilation)
     if "apply-patterns" not in passes and any(rule.kind is not Kind.ADAPT for rule in compilation.user_rules):
         remedy = "add apply-patterns to the passes"
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
@@ -58,10 +59,12 @@ def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: 
             _run_pass(compilation, name, run, observer)
             if verification:
                 verification.after_pass(report.passes[-1])
-        settle_initializers(model)
         check_nesting(model, depth)
+    if steps or compilation.options.ir_version is not None:
+        settle_ir_version(compilation)
     observer.progress("verifying")
-    _judge(compilation)
+    report.diagnostics += verify_result(compilation)
+    raise_errors(report.diagnostics, warnings_too=compilation.options.werror)
     if verification:
         observer.progress("running the result against the original")
         verification.check()
@@ -91,12 +94,6 @@ def _run_pass(compilation: Compilation, name: str, run: Pass, observer: Observer
         if change.kind is Kind.REPAIR:
             compilation.note("repaired", f"{change.rule}: {change.detail}", change.path)
     observer.after_pass(name, compilation)
-
-
-def _judge(compilation: Compilation) -> None:
-    found = compilation.report.diagnostics
-    found += [*compilation.infer().problems, *verify(compilation.model, compilation.registry)]
-    raise_errors(found, warnings_too=compilation.options.werror)
 
 
 def _unshadow(model: Model, graph: Graph, outer: frozenset[str]) -> None:

@@ -81,7 +81,9 @@ class Options:
     opset: int | None = _option(None, _count, "N", "the opset to adapt to (default: the model's own)")
     domain_opsets: Mapping[str, int] = _option({}, sizes, "DOMAIN=N", "the same for another domain", "--domain-opset")
     ir_version: int | None = _option(None, _count, "N", "the IR version to write, where the model allows it")
-    dims: Mapping[str, int] = _option({}, sizes, "NAME=SIZE", "the size of a symbolic dim; repeatable", "--dim")
+    dims: Mapping[str, int] = _option(
+        {}, sizes, "NAME=SIZE", "infer-shapes: pin a symbolic dim; otherwise its size in test runs", "--dim"
+    )
     inputs: tuple[Any, ...] = _option((), several, "DATA.npz", "inputs to verify or calibrate with; repeatable")
     verify: bool = _option(False, _switch, "", "run the result against the original, and write it only if they agree")
     tolerance: float | None = _option(None, _positive, "E", "the relative error that --verify and convert-fp16 allow")
@@ -110,9 +112,11 @@ class Options:
 
     def unused_by(self, passes: Sequence[object]) -> list[Diagnostic]:
         """A setting that no pass reads would leave the user with another model than they asked for."""
+        # Dims also size the inputs that are generated for a run, and then they pin nothing.
+        pins = {} if self.verify or "convert-fp16" in passes else {"dims": "infer-shapes"}
         return [
             Diagnostic("unused-option", f"{name} is set, but no pass reads it", remedy=f"add {reader} to the passes")
-            for name, reader in _READ_BY.items()
+            for name, reader in (_READ_BY | pins).items()
             if reader not in passes and getattr(self, name) != getattr(Options(), name)
         ]
 

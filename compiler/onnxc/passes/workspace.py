@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.ir import Diagnostic, Model, OnnxcError
 from onnxc.passes.catalog import PassRef, check_names
 from onnxc.passes.compilation import Compilation
@@ -27,6 +28,8 @@ class Workspace:
         decompositions: Mapping[str, Any] | None = None,
     ) -> None:
         self.registry = Registry(load_dialects(dialects))
+        if dialects:
+            check_shape_rules(Registry(self.registry.dialects))
         self.files = [Path(str(file)) for place in dialects for file in (place, *files_under(place, ".toml"))]
         """The user's files that were read, and the folders that were searched for them."""
         self.rules: list[Rule] = []

@@ -17,6 +17,8 @@ from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
 
 CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance")
+DOMAIN_FUNCTIONS = ("within", "input", "unranked", "graph")
+_DTYPE_SPELLINGS = {dtype.onnx_name: dtype.name for dtype in DType} | {"float32": "f32", "float64": "f64"}
 _PATTERN_FORMS = ("|", "?", "const", "shared")
 
 
@@ -61,6 +63,7 @@ class _Checker:
                 if name.id in self.bound and name.id != "_":
                     raise name.at.error("pat-duplicate", f"'{name.id}' is bound already", "choose another name")
                 self.bound.add(name.id)
+                self.rests.add(name.id)  # a helper may compute parameters
         for term in (*block.params, *(require.condition for require in block.requires)):
             self._expression(term)
         for index, arm in enumerate(block.arms):
@@ -83,6 +86,11 @@ class _Checker:
                 remedy = "name it (`match x = ...`) and use that name in a later `match`"
                 raise statement.pattern.at.error("pat-pattern", "this is not connected to the last `match`", remedy)
             reached |= _names_in(statement.pattern)
+        for index, statement in enumerate(matches):
+            later = {target.id for other in matches[index:] for target in other.targets} - {"_"}
+            for part in statement.pattern.walk():
+                if isinstance(part, Name) and part.id in later:
+                    raise part.at.error("pat-pattern", f"'{part.id}' refers to itself or to a later `match`")
         self.bound |= {target.id for statement in matches for target in statement.targets}
 
     def _rule(self) -> None:
@@ -91,10 +99,23 @@ class _Checker:
             raise block.name.at.error("pat-version", "an adapt rule leads to one version of its op", "split it")
         allowed = {*self.bound, *CHECK_SETTINGS, *self._inner_names(self.scope)}
         for check in block.checks:
-            for name, _ in check.domains:
+            for name, domain in check.domains:
+                self._domain(domain)
                 if name.id not in allowed:
                     message = f"'{name.id}' is neither bound by the pattern nor a parameter of its op"
                     raise name.at.error("pat-unknown-name", message, did_you_mean(name.id, allowed))
+
+    def _domain(self, domain: Term) -> None:
+        for part in domain.walk():
+            if isinstance(part, Name) and part.id not in self.scope.ops:
+                spelling = _DTYPE_SPELLINGS.get(part.id)
+                remedy = f"did you mean '{spelling}'?" if spelling else 'a symbolic dim goes in quotes: f32["n", 4]'
+                raise part.at.error("pat-unknown-name", f"'{part.id}' means nothing in a domain", remedy)
+            if isinstance(part, Call) and part.callee.id not in DOMAIN_FUNCTIONS:
+                if ref := self.scope.op_ref(part):
+                    self._op(part, ref)
+                else:
+                    self._function(part)
 
     def _inner_names(self, scope: Scope) -> Iterator[str]:
         """What a check may give a domain for: the names and parameters in a block and the patterns it uses."""
@@ -149,6 +170,8 @@ class _Checker:
         elif isinstance(term, Call):
             if ref := self.scope.op_ref(term):
                 self._op(term, ref, extra=("outputs",))
+                if term.rest and term.rest.id in self.bound - self.rests - {p.id for p in self.scope.block.params}:
+                    raise term.rest.at.error("pat-arguments", f"'{term.rest.id}' does not hold parameters")
             else:
                 self._function(term)
             self._arguments(child for child in term.children() if child is not None)
@@ -192,7 +215,7 @@ class _Checker:
         domain, name = split_key(ref.key)
         if not (versions := self.registry.versions(domain, name)):
             known = [op_key(domain, other) for other in self.registry.names(domain)]
-            known += [*self.scope.module.names, *FUNCTIONS, *SPECIAL, *DType.__members__]
+            known += [*self.scope.module.names, *DOMAIN_FUNCTIONS, *FUNCTIONS, *SPECIAL, *DType.__members__]
             remedy = did_you_mean(ref.key, known) or "declare a custom op in a file given with --dialect"
             raise call.callee.at.error("pat-unknown-op", f"there is no op or function '{ref.key}'", remedy)
         if ref.version is not None and ref.version not in versions:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from onnxc.analysis.constants import Constants
-from onnxc.ir import Expr, SparseTensor, Tensor, Value
+from onnxc.ir import Expr, SparseTensor, Tensor, Value, dims
 from onnxc.rewrite.literals import to_python
 from onnxc.rewrite.rule import Declined
 
@@ -44,7 +44,7 @@ def truth(thing: Any) -> bool:
     if isinstance(thing, Value | Tensor | np.ndarray):
         return 0 not in (thing.shape or ())
     if isinstance(thing, Expr | UnknownDim):
-        raise Declined(f"{thing} may be zero")
+        return not _is_same_dim(thing, 0)
     return bool(thing)
 
 
@@ -73,17 +73,26 @@ def equal(one: Any, other: Any, constants: Constants) -> bool:
             return False
         return every(partial(equal, a, b, constants) for a, b in zip(one, other))
     if is_symbolic(one) or is_symbolic(other):
-        return difference(one, other) == 0
+        return _is_same_dim(one, other)
     if isinstance(one, float) and isinstance(other, float):
         return one == other or _as_written(one) == _as_written(other)
     return bool(one == other)
 
 
-def difference(one: Any, other: Any) -> int:
-    """`one - other` for dims, if that is the same number for every input."""
-    if isinstance(one, int | Expr) and isinstance(other, int | Expr) and isinstance(gap := one - other, int):
-        return gap
+def is_at_most(one: Any, other: Any) -> bool:
+    """`one <= other` for dims, if the answer is the same for every input."""
+    if isinstance(one, int | Expr) and isinstance(other, int | Expr):
+        if dims.at_most(one, other):
+            return True
+        if dims.at_most(other + 1, one):
+            return False
     raise Declined(f"it is not known how {one} compares with {other}")
+
+
+def _is_same_dim(one: Any, other: Any) -> bool:
+    if isinstance(one, int | Expr) and isinstance(other, int | Expr) and (one == other or dims.differ(one, other)):
+        return one == other
+    raise Declined(f"it is not known whether {one} equals {other}")
 
 
 def _as_written(number: float) -> float:

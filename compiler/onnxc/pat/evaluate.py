@@ -12,7 +12,7 @@ import numpy as np
 
 from onnxc.ir import DType, Node, OnnxcError, Value
 from onnxc.ir.ops import op_key, split_key
-from onnxc.pat.data import UnknownDim, data_of, difference, equal, every, is_symbolic, truth
+from onnxc.pat.data import UnknownDim, data_of, equal, every, is_at_most, is_symbolic, truth
 from onnxc.pat.functions import FUNCTIONS, SPECIAL, takes_builder
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.syntax import Arm, Block, Call, Form, Let, Literal, Name, Term, is_form
@@ -182,9 +182,11 @@ class Evaluator:
             return _guarding_symbols(
                 operator.getitem, [values[0], values[1] if len(values) == 2 else tuple(values[1:])]
             )
+        if op in _ORDERINGS and any(map(is_symbolic, values)):
+            small, large = values if op in ("<=", ">") else reversed(values)
+            return is_at_most(small, large) == (op in ("<=", ">="))
         if op in _ORDERINGS:
-            left, right = (difference(*values), 0) if any(map(is_symbolic, values)) else values
-            return _ORDERINGS[op](left, right)
+            return _ORDERINGS[op](*values)
         return _guarding_symbols(_ARITHMETIC[op], values)
 
     def _differs(self, one: Any, other: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from onnxc.ir import Array, DType, Expr, Graph, Tensor, TensorType, Value
+from onnxc.ir import Array, DType, Expr, Graph, Tensor, TensorType, Value, dims
 from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
 from onnxc.pat.data import UnknownDim, data_of
 from onnxc.rewrite import literals
@@ -55,9 +55,9 @@ def dtype(build: Builder, x: Any) -> DType:
 @builds
 def shape(build: Builder, x: Any) -> list[Any]:
     """The dims. Some may be symbolic or unknown."""
-    if (dims := _type(x).shape) is None:
+    if (sizes := _type(x).shape) is None:
         raise Declined(f"the rank of '{x.name}' is not known")
-    return [UnknownDim() if size is None else size for size in dims]
+    return [UnknownDim() if size is None else size for size in sizes]
 
 
 @builds
@@ -154,6 +154,15 @@ def _listed(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
     return wrapper
 
 
+def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Callable[..., Any]:
+    def extremum(first: Any, *others: Any) -> Any:
+        items = [first, *others] if others else list(first)
+        symbolic = any(isinstance(item, Expr) for item in items) and all(isinstance(i, int | Expr) for i in items)
+        return of_dims(*items) if symbolic else of_numbers(items)
+
+    return extremum
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
     **{f.__name__: f for f in (is_const, is_static)},
@@ -164,7 +173,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "range": _listed(range, "As in Python, but a list."),
     "all": lambda x: bool(np.all(x)),
     "any": lambda x: bool(np.any(x)),
-    **{f.__name__: f for f in (abs, min, max, sum, sorted, int, float)},
+    "min": _extremum(min, dims.minimum),
+    "max": _extremum(max, dims.maximum),
+    **{f.__name__: f for f in (abs, sum, sorted, int, float)},
     **{f.__name__: f for f in (math.gcd, math.prod, math.sqrt, math.floor, math.ceil)},
 }
 

@@ -38,7 +38,7 @@ CONSTANTS: dict[str, Any] = {"none": None, "true": True, "false": False, "inf": 
 CONSTANTS |= DType.__members__
 MOST_NESTING = 60
 _PREFIXES = {"-": "neg", "*": "spread"}
-_TERMINALS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a string", "$END": "the end of the file"}
+_TERMINALS = {"_IS": "'='", "NAME": "a name", "NUMBER": "a number", "STRING": "a string", "$END": "the end of the file"}
 
 
 def parse(source: Source) -> list[Item]:

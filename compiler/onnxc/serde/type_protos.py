@@ -62,7 +62,7 @@ def _lift_dim(proto: Any) -> Dim:
     if proto.HasField("dim_value"):
         return int(proto.dim_value) if proto.dim_value >= 0 else None  # exporters write -1 for "unknown"
     name = text(proto.dim_param)
-    return symbol(name) if name not in ("", "?", "-1", "None") else None
+    return symbol(name) if name not in ("", "?", "*", "-1", "None") else None
 
 
 def _lower_tensor(type_: TensorType, proto: Any) -> None:

@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: the built-in rules")
     explain.add_argument("rule", metavar="RULE")
     arguments.add_model(explain)
+    arguments.add_data_dirs(explain)
     for action, function in ((listing, _list), (test, _test), (explain, _explain)):
         arguments.add_patterns(action)
         arguments.add_dialects(action)
@@ -72,7 +73,7 @@ def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule
     from onnxc.serde import read_model
 
     members = _named(args.rule, rules)
-    model = read_model(arguments.model_source(args.model), workspace.registry)
+    model = read_model(arguments.model_source(args.model), workspace.registry, args.data_dir)
     if fatal := fatal_problems(model):
         raise OnnxcError(*fatal)
     compilation = workspace.compilation(model, Options())

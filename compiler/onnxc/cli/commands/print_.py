@@ -11,6 +11,7 @@ from onnxc.cli import arguments
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     arguments.add_dialects(parser)
+    arguments.add_data_dirs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -19,11 +20,11 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.analysis.inference import Inference
     from onnxc.analysis.structure import fatal_problems
     from onnxc.ir.printer import format_model
-    from onnxc.schema.registry import Registry, load_dialects
+    from onnxc.passes.workspace import Workspace
     from onnxc.serde import read_model
 
-    registry = Registry(load_dialects(args.dialect))
-    model = read_model(source, registry)
+    registry = Workspace(args.dialect).registry
+    model = read_model(source, registry, args.data_dir)
     if not fatal_problems(model):  # a model beyond repair is still worth reading
         Inference(model, registry).run()
     sys.stdout.write(format_model(model))

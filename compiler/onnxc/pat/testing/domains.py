@@ -62,8 +62,6 @@ class Tensors:
                 return self.freeze(self.make(name, inner))
             case Form(op="index", operands=(Literal(value=DType()), *_)):
                 return self._random(name, term, None)
-            case Form(op="list", operands=items):
-                return [self.make(f"{name}{index}", item) for index, item in enumerate(items)]
             case Call(args=(Form() as inner, low, high)) if term.callee.id == "within":
                 return self._random(name, inner, (self._plain(low), self._plain(high)))
             case Call(args=(inner,)) if term.callee.id == "input":

@@ -7,7 +7,7 @@ from typing import Any
 
 from onnxc.analysis.inference import Inference
 from onnxc.ir import Graph, Model, Node, Value
-from onnxc.pat.checks import CHECK_SETTINGS
+from onnxc.pat.checks import CHECK_SETTINGS, DOMAIN_FUNCTIONS
 from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
 from onnxc.pat.syntax import Call, Form, Match, Name, Term, is_form
@@ -61,8 +61,18 @@ class LeftSide:
 
     def setting(self, name: str) -> Any:
         if name not in self._made and name in self.case:
-            self._made[name] = self.tensors.make(name, self.case[name])
+            self._made[name] = self._domain(name, self.case[name])
         return self._made.get(name)
+
+    def _domain(self, name: str, term: Term) -> Any:
+        """An op over domains makes what no literal can, such as a sequence."""
+        if isinstance(term, Form) and term.op == "list":
+            return [self._domain(f"{name}{index}", item) for index, item in enumerate(term.operands)]
+        if isinstance(term, Call) and term.callee.id not in DOMAIN_FUNCTIONS and (ref := self._scope.op_ref(term)):
+            args = [self._domain(f"{name}_{index}", arg) for index, arg in enumerate(term.args)]
+            params = {key.id: self._domain(f"{name}_{key.id}", value) for key, value in term.keywords}
+            return self.builder.node(ref, args, params).result
+        return self.tensors.make(name, term)
 
     def _statement(self, scope: Scope, statement: Match, bound: dict[str, Any]) -> Value:
         names = [target.id for target in statement.targets]
@@ -71,7 +81,9 @@ class LeftSide:
         while count and not statement.starred and absent[count - 1]:
             count -= 1
         first: Value = self._term(scope, statement.pattern, bound, count)
-        node = first.producer
+        if first is None:  # the `_` of `match x = Op(...) | _` stands for x's own domain
+            first = self.setting(names[0])
+        node = first.producer if isinstance(first, Value) else None
         if node is not None and not statement.starred:
             for index, name in enumerate(names[:count]):
                 if absent[index]:
