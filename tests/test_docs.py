@@ -1,0 +1,122 @@
+"""The examples in the docs run as shown, and the docs name what the product has."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import onnxc
+from onnxc.passes.catalog import PASSES
+from onnxc.passes.options import Options
+from onnxc.pat.functions import FUNCTIONS, SPECIAL
+from tests.support import assert_computes, normal, op_types, run
+
+ROOT = Path(__file__).parent.parent
+DOCS, EXAMPLES = ROOT / "docs", ROOT / "docs/examples"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def blocks(page):
+    """Each fenced block, as the file name on the line before it (if any), its language and its text."""
+    return re.findall(r"(?ms)(?:^`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```$", (DOCS / page).read_text())
+
+
+def test_the_tutorial(onnxc_command, write):
+    """Each line shown must be the start of a line that is printed."""
+    commands = 0
+    for name, language, text in blocks("tutorial.md"):
+        if name:
+            write(name, text)
+        for command, shown in re.findall(r"(?m)^\$ onnxc (.*)\n((?:[^$].*\n)*)", text * (language == "console")):
+            status, out, err = onnxc_command(*shlex.split(command, comments=True))
+            assert status == command.endswith("# exits 1"), err
+            for line in shown.splitlines():
+                assert any(printed.startswith(line) for printed in (out + err).splitlines()), out + err
+            commands += 1
+    assert commands == 6
+
+
+def test_the_python_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for _, _, text in blocks("embedding.md"):
+        exec(text, names)
+    assert "fit_accelerator" in names
+
+
+def test_the_language_example(onnxc_command, write):
+    ((_, _, text),) = blocks("language.md")
+    assert onnxc_command("pat", "test", write("example.pat", text))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("script", "shown"), [("demo.py", "agrees with NumPy"), ("from_onnxscript.py", "opset 13, weights in FLOAT16")]
+)
+def test_example_script(script, shown, capsys):
+    runpy.run_path(str(EXAMPLES / script), run_name="__main__")
+    assert shown in capsys.readouterr().out
+
+
+def test_the_fusion_example(onnxc_command, tmp_path):
+    source, rules, dialect = (EXAMPLES / "fusion" / name for name in ("model.onnxtxt", "npu.pat", "npu.toml"))
+    assert onnxc_command("pat", "test", rules, "--dialect", dialect)[0] == 0
+    original = onnx.parser.parse_model(source.read_text())
+    with onnxc.Context([dialect], [rules]) as context:
+        fused = context.optimize(original, ["apply-patterns", "infer-shapes"])
+        unfused = context.optimize(fused, ["decompose"], without_ops=["com.example.BiasSwish"])
+    assert op_types(fused) == ["MatMul", "BiasSwish", "Add", "Sigmoid", "Mul"]
+    assert [onnx.printer.to_text(fused.graph).count("float[batch,2] hidden")] == [1]
+    feeds = {"x": normal(3, 2)}
+    assert_computes(unfused, feeds, run(original, feeds))
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_the_makefile_rebuilds_only_what_changed(tmp_path):
+    folder = shutil.copytree(EXAMPLES / "make", tmp_path / "make", ignore=shutil.ignore_patterns("out"))
+
+    def built_after_changing(name):
+        for path in folder.rglob("*"):
+            os.utime(path, (0, 2000 if path.name == name else 1000))
+        command = ["make", f"ONNXC={shlex.quote(sys.executable)} -m onnxc"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MAKEFLAGS": ""})
+        assert done.returncode == 0, done.stderr
+        return re.findall(r"-o out/(\w+)", done.stdout)
+
+    assert built_after_changing(None) == ["encoder", "head"]
+    assert built_after_changing(None) == []
+    assert built_after_changing("head.onnxtxt") == ["head"]
+    assert built_after_changing("rules.pat") == ["encoder", "head"]
+    x, head = normal(2, 4), onnx.load(folder / "out/head.onnx")
+    assert "Pow" not in op_types(head)
+    assert_computes(head, {"x": x}, [np.mean(x * x, 1, keepdims=True)])
+
+
+def test_every_pass_setting_and_function_is_documented():
+    passes, language = (DOCS / "passes.md").read_text(), (DOCS / "language.md").read_text()
+    flags = [entry.metadata["flag"] or f"--{entry.name.replace('_', '-')}" for entry in fields(Options)]
+    assert [name for name in (*PASSES, *flags) if f"`{name}" not in passes] == []
+    assert [name for name in (*FUNCTIONS, *SPECIAL) if not re.search(rf"\b{name}\b", language)] == []
+
+
+def test_every_diagnostic_code_is_documented():
+    source = "".join(path.read_text() for path in Path(onnxc.__file__).parent.rglob("*.py"))
+    makers = r"Diagnostic|Problem|Misfit|_refusal|\.error|\.diagnostic|\.warn|\.note"
+    used = set(re.findall(rf'(?:{makers})\(\s*"([a-z0-9]+(?:-[a-z0-9]+)*)",', source))
+    documented = set(re.findall(r"`([a-z0-9-]+)`", "".join(page.read_text() for page in PAGES)))
+    assert len(used) > 50
+    assert sorted(used - documented) == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text()))
+    assert [link for link in links if not (page.parent / link).exists()] == []
