@@ -124,7 +124,8 @@ FORMAT_1 = """{"format": 1, "opsets_before": {"": 17}, "opsets_after": {"": 17},
 "ops_after": {"Conv": 1}, "size_before": 10, "size_after": null, "kept_wide": {"<b>n": "<b>why"},
 "ranges": {"<b>v": [0.001, "inf"], "w": [0, 0], "z": [1e-30, 3]},
 "diagnostics": [{"code": "c", "message": "<b>m", "path": "<b>", "remedy": "", "severity": "warning", "excerpt": ""}],
-"passes": [{"name": "p", "seconds": 0.5, "changes": [{"rule": "<b>", "kind": "repair", "path": "<b>", "detail": ""}]}]}"""
+"passes": [{"name": "p", "seconds": 0.5,
+"changes": [{"rule": "<b>", "kind": "repair", "path": "<b>", "detail": ""}]}]}"""
 
 
 def test_a_stored_report_opens():

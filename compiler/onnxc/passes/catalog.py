@@ -30,7 +30,7 @@ PASSES = {
     "repair": "mend every fault that has one right reading",
     "simplify": "fold constants, remove what does nothing, and fuse ops",
 }
-DEFAULT_PIPELINE = ("repair", "adapt-opset")
+DEFAULT_PIPELINE = ("repair", "simplify", "adapt-opset")
 
 
 def check_names(passes: Iterable[PassRef]) -> None:

@@ -18,7 +18,7 @@ from onnxc.pat.modules import Defined, Module
 from onnxc.pat.syntax import Arm, Block, Call, Form, Let, Literal, Name, Term, is_form
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined, Mark, OpRef, Refused, Site
+from onnxc.rewrite.rule import Declined, Inapplicable, Mark, OpRef, Refused, Site
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -37,6 +37,10 @@ class GuardFailed(Declined):
     def __init__(self, why: str, guard: Term) -> None:
         super().__init__(why)
         self.guard = guard
+
+
+class NotSelected(GuardFailed, Inapplicable):
+    """A `require` without `else` is false."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,10 +82,11 @@ class Evaluator:
             try:
                 if truth(self.value(condition)):
                     continue
-                why = reason or f"`{condition.at.text}` does not hold"
             except Declined as unknown:
-                why = f"{reason} ({unknown})" if reason else str(unknown)
-            raise GuardFailed(why, condition)
+                raise GuardFailed(f"{reason} ({unknown})" if reason else str(unknown), condition) from None
+            if reason:
+                raise GuardFailed(reason, condition)
+            raise NotSelected(f"`{condition.at.text}` does not hold", condition)
 
     def choose_arm(self) -> Arm:
         unknown = ""

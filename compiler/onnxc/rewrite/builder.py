@@ -80,6 +80,8 @@ class Builder:
                 refusals.append(refusal)
             else:
                 self.nodes.append(node)
+                for subgraph in node.subgraphs():
+                    subgraph.parent = subgraph.parent or node
                 return node
         raise refusals[0] if refusals else Declined(f"{ref} is not a known op")
 

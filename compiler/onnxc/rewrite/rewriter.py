@@ -139,7 +139,7 @@ class Rewriter:
         for value in node.results:
             value.name = value.name or self.model.value_names.fresh(f"{stem}_{node.op.name}")
         for subgraph in node.subgraphs():
-            for value in subgraph.inputs:
+            for value in (*subgraph.inputs, *subgraph.initializers):
                 value.name = value.name or self.model.value_names.fresh(f"{stem}_{subgraph.name}")
             for inner in subgraph:
                 self._adopt(inner, stem)

@@ -31,6 +31,10 @@ class Declined(Exception):
     """No error: a rule does not apply, because a fact is not known or a node cannot be built."""
 
 
+class Inapplicable(Declined):
+    """The rule is for another kind of node, so this says nothing about why the node is stuck."""
+
+
 class Refused(Declined):
     """The node is at fault, and has no one right reading."""
 
@@ -164,8 +168,8 @@ def outline(node: Node) -> Outline:
 
 
 def discard(nodes: Iterable[Node]) -> None:
-    """Planned nodes use nothing, but the nodes inside their new subgraphs do."""
+    """Planned nodes use nothing, but the nodes inside their new subgraphs do. Borrowed subgraphs are spared."""
     for node in nodes:
         for subgraph in node.subgraphs():
-            if subgraph.outer is None:
+            if subgraph.parent in (None, node) and node.graph is None:
                 subgraph.clear()
