@@ -7,7 +7,7 @@ define is_number(x) {
 
 adapt equal_floats {
   match Equal@11(a, b)
-  require is_float(a) else "the inputs are no floats"
+  require is_float(a)
   => And(Not(Or(Less(a, b), Greater(a, b))), And(is_number(a), is_number(b)))
   check a: input([[0.0], [nan], [inf], [1.5]]), b: input([-0.0, nan, inf, -inf, 1.5]), target: 7 | 10
 }
@@ -15,7 +15,7 @@ adapt equal_floats {
 # TfIdfVectorizer, the oldest op that looks at strings, counts each of a list of words.
 adapt equal_to_constant_strings {
   match Equal@19(a, const b)
-  require dtype(a) == string else "the inputs are no strings"
+  require dtype(a) == string
   let words = distinct(array(b))
   let counts = TfIdfVectorizer(Reshape(a, [-1,1]), mode="TF", min_gram_length=1, max_gram_length=1, max_skip_count=0,
     ngram_counts=[0], ngram_indexes=range(len(words)), pool_strings=words)
@@ -27,7 +27,7 @@ adapt equal_to_constant_strings {
 # Equal strings get equal numbers.
 adapt equal_strings {
   match Equal@19(a, b)
-  require dtype(a) == string else "the inputs are no strings"
+  require dtype(a) == string
   let first = Reshape(a, [-1])
   let _, _, numbers = Unique(Concat(first, Reshape(b, [-1]), axis=0))
   let of_a, of_b = Split(numbers, Concat(Shape(first), Shape(Reshape(b, [-1])), axis=0))
@@ -38,7 +38,7 @@ adapt equal_strings {
 # Rounding to float64 keeps the order but may tie. Numbers that tie are close, so their difference is exact.
 adapt order_of_int64 for R in Greater | Less {
   match R@9(a, b)
-  require dtype(a) == i64 else "the inputs are not int64"
+  require dtype(a) == i64
   let x = Cast(a, to=f64)
   let y = Cast(b, to=f64)
   => Or(R@7(x, y), And(Not(R@7(y, x)), R@7(Cast(Sub(a, b), to=f64), 0)))

@@ -2,7 +2,7 @@ from onnxc.patterns.helpers.containers import element_dtype, is_optional, is_ret
 
 adapt has_element_of_plain_value {
   match OptionalHasElement@18(x?)
-  require x == none or not is_optional(x) else "the input is an optional"
+  require x == none or not is_optional(x)
   => x != none
   check x: f32[2], target: 17
   check x: none, target: 17, expect: false
@@ -10,7 +10,7 @@ adapt has_element_of_plain_value {
 
 adapt get_element_of_plain_value {
   match OptionalGetElement@18(x)
-  require not is_optional(x) else "the input is an optional"
+  require not is_optional(x)
   => Identity(x)
   check x: f32[2], target: 17
 }

@@ -6,7 +6,7 @@ adapt grid_sample_up {
 
 adapt grid_sample_down {
   match GridSample@20(x, grid, mode=mode, **rest)
-  require rank(x) == 4 or rank(grid) == 4 else "before opset 20 the input must be 4-D"
+  require rank(x) == 4 or rank(grid) == 4
   => GridSample@16(x, grid, mode=mode if mode == "nearest" else "bi" + mode, **rest)
   check x: f32[1,2,4,4], grid: f32[1,2,3,2], mode: "linear" | "cubic" | "nearest", padding_mode: "border"
 }

@@ -6,21 +6,21 @@ from "shape_math.pat" import dims
 # the older shape inference counts it. Where that can happen, the rules further down do without ceil_mode.
 adapt max_pool_down {
   match MaxPool@22(x, **rest)
-  require not may_drop_window(x, rest) else "a window may start in the padding"
+  require not may_drop_window(x, rest)
   => MaxPool@12(x, **rest)
   check x: f32[1,2,"n"], kernel_shape: [3], strides: [2], ceil_mode: 0 | 1, outputs: 2
 }
 
 adapt average_pool_down {
   match AveragePool@22(x, **rest)
-  require not may_drop_window(x, rest) else "a window may start in the padding"
+  require not may_drop_window(x, rest)
   => AveragePool@19(x, **rest)
   check x: f32[1,2,6], kernel_shape: [3], strides: [2], ceil_mode: 0 | 1
 }
 
 adapt lp_pool_down {
   match LpPool@22(x, **rest)
-  require not may_drop_window(x, rest) else "a window may start in the padding"
+  require not may_drop_window(x, rest)
   => LpPool@18(x, **rest)
   check x: f32[1,2,6], kernel_shape: [3], strides: [2], ceil_mode: 0 | 1
 }
@@ -47,7 +47,7 @@ define window_means(x, pads, rest) {
 
 adapt pool_in_older_form for R in MaxPool | LpPool {
   match R(x, **rest)
-  require has_newer_form(rest) and not is_dilated(rest) else "it is dilated"
+  require has_newer_form(rest) and not is_dilated(rest)
   when setting(rest, "ceil_mode") => R(x, pads=floor_pads(x, rest), ceil_mode=none, auto_pad=none, dilations=none, **rest)
   => R(x, dilations=none, **rest)
   check x: f32[1,2,6,"n"] | f32[1,1,5,4], kernel_shape: [2,2], strides: [2,3], pads: none | [1,1,1,0], ceil_mode: 0 | 1,
@@ -56,7 +56,7 @@ adapt pool_in_older_form for R in MaxPool | LpPool {
 
 adapt average_pool_in_older_form {
   match AveragePool(x, **rest)
-  require has_newer_form(rest) and not is_dilated(rest) else "it is dilated"
+  require has_newer_form(rest) and not is_dilated(rest)
   let pads = floor_pads(x, rest)
   let counted = counted_pads(x, rest)
   when not setting(rest, "ceil_mode") => AveragePool(x, dilations=none, **rest)
@@ -71,7 +71,7 @@ adapt average_pool_in_older_form {
 
 adapt max_pool_dilated {
   match y, places = MaxPool(x, **rest)
-  require is_dilated(rest) else "it is not dilated"
+  require is_dilated(rest)
   require not used(places) else "its indices are used"
   => largest_in_windows(padded(x, floor_pads(x, rest), -inf), rest)
   check x: f32[1,2,7,8], kernel_shape: [2,3], dilations: [3,2], strides: none | [2,3], pads: none | [1,0,1,2],
@@ -80,7 +80,7 @@ adapt max_pool_dilated {
 
 adapt average_pool_dilated {
   match AveragePool(x, **rest)
-  require is_dilated(rest) else "it is not dilated"
+  require is_dilated(rest)
   let pads = floor_pads(x, rest)
   let counted = counted_pads(x, rest)
   let ones = Expand(like(x, 1), Concat([1, 1], Slice(dims(x), [2], [2**31 - 1]), axis=0))
@@ -93,7 +93,7 @@ adapt average_pool_dilated {
 
 adapt lp_pool_dilated {
   match LpPool(x, p=p, **rest)
-  require is_dilated(rest) else "it is not dilated"
+  require is_dilated(rest)
   let means = window_means(Pow(Abs(x), like(x, p)), floor_pads(x, rest), rest)
   => Pow(Mul(means, prod(setting(rest, "kernel_shape"))), like(x, 1 / p))
   check x: f32[1,2,8], kernel_shape: [2], dilations: [3], strides: [2], pads: none | [1,0], ceil_mode: 0 | 1, p: 3,

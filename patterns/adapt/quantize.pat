@@ -7,7 +7,7 @@ define scalar(x) {
 
 adapt quantize_per_tensor for R in QuantizeLinear | DequantizeLinear {
   match R@13(x, scale, zero?, axis=_)
-  require size(scale) == 1 else "the scale is per axis"
+  require size(scale) == 1
   => R@10(x, scalar(scale), scalar(zero))
   check x: f32[2,3] | u8[2,3], scale: 0.1 | [0.1], zero: none
   check x: f32[2,3] | i8[2,3], scale: [0.1], zero: i8([3])

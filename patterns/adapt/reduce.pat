@@ -11,7 +11,7 @@ adapt reduce_up for R in Reduce {
 
 adapt reduce_down for R in Reduce {
   match R@18(x, axes=a?, noop_with_empty_axes=noop, **rest)
-  require not a or is_const(a) else "the axes are given at run time"
+  require not a or is_const(a)
   when a or not noop => R@13(x, axes=a or none, **rest)
   when R in ["ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd"] => x
   # "No-op" still applies abs or square, so reduce over a fresh unit axis.
@@ -28,7 +28,7 @@ adapt reduce_sum_up {
 
 adapt reduce_sum_down {
   match ReduceSum@13(x, axes=a?, noop_with_empty_axes=noop, **rest)
-  require not a or is_const(a) else "the axes are given at run time"
+  require not a or is_const(a)
   when a or not noop => ReduceSum@11(x, axes=a or none, **rest)
   => x
   check x: f32[2,3], a: none | [] | [-1], noop: 0 | 1, keepdims: 0 | 1
@@ -38,7 +38,7 @@ adapt reduce_sum_down {
 adapt reduce_run_time_axes for R in ReduceSum@13 | ReduceL1@18 | ReduceL2@18 | ReduceLogSum@18 | ReduceLogSumExp@18
   | ReduceMax@18 | ReduceMean@18 | ReduceMin@18 | ReduceProd@18 | ReduceSumSquare@18 {
   match R(x, axes=a, keepdims=keep, noop_with_empty_axes=noop)
-  require a and not is_const(a) else "the axes are known at compile time"
+  require a and not is_const(a)
   let r = rank(x)
   let marks = named(a, r)
   let all_if_none = Cast(Equal(Size(a), 0), to=i64)

@@ -1,3 +1,4 @@
+from onnxc.patterns.helpers.reshaping import reads_the_same, with_constant_shape
 from onnxc.patterns.helpers.tensor_data import zeros
 from "shape_math.pat" import size_before, size_from
 
@@ -15,19 +16,22 @@ define column(s) {
 
 adapt reshape_without_allowzero {
   match Reshape@14(x, s, allowzero=1)
+  let direct = with_constant_shape(x, s)
   # A 0 copies a dim, so give the input a 0 wherever the shape has one. Otherwise this tiles by ones.
   let emptied = Tile(Reshape@13(x, column(s)), Cast(Cast(s, to=bool), to=i64))
-  when not s or 0 not in s or 0 not in shape(x) => Reshape@13(x, s)
+  when not s or reads_the_same(x, s) or 0 not in s => Reshape@13(x, s)
+  when known(direct) => direct
   when is_const(s) => like(x, zeros(s))
   => Reshape@13(emptied, s)
-  check x: f32[0,3,4], s: [3,4,0] | input([3,4,0]) | input([0,7]) | input([-1,2]) | unranked(input([4,0]))
+  check x: f32[0,3,4], s: [3,4,0] | [5,0,0] | input([3,4,0]) | input([0,7]) | input([-1,2]) | unranked(input([4,0]))
   check x: f32[2,3] | f32["n",2], s: [-1] | input([3,2]) | input([1,-1,2])
 }
 
 adapt flatten_by_reshape {
-  match Flatten@11(x, axis=a)
+  match Flatten(x, axis=a)
   => Reshape(x, Concat(size_before(x, a), size_from(x, a), axis=0), allowzero=1)
-  check x: unranked(f32[2,3,4]) | unranked(i64[2,0,4]), a: -1 | -3 | 2, target: 8
+  check x: unranked(f32[2,3,4]) | unranked(i64[2,0,4]), a: -1 | -3 | 2, opset: 11, target: 8
+  check x: i64[2,"n",4], a: 0 | 3, opset: 9, target: 7
 }
 
 adapt shape_range {

@@ -16,7 +16,7 @@ adapt top_k_count_to_attribute {
 
 adapt top_k_smallest {
   match TopK@11(x, k, axis=a, largest=0, sorted=_)
-  require is_float(x) else "negating an integer may overflow"
+  require is_float(x)  # negating an integer may overflow
   let values, places = TopK@10(Neg(x), k, axis=a + rank(x) if a < -1 else a)
   => Neg(values), places
   check x: f32[3,4] | input([[1.0, 1.0, 0.0], [1.0, 1.0, 1.0]]), k: [2], a: -2 | -1, outputs: 2
@@ -25,7 +25,7 @@ adapt top_k_smallest {
 # No float holds every 64-bit integer, but float64 holds each half. TopK is stable, so sort by the low half first.
 adapt top_k_of_64_bit_integers {
   match TopK@11(x, k, axis=a, largest=largest, sorted=_)
-  require dtype(x) in [i64, u64] else "the input is no 64-bit integer"
+  require dtype(x) in [i64, u64]
   let high = Div(x, 2**32)
   let _, by_low = TopK(Cast(Sub(x, Mul(high, 2**32)), to=f64), extent(x, a), axis=a, largest=largest)
   let _, by_high = TopK(GatherElements(Cast(high, to=f64), by_low, axis=a), k, axis=a, largest=largest)

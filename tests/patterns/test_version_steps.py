@@ -125,6 +125,32 @@ def test_results_stay_the_same(make):
 
 
 @pytest.mark.parametrize(
+    ("dims", "sizes", "needs_copy"),
+    [
+        ("a,b,6", "a,b,2,3", False),
+        ("a,b,6", "ab,6", False),
+        ("a,2,3,b", "a,6,b", False),
+        ("a,6,b", "a,2,3,b", False),
+        ("2,3,a,4,b", "6,a,2,2,b", False),
+        ("a,b,6", "b,a,6", True),
+    ],
+)
+def test_allowzero_goes_without_a_copy_where_the_dims_allow(dims, sizes, needs_copy):
+    dims, sizes = dims.split(","), sizes.split(",")
+    nodes = [f"{name} = Shape <start = {dims.index(name)}, end = {dims.index(name) + 1}> (x)" for name in "ab"]
+    nodes += ["ab = Mul(a, b)", *(f"n{n} = Constant <value_ints = [{n}]> ()" for n in (2, 3, 6))]
+    nodes += [f"s = Concat <axis = 0> ({', '.join(size if size.isalpha() else 'n' + size for size in sizes)})"]
+    interface = f"(float[{','.join(dims)}] x) => (float[{','.join('?' * len(sizes))}] y)"
+    model = support.model(f"g {interface} {{ {' '.join(nodes)} y = Reshape <allowzero = 1> (x, s) }}")
+    adapted = onnxc.optimize(model, ["adapt-opset"], opset=13)
+    assert ("Tile" in support.op_types(adapted)) == needs_copy
+    for a, b in [(2, 5), (0, 5), (2, 0), (0, 0)]:
+        known = {"a": a, "b": b, "ab": a * b}
+        x = support.normal(*(int(known.get(dim, dim)) for dim in dims))
+        support.assert_computes(adapted, {"x": x}, [x.reshape([int(known.get(size, size)) for size in sizes])])
+
+
+@pytest.mark.parametrize(
     ("opset", "target", "text", "why"),
     [
         (10, 12, "(float[2] x) => (bool[2] m) { y, m = Dropout(x) }", "runtimes disagree"),
