@@ -78,8 +78,8 @@ def kind_of(type_: Type | None) -> str | None:
             return f"seq({inner})"
         case OptionalType(element) if inner := kind_of(element):
             return f"optional({inner})"
-        case MapType(key, TensorType(dtype)) if key and dtype:
-            return f"map({key.onnx_name}, {dtype.onnx_name})"
+        case MapType(key, value) if key and (inner := kind_of(value)):
+            return f"map({key.onnx_name}, {inner})"
     return None
 
 
