@@ -1,0 +1,109 @@
+"""Where elements come from: through control flow, and inside sequences and optionals."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from onnxc.ir import DType, Graph, Node, OptionalType, SequenceType, TensorType, Value
+from onnxc.ir.dtypes import FLOATS
+
+Use: TypeAlias = tuple[Node, int]
+
+CASTS = ("Cast", "CastLike")
+
+
+class Channel(NamedTuple):
+    """One route of data through a control-flow node. All that is on it has one element type.
+
+    `entry` is the node's input that becomes the body's input `inside`; `exits` are the bodies' outputs that become
+    the node's `result`. A loop-carried value has both halves.
+    """
+
+    entry: Use | None = None
+    inside: Value | None = None
+    exits: tuple[Use, ...] = ()
+    result: Value | None = None
+
+    @property
+    def reads(self) -> list[Use]:
+        uses = [self.entry, *self.exits] if self.entry else self.exits
+        return [(node, slot) for node, slot in uses if node.input(slot) is not None]
+
+    @property
+    def sources(self) -> list[Value]:
+        return [read(use) for use in self.reads]
+
+    @property
+    def defines(self) -> list[Value]:
+        return [value for value in (self.inside, self.result) if value is not None]
+
+    @property
+    def is_carried(self) -> bool:
+        return self.inside is not None and bool(self.exits)
+
+
+def channels(node: Node) -> list[Channel]:
+    """Empty for a node without subgraphs, and for one whose use of them is not known."""
+    bodies = node.subgraphs()
+    if not (bodies and node.op.known):
+        return []
+    match node.op.key:
+        case "If":
+            return [Channel(exits=tuple((b.sink, i) for b in bodies), result=v) for i, v in enumerate(node.outputs)]
+        case "Loop":
+            return _of_body(node, bodies[0], len(bodies[0].inputs) - 2, skip_in=2, skip_out=1)
+        case "Scan":
+            return _of_body(node, bodies[0], len(bodies[0].inputs) - node.attr("num_scan_inputs", 0))
+        case "SequenceMap":
+            return _of_body(node, bodies[0], 0)
+    return []
+
+
+def _of_body(node: Node, body: Graph, carried: int, skip_in: int = 0, skip_out: int = 0) -> list[Channel]:
+    shift = max(len(node.inputs) - len(body.inputs), 0)  # Scan@8 begins with the sequence lengths
+    ins = [((node, shift + i), value) for i, value in enumerate(body.inputs)][skip_in:]
+    outs = [(((body.sink, skip_out + i),), node.output(i)) for i in range(len(body.outputs) - skip_out)]
+    return [
+        *(Channel(*one, *other) for one, other in zip(ins[:carried], outs)),
+        *(Channel(*one) for one in ins[carried:]),
+        *(Channel(None, None, *other) for other in outs[carried:]),
+    ]
+
+
+class Sources:
+    """The values that each value is computed from or, across control flow, stands for."""
+
+    def __init__(self, root: Graph) -> None:
+        self._routed = {v: channel.sources for n in root.walk() for channel in channels(n) for v in channel.defines}
+
+    def is_routed(self, value: Value) -> bool:
+        return value in self._routed
+
+    def __call__(self, value: Value) -> list[Value]:
+        if value in self._routed:
+            return self._routed[value]
+        return [] if value.producer is None else data_operands(value.producer)
+
+
+def data_operands(node: Node) -> list[Value]:
+    """The operands whose elements matter."""
+    if "ignores_elements" in node.op.traits:
+        return []
+    return node.operands[:1] if node.op.key in CASTS else node.operands
+
+
+def read(use: Use) -> Value:
+    value = use[0].inputs[use[1]]
+    assert value is not None
+    return value
+
+
+def element_type(value: Value) -> DType | None:
+    type_ = value.type
+    while isinstance(type_, SequenceType | OptionalType):
+        type_ = type_.element
+    return type_.dtype if isinstance(type_, TensorType) else None
+
+
+def holds_floats(value: Value) -> bool:
+    return element_type(value) in FLOATS

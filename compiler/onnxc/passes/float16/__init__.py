@@ -1,0 +1,1 @@
+"""What fix-fp16 and convert-fp16 are made of."""
