@@ -17,17 +17,23 @@ _DIRECT = ("Concat", "Gather", "Shape", "Slice")
 """A list of sizes from one of these is not worth putting together afresh."""
 
 _Seen = ChainMap[Hashable, Value]
+_Sources = dict[Dim, tuple[Value, int]]
+"""For each dim, the first input that has it, and at which axis."""
 
 
 def merge_sizes(editor: Editor) -> None:
-    _sweep(editor, editor.root, ChainMap())
+    sources: _Sources = {}
+    for value in editor.root.inputs:
+        for axis, dim in enumerate(() if value.optional else value.shape or ()):
+            sources.setdefault(dim, (value, axis))
+    _sweep(editor, editor.root, ChainMap(), sources)
 
 
-def _sweep(editor: Editor, graph: Graph, seen: _Seen) -> None:
+def _sweep(editor: Editor, graph: Graph, seen: _Seen, sources: _Sources) -> None:
     for node in graph:
         if subgraphs := node.subgraphs():
             for subgraph in subgraphs:
-                _sweep(editor, subgraph, seen.new_child())
+                _sweep(editor, subgraph, seen.new_child(), sources)
         elif node.graph is not None and (elements := _sizes(editor, node)):
             value = node.result
             key = value.dtype, value.shape, elements
@@ -35,7 +41,9 @@ def _sweep(editor: Editor, graph: Graph, seen: _Seen) -> None:
                 editor.replace("merge_sizes", node, Plan([], [twin]))
                 continue
             seen[key] = value
-            if value.rank == 1 and len(elements) > 1 and node.op.key not in _DIRECT:
+            if node.op.key == "Shape" and node.operands[0].producer is not None:
+                editor.rebuild("size_from_input", node, partial(_from_input, elements, sources))
+            elif value.rank == 1 and len(elements) > 1 and node.op.key not in _DIRECT:
                 editor.rebuild("gather_sizes", node, partial(_listed, elements, seen))
 
 
@@ -48,6 +56,16 @@ def _sizes(editor: Editor, node: Node) -> tuple[Dim, ...] | None:
         return None
     elements = editor.target.inference.elements(value)
     return None if elements is None or None in elements or value.data is not None else elements
+
+
+def _from_input(elements: tuple[Dim, ...], sources: _Sources, build: Builder, node: Node) -> Value | None:
+    """The same dims, read from an input. The tensor that was measured may then be fused away, or not be needed."""
+    offset = next(index for index, dim in enumerate(elements) if not isinstance(dim, int))
+    source, axis = sources.get(elements[offset], (None, 0))
+    start, end = axis - offset, axis - offset + len(elements)
+    if source is None or start < 0 or (source.shape or ())[start:end] != elements:
+        return None
+    return build.op("Shape", source, start=start or None, end=None if end == source.rank else end)
 
 
 def _listed(elements: Sequence[Dim], seen: _Seen, build: Builder, node: Node) -> Value | None:
