@@ -41,7 +41,7 @@ rewrite fuse_layer_norm {
 }
 
 rewrite fuse_layer_norm_bias {
-  match Add(LayerNormalization(x, g, axis=axis, **rest), b)
+  match Add(LayerNormalization(x, g, B=none, axis=axis, **rest), b)
   => LayerNormalization(x, g, affine(b, x, axis % rank(x) - rank(x)), axis=axis, **rest)
   check x: f32[2,4,4], g: f32[4], b: f32[4] | const f32[1,1,4] | const f32[4,1] | f32[2,4,4], axis: -1 | 2
 }

@@ -58,7 +58,8 @@ rewrite drop_pad {
 }
 
 rewrite drop_resize {
-  match y = Resize(x, roi=_, scales=const scales?, sizes=_, coordinate_transformation_mode=grid, **rest)
+  match y = Resize(x, roi=_, scales=const scales?, sizes=_, coordinate_transformation_mode=grid,
+    keep_aspect_ratio_policy="stretch", **rest)
   require same_shape(x, y) and (not scales or is_filled(scales, 1)) else "it scales"
   require grid in ["half_pixel", "asymmetric", "align_corners"] else "the grid may shift"
   => x

@@ -49,6 +49,10 @@ def test_a_constant_output_keeps_its_name():
     assert ops(simplified(weighted("g (float x) => (float[2] y, float z) { y = Neg(w) z = Neg(x) }", w=(2,)))) == "Neg"
 
 
+def test_an_output_that_an_old_constant_cannot_hold_stays_computed():
+    assert ops(simplified(model("g (float[2,3] x) => (int64[2] y) { y = Shape(x) }", 8))) == "Shape"
+
+
 def test_a_division_by_zero_is_left_to_the_runtime():
     proto = model("g (int64 x) => (int64 y) <int64 a = {1}, int64 b = {0}> { c = Div(a, b) y = Add(x, c) }")
     assert ops(simplify(proto)) == "Div Add"

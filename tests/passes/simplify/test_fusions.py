@@ -22,6 +22,11 @@ def test_layer_norm(axes, g):
     assert ops(simplified(layer_norm(axes=axes, g=g), {}, empty)) == "LayerNormalization"
 
 
+def test_a_second_bias_does_not_replace_the_first():
+    text = "g (float[n,4] x) => (float[n,4] y) { t = LayerNormalization(x, g, b) y = Add(t, c) }"
+    assert ops(simplified(weighted(text, g=(4,), b=(4,), c=(4,)))) == "LayerNormalization Add"
+
+
 def test_a_scale_along_another_axis_stays_outside():
     assert ops(simplified(layer_norm(g=(4, 1)))).endswith("LayerNormalization Mul Add")
 
@@ -111,5 +116,6 @@ def test_rotary_embedding_needs_tables_with_equal_halves(second, fuses, batch):
          int64[1] last = {{-1}}> {{
         both = Concat<axis=-1>(angles, {second}) c = Cos(both) s = Sin(both) cos = Unsqueeze(c, heads)
         sin = Unsqueeze(s, heads) low = Slice(x, first, half, last) high = Slice(x, half, end, last)
-        negated = Neg(high) turned = Concat<axis=-1>(negated, low) p = Mul(x, cos) q = Mul(turned, sin) y = Add(p, q) }}"""
+        negated = Neg(high) turned = Concat<axis=-1>(negated, low)
+        p = Mul(x, cos) q = Mul(turned, sin) y = Add(p, q) }}"""
     assert ("RotaryEmbedding" in ops(simplified(weighted(text, 23), n=5))) == fuses

@@ -114,8 +114,10 @@ class _Folder:
         for value, tensor in tensors.items():
             try:
                 results[value] = builder.op("Constant", value=tensor) if value.is_output else Value(tensor=tensor)
-            except Declined:  # the oldest Constant holds only floats
+            except Declined:
                 return None
+        if not all(map(self.editor.is_legal, builder.nodes)):  # the oldest Constant holds only floats
+            return None
         return Plan(builder.nodes, [results.get(value) for value in node.outputs])
 
     def _growth(self, node: Node, wanted: list[Value], size: int) -> int | None:
