@@ -10,7 +10,7 @@ adapt gather_down {
 
 adapt gather_nd_int32_down {
   match GatherND@29(x, indices, **rest)
-  require dtype(indices) == i32 else "the indices need no cast"
+  require dtype(indices) == i32
   => GatherND@13(x, Cast(indices, to=i64), **rest)
   check x: f32[3,4], indices: input(i32([[0,1],[-1,2]]))
 }

@@ -15,7 +15,7 @@ adapt pad_inputs_up {
 
 adapt pad_attributes_down {
   match Pad@11(x, pads, fill?, mode=mode)
-  require is_const(pads) else "the pads are computed at run time"
+  require is_const(pads)
   when mode != "constant" or not fill => Pad@2(x, pads=pads, mode=mode)
   # The attribute is a float32, which a float64 need not fit.
   when dtype(x) != f64 or item(fill) - item(f32(fill)) == 0 => Pad@2(x, pads=pads, mode=mode, value=item(fill))

@@ -28,8 +28,7 @@ adapt resize_sampling_down {
     or coordinates == "tf_half_pixel_for_nn" and rounding == "floor") and not any(array(factors) % 1)
   require mode == "linear" and is_asymmetric or mode == "nearest" and (repeats
     or is_asymmetric and (rounding == "floor" and min(factors) >= 1 or rounding == "ceil" and max(factors) <= 1))
-    else "Resize@10 cannot sample in this way"
-  require not sizes or is_by_scale(axes) else "no scales are known to give these sizes"
+  require not sizes or is_by_scale(axes)
   => Resize@10(x, factors, mode=mode)
   check x: f32["n",1,4,5], roi: [], scales: [1.0,1.0,2.0,3.0] | [1.0,1.0,0.5,0.7], mode: "nearest" | "linear",
     coordinates: "asymmetric" | "half_pixel" | "tf_half_pixel_for_nn", rounding: "floor" | "ceil" | "round_prefer_floor"
@@ -43,7 +42,6 @@ adapt resize_optional_up {
   let crop = roi if coordinates == "tf_crop_and_resize" else none
   let factors = none if sizes else scales
   require coordinates != "tf_half_pixel_for_nn" or mode == "nearest" and rounding in ["floor", "round_prefer_floor"]
-    else "Resize@13 has nothing like tf_half_pixel_for_nn with this rounding"
   when coordinates != "tf_half_pixel_for_nn" => Resize@13(x, crop, factors, sizes or none, mode=mode,
     coordinate_transformation_mode=coordinates, nearest_mode=rounding, **rest)
   # Its coordinates are those of half_pixel, plus a half.
@@ -64,13 +62,13 @@ adapt resize_optional_down {
 adapt resize_axes_down {
   match y = Resize@18(x, roi?, scales?, sizes?, axes=named?, keep_aspect_ratio_policy=policy, antialias=antialias,
     exclude_outside=exclude, mode=mode, coordinate_transformation_mode=coordinates, **rest)
-  require known(rank(x)) else "the rank of the data is not known"
+  require known(rank(x))
   let crops = coordinates == "tf_crop_and_resize" and roi
   let axes = geometry(x, y, scales, sizes or none, crops or none, named, policy)
-  require not antialias or mode == "nearest" or min(all_scales(axes)) >= 1 else "Resize@13 cannot antialias"
+  require not antialias or mode == "nearest" or min(all_scales(axes)) >= 1
   # Under a policy, coordinates follow the common scale, not the rounded sizes. Two modes ignore the scale.
   let by_sizes = sizes and (policy == "stretch" or coordinates in ["align_corners", "tf_crop_and_resize"])
-  require by_sizes or is_by_scale(axes) else "no scales are known to keep the aspect ratio in the same way"
+  require by_sizes or is_by_scale(axes)
   => Resize@13(x, whole_roi(axes) if crops else none, none if by_sizes else all_scales(axes),
     all_sizes(axes) if by_sizes else none, exclude_outside=exclude if mode == "cubic" else 0, mode=mode,
     coordinate_transformation_mode=coordinates, **rest)
@@ -84,7 +82,6 @@ adapt resize_symmetric_down {
   match y = Resize@19(x, _, scales?, sizes?, axes=named?, keep_aspect_ratio_policy=policy,
     coordinate_transformation_mode="half_pixel_symmetric", **rest)
   require sizes and policy == "stretch" or has_whole_sizes(geometry(x, y, scales, sizes or none, none, named, policy))
-    else "half_pixel_symmetric differs from half_pixel at these sizes"
   => Resize@18(x, none, scales, sizes, axes=named, keep_aspect_ratio_policy=policy, **rest)
   check x: f32[4,"w"], scales: [1.5,2.0] | [1.3,2.0], policy: "stretch", mode: "linear"
   check x: f32[4,5], sizes: input([7,3]), policy: "stretch", mode: "linear"

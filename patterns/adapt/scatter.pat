@@ -1,21 +1,21 @@
 from onnxc.patterns.helpers.indices import extent, from_front
 
-adapt scatter_as_elements {
-  match Scatter@9(x, indices, updates, axis=axis) | Scatter@11(x, indices, updates, axis=axis)
+adapt scatter_as_elements for S in Scatter@9 | Scatter@11 {
+  match S(x, indices, updates, axis=axis)
   => ScatterElements(x, indices, updates, axis=axis)
-  check x: f32[2,4], indices: [[1,3],[0,2]], updates: f32[2,2], axis: 1, target: 11 | 18
+  check x: input([[1.0,2.0,3.0,4.0]]), indices: [[3,0]], updates: [[8.0,9.0]], axis: 1, target: 11 | 18, expect: [[9,2,3,8]]
 }
 
 adapt elements_as_scatter {
   match ScatterElements(x, indices, updates, axis=axis)
-  require opset() in [9, 10] else "only opsets 9 and 10 have Scatter"
+  require opset() in [9, 10]
   => Scatter@9(x, from_front(indices, extent(x, axis)), updates, axis=axis)
   check x: f32[2,4] | f32["n","m"], indices: input([[1,-1],[0,-2]]), updates: f32[2,2], axis: 1 | -1, target: 9
 }
 
 adapt scatter_nd_int32_down {
   match ScatterND@29(x, indices, updates, reduction=reduction)
-  require dtype(indices) == i32 and reduction != "mean" else "the indices need no cast"
+  require dtype(indices) == i32 and reduction != "mean"
   => ScatterND@18(x, Cast(indices, to=i64), updates, reduction=reduction)
   check x: f32[3,2], indices: input(i32([[0],[-1]])), updates: f32[2,2], reduction: "none" | "max"
 }

@@ -12,15 +12,16 @@ adapt upsample_input_up {
 
 adapt upsample_attribute_down {
   match Upsample@9(x, scales, **rest)
-  require is_const(scales) else "the scales are computed at run time"
+  require is_const(scales)
   => Upsample@7(x, scales=scales, **rest)
   check x: f32[1,2,3,2], scales: [1.0,1.0,2.0,1.5], mode: "nearest" | "linear"
 }
 
 # No scale is below 1, so even run-time scales need only the one rounding.
-adapt upsample_as_resize {
-  match Upsample@9(x, scales, mode=mode) | Upsample@10(x, scales, mode=mode)
+adapt upsample_as_resize for U in Upsample@9 | Upsample@10 {
+  match U(x, scales, mode=mode)
   when opset() <= 10 => Resize@10(x, scales, mode=mode)
   => Resize(x, scales=scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
   check x: f32[1,2,3,2], scales: input([1.0,1.0,2.0,1.5]), mode: "nearest" | "linear", target: 10 | 13
+  check x: input([[1.0, 2.0]]), scales: [1.0,1.5], mode: "nearest", target: 11, expect: [[1,1,2]]
 }

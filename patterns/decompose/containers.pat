@@ -1,7 +1,8 @@
 # Sequences and optionals that stay inside the graph. Each rule replaces a reader; the makers then go unused.
 from "onnxc/adapt/shape_math.pat" import typed
 from onnxc.patterns.helpers.indices import extent, from_front
-from onnxc.patterns.helpers.sequences import joined, length_of, mapped_sequences, tensor_at, tensors_in
+from onnxc.patterns.helpers.sequences import carries_sequence, joined, length_of, loop_without_lists,
+  mapped_sequences, tensor_at, tensors_in
 
 # Given sizes, the specification ignores keepdims=0 and onnxruntime does not.
 pattern split_up(x, split, axis, keep) {
@@ -44,34 +45,40 @@ adapt split_and_rejoined {
   check x: f32[2,"n",4], split: none | 2, cut: 1, keep: 1, to: -2, stacks: 0, target: 9
 }
 
-# In the next four, any sequence matches. The first form is there for the checks to build.
 adapt length_of_listed {
-  match sequence = SequenceConstruct(*xs) | other
   match SequenceLength(sequence)
   => length_of(sequence)
-  check other: f32[1], xs: [f32[2], f32[3]], target: 9
+  check sequence: SequenceErase(SequenceInsert(SequenceConstruct(f32[2], f32[3]), f32[1]), 0) | SequenceEmpty(), target: 9
 }
 
 adapt element_of_listed {
-  match sequence = SequenceConstruct(*xs) | other
   match SequenceAt(sequence, position)
   => Identity(tensor_at(sequence, position))
-  check other: f32[1], xs: [f32[2,"n"], f32[0,1], f32[3,2]], position: -1 | input(i32(-3)) | input(1), target: 9
+  check sequence: SequenceInsert(SequenceConstruct(f32[2,"n"], f32[0,1]), f32[3,2], -1) | SplitToSequence(f32[6,2], [1,2,3]),
+    position: -1 | input(i32(-3)) | input(1), target: 9
 }
 
 adapt concat_of_listed {
-  match sequence = SequenceConstruct(*xs) | other
   match ConcatFromSequence(sequence, axis=axis, new_axis=stacks)
   => joined(tensors_in(sequence), axis, stacks)
-  check other: f32[1], xs: [f32[2,"n"], f32[2,"n"]], axis: 0 | -1, stacks: 0 | 1, target: 9
+  check sequence: SequenceConstruct(f32[2,"n"], f32[2,"n"]) | SplitToSequence(f32[4,"n"], 2), axis: 0 | -1, stacks: 0 | 1, target: 9
 }
 
 adapt map_over_listed {
-  match sequence = SequenceConstruct(*xs) | other
   match SequenceMap(sequence, *more, body=body)
   => *mapped_sequences([sequence, *more], body)
-  check other: f32[1], xs: [f32[2], f32[3]], more: [f32[]], body: graph("g (float[n] a, float b) => (float[n] c) { c = Add(a, b) }"),
-    target: 11
+  check sequence: SequenceConstruct(f32[2], f32[3]), more: [f32[]], target: 11,
+    body: graph("g (float[n] a, float b) => (float[n] c) { c = Add(a, b) }")
+}
+
+# Before opset 13 a Loop cannot carry a sequence.
+adapt loop_that_appends {
+  match *ys = Loop(trips?, going?, *xs, body=body)
+  require carries_sequence(body)
+  => *loop_without_lists([trips, going, *xs], body, ys)
+  check trips: input(3), going: true, xs: [SequenceEmpty(), f32[2]], ys: 2, opset: 13, target: 11,
+    body: graph("g (int64 i, bool go, seq(float[2]) s, float[2] x) => (bool on, seq(float[2]) t, float[2] y) {",
+      "on = Identity(go)  y = Add(x, x)  z = Neg(y)  t = SequenceInsert(s, z) }")
 }
 
 adapt element_of_optional {

@@ -26,7 +26,8 @@ adapt center_crop_pad {
   when min(growth) >= 0 => Pad(x, Concat(half, Sub(growth, half), axis=0), axes=axes)
   when max(growth) <= 0 => cropped
   => Pad(cropped, positive(Concat(half, Sub(growth, half), axis=0)), axes=axes)
-  check x: f32[5,4] | i64["n",4], given: [8,7] | [2,1] | input(i32([2,9])), axes: none | [-1,0], target: 9 | 13
+  check x: f32[5,4], given: [8,7] | [2,1] | input([2,9]), axes: none | [-1,0], target: 13
+  check x: i64["n",4], given: [6,1], target: 9
 }
 
 adapt reverse_sequence {

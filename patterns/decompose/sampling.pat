@@ -1,14 +1,15 @@
 from "onnxc/adapt/shape_math.pat" import typed
-from onnxc.patterns.helpers.indices import extent, iota, take
+from onnxc.patterns.helpers.indices import iota, take, with_rank
 from onnxc.patterns.helpers.sampling import deformed_columns, grid_sample, roi_align
 
 adapt grid_sample_as_gather for G in GridSample | GridSample@16 {
   match G(x, grid, mode=mode, padding_mode=padding, align_corners=aligned)
-  require known(rank(x)) else "the rank of the data is not known"
-  => grid_sample(x, grid, mode, padding, aligned)
-  check x: f32["n",2,3,"w"], grid: within(f32["n",2,5,2], -3, 3), mode: "nearest" | "linear" | "cubic" | "bicubic",
+  require known(rank(x)) or known(rank(grid)) else "the rank of the data is not known"
+  => grid_sample(x if known(rank(x)) else with_rank(x, rank(grid)), grid, mode, padding, aligned)
+  check x: f32["n",2,3,"w"], grid: within(f32["n",2,5,2], -3, 3), mode: "nearest" | "linear",
     padding: "zeros" | "border" | "reflection", aligned: 0 | 1, target: 11
-  check x: f32[1,2,2,1,3], grid: f32[1,2,2,2,3], mode: "linear", padding: "zeros", aligned: 0, target: 9
+  check x: f32[1,2,3,4], grid: f32[1,2,5,2], mode: "cubic" | "bicubic", padding: "reflection", aligned: 0, target: 15
+  check x: unranked(f32[1,2,2,1,3]), grid: f32[1,2,2,2,3], mode: "linear", padding: "zeros", aligned: 0, target: 9
 }
 
 # The positions from -1 to 1 on one axis of the grid, times their column of theta.

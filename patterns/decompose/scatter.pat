@@ -3,7 +3,7 @@ from onnxc.patterns.helpers.scattering import scatter_elements, scatter_tuples
 
 adapt scatter_elements_by_rows {
   match ScatterElements(x, indices, updates, axis=axis, reduction=reduction)
-  require known(rank(x)) and known(rank(indices)) else "the ranks are not known"
+  require known(rank(x)) else "the rank of the data is not known"
   => scatter_elements(x, indices, updates, axis, reduction)
   check x: f32[3,"n"], indices: input([[1,-1],[1,0],[1,1]]) | [[0,0],[0,-2],[1,0]], updates: f32[3,2], axis: 0 | 1,
     reduction: "add" | "max", target: 9 | 13

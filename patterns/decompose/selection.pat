@@ -39,14 +39,14 @@ adapt compress_as_gather {
 adapt non_zero_by_searching {
   match NonZero(x)
   require rank(x) > 0 else "the rank is 0, where runtimes disagree, or is not known"
-  require dtype(x) != string else "strings cannot be compared below opset 19"
+  require dtype(x) != string else "strings cannot be compared at this opset"
   => coordinates_of_true(Cast(x, to=bool))
   check x: bool[3,"n"] | within(i32[2,3,2], -1, 1) | input([0.0,0.0]) | f32[0,2], target: 8
 }
 
 adapt unique_by_comparing {
   match Unique(x, axis=axis?, sorted=ascending)
-  require dtype(x) != string else "strings cannot be compared below opset 19"
+  require dtype(x) != string else "strings cannot be compared at this opset"
   => *unique(x, axis, ascending)
   check x: within(i64[6,2], 0, 1) | input([[2.5,1.0],[0.5,3.0],[2.5,1.0]]) | within(i8["n",2,2], -1, 0), axis: none | 0 | -1,
     ascending: 0 | 1, outputs: 4, target: 9

@@ -6,9 +6,10 @@ from onnxc.patterns.helpers.indices import extent, iota, take
 adapt dft_as_matmul {
   match DFT@17(x, length?, axis=axis, inverse=inverse, onesided=onesided)
   require is_static(dim(x, -1)) else "it is not known whether the signal is real or complex"
-  => fourier(x, length, axis, dim(x, -1), inverse, onesided)
+  => fourier(x, length, axis, inverse, onesided)
   check x: f32[2,"n",5,1] | f32[1,4,6,2], length: none | 7 | input(4), axis: -2 | 1, inverse: 0 | 1, onesided: 0, target: 13
   check x: f32[2,5,1], length: none | 8, axis: 1, inverse: 0, onesided: 1, target: 9
+  check x: f64[1,1030,1], length: none | 1050, axis: 1, inverse: 0, onesided: 1, target: 13
   check x: f32[2,3,2], length: none | 5 | input(4), axis: 1, inverse: 1, onesided: 1, target: 11
 }
 
@@ -50,15 +51,16 @@ define mel(hertz) {
 # Each column is a triangle that rises from one edge to the next, and falls to the one after.
 adapt mel_weight_matrix {
   match MelWeightMatrix(mels, length, rate, lowest, highest, output_datatype=type)
+  let work = f64 if dtype(type) == f64 else f32
   let points = Add(count(mels), 2)
   let step = Div(Sub(mel(highest), mel(lowest)), Cast(points, to=f64))
   let hertz = Mul(Sub(Exp(Add(Mul(Cast(iota(points), to=f64), step), mel(lowest))), 1), 700)
-  let edges = Cast(Cast(Div(Mul(hertz, Add(Cast(length, to=f64), 1)), Cast(rate, to=f64)), to=i64), to=f64)
+  let edges = Cast(Cast(Div(Mul(hertz, Add(Cast(length, to=f64), 1)), Cast(rate, to=f64)), to=i64), to=work)
   let peaks = Slice(edges, [1], [-1])
-  let offsets = Sub(Unsqueeze(Cast(iota(Add(Div(count(length), 2), 1)), to=f64), axes=[1]), peaks)
+  let offsets = Sub(Unsqueeze(Cast(iota(Add(Div(count(length), 2), 1)), to=work), axes=[1]), peaks)
   let before = Div(offsets, Min(Sub(Slice(edges, [0], [-2]), peaks), -1))
   let after = Div(offsets, Max(Sub(Slice(edges, [2], [2**31 - 1]), peaks), 1))
-  => typed(Max(Sub(f64(1), Max(before, after)), 0), dtype(type))
+  => typed(Max(Sub(1, Max(before, after)), 0), dtype(type))
   check mels: input(8) | input(20), length: input(64), rate: input(8000), lowest: input(0.0) | input(300.0),
     highest: input(4000.0), type: f32, target: 9
 }

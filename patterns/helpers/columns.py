@@ -16,7 +16,7 @@ def fold_columns(
     counts = [
         (sizes[d] + pads[d] + pads[rank + d] - (kernel[d] - 1) * dilations[d] - 1) / strides[d] + 1 for d in range(rank)
     ]
-    leading = [x.ranked(3).dim(0), x.dim(1) / product(emit, kernel)]
+    leading = [x.dim(0), x.dim(1) / product(emit, kernel)]
     paired = [0, 1, *(2 + axis + side for axis in range(rank) for side in (0, rank))]
     x = x.reshape([*leading, *kernel, *counts]).transpose(paired)
     x = x.reshape([*leading, *(width * count for width, count in zip(kernel, counts))])

@@ -26,7 +26,7 @@ def determinant(emit: Emitter, x: Term) -> Term:
 def _eliminate(matrices: Term, factor: Term) -> list[Term]:
     """Takes one row and the first column out of each matrix, and multiplies the pivot into the factor."""
     emit, work, order = matrices.emit, matrices.dtype, matrices.dim(1)
-    best = emit.op("ArgMax", abs(matrices.take(0, 2)).cast(DType.f32), axis=1)
+    best = emit.op("ArgMax", abs(matrices.take(0, 2)), axis=1)
     first, others = along(emit, matrices.dim(0), 0, 2) * order, emit.iota(order - 1)
     table = emit.op("Flatten", matrices, axis=2)
     row, rest = table.take(first + best), table.take(first + others + (others + 1 > best).cast(DType.i64))

@@ -41,6 +41,10 @@ class Operand(NamedTuple):
 @emits
 def einsum(emit: Emitter, equation: str, tensors: list[Term]) -> Term:
     """Contracts from left to right."""
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    if len(terms) != len(tensors):
+        raise Declined(f"the equation '{equation}' does not have {len(tensors)} inputs")
+    tensors = [tensor if "..." in term else tensor.ranked(len(term)) for tensor, term in zip(tensors, terms)]
     subscripts, output = _parse(equation, [tensor.rank for tensor in tensors])
     result, *others = (_diagonal(Operand(*pair)) for pair in zip(tensors, subscripts))
     for index, other in enumerate(others):
@@ -55,7 +59,7 @@ def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[list[str]], list[s
     left, arrow, right = equation.replace(" ", "").partition("->")
     terms = left.split(",")
     spare = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks)]
-    if len(terms) != len(ranks) or any(n < 0 or (n and "..." not in term) for term, n in zip(terms, spare)):
+    if any(n < 0 or (n and "..." not in term) for term, n in zip(terms, spare)):
         raise Declined(f"the equation '{equation}' does not fit inputs of ranks {list(ranks)}")
     if not arrow:
         counts = Counter(filter(str.isalpha, left))

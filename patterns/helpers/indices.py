@@ -29,6 +29,12 @@ def take(emit: Emitter, x: Term, indices: Any, axis: int = 0) -> Term:
 
 
 @emits
+def with_rank(emit: Emitter, x: Term, rank: int) -> Term:
+    """For an op whose other operands imply the rank of `x`."""
+    return x.ranked(rank)
+
+
+@emits
 def from_front(emit: Emitter, indices: Term, size: Any) -> Term:
     """The indices, with `size` added to those that are negative."""
     return unsigned(indices, emit.term(size))

@@ -69,10 +69,8 @@ def geometry(
 def _scaled(stretch: Stretch, scale: Term) -> Stretch:
     if scale.known is not None and scale.known % 1 == 0:
         return stretch._replace(new_size=stretch.size * int(scale.known), scale=scale)
-    # In float32 the product could round up to the next integer.
-    return stretch._replace(
-        new_size=(stretch.size.cast(DType.f64) * scale.cast(DType.f64)).cast(DType.i64), scale=scale
-    )
+    # In float32, as onnxruntime does. onnx takes float64, where 10 * 0.7f falls short of 7.
+    return stretch._replace(new_size=(stretch.size.cast(DType.f32) * scale).cast(DType.i64), scale=scale)
 
 
 def _sized(stretch: Stretch, new_size: Term, scale: Term | None = None) -> Stretch:

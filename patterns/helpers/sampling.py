@@ -113,8 +113,8 @@ def deformed_columns(
     """What a DeformConv reads, as [N, C * kernel size, ...], so that a pointwise Conv can finish it."""
     work, rank = _work_type(x), len(kernel)
     places = np.array(list(np.ndindex(*kernel)))
-    count, channels, *sizes = x.ranked(rank + 2).dims()
-    points, images = offset.ranked(rank + 2).dims()[2:], count * groups
+    count, channels, *sizes = (x.dim(axis) for axis in range(rank + 2))
+    points, images = [offset.dim(2 + axis) for axis in range(rank)], count * groups
     pixels = Pixels(x.cast(work).reshape([images, channels / groups, *sizes]), "zeros")
     offset = offset.cast(work).reshape([images, len(places), rank, *points])
     taps = []
@@ -132,21 +132,22 @@ def deformed_columns(
 def roi_align(
     emit: Emitter, x: Term, rois: Term, batch: Term, bins: list[int], ratio: int, scale: float, mode: str, shifted: bool
 ) -> Term:
-    work = _work_type(x)
+    work, batch = _work_type(x), batch.ranked(1)
     pixels = Pixels(x.ranked(4).cast(work), "border")
     corners = rois.ranked(2).cast(work) * scale - 0.5 * shifted
     starts = corners.take([1, 0], 1)
     spans = corners.take([3, 2], 1) - starts
     steps = (spans if shifted else spans.maximum(1)) / bins
     if ratio > 0:
-        pooled = _pool(pixels, batch.ranked(1), starts, steps, bins, emit.term([ratio] * 2), mode)
+        pooled = _pool(pixels, batch, starts, steps, bins, emit.term([ratio] * 2), mode)
     else:
 
         def one_box(i: Term) -> list[Term]:
             row, samples = i.unsqueeze(0), steps.take(i).ceil().cast(DType.i64)
-            return [_pool(pixels, batch.ranked(1).take(row), starts.take(row), steps.take(row), bins, samples, mode)]
+            return [_pool(pixels, batch.take(row), starts.take(row), steps.take(row), bins, samples, mode)]
 
-        pooled = emit.collect(rois.dim(0), one_box)[0].reshape([rois.dim(0), *bins, x.dim(1)])
+        # Flattened first, since a Loop that never ran cannot know the dims of its results.
+        pooled = emit.collect(rois.dim(0), one_box)[0].flat().reshape([rois.dim(0), *bins, x.dim(1)])
     return _channels_first(pooled).cast(x.dtype)
 
 

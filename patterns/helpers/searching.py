@@ -71,9 +71,10 @@ def unique(emit: Emitter, x: Term, axis: int | None, ascending: int) -> list[Ter
 
 
 def _precedes(one: Term, other: Term) -> Term:
+    less = one.emit.op("Less", one, other)
     if one.dtype not in FLOATS:
-        return one < other
-    return (one < other) | (~one.emit.op("IsNaN", one) & one.emit.op("IsNaN", other))
+        return less
+    return less | (~one.emit.op("IsNaN", one) & one.emit.op("IsNaN", other))
 
 
 def _first(mask: Term) -> Term:

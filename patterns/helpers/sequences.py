@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 from onnxc.ir import DType, Graph, Node, SequenceType, Value
+from onnxc.ir.clone import Cloner
 from onnxc.rewrite.rule import Declined
 
 from .indices import unsigned
@@ -133,3 +134,38 @@ def joined(emit: Emitter, tensors: list[Term], axis: int, new_axis: int) -> Term
     if not tensors:
         raise Declined("the sequence is empty")
     return emit.stack(tensors, axis) if new_axis else emit.concat(tensors, axis)
+
+
+def carries_sequence(body: Graph) -> bool:
+    return any(isinstance(value.type, SequenceType) for value in body.inputs)
+
+
+@emits
+def loop_without_lists(emit: Emitter, inputs: list[Term | None], body: Graph, results: list[Term]) -> list[Term]:
+    """A Loop in which each sequence that only grows by one element a trip is a scan output instead."""
+    body = Cloner(emit.build.target.inference.model, {}).graph(body)
+    going, *outputs = body.outputs
+    lists = [index for index, value in enumerate(body.inputs[2:]) if isinstance(value.type, SequenceType)]
+    appends = [_append(emit, inputs[2 + i], body.inputs[2 + i], outputs[i], results[i].value) for i in lists]
+    others = [index for index in range(len(outputs)) if index not in lists]
+    body.outputs = [going, *(outputs[i] for i in others), *(append.operands[1] for append in appends)]
+    for append in appends:
+        body.erase(append)
+        body.inputs.remove(append.operands[0])
+    kept = [term for index, term in enumerate(inputs, -2) if index not in lists]
+    found = dict(zip(others + lists, emit.ops("Loop", len(outputs), *kept, body=body)))
+    return [emit.op("SplitToSequence", found[i], keepdims=0) if i in lists else found[i] for i in range(len(outputs))]
+
+
+def _append(emit: Emitter, initial: Term | None, old: Value, new: Value, final: Value) -> Node:
+    node = new.producer
+    appends = node and node.op.key == "SequenceInsert" and node.inputs[0] is old and node.input(2) is None
+    if not (node and appends and len(old.uses) == len(new.uses) == 1) or not initial or _items(emit, initial.value):
+        raise Declined("it does more with a sequence than append to an empty one")
+    shape = node.operands[1].shape
+    is_stacked = not final.is_output and all(
+        user.op.key == "ConcatFromSequence" and user.attr("new_axis") for user in final.users()
+    )
+    if not is_stacked and not (shape is not None and all(isinstance(size, int) for size in shape)):
+        raise Declined("the elements that it appends to a sequence may differ in shape")
+    return node

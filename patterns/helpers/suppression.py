@@ -14,9 +14,10 @@ def suppress(
     emit: Emitter, boxes: Term, scores: Term, most: Term, overlap: Term, least: Term | None, centered: int
 ) -> Term:
     """For each class, takes the best box that is left and drops those that overlap it, until enough are taken."""
-    one, other = boxes.ranked(3).take([0, 1], 2), boxes.take([2, 3], 2)
+    boxes, scores = boxes.ranked(3), scores.ranked(3)
+    one, other = boxes.take([0, 1], 2), boxes.take([2, 3], 2)
     lows, highs = (one - other / 2, one + other / 2) if centered else (one.minimum(other), one.maximum(other))
-    classes, table = scores.ranked(3).dim(1), emit.op("Flatten", scores, axis=2)
+    classes, table = scores.dim(1), emit.op("Flatten", scores, axis=2)
     every, most, overlap = emit.iota(scores.dim(2)), most.scalar(), overlap.scalar()
 
     def one_class(row: Term, selected: Term) -> list[Term]:

@@ -189,10 +189,12 @@ class Term:
         return literals.to_python(data.reshape(())) if data is not None and data.size == 1 else None
 
     def ranked(self, rank: int, dtype: DType | None = None) -> Term:
-        """States what inference cannot see."""
-        if self.value.rank is None:
-            self.value.type = TensorType(dtype or self.value.dtype, (None,) * rank)
-        return self
+        """States what inference cannot see. A value that is in a graph is left as it is."""
+        if self.value.rank is not None:
+            return self
+        term = self if self.value.graph is None else self.emit.op("Identity", self)
+        term.value.type = TensorType(dtype or self.value.dtype, (None,) * rank)
+        return term
 
     def shape(self) -> Term:
         if self.value.shape is not None and all(isinstance(size, int) for size in self.value.shape):
