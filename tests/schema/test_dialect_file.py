@@ -1,5 +1,7 @@
 """Dialect files: what they declare, and what the user is told when they are wrong."""
 
+from pathlib import Path
+
 import pytest
 
 import onnxc
@@ -140,3 +142,21 @@ def test_a_file_that_is_not_text_or_not_there_is_reported(load, tmp_path):
     with pytest.raises(onnxc.OnnxcError) as error:
         load_dialects([tmp_path / "missing.toml"])
     assert support.codes(error) == ["unreadable-file"]
+
+
+def test_the_example_in_the_manual_works_as_told(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text()
+    dialect = tmp_path / "example.toml"
+    dialect.write_text(manual.split("```toml")[1].split("```")[0])
+
+    def at_version_1(call):
+        text = f"g (float[2,3] x) => (float[2,3] y) {{ y = com.example.Normalize {call} }}"
+        model = support.model(text, com_example=3)
+        return onnxc.optimize(model, ["adapt-opset"], dialects=[dialect], domain_opsets={"com.example": 1})
+
+    adapted = at_version_1("<axis = -1> (x)")
+    assert [(a.name, a.i) for a in adapted.graph.node[0].attribute] == [("axis", 1)]
+    assert adapted.opset_import[1].version == 1
+    for call, why in [("(x, x)", "at most 1 input"), ('<norm = "l1"> (x)', "no attribute 'norm'")]:
+        with pytest.raises(onnxc.OnnxcError, match=why):
+            at_version_1(call)
