@@ -1,27 +1,28 @@
-# An absent bound of Clip@6 is the largest float32, which only a float64 input can tell from Clip@11's.
-define bound(x, value) {
-  when abs(value) == 3.4028234663852886e38 and dtype(x) != f64 => none
-  => like(x, value)
+# An absent bound is the largest finite number: of float32 for Clip@6, and of the input's type for Clip@11.
+define largest(x) {
+  when dtype(x) == f16 => 65504.0
+  when dtype(x) == f64 => 1.7976931348623157e308
+  => 3.4028234663852886e38
 }
 
-define by_comparison(x, low, high) {
-  let raised = Max(x, low) if low else x
-  => Min(raised, high) if high else raised
+define bound(x, value) {
+  when abs(value) == largest(x) => none
+  => like(x, value)
 }
 
 adapt clip_bounds_to_inputs {
   match Clip@6(x, min=low, max=high)
   => Clip@11(x, bound(x, low), bound(x, high))
-  check x: f32[9] | f16[9], low: -0.5 | -3.4028234663852886e38, high: 0.25 | 3.4028234663852886e38
-  check x: input([-1e39, 1.0]), low: -inf, high: 0.5
+  check x: f32[9] | f16[9] | input([-inf, inf]), low: -0.5 | -3.4028234663852886e38, high: 0.25 | 3.4028234663852886e38
 }
 
 adapt clip_bounds_to_attributes {
   match Clip@11(x, low?, high?)
+  let least = low or like(x, -largest(x))
+  let most = high or like(x, largest(x))
   # Crossed bounds give `high`, but onnxruntime rejects them as attributes.
-  let ordered = not (low and high) or item(low) <= item(high)
-  when is_const(low) and is_const(high) and ordered and dtype(x) != f64 => Clip@6(x, min=low, max=high)
-  => by_comparison(x, low, high)
-  check x: f32[9], low: none | -0.5 | 1.0 | input(-0.5), high: none | 0.25 | input(0.25)
-  check x: f64[9], low: none | 0.1, high: 0.3, tolerance: 1e-15
+  when dtype(x) != f64 and item(least) <= item(most) => Clip@6(x, min=least, max=most)
+  => Min(Max(x, least), most)
+  check x: f32[9] | input([-inf, inf]), low: none | -0.5 | 1.0 | input(-0.5), high: none | 0.25 | input(0.25)
+  check x: f64[9], low: none | 0.1, high: 0.3, tolerance: 1e-15, target: 8
 }

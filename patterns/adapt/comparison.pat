@@ -1,5 +1,5 @@
 from onnxc.patterns.helpers.tensor_data import distinct, ordinals_among_distinct
-from "shape_math.pat" import shaped_like
+from "shape_math.pat" import shaped_like, typed
 
 define is_number(x) {
   => Or(Less(x, 1), Greater(x, 0))
@@ -36,11 +36,13 @@ adapt equal_strings {
 }
 
 # Rounding to float64 keeps the order but may tie. Numbers that tie are close, so their difference is exact.
-adapt order_of_int64 for R in Greater | Less {
+adapt order_of_64_bit_integers for R in Greater | Less {
   match R@9(a, b)
-  require dtype(a) == i64
+  require dtype(a) in [i64, u64]
   let x = Cast(a, to=f64)
   let y = Cast(b, to=f64)
-  => Or(R@7(x, y), And(Not(R@7(y, x)), R@7(Cast(Sub(a, b), to=f64), 0)))
+  => Or(R@7(x, y), And(Not(R@7(y, x)), R@7(Cast(Sub(typed(a, i64), typed(b, i64)), to=f64), 0)))
   check a: input([[2**62], [2**62 + 1], [-2**63], [0]]), b: input([2**62, 2**62 + 1, 2**63 - 1, -1])
+  check a: input(u64([[2**63], [2**63 + 1]])), b: input(u64([2**63, 2**63 + 1])),
+    expect: [[false, R == "Less"], [R == "Greater", false]]
 }

@@ -1,6 +1,7 @@
 from onnxc.patterns.helpers.pool_windows import averaging_kernel, counted_pads, floor_pads, has_newer_form,
-  is_dilated, largest_in_windows, may_drop_window, setting, with_batch_and_channels, with_leading_axis
-from "shape_math.pat" import dims
+  is_dilated, largest_in_windows, largest_with_labels, may_drop_window, rounds_up, setting, with_batch_and_channels,
+  with_leading_axis
+from "shape_math.pat" import dims, shaped_like
 
 # From opset 22, ceil_mode drops a window that would start in the end padding. Runtimes always dropped it, but
 # the older shape inference counts it. Where that can happen, the rules further down do without ceil_mode.
@@ -48,10 +49,11 @@ define window_means(x, pads, rest) {
 adapt pool_in_older_form for R in MaxPool | LpPool {
   match R(x, **rest)
   require has_newer_form(rest) and not is_dilated(rest)
-  when setting(rest, "ceil_mode") => R(x, pads=floor_pads(x, rest), ceil_mode=none, auto_pad=none, dilations=none, **rest)
-  => R(x, dilations=none, **rest)
+  when rounds_up(rest) => R(x, pads=floor_pads(x, rest), ceil_mode=none, auto_pad=none, dilations=none, **rest)
+  => R(x, ceil_mode=none, dilations=none, **rest)
   check x: f32[1,2,6,"n"] | f32[1,1,5,4], kernel_shape: [2,2], strides: [2,3], pads: none | [1,1,1,0], ceil_mode: 0 | 1,
     dilations: [1,1], opset: 22, target: 9
+  check x: f32[1,1,"n"], kernel_shape: [3], strides: [2], auto_pad: "SAME_UPPER", ceil_mode: 1, opset: 22, target: 9
 }
 
 adapt average_pool_in_older_form {
@@ -59,7 +61,7 @@ adapt average_pool_in_older_form {
   require has_newer_form(rest) and not is_dilated(rest)
   let pads = floor_pads(x, rest)
   let counted = counted_pads(x, rest)
-  when not setting(rest, "ceil_mode") => AveragePool(x, dilations=none, **rest)
+  when not rounds_up(rest) => AveragePool(x, ceil_mode=none, dilations=none, **rest)
   when counted == pads => AveragePool(x, pads=pads, ceil_mode=none, auto_pad=none, dilations=none, **rest)
   => AveragePool(padded(x, counted, 0), pads=elements(array(pads) - array(counted)), count_include_pad=0,
     ceil_mode=none, auto_pad=none, dilations=none, **rest)
@@ -69,13 +71,27 @@ adapt average_pool_in_older_form {
     target: 19
 }
 
-adapt max_pool_dilated {
+# The index that MaxPool gives for each element. Column order runs through the spatial axes backwards.
+define flat_indices(x, by_columns) {
+  let count = Cast(Range(0, ReduceProd(dims(x), keepdims=0), 1), to=f64)
+  let perm = [0, 1, *range(rank(x) - 1, 1, -1)]
+  when by_columns => Transpose(Reshape(count, Gather@1(dims(x), perm), allowzero=1), perm=perm)
+  => shaped_like(count, x)
+}
+
+adapt max_pool_by_slices {
   match y, places = MaxPool(x, **rest)
-  require is_dilated(rest)
-  require not used(places) else "its indices are used"
-  => largest_in_windows(padded(x, floor_pads(x, rest), -inf), rest)
+  require is_dilated(rest) or (used(places) and opset() < 8)
+  let pads = floor_pads(x, rest)
+  let indices = padded(flat_indices(x, setting(rest, "storage_order")), pads, -1)
+  let values, found = largest_with_labels(padded(x, pads, -inf), indices, rest)
+  when used(places) => values, Cast(found, to=i64)
+  => largest_in_windows(padded(x, pads, -inf), rest)
   check x: f32[1,2,7,8], kernel_shape: [2,3], dilations: [3,2], strides: none | [2,3], pads: none | [1,0,1,2],
     ceil_mode: 0 | 1, places: none, opset: 22, target: 9
+  check x: within(f32[2,2,4,5], 0, 1) | input([[[[1.0] * 5] * 4]]), kernel_shape: [2,2], dilations: [2,2],
+    pads: [1,0,1,1], storage_order: 0 | 1, opset: 22, target: 9
+  check x: f32[1,2,5], kernel_shape: [2], opset: 8, target: 7
 }
 
 adapt average_pool_dilated {

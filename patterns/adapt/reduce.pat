@@ -34,6 +34,15 @@ adapt reduce_sum_down {
   check x: f32[2,3], a: none | [] | [-1], noop: 0 | 1, keepdims: 0 | 1
 }
 
+# With no elements, the result is the largest or the smallest float, which Cast would read as true.
+adapt reduce_booleans for R in ReduceMax | ReduceMin {
+  match R@20(x, **rest)
+  require dtype(x) == bool
+  => Greater(R@18(Cast(x, to=f32), **rest), 0)
+  check x: bool[8,2], axes: [1]
+  check x: bool[1,0], axes: [1], expect: [[R == "ReduceMin"]]
+}
+
 # Each dim d becomes two: (1, d) if it is reduced and (d, 1) if not. The odd axes are then the ones to reduce.
 adapt reduce_run_time_axes for R in ReduceSum@13 | ReduceL1@18 | ReduceL2@18 | ReduceLogSum@18 | ReduceLogSumExp@18
   | ReduceMax@18 | ReduceMean@18 | ReduceMin@18 | ReduceProd@18 | ReduceSumSquare@18 {

@@ -20,9 +20,3 @@ adapt softmax_down for R in Normalizer {
   => shaped_like(Transpose(R@11(Transpose(blocks, perm=[0,2,1]), axis=2), perm=[0,2,1]), x)
   check x: f32[2,3] | f32["n",3,4] | unranked(f32[2,3,4]), a: 1 | -2
 }
-
-adapt softmax_negative_axis_of_unknown_rank for R in Normalizer {
-  match R@11(x, axis=a)
-  => shaped_like(R@1(Flatten(x, axis=a), axis=1), x)
-  check x: unranked(f32[2,3,4]), a: -1 | -2
-}

@@ -33,7 +33,7 @@ class _Axis(NamedTuple):
             raise Declined("the padding of auto_pad depends on a dim that is not known")
         total = max(self.reach - 1 - ((self.size or 1) - 1) % self.stride, 0)
         before = (total + extra_before) // 2
-        return self._replace(before=before, after=total - before, rounds_up=False)
+        return self._replace(before=before, after=total - before)
 
     def may_drop_window(self) -> bool:
         """Whether rounding up can give a window that starts in the end padding."""
@@ -61,17 +61,16 @@ def _axes(x: Value, attributes: Rest) -> list[_Axis]:
     sizes = [size if isinstance(size, int) else None for size in x.shape[2:]] if x.shape else [None] * count
     pads = (mode == "NOTSET" and given.get("pads")) or [0] * 2 * count
     strides, dilations = (given.get(name) or [1] * count for name in ("strides", "dilations"))
-    columns = zip(
-        sizes, given["kernel_shape"], strides, dilations, pads, pads[count:], [_rounds_up(attributes)] * count
-    )
+    columns = zip(sizes, given["kernel_shape"], strides, dilations, pads, pads[count:], [rounds_up(attributes)] * count)
     axes = list(map(_Axis._make, columns))
     if mode.startswith("SAME"):
         return [axis.padded_the_same(extra_before=mode == "SAME_LOWER") for axis in axes]
     return axes
 
 
-def _rounds_up(attributes: Rest) -> bool:
-    return bool(attributes.given.get("ceil_mode"))
+def rounds_up(attributes: Rest) -> bool:
+    """With `SAME_*` padding, `ceil_mode` changes nothing."""
+    return bool(attributes.given.get("ceil_mode")) and not attributes.given.get("auto_pad", "").startswith("SAME")
 
 
 def is_dilated(attributes: Rest) -> bool:
@@ -80,7 +79,7 @@ def is_dilated(attributes: Rest) -> bool:
 
 def has_newer_form(attributes: Rest) -> bool:
     """Whether it has `ceil_mode` on, or mentions `dilations`."""
-    return _rounds_up(attributes) or "dilations" in attributes.given
+    return bool(attributes.given.get("ceil_mode")) or "dilations" in attributes.given
 
 
 def setting(attributes: Rest, name: str) -> object:
@@ -89,9 +88,7 @@ def setting(attributes: Rest, name: str) -> object:
 
 @builds
 def may_drop_window(build: Builder, x: Value, attributes: Rest) -> bool:
-    if not _rounds_up(attributes) or attributes.given.get("auto_pad", "").startswith("SAME"):
-        return False
-    return any(axis.may_drop_window() for axis in _axes(x, attributes))
+    return rounds_up(attributes) and any(axis.may_drop_window() for axis in _axes(x, attributes))
 
 
 @builds
@@ -127,9 +124,28 @@ def averaging_kernel(shape: list[int]) -> Array:
 
 @builds
 def largest_in_windows(build: Builder, padded: Value, attributes: Rest) -> Value:
-    """One axis at a time: the Max of a strided Slice for each place in the window."""
-    for index, axis in enumerate(_axes(padded, Rest({**attributes.given, "auto_pad": "VALID"}, {})), 2):
-        offsets = range(0, axis.reach, axis.dilation)
-        bounds = (([offset], [offset + 1 - axis.reach or 2**31 - 1]) for offset in offsets)
-        padded = folded(build, "Max", [build.op("Slice", padded, *ends, [index], [axis.stride]) for ends in bounds])
+    """One axis at a time: the Max of what each place in the window sees."""
+    for index, axis in _spatial_axes(padded, attributes):
+        padded = folded(build, "Max", _by_place(build, padded, index, axis))
     return padded
+
+
+@builds
+def largest_with_labels(build: Builder, padded: Value, labels: Value, attributes: Rest) -> list[Value]:
+    """The first largest element of each window, and the label at its position."""
+    for index, axis in reversed(_spatial_axes(padded, attributes)):
+        (padded, labels), *others = zip(*(_by_place(build, value, index, axis) for value in (padded, labels)))
+        for rival, label in others:
+            wins = build.op("Greater", rival, padded)
+            padded, labels = build.op("Where", wins, rival, padded), build.op("Where", wins, label, labels)
+    return [padded, labels]
+
+
+def _spatial_axes(padded: Value, attributes: Rest) -> list[tuple[int, _Axis]]:
+    return list(enumerate(_axes(padded, Rest({**attributes.given, "auto_pad": "VALID"}, {})), 2))
+
+
+def _by_place(build: Builder, padded: Value, index: int, axis: _Axis) -> list[Value]:
+    """For each place in the window, the elements that it sees along one axis."""
+    bounds = (([offset], [offset + 1 - axis.reach or 2**31 - 1]) for offset in range(0, axis.reach, axis.dilation))
+    return [build.op("Slice", padded, *ends, [index], [axis.stride]) for ends in bounds]
