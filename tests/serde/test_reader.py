@@ -39,6 +39,7 @@ IMPOSTORS = {
     "no graph": b"\x08\x08",
     "another format": b"words, words",
     "does not parse": b'<ir_version: 8, opset_import: ["" : 18]> g (float x) => {',
+    "U+00A0": "<ir_version:\xa08> g (float x) => (float x) {}".encode(),
     "limit of 33": b"<ir_version: 8> g (" + b"seq(" * 100_000,
 }
 
@@ -48,7 +49,7 @@ def test_refusal_names_the_cause(tmp_path, cause, content):
     (tmp_path / "model.onnx").write_bytes(content)
     with pytest.raises(onnxc.OnnxcError) as error:
         onnxc.compile_file(tmp_path / "model.onnx", tmp_path / "out.onnx")
-    assert cause in error.value.diagnostics[0].message
+    assert cause in str(error.value).replace(str(tmp_path), "")
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
 
 

@@ -17,7 +17,7 @@ from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
 
 CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance")
-DOMAIN_FUNCTIONS = ("within", "input", "unranked", "graph")
+DOMAIN_FUNCTIONS = ("within", "input", "unranked", "sequence", "graph")
 _DTYPE_SPELLINGS = {dtype.onnx_name: dtype.name for dtype in DType} | {"float32": "f32", "float64": "f64"}
 _PATTERN_FORMS = ("|", "?", "const", "shared")
 

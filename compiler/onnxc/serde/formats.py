@@ -35,6 +35,7 @@ _OPENINGS = {
 }
 _COMMENTS = re.compile(r"\A(?:\s|#[^\n]*+)*+")
 _BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"|#[^\n]*|([{(])|([})])')
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\xa0\u2000-\u200f\ufeff]")
 _MOST_BRACKETS = 8 * limits.GRAPH_NESTING
 _PARSE_ERRORS = (json_format.ParseError, text_format.ParseError, onnx.parser.ParseError, DecodeError)
 _DESCRIPTIVE = frozenset(
@@ -73,9 +74,15 @@ def parse_text(data: bytes, format_: str, path: str) -> ModelProto:
     except (*_PARSE_ERRORS, ValueError, IndexError, RuntimeError) as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         message = f"the {format_} model does not parse"
-        raise OnnxcError(
-            Diagnostic("bad-text-model", message, path, "correct the text", excerpt=reason[:800])
-        ) from None
+        raise OnnxcError(Diagnostic("bad-text-model", message, path, _advice(source), excerpt=reason[:800])) from None
+
+
+def _advice(source: str) -> str:
+    """The parsers do not name a character that cannot be seen."""
+    if found := _INVISIBLE.search(source):
+        line = source.count("\n", 0, found.start()) + 1
+        return f"correct the text; line {line} holds the invisible character U+{ord(found[0]):04X}"
+    return "correct the text"
 
 
 def format_text(proto: ModelProto, format_: str, path: str) -> tuple[bytes, list[Diagnostic]]:

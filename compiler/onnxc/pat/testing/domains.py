@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import onnx.parser
 
-from onnxc.ir import Array, ArrayTensor, DType, Graph, Node, OpDef, TensorType, Value
+from onnxc.ir import Array, ArrayTensor, DType, Graph, Node, OpDef, SequenceType, TensorType, Type, Value
 from onnxc.ir.dims import symbol
 from onnxc.ir.dtypes import FLOATS, UNSIGNED
 from onnxc.pat.evaluate import Evaluator, Scope
@@ -53,7 +53,7 @@ class Tensors:
     target: Target
     graph: Graph
     symbol_size: int
-    feeds: dict[Value, Array] = field(default_factory=dict)
+    feeds: dict[Value, Any] = field(default_factory=dict)
     has_symbols: bool = False
 
     def make(self, name: str, term: Term) -> Any:
@@ -68,6 +68,8 @@ class Tensors:
                 data = self._plain(inner)
                 array = literals.to_array(data.tensor if isinstance(data, Value) else data)
                 return self._input(name, TensorType(DType.from_numpy(array.dtype), array.shape), array)
+            case Call(args=parts) if term.callee.id == "sequence":
+                return self._sequence(name, [self.make(f"{name}{i}", part) for i, part in enumerate(parts)])
             case Call(args=(inner,)) if term.callee.id == "unranked":
                 return self._unranked(name, self.make(name, inner))
             case Call(args=parts) if term.callee.id == "graph":
@@ -85,18 +87,22 @@ class Tensors:
             self.graph.add_initializer(thing)
         return thing
 
-    def named_feeds(self) -> Mapping[str, Array]:
+    def named_feeds(self) -> Mapping[str, Any]:
         return {value.name: array for value, array in self.feeds.items()}
 
     def _plain(self, term: Term) -> Any:
         site = Site(Node(OpDef("", "check", 0, known=False)), self.target)
         return Evaluator(self.scope, {}, site, Builder(self.target)).value(term)
 
-    def _input(self, name: str, type_: TensorType, array: Array) -> Value:
+    def _input(self, name: str, type_: Type, array: Array | list[Array]) -> Value:
         value = self.graph.add_input(Value(name, type_))
         value.declared = type_
         self.feeds[value] = array
         return value
+
+    def _sequence(self, name: str, tensors: list[Value]) -> Value:
+        self.graph.inputs = [value for value in self.graph.inputs if value not in tensors]
+        return self._input(name, SequenceType(TensorType(tensors[0].dtype)), list(map(self.feeds.pop, tensors)))
 
     def _unranked(self, name: str, value: Value) -> Value:
         value.type = value.declared = TensorType(value.dtype)
