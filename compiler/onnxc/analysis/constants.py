@@ -66,6 +66,9 @@ class Constants:
     def of(self, value: Value) -> Array | None:
         if (array := self._at_hand(value)) is not None or value in self._varying:
             return array
+        if value.producer is not None and not self._varying.isdisjoint(value.producer.inputs):
+            self._varying.add(value)
+            return None
         nodes = self._expression(value)
         for done, node in enumerate(nodes):
             if not self.evaluate(node):
@@ -150,7 +153,10 @@ class Constants:
 def static_shape(value: Value | None) -> tuple[int, ...] | None:
     """The shape, if it is all numbers."""
     shape: Any = value and value.shape
-    return shape if shape is not None and all(type(dim) is int for dim in shape) else None
+    for dim in shape or ():
+        if type(dim) is not int:
+            return None
+    return shape  # type: ignore[no-any-return]
 
 
 def run_kernel(call: Call) -> list[Array] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
 from itertools import product
@@ -19,7 +19,7 @@ from onnxc.analysis.shapes.formulas import FormulaError
 from onnxc.analysis.shapes.lattice import Known, join, without_shapes
 from onnxc.analysis.shapes.order import in_order
 from onnxc.analysis.shapes.site import MismatchError, Nested, Result, Results, Site, UnknownError, show
-from onnxc.analysis.shapes.symbols import Symbols, name_open_dims
+from onnxc.analysis.shapes.symbols import Symbols, forget_item_symbols, name_open_dims
 from onnxc.ir import (
     Arity,
     Diagnostic,
@@ -49,11 +49,13 @@ _LARGEST_SIZE = (1 << 63) - 1
 class Inference:
     """Sets `Value.type`, and `Value.data` for small integer tensors.
 
-    Declared types count only for graph inputs, and for element types that nothing else tells.
+    Declared types count only for graph inputs, and for element types that nothing else tells. `hints` are taken on
+    trust for the results of ops that have no rule, so nothing may be rewritten on the strength of them.
     """
 
-    def __init__(self, model: Model, registry: Registry) -> None:
+    def __init__(self, model: Model, registry: Registry, hints: Mapping[Value, Type] | None = None) -> None:
         self.model = model
+        self.hints = hints or {}
         self.registry = registry
         self._reset()
 
@@ -71,6 +73,7 @@ class Inference:
 
     def run(self) -> None:
         """Infer the whole model afresh. A function's body ends with what holds for all of its calls."""
+        forget_item_symbols(self.model.graph.inputs)
         name_open_dims(self.model.graph.inputs)
         self._reset()
         self.is_certain = True
@@ -181,7 +184,9 @@ class Inference:
         return None
 
     def _ask_onnx(self, node: Node) -> list[Result]:
-        if node.op.schema is None or node.has_attr_refs or any(value.type is None for value in node.operands):
+        if node.op.schema is None:
+            return [self.hints.get(value) if value else None for value in node.outputs]
+        if node.has_attr_refs or any(value.type is None for value in node.operands):
             return []
         arrays = [self.contents.array(value) if value else None for value in node.inputs]
         return list(infer_with_onnx(node, [None if a is None or a.dtype == object else a for a in arrays]) or [])

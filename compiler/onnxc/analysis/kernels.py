@@ -40,13 +40,17 @@ UNDEFINED = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError
 def kernel_for(node: Node, inputs: Sequence[Array | None]) -> Kernel | None:
     if (kernel := MOVES.get(node.op.key)) is not None:
         return kernel
-    # Before opset 7, `axis` said where the second operand lines up.
-    if "broadcast" in node.attrs and "axis" in node.attrs:
+    if aligns_by_axis(node):
         return None
     result = node.result.dtype
     if result is None or result.numpy not in _NATIVE or any(a is not None and a.dtype not in _NATIVE for a in inputs):
         return None
     return ARITHMETIC.get(node.op.key)
+
+
+def aligns_by_axis(node: Node) -> bool:
+    """Before opset 7, `axis` could say where the second operand lines up, which is not NumPy's way."""
+    return "broadcast" in node.attrs and "axis" in node.attrs
 
 
 def _reshape(call: Call) -> Any:

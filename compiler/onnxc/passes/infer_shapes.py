@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from onnxc.analysis.inference import Inference
-from onnxc.analysis.shapes.lattice import dims_of, is_resolved
+from onnxc.analysis.shapes.lattice import dims_of, is_resolved, map_dims
 from onnxc.analysis.shapes.pinning import pin_dims
 from onnxc.ir import Dim, Expr, Node, TensorType, Type, Value
 from onnxc.ir.types import kind_of
 from onnxc.passes.compilation import Compilation
 
 _MOST_LISTED = 3
+_GIVE_A_RULE = "give the op a rule in a --dialect file; see docs/shapes.md"
 
 
 def run(compilation: Compilation) -> None:
     if compilation.options.dims:
         pin_dims(compilation.model, compilation.options.dims)
         compilation.invalidate()
-    compilation.infer()
+    inference = _with_hints(compilation) or compilation.infer()
     graph = compilation.model.graph
     interface = set(graph.outputs)
     # A function's body serves many calls, so only the main graph and its subgraphs record anything.
@@ -24,7 +25,38 @@ def run(compilation: Compilation) -> None:
         for value in node.results:
             if (recorded := _recorded(value, is_output=value in interface)) != value.declared:
                 value.declared = recorded
-    _explain_losses(compilation)
+    _explain_losses(compilation, inference)
+
+
+def _with_hints(compilation: Compilation) -> Inference | None:
+    """Carry on past ops without a rule from the shapes that the model records for them, unless those prove wrong."""
+    model = compilation.model
+    given = {dim for value in model.graph.inputs for dim in dims_of(value.declared)}
+    hints = {
+        value: hint
+        for node in model.graph
+        if _has_no_rule(node, compilation)
+        for value in node.results
+        if isinstance(value.declared, TensorType) and value.declared.shape is not None
+        if (hint := map_dims(value.declared, lambda dim: dim if isinstance(dim, int) or dim in given else None))
+    }
+    if not hints:
+        return None
+    inference = Inference(model, compilation.registry, hints)
+    inference.run()
+    compilation.invalidate()  # no later pass may rely on these types
+    if inference.problems:
+        return None
+    first = next(iter(hints))
+    message = f"the recorded shape of '{first.name}' is taken on trust, since its op has no shape rule"
+    others = f"; so are {len(hints) - 1} more" if len(hints) > 1 else ""
+    compilation.note("shape-trusted", message + others, first.producer.path if first.producer else "", _GIVE_A_RULE)
+    return inference
+
+
+def _has_no_rule(node: Node, compilation: Compilation) -> bool:
+    is_call = compilation.model.callee(node) is not None
+    return not is_call and node.op.schema is None and compilation.registry.facts_of(node.op).shape is None
 
 
 def _recorded(value: Value, *, is_output: bool) -> Type | None:
@@ -48,7 +80,7 @@ def _output_dim(found: Dim, declared: Dim) -> Dim:
     return declared if declared is not None and isinstance(found, Expr) and not found.is_resolved else found
 
 
-def _explain_losses(compilation: Compilation) -> None:
+def _explain_losses(compilation: Compilation, inference: Inference) -> None:
     graph = compilation.model.graph
     results = [value for node in graph for value in node.results]
     if not (lost := {value for value in results if not is_resolved(value.type)}):
@@ -61,20 +93,19 @@ def _explain_losses(compilation: Compilation) -> None:
     summary = f"{len(lost)} of {len(results)} values have a shape that the inputs' dims do not determine"
     for count, node in enumerate(origins[:_MOST_LISTED]):
         value = next(value for value in node.results if value in lost)
-        reason, remedy = _cause(node, compilation)
+        reason, remedy = _cause(node, compilation, inference)
         lead = f"{summary}; the first is" if count == 0 else "track is also lost at"
-        compilation.note(
-            "shape-unknown", f"{lead} '{value.name}', {value.type or 'untyped'}: {reason}", node.path, remedy
-        )
+        message = f"{lead} '{value.name}', {value.type or 'untyped'}: {reason}"
+        compilation.note("shape-unknown", message, node.path, remedy)
 
 
-def _cause(node: Node, compilation: Compilation) -> tuple[str, str]:
+def _cause(node: Node, compilation: Compilation, inference: Inference) -> tuple[str, str]:
     """Why a node's results are not resolved, and what the user can do about it."""
     op = node.op
     if compilation.model.callee(node):
         return f"it is lost within function {op}", "run inline-functions first, to see where"
-    if op.schema is None and compilation.registry.facts_of(op).shape is None:
-        return f"{op} has no shape rule", "give it one in a --dialect file; see docs/shapes.md"
+    if _has_no_rule(node, compilation):
+        return f"{op} has no shape rule", _GIVE_A_RULE
     if node.subgraphs():
         return "it depends on which subgraphs run, or how often", ""
     for value in node.operands:
@@ -82,7 +113,7 @@ def _cause(node: Node, compilation: Compilation) -> tuple[str, str]:
             return f"input '{value.name}' has no shape", "declare that input's shape"
     if "sized_by_data" in op.traits:
         return f"the size of {op.name}'s result depends on the data", ""
-    if wanted := _first_missing(node, compilation.infer()):
+    if wanted := _first_missing(node, inference):
         return f"it depends on the elements of '{wanted.name}', which are not known before the model runs", ""
     return (
         "runtimes disagree on it, or no formula in the inputs' dims gives it",

@@ -98,7 +98,8 @@ def reduce(site: Site) -> Results:
         if site.attr("noop_with_empty_axes"):
             return site.shape(0)
         return (1,) * len(site.shape(0)) if keep else ()
-    shape = site.shape(0)
+    if not (shape := site.shape(0)):
+        return ()  # onnxruntime reduces a scalar over any axis
     chosen = {from_front(axis, len(shape)) for axis in axes if isinstance(axis, int)}
     if all(isinstance(axis, int) for axis in axes):
         return tuple(1 if axis in chosen else dim for axis, dim in enumerate(shape) if keep or axis not in chosen)
@@ -115,4 +116,5 @@ def _has_axis_count(site: Site) -> bool:
 @rule
 def reduce_axis(site: Site) -> Results:
     """The first input, reduced over `axis` and with `keepdims`."""
-    return replaced(site.shape(0), site.attr("axis", 0), *[1] * bool(site.attr("keepdims", 1)))
+    shape = site.shape(0)
+    return shape and replaced(shape, site.attr("axis", 0), *[1] * bool(site.attr("keepdims", 1)))

@@ -62,7 +62,7 @@ def check_shape_rules(registry: Registry, *, builtin: bool = False) -> None:
     problems = []
     for domain, dialect in registry.dialects.items():
         for name, facts in dialect.ops.items():
-            if facts.shape is not None and (builtin or facts.definitions or dialect.schemas is None):
+            if facts.shape is not None and (builtin or facts.definitions):
                 try:
                     _check_entry(facts.shape, _signatures(domain, name, registry))
                 except FormulaError as error:
@@ -82,23 +82,18 @@ def _signatures(domain: str, name: str, registry: Registry) -> Callable[[], list
 
 
 def _check_entry(entry: Any, signatures: Callable[[], list[OpDef]]) -> None:
-    if not (versions := signatures()):
-        raise FormulaError("the op has no definition", "declare its inputs and outputs under [ops]")
-    shape, types = _parts(entry)
+    versions, (shape, types) = signatures(), _parts(entry)
     if shape is not None:
         _rule(shape, signatures)
     most = max(len(op.outputs) for op in versions)
-    if isinstance(shape, list) and len(shape) > most and versions[-1].outputs[-1:] != _variadic(versions[-1]):
+    is_variadic = any(param.arity is Arity.VARIADIC for op in versions for param in op.outputs)
+    if isinstance(shape, list) and len(shape) > most and not is_variadic:
         raise FormulaError(f"{len(shape)} shapes are given for {most} outputs", "give one for each output")
     known = [*DType.__members__, *(name for op in versions for name in (*op.input_index, *op.attrs))]
     for name in types:
         if name not in known:
             remedy = did_you_mean(name, known) or "name an input, an attribute or an element type"
             raise FormulaError(f"unknown source of a type '{name}'", remedy)
-
-
-def _variadic(op: OpDef) -> tuple[Any, ...]:
-    return tuple(param for param in op.outputs if param.arity is Arity.VARIADIC) or (None,)
 
 
 def _parts(entry: Any) -> tuple[Any, list[str]]:
@@ -122,7 +117,7 @@ def _rule(shape: Any, signatures: Callable[[], list[OpDef]]) -> ShapeRule:
         return RULES[shape]
     versions = signatures()
     inputs = list(dict.fromkeys(name for op in versions for name in op.input_index))
-    attributes = list(dict.fromkeys(name for op in versions for name in op.attrs))
+    attributes = {name: spec.kind for op in versions for name, spec in op.attrs.items()}
     if isinstance(shape, str) and shape.isidentifier() and shape not in (*inputs, *attributes):
         remedy = did_you_mean(shape, [*RULES, *inputs]) or "docs/shapes.md lists the rules"
         raise FormulaError(f"'{shape}' is neither a shape rule nor an input", remedy)

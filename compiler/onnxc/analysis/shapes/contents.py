@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from onnxc.analysis.constants import Constants, run_kernel, static_shape
-from onnxc.analysis.kernels import MOVES, UNDEFINED, Call
+from onnxc.analysis.kernels import MOVES, UNDEFINED, Call, aligns_by_axis
 from onnxc.analysis.shapes.elements import ELEMENTWISE, FOLLOWED, FOLLOWED_FLOATS, REDUCTIONS, exact, operation_for
 from onnxc.analysis.shapes.lattice import Items, Known
 from onnxc.analysis.shapes.site import UnknownError
@@ -106,7 +106,9 @@ class Contents:
         given = [(value, array) for value, array in zip(node.inputs, call.inputs) if value is not None]
         if all(array is not None and array.dtype != object for _, array in given):
             return run_kernel(call)
-        if all(array is None for _, array in given) or ("broadcast" in node.attrs and "axis" in node.attrs):
+        # Moving or choosing elements can tell some of the result without all inputs; arithmetic cannot.
+        enough = any if node.op.key in MOVES or node.op.key == "Where" else all
+        if not enough(array is not None for _, array in given) or aligns_by_axis(node):
             return None
         inputs = [value and _as_objects(value, array) for value, array in zip(node.inputs, call.inputs)]
         found = (MOVES.get(node.op.key) or self._kernel(node.op.key))(call._replace(inputs=inputs))

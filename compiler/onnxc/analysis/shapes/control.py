@@ -22,7 +22,7 @@ _PATIENCE = 4
 def if_(site: Site) -> Nested:
     inference, branches, start = site.inference, [], len(site.inference.symbols.issued)
     for name in ("then_branch", "else_branch"):
-        yield (graph := site.attr(name))
+        yield (graph := site.graph(name))
         branches.append([inference.contents.known(value) for value in graph.outputs])
     condition = site.scalar(0)
     if isinstance(condition, int):
@@ -51,12 +51,12 @@ def _either_dim(condition: Expr | None, one: Dim, other: Dim) -> Dim:
 
 @rule
 def loop(site: Site) -> Nested:
-    body: Graph = site.attr("body")
+    body = site.graph("body")
     inference, symbols = site.inference, site.inference.symbols
     for value, dtype in zip(body.inputs, (DType.i64, DType.bool)):
         # Runtimes give these the rank that the body declares.
         declared = value.declared.shape if isinstance(value.declared, TensorType) else None
-        inference.bind(value, TensorType(dtype, None if declared is None else (1,) * len(declared)))
+        inference.bind(value, TensorType(dtype, (1,) * len(declared or ())))
     first = [inference.contents.known(value) if value else Known(None) for value in site.node.inputs[2:]]
     start = len(symbols.issued)
     carried = yield from _settle(site, body, first, body.inputs[2:], body.outputs[1:])
@@ -156,7 +156,7 @@ def _stacked(value: Value, local: set[str], axis: int, *leading: Dim) -> Result:
 
 @rule
 def scan(site: Site) -> Nested:
-    body: Graph = site.attr("body")
+    body = site.graph("body")
     inference, is_batched = site.inference, site.node.op.version < 9
     slots = range(is_batched, len(site.node.inputs))
     states = len(slots) - site.attr("num_scan_inputs")
@@ -188,7 +188,7 @@ def scan(site: Site) -> Nested:
 
 @rule
 def sequence_map(site: Site) -> Nested:
-    body: Graph = site.attr("body")
+    body = site.graph("body")
     inference, start = site.inference, len(site.inference.symbols.issued)
     for value, given in zip(body.inputs, site.node.operands):
         inference.bind(value, given.type.element if isinstance(given.type, SequenceType) else given.type)

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any, TypeAlias, cast
 
 from onnxc.analysis.shapes.site import Site, UnknownError, broadcast_shapes
-from onnxc.ir import Expr
+from onnxc.ir import AttrKind, Expr
 from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.dims import ceil_div, maximum, minimum
 
@@ -36,7 +36,7 @@ class FormulaError(Exception):
     """The arguments are the message and the remedy."""
 
 
-def compile_shape(text: str, inputs: Collection[str], attributes: Collection[str]) -> Formula:
+def compile_shape(text: str, inputs: Collection[str], attributes: Mapping[str, AttrKind]) -> Formula:
     """A formula for a whole shape, in the names of an op's inputs and attributes."""
     try:
         tree = ast.parse(text.strip(), mode="eval").body
@@ -48,7 +48,7 @@ def compile_shape(text: str, inputs: Collection[str], attributes: Collection[str
 def evaluate_size(text: str, sizes: Mapping[str, int]) -> int:
     """The value of a dim such as "2*seq + 1", given the size of every name in it."""
     try:
-        formula = _Compiler((), sizes).size(ast.parse(text.strip(), mode="eval").body)
+        formula = _Compiler((), dict.fromkeys(sizes, AttrKind.INT)).size(ast.parse(text.strip(), mode="eval").body)
         size = formula(cast(Site, SimpleNamespace(attr=sizes.get)))
     except (SyntaxError, ValueError, RecursionError, ArithmeticError, TypeError, AttributeError):
         size = None
@@ -58,7 +58,7 @@ def evaluate_size(text: str, sizes: Mapping[str, int]) -> int:
 
 
 class _Compiler:
-    def __init__(self, inputs: Collection[str], attributes: Collection[str]) -> None:
+    def __init__(self, inputs: Collection[str], attributes: Mapping[str, AttrKind]) -> None:
         self.inputs = inputs
         self.attributes = attributes
 
@@ -70,6 +70,7 @@ class _Compiler:
             case ast.Name(name) if name in self.inputs:
                 return lambda site: site.shape(site.node.op.input_index[name])
             case ast.Name(name) if name in self.attributes:
+                self._check_kind(name, AttrKind.INTS, "a list of integers")
                 return lambda site: tuple(site.attr(name))
             case ast.Subscript(whole, ast.Slice(lower, upper, None)):
                 shape, ends = self.shape(whole), [end and self.size(end) for end in (lower, upper)]
@@ -90,6 +91,7 @@ class _Compiler:
             case ast.Name("unknown"):
                 return lambda site: None
             case ast.Name(name) if name in self.attributes:
+                self._check_kind(name, AttrKind.INT, "an integer")
                 return lambda site: site.attr(name)
             case ast.Subscript(whole, index) if not isinstance(index, ast.Slice):
                 return _applied(operator.getitem, self.shape(whole), self.size(index))
@@ -127,6 +129,8 @@ class _Compiler:
         match tree:
             case ast.Call(ast.Name("has"), [ast.Name(name)], []):
                 self._check(name, [*self.inputs, *self.attributes])
+                if name in self.attributes:
+                    return lambda site: site.attr(name) is not None
                 return lambda site: site.node.param(name) is not None
             case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(str(word))]):
                 self._check(name, self.attributes)
@@ -135,12 +139,18 @@ class _Compiler:
                 gap = _applied(operator.sub, self.size(left), self.size(right))
                 return lambda site: _number(gap(site)) == 0
         size = self.size(tree)
+        if isinstance(tree, ast.Name):  # an attribute that is absent counts as 0
+            return lambda site: bool(size(site))
         return lambda site: _number(size(site)) != 0
 
     def _check(self, name: str, known: Collection[str]) -> None:
         if name not in known:
             remedy = did_you_mean(name, known) or f"use one of: {', '.join(known)}"
             raise FormulaError(f"unknown name '{name}'", remedy)
+
+    def _check_kind(self, name: str, kind: AttrKind, wanted: str) -> None:
+        if self.attributes[name] is not kind:
+            raise FormulaError(f"attribute '{name}' is not {wanted}", f"it is declared as {self.attributes[name]}")
 
     def _error(self, tree: ast.expr, wanted: str) -> FormulaError:
         match tree:

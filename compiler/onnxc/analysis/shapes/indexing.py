@@ -8,7 +8,7 @@ from typing import Any
 
 from onnxc.analysis.shapes.site import MismatchError, Results, Site, UnknownError, from_front, replaced, rule
 from onnxc.analysis.shapes.symbols import Symbols
-from onnxc.ir import Dim, Expr
+from onnxc.ir import Dim, DType, Expr
 from onnxc.ir.dims import Size, ceil_div
 
 _TO_THE_END = (1 << 31) - 1
@@ -19,6 +19,14 @@ _TO_THE_END = (1 << 31) - 1
 def gather(site: Site) -> Results:
     """The first input, with `axis` replaced by the shape of the second."""
     return replaced(site.shape(0), site.attr("axis", 0), *site.shape(1))
+
+
+@rule
+def quantized_gather(site: Site) -> Results:
+    *leading, last = site.shape(0)
+    if site.dtype(0) is DType.u8:  # each byte holds several elements
+        last *= 8 // site.attr("bits")
+    return replaced((*leading, last), site.attr("gather_axis"), *site.shape(1))
 
 
 @rule

@@ -19,8 +19,8 @@ from onnxc.analysis.shapes.site import (
     rule,
     show,
 )
-from onnxc.ir import Dim, Expr, Shape
-from onnxc.ir.dims import Size, ceil_div, differ
+from onnxc.ir import Dim, DType, Expr, Shape
+from onnxc.ir.dims import Size, at_most, ceil_div, differ, minimum
 
 
 @rule
@@ -28,10 +28,7 @@ def reshape(site: Site) -> Results:
     if (target := site.sizes("shape")) is None:
         raise UnknownError
     source = site.shape_if_known(0)
-    copies_zero = not site.attr("allowzero")
-    dims = [
-        -1 if size == -1 else _target_size(site, size, source, axis, copies_zero) for axis, size in enumerate(target)
-    ]
+    dims = [_target_size(site, target, axis, source) for axis in range(len(target))]
     if dims.count(-1) > 1:
         raise MismatchError(f"the target shape {show(target)} has more than one -1")
     open_axes = [axis for axis, dim in enumerate(dims) if dim is None or dim == -1]
@@ -49,25 +46,31 @@ def reshape(site: Site) -> Results:
     return tuple(dims)
 
 
-def _target_size(site: Site, size: Dim, source: Sizes | None, axis: int, copies_zero: bool) -> Dim:
-    facts = site.inference.symbols
+def _target_size(site: Site, target: list[Dim], axis: int, source: Sizes | None) -> Dim:
+    size, facts = target[axis], site.inference.symbols
     copied = source[axis] if source is not None and axis < len(source) else None
     if isinstance(size, int):
-        if size < 0 or (size == 0 and copies_zero and source is not None and copied is None):
-            raise MismatchError(f"the target shape has {size} at axis {axis}")
-        return copied if size == 0 and copies_zero else size
-    if size is None or size == copied:
+        if size == 0 and not site.attr("allowzero"):
+            if source is not None and copied is None:
+                raise MismatchError(f"the target shape {show(target)} copies axis {axis} of {show(source)}")
+            return copied
+        if size < -1:
+            raise MismatchError(f"the target shape {show(target)} has a negative size")
         return size
-    is_own = source is None or any(isinstance(dim, Expr) and not dim.symbols.isdisjoint(size.symbols) for dim in source)
+    if size is None or (source is not None and size in source):
+        return size
     if not facts.is_nonnegative(size):
-        return size if is_own and _is_factor(size, source) else None
-    # A size from another tensor can be 0, which means "copy", while this one is not empty.
-    return size if is_own or not copies_zero or copied is None else select(facts.is_positive(size), size, copied)
+        return size if source is not None and math.prod(source) % size == 0 else None
+    if source is None or copied is None or site.attr("allowzero") or _empties(size, source):
+        return size
+    # A computed 0 means "copy" too. That can give the right count if there is a -1, or if the size is a stranger.
+    is_own = any(isinstance(dim, Expr) and not dim.symbols.isdisjoint(size.symbols) for dim in source)
+    return size if is_own and -1 not in target else select(facts.is_positive(size), size, copied)
 
 
-def _is_factor(size: Expr, source: Sizes | None) -> bool:
-    """If so, the size cannot be -1 unless the tensor is empty."""
-    return source is not None and math.prod(source) % size == 0
+def _empties(size: Expr, source: Sizes) -> bool:
+    """Whether the size can be 0 only where the tensor is empty."""
+    return math.prod(source) % size == 0 or any(at_most(minimum(dim, 1), size) for dim in source if dim != 1)
 
 
 def _cancelled(source: Sizes, target: list[Size]) -> tuple[Size, Size]:
@@ -141,6 +144,11 @@ def concat(site: Site) -> Results:
     return concatenated([site.shape_if_known(index) for index in range(len(site.node.inputs))], site.attr("axis", 1))
 
 
+@rule
+def quantized_concat(site: Site) -> Results:
+    return concatenated([site.shape_if_known(index) for index in range(2, len(site.node.inputs), 3)], site.attr("axis"))
+
+
 def concatenated(shapes: Sequence[Sizes | None], axis: int) -> Shape:
     known = [shape for shape in shapes if shape is not None]
     if not known:
@@ -169,9 +177,7 @@ def split(site: Site) -> Results:
     if not parts:
         part = ceil_div(whole, count) if site.attr("num_outputs") else whole // count
         last = whole - part * (count - 1) if site.attr("num_outputs") else part
-        parts = [*[part] * (count - 1), None if isinstance(last, int) and last < 0 else last]
-        if parts[-1] is None:
-            parts = [None] * count
+        parts = [None] * count if isinstance(last, int) and last < 0 else [*[part] * (count - 1), last]
     elif len(parts) != count:
         raise MismatchError(f"{len(parts)} sizes are given for {count} outputs")
     elif None not in parts:
@@ -228,3 +234,16 @@ def center_crop_pad(site: Site) -> Results:
     for axis, size in zip(site.attr("axes") or range(len(dims)), site.elements(1), strict=True):
         dims[from_front(axis, len(dims))] = size
     return tuple(dims)
+
+
+@rule
+def pack(site: Site) -> Results:
+    shape, axis = site.shape(0), site.attr("axis")
+    group, word = site.attr("group_size", 1), DType(site.attr("output_type")).bits
+    width = site.attr("bits") or (site.attr("radix") ** min(group, 64) - 1).bit_length()
+    return replaced(shape, axis, ceil_div(ceil_div(shape[axis], group) * width, word))
+
+
+@rule
+def unpack(site: Site) -> Results:
+    return replaced(site.shape(0), site.attr("axis"), site.scalar(1))

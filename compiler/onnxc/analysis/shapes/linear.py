@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 
-from onnxc.analysis.shapes.site import MismatchError, Results, Site, Sizes, agreed, broadcast_shapes, rule, show
+from onnxc.analysis.shapes.site import (
+    MismatchError,
+    Results,
+    Site,
+    Sizes,
+    UnknownError,
+    agreed,
+    broadcast_shapes,
+    rule,
+    show,
+)
 from onnxc.ir.dims import Size
 
 
@@ -32,8 +42,10 @@ def fused_matmul(site: Site) -> Results:
 
 @rule
 def gemm(site: Site) -> Results:
-    a = site.shape(0, 2 if site.node.op.version < 29 else None)
-    b = site.shape(1, 2)
+    takes_any_rank, b = site.node.op.version >= 29, site.shape(1, 2)
+    if site.value(0).rank == 1 and not takes_any_rank:
+        raise UnknownError  # the standard forbids a vector, and onnxruntime makes a matrix of it
+    a = site.shape(0, None if takes_any_rank else 2)
     return _product(_swapped(a) if site.attr("transA") else a, _swapped(b) if site.attr("transB") else b)
 
 

@@ -1,4 +1,4 @@
-"""The ops of ai.onnx.ml whose element types or widths come from their attributes."""
+"""Classical machine learning ops, whose element types or widths come from their attributes."""
 
 from __future__ import annotations
 
@@ -88,6 +88,11 @@ def dict_vectorizer(site: Site) -> Results:
 def cast_map(site: Site) -> Results:
     dtype = {"TO_FLOAT": DType.f32, "TO_INT64": DType.i64, "TO_STRING": DType.string}[site.attr("cast_to")]
     return TensorType(dtype, (1, site.attr("max_map") if site.attr("map_form") == "SPARSE" else None))
+
+
+@rule
+def tf_idf(site: Site) -> Results:
+    return *site.shape(0)[:-1], max(site.attr("ngram_indexes")) + 1
 
 
 @rule

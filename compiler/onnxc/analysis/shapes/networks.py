@@ -56,6 +56,32 @@ def attention(site: Site) -> Results:
 
 
 @rule
+def multi_head_attention(site: Site) -> Results:
+    """Queries, keys and values come apart, split into heads, or packed together at rank 5."""
+    query, heads = site.shape(0), site.attr("num_heads")
+    batch, length = query[:2]
+    width = query[2] * query[4] if len(query) == 5 else query[2]
+    if not site.has(2):
+        return [(batch, length, width), *[(batch, heads, None, width // heads)] * 2]
+    value = site.shape(2)
+    value_width, added = (value[2], value[1]) if len(value) == 3 else (value[1] * value[3], value[2])
+    # Given `past_sequence_length`, the cache is a buffer of a fixed size.
+    total = None if site.has(8) else added + site.shape(6, 4)[2] if site.has(6) else added
+    caches = [(batch, heads, total, size // heads) for size in (width, value_width)]
+    return [(batch, length, value_width), *caches, (batch, heads, length, total)]
+
+
+@rule
+def linear_attention(site: Site) -> Results:
+    (batch, length, _), key, value = (site.shape(index, 3) for index in range(3))
+    shared, own = site.attr("kv_num_heads"), site.attr("v_num_heads")
+    state = (own or shared, key[2] // shared, value[2] // (own or shared))
+    dtype = site.dtype(3 if site.has(3) else 0)
+    output = (batch, length, (own or site.attr("q_num_heads")) * state[2])
+    return [output, TensorType(dtype, (batch, *state)), TensorType(dtype, (batch, length, *state))]
+
+
+@rule
 def dft(site: Site) -> Results:
     shape = site.shape(0)
     (axis,) = site.sizes("axis") or [-2]

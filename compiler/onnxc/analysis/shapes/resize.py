@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.shapes.elements import Ratio, exact
+from onnxc.analysis.shapes.elements import Ratio
 from onnxc.analysis.shapes.site import MismatchError, Results, Site, UnknownError, from_front, rule
 from onnxc.ir import Dim, Expr
 from onnxc.ir.dims import Size
+
+_FINEST_SCALE = 128
 
 
 @rule
@@ -42,10 +44,14 @@ def _scaled(size: Size, scale: Any) -> Dim:
         # onnxruntime multiplies in float32 and onnx in float64: 10 * 0.7 is 7 for one and 6 for the other.
         single = math.floor(np.float32(size) * np.float32(scale))
         return single if single == math.floor(size * scale) else None
-    factor = exact(scale) if isinstance(scale, float) else scale
-    if isinstance(factor, Ratio) and factor.is_exact:
-        return size * factor.top // factor.bottom
-    return size * factor if isinstance(factor, int | Expr) else None
+    if isinstance(scale, float):
+        # A fraction that float32 rounds up, such as 0.6, gives what the true fraction does in either precision.
+        meant = Fraction(scale).limit_denominator(_FINEST_SCALE)
+        is_safe = meant <= scale and np.float32(meant) == scale
+        return size * meant.numerator // meant.denominator if is_safe else None
+    if isinstance(scale, Ratio) and scale.is_exact:
+        return size * scale.top // scale.bottom
+    return size * scale if isinstance(scale, int | Expr) else None
 
 
 def _fitted(before: list[Any], wanted: list[Any], policy: str) -> list[Dim]:

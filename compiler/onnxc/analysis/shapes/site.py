@@ -84,6 +84,11 @@ class Site:
             raise UnknownError
         return found
 
+    def graph(self, name: str) -> Graph:
+        if not isinstance(found := self.attr(name), Graph):
+            raise UnknownError
+        return found
+
     def elements(self, index: int) -> list[Any]:
         """An input's elements in order, with None for each that is not known. Their number must be known."""
         return self.inference.contents.listed(self.value(index))

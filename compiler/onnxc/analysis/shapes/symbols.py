@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from onnxc.analysis.shapes.lattice import dims_of
-from onnxc.ir import Expr, TensorType, Value
+from onnxc.analysis.shapes.lattice import dims_of, map_dims
+from onnxc.ir import Expr, SparseType, TensorType, Value
 from onnxc.ir.dims import Size, at_most, maximum, minimum, split_constant, symbol
 from onnxc.ir.model import Names
 
@@ -20,6 +20,15 @@ def name_open_dims(inputs: Sequence[Value]) -> None:
         if (shape := value.shape) and None in shape:
             dims = (symbol(names.fresh(_name(value, axis))) if dim is None else dim for axis, dim in enumerate(shape))
             value.type = TensorType(value.dtype, tuple(dims))
+
+
+def forget_item_symbols(inputs: Sequence[Value]) -> None:
+    """In an input such as `seq<f32[N]>`, each item may have an N of its own."""
+    for value in inputs:
+        if not isinstance(value.type, TensorType | SparseType) and any(
+            isinstance(d, Expr) for d in dims_of(value.type)
+        ):
+            value.type = map_dims(value.type, lambda dim: dim if isinstance(dim, int) else None)
 
 
 def _symbols_of(inputs: Sequence[Value]) -> Names:

@@ -34,16 +34,18 @@ def _windows(site: Site, sizes: Sizes, kernel: Sequence[Size]) -> Iterator[_Wind
 
 
 def _slid(site: Site, sizes: Sizes, kernel: Sequence[Size]) -> Shape:
-    padding = site.attr("auto_pad", "NOTSET")
+    padding = site.attr("auto_pad") or "NOTSET"
     return tuple([_positions(site, w, padding) for w in _windows(site, sizes, kernel)]) or (None,) * len(sizes)
 
 
 def _positions(site: Site, window: _Window, padding: str) -> Dim:
     size, extent, stride, before, after = window
-    if padding.startswith("SAME"):
-        return ceil_div(size, stride)
-    if padding == "VALID" and (before or after):
+    if padding != "NOTSET" and (before or after):
         return None
+    if padding.startswith("SAME"):
+        if not (site.attr("ceil_mode") and isinstance(size, int) and isinstance(extent, int)):
+            return ceil_div(size, stride)
+        after = max(extent - 1 - (size - 1) % stride, 0)
     room = size + (before + after - extent)
     if isinstance(room, int) and room < 0 and not (site.attr("ceil_mode") and room > -stride):
         return None  # runtimes round a negative quotient in different ways
