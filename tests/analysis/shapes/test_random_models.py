@@ -52,7 +52,9 @@ class Program:
                 lambda: f"{pick(['Add', 'Sub', 'Sub', 'Mul', 'Min', 'Max'])}({a}, {b})",
                 lambda: f"{pick(['Div', 'Mod', 'Mod <fmod = 1>'])}({a}, {divisor})",
                 lambda: f"{pick(['Neg', 'Abs', 'Sign'])}({a})",
-                lambda: "Where(" + emit(f"{pick(['Equal', 'Less', 'GreaterOrEqual'])}({a}, {b})") + f", {b}, {divisor})",
+                lambda: (
+                    "Where(" + emit(f"{pick(['Equal', 'Less', 'GreaterOrEqual'])}({a}, {b})") + f", {b}, {divisor})"
+                ),
                 lambda: f"{pick(['ReduceProd', 'ReduceMax', 'ReduceSum'])}({self.vector(a, b)})",
                 lambda: f"Clip({a}, {emit(f'Squeeze({divisor})')}, {emit(f'Squeeze({b})')})",
                 lambda: f"Identity({self.dim_of(pick(self.tensors))})",
@@ -171,4 +173,7 @@ def test_shape_arithmetic(seed):
 @pytest.mark.parametrize("opset", [19, 22])
 def test_windows(opset):
     rng = random.Random(opset)
-    assert sum(confirmed_runs(window_op(rng), [{"h": rng.randint(8, 40)} for _ in range(3)], opset) for _ in range(80)) > 160
+    assert (
+        sum(confirmed_runs(window_op(rng), [{"h": rng.randint(8, 40)} for _ in range(3)], opset) for _ in range(80))
+        > 160
+    )
