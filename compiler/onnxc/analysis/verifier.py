@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 
 import onnx
 
-from onnxc.analysis.checks.calls import instances, varies_by_call
+from onnxc.analysis.checks.calls import instances, varying_functions
 from onnxc.analysis.checks.ir_features import ir_version_problems, opset_need
 from onnxc.analysis.checks.nodes import NodeChecker, reason_of
 from onnxc.analysis.checks.ops import import_problems, rival_readings
-from onnxc.analysis.checks.records import contradicts, input_symbols, interface_problems, stale_records
+from onnxc.analysis.checks.records import input_symbols, interface_problems, stale_records
 from onnxc.analysis.checks.regions import region_problems
-from onnxc.analysis.constants import Constants
 from onnxc.analysis.inference import Inference
 from onnxc.analysis.problems import Problem
 from onnxc.analysis.structure import structure_problems
@@ -35,11 +34,11 @@ _MENDED_BY = {
 
 def verify(model: Model, registry: Registry) -> list[Diagnostic]:
     """Each remedy names the pass that mends such faults as a rule. `passes.check` tries whether it does."""
-    return list(dict.fromkeys(problem.finding() for problem in find_problems(model, registry)))
+    return list(dict.fromkeys(problem.finding() for problem in find_problems(Inference(model, registry))))
 
 
-def find_problems(model: Model, registry: Registry) -> list[Problem]:
-    return [*structure_problems(model), *Verifier(model, registry).problems()]
+def find_problems(inference: Inference) -> list[Problem]:
+    return [*structure_problems(inference.model), *Verifier(inference).problems()]
 
 
 def ir_version_needed(model: Model, registry: Registry) -> int:
@@ -48,14 +47,15 @@ def ir_version_needed(model: Model, registry: Registry) -> int:
 
 
 class Verifier:
-    """All checks but those of structure. The nodes must be in order."""
+    """All checks but those of structure."""
 
-    def __init__(self, model: Model, registry: Registry) -> None:
-        self.model = model
-        self.registry = registry
-        self.checker = NodeChecker(Constants(model, registry))
+    def __init__(self, inference: Inference) -> None:
+        self.inference = inference
+        self.model = inference.model
+        self.registry = inference.registry
+        self.checker = NodeChecker(inference.constants)
         self.disputed: list[Node] = []
-        """The nodes for whose results onnx infers other shapes than they really have."""
+        """The nodes for whose results onnx infers sizes that they may not have."""
 
     def problems(self) -> list[Problem]:
         model, varying = self.model, input_symbols(self.model)
@@ -65,7 +65,8 @@ class Verifier:
             for graph in root.graphs():
                 found += self._graph(graph, opsets, functions.get(root))
                 found += stale_records(graph, varying)
-        found += self._call_problems(found)
+        found += list(self._call_problems(found))
+        found += list(self._contradictions(found))
         return self._settle_doubts(list(dict.fromkeys(found)))
 
     def _graph(self, graph: Graph, opsets: Mapping[str, int], function: Function | None) -> list[Problem]:
@@ -86,12 +87,11 @@ class Verifier:
         return found
 
     def _node(self, node: Node, opsets: Mapping[str, int]) -> list[Problem]:
-        misfits, types = self.checker.judge(node)
+        misfits, is_disputed = self.checker.judge(node)
         if misfits:
             return [self._problem(misfit, node, opsets) for misfit in misfits]
-        for value, type_ in zip(node.outputs, types):
-            if value is not None and type_ != value.type and contradicts(type_, value.type):
-                self.disputed.append(node)
+        if is_disputed:
+            self.disputed.append(node)
         return list(region_problems(node)) if node.attrs and node.subgraphs() else []
 
     def _problem(self, misfit: Misfit, node: Node, opsets: Mapping[str, int]) -> Problem:
@@ -110,18 +110,22 @@ class Verifier:
 
     def _call_problems(self, known: list[Problem]) -> Iterator[Problem]:
         """Faults in a function's body that only some call brings out. Each is about that call."""
-        if not any(map(varies_by_call, self.model.functions.values())):
-            return
         reported = {(problem.code, problem.about) for problem in known}
-        inference = Inference(self.model, self.registry)
-        bodies = [graph for function in self.model.functions.values() for graph in function.body.graphs()]
-        saved = [(value, value.type, value.data) for graph in bodies for value in graph.values()]
-        for call, original, copy in instances(inference):
+        for call, original, copy in instances(self.inference) if varying_functions(self.model) else ():
             for problem in self._node(copy, self.model.opsets) if copy.op.known else ():
                 if (problem.code, original) not in reported and not _may_be_dead(problem._replace(about=original)):
                     yield problem._replace(about=call, message=f"in {original.path}: {problem.message}")
-        for value, type_, data in saved:
-            value.type, value.data = type_, data
+
+    def _contradictions(self, known: list[Problem]) -> Iterator[Problem]:
+        """What inference found at nodes of which nothing else has been said."""
+        if not self.inference.problems:
+            return
+        nodes = {node.path: node for node in self.model.walk()}
+        said = "\n".join(f"{problem.path} {problem.message}" for problem in known if problem.is_error)
+        for found in self.inference.problems:
+            if found.path not in said:
+                code, mender = ("conv-group", "fix-conv-group") if found.code == "conv-channels" else (found.code, "")
+                yield Problem(code, found.message, nodes.get(found.path), mender, "" if mender else found.remedy)
 
     def _metadata(self) -> Iterator[Problem]:
         entries = self.model.origin.proto.metadata_props if self.model.origin else ()
@@ -148,7 +152,7 @@ class Verifier:
 def _may_be_dead(problem: Problem) -> bool:
     """Exporters write branches for other ranks and sizes than the model ever has."""
     node = problem.about
-    return problem.code == "cannot-run" and isinstance(node, Node) and bool(node.graph and node.graph.parent)
+    return problem.code == "shape-mismatch" and isinstance(node, Node) and bool(node.graph and node.graph.parent)
 
 
 class _WithoutWeights(Lowerer):

@@ -8,37 +8,40 @@ from dataclasses import replace
 from onnxc.analysis.checks.ops import is_selected
 from onnxc.analysis.problems import Finding, Problem
 from onnxc.analysis.structure import fatal_problems, structure_problems
-from onnxc.analysis.verifier import Verifier
+from onnxc.analysis.verifier import find_problems
 from onnxc.ir import Diagnostic, OnnxcError, Severity
+from onnxc.passes.bounds import check_call_depth
 from onnxc.passes.catalog import load_pass
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.options import Options
-from onnxc.passes.repairs.wiring import sort_nodes
+from onnxc.runtime.kernels import missing_kernels
 
 _MENDERS = ("fix-conv-group", "fix-fp16", "repair")
 """The narrowest first. The last also mends much that the others do."""
+_ONLY_CHECK_REJECTS = ("unknown-op", "missing-function")
+"""These may be a runtime's plugins, so compiling lets them pass."""
 
 
 def check_model(compilation: Compilation) -> list[Diagnostic]:
     """Every problem at once, errors first. The model is used up."""
-    if fatal := fatal_problems(compilation.model):
-        return [*fatal, *(problem.finding() for problem in structure_problems(compilation.model))]
-    # Compiling lets this pass, since it did no harm before; but the model is not valid.
+    model, provider = compilation.model, compilation.options.provider
+    if fatal := fatal_problems(model):
+        return [*fatal, *(problem.finding() for problem in structure_problems(model))]
+    check_call_depth(model)
     problems = [
-        problem._replace(severity=Severity.ERROR) if problem.code == "ir-version-too-low" else problem
-        for problem in _problems(compilation)
+        problem._replace(severity=Severity.ERROR) if problem.code in _ONLY_CHECK_REJECTS else problem
+        for problem in find_problems(compilation.infer())
     ]
-    found = [*compilation.infer().problems, *_with_tried_remedies(compilation, problems)]
-    return sorted(found, key=lambda diagnostic: not diagnostic.is_error)
+    kernels = list(missing_kernels(model, compilation.registry, provider)) if provider else []
+    return sorted([*_with_tried_remedies(compilation, problems), *kernels], key=lambda found: not found.is_error)
 
 
 def verify_result(compilation: Compilation) -> list[Diagnostic]:
     """The problems of a compiled model. If one is an error, the model is used up."""
-    problems = _problems(compilation)
-    found = list(compilation.infer().problems)
+    problems = find_problems(compilation.infer())
     if any(problem.is_error for problem in problems):
-        return [*found, *_with_tried_remedies(compilation, problems)]
-    return [*found, *dict.fromkeys(problem.finding() for problem in problems)]
+        return [*_with_tried_remedies(compilation, problems)]
+    return list(dict.fromkeys(problem.finding() for problem in problems))
 
 
 def note_readings(compilation: Compilation) -> None:
@@ -51,30 +54,22 @@ def note_readings(compilation: Compilation) -> None:
                 compilation.note("read-as", message, node.path)
 
 
-def _problems(compilation: Compilation) -> list[Problem]:
-    structural = list(structure_problems(compilation.model))
-    if structural:  # inference needs the nodes in order
-        sort_nodes(compilation.rewriter)
-        compilation.invalidate()
-    compilation.infer()
-    return [*structural, *Verifier(compilation.model, compilation.registry).problems()]
-
-
 def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> list[Finding]:
+    """Also gives the errors that show only once the others are mended, and that no pass mends."""
     findings = [problem._replace(mended_by="").finding() for problem in problems]  # before the paths change
-    waiting = {index: problem.identity for index, problem in enumerate(problems)}
-    compilation = Compilation(compilation.model, compilation.registry, Options(), compilation.user_rules)
+    identities = [problem.identity for problem in problems]
+    trial, left = Compilation(compilation.model, compilation.registry, Options(), compilation.user_rules), problems
     for name in _MENDERS:
-        named = [index for index in waiting if name in (problems[index].mended_by, "repair")]
-        if not any(problems[index].mended_by for index in named):
+        if not any(problem.mended_by and name in (problem.mended_by, "repair") for problem in left):
             continue
         with suppress(OnnxcError):  # it mends what it can before it refuses the rest
-            load_pass(name)[1](compilation)
-        compilation.invalidate()
-        left = {problem.identity for problem in _problems(compilation)}
-        for index in list(waiting):
-            mender = "repair" if problems[index].code == "unsorted-nodes" else name
-            if waiting[index] not in left:
-                findings[index] = replace(findings[index], remedy=f"run the {mender} pass", mended_by=mender)
-                del waiting[index]
-    return list(dict.fromkeys(findings))
+            load_pass(name)[1](trial)
+        trial.invalidate()
+        left = find_problems(trial.infer())
+        remaining = {problem.identity for problem in left}
+        for index, identity in enumerate(identities):
+            if identity not in remaining and not findings[index].mended_by:
+                findings[index] = replace(findings[index], remedy=f"run the {name} pass", mended_by=name)
+    listed = set(identities)
+    hidden = [p._replace(mended_by="").finding() for p in left if p.is_error and p.identity not in listed]
+    return list(dict.fromkeys([*findings, *hidden]))

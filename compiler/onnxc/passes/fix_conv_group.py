@@ -12,7 +12,6 @@ def run(compilation: Compilation) -> None:
     if not any("convolution" in node.op.traits for node in model.walk()):
         return
     if model.functions:
-        compilation.infer()
-        problems = Verifier(model, compilation.registry).problems()
+        problems = Verifier(compilation.infer()).problems()
         inline_where_calls_differ(compilation, [problem for problem in problems if problem.code == "conv-group"])
     compilation.apply(compilation.builtin_rules("repair/conv_group.pat"))

@@ -23,7 +23,7 @@ _OF_NODES = ("attribute-", "type-", "extra-", "bad-window", "region-type", "conv
 def run(compilation: Compilation) -> None:
     """Later passes take the model for valid, so an error that is left, and that none of them mends, ends the run."""
     left = [problem for problem in mend(compilation) if problem.is_error and problem.code != "ir-version-too-new"]
-    if compilation.options.opset is not None:
+    if _is_adapted_later(compilation):
         left = [problem for problem in left if problem.code not in _OF_VERSIONS]
     if hopeless := [problem._replace(mended_by="") for problem in left if problem.mended_by != "fix-fp16"]:
         raise OnnxcError(*dict.fromkeys(problem.finding() for problem in hopeless))
@@ -52,8 +52,7 @@ def mend(compilation: Compilation) -> list[Problem]:
 
 
 def _problems(compilation: Compilation) -> list[Problem]:
-    compilation.infer()
-    return Verifier(compilation.model, compilation.registry).problems()
+    return Verifier(compilation.infer()).problems()
 
 
 def _mend_ir_version(compilation: Compilation) -> None:
@@ -77,7 +76,7 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
         if any(code.startswith((*_OF_NODES, "bad-call")) for code in codes):
             count = len(changes)
             _mend_graph(root, compilation, compilation.target(opsets))
-            if len(changes) > count or compilation.model.functions:  # inferring a call retypes the function
+            if len(changes) > count:
                 compilation.invalidate()
     if len(changes) == before and "conv-group" in codes:
         with suppress(OnnxcError):  # the verifier gives the same refusals, along with all others
@@ -110,9 +109,13 @@ def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
             target.inference.node(node)
 
 
+def _is_adapted_later(compilation: Compilation) -> bool:
+    """adapt-opset can take a node straight to the opset that was asked for, which may well have its op."""
+    return compilation.options.opset is not None or bool(compilation.options.domain_opsets)
+
+
 def _mend_versions(compilation: Compilation, problems: list[Problem]) -> bool:
-    """Given an opset, adapt-opset is yet to run, and can take each node straight there."""
-    if compilation.options.opset is not None or not any(problem.code in _OF_VERSIONS for problem in problems):
+    if _is_adapted_later(compilation) or not any(problem.code in _OF_VERSIONS for problem in problems):
         return False
     with suppress(OnnxcError):  # the nodes that it cannot adapt stay, for the verifier
         adapt_opset.run(compilation)
@@ -127,7 +130,8 @@ def _mend_records(compilation: Compilation, problems: list[Problem]) -> bool:
         return False
     records.cast_outputs(rewriter, compilation.target())
     records.restate_types(rewriter)
-    verifier = Verifier(compilation.model, compilation.registry)
+    compilation.invalidate()
+    verifier = Verifier(compilation.infer())
     if any(problem.code == "disputed-shape" for problem in verifier.problems()):
         records.forget_dims_after((v for node in verifier.disputed for v in node.results), rewriter, keep_proven=False)
     return len(rewriter.changes) > before

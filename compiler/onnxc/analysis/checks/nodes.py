@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import onnx
 
+from onnxc.analysis.checks.records import contradicts
 from onnxc.analysis.checks.windows import group_misfits, window_misfits
 from onnxc.analysis.constants import Constants
-from onnxc.ir import Array, ArrayTensor, AttrKind, AttrRef, DType, Node, OpDef, Tensor, Type, Value
+from onnxc.ir import Array, ArrayTensor, AttrKind, AttrRef, DType, Node, OpDef, Tensor, Value
 from onnxc.ir.types import kind_of
 from onnxc.schema.signature import Misfit, form_misfits, type_misfits, value_misfits
 from onnxc.serde.lower import Lowerer
@@ -23,10 +24,9 @@ _ONNX_PREFIX = re.compile(r"^(\[\w+\] |Inference error\(s\): |\(op_type:[^)]*\):
 
 
 class Verdict(NamedTuple):
-    """`types` are those of the results by onnx's own inference, which is what its checker and runtimes go by."""
-
     misfits: tuple[Misfit, ...] = ()
-    types: tuple[Type | None, ...] = ()
+    is_disputed: bool = False
+    """onnx's own inference, which its checker goes by, claims a size that a result may not have."""
 
 
 class NodeChecker:
@@ -112,10 +112,11 @@ def _ask_onnx(node: Node, data: dict[int, Array]) -> Verdict:
         found = onnx.shape_inference.infer_node_outputs(node.op.schema, proto, types, tensors, None, imports)
     except onnx.shape_inference.InferenceError as error:
         given = ", ".join(str(value.type) for value in node.operands)
-        return Verdict((Misfit("cannot-run", f"{node.op} cannot take ({given}): {reason_of(error)}"),))
+        return Verdict((Misfit("shape-mismatch", f"{node.op} cannot take ({given}): {reason_of(error)}"),))
     except Exception:  # onnx has no verdict: the op is deprecated, or a name is not UTF-8
         return Verdict()
-    return Verdict((), tuple(lift_type(found[name]) if name in found else None for name in proto.output))
+    claims = ((lift_type(found[name]), value) for name, value in zip(proto.output, node.outputs) if name in found)
+    return Verdict((), any(value and contradicts(claim, value.type, value.shape or ()) for claim, value in claims))
 
 
 def reason_of(error: Exception) -> str:

@@ -14,6 +14,7 @@ from onnxc.serde.versions import readings
 
 _FUNCTION_DOMAINS = ("local", "this", "pkg")
 """What exporters and ONNX's own examples call the domains of local functions."""
+_ASK_RUNTIME = "it passes through untouched; check that your runtime provides it"
 _DECLARE = "if it is a custom op, declare it with --dialect"
 
 
@@ -63,31 +64,32 @@ def _call_problems(node: Node, model: Model) -> Iterator[Problem]:
 
 
 def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterator[Problem]:
+    """Such a node passes through untouched, unless it is plainly a standard op of unclear meaning."""
     op, functions = node.op, model.functions.values()
     is_standard = registry.newest_opset(op.domain) is not None
     if is_standard and _runtime_provides(node, opset):
-        message = f"{op} is onnxruntime's own op, which onnx.checker rejects; it is passed through untouched"
-        yield Problem("runtime-op", message, node, "", "check that your runtime provides it", Severity.WARNING)
+        code, message, advice = "runtime-op", f"{op} is onnxruntime's own op, which onnx.checker rejects", _ASK_RUNTIME
     elif versions := registry.versions(op.domain, op.name):
         first = registry.version(op.domain, op.name, versions[0])
-        advice = rival_readings(node, opset, registry) or next((m.message for m in form_misfits(node, first)), "")
-        yield Problem(
-            "unknown-op", f"opset {opset} has no {op}, which came with opset {first.version}", node, "", advice
-        )
+        code, message = "unknown-op", f"opset {opset} has no {op}, which came with opset {first.version}"
+        if advice := rival_readings(node, opset, registry):
+            yield Problem("ambiguous-op", message, node, "", advice)
+            return
+        advice = next((f"{misfit.message}; {_DECLARE}" for misfit in form_misfits(node, first)), _DECLARE)
     elif is_standard:
+        code, message = "unknown-op", f"{op.domain or 'ai.onnx'} has no op '{op.name}'"
         homes = (domain for domain in registry.dialects if registry.versions(domain, op.name))
-        home = next((f"it is in the domain '{domain or 'ai.onnx'}'" for domain in homes), "")
+        home = next((f"did you mean the one in the domain '{domain or 'ai.onnx'}'?" for domain in homes), "")
         advice = home or did_you_mean(op.name, registry.names(op.domain)) or _DECLARE
-        yield Problem("unknown-op", f"{op.domain or 'ai.onnx'} has no op '{op.name}'", node, "", advice)
     elif op.domain.partition(".")[0] in _FUNCTION_DOMAINS or any(f.domain == op.domain for f in functions):
         overload = f" with overload '{node.overload}'" * bool(node.overload)
+        code, message = "missing-function", f"the model defines no function {op}{overload}"
         close = did_you_mean(op.name, (f.name for f in functions if f.name != op.name))
         advice = close or f"add the function; {_DECLARE}"
-        yield Problem("missing-function", f"the model defines no function {op}{overload}", node, "", advice)
     else:
-        message = f"{op} is no known op and no function of the model; it is passed through untouched"
-        advice = did_you_mean(op.name, registry.names(op.domain)) or "check that your runtime provides it"
-        yield Problem("custom-op", message, node, "", advice, Severity.WARNING)
+        code, message = "custom-op", f"{op} is no known op and no function of the model"
+        advice = did_you_mean(op.name, registry.names(op.domain)) or _ASK_RUNTIME
+    yield Problem(code, message, node, "", advice, Severity.WARNING)
 
 
 def _runtime_provides(node: Node, opset: int) -> bool:

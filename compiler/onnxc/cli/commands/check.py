@@ -6,7 +6,6 @@ import argparse
 import json
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from onnxc.cli import arguments, console
 from onnxc.ir.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
@@ -18,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
     arguments.add_dialects(parser)
-    help_ = "another folder that external data may come from; repeatable"
-    parser.add_argument("--data-dir", action="append", default=[], type=Path, metavar="DIR", help=help_)
+    arguments.add_data_dirs(parser)
+    parser.add_argument("--provider", metavar="NAME", help="also list the nodes that this onnxruntime provider lacks")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -33,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     workspace = Workspace(args.dialect)
     try:
         model = read_model(source, workspace.registry, args.data_dir)
-        found = check_model(workspace.compilation(model, Options()))
+        found = check_model(workspace.compilation(model, Options(provider=args.provider)))
     except UsageError:
         raise
     except OnnxcError as error:  # a file that cannot be read is a finding too

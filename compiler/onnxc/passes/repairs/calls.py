@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from onnxc.analysis.checks.calls import varies_by_call
+from onnxc.analysis.checks.calls import varying_functions
 from onnxc.analysis.problems import Problem
 from onnxc.analysis.structure import callers_first
 from onnxc.ir import Function, Node
@@ -15,11 +15,12 @@ from onnxc.rewrite.rule import Kind
 
 def inline_where_calls_differ(compilation: Compilation, problems: Iterable[Problem]) -> None:
     model = compilation.model
+    varying = varying_functions(model)
     bodies = {function.body: function for function in model.functions.values()}
     chosen: set[Function] = set()
     for problem in problems:
         if isinstance(node := problem.about, Node) and node.graph is not None:
-            if (home := bodies.get(node.graph.root)) and varies_by_call(home):
+            if (home := bodies.get(node.graph.root)) and home in varying:
                 chosen.add(home)
             elif callee := model.callee(node):
                 chosen.add(callee)
@@ -30,9 +31,9 @@ def inline_where_calls_differ(compilation: Compilation, problems: Iterable[Probl
     callees = {function: {model.callee(node) for node in function.body.walk()} for function in order}
     for function in order:
         if function in chosen:
-            chosen.update(callee for callee in callees[function] if callee and varies_by_call(callee))
+            chosen.update(callee for callee in callees[function] if callee and callee in varying)
     for function in reversed(order):
-        if callees[function] & chosen and varies_by_call(function):
+        if callees[function] & chosen and function in varying:
             chosen.add(function)
     for function in order:
         if function in chosen:

@@ -32,7 +32,7 @@ def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
         if param is None or not dtypes <= _CONVERTIBLE or any(value.optional for value in values):
             continue
         allowed = [dtype for dtype in DType if dtype in set(map(dtype_of_kind, param.kinds))]
-        if len(dtypes) == 1 and dtypes <= set(allowed):
+        if not allowed or (len(dtypes) == 1 and dtypes <= set(allowed)):
             continue
         results = _results_sharing(node, param)
         if len(dtypes) == 1 and not set(allowed) <= _INDEX_TYPES and _move_to_wider_version(node, rewriter, target):
@@ -141,7 +141,9 @@ def _choose(values: list[Value], results: list[Value], allowed: list[DType], con
     if common is None or common in allowed:
         return common
     if set(allowed) <= _INDEX_TYPES:
-        return max(allowed)  # sizes, indices and axes are whole numbers, whatever type brought them
+        # Sizes, indices and axes are whole numbers, whatever type brought them.
+        fixed = [value for value in values if constants.is_constant(value)]
+        return max(allowed) if all(keeps_values(value, max(allowed), constants) for value in fixed) else None
     if DType.f32 in allowed and set(allowed) <= FLOATS and not (common in FLOATS and results):
         return DType.f32
     return common  # which another version may take

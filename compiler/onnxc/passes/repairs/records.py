@@ -34,15 +34,16 @@ def cast_outputs(rewriter: Rewriter, target: Target) -> None:
 def restate_types(rewriter: Rewriter) -> None:
     model = rewriter.model
     varying, interface, stale = input_symbols(model), {*model.graph.inputs, *model.graph.outputs}, []
+    named = {dim for v in model.graph.inputs if isinstance(v.declared, TensorType) for dim in v.declared.shape or ()}
     for graph in model.graphs():
         for value in graph.values():
             declared, actual = value.declared, actual_type(value)
             if contradicts(declared, actual, varying):
                 if value not in interface or value.tensor or not contradicts(_unshaped(declared), actual):
-                    _declare(value, _corrected(declared, actual, varying), rewriter)
+                    _declare(value, _corrected(declared, actual, varying, named), rewriter)
                     stale.append(value)
             elif value in interface and is_complete(actual) and _lacks(declared, actual):
-                _declare(value, actual, rewriter)
+                _declare(value, _corrected(TensorType(None), actual, varying, named), rewriter)
     forget_dims_after(stale, rewriter, keep_proven=True)
 
 
@@ -68,14 +69,19 @@ def _downstream(sources: Iterable[Value]) -> list[Value]:
     return list(dict.fromkeys(reached))
 
 
-def _corrected(declared: Type | None, actual: Type | None, varying: Collection[Dim]) -> Type | None:
-    """Keeps the names that the model gave to dims."""
+def _corrected(declared: Type | None, actual: Type | None, varying: Collection[Dim], named: set[Dim]) -> Type | None:
+    """Keeps the names that the model gave to dims, and brings in none but those of its inputs."""
     if not (isinstance(declared, TensorType) and isinstance(actual, TensorType)):
         return actual
     dtype = actual.dtype or declared.dtype
-    if declared.shape is None or actual.shape is None or len(declared.shape) != len(actual.shape):
-        return TensorType(dtype, declared.shape if actual.shape is None else actual.shape)
-    return TensorType(dtype, tuple(b if is_stale(a, b, varying) else a for a, b in zip(declared.shape, actual.shape)))
+    if actual.shape is None:
+        return TensorType(dtype, declared.shape)
+    dims = [dim if isinstance(dim, int) or dim in named else None for dim in actual.shape]
+    if declared.shape is not None and len(declared.shape) == len(dims):
+        dims = [
+            new if is_stale(old, true, varying) else old for old, true, new in zip(declared.shape, actual.shape, dims)
+        ]
+    return TensorType(dtype, tuple(dims))
 
 
 def _lacks(declared: Type | None, actual: Type | None) -> bool:
