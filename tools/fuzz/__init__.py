@@ -1,0 +1,1 @@
+"""Looks for miscompiles: runs the passes on seeded random models, and compares results on onnxruntime."""

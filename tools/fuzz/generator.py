@@ -1,0 +1,212 @@
+"""Whole models: inputs, a run of recipes, subgraphs, functions and outputs."""
+
+from __future__ import annotations
+
+import random
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import onnx
+from onnx import helper
+
+from tools.fuzz import arithmetic, layers, movement
+from tools.fuzz.scope import (
+    BOOL,
+    F16,
+    F32,
+    F64,
+    FLOATS,
+    I8,
+    I32,
+    I64,
+    ONE,
+    Recipe,
+    Scope,
+    Skip,
+    Source,
+    Value,
+    describe,
+    need,
+    rounded,
+    shaped,
+)
+
+OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27)
+_DOMAIN = "local"
+
+
+@dataclass
+class Sample:
+    """A valid model, and sets of inputs on which it runs."""
+
+    model: onnx.ModelProto
+    feeds: list[dict[str, Any]]
+
+
+def generate(seed: int) -> Sample:
+    chooser = random.Random(seed)
+    s = Scope(Source(chooser, chooser.choice(OPSETS)))
+    symbols = {name: (s.one_of(1, 2, 3, 4), s.one_of(2, 4, 5, 6)) for name in ("n", "seq")} if s.chance(0.7) else {}
+    inputs, feeds = [], list[dict[str, Any]]([{}, {}])
+    for index in range(s.one_of(1, 2, 2, 3)):
+        dtype = s.one_of(F32, F32, F32, F32, F32, F64, *([I64, I64, I32, BOOL, I8] if index else [F16][: s.chance()]))
+        dims: list[Any] = [
+            s.one_of(*symbols, 1, 2, 3, 4, 4) if axis != 1 else s.one_of(2, 3, 4)
+            for axis in range(s.one_of(0 if index else 2, 1, 2, 2, 3, 3, 4, 4))
+        ]
+        shape = tuple(symbols[dim] if isinstance(dim, str) else (dim, dim) for dim in dims)
+        value = s.result(s.name("x"), Value("", dtype, shape, 2, 2))
+        inputs.append(describe(value, [None if isinstance(dim, str) and s.chance(0.1) else dim for dim in dims]))
+        for run, feed in enumerate(feeds):
+            feed[value.name] = s.data(dtype, [dim[run] for dim in shape])
+    if s.chance(0.1):  # a default, which the second run overrides
+        s.initializers.append(onnx.numpy_helper.from_array(s.data(F32, [1]), name := s.name("x")))
+        inputs.append(describe(s.result(name, Value("", F32, (ONE,), 2, 2)), [1]))
+        feeds[1][name] = s.data(F32, [1])
+    _grow(s, s.random.randint(2, 9))
+    graph = helper.make_graph(s.nodes, "main", inputs, _outputs(s, is_static=not symbols), s.initializers)
+    imports = [helper.make_opsetid("", s.opset), *[helper.make_opsetid(_DOMAIN, 1)] * bool(s.source.functions)]
+    ir_version = max(helper.find_min_ir_version_for(imports[:1]), 9 if s.source.functions else 4)
+    model = helper.make_model(graph, opset_imports=imports, ir_version=ir_version, functions=s.source.functions)
+    return Sample(onnx.shape_inference.infer_shapes(model) if s.chance(0.3) else model, feeds)
+
+
+def _grow(s: Scope, steps: int) -> None:
+    for _ in range(6 * steps):
+        before = len(s.nodes)
+        with suppress(Skip):
+            s.random.choices(list(_RECIPES), list(_RECIPES.values()))[0](s)
+        steps -= len(s.nodes) > before
+        if steps <= 0:
+            return
+
+
+def _outputs(s: Scope, *, is_static: bool) -> list[onnx.ValueInfoProto]:
+    """Most of the values that nothing reads, and a few that something does."""
+    read = {name for node in s.nodes for name in node.input}
+    made = [value for value in s.values if not value.name.startswith("x")] or [s.op("Identity", s.values[0])]
+    chosen = [value for value in made[:-1] if s.chance(0.04 if value.name in read else 0.9)] + made[-1:]
+    sized = is_static and s.chance()
+    return [
+        *(describe(value, [dim[0] for dim in value.shape] if sized else None) for value in chosen),
+        *map(describe, s.loose_ends),
+    ]
+
+
+def _returned(s: Scope, like: Value) -> Value:
+    """A result of the scope's own nodes, with the type of `like`."""
+    own = {name for node in s.nodes for name in node.output}
+    fitting = [v for v in s.values if (v.dtype, v.shape) == (like.dtype, like.shape)] or [like]
+    value = s.one_of(*fitting[-2:])
+    return value if value.name in own else s.op("Identity", value)
+
+
+def _either(one: Value, other: Value) -> Value:
+    grain = None if one.grain is None or other.grain is None else max(one.grain, other.grain)
+    return replace(one, bound=max(one.bound, other.bound), grain=grain)
+
+
+def _condition(s: Scope) -> Value:
+    """Known at compile time, from the shapes alone, or only from the data."""
+    flag = Value("", BOOL, (), 1, 0)
+    match s.one_of("constant", "shape", "data", "data"):
+        case "constant":
+            return s.weight(BOOL, [])
+        case "shape":
+            x = s.pick(test=lambda v: v.rank)
+            dim = movement.dim_of(s, x, s.random.randrange(x.rank))
+            return s.op(s.one_of("Equal", "Greater"), dim, s.constant(s.one_of(1, 2, 3)), like=shaped(flag, [ONE]))
+    x = s.pick([F32], lambda v: v.is_exact and v.rank)
+    return s.op("Greater", s.op("ReduceMax", x, like=shaped(x, ()), keepdims=0), s.constant(1.5, F32), like=flag)
+
+
+def branch(s: Scope) -> None:
+    need(s.depth < 2)
+    flag, like = _condition(s), s.pick()
+    branches, results = [], []
+    for _ in range(2):
+        inner = Scope(s.source, s)
+        _grow(inner, s.random.randint(0, 3))
+        results.append(_returned(inner, like))
+        branches.append(inner.graph([], results[-1:]))
+    s.result(s.node("If", flag, then_branch=branches[0], else_branch=branches[1])[0], _either(*results))
+
+
+def loop(s: Scope) -> None:
+    need(s.depth < 2)
+    x, inner = s.pick(FLOATS, lambda v: v.bound <= 8), Scope(s.source, s)
+    trips = s.one_of(1, 2, 3)
+    step, going = inner.result(s.name(), Value("", I64, (), 3, 0)), Value(s.name(), BOOL, (), 1, 0)
+    state = inner.result(s.name(), rounded(x, max(x.bound, 1)))
+    _grow(inner, s.random.randint(1, 3))
+    mixed = arithmetic.combine(inner, "Add", state, _returned(inner, state))
+    carried, again = inner.op("Tanh", mixed, like=rounded(x, 1)), inner.op("Identity", going)
+    scanned = inner.op("Identity", inner.pick())
+    body = inner.graph([step, going, state], [again, carried, scanned])
+    names = s.node("Loop", s.constant(trips), s.constant(True, BOOL), x, outputs=2, body=body)
+    s.result(names[0], carried)
+    s.result(names[1], shaped(scanned, [(trips, trips), *scanned.shape]))
+
+
+def scan(s: Scope) -> None:
+    need(s.depth < 2 and s.opset >= 9)
+    x, inner = s.pick(FLOATS, lambda v: v.rank and v.bound <= 8), Scope(s.source, s)
+    row, total = inner.result(s.name(), shaped(x, x.shape[1:])), Value(s.name(), x.dtype, (), 1, None)
+    _grow(inner, s.random.randint(1, 2))
+    results = [inner.op("Tanh", total), arithmetic.combine(inner, "Add", _returned(inner, row), total)]
+    body, backward = inner.graph([total, row], results), s.maybe([1])
+    names = s.node(
+        "Scan", s.constant(1, x.dtype), x, outputs=2, body=body, num_scan_inputs=1, scan_input_directions=backward
+    )
+    s.result(names[0], total)
+    s.result(names[1], shaped(results[1], x.shape))
+
+
+def _define(s: Scope, inner: Scope, inputs: list[Value], output: Value, **attributes: Any) -> str:
+    imports = [helper.make_opsetid("", s.opset), helper.make_opsetid(_DOMAIN, 1)]
+    name, formals = s.name("F"), [value.name for value in inputs]
+    s.source.functions.append(
+        helper.make_function(_DOMAIN, name, formals, [output.name], inner.nodes, imports, **attributes)
+    )
+    return name
+
+
+def _call(s: Scope, function: str, arguments: list[Value], like: Value, **attributes: Any) -> Value:
+    names = [value.name for value in arguments]
+    s.nodes.append(helper.make_node(function, names, [result := s.name()], domain=_DOMAIN, **attributes))
+    return s.result(result, like)
+
+
+def function(s: Scope) -> None:
+    """A function of random nodes, called once or twice."""
+    need(s.depth < 2 and s.opset >= 9)
+    arguments, inner = [s.pick() for _ in range(s.one_of(1, 2))], Scope(s.source, in_function=True)
+    inner.depth = s.depth + 1
+    formals = [inner.result(s.name("p"), value) for value in arguments]
+    _grow(inner, s.random.randint(1, 4))
+    result = _returned(inner, inner.values[-1])
+    name = _define(s, inner, formals, result)
+    _call(s, name, arguments, result)
+    if s.chance():
+        _call(s, name, [s.op("Abs", arguments[0]), *arguments[1:]], result)
+
+
+def generic_function(s: Scope) -> None:
+    """One function for several ranks and types, with attributes and an optional input."""
+    need(s.opset >= 11)
+    inner = Scope(s.source, in_function=True)
+    x, limit = (Value(s.name("p"), F32, (), 1, None) for _ in range(2))
+    y = inner.op("Clip", inner.op("LeakyRelu", x), limit)
+    inner.nodes[0].attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
+    y = inner.op("Softmax", y)
+    inner.nodes[-1].attribute.append(helper.make_attribute_ref("axis", onnx.AttributeProto.INT))
+    name = _define(s, inner, [x, limit], y, attributes=["axis"], attribute_protos=[helper.make_attribute("alpha", 0.5)])
+    for _ in range(2):
+        given = s.pick([F32], lambda v: v.rank > 1 and v.bound <= 8)
+        attributes = {"axis": s.maybe(0, 1, -1), "alpha": s.maybe(0.25)}
+        _call(s, name, [given, *[s.constant(0, F32)] * s.chance()], rounded(given, 1), **attributes)
+
+
+_RECIPES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES}
+_RECIPES |= {branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}
