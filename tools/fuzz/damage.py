@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import onnx
@@ -24,7 +24,7 @@ def damage(model: ModelProto, chooser: random.Random) -> None:
     """One change, which may or may not make the model invalid."""
     graphs = list(_graphs(model.graph))
     graph = chooser.choice(graphs)
-    nodes = [node for holder in (*graphs, *model.functions) for node in holder.node]
+    nodes = [node for each in graphs for node in each.node] + [node for each in model.functions for node in each.node]
     names = [name for node in nodes for name in (*node.input, *node.output)]
     node = chooser.choice(nodes)
     match chooser.choice(["wiring", "wiring", "attribute", "attribute", "op", "graph", "graph", "graph"]):
@@ -80,18 +80,28 @@ def _change_list(numbers: Any, chooser: random.Random) -> None:
 
 def _change_graph(graph: GraphProto, model: ModelProto, chooser: random.Random) -> None:
     described = chooser.choice([*graph.input, *graph.output, *graph.value_info]).type.tensor_type
-    changes: list[Callable[[], object]] = [
-        lambda: setattr(described, "elem_type", chooser.choice([0, 1, 6, 7, 9, 10, 11, 16])),
-        lambda: described.shape.dim.add(dim_value=2),
-        lambda: [setattr(dim, "dim_value", chooser.randint(1, 7)) for dim in described.shape.dim[-1:]],
-        lambda: [_change_list(tensor.dims, chooser) for tensor in graph.initializer[-1:]],
-        lambda: [setattr(tensor, "raw_data", tensor.raw_data[::-1]) for tensor in graph.initializer[-1:]],
-        lambda: setattr(model.opset_import[0], "version", chooser.randint(7, 27)),
-        lambda: model.opset_import.pop(),
-        lambda: setattr(model, "ir_version", chooser.randint(0, 4)),
-        lambda: graph.ClearField("name"),
-        lambda: graph.node.reverse(),
-        lambda: graph.input.append(graph.output[0]),
-        lambda: graph.output.append(graph.output[0]),
-    ]
-    chooser.choice(changes)()
+    match chooser.randrange(12):
+        case 0:
+            described.elem_type = chooser.choice([0, 1, 6, 7, 9, 10, 11, 16])
+        case 1 if described.shape.dim:
+            described.shape.dim[-1].dim_value = chooser.randint(1, 7)
+        case 2 if graph.initializer:
+            _change_list(chooser.choice(graph.initializer).dims, chooser)
+        case 3 if graph.initializer:
+            graph.initializer[-1].raw_data = graph.initializer[-1].raw_data[::-1]
+        case 4:
+            model.opset_import[0].version = chooser.randint(7, 27)
+        case 5:
+            model.opset_import.pop()
+        case 6:
+            model.ir_version = chooser.randint(0, 4)
+        case 7:
+            graph.ClearField("name")
+        case 8:
+            graph.node.reverse()
+        case 9:
+            graph.input.append(graph.output[0])
+        case 10:
+            graph.output.append(graph.output[0])
+        case _:
+            described.shape.dim.add(dim_value=2)

@@ -37,13 +37,13 @@ class Problem(NamedTuple):
         about = self.about
         return self.code, about.result if isinstance(about, Node) and about.results else about
 
-    @property
-    def path(self) -> str:
-        place = (self.about.producer or self.about.owner) if isinstance(self.about, Value) else self.about
-        if isinstance(place, Node) and place.graph and place is place.graph.sink:
-            return f"the outputs of {place.graph.path}"
-        return place.path if place else ""
-
     def finding(self) -> Finding:
         remedy = f"run the {self.mended_by} pass" if self.mended_by else self.advice or EXPORT_AGAIN
-        return Finding(self.code, self.message, self.path, remedy, self.severity, mended_by=self.mended_by)
+        return Finding(self.code, self.message, path_of(self.about), remedy, self.severity, mended_by=self.mended_by)
+
+
+def path_of(thing: Node | Value | Graph | None) -> str:
+    place = (thing.producer or thing.owner) if isinstance(thing, Value) else thing
+    if isinstance(place, Node) and place.graph and place is place.graph.sink:
+        return f"the outputs of {place.graph.path}"
+    return place.path if place else ""

@@ -11,10 +11,10 @@ from onnxc.analysis.checks.calls import instances, varying_functions
 from onnxc.analysis.checks.ir_features import ir_version_problems, opset_need
 from onnxc.analysis.checks.nodes import NodeChecker, reason_of
 from onnxc.analysis.checks.ops import import_problems, rival_readings
-from onnxc.analysis.checks.records import input_symbols, interface_problems, stale_records
-from onnxc.analysis.checks.regions import region_problems
+from onnxc.analysis.checks.records import input_symbols, interface_problems, record_problems
+from onnxc.analysis.checks.regions import has_shaped_condition, region_problems
 from onnxc.analysis.inference import Inference
-from onnxc.analysis.problems import Problem
+from onnxc.analysis.problems import Problem, path_of
 from onnxc.analysis.structure import structure_problems
 from onnxc.ir import AttrRef, Diagnostic, DType, Function, Graph, Model, Node, OpDef, Severity, Tensor
 from onnxc.schema import Registry
@@ -64,7 +64,7 @@ class Verifier:
         for root, opsets in model.roots():
             for graph in root.graphs():
                 found += self._graph(graph, opsets, functions.get(root))
-                found += stale_records(graph, varying)
+                found += record_problems(graph, varying)
         found += list(self._call_problems(found))
         found += list(self._contradictions(found))
         return self._settle_doubts(list(dict.fromkeys(found)))
@@ -90,7 +90,7 @@ class Verifier:
         misfits, is_disputed = self.checker.judge(node)
         if misfits:
             return [self._problem(misfit, node, opsets) for misfit in misfits]
-        if is_disputed:
+        if is_disputed or has_shaped_condition(node):
             self.disputed.append(node)
         return list(region_problems(node)) if node.attrs and node.subgraphs() else []
 
@@ -121,7 +121,7 @@ class Verifier:
         if not self.inference.problems:
             return
         nodes = {node.path: node for node in self.model.walk()}
-        said = "\n".join(f"{problem.path} {problem.message}" for problem in known if problem.is_error)
+        said = "\n".join(f"{path_of(problem.about)} {problem.message}" for problem in known if problem.is_error)
         for found in self.inference.problems:
             if found.path not in said:
                 code, mender = ("conv-group", "fix-conv-group") if found.code == "conv-channels" else (found.code, "")

@@ -67,8 +67,11 @@ def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> l
         trial.invalidate()
         left = find_problems(trial.infer())
         remaining = {problem.identity for problem in left}
-        for index, identity in enumerate(identities):
-            if identity not in remaining and not findings[index].mended_by:
+        # A fault that inlining has moved, or that has become one of the op's version, is not mended.
+        moved = {code for code, _ in remaining.difference(identities)}
+        for index, (code, about) in enumerate(identities):
+            is_left = code in moved or not remaining.isdisjoint({(code, about), ("wrong-op-version", about)})
+            if not is_left and not findings[index].mended_by:
                 findings[index] = replace(findings[index], remedy=f"run the {name} pass", mended_by=name)
     listed = set(identities)
     hidden = [p._replace(mended_by="").finding() for p in left if p.is_error and p.identity not in listed]

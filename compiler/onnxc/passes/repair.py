@@ -16,7 +16,7 @@ from onnxc.passes.repairs import attributes, calls, casts, imports, records, win
 from onnxc.rewrite.rule import Kind, Target
 
 _OF_VERSIONS = frozenset({"wrong-op-version", "deprecated-op", "function-opset"})
-_OF_RECORDS = frozenset({"stale-type", "untyped-interface", "unranked-interface", "disputed-shape"})
+_OF_RECORDS = frozenset({"stale-type", "untyped-value", "untyped-interface", "unranked-interface", "disputed-shape"})
 _OF_NODES = ("attribute-", "type-", "extra-", "bad-window", "region-type", "conv-group")
 
 
@@ -133,5 +133,5 @@ def _mend_records(compilation: Compilation, problems: list[Problem]) -> bool:
     compilation.invalidate()
     verifier = Verifier(compilation.infer())
     if any(problem.code == "disputed-shape" for problem in verifier.problems()):
-        records.forget_dims_after((v for node in verifier.disputed for v in node.results), rewriter, keep_proven=False)
+        records.forget_shapes_after(verifier.disputed, rewriter)
     return len(rewriter.changes) > before

@@ -74,6 +74,7 @@ def type_misfits(node: Node, op: OpDef) -> Iterator[Misfit]:
                 first_kind, first = bound.setdefault(param.type_var, (kind, param))
                 if first_kind != kind:
                     both = f"'{first.name}' is {_short(first_kind)} and '{param.name}' is {_short(kind)}"
+                    both = f"has both {_short(first_kind)} and {_short(kind)}" if first is param else both
                     yield Misfit("type-mismatch", f"{op} needs one type, but {both}")
 
 

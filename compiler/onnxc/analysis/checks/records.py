@@ -56,20 +56,25 @@ def actual_type(value: Value) -> Type | None:
     return value.tensor.type if value.is_input and value.tensor else value.type
 
 
-def stale_records(graph: Graph, varying: Collection[Dim]) -> Iterator[Problem]:
+def record_problems(graph: Graph, varying: Collection[Dim]) -> Iterator[Problem]:
     for value in graph.values():
-        if value.declared is not None and contradicts(value.declared, actual := actual_type(value), varying):
-            message = f"'{value.name}' is recorded as {value.declared} but is {actual}"
+        if (declared := value.declared) is None:
+            continue
+        if not is_complete(declared):
+            message = f"'{value.name}' is recorded as {declared}, without an element type"
+            yield Problem("untyped-value", message, value, "repair", "declare its type")
+        elif declared != (actual := actual_type(value)) and contradicts(declared, actual, varying):
+            message = f"'{value.name}' is recorded as {declared} but is {actual}"
             yield Problem("stale-type", message, value, "repair", "record its true type, or add the Cast that is meant")
 
 
 def interface_problems(graph: Graph) -> Iterator[Problem]:
     for value in dict.fromkeys((*graph.inputs, *graph.outputs)):
         side = "input" if value.is_input else "output"
-        if not is_complete(value.declared):
+        if value.declared is None:
             message = f"the model's {side} '{value.name}' has no type"
             yield Problem("untyped-interface", message, value, "repair", "declare its type")
-        elif isinstance(value.declared, TensorType) and value.declared.shape is None:
+        elif isinstance(value.declared, TensorType) and value.declared.dtype and value.declared.shape is None:
             message = f"the model's {side} '{value.name}' has no rank, which runtimes allow and onnx.checker does not"
             mended_by = "" if value.rank is None else "repair"
             yield Problem("unranked-interface", message, value, mended_by, "declare its dims", Severity.WARNING)

@@ -38,6 +38,11 @@ def mismatched_returns(node: Node) -> Iterator[Return]:
             yield found
 
 
+def has_shaped_condition(node: Node) -> bool:
+    """Runtimes give a Loop's body its condition as a scalar, but onnx infers the shape that it came in with."""
+    return node.op.key == "Loop" and (condition := node.input(1)) is not None and bool(condition.rank)
+
+
 def _returns(node: Node) -> Iterator[Return]:
     graphs = node.subgraphs()
     if any(_count_problems(node)) or not graphs:

@@ -8,6 +8,7 @@ import numpy as np
 
 from onnxc.analysis.checks.regions import mismatched_returns
 from onnxc.analysis.constants import Constants
+from onnxc.analysis.problems import path_of
 from onnxc.ir import DType, Node, Param, Tensor, TensorType, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
 from onnxc.ir.types import dtype_of_kind
@@ -76,8 +77,9 @@ def convert_input(node: Node, slot: int, dtype: DType, rewriter: Rewriter, targe
         converted.type = TensorType(dtype, value.shape)
         rewriter.insert_before(node, builder.nodes, value.name)
     node.set_input(slot, converted)
-    place = node.graph.path if is_return else node.path
-    rewriter.record("add_cast", Kind.REPAIR, place, f"'{value.name}' is converted from {value.dtype} to {dtype}")
+    rewriter.record(
+        "add_cast", Kind.REPAIR, path_of(node), f"'{value.name}' is converted from {value.dtype} to {dtype}"
+    )
     rewriter.erase_unused([value])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from onnxc.analysis.checks.records import actual_type, contradicts, input_symbols, is_complete, is_stale
+from onnxc.analysis.problems import path_of
 from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
 from onnxc.ir.dtypes import INTEGERS
 from onnxc.passes.repairs.casts import convert_input, keeps_values
@@ -42,20 +43,26 @@ def restate_types(rewriter: Rewriter) -> None:
                 if value not in interface or value.tensor or not contradicts(_unshaped(declared), actual):
                     _declare(value, _corrected(declared, actual, varying, named), rewriter)
                     stale.append(value)
-            elif value in interface and is_complete(actual) and _lacks(declared, actual):
-                _declare(value, _corrected(TensorType(None), actual, varying, named), rewriter)
-    forget_dims_after(stale, rewriter, keep_proven=True)
+            elif value in interface or declared is not None:
+                if is_complete(actual) and _lacks(declared, actual, needs_rank=value in interface):
+                    _declare(value, _corrected(declared or TensorType(None), actual, varying, named), rewriter)
+                elif not is_complete(declared) and value not in interface:
+                    _declare(value, None, rewriter)
+    for value in _downstream(stale):  # what is recorded after a wrong shape was derived from it
+        if isinstance(old := value.declared, TensorType) and old.shape and not value.is_input:
+            proven = value.shape if value.shape and value.rank == len(old.shape) else (None,) * len(old.shape)
+            dims = tuple(None if isinstance(dim, int) and dim != true else dim for dim, true in zip(old.shape, proven))
+            _declare(value, TensorType(old.dtype, dims), rewriter)
 
 
-def forget_dims_after(sources: Iterable[Value], rewriter: Rewriter, *, keep_proven: bool) -> None:
-    """What is recorded downstream of a wrong shape was derived from it."""
-    for value in _downstream(sources):
-        declared = value.declared
-        if isinstance(declared, TensorType) and declared.shape and not value.is_input:
-            proven = value.shape if keep_proven and value.rank == len(declared.shape) else [None] * len(declared.shape)
-            dims = tuple(None if isinstance(d, int) and d != p else d for d, p in zip(declared.shape, proven or ()))
-            if dims != declared.shape:
-                _declare(value, TensorType(declared.dtype, dims), rewriter)
+def forget_shapes_after(nodes: list[Node], rewriter: Rewriter) -> None:
+    """Leave nothing that onnx's wrong shapes for these nodes could contradict. An output must keep its rank."""
+    outputs = set(rewriter.model.graph.outputs)
+    sources = [value for node in nodes for graph in node.subgraphs() for value in graph.inputs]
+    for value in _downstream([*sources, *(value for node in nodes for value in node.results)]):
+        if isinstance(old := value.declared, TensorType) and old.shape is not None:
+            dims = tuple(None if isinstance(dim, int) else dim for dim in old.shape)
+            _declare(value, TensorType(old.dtype, dims if value in outputs else None), rewriter)
 
 
 def _downstream(sources: Iterable[Value]) -> list[Value]:
@@ -84,9 +91,9 @@ def _corrected(declared: Type | None, actual: Type | None, varying: Collection[D
     return TensorType(dtype, tuple(dims))
 
 
-def _lacks(declared: Type | None, actual: Type | None) -> bool:
+def _lacks(declared: Type | None, actual: Type | None, *, needs_rank: bool) -> bool:
     if isinstance(declared, TensorType) and isinstance(actual, TensorType) and declared.dtype:
-        return declared.shape is None and actual.shape is not None
+        return needs_rank and declared.shape is None and actual.shape is not None
     return not is_complete(declared)
 
 
@@ -95,9 +102,10 @@ def _unshaped(type_: Type | None) -> Type | None:
 
 
 def _declare(value: Value, type_: Type | None, rewriter: Rewriter) -> None:
-    path = value.producer.path if value.producer else value.owner.path if value.owner else ""
-    detail = f"'{value.name}' was recorded as {value.declared or 'untyped'}, and is {type_}"
-    rewriter.record("recorded_type", Kind.REPAIR, path, detail)
+    if type_ == value.declared:
+        return
+    detail = f"'{value.name}' was recorded as {value.declared or 'untyped'}, and is now {type_ or 'untyped'}"
+    rewriter.record("recorded_type", Kind.REPAIR, path_of(value), detail)
     value.declared = type_
     if value.is_input and value.tensor:
         value.type = type_

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from onnxc.analysis.problems import path_of
 from onnxc.analysis.structure import borrowed_outputs, clashing_values, dependencies, is_sorted
 from onnxc.ir import Graph, Model, Node, Tensor, Value
 from onnxc.passes.compilation import Compilation
@@ -125,8 +126,7 @@ def _losers(rivals: list[Value], model: Model) -> list[Value]:
 
 def _rename(value: Value, hint: str, rewriter: Rewriter) -> None:
     old, value.name = value.name, rewriter.model.value_names.fresh(hint)
-    path = value.producer.path if value.producer else value.owner.path if value.owner else ""
-    rewriter.record("unique_names", Kind.REPAIR, path, f"a value named '{old}' becomes '{value.name}'")
+    rewriter.record("unique_names", Kind.REPAIR, path_of(value), f"a value named '{old}' becomes '{value.name}'")
 
 
 def complete_call(call: Node, rewriter: Rewriter) -> None:
