@@ -52,6 +52,16 @@ adapt mod_floats {
   check a: f64[9], b: within(f64[3,1], 0.01, 1), opset: 28, target: 9, tolerance: 1e-15
 }
 
+adapt pow_of_small_constant {
+  match Pow(x, const y)
+  require size(y) == 1 and rank(y) <= rank(x) and item(y) in [1, 2, 3, 4] + ([-1, 0.5, -0.5] if is_float(x) else [])
+  let n = item(y)
+  let square = Mul(x, x)
+  when n >= 1 => x if n == 1 else square if n == 2 else Mul(square, x if n == 3 else square)
+  => Sqrt(x) if n > 0 else Reciprocal(x if n == -1 else Sqrt(x))
+  check x: within(f32[4], 0.1, 3), y: 1.0 | 2.0 | 3.0 | 4.0 | -1.0 | 0.5 | -0.5
+}
+
 define power_in_doubles(x, y) {
   => rounded_like(Pow@7(as_type(x, f64), as_type(y, f64)), x)
 }

@@ -8,8 +8,12 @@ define head_shape(x, count) {
   => [0, 0, count, -1]
 }
 
+define is_by_head(x, count) {
+  => count == none or rank(x) == 4
+}
+
 define by_head(x, count) {
-  when rank(x) == 4 => x
+  when is_by_head(x, count) => x
   => Transpose(Reshape(x, head_shape(x, count)), perm=[0,2,1,3])
 }
 
@@ -36,12 +40,12 @@ define additive(mask, q) {
 
 # The lengths of the queries and of all keys, each as a list of one.
 define query_count(q) {
-  => extent(q, rank(q) - 2)
+  => extent(q, -2)
 }
 
 define key_count(k, past) {
-  when past == none => extent(k, rank(k) - 2)
-  => Add(extent(past, 2), extent(k, rank(k) - 2))
+  when past == none => extent(k, -2)
+  => Add(extent(past, 2), extent(k, -2))
 }
 
 define covers_all_keys(mask, k, past) {
@@ -51,7 +55,7 @@ define covers_all_keys(mask, k, past) {
 
 # From version 24, the keys beyond a short mask are hidden.
 define padded(mask, q, k, past) {
-  let missing = Sub(key_count(k, past), extent(mask, rank(mask) - 1))
+  let missing = Sub(key_count(k, past), extent(mask, -1))
   when mask == none or covers_all_keys(mask, k, past) => mask
   => Pad(additive(mask, q), Concat([0] * (2 * rank(mask) - 1), missing, axis=0), like(q, -inf))
 }
@@ -83,7 +87,7 @@ define attended(q, k, v, past_k, past_v, bias, may_hide_all, q_heads, kv_heads, 
   # A query that sees no key gives zeros, not NaN.
   let weights = Where(IsInf(ReduceMax(bias, axes=[-1]), detect_positive=0), 0.0, shares) if may_hide_all else shares
   let y = rounded_like(MatMul(rounded_like(weights, v), for_each_query_head(values, queries)), q)
-  => y if rank(q) == 4 else heads_merged(Transpose(y, perm=[0,2,1,3])), keys, values,
+  => y if is_by_head(q, q_heads) else heads_merged(Transpose(y, perm=[0,2,1,3])), keys, values,
     scores if mode == 0 else capped if mode == 1 else biased if mode == 2 else weights
 }
 

@@ -56,7 +56,8 @@ adapt rms_norm {
 }
 
 define group_normalized(x, groups, epsilon) {
-  let grouped = Reshape(x, [0, groups, -1])
+  let size = prod(shape(x)[1:]) // groups
+  let grouped = Reshape(x, [0, groups, size if known(size) and is_static(size) else -1])
   let normal, _, _ = moments(grouped, [2], epsilon)
   when dtype(x) == f64 => Reshape(normal, dims(x))
   => Reshape(InstanceNormalization(grouped, [1.0] * groups, [0.0] * groups, epsilon=epsilon), dims(x))
@@ -65,7 +66,10 @@ define group_normalized(x, groups, epsilon) {
 adapt group_norm {
   match GroupNormalization@21(x, scale, bias, num_groups=groups, epsilon=epsilon, stash_type=stash)
   let normal = rounded_like(group_normalized(stashed(x, stash), groups, epsilon), x)
-  => Add(Mul(normal, per_channel(x, scale)), per_channel(x, bias))
+  let flat = Reshape(normal, [0,0,-1])
+  when known(rank(x)) => Add(Mul(normal, per_channel(x, scale)), per_channel(x, bias))
+  => Reshape(Add(Mul(flat, Unsqueeze(scale, axes=[1])), Unsqueeze(bias, axes=[1])), Shape(x))
+  check x: unranked(f32[2,4,3]), scale: f32[4], bias: f32[4], groups: 2, epsilon: 0.1, stash: 1, target: 13
   check x: f32["n",4,3,2] | f32[3,4], scale: f32[4], bias: f32[4], groups: 2, epsilon: 0.1, stash: 1 | 11, target: 11
 }
 
@@ -122,6 +126,17 @@ adapt mean_variance_norm_with_epsilon {
   match MeanVarianceNormalization@29(x, axes=axes, epsilon=epsilon)
   => standardized(x, axes, epsilon)
   check x: f32[2,3,4,2], axes: [0,2,3] | [-1], epsilon: 0.1, target: 13
+}
+
+adapt lrn {
+  match LRN(x, size=size, alpha=alpha, beta=beta, bias=bias)
+  let wide = widened(x)
+  # Channels become the pooled axis.
+  let squares = Unsqueeze(Reshape(Mul(wide, wide), [0,0,-1]), axes=[1])
+  let padded = Pad(squares, [0, 0, (size - 1) // 2, 0, 0, 0, size // 2, 0])
+  let means = Reshape(AveragePool(padded, kernel_shape=[size, 1]), dims(x))
+  => rounded_like(Div(wide, Pow(Add(Mul(means, alpha), bias), beta)), x)
+  check x: f32[2,5,3,2], size: 1 | 3, alpha: 0.5, beta: 0.75, bias: 2.0
 }
 
 adapt lp_norm {

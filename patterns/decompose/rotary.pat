@@ -1,4 +1,4 @@
-from "attention.pat" import head_shape, heads_merged
+from "attention.pat" import head_shape, heads_merged, is_by_head
 
 define rotated(x, cos, sin, axis) {
   let first, second = Split@13(x, axis=axis)
@@ -11,8 +11,8 @@ define angles(table, positions, axes) {
 
 adapt rotary_embedding {
   match RotaryEmbedding(x, cos, sin, positions?, interleaved=interleaved, num_heads=count?, rotary_embedding_dim=width)
-  let heads = x if rank(x) == 4 else Reshape(x, head_shape(x, count))
-  let axes = [1 if rank(x) == 4 else 2] + ([4] if interleaved else [])
+  let heads = x if is_by_head(x, count) else Reshape(x, head_shape(x, count))
+  let axes = [1 if is_by_head(x, count) else 2] + ([4] if interleaved else [])
   let cosines = angles(cos, positions, axes)
   let sines = angles(sin, positions, axes)
   let is_partial = width > 0 and not (known(width == dim(heads, 3)) and width == dim(heads, 3))
@@ -20,7 +20,7 @@ adapt rotary_embedding {
   let in_pairs = Reshape(rotated(Reshape(front, [0,0,0,-1,2]), cosines, sines, 4), [0,0,0,-1])
   let turned = in_pairs if interleaved else rotated(front, cosines, sines, 3)
   let y = Concat(turned, Slice(heads, [width], [2**31 - 1], [3]), axis=3) if is_partial else turned
-  => y if rank(x) == 4 else heads_merged(y)
+  => y if is_by_head(x, count) else heads_merged(y)
   check x: f32[2,2,3,4] | f32[2,3,8], cos: f32[2,3,2], sin: f32[2,3,2], interleaved: 0 | 1, count: 2, width: 0 | 4,
     target: 11
   check x: f32[2,2,"s",6] | f32[2,"s",12], cos: f32[9,2], sin: f32[9,2], positions: within(i64[2,"s"], 0, 8),

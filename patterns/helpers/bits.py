@@ -31,12 +31,15 @@ def common_bits(emit: Emitter, a: Term, b: Term, width: int) -> Term:
     weights = powers_of_two(min(width, 63)).astype(np.int64)
 
     def digits(x: Term) -> Term:
-        shifted = _without_sign(x).trail(1) / weights
+        shifted = emit.op("Unsqueeze", _without_sign(x), axes=[-1]) / weights
         return shifted - shifted / 2 * 2
 
     both = digits(a) * digits(b)
     # onnxruntime's ReduceSum rounds beyond 2**53, and its MatMul does not.
-    low = emit.op("MatMul", both, weights) if width > 32 else (both * weights).sum(both.rank - 1)
+    if width > 32:
+        low = emit.op("MatMul", both, weights)
+    else:
+        low = emit.op("ReduceSum", both * weights, axes=[-1], keepdims=0)
     return low if width < 64 else low + ((a < 0) & (b < 0)).cast(DType.i64) * _LEAST_INT64
 
 

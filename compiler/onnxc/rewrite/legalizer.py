@@ -16,7 +16,7 @@ from onnxc.ir import Graph, Node, OpDef, Value
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Declined, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
+from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
 from onnxc.rewrite.schema_body import schema_body
 from onnxc.rewrite.widening import widen
 from onnxc.schema.signature import misfits
@@ -280,7 +280,7 @@ class Legalizer:
         site = Site(node, self.target, self._is_wanted)
         plan = rule.apply(site)
         if not isinstance(plan, Plan):
-            if site.reasons:
+            if site.reasons and not isinstance(site.reasons[-1][1], Inapplicable):
                 raise site.reasons[-1][1]
             return None
         plan = folded(plan, node, self.target)
