@@ -112,6 +112,14 @@ adapt attention_up {
     expect: [[[[2]]]]
 }
 
+adapt attention_without_spare_head_counts {
+  match Attention@24(q, k, v, q_num_heads=q_heads?, kv_num_heads=kv_heads?, **rest)
+  when is_by_head(q, q_heads) => Attention@25(q, k, v, **rest)
+  => Attention@25(q, k, v, q_num_heads=q_heads, kv_num_heads=kv_heads, **rest)
+  check q: f32[1,2,3,4], k: f32[1,2,3,4], v: f32[1,2,3,4], q_heads: 2, kv_heads: 2, attn_mask: none | f32[3,3]
+  check q: f32[1,3,4], k: f32[1,3,4], v: f32[1,3,4], q_heads: 2, kv_heads: 2
+}
+
 adapt attention_without_lengths {
   match Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, **rest)
   let full = padded(mask, q, k, past_k)

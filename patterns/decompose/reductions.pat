@@ -1,6 +1,7 @@
 from "precision.pat" import as_type, rounded_like, widened
 from onnxc.patterns.helpers.networks import positions_along
 from onnxc.patterns.helpers.recurrences import running_log_sum_exp
+from onnxc.rewrite.widening import whole_numbers
 
 adapt reduce_by_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceSumSquare {
   match R(x, **rest)
@@ -13,7 +14,7 @@ adapt reduce_by_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceSumSquar
 
 adapt reduce_mean_by_sum {
   match ReduceMean(x, **rest)
-  require is_float(x) else "a mean of integers is to be decomposed"
+  require is_float(x)
   let total = ReduceSum(widened(x), **rest)
   let count = Div(rounded_like(Size(x), total), rounded_like(Size(total), total))
   when is_static(size(x) // size(total)) => rounded_like(Div(total, size(x) // size(total)), x)
@@ -41,9 +42,20 @@ adapt log_cum_sum_exp {
     target: 11
 }
 
+# With no elements, the result is the end of the type's range. A plain cast would wrap the wider type's.
+adapt reduce_narrow_integers for R in ReduceMax | ReduceMin {
+  match R(x, **rest)
+  require dtype(x) in [i8, u8]
+  let least, most = whole_numbers(dtype(x))
+  let extremum = R(Cast(x, to=f32), **rest)
+  => rounded_like(extremum if known(size(x)) and is_static(size(x)) and size(x) else Clip(extremum, least, most), x)
+  check x: i8[3,4] | u8["n",4], axes: [1], target: 11
+  check x: i8[1,0], axes: [1], target: 11, expect: [[127 if R == "ReduceMin" else -128]]
+}
+
 adapt reduce_min_by_max {
   match ReduceMin(x, **rest)
-  require is_float(x) else "a minimum of integers is to be decomposed"
+  require is_float(x)
   => Neg(ReduceMax(Neg(x), **rest))
   check x: f32[2,3], axes: none | [-1], keepdims: 0 | 1
 }

@@ -80,6 +80,13 @@ adapt atanh {
   check x: within(f32[32], -1, 1) | input([-1.0, 0.0, 1.0, 2.0])
 }
 
+adapt erf_of_integers {
+  match Erf(x)
+  require is_int(x)
+  => rounded_like(Erf(Cast(x, to=f32)), x)
+  check x: input([-9, -1, 0, 2, 9]), opset: 9, target: 13, expect: [-1, 0, 0, 0, 1]
+}
+
 define horner(sum, x, coefficient) {
   => Add(Mul(sum, x), coefficient)
 }
@@ -87,7 +94,8 @@ define horner(sum, x, coefficient) {
 # A minimax fit of atanh(erf(x)) / x, as a polynomial in x². Its relative error in erf is below 1e-7.
 adapt erf {
   match Erf(x)
-  require dtype(x) in [f32, f16, bf16] else "it needs more precision than float32"
+  require is_float(x)
+  require dtype(x) != f64 else "it needs more precision than float32"
   let near = Clip(widened(x), -4.0, 4.0)
   let s = Mul(near, near)
   let high = horner(horner(horner(1.418978409e-07, s, -5.669090301e-06), s, 8.764017559e-05), s, -6.197901583e-04)

@@ -170,3 +170,10 @@ class TestOtherDomains:
             y = ai.onnx.ml.LabelEncoder <keys_int64s = [1, 2], values_int64s = [5, 6]> (x) }""")
         assert imports(adapted(source)) == {"ai.onnx.ml": 2}
         assert_computes(adapted(source, domain_opsets={"ai.onnx.ml": 1}), {"x": np.int64([2, 9])}, [[6, -1]])
+
+
+@pytest.mark.parametrize("opset", [9, 22])
+def test_a_shape_that_only_old_inference_gives_is_corrected(opset):
+    pool = "MaxPool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1> (x)"
+    source = model(f"g (float[1,1,5] x) => (float[1,1,4] y) {{ y = {pool} }}", 12)
+    assert_computes(adapted(source, opset), {"x": np.float32([[[1, 2, 3, 4, 5]]])}, [[[[1, 3, 5]]]])

@@ -73,3 +73,7 @@ def test_a_constant_operand_is_converted_and_not_cast():
 def test_holds_agrees_with_a_round_trip(wide, narrow):
     values = extremes(narrow.numpy.type, 0)
     assert holds(wide, narrow) == all(int(new) == int(old) for new, old in zip(values.astype(wide.numpy), values))
+
+
+def test_integers_stay_out_of_doubles_where_a_decomposition_can_see_to_it():
+    assert op_types(adapted(binary("Max", np.int32), 11)) == ["Greater", "Where"]

@@ -8,14 +8,16 @@ from itertools import chain
 import onnx.helper
 
 from onnxc.analysis.verifier import ir_version_needed
-from onnxc.ir import Diagnostic, Model, Node, OnnxcError
+from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Value
 from onnxc.ir.diagnostics import UsageError, did_you_mean
+from onnxc.ir.dims import Shape
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.blockers import grouped
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.ir_version import raise_ir_version
 from onnxc.passes.legalization import legalize_model
 from onnxc.passes.opset_types import NewerType, newer_types
+from onnxc.passes.repairs.records import restate_types
 from onnxc.rewrite.legalizer import Blocker
 
 OLDEST_TARGET = 7
@@ -27,6 +29,7 @@ _COMPANION_OPSET = 13
 def run(compilation: Compilation) -> None:
     model, before = compilation.model, dict(compilation.model.opsets)
     opsets = _target_opsets(compilation)
+    disputed = _shapes_in_dispute(compilation)
     blockers = legalize_model(compilation, opsets)
     if (types := _lacking_types(compilation, opsets)) or blockers:
         raise OnnxcError(*_refusals(compilation, opsets, blockers, types))
@@ -36,6 +39,18 @@ def run(compilation: Compilation) -> None:
         model.opsets[""] = opsets[""]
     if model.opsets != before:
         raise_ir_version(model, ir_version_needed(model, compilation.registry))
+    if disputed:
+        compilation.invalidate()
+        compilation.infer()
+        if any(value.shape != shape for value, shape in disputed.items()):
+            restate_types(compilation.rewriter)
+
+
+def _shapes_in_dispute(compilation: Compilation) -> dict[Value, Shape | None]:
+    """Under `ceil_mode`, old opsets count a window that runtimes drop, and a model may record that shape."""
+    compilation.infer()
+    nodes = (node for node in compilation.model.walk() if "windowed" in node.op.traits and node.attr("ceil_mode"))
+    return {value: value.shape for node in nodes for value in node.results}
 
 
 def _target_opsets(compilation: Compilation) -> dict[str, int]:

@@ -18,7 +18,7 @@ from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
 from onnxc.rewrite.schema_body import schema_body
-from onnxc.rewrite.widening import widen
+from onnxc.rewrite.widening import Leeway, widen
 from onnxc.schema.signature import misfits
 
 _MOST_SELF_RECURSION = 16
@@ -80,8 +80,9 @@ class Legalizer:
         self._active: list[Rule] = []
         self._dead_ends = 0
         self.may_narrow = False
-        self._widening = _Mechanism("widen_types", partial(self._in_other_types, lossy=False))
-        self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, lossy=True))
+        self._widening = _Mechanism("widen_types", partial(self._in_other_types, Leeway.CHEAP))
+        self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Leeway.EXACT))
+        self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Leeway.LOSSY))
         self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
         self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
 
@@ -218,8 +219,8 @@ class Legalizer:
         """Those to try before the op's decompositions, and those to try after."""
         casts: list[Rule] = [self._widening, self._narrowing] if self.may_narrow else [self._widening]
         if is_small(node):
-            return [self._evaluation, *casts], [self._schema_body]
-        return casts, [self._evaluation, self._schema_body]
+            return [self._evaluation, *casts], [self._doubling, self._schema_body]
+        return casts, [self._doubling, self._evaluation, self._schema_body]
 
     def _rule_routes(self, node: Node, rules: Sequence[Rule], is_entry: bool) -> Iterator[Route]:
         op = node.op
@@ -231,9 +232,9 @@ class Legalizer:
             if applies and not self._would_loop(rule):
                 yield partial(self._by_rule, node, rule)
 
-    def _in_other_types(self, node: Node, *, lossy: bool) -> Plan | None:
+    def _in_other_types(self, leeway: Leeway, node: Node) -> Plan | None:
         goal = self.target.select(node.op.domain, node.op.name)
-        return widen(node, goal, self.target, self._is_banned, lossy=lossy) if goal else None
+        return widen(node, goal, self.target, self._is_banned, leeway) if goal else None
 
     def _goal(self, op: OpDef) -> int:
         """The version to step toward. Where the target lacks the op, that is the end nearest to the target."""

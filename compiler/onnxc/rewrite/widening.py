@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import product
 
 from onnxc.ir import Array, DType, Node, OpDef, Param, Tensor, TensorType, Value
@@ -21,6 +22,15 @@ _SMALL = 4096
 """A constant up to this size is read, and converted at compile time."""
 
 
+class Leeway(IntEnum):
+    """Which carriers are allowed. Each level has those of the one before."""
+
+    CHEAP = 0
+    """No doubles for integers: few backends have them."""
+    EXACT = 1
+    LOSSY = 2
+
+
 @dataclass(slots=True)
 class _Group:
     """Values that must have one type, and the kinds that both versions of the op allow for it."""
@@ -29,9 +39,7 @@ class _Group:
     kinds: frozenset[str]
 
 
-def widen(
-    node: Node, goal: OpDef, target: Target, is_banned: Callable[[Node], bool], *, lossy: bool = False
-) -> Plan | None:
+def widen(node: Node, goal: OpDef, target: Target, is_banned: Callable[[Node], bool], leeway: Leeway) -> Plan | None:
     """The same op in types that suit `goal` too. None if its own types do, or if no others are exact."""
     if "type_sensitive" in node.op.traits or node.subgraphs():
         return None
@@ -39,7 +47,7 @@ def widen(
     unchanged = all(_as_it_is(group) for group in groups)
     if unchanged and not is_banned(_retyped(node, goal, {})):
         return None
-    choices = product(*(_choices(group, node.op, target, lossy) for group in groups))
+    choices = product(*(_choices(group, node.op, target, leeway) for group in groups))
     for chosen in sorted(choices, key=lambda dtypes: sum(d != _as_it_is(g) for g, d in zip(groups, dtypes))):
         carriers = {value: dtype for group, dtype in zip(groups, chosen) for value in group.values}
         if not any(type_misfits(_retyped(node, node.op, carriers), node.op)) and not is_banned(
@@ -102,18 +110,15 @@ def _as_it_is(group: _Group) -> DType | None:
     return dtype if dtype and uniform and tensor_kind(dtype) in group.kinds else None
 
 
-def _choices(group: _Group, op: OpDef, target: Target, lossy: bool) -> list[DType]:
-    own = [value.dtype for value in group.values if value.dtype]
-    # An empty maximum of booleans is false only in a type whose least value is 0.
-    first = [DType.u8] if DType.bool in own else []
-    return [
-        dtype
-        for dtype in dict.fromkeys([*own, *first, *_CARRIERS])
-        if tensor_kind(dtype) in group.kinds
-        and all(
-            _is_exact(value, dtype, op, target) or (lossy and _is_close(value, dtype, op)) for value in group.values
-        )
-    ]
+def _choices(group: _Group, op: OpDef, target: Target, leeway: Leeway) -> list[DType]:
+    def suits(value: Value, carrier: DType) -> bool:
+        if leeway is Leeway.CHEAP and carrier is DType.f64 and value.dtype not in FLOATS:
+            return False
+        return _is_exact(value, carrier, op, target) or (leeway is Leeway.LOSSY and _is_close(value, carrier, op))
+
+    candidates = dict.fromkeys([*(value.dtype for value in group.values if value.dtype), *_CARRIERS])
+    allowed = [dtype for dtype in candidates if tensor_kind(dtype) in group.kinds]
+    return [dtype for dtype in allowed if all(suits(value, dtype) for value in group.values)]
 
 
 def _is_exact(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
