@@ -14,3 +14,11 @@ adapt get_element_of_plain_value {
   => Identity(x)
   check x: f32[2], target: 17
 }
+
+adapt identity_of_sequence {
+  match y = Identity@14(x)
+  require known(element_dtype(x))
+  # A graph's output needs a node of its own.
+  => SequenceErase(SequenceInsert(x, like(element_dtype(x), []))) if is_returned(y) else x
+  check x: sequence(f32[2], f32[3]), target: 13
+}

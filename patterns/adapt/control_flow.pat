@@ -31,12 +31,15 @@ adapt scan_without_batch_axis {
   => *scan_each_in_batch(lengths, xs, body, count, directions)
   check lengths: none | input([3,1]), xs: [f32[2,2], f32[2,3,2]], count: 1, directions: none | [1], outputs: 2,
     body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }"), target: 11
+  check lengths: none | input([2]), xs: [f32[1,2], f32[1,3,2]], count: 1, directions: [1], outputs: 2,
+    body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }"), target: 11
 }
 
 adapt scan_with_batch_axis {
   match Scan@9(*xs, body=body, num_scan_inputs=count, scan_input_axes=in_axes?, scan_input_directions=in_ways?,
     scan_output_axes=out_axes?, scan_output_directions=out_ways?)
-  require opset() == 8  # below that, Scan@9 is decomposed
+  # The rule above must see that the batch is 1. Otherwise the two could nest Scans without end.
+  require opset() == 8 and known(rank(xs[0]))
   => *scan_as_batch_of_one(xs, body, count, in_axes, in_ways, out_axes, out_ways)
   check xs: [f32[2], f32[2,2]], count: 1, in_axes: none | [1], in_ways: none | [1], out_axes: none | [1],
     out_ways: none | [1], outputs: 2, target: 8,

@@ -1,10 +1,18 @@
-from onnxc.patterns.helpers.layouts import marks_from
+from onnxc.patterns.helpers.layouts import from_front, marks_from
 from "shape_math.pat" import dims, named, rows_for, unless
 
 adapt squeeze_up for R in Squeeze | Unsqueeze {
   match R@11(x, axes=a?)
   => R@13(x, axes=a)
   check x: f32[1,3,1], a: none | [0] | [-1,0]
+}
+
+# onnx infers a wrong shape for Squeeze@1 unless the axes are in order.
+adapt squeeze_axes_in_order {
+  match Squeeze@11(x, axes=a?)
+  when not a => Squeeze@1(x, axes=a)
+  => Squeeze@1(x, axes=sorted(a if min(a) >= 0 else from_front(a, rank(x))))
+  check x: f32[1,3,1], a: none | [2,0] | [-1,0]
 }
 
 adapt squeeze_down {

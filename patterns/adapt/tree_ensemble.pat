@@ -1,5 +1,5 @@
 from onnxc.patterns.helpers.trees import as_ensemble, as_regressor, has_base_without_vote, has_doubles,
-  with_float_lists
+  has_negative_votes, has_one_score, with_float_lists
 from "shape_math.pat" import typed
 
 adapt regressor_float_lists {
@@ -55,13 +55,33 @@ adapt classifier_as_ensemble {
   match ai.onnx.ml.TreeEnsembleClassifier@3(x, classlabels_int64s=numbers?, classlabels_strings=words?,
     post_transform=transform, **rest)
   let labels = numbers or words
-  require len(labels) > 2 else "with two classes, the scores follow conventions that only runtimes define"
+  require len(labels) > 2
   let raw = scores(x, rest, "class", len(labels), "NONE")
   => Gather@1(labels, ArgMax(raw, axis=1, keepdims=0)), transformed(raw, x, rest, "class", len(labels), transform)
   check x: f32[6,1], nodes_treeids: [0,0,0], nodes_nodeids: [0,1,2], nodes_featureids: [0,0,0],
     nodes_modes: ["BRANCH_LT", "LEAF", "LEAF"], nodes_values: [0.25,0,0], nodes_truenodeids: [1,0,0],
     nodes_falsenodeids: [2,0,0], class_treeids: [0,0,0], class_nodeids: [1,2,2], class_ids: [0,1,2],
     class_weights: [1,2,3], words: ["a", "b", "c"], transform: "NONE" | "LOGISTIC" | "SOFTMAX_ZERO", target: 5
+}
+
+# Exporters give two classes one score, and onnxruntime derives the other: the score is a probability if no weight is
+# negative, and otherwise a margin.
+adapt binary_classifier_as_ensemble {
+  match ai.onnx.ml.TreeEnsembleClassifier@3(x, classlabels_int64s=numbers?, classlabels_strings=words?,
+    post_transform=transform, **rest)
+  let labels = numbers or words
+  require len(labels) == 2
+  let is_margin = has_negative_votes(rest)
+  require has_one_score(rest) and (transform == "NONE" or (is_margin and transform == "LOGISTIC"))
+    else "with two classes, only onnxruntime defines the scores, and these are in none of the usual forms"
+  let score = scores(x, rest, "class", 1, "NONE")
+  let label = Gather@1(labels, Reshape(Cast(Greater(score, 0 if is_margin else 0.5), to=i64), [-1]))
+  let both = Concat(Neg(score) if is_margin else Sub(1, score), score, axis=1)
+  => label, transformed(both, x, rest, "class", 2, transform)
+  check x: f32[6,1], nodes_treeids: [0,0,0], nodes_nodeids: [0,1,2], nodes_featureids: [0,0,0],
+    nodes_modes: ["BRANCH_LT", "LEAF", "LEAF"], nodes_values: [0.25,0,0], nodes_truenodeids: [1,0,0],
+    nodes_falsenodeids: [2,0,0], class_treeids: [0,0], class_nodeids: [1,2], class_ids: [0,0], numbers: [4,7],
+    class_weights: [0.4,0.8] | [-1,0.3], base_values: none | [0.2], transform: "NONE" | "LOGISTIC", target: 5
 }
 
 adapt ensemble_as_regressor {

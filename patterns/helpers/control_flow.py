@@ -57,7 +57,7 @@ def scan_each_in_batch(
     count: int,
     directions: list[int] | None,
 ) -> list[Value]:
-    """Scan@8 as a Scan over the batch, whose body scans one sequence."""
+    """Scan@8 as a Scan over the batch, whose body scans one sequence. A batch of one needs only that body."""
     states, outputs = len(inputs) - count, len(body.outputs)
 
     def scan_one(inner: Builder, *given: Value) -> list[Value]:
@@ -73,6 +73,9 @@ def scan_each_in_batch(
         return results
 
     batched = [*inputs, lengths] if lengths else list(inputs)
+    if inputs[0].shape and inputs[0].shape[0] == 1:
+        results = scan_one(build, *(build.op("Squeeze", value, axes=[0]) for value in batched))
+        return [build.op("Unsqueeze", value, axes=[0]) for value in results]
     types = [TensorType(dtype(build, value), value.shape and value.shape[1:]) for value in batched]
     params = {"body": build.region("sequence", types, scan_one), "num_scan_inputs": len(batched)}
     return build.node(OpRef("Scan", 9), batched, params, outputs).results

@@ -64,6 +64,16 @@ def has_base_without_vote(attributes: Rest) -> bool:
     return any(base and target not in sure for target, base in enumerate(old.get("base_values", ())))
 
 
+def has_one_score(attributes: Rest) -> bool:
+    """Whether a classifier has votes and a base value for its first class alone."""
+    old = _columns_of(attributes)
+    return not any(old["class_ids"]) and len(old.get("base_values", ())) <= 1
+
+
+def has_negative_votes(attributes: Rest) -> bool:
+    return any(weight < 0 for weight in _columns_of(attributes)["class_weights"])
+
+
 def as_ensemble(attributes: Rest, voters: str, targets: int, dtype: DType, transform: str) -> Rest:
     """TreeEnsemble's attributes. `voters` begins the names of the votes: "target" or "class".
 

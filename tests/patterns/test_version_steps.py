@@ -93,6 +93,12 @@ def unsqueeze(rng):
     return case.model("Unsqueeze", [[axis - rng.choice((0, rank)) for axis in rng.sample(range(rank), 2)]])
 
 
+def squeeze(rng):
+    axes = rng.sample(range(4), rng.randint(1, 3))
+    case = Case(rng, [1 if axis in axes else rng.randint(0, 3) for axis in range(4)])
+    return case.model("Squeeze", [[axis - rng.choice((0, 4)) for axis in axes]])
+
+
 def split(rng):
     case, axis = Case(rng, [rng.choice((5, 6, 8)), rng.choice((3, 7))]), rng.randint(-2, 1)
     if rng.random() < 0.5:
@@ -113,7 +119,7 @@ def arg_max(rng):
     return case.model("ArgMax", axis=case.axes(len(case.shape))[0], keepdims=rng.randint(0, 1), select_last_index=1)
 
 
-@pytest.mark.parametrize("make", [pool, reduce, slice_, reshape, unsqueeze, split, softmax, arg_max])
+@pytest.mark.parametrize("make", [pool, reduce, slice_, reshape, squeeze, unsqueeze, split, softmax, arg_max])
 def test_results_stay_the_same(make):
     with onnxc.Context() as context:
         for seed in range(20):
@@ -148,6 +154,23 @@ def test_allowzero_goes_without_a_copy_where_the_dims_allow(dims, sizes, needs_c
         known = {"a": a, "b": b, "ab": a * b}
         x = support.normal(*(int(known.get(dim, dim)) for dim in dims))
         support.assert_computes(adapted, {"x": x}, [x.reshape([int(known.get(size, size)) for size in sizes])])
+
+
+@pytest.mark.parametrize(
+    ("passes", "options"), [(["decompose"], {"without_ops": ["Scan"]}), (["adapt-opset"], {"opset": 7})]
+)
+def test_scan_with_a_batch_axis_can_go_altogether(passes, options):
+    model = support.model(
+        """g (float[n,2] s, float[n,t,2] x) => (float[n,2] total, float[n,t,2] sums) {
+          total, sums = Scan <num_scan_inputs = 1,
+            body = b (float[2] p, float[2] e) => (float[2] q, float[2] r) { q = Add(p, e) r = Identity(q) }> ("", s, x)
+        }""",
+        opset=8,
+    )
+    result = onnxc.optimize(model, passes, **options)
+    assert "Scan " not in onnx.printer.to_text(result)
+    s, x = support.normal(3, 2), support.normal(3, 4, 2)
+    support.assert_computes(result, {"s": s, "x": x}, [s + x.sum(1), s[:, None] + x.cumsum(1)])
 
 
 @pytest.mark.parametrize(

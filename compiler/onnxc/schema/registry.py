@@ -61,6 +61,7 @@ class Registry:
         self._definitions: dict[tuple[str, str, int], OpDef] = {}
         self._selected: dict[tuple[str, str, int], OpDef | None] = {}
         self._versions: dict[tuple[str, str], list[int]] = {}
+        self._bare_versions: dict[tuple[str, str], list[int]] = {}
         self._runtime_versions: dict[str, dict[str, list[int]]] = {}
 
     def select(self, domain: str, name: str, opset: int) -> OpDef | None:
@@ -126,12 +127,16 @@ class Registry:
 
     def bare_versions(self, domain: str, name: str) -> list[int]:
         """The versions that mean what the op's name alone does in a rule."""
+        if found := self._bare_versions.get((domain, name)):
+            return found
         if not (versions := self.versions(domain, name)):
             return []
         opset = self.dialects[domain].bare_opset or versions[-1]
         anchor = max((v for v in versions if v <= opset), default=versions[0])
         breaks = {Step.MEANING, None}
-        return [v for v in versions if breaks.isdisjoint(self.steps_between(domain, name, v, anchor))]
+        found = [v for v in versions if breaks.isdisjoint(self.steps_between(domain, name, v, anchor))]
+        self._bare_versions[domain, name] = found
+        return found
 
     def loaded(self) -> list[OpDef]:
         return [self._definitions[key] for key in sorted(self._definitions)]
@@ -146,7 +151,7 @@ class Registry:
         self._definitions = {(op.domain, op.name, op.version): op for op in self._selected.values() if op}
 
     def unload_all(self) -> None:
-        for table in (self._definitions, self._selected, self._versions, self._runtime_versions):
+        for table in (self._definitions, self._selected, self._versions, self._bare_versions, self._runtime_versions):
             table.clear()
 
     def _source(self, domain: str) -> str | None:
