@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import fnmatch
 import json
 import shutil
@@ -35,6 +36,8 @@ def main() -> int:
     if not chosen:
         _parser().error(f"no such row; the rows are {', '.join(row.name for row in known)}")
     results = json.loads(args.results.read_text()) if args.results and args.results.exists() else {}
+    for folder in ("compiler", "patterns"):  # as an installer does, and did for the other tools
+        compileall.compile_dir(_ROOT / folder, quiet=1)
     with tempfile.TemporaryDirectory(prefix="onnxc-benchmark-") as scratch:
         for row, tools in chosen.items():
             for tool, cost, nodes in _Bench(row, Path(scratch), args).run(tools):
