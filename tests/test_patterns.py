@@ -3,7 +3,7 @@
 import pytest
 
 from onnxc.pat.checks import check_module
-from onnxc.pat.library import builtin_modules, builtin_rules
+from onnxc.pat.library import builtin_modules, builtin_rules, builtin_rules_for
 from onnxc.pat.rule import by_block
 from onnxc.pat.testing import run_checks
 from onnxc.schema import Registry
@@ -31,3 +31,9 @@ def test_rule_agrees_with_its_checks(members, registry):
 def test_rule_names_are_unique():
     names = [members[0].name for members in RULES]
     assert sorted(names) == sorted(set(names))
+
+
+def test_the_scan_that_spares_parsing_misses_no_rule():
+    for key in {root.key for rule in builtin_rules() for root in rule.roots}:
+        wanted = [rule.scope for rule in builtin_rules() if any(root.key == key for root in rule.roots)]
+        assert [rule.scope for rule in builtin_rules_for("", key)] == wanted, key

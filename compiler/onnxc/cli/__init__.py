@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -23,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parsed = _parser().parse_args(arguments)
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
+    atexit.register(gc.freeze)  # and the system frees them faster than a last collection would
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:

@@ -14,6 +14,7 @@ from onnxc.ir.types import TensorType, Type
 
 RETURN = OpDef("onnxc", "return", 0, known=False)
 """The op of a graph's sink, which makes being a graph output an ordinary use."""
+_GRAPH_KINDS = frozenset({AttrKind.GRAPH, AttrKind.GRAPHS})
 
 
 class Value:
@@ -157,12 +158,15 @@ class Node:
 
     @property
     def has_attr_refs(self) -> bool:
-        return any(isinstance(attribute.value, AttrRef) for attribute in self.attrs.values())
+        return bool(self.attrs) and AttrRef in [type(value) for _, value, _ in self.attrs.values()]
 
     @property
     def depends_on_caller(self) -> bool:
         """Whether its attributes, or which inputs it has, vary between the calls of its function."""
-        return self.has_attr_refs or any(value is not None and value.optional for value in self.inputs)
+        for value in self.inputs:
+            if value is not None and value.optional:
+                return True
+        return self.has_attr_refs
 
     def regions(self) -> list[tuple[str, Graph]]:
         """Its subgraphs, each with the attribute that holds it."""
@@ -175,7 +179,10 @@ class Node:
         return found
 
     def subgraphs(self) -> list[Graph]:
-        return [graph for _, graph in self.regions()] if self.attrs else []
+        for attribute in self.attrs.values():  # every walk asks every node, and few have any
+            if attribute.kind in _GRAPH_KINDS:
+                return [graph for _, graph in self.regions()]
+        return []
 
     def captures(self) -> list[Value]:
         """The outer values that its subgraphs read."""

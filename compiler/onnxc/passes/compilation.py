@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from onnx import ModelProto
 
@@ -14,7 +14,7 @@ from onnxc.passes.report import Report
 from onnxc.rewrite.greedy import GreedyDriver, Outcome
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Kind, Refused, Rule, RuleSet, Target
+from onnxc.rewrite.rule import Kind, LazyRuleSet, Refused, Rule, RuleSet, Target
 from onnxc.schema import Registry
 
 
@@ -60,9 +60,19 @@ class Compilation:
 
         return [rule for place in places for rule in builtin_rules(place)]
 
+    def builtin_rule_set(self, *places: str) -> RuleSet:
+        """The same rules, of which only the files for the ops at hand are parsed."""
+
+        def fetch(key: str) -> list[Rule]:
+            from onnxc.pat.library import builtin_rules_for
+
+            return [rule for place in places for rule in builtin_rules_for(place, key)]
+
+        return LazyRuleSet(fetch, self.registry)
+
     @cached_property
-    def _adapt_rules(self) -> Callable[[], RuleSet]:
-        return cache(lambda: RuleSet(self.builtin_rules("adapt", "decompose"), self.registry))
+    def _adapt_rules(self) -> RuleSet:
+        return self.builtin_rule_set("adapt", "decompose")
 
     def legalizer(
         self,
@@ -73,7 +83,7 @@ class Compilation:
     ) -> Legalizer:
         mine = RuleSet((rule for rule in self.user_rules if rule.kind is Kind.ADAPT), self.registry)
         target = self.target(opsets)
-        return Legalizer(target, self._adapt_rules, user_rules=mine, is_banned=is_banned, decompose=decompose)
+        return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, is_banned=is_banned, decompose=decompose)
 
     def apply(self, rules: Iterable[Rule]) -> Outcome:
         """Run rules to a fixed point, in the main graph and in every function. A `refuse` is an error."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "**": operator.pow,
     "neg": operator.neg,
 }
+_DTYPES = frozenset(DType.__members__)
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -56,9 +57,14 @@ class Scope:
         name = call.callee.id
         if name in self.ops:
             return OpRef(self.ops[name].key, call.version or self.ops[name].version)
-        if name in self.module.names or name in FUNCTIONS or name in SPECIAL or name in DType.__members__:
+        if name in self.module.names or name in FUNCTIONS or name in SPECIAL or name in _DTYPES:
             return None
-        return OpRef(op_key(*split_key(name)), call.version)
+        return _op_ref(name, call.version)
+
+
+@lru_cache(maxsize=4096)
+def _op_ref(name: str, version: int | None) -> OpRef:
+    return OpRef(op_key(*split_key(name)), version)
 
 
 class Evaluator:

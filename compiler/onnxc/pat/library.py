@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from pathlib import Path
 
 from onnxc.pat.checks import check_module
 from onnxc.pat.modules import Loader, Module
 from onnxc.pat.rule import PatRule, rules_of
 from onnxc.schema import Registry
-from onnxc.schema.text_files import files_under
+from onnxc.schema.text_files import files_under, read_text
+
+_WORD = re.compile(r"\w+")
+_IMPORTED = re.compile(r'^from ".*" import (.*)', re.MULTILINE)
+_NOT_MATCHED = re.compile(r"#.*|^from .*|^ *(require|let|when|check|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE)
 
 _lock = threading.Lock()
 _builtin_loader = Loader()
@@ -29,6 +35,26 @@ def builtin_modules(place: str = "") -> list[Module]:
 def builtin_rules(place: str = "") -> tuple[PatRule, ...]:
     """Rules hold no schema, so all contexts share these. The test suite checks them, so loading need not."""
     return tuple(rule for module in builtin_modules(place) for rule in rules_of(module, builtin=True))
+
+
+def builtin_rules_for(place: str, key: str) -> list[PatRule]:
+    """Those of `builtin_rules(place)` with this op as a root. Files that cannot hold one are not even parsed."""
+    name = key.rpartition(".")[2]
+    likely = (file for file, words in _scan(place).items() if words is None or name in words)
+    return [rule for file in likely for rule in builtin_rules(file) if any(root.key == key for root in rule.roots)]
+
+
+@cache
+def _scan(place: str) -> dict[str, set[str] | None]:
+    """The words in each file's families and matches; None where they use a name from another file."""
+    root = files("onnxc.patterns")
+    found: dict[str, set[str] | None] = {}
+    for file in files_under(root / place, ".pat"):
+        text = read_text(file)
+        words = set(_WORD.findall(_NOT_MATCHED.sub("", text)))
+        imported = _WORD.findall(" ".join(_IMPORTED.findall(text)))
+        found[Path(str(file)).relative_to(str(root)).as_posix()] = words if words.isdisjoint(imported) else None
+    return found
 
 
 def load_modules(places: Iterable[Traversable], registry: Registry) -> list[Module]:

@@ -124,8 +124,9 @@ class Matcher:
 
     def _definition(self, name: str) -> Match | None:
         for statement in self.scope.block.matches[:-1]:
-            if any(target.id == name for target in statement.targets):
-                return statement
+            for target in statement.targets:
+                if target.id == name:
+                    return statement
         return None
 
     def _node(self, call: Call, ref: OpRef, node: Node, state: State) -> Iterator[State]:
@@ -140,13 +141,14 @@ class Matcher:
         if (pairs := self._pairs(call, ref, node)) is None:
             self.missed(state, call, f"{node.label} has more inputs than the pattern")
             return
-        rest = Rest.of(node, [slot.name for _, slot in pairs], len(call.args))
-        if call.rest:
-            state = state.bind(call.rest.id, rest)
-        elif unmentioned := rest.changed():
-            self.missed(state, call, f"{node.label} sets '{next(iter(unmentioned))}', which the pattern does not allow")
-            return
-        state = state._replace(nodes=(*state.nodes, node))
+        if call.rest or node.attrs or len(node.inputs) > len(call.args):
+            rest = Rest.of(node, [slot.name for _, slot in pairs], len(call.args))
+            if call.rest:
+                state = state.bind(call.rest.id, rest)
+            elif unmentioned := next(iter(rest.changed()), None):
+                self.missed(state, call, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
+                return
+        state = State(state.bound, (*state.nodes, node), state.shared)
         yield from self._all(pairs, state)
         if "commutative" in op.traits and len(call.args) == len(node.inputs) == 2 and not _spreads(call):
             (left, first), (right, second) = pairs[:2]
@@ -178,11 +180,16 @@ class Matcher:
         return Slot(node, name, next((op.attrs[name].default for op in versions if name in op.attrs), None))
 
     def _all(self, pairs: Sequence[tuple[Term, Slot]], state: State) -> Iterator[State]:
-        if not pairs:
-            yield state
+        for index, (term, slot) in enumerate(pairs):
+            is_free = isinstance(term, Name) and not (term.id in state.bound or self._definition(term.id))
+            if isinstance(term, Name) and is_free and slot.given is not None:  # the usual case, with no choice in it
+                state = state.bind(term.id, slot.given)
+                continue
+            rest = pairs[index + 1 :]
+            for found in self.term(term, slot, state):
+                yield from self._all(rest, found) if rest else (found,)
             return
-        for found in self.term(*pairs[0], state):
-            yield from self._all(pairs[1:], found)
+        yield state
 
     def _pattern(self, call: Call, slot: Slot, state: State) -> Iterator[State]:
         """A named pattern has names of its own. What its parameters bound is then matched to the arguments."""

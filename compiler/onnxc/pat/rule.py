@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import groupby
 
 from onnxc.ir import Arity, Node
+from onnxc.pat.data import truth
 from onnxc.pat.evaluate import Evaluator, Scope
 from onnxc.pat.matcher import Matcher, State
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.outline import needs
-from onnxc.pat.syntax import Arm, Call, Term, options
+from onnxc.pat.syntax import Arm, Call, Form, Name, Term, options
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, Kind, Mark, OpRef, Outline, Plan, Refused, Rule, Site, discard
 
@@ -46,7 +47,22 @@ class PatRule(Rule):
     def fits(self, outline: Outline) -> bool:
         return any(need <= outline for need in self._needs)
 
+    @cached_property
+    def _preconditions(self) -> list[Term]:
+        """The guards that name nothing of the match, such as `has_op("Gelu")`. They cost less than matching does."""
+        guards = [guard for require in self.scope.block.requires for guard in _conjuncts(require.condition)]
+        return [guard for guard in guards if not any(isinstance(term, Name) for term in guard.walk())]
+
+    def _is_ruled_out(self, site: Site) -> bool:
+        evaluator = Evaluator(self.scope, {}, site, Builder(site.target))
+        try:
+            return not all(truth(evaluator.value(guard)) for guard in self._preconditions)
+        except Declined:
+            return True
+
     def apply(self, site: Site) -> Plan | Mark | None:
+        if self.kind is Kind.REWRITE and self._preconditions and self._is_ruled_out(site):
+            return None
         fired = self.fire(site)
         if fired is None:
             return None
@@ -70,7 +86,7 @@ class PatRule(Rule):
                 return arm, builder.replacement(site, results)
             except Declined as declined:
                 discard(builder.nodes)
-                site.reasons.append((self, declined))
+                site.reasons.append((self, declined.with_traceback(None)))  # or its frames would live on
         return None
 
 
@@ -103,6 +119,12 @@ def root_ops(scope: Scope, pattern: Term) -> Iterator[OpRef]:
             defined = scope.module.names[option.callee.id]
             assert isinstance(defined, Defined)
             yield from root_ops(Scope(*defined, {}), defined.block.matches[-1].pattern)
+
+
+def _conjuncts(term: Term) -> list[Term]:
+    if isinstance(term, Form) and term.op == "and":
+        return [part for operand in term.operands for part in _conjuncts(operand)]
+    return [term]
 
 
 def _require_private(state: State, root: Node) -> None:

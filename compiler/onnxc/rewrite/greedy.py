@@ -35,15 +35,19 @@ class GreedyDriver:
         self._queued: set[Node] = set()
         self._recent: deque[str] = deque(maxlen=_RECENT)
 
-    def run(self, graph: Graph) -> Outcome:
+    def run(self, graph: Graph, *, settle: bool = True) -> Outcome:
+        """The worklist sees only a rewrite's neighbours, so sweeps repeat until one finds nothing.
+
+        A caller that itself repeats until nothing changes may do without that.
+        """
         budget = _BUDGET_FLOOR + _BUDGET_PER_NODE * sum(1 for _ in graph.walk())
         outer_listener, self.rewriter.on_touch = self.rewriter.on_touch, self._push
         try:
             total = 0
             while True:
                 outcome = self._sweep(graph, budget - total)
-                if not outcome.rewrites:  # so its marks and reasons describe the final graph
-                    outcome.rewrites = total
+                if not (settle and outcome.rewrites):  # so its marks and reasons describe the final graph
+                    outcome.rewrites += total
                     return outcome
                 total += outcome.rewrites
         finally:

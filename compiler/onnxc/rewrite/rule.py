@@ -137,16 +137,14 @@ class RuleSet:
         return self._by_key.get(key, ())
 
     def for_op(self, op: OpDef) -> Sequence[Rule]:
-        if op.key not in self._by_key:
-            return ()
         if not op.known:
-            return [rule for rule in self._by_key[op.key] if OpRef(op.key) in rule.roots]
-        if op not in self._by_op:
+            return [rule for rule in self.for_key(op.key) if OpRef(op.key) in rule.roots]
+        if (found := self._by_op.get(op)) is None:
             names = {OpRef(op.key, op.version)}
             if op.version in self.registry.bare_versions(op.domain, op.name):
                 names.add(OpRef(op.key))
-            self._by_op[op] = [rule for rule in self._by_key[op.key] if not names.isdisjoint(rule.roots)]
-        return self._by_op[op]
+            found = self._by_op[op] = [rule for rule in self.for_key(op.key) if not names.isdisjoint(rule.roots)]
+        return found
 
     def for_node(self, node: Node) -> Sequence[Rule]:
         """Narrows by the ops above the node too. Graphs repeat themselves, so the answer is usually at hand."""
@@ -156,6 +154,19 @@ class RuleSet:
         if (found := self._by_outline.get(key)) is None:
             found = self._by_outline[key] = [rule for rule in rules if rule.fits(key[1])]
         return found
+
+
+class LazyRuleSet(RuleSet):
+    """Fetches an op's rules when a node first needs them."""
+
+    def __init__(self, fetch: Callable[[str], list[Rule]], registry: Registry) -> None:
+        super().__init__((), registry)
+        self._fetch = fetch
+
+    def for_key(self, key: str) -> Sequence[Rule]:
+        if key not in self._by_key:
+            self._by_key[key] = self._fetch(key)
+        return self._by_key[key]
 
 
 def outline(node: Node) -> Outline:
