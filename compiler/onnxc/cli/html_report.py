@@ -62,8 +62,8 @@ def _summary(report: Report) -> Iterator[str]:
 def _diagnostics(report: Report) -> Iterator[str]:
     if found := [diagnostic for diagnostic in report.diagnostics if diagnostic.code != "repaired"]:
         yield "<h2>Messages</h2>"
-        rows = [(f"{d.severity}[{d.code}]", d.message, d.path, d.remedy) for d in found]
-        yield _table(("Kind", "Message", "Where", "Remedy"), rows)
+        rows = [(d.severity, d.code, d.message, d.path, d.remedy) for d in found]
+        yield _table(("Kind", "Code", "Message", "Where", "Remedy"), rows)
 
 
 def _ops(report: Report) -> Iterator[str]:
@@ -93,7 +93,7 @@ def _ranges(report: Report) -> Iterator[str]:
     yield "<h2>Value ranges</h2>"
     yield (
         f"<p>{_count(len(report.ranges), 'value')}, in graph order. Each bar runs from the smallest magnitude other"
-        f" than zero to the largest; {len(past):,} in red pass float16's maximum.</p>"
+        f" than zero to the largest. Those that pass float16's maximum are red.</p>"
     )
     yield range_plot([(_text(name), *span) for name, span in report.ranges.items()])
     if past:

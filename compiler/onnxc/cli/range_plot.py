@@ -9,7 +9,7 @@ FLOAT16_MAX = 65504.0
 _LIMITS = ((FLOAT16_MAX, "maximum"), (2.0**-14, "smallest normal"), (2.0**-24, "smallest"))
 _LOWEST, _HIGHEST = -12, 12
 """Powers of ten. Bars that reach further are cut there."""
-_LEFT, _WIDTH, _RIGHT, _TOP, _HEIGHT = 50, 790, 120, 10, 340
+_LEFT, _WIDTH, _RIGHT, _TOP, _HEIGHT = 50, 770, 140, 10, 340
 
 
 def range_plot(values: Sequence[tuple[str, float, float]]) -> str:

@@ -119,6 +119,7 @@ class Lifter:
                 graph.add_initializer(default_of)
             else:
                 scope.latest[name] = graph.add_initializer(Value(name, tensor=tensor))
+        origin.tensors = dict(zip(graph.initializers, proto.initializer))
         self._nodes(proto.node, graph, scope)
         origin.outputs = [(scope.read(text(info.name)), info) for info in proto.output]
         graph.outputs = [value for value, _ in origin.outputs]

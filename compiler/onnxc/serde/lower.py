@@ -7,12 +7,23 @@ from typing import Any
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
-from onnxc.ir import Attribute, AttrKind, AttrRef, Function, Graph, Model, Node, SparseTensor, Tensor, Value
+from onnxc.ir import (
+    Attribute,
+    AttrKind,
+    AttrRef,
+    Function,
+    Graph,
+    Model,
+    Node,
+    SparseTensor,
+    Tensor,
+    Value,
+)
 from onnxc.ir.ops import canonical_domain
 from onnxc.serde.carry import carry, raw, set_text, set_texts, text
 from onnxc.serde.lift import ATTRIBUTE_FIELDS
-from onnxc.serde.origins import REBUILT, GraphOrigin
-from onnxc.serde.tensor_protos import StoreBytes, lower_sparse, lower_tensor, store_inline
+from onnxc.serde.origins import REBUILT, TENSOR_CONTENT, GraphOrigin
+from onnxc.serde.tensor_protos import ProtoTensor, StoreBytes, lower_sparse, lower_tensor, store_inline
 from onnxc.serde.type_protos import lower_type
 
 _MAY_HOLD_WEIGHTS = (AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.GRAPH, AttrKind.GRAPHS)
@@ -56,7 +67,10 @@ class Lowerer:
             if isinstance(value.tensor, SparseTensor):
                 lower_sparse(value.tensor, proto.sparse_initializer.add(), value.name)
             elif value.tensor is not None:
-                set_text(self.tensor(value.tensor, proto.initializer.add()), "name", value.name)
+                stored = proto.initializer.add()
+                if not isinstance(value.tensor, ProtoTensor) and value in origin.tensors:
+                    carry(origin.tensors[value], stored, TENSOR_CONTENT)
+                set_text(self.tensor(value.tensor, stored), "name", value.name)
         for node in graph:
             self.node(node, proto.node.add())
         described = dict(origin.outputs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onnx import ModelProto, ValueInfoProto
+from onnx import ModelProto, TensorProto, ValueInfoProto
 
 from onnxc.ir import Type, Value
 
@@ -20,6 +20,10 @@ REBUILT = {
     "TensorProto": frozenset({"raw_data", "external_data", "data_location"}),
 }
 
+TENSOR_CONTENT = frozenset(f.name for f in TensorProto.DESCRIPTOR.fields if f.name.endswith("_data")) | {
+    "dims", "data_type", "data_location", "segment",
+}  # fmt: skip
+
 
 @dataclass(slots=True)
 class GraphOrigin:
@@ -30,6 +34,8 @@ class GraphOrigin:
     outputs: list[tuple[Value, ValueInfoProto]] = field(default_factory=list)
     infos: list[tuple[Value | None, ValueInfoProto]] = field(default_factory=list)
     """None where the entry names no value."""
+    tensors: dict[Value, Any] = field(default_factory=dict)
+    """Each initializer's proto, whose metadata outlives a change of its data."""
     declared: dict[Value, Type | None] = field(default_factory=dict)
     """As lifted; while a value still has this very type, its entries go back untouched."""
 

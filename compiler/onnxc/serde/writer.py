@@ -19,14 +19,13 @@ from onnxc.serde import formats, wire
 from onnxc.serde.atomic import is_stream, reporting_failure, write_atomically, write_pair
 from onnxc.serde.carry import carry, set_text
 from onnxc.serde.lower import Lowerer, lower
-from onnxc.serde.origins import ModelOrigin
+from onnxc.serde.origins import TENSOR_CONTENT, ModelOrigin
 from onnxc.serde.storage import LAZY_BYTES, FileRange, Placeholders
 from onnxc.serde.tensor_protos import ProtoTensor, lower_tensor
 
 _PAGE = 4096
 _MAPPED_BYTES = 1 << 20
 """Tensors of this size start on a page, so that a runtime can map them instead of copying."""
-_ELEMENT_FIELDS = frozenset(f.name for f in TensorProto.DESCRIPTOR.fields if f.name.endswith("_data"))
 
 Pieces: TypeAlias = list[bytes | FileRange]
 
@@ -115,7 +114,7 @@ class _ExternalLowerer(Lowerer):
     def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
         is_in_proto = isinstance(tensor, ProtoTensor) and tensor.payload is None
         if isinstance(tensor, ProtoTensor) and is_in_proto and tensor.nbytes >= LAZY_BYTES:
-            carry(tensor.proto, proto, {"dims", *_ELEMENT_FIELDS})
+            carry(tensor.proto, proto, TENSOR_CONTENT)
             tensor = ArrayTensor(tensor.numpy())
         return lower_tensor(tensor, proto, self.store)
 
