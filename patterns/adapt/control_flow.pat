@@ -6,7 +6,8 @@ adapt if_with_one_shape {
   let flag = Reshape(c, [])
   when give_same_shapes(yes, no) => If@1(c, then_branch=yes, else_branch=no)
   => *run_if(Not(flag), no, run_if(flag, yes))
-  check c: input(true) | input([false]), yes: graph("g () => (float[2] a) { a = Constant <value = float[2] {1, 2}> () }"),
+  check c: input(true) | input([false]),
+    yes: graph("g () => (float[2] a) { a = Constant <value = float[2] {1, 2}> () }"),
     no: graph("g () => (float[2] b) { b = Constant <value = float[2] {3, 4}> () }")
       | graph("g () => (float[1,1] b) { b = Constant <value = float[1,1] {5}> () }")
 }
@@ -21,7 +22,8 @@ adapt loop_without_carried_values {
 
 adapt scan_negative_axes {
   match *ys = Scan@11(*xs, scan_input_axes=inward?, scan_output_axes=outward?, **rest)
-  => Scan@9(*xs, scan_input_axes=counted_from_front(inward, xs), scan_output_axes=counted_from_front(outward, ys), **rest)
+  => Scan@9(*xs, scan_input_axes=counted_from_front(inward, xs), scan_output_axes=counted_from_front(outward, ys),
+    **rest)
   check xs: [f32[2], f32[2,3]], ys: 2, num_scan_inputs: 1, inward: [-1] | [1], outward: none | [-1],
     body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }")
 }

@@ -20,7 +20,7 @@ adapt reshape_without_allowzero {
   # A 0 copies a dim, so give the input a 0 wherever the shape has one. Otherwise this tiles by ones.
   let emptied = Tile(Reshape@13(x, column(s)), Cast(Cast(s, to=bool), to=i64))
   when not s or reads_the_same(x, s) or 0 not in s => Reshape@13(x, s)
-  when known(direct) => direct
+  when direct != none => direct
   when is_const(s) => like(x, zeros(s))
   => Reshape@13(emptied, s)
   check x: f32[0,3,4], s: [3,4,0] | [5,0,0] | input([3,4,0]) | input([0,7]) | input([-1,2]) | unranked(input([4,0]))

@@ -8,7 +8,6 @@ from onnxc.ir import Value
 from onnxc.ir.dims import Dim, Expr, differ, substitute
 from onnxc.pat import builds
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined
 
 
 @builds
@@ -24,15 +23,15 @@ def reads_the_same(build: Builder, x: Value, shape: Value) -> bool:
 
 
 @builds
-def with_constant_shape(build: Builder, x: Value, shape: Value) -> Value:
+def with_constant_shape(build: Builder, x: Value, shape: Value) -> Value | None:
     """The same reshaping, where -1 or copies of the input's dims can stand for all sizes that may be 0."""
     if (sizes := build.target.inference.elements(shape)) is None:
-        raise Declined("the shape is not known")
+        return None
     stated = [size if isinstance(size, int) and size > 0 else -1 for size in sizes]
     return build.op("Reshape@13", x, stated) if stated.count(-1) == 1 else _by_copied_dims(build, x, sizes)
 
 
-def _by_copied_dims(build: Builder, x: Value, sizes: Sequence[Dim]) -> Value:
+def _by_copied_dims(build: Builder, x: Value, sizes: Sequence[Dim]) -> Value | None:
     """A 0 copies the dim at its own position, so unit dims on either side line the two up."""
     dims = list(x.shape or ())
     stated: list[int] = []
@@ -44,7 +43,7 @@ def _by_copied_dims(build: Builder, x: Value, sizes: Sequence[Dim]) -> Value:
             stated.append(size)
             continue
         if size is None or size not in dims[searched:]:
-            raise Declined("a size is no dim of the input")
+            return None
         place = dims.index(size, searched)
         added += range(place, len(stated))
         removed += range(len(stated), place)
