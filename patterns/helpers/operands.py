@@ -42,7 +42,9 @@ def is_filled(build: Builder, constant: Value, number: float) -> bool:
     if is_on_disk and not np.all(np.frombuffer(sample(tensor), tensor.dtype.numpy) == number):  # type: ignore
         return False
     array = constants.of(constant)
-    return array is not None and array.dtype != object and bool(np.all(array == number))
+    if array is None or array.dtype == object or (array.size and array.item(0) != number):
+        return False
+    return bool(np.all(array == number))
 
 
 @builds

@@ -69,7 +69,9 @@ class _Folder:
 
     def _store(self, node: Node) -> None:
         tensor = literal_of(node) if self.wants_initializers else None
-        if isinstance(tensor, Tensor) and node.results and not is_named_outside(node.result):
+        if not isinstance(tensor, Tensor) or not node.results or is_named_outside(node.result):
+            return
+        if "value_ints" not in node.attrs or tensor.nbytes <= _TRIFLE:  # a list holds integers in fewer bytes
             self.editor.replace("store_constant", node, Plan([], [Value(tensor=tensor)]))
 
     def _is_foldable(self, node: Node) -> bool:
