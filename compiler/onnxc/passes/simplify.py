@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 from onnxc.ir import OpDef
 from onnxc.passes.compilation import Compilation
@@ -20,7 +18,7 @@ from onnxc.rewrite.cleanup.subexpressions import merge_subexpressions
 from onnxc.rewrite.cleanup.targets import fix_targets
 from onnxc.rewrite.greedy import GreedyDriver
 from onnxc.rewrite.legalizer import Legalizer
-from onnxc.rewrite.rule import RuleSet, Target
+from onnxc.rewrite.rule import Target
 
 PHASES = ("simplify/reduce", "simplify/fuse", "simplify/absorb")
 """Fusions see a graph with no clutter, and come before the rules that would take their patterns apart."""
@@ -55,8 +53,8 @@ class _Simplifier:
         self.model = compilation.model
         self.savings = Savings(self.model)
         self.fingerprints = Fingerprints()
-        self.phases = [self._rules(place)() for place in PHASES]
-        self.adapt_rules = self._rules("adapt")
+        self.phases = [compilation.builtin_rule_set(place) for place in PHASES]
+        self.adapt_rules = compilation.builtin_rule_set("adapt")
 
     def round(self) -> None:
         inference, final_opset = self.compilation.infer(), self.compilation.options.opset
@@ -77,9 +75,9 @@ class _Simplifier:
         fix_targets(editor)
         merge_sizes(editor)
         self._merge(editor, effects)
-        legalizer = Legalizer(editor.target, self.adapt_rules, decompose=False)
+        legalizer = Legalizer(editor.target, lambda: self.adapt_rules, decompose=False)
         for rules in self.phases:
-            if GreedyDriver(rules, legalizer, editor.rewriter).run(editor.root).rewrites:
+            if GreedyDriver(rules, legalizer, editor.rewriter).run(editor.root, settle=False).rewrites:
                 fold_constants(editor, self.savings)
                 self._merge(editor, effects)
         join_slices(editor)
@@ -87,6 +85,3 @@ class _Simplifier:
     def _merge(self, editor: Editor, effects: Effects) -> None:
         merge_weights(editor, self.fingerprints)
         merge_subexpressions(editor, effects)
-
-    def _rules(self, place: str) -> Callable[[], RuleSet]:
-        return cache(lambda: RuleSet(self.compilation.builtin_rules(place), self.compilation.registry))
