@@ -62,10 +62,13 @@ ATTRIBUTES = {
     "float for an int": f"{VECTOR} {{ y = Softmax <axis=«0.0|0»> (x) }}",
     "enum in another case": f'{IMAGE} {{ y = Conv <auto_pad="«same_upper|SAME_UPPER»"> (x, w) }}',
     "empty enum": f'{IMAGE} {{ y = Conv <auto_pad="«|NOTSET»"> (x, w) }}',
+    "bilinear": f'{DOUBLED} {{ y = Resize <mode="«bilinear|linear»"> (x, "", s) }}',
     "blank extra input": f'{VECTOR} {{ y = Neg(x«, ""|») }}',
 }
 TYPES = {
     "int32 axes": "g (float[3] x) => (float[1,3] y) <«int32|int64»[1] a = {0}> { y = Unsqueeze(x, a) }",
+    "int32 at IR version 3": """<ir_version: 3, opset_import: ["" : 8]>
+        g (float[4] x, «int32|int64»[2] s) => (float[2,2] y) <«int32|int64»[2] s = {2, 2}> { y = Reshape(x, s) }""",
     "int32 sizes": """g (float[1] x, int32[2] s) => (float[?,?] y) {
         «|t = Cast <to=7> (s)»  y = Expand(x, «s|t») }""",
     "float sizes": "g (float[4] x) => (float[2,2] y) <«float|int64»[2] s = {2, 2}> { y = Reshape(x, s) }",
@@ -105,6 +108,8 @@ RECORDS = {
     "output without a type": "g (float[3] x) => («|float[3]» y) { y = Neg(x) }",
     "output without a rank": "g (float[3] x) => (float[«|3»] y) { y = Neg(x) }",
     "batch made dynamic": """g (float[n,2] x) => (int64[2] y) «<float[1,2] t>|» { t = Neg(x)  y = Shape(t) }""",
+    "symbol that grew": """g (float[n] x) => (float[?] y) <float[1] k = {1}«, float[n] t|»> {
+        t = Concat <axis=0> (x, k)  y = Neg(t) }""",
     "element type": f"{VECTOR} «<int64[3] t>|» {{ t = Neg(x)  y = Exp(t) }}",
     "weight": f"{VECTOR} <float[3] k = {{1, 2, 3}}«, float[4] k|»> {{ y = Add(x, k) }}",
     "default": "g (float[3] x, float[«4|3»] k) => (float[3] y) <float[3] k = {1, 2, 3}> { y = Add(x, k) }",
@@ -141,6 +146,7 @@ def test_mends(case):
             10,
         ),
         ('g (float[3] x) => (float[5] y) <int64[2] p = {1,1}> { y = Pad <mode="wrap"> (x, p) }', 13, 19),
+        ("g (float[1,1,2,4] x) => (float[1,1,2,4] y) { y = Attention(x, x, x) }", 18, 23),
         ("g (int32[3] x) => (int32[3] y) { y = Relu(x) }", 13, 14),
         ("g (float[3] x, float[3] z) => (bool[3] y) { y = Equal(x, z) }", 10, 11),
     ],
@@ -148,6 +154,16 @@ def test_mends(case):
 def test_writes_an_op_of_another_opset_at_the_imported_one(text, imported, written_for):
     mended = assert_mends(model(text, imported, 9), model(text, written_for, 9))
     assert mended.opset_import[0].version == imported
+
+
+@pytest.mark.parametrize(("imported", "length"), [(17, 2), (17, 4), (18, 4), (21, 2)])
+def test_reads_a_group_normalization_by_its_scale(imported, length):
+    signature = f"g (float[1,4,3] x, float[{length}] s) => (float[1,4,3] y)"
+    node = "y = GroupNormalization <num_groups=2> (x, s, s)"
+    feeds = feeds_for(broken := model(f"{signature} {{ {node} }}", imported, 10))
+    groups, scale = feeds["x"].reshape(1, 2, 6), feeds["s"].repeat(4 // length)[:, None]
+    unit = (groups - groups.mean(-1, keepdims=True)) / (groups.var(-1, keepdims=True) + 1e-5) ** 0.5
+    assert_computes(onnxc.optimize(broken, ["repair"]), feeds, [unit.reshape(1, 4, 3) * scale + scale], 1e-4)
 
 
 def test_adapts_a_function_of_another_opset():
@@ -178,7 +194,7 @@ def test_keeps_an_op_that_the_target_opset_has():
         ("g (int64[3] x) => (int64[3] y) { y = Not(x) }", "type-not-allowed"),
         ("g (float[4] x) => (float[?] y) <float[1] i = {1.5}> { y = Gather(x, i) }", "type-not-allowed"),
         (
-            "g (float[1,2,4] x) => (float[1,2,4] y) { y = Attention(x, x, x) }",
+            "g (float[1,2,4] x) => (float[1,2,4] y) { y = Attention(x, x, x, x) }",
             "ambiguous-op",
         ),
         (

@@ -10,7 +10,7 @@ import onnx
 from onnxc.analysis.checks.calls import instances, varying_functions
 from onnxc.analysis.checks.ir_features import ir_version_problems, opset_need
 from onnxc.analysis.checks.nodes import NodeChecker, reason_of
-from onnxc.analysis.checks.ops import import_problems, rival_readings
+from onnxc.analysis.checks.ops import import_problems, rival_readings, version_by_shapes
 from onnxc.analysis.checks.records import input_symbols, interface_problems, record_problems
 from onnxc.analysis.checks.regions import has_shaped_condition, region_problems
 from onnxc.analysis.inference import Inference
@@ -87,6 +87,8 @@ class Verifier:
         return found
 
     def _node(self, node: Node, opsets: Mapping[str, int]) -> list[Problem]:
+        if meant := version_by_shapes(node, self.registry):
+            return [Problem("wrong-op-version", f"the node's shapes are those of {meant}", node, "repair")]
         misfits, is_disputed = self.checker.judge(node)
         if misfits:
             return [self._problem(misfit, node, opsets) for misfit in misfits]

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from onnxc.analysis.checks.ops import is_selected
+from onnxc.analysis.inference import Inference
 from onnxc.analysis.problems import Finding, Problem
 from onnxc.analysis.structure import fatal_problems, structure_problems
-from onnxc.analysis.verifier import find_problems
+from onnxc.analysis.verifier import Verifier, find_problems
 from onnxc.ir import Diagnostic, OnnxcError, Severity
 from onnxc.passes.bounds import check_call_depth
 from onnxc.passes.catalog import load_pass
@@ -26,7 +27,7 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
     """Every problem at once, errors first. The model is used up."""
     model, provider = compilation.model, compilation.options.provider
     if fatal := fatal_problems(model):
-        return [*fatal, *(problem.finding() for problem in structure_problems(model))]
+        return [*fatal, *_untried(compilation, can_infer=all(found.code == "undefined-value" for found in fatal))]
     check_call_depth(model)
     problems = [
         problem._replace(severity=Severity.ERROR) if problem.code in _ONLY_CHECK_REJECTS else problem
@@ -52,6 +53,15 @@ def note_readings(compilation: Compilation) -> None:
             if node.op.known and node.op.domain in opsets and not is_selected(node, opsets, registry):
                 message = f"the node does not fit opset {opsets[node.op.domain]}, and is read as {node.op}"
                 compilation.note("read-as", message, node.path)
+
+
+def _untried(compilation: Compilation, *, can_infer: bool) -> list[Finding]:
+    """What can still be seen in a model on which no pass would run."""
+    problems = list(structure_problems(compilation.model))
+    with suppress(OnnxcError):  # one of the faults that are listed already
+        inference = compilation.infer() if can_infer else Inference(compilation.model, compilation.registry)
+        problems += Verifier(inference).problems()
+    return list(dict.fromkeys(problem.finding() for problem in problems))
 
 
 def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> list[Finding]:

@@ -20,14 +20,14 @@ def settle_ir_version(compilation: Compilation) -> None:
         if not OLDEST <= wanted <= NEWEST:
             remedy = f"choose one from {OLDEST} to {NEWEST}"
             raise UsageError(Diagnostic("bad-option", f"there is no IR version {wanted}", remedy=remedy))
-        needs = {opset_need(model, compilation.registry): "lower the opset with --opset", need: "remove it"}
+        needs = [opset_need(model, compilation.registry), need]
         if blockers := [
             Diagnostic(
                 "cannot-lower-ir-version",
                 f"IR version {wanted} cannot hold {reason}, which needs {version}",
                 remedy=f"give --ir-version={max(needs).version}, or {advice}",
             )
-            for (version, reason), advice in needs.items()
+            for version, reason, advice in needs
             if version > wanted
         ]:
             raise OnnxcError(*blockers)

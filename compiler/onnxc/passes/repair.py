@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from onnxc.analysis.checks.ir_features import content_need, opset_need
+from onnxc.analysis.checks.ops import version_by_shapes
 from onnxc.analysis.problems import Problem
 from onnxc.analysis.structure import structure_problems
 from onnxc.analysis.verifier import Verifier
@@ -52,6 +53,7 @@ def mend(compilation: Compilation) -> list[Problem]:
 
 
 def _problems(compilation: Compilation) -> list[Problem]:
+    settle_initializers(compilation.model)
     return Verifier(compilation.infer()).problems()
 
 
@@ -73,7 +75,7 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
     changes = compilation.rewriter.changes
     before, codes = len(changes), {problem.code for problem in problems}
     for root, opsets in compilation.model.roots():
-        if any(code.startswith((*_OF_NODES, "bad-call")) for code in codes):
+        if any(code.startswith((*_OF_NODES, "bad-call", "ambiguous-op", "wrong-op-version")) for code in codes):
             count = len(changes)
             _mend_graph(root, compilation, compilation.target(opsets))
             if len(changes) > count:
@@ -89,11 +91,17 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
 
 
 def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
-    rewriter, registry = compilation.rewriter, compilation.registry
+    rewriter, registry, before = compilation.rewriter, compilation.registry, len(compilation.rewriter.changes)
     for node in graph:
         if node.graph is None:
             continue
+        if len(rewriter.changes) > before:  # the types of its inputs may be new
+            target.inference.node(node)
+        count = len(rewriter.changes)
         wiring.complete_call(node, rewriter)
+        if meant := version_by_shapes(node, registry):
+            rewriter.record("read_as", Kind.REPAIR, node.path, f"its shapes are those of {meant}")
+            node.op = meant
         if node.op.known:
             attributes.drop_blank_slots(node, rewriter)
             attributes.mend_attributes(node, registry.facts_of(node.op), rewriter)
@@ -105,7 +113,7 @@ def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
             for subgraph in subgraphs:
                 _mend_graph(subgraph, compilation, target)
             casts.mend_returns(node, rewriter, target)
-        if subgraphs or not node.op.known:
+        if len(rewriter.changes) > count:
             target.inference.node(node)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.ir import Node, OpDef
+from onnxc.ir import Arity, Node, OpDef
 from onnxc.schema import Registry, Step
 from onnxc.schema.signature import fits_form, form_misfits
 
@@ -45,9 +45,15 @@ def readings(node: Node, opset: int, registry: Registry) -> list[OpDef]:
 
 def read_alike(node: Node, one: OpDef, other: OpDef, registry: Registry) -> bool:
     """Whether a node that fits both versions computes the same in both."""
-    if "same_form_same_meaning" in one.traits and len(node.results) == 1:
+    if "same_form_same_meaning" in one.traits or ("only_options_changed" in one.traits and _is_plain(node, one)):
         return True
     return {Step.MEANING, None}.isdisjoint(registry.steps_between(one.domain, one.name, one.version, other.version))
+
+
+def _is_plain(node: Node, op: OpDef) -> bool:
+    """Whether it uses no optional input or output."""
+    sides = ((node.inputs, op.inputs), (node.outputs, op.outputs))
+    return not any(value and param.arity is Arity.OPTIONAL for side in sides for value, param in zip(*side))
 
 
 def _fits(node: Node, op: OpDef, registry: Registry) -> bool:

@@ -26,6 +26,7 @@ from onnxc.schema import Registry
 OLDEST = 3
 NEWEST: int = onnx.IR_VERSION
 
+_INLINE = "run the inline-functions pass"
 # Element types are numbered in the order that they came. Each of these is the first of its IR version.
 _FIRST_DTYPES = {
     DType.bf16: 4,
@@ -41,11 +42,12 @@ _FIRST_DTYPES = {
 class Need(NamedTuple):
     version: int
     reason: str
+    way_out: str = "remove it"
 
 
 def opset_need(model: Model, registry: Registry) -> Need:
     needs = [
-        Need(registry.dialects[domain].ir_version_for(opset), f"{domain or 'ai.onnx'} opset {opset}")
+        Need(registry.dialects[domain].ir_version_for(opset), f"{domain or 'ai.onnx'} opset {opset}", "lower the opset")
         for _, opsets in model.roots()
         for domain, opset in opsets.items()
         if domain in registry.dialects
@@ -87,11 +89,11 @@ def _content_needs(model: Model) -> Iterator[Need]:
             yield Need(4 if any(not value.is_input for value in graph.initializers) else 3, "a subgraph's initializer")
     yield from (need for type_ in types for need in _type_needs(type_))
     for function in model.functions.values():
-        yield Need(8, "a local function")
+        yield Need(8, "a local function", _INLINE)
         if any(function.attrs.values()):
-            yield Need(9, "a default for a function's attribute")
+            yield Need(9, "a default for a function's attribute", _INLINE)
         if function.overload:
-            yield Need(10, "an overloaded function")
+            yield Need(10, "an overloaded function", _INLINE)
     if proto := model.origin and model.origin.proto:
         carried = {
             Need(5, "a quantization annotation"): proto.graph.quantization_annotation,

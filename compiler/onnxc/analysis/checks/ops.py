@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from onnxc.analysis.problems import Problem
-from onnxc.ir import Model, Node, Severity
+from onnxc.ir import Model, Node, OpDef, Severity
 from onnxc.ir.diagnostics import did_you_mean
 from onnxc.schema import Registry
 from onnxc.schema.signature import form_misfits
@@ -73,7 +73,7 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
         first = registry.version(op.domain, op.name, versions[0])
         code, message = "unknown-op", f"opset {opset} has no {op}, which came with opset {first.version}"
         if advice := rival_readings(node, opset, registry):
-            yield Problem("ambiguous-op", message, node, "", advice)
+            yield Problem("ambiguous-op", message, node, "repair" if version_by_shapes(node, registry) else "", advice)
             return
         advice = next((f"{misfit.message}; {_DECLARE}" for misfit in form_misfits(node, first)), _DECLARE)
     elif is_standard:
@@ -94,3 +94,15 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
 
 def _runtime_provides(node: Node, opset: int) -> bool:
     return any(s.name == node.op.name and s.since_version <= opset for s in onnxruntime_schemas(node.op.domain))
+
+
+def version_by_shapes(node: Node, registry: Registry) -> OpDef | None:
+    """GroupNormalization kept its form when its scale went from one for each group to one for each channel."""
+    if node.op.key != "GroupNormalization" or len(node.operands) != 3:
+        return None
+    (x, scale, _), groups = node.operands, node.attr("num_groups")
+    channels, length = (x.shape or ())[1:2], scale.shape
+    if not (channels and isinstance(channels[0], int)) or channels == (groups,) or length not in (channels, (groups,)):
+        return None
+    meant = registry.version("", node.op.name, 21 if length == channels else 18)
+    return None if meant is node.op or any(form_misfits(node, meant)) else meant

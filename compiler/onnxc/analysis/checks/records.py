@@ -19,10 +19,11 @@ from onnxc.ir import (
     Type,
     Value,
 )
+from onnxc.ir.dims import differ
 
 
 def contradicts(declared: Type | None, inferred: Type | None, varying: Collection[Dim] = ()) -> bool:
-    """A number also contradicts the `varying` dims, which callers choose."""
+    """`varying` are the dims that callers choose. No number stands for one, and no other symbol means anything."""
     match declared, inferred:
         case (None, _) | (_, None):
             return False
@@ -44,7 +45,11 @@ def contradicts(declared: Type | None, inferred: Type | None, varying: Collectio
 
 
 def is_stale(declared: Dim, inferred: Dim, varying: Collection[Dim]) -> bool:
-    return isinstance(declared, int) and declared != inferred and (isinstance(inferred, int) or inferred in varying)
+    if declared is None or inferred is None:
+        return False
+    if isinstance(declared, int) and inferred in varying:
+        return declared != inferred
+    return (isinstance(declared, int) or declared in varying) and differ(declared, inferred)
 
 
 def input_symbols(model: Model) -> set[Dim]:

@@ -17,8 +17,9 @@ def mend_attributes(node: Node, facts: OpFacts, rewriter: Rewriter) -> None:
         if spec is None or isinstance(old.value, AttrRef):
             continue
         new = old if old.kind is spec.kind else _as_kind(old, spec.kind)
-        if new.kind is AttrKind.STRING and name in facts.values and new.value not in facts.values[name]:
-            new = _as_spelt(new, list(facts.values[name]), spec.default)
+        if new.kind is AttrKind.STRING and name in facts.values:
+            words = [word for word, span in facts.values[name].items() if node.op.version in span]
+            new = new if new.value in words else _as_spelt(new, words, spec.default)
         if new is not old:
             node.attrs[name] = new
             detail = f"{name}={_show(old.value)} becomes {_show(new.value)}"
@@ -51,8 +52,10 @@ def _as_kind(old: Attribute, kind: AttrKind) -> Attribute:
 
 
 def _as_spelt(old: Attribute, words: list[str], default: str | None) -> Attribute:
-    """The word in its proper case. An empty one stands for the default."""
-    word = next((word for word in words if word.lower() == old.value.lower()), None if old.value else default)
+    """The word in its proper case, and "linear" for "bilinear". An empty one stands for the default."""
+    given = old.value.lower()
+    matches = (word for word in words if given in (word.lower(), f"bi{word}", f"tri{word}"))
+    word = next(matches, None if given else default)
     return old if word is None else Attribute(old.kind, word)
 
 

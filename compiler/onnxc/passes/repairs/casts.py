@@ -11,7 +11,7 @@ from onnxc.analysis.constants import Constants
 from onnxc.analysis.problems import path_of
 from onnxc.ir import DType, Node, Param, Tensor, TensorType, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
-from onnxc.ir.types import dtype_of_kind
+from onnxc.ir.types import tensor_kind
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
@@ -26,13 +26,15 @@ _LARGEST_REWRITTEN = 1 << 24
 
 
 def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
+    if not any(type_misfits(node, node.op)):
+        return
     for slots in _groups(node):
         param = node.op.input_param(slots[0])
         values = [value for slot in slots if (value := node.inputs[slot])]
         dtypes = {value.dtype for value in values}
         if param is None or not dtypes <= _CONVERTIBLE or any(value.optional for value in values):
             continue
-        allowed = [dtype for dtype in DType if dtype in set(map(dtype_of_kind, param.kinds))]
+        allowed = [dtype for dtype in DType if tensor_kind(dtype) in param.kinds]
         if not allowed or (len(dtypes) == 1 and dtypes <= set(allowed)):
             continue
         results = _results_sharing(node, param)
