@@ -55,6 +55,17 @@ def test_other_sizes_are_tried_until_the_model_runs():
         sets("g (float[?,?] x) => (float[?,?] y) { y = MatMul(x, w) }", w=normal(77, 2))
 
 
+def test_a_dim_that_is_free_only_in_name_is_found():
+    first, _ = sets("g (float[n,5,time] x, float[2,channels,9] w) => (float[?,?,?] y) { y = Conv(x, w) }")
+    assert first["w"].shape == (2, 5, 9)
+
+
+def test_an_unnamed_dim_of_a_state_is_the_batch():
+    text = "g (float[?,?] x, float[2,?,4] h) => (float[?,?] y, float[?,?,?] g) { y = MatMul(x, w) g = Neg(h) }"
+    first, _ = sets(text, w=normal(512, 2))
+    assert (first["x"].shape, first["h"].shape) == ((1, 512), (2, 1, 4))
+
+
 def test_numbers_are_positive_only_where_others_give_nan():
     assert sets("g (float[50] x) => (float[50] y) { y = Log(x) }")[0]["x"].min() > 0
     assert sets("g (float[50] x) => (float[50] y) { y = Exp(x) }")[0]["x"].min() < 0

@@ -101,6 +101,8 @@ class Verification:
         for stage, following in zip(self._stages, self._stages[1:]):
             try:
                 trial = self._run(stage.runner)
+                if stage is self._stages[0]:
+                    self._why_not = _load_error(stage.runner)
             except RunError as error:
                 if stage is self._stages[0]:
                     self._why_not = str(error)
@@ -149,7 +151,7 @@ class Verification:
             f"the largest error is {verdict.worst:.2g}, and {verdict.tolerance:g} is allowed"
         )
         if self._why_not:
-            message += f". The original cannot run: {self._why_not}"
+            message += f". As written, the original cannot run: {self._why_not}"
         self._compilation.note("verified", message)
         self._compilation.report.diagnostics += verdict.warnings()
 
@@ -160,3 +162,12 @@ class Verification:
         for name in result.not_finite():
             message = f"output '{name}' of the result holds a NaN or an infinity"
             self._compilation.warn("verify-weak", message, remedy="check the model on real data")
+
+
+def _load_error(runner: Runner) -> str:
+    """A float16 model with type faults does not load as written, but its emulation still shows what it means."""
+    try:
+        runner.check_as_written()
+    except RunError as error:
+        return str(error)
+    return ""

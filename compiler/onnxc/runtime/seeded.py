@@ -19,6 +19,7 @@ from onnxc.runtime.runner import Runner
 
 _WORDS = ("alpha", "bravo", "charlie", "delta", "echo")
 _MOST_ELEMENTS = 1 << 28
+_MOST_PINNED = 24
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class _Guess:
     whole: int = 100
     """Integers of unknown purpose are below this."""
     positive: bool = False
+    pinned: tuple[tuple[str, int], ...] = ()
 
 
 # Sets take turns, so that a size that a rewrite has baked in shows.
@@ -56,7 +58,7 @@ def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int = 2) -> li
     sets: list[Feeds] = []
     failures: dict[_Guess, RunError] = {}
     for seed in range(count):
-        for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS):
+        for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS, *_pinned_guesses(runner)):
             if guess not in failures:
                 try:
                     feeds = _tried(runner, generator, seed, guess)
@@ -70,8 +72,19 @@ def seeded_inputs(runner: Runner, dims: Mapping[str, int], count: int = 2) -> li
     return sets
 
 
+def _pinned_guesses(runner: Runner) -> list[_Guess]:
+    """A dim may be free only in name, and have to equal one that is fixed, as a weight's channels do."""
+    sizes = sorted({1, *(dim for dim in _input_dims(runner) if isinstance(dim, int))})
+    names = dict.fromkeys(str(dim) for dim in _input_dims(runner) if isinstance(dim, Expr))
+    return [replace(_FIRST_GUESSES[0], pinned=((name, size),)) for size in sizes for name in names][:_MOST_PINNED]
+
+
+def _input_dims(runner: Runner) -> list[Dim]:
+    return [dim for type_ in runner.inputs.values() for dim in _shape_of(type_)]
+
+
 def check_dims(runner: Runner, dims: Mapping[str, int]) -> None:
-    names = [str(dim) for type_ in runner.inputs.values() for dim in _shape_of(type_) if isinstance(dim, Expr)]
+    names = [str(dim) for dim in _input_dims(runner) if isinstance(dim, Expr)]
     known = dict.fromkeys([*names, *(factor for name in names for term in _terms(name) for factor in term)])
     for name in dims:
         if name not in known:
@@ -108,7 +121,7 @@ class Generator:
     def feeds(self, seed: int = 0, guess: _Guess = _FIRST_GUESSES[0]) -> Feeds:
         sizes = _Sizes(self._usages, self._dims, guess)
         return {
-            value.name: _Filler(usage, sizes, seed, np.random.default_rng([seed, index])).of(value.type, value)
+            value.name: _Filler(usage, sizes, seed, np.random.default_rng([seed, index])).of(value.declared, value)
             for index, (value, usage) in enumerate(self._usages.items())
         }
 
@@ -118,12 +131,12 @@ class _Sizes:
 
     def __init__(self, usages: Mapping[Value, Usage], dims: Mapping[str, int], guess: _Guess) -> None:
         self.guess = guess
-        self._named = dict(dims)
+        self._named = dict(guess.pinned) | dict(dims)
         self._shapes: dict[Value, tuple[int, ...]] = {}
         self.past = 0
         """How many steps the model's cache holds."""
         for value, usage in usages.items():
-            if usage.cache_axis is not None and not isinstance(dim := _shape_of(value.type)[usage.cache_axis], int):
+            if usage.cache_axis is not None and not isinstance(dim := _shape_of(value.declared)[usage.cache_axis], int):
                 self.past = self._named.setdefault(str(dim), guess.past) if dim else guess.past
         data = [value for value, usage in usages.items() if usage.role is Role.DATA]
         for value in data:
@@ -132,7 +145,7 @@ class _Sizes:
             (isinstance(dim, int), size)
             for value in data
             if usages[value].cache_axis is None
-            for dim, size in zip(_shape_of(value.type)[1:], self._shapes[value][1:])
+            for dim, size in zip(_shape_of(value.declared)[1:], self._shapes[value][1:])
         ]
         _, self.length = min(axes, key=lambda axis: axis[0], default=(False, guess.length))
         """How many steps the model is given: the first dim after the batch, a free one if there is any."""
@@ -144,7 +157,7 @@ class _Sizes:
         return self._shapes[value]
 
     def _settle(self, value: Value, usage: Usage, last: int) -> None:
-        shape = _shape_of(value.type)
+        shape = _shape_of(value.declared)
         sizes = []
         for axis, dim in enumerate(shape):
             if axis == usage.cache_axis:
