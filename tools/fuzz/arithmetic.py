@@ -30,7 +30,7 @@ from tools.fuzz.scope import (
 )
 
 _SQUASHING = ("Tanh", "Sigmoid", "Erf", "Softsign", "HardSigmoid", "Atan")
-_GENTLE = ("Softplus", "Elu", "Selu", "Celu", "LeakyRelu", "HardSwish", "Mish", "Gelu", "Asinh", "Swish")
+_GENTLE = ("Softplus", "Elu", "Selu", "Celu", "LeakyRelu", "HardSwish", "Mish", "Gelu", "Asinh")
 _STEPS = ("Floor", "Ceil", "Round", "Sign", "Shrink", "ThresholdedRelu")
 _COMPARISONS = ("Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual")
 _SIGNED = (*FLOATS, *INDICES, I8)
@@ -107,11 +107,13 @@ def transcendental(s: Scope) -> None:
             s.op(op, x, like=rounded(x, math.exp(x.bound)))
 
 
-def clip(s: Scope) -> None:
-    x = s.pick_for("Clip", _SIGNED)
-    low, high = s.maybe(-1.0, 0.0, 1.0), s.maybe(1.0, 2.0, 6.0)
+def clipped(s: Scope, x: Value, low: float | None, high: float | None) -> Value:
     bounds = [limit if limit is None or s.opset < 11 else s.constant(limit, x.dtype) for limit in (low, high)]
-    s.op("Clip", x, like=replace(x, bound=max(x.bound, 1)), min=bounds[0], max=bounds[1])
+    return s.op("Clip", x, like=replace(x, bound=max(x.bound, 3)), min=bounds[0], max=bounds[1])
+
+
+def clip(s: Scope) -> None:
+    clipped(s, s.pick_for("Clip", _SIGNED), s.maybe(-1.0, 0.0, 1.0), s.maybe(1.0, 2.0, 6.0))
 
 
 def compare(s: Scope) -> Value:

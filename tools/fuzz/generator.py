@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 from onnx import helper
 
-from tools.fuzz import arithmetic, layers, movement
+from tools.fuzz import arithmetic, idioms, layers, movement
 from tools.fuzz.scope import (
     BOOL,
     F16,
@@ -34,6 +34,14 @@ from tools.fuzz.scope import (
 
 OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27)
 _DOMAIN = "local"
+_THEMES: tuple[tuple[Recipe, ...], ...] = (
+    (movement.transpose, movement.transpose, arithmetic.unary, arithmetic.binary, arithmetic.reduce),
+    (movement.transpose, movement.reshape, movement.unit_axes, movement.flatten),
+    (movement.concat, movement.concat, movement.split, movement.slice_, movement.gather, movement.unit_axes),
+    (movement.expand, movement.expand, arithmetic.binary, arithmetic.where, arithmetic.cast),
+    (movement.transpose, layers.gemm, layers.matmul),
+    (arithmetic.cast, arithmetic.compare, arithmetic.logic, arithmetic.where),
+)
 
 
 @dataclass
@@ -80,6 +88,15 @@ def _grow(s: Scope, steps: int) -> None:
         steps -= len(s.nodes) > before
         if steps <= 0:
             return
+
+
+def chain(s: Scope) -> None:
+    """Related ops, each on the result of the last, since most rewrites join two neighbours."""
+    theme = s.one_of(*_THEMES)
+    for _ in range(s.one_of(3, 4, 5)):
+        with suppress(Skip):
+            s.one_of(*theme)(s)
+        s.focus = s.values[-1]
 
 
 def _outputs(s: Scope, *, is_static: bool) -> list[onnx.ValueInfoProto]:
@@ -208,5 +225,5 @@ def generic_function(s: Scope) -> None:
         _call(s, name, [given, *[s.constant(0, F32)] * s.chance()], rounded(given, 1), **attributes)
 
 
-_RECIPES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES}
-_RECIPES |= {branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}
+_RECIPES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES, **idioms.RECIPES}
+_RECIPES |= {chain: 25, branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}

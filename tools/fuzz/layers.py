@@ -1,4 +1,4 @@
-"""Recipes for the layers of neural networks, and for the runs of ops that a fusion might mistake for one."""
+"""Recipes for the layers of neural networks."""
 
 from __future__ import annotations
 
@@ -29,17 +29,17 @@ from tools.fuzz.scope import (
 )
 
 
-def _product(x: Value, y: Value, terms: int, shape: Sequence[Dim]) -> Value:
+def product(x: Value, y: Value, terms: int, shape: Sequence[Dim]) -> Value:
     """The bound is a likely one: sums of random terms stay far below their worst case."""
     return Value("", x.dtype, tuple(shape), x.bound * y.bound * math.sqrt(terms) + 2, None)
 
 
-def _image(s: Scope, op: str) -> Value:
+def image(s: Scope, op: str) -> Value:
     x = s.pick_for(op, FLOATS, lambda v: 2 <= v.rank <= 4 and v.shape[1][0] == v.shape[1][1] and v.bound <= 20)
     return unsqueeze(s, x, [2]) if x.rank == 2 or (x.rank == 3 and s.chance(0.3)) else x
 
 
-def _affine(s: Scope, y: Value, axis: int) -> None:
+def affine(s: Scope, y: Value, axis: int) -> None:
     """What may be folded into the op before. Now and then it runs along another axis, and may not be."""
     for _ in range(s.one_of(0, 1, 1, 2)):
         along = axis if s.chance(0.8) else s.random.randrange(y.rank)
@@ -56,10 +56,10 @@ def matmul(s: Scope) -> None:
     else:
         w = s.weight(x.dtype, [size(x.shape[-1]), *s.one_of([], [1], [3], [4], [4])], -1, 1)
     shape = [*x.shape[:-1], *w.shape[1:][-1:]]
-    like = _product(x, w, max(x.shape[-1]), shape)
+    like = product(x, w, max(x.shape[-1]), shape)
     y = s.op("MatMul", x, w, like=like if x.dtype in FLOATS else replace(like, bound=like.bound**2))
     if y.rank:
-        _affine(s, y, y.rank - 1)
+        affine(s, y, y.rank - 1)
 
 
 def gemm(s: Scope) -> None:
@@ -68,15 +68,16 @@ def gemm(s: Scope) -> None:
     rows, inner = x.shape[::-1] if flip_a else x.shape
     w = s.weight(x.dtype, [n, size(inner)] if flip_b else [size(inner), n], -1, 1)
     bias = s.weight(x.dtype, s.one_of([n], [1, n], [1], [])) if s.opset < 11 or s.chance() else None
-    like = _product(x, w, 4 * size(inner), [rows, (n, n)])
+    like = product(x, w, 4 * size(inner), [rows, (n, n)])
     scales = {"alpha": s.maybe(1.0, 0.5), "beta": s.maybe(1.0, 0.0, 2.0)}
-    _affine(s, s.op("Gemm", x, w, bias, like=like, transA=flip_a, transB=flip_b, **scales), 1)
+    y = s.op("Gemm", x, w, bias, like=like, transA=flip_a, transB=flip_b, **scales)
+    affine(s, batch_norm(s, y) if s.chance(0.2) else y, 1)
 
 
 def einsum(s: Scope) -> None:
     x = s.pick_for("Einsum", FLOATS, lambda v: v.rank > 1 and v.bound <= 10)
     w, lead = s.weight(x.dtype, [3, size(x.shape[-1])], -1, 1), s.one_of("...", "abcd"[: x.rank - 1])
-    like = _product(x, w, size(x.shape[-1]), [*x.shape[:-1], (3, 3)])
+    like = product(x, w, size(x.shape[-1]), [*x.shape[:-1], (3, 3)])
     s.op("Einsum", x, w, like=like, equation=f"{lead}i,ji->{lead}j")
 
 
@@ -102,18 +103,21 @@ def _window(s: Scope, x: Value, *, is_pool: bool, dilates: bool) -> tuple[dict[s
     return attrs | {"pads": pads if any(pads) or s.chance() else None, "ceil_mode": ceil}, dims
 
 
-def conv(s: Scope) -> None:
-    x = _image(s, "Conv")
+def _prepared(s: Scope, x: Value) -> Value:
+    """At times, what may be folded into the op after: padding, a scale or a bias."""
+    if s.chance(0.15):
+        sizes = s.one_of([], [size(x.shape[1]), *[1] * (x.rank - 2)])
+        x = combine(s, s.one_of("Add", "Mul"), x, s.weight(x.dtype, sizes, -1, 1))
     if s.chance(0.25):
         pads = [0, 0, *(s.one_of(0, 1) for _ in x.shape[2:])]
-        fill = s.maybe("edge", "constant")
-        x = s.op(
-            "Pad",
-            x,
-            like=shaped(x, [(a + 2 * n, b + 2 * n) for (a, b), n in zip(x.shape, pads)]),
-            pads=pads * 2,
-            mode=fill,
-        )
+        like = shaped(x, [(a + 2 * n, b + 2 * n) for (a, b), n in zip(x.shape, pads)])
+        x = s.op("Pad", x, like=like, pads=pads * 2, mode=s.maybe("edge", "constant"))
+    return x
+
+
+def conv(s: Scope) -> None:
+    x = image(s, "Conv")
+    x = _prepared(s, x)
     channels = size(x.shape[1])
     group = s.one_of(*(g for g in (1, 1, 2, channels) if channels % g == 0))
     filters = group * s.one_of(1, 2)
@@ -126,14 +130,14 @@ def conv(s: Scope) -> None:
         dims = [((a - 1) * n + k, (b - 1) * n + k) for (a, b), n, k in zip(x.shape[2:], attrs["strides"], kernel)]
     else:
         op, w = "Conv", s.weight(x.dtype, [filters, channels // group, *kernel], -1, 1)
-    like = _product(x, w, channels * math.prod(kernel), [x.shape[0], (filters, filters), *dims])
+    like = product(x, w, channels * math.prod(kernel), [x.shape[0], (filters, filters), *dims])
     y = s.op(op, x, w, bias, like=like, group=group if group > 1 else s.maybe(1), **attrs)
-    _affine(s, _batch_norm(s, y) if s.chance(0.4) else y, 1)
+    affine(s, batch_norm(s, y) if s.chance(0.4) else y, 1)
 
 
 def pool(s: Scope) -> None:
     op = s.one_of("MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool")
-    x = _image(s, op)
+    x = _prepared(s, image(s, op))
     attrs, dims = dict[str, Any](), [ONE] * (x.rank - 2)
     if not op.startswith("Global"):
         attrs, dims = _window(s, x, is_pool=True, dilates=s.opset >= (10 if op == "MaxPool" else 19))
@@ -141,7 +145,7 @@ def pool(s: Scope) -> None:
     s.op(op, x, like=shaped(x if "Max" in op else rounded(x, x.bound), [*x.shape[:2], *dims]), **attrs)
 
 
-def _batch_norm(s: Scope, x: Value) -> Value:
+def batch_norm(s: Scope, x: Value) -> Value:
     channels = [size(x.shape[1])]
     weights = [*(s.weight(x.dtype, channels, -1, 1) for _ in range(3)), s.weight(x.dtype, channels, 0.5, 2)]
     return s.op("BatchNormalization", x, *weights, like=rounded(x, 2 * x.bound + 3), epsilon=s.maybe(0.25))
@@ -149,11 +153,11 @@ def _batch_norm(s: Scope, x: Value) -> Value:
 
 def norm(s: Scope) -> None:
     op = s.one_of("Batch", "Instance", "Layer", "Layer", "RMS", "Group", "Lp") + "Normalization"
-    x = _image(s, op)
+    x = image(s, op)
     need(x.is_exact)  # a variance near zero magnifies any rounding
     like, channels, epsilon = rounded(x, 12), size(x.shape[1]), s.one_of(0.01, 0.25)
     if op == "BatchNormalization":
-        _affine(s, _batch_norm(s, x), 1)
+        affine(s, batch_norm(s, x), 1)
     elif op == "LpNormalization":
         s.op(op, x, like=like, axis=s.one_of(1, -1), p=s.maybe(1))
     elif op in ("InstanceNormalization", "GroupNormalization"):
@@ -162,73 +166,12 @@ def norm(s: Scope) -> None:
     else:
         axis = s.one_of(-1, -1, -2)
         weights = [s.weight(x.dtype, list(map(size, x.shape[axis:]))) for _ in range(1 + ("L" in op[0] and s.chance()))]
-        _affine(s, s.op(op, x, *weights, like=like, axis=axis, epsilon=epsilon), x.rank - 1)
-
-
-def written_norm(s: Scope) -> None:
-    """Layer or RMS normalization in plain ops, or something that only looks like it."""
-    x = s.pick(FLOATS, lambda v: v.rank > 1 and v.is_exact and v.bound <= 8)
-    axis = x.rank - 1 if s.chance(0.8) else s.random.randrange(x.rank)
-
-    def mean(v: Value) -> Value:
-        along = axis if s.chance(0.95) else 0
-        return s.op(
-            "ReduceMean",
-            v,
-            like=shaped(rounded(v, v.bound), with_dim(v.shape, along, ONE)),
-            axes=[s.axis(along, v.rank)],
-        )
-
-    centred = combine(s, "Sub", x, mean(x)) if s.chance(0.7) else x
-    squares = rounded(x, centred.bound**2)
-    square = (
-        s.op("Mul", centred, centred, like=squares)
-        if s.chance()
-        else s.op("Pow", centred, s.constant(2, x.dtype), like=squares)
-    )
-    epsilon = s.constant(s.one_of(0.25, 0.01, [0.01]), x.dtype)
-    root = s.op("Sqrt", combine(s, "Add", mean(square), epsilon))
-    like = rounded(x, 20)
-    unit = (
-        s.op("Div", centred, root, like=like)
-        if s.chance(0.7)
-        else s.op("Mul", centred, s.op("Reciprocal", root), like=like)
-    )
-    if s.chance(0.7):
-        unit = combine(s, "Mul", unit, s.weight(x.dtype, [size(x.shape[-1])], -1, 1))
-    _affine(s, unit, x.rank - 1)
-
-
-def written_activation(s: Scope) -> None:
-    """Gelu, Swish, HardSwish or Softmax in plain ops, at times with a constant that is off."""
-    x = s.pick(FLOATS, lambda v: v.bound <= 6)
-
-    def number(value: float) -> Value:
-        return s.constant(value * (1 if s.chance(0.9) else 1.25), x.dtype)
-
-    near = rounded(x, x.bound + 2)
-    match s.one_of("Gelu", "Swish", "HardSwish", "Softmax"):
-        case "Gelu":
-            gate = combine(
-                s, "Add", s.op("Erf", s.op("Div", x, number(math.sqrt(2)), like=near), like=rounded(x, 1)), number(1)
-            )
-            first, second = s.random.sample([gate, number(0.5)], 2)
-            combine(s, "Mul", combine(s, "Mul", x, first), second)
-        case "Swish":
-            combine(s, "Mul", x, s.op("Sigmoid", x, like=rounded(x, 1)))
-        case "HardSwish":
-            gate = s.op("HardSigmoid", x, like=rounded(x, 1), alpha=s.one_of(1 / 6, 1 / 6, 0.2), beta=0.5)
-            combine(s, "Mul", x, gate)
-        case _:
-            need(x.rank and x.bound <= 4)
-            powers, axis = s.op("Exp", x, like=rounded(x, 60)), s.random.randrange(x.rank)
-            total = s.op("ReduceSum", powers, like=shaped(rounded(x, 1000), with_dim(x.shape, axis, ONE)), axes=[axis])
-            s.op("Div", powers, total, like=rounded(x, 1))
+        affine(s, s.op(op, x, *weights, like=like, axis=axis, epsilon=epsilon), x.rank - 1)
 
 
 def resize(s: Scope) -> None:
     op = "Resize" if s.opset >= 10 else "Upsample"
-    x = _image(s, op)
+    x = image(s, op)
     need(x.rank == 4)
     scales = [1.0, 1.0, *(s.one_of(1.0, 2.0, 1.5, 0.5 if op == "Resize" and min(d) > 1 else 3.0) for d in x.shape[2:])]
     like = shaped(rounded(x, 2 * x.bound), [(int(a * n), int(b * n)) for (a, b), n in zip(x.shape, scales)])
@@ -275,7 +218,5 @@ RECIPES: dict[Recipe, int] = {
     conv: 6,
     pool: 3,
     norm: 4,
-    written_norm: 2,
-    written_activation: 2,
 }
 RECIPES |= {resize: 3, other_layer: 4}

@@ -58,6 +58,9 @@ class Value:
     def is_exact(self) -> bool:
         return self.grain is not None
 
+    def has_shape(self, other: Value) -> bool:
+        return self.shape == other.shape
+
     @property
     def is_empty(self) -> bool:
         return any(0 in dim for dim in self.shape)
@@ -83,6 +86,8 @@ class Scope:
         self.values: list[Value] = list(outer.values) if outer else []
         self.nodes: list[onnx.NodeProto] = []
         self.initializers: list[TensorProto] = []
+        self.focus: Value | None = None
+        """The value to pick next, if it suits."""
         self.loose_ends: list[Value] = []
         """Results that no recipe may use, since their dims depend on the data. Only their ranks are right."""
 
@@ -111,6 +116,9 @@ class Scope:
     ) -> Value:
         """Mostly a recent value, so that graphs grow deep."""
         fitting = [v for v in self.values if v.dtype in dtypes and (empty or not v.is_empty) and test(v)]
+        if self.focus and self.focus in fitting:
+            chosen, self.focus = self.focus, None
+            return chosen
         return self.one_of(*(fitting[-2:] if self.chance(0.6) else fitting))
 
     def pick_for(self, op: str, dtypes: Sequence[int] = ANY, test: Callable[[Value], object] = bool) -> Value:
