@@ -32,7 +32,7 @@ from tools.fuzz.scope import (
     shaped,
 )
 
-OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27)
+OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 21, 22, 23, 23, 24, 25, 26, 27)
 _DOMAIN = "local"
 _THEMES: tuple[tuple[Recipe, ...], ...] = (
     (movement.transpose, movement.transpose, arithmetic.unary, arithmetic.binary, arithmetic.reduce),

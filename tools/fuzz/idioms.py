@@ -10,7 +10,23 @@ from onnx import numpy_helper
 from tools.fuzz.arithmetic import clipped, combine
 from tools.fuzz.layers import affine, product
 from tools.fuzz.movement import joined, unsqueeze
-from tools.fuzz.scope import F32, FLOATS, I64, INDICES, ONE, Recipe, Scope, Value, fixed, need, rounded, shaped, size, size_of, with_dim
+from tools.fuzz.scope import (
+    F32,
+    FLOATS,
+    I64,
+    INDICES,
+    ONE,
+    Recipe,
+    Scope,
+    Value,
+    fixed,
+    need,
+    rounded,
+    shaped,
+    size,
+    size_of,
+    with_dim,
+)
 
 
 def written_norm(s: Scope) -> None:
@@ -64,7 +80,9 @@ def written_activation(s: Scope) -> None:
             combine(s, "Mul", combine(s, "Mul", x, first), second)
         case "TanhGelu":
             cube = s.op("Pow", x, s.constant(3, x.dtype), like=rounded(x, x.bound**3))
-            inner = combine(s, "Mul", combine(s, "Add", x, combine(s, "Mul", cube, number(0.044715))), number(0.7978846))
+            inner = combine(
+                s, "Mul", combine(s, "Add", x, combine(s, "Mul", cube, number(0.044715))), number(0.7978846)
+            )
             gate = combine(s, "Add", s.op("Tanh", inner, like=rounded(x, 1)), number(1))
             combine(s, "Mul", combine(s, "Mul", x, number(0.5)), gate)
         case "HardGate":

@@ -25,7 +25,6 @@ from tools.fuzz.scope import (
     rounded,
     shaped,
     size,
-    with_dim,
 )
 
 

@@ -69,6 +69,7 @@ def unit_axes(s: Scope) -> None:
     need(units)
     is_implied = sum(1 in dim for dim in x.shape) == len(units) and s.chance(0.2)
     axes = units if is_implied else s.random.sample(units, s.random.randint(1, len(units)))
+    axes = sorted(axes) if s.opset < 11 else axes  # as onnx's inference then needs them
     like = shaped(x, [dim for axis, dim in enumerate(x.shape) if axis not in axes])
     s.op("Squeeze", x, like=like, axes=None if is_implied else [s.axis(axis, x.rank) for axis in axes])
 

@@ -52,8 +52,8 @@ def _returns(node: Node) -> Iterator[Return]:
     elif node.op.key == "Loop":
         yield Return(graphs[0], 0, TensorType(DType.bool, ()))
         yield from (Return(graphs[0], slot, value.type) for slot, value in enumerate(node.inputs[2:], 1) if value)
-    elif node.op.key == "Scan":
-        states = _scanned(node)[: -node.attr("num_scan_inputs")]
+    elif node.op.key == "Scan" and isinstance(scanned := node.attr("num_scan_inputs"), int):
+        states = _scanned(node)[:-scanned]
         yield from (Return(graphs[0], slot, value.type) for slot, value in enumerate(states) if value)
 
 

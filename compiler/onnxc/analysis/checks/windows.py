@@ -98,7 +98,8 @@ def spatial_rank(node: Node) -> int | None:
     for value in (node.input(0), weights := weights_of(node)):
         if value is not None and value.rank is not None:
             return value.rank - 2 if value.rank > 2 else None
-    return None if weights else len(node.attr("kernel_shape", ())) or None
+    kernel = node.attr("kernel_shape")
+    return len(kernel) or None if type(kernel) is list and not weights else None
 
 
 def kernel_disagrees(node: Node) -> bool:
@@ -109,7 +110,8 @@ def kernel_disagrees(node: Node) -> bool:
 
 def is_padded_twice(node: Node) -> bool:
     """onnxruntime lets this pass in a pool."""
-    return "convolution" in node.op.traits and "pads" in node.attrs and node.attr("auto_pad") not in (None, "NOTSET")
+    is_automatic = node.attr("auto_pad") in ("SAME_UPPER", "SAME_LOWER", "VALID")
+    return is_automatic and "pads" in node.attrs and "convolution" in node.op.traits
 
 
 def window_misfits(node: Node) -> Iterator[Misfit]:
