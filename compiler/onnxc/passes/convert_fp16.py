@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from functools import partial
 
 from onnxc.analysis.ranges.flow import channels, element_type
-from onnxc.ir import Diagnostic, DType, OnnxcError, Value
+from onnxc.ir import Diagnostic, DType, Node, OnnxcError, Value
 from onnxc.ir.types import tensor_kind
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.float16.calibration import Calibration
@@ -25,7 +25,7 @@ _MARGIN = 0.5
 
 def run(compilation: Compilation) -> None:
     narrow = DType[compilation.options.dtype]
-    _require_valid_input(compilation, narrow)
+    _require_casts(compilation, narrow)
     selection = Selection(compilation)
     inline_all(compilation)
     constants = compilation.infer().constants
@@ -37,6 +37,7 @@ def run(compilation: Compilation) -> None:
             [node, *(value for route in channels(node) for value in route.defines)],
             "--keep-fp32 names it",
         )
+    hazards.add(_unloadable(compilation), "onnxruntime on CPU cannot load it in a SequenceMap, if it is narrow")
     units = Units(
         compilation.model.graph,
         DType.f32,
@@ -57,7 +58,7 @@ def run(compilation: Compilation) -> None:
     retype(units, moving, compilation.rewriter, compilation.target())
 
 
-def _require_valid_input(compilation: Compilation, narrow: DType) -> None:
+def _require_casts(compilation: Compilation, narrow: DType) -> None:
     cast = compilation.target().select("", "Cast")
     if cast is None or cast.version < 6 or tensor_kind(narrow) not in cast.outputs[0].kinds:
         opset = compilation.model.opsets.get("")
@@ -65,6 +66,14 @@ def _require_valid_input(compilation: Compilation, narrow: DType) -> None:
             message = f"opset {opset} has no Cast to {narrow}" if opset else "the model imports no ai.onnx opset"
             remedy = "run adapt-opset first, with --opset=13 or, for bf16 convolutions, --opset=22"
             raise OnnxcError(Diagnostic("dtype-unavailable", message, remedy=remedy))
+
+
+def _unloadable(compilation: Compilation) -> Iterator[Node]:
+    """onnxruntime expands an op's function where it has no kernel, and fails to if it expands the parent too."""
+    for outer in compilation.model.walk():
+        if outer.op.key == "SequenceMap":
+            inner = (node for body in outer.subgraphs() for node in body.walk() if node.op.schema)
+            yield from (n for n in inner if n.op.schema.has_function or n.op.schema.has_context_dependent_function)
 
 
 def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
@@ -99,7 +108,7 @@ def _narrow_units(units: Units, wide: Mapping[Unit, str], also_wide: Set[Unit]) 
 
 def _calibrate(compilation: Compilation, calibration: Calibration) -> set[Unit]:
     options, narrow = compilation.options, calibration.units.new
-    tolerance = options.tolerance or default_tolerance([narrow]) * _MARGIN
+    tolerance = options.tolerance or default_tolerance([narrow]) * (_MARGIN if options.inputs else 1)
     moving = calibration.meet(tolerance)
     if calibration.error > tolerance:
         message = f"even with all arithmetic in f32, the error is {calibration.error:.2g}, above {tolerance:g}"

@@ -17,13 +17,13 @@ _TOTAL = Span(ORDINARY.small, ORDINARY.large * 2**16)
 class Estimate:
     """The span of each float value. Each weight is read once.
 
-    A heavy op whose result is among the `measured` passes no scale on: the measurement is the better guide there.
+    A heavy op whose result was measured, and found `fitting`, passes no scale on: the measurement is the better guide.
     """
 
-    def __init__(self, root: Graph, constants: Constants, measured: Container[Value] = ()) -> None:
+    def __init__(self, root: Graph, constants: Constants, fitting: Container[Value] = ()) -> None:
         self.constants = constants
         self.sources = Sources(root)
-        self._measured = measured
+        self._fitting = fitting
         self._spans: dict[Value, Span] = {}
         self._graph(root)
 
@@ -42,7 +42,7 @@ class Estimate:
                 self._control_flow(node)
             elif (results := [v for v in node.results if holds_floats(v)]) and node.op.key != "Constant":
                 span = transfer(node, [self[v] for v in data_operands(node) if holds_floats(v)], self.constants)
-                if "heavy" in node.op.traits and results[0] in self._measured:
+                if "heavy" in node.op.traits and results[0] in self._fitting:
                     span = replace(span, scale=1.0)
                 self._spans.update(dict.fromkeys(results, span))
 

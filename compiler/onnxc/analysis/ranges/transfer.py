@@ -51,9 +51,15 @@ def _from_integers(cast: Node) -> Span:
 def _is_mask(cast: Node) -> bool:
     """An integer input that only multiplies activations."""
     users = cast.result.users()
+    for _ in range(_MOST_STEPS):
+        users = [each for user in users for each in (user.result.users() if _passes_on(user) else [user])]
     return _origin(cast.operands[0]).is_input and all(
         "range_multiplies" in user.op.traits and not any(map(_is_stored, user.operands)) for user in users
     )
+
+
+def _passes_on(node: Node) -> bool:
+    return "rearranges" in node.op.traits or node.op.key in CASTS
 
 
 def _is_stored(value: Value) -> bool:
@@ -165,7 +171,7 @@ def _terms(node: Node, constants: Constants) -> int:
 def _contract(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     """Weights are trained to give ordinary results. Not so where the op is a step in a statistic."""
     scale = reduce(_product, spans[:2]).scale
-    scale = max([scale if scale < 2**-7 or scale > 2**6 else 1.0, *(bias.scale for bias in spans[2:])])
+    scale = max([1.0 if 2**-10 <= scale <= 2**10 else scale, *(bias.scale for bias in spans[2:])])
     risky = [span for span in spans[:2] if not (span.is_safe or span.is_fixed)]
     if _is_square(node) and not spans[0].is_fixed:
         return replace(spans[0].power(2), scale=scale)

@@ -15,12 +15,13 @@ def keep_decisions_exact(hazards: Hazards) -> None:
     verdicts |= {value for node in root.walk() if "gives_indices" in node.op.traits for value in node.results}
     verdicts -= _returned(root, sources)
     verdicts |= {value for node in root.walk() if "has_thresholds" in node.op.traits for value in node.results}
+    reason = "it decides a shape or an index"
+    hazards.add((value.producer for value in deciding if value.producer and _is_verdict(value)), reason)
+    hazards.add((node for node in root.walk() if "gives_indices" in node.op.traits), reason)
     if floats := [value for value in deciding if holds_floats(value)]:
         serving = _upstream(root.outputs, sources, stop=verdicts, through_heavy=True)
         hazards.forget_walks()
-        hazards.keep_exact(
-            floats, "it decides a shape or an index", lambda node: not any(value in serving for value in node.results)
-        )
+        hazards.keep_exact(floats, reason, lambda node: not any(value in serving for value in node.results))
 
 
 def _deciding_operands(node: Node) -> list[Value]:

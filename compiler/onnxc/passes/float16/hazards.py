@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from onnxc.analysis.ranges import Estimate
@@ -20,7 +19,13 @@ Reasons: TypeAlias = dict[Node | Value, str]
 """A node that must compute in float32, or a value that control flow must carry in it."""
 
 HEADROOM = 4
-"""Other inputs may give values this many times as large, or as small, as those that are known."""
+"""Other inputs may give values this many times as large as those that are known."""
+_STREAM_HEADROOM = 64
+"""In flan-t5, one layer's result grows more than that from one sentence to another."""
+_STREAM_LAYERS = 4
+_SUBNORMAL = 16
+"""This far below the smallest normal number, 6 bits are left."""
+_NORMAL_NUMBERS = {DType.f16: (2.0**-14, 65504.0), DType.bf16: (2.0**-126, 3.38e38)}
 
 _SCALING = frozenset({"range_multiplies", "range_divides", "range_inverts", "range_raises", "range_roots"})
 
@@ -33,11 +38,13 @@ class Hazards:
         self.narrow = narrow
         self.measured = measured
         self.reasons: Reasons = {}
-        self._limits = ml_dtypes.finfo(narrow.numpy)  # type: ignore[no-untyped-call]
+        self._smallest, self._largest = _NORMAL_NUMBERS[narrow]
+        self._has_real_data = bool(compilation.options.inputs)
         self._exact: set[Value] = set()
         for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
             self.add(mark.nodes, f"rule {rule.name} matches it")
-        self.estimate = Estimate(self.root, compilation.infer().constants, measured)
+        fitting = {value for value, seen in measured.items() if self._smallest < seen.peak < self._largest / HEADROOM}
+        self.estimate = Estimate(self.root, compilation.infer().constants, fitting)
         nodes = list(self.root.walk())
         for node in nodes:
             if reason := self._own_reason(node):
@@ -45,8 +52,11 @@ class Hazards:
             for value in (value for route in channels(node) for value in route.defines):
                 if reason := self._risk(value):
                     self.add([value], reason)
+        self._widen_streams(nodes)
         for node in nodes:
             if operands := _sensitive_operands(node):
+                if "float_settings" not in node.op.traits:
+                    self.add([node], f"{node.op.name} magnifies the rounding error of its operand")
                 self.keep_exact(operands, f"{node.label} ({node.op.name}) would magnify its rounding error")
 
     def add(self, places: Iterable[Node | Value], reason: str) -> None:
@@ -100,13 +110,34 @@ class Hazards:
     def misfit(self, value: Value, *, may_vanish: bool = False) -> str:
         """Why the value is known not to fit, from constants or by measurement; not merely feared."""
         span, seen = self.estimate[value], self.measured.get(value)
-        sizes = [(span.scale, "holds" if span.is_fixed else "is scaled by constants to")]
-        for size, verb in [(seen.peak, "was measured at"), *sizes] if seen else sizes:
-            if size * HEADROOM > float(self._limits.max):
+        measurement = [(seen.peak, "was measured at")] if seen else []
+        scale = [(span.scale, "holds" if span.is_fixed else "is scaled by constants to")]
+        for size, verb in measurement + scale:  # a fill value does not show where the inputs mask nothing
+            if size * HEADROOM > self._largest:
                 return f"'{value.name}' {verb} {size:.3g}, too large for {self.narrow}"
-            if 0 < size < float(self._limits.smallest_normal) * HEADROOM and not may_vanish:
+        # A model that scales its input down expects a large one, so only the user's data is taken at its word.
+        floor = self._smallest if span.is_fixed or (seen and self._has_real_data) else self._smallest / _SUBNORMAL
+        for size, verb in measurement or (scale if span.large < 1 else []):
+            if 0 < size < floor and not may_vanish:
                 return f"'{value.name}' {verb} {size:.3g} at most, too small for {self.narrow}"
         return ""
+
+    def _widen_streams(self, nodes: list[Node]) -> None:
+        """In a residual stream with large values, any layer may give them: which one does varies with the input."""
+        visited: set[Node] = set()
+        for last in reversed(nodes):
+            seen = self.measured.get(last.result) if "range_adds" in last.op.traits and last not in visited else None
+            if not seen or seen.peak * _STREAM_HEADROOM < self._largest or not self.estimate[last.result].scale < 2**10:
+                continue
+            stream = [last]
+            for node in stream:
+                producers = (value.producer for value in data_operands(node) if holds_floats(value))
+                terms = [term for term in dict.fromkeys(producers) if term and term not in visited and _is_term(term)]
+                if "heavy" not in node.op.traits:
+                    visited.update(terms)
+                    stream += terms
+            if sum("heavy" in node.op.traits for node in stream) >= _STREAM_LAYERS:
+                self.add(stream, f"it adds to '{last.result.name}', a residual stream measured at {seen.peak:.3g}")
 
     def _risk(self, value: Value) -> str:
         span = self.estimate[value]
@@ -134,12 +165,16 @@ class Hazards:
         if (tensor := self.estimate.constants.stored(value)) is None:
             return ""
         sizes = np.abs(tensor.numpy().astype(np.float32))
-        is_lost = (sizes > 0) & (sizes < float(self._limits.smallest_normal) / 16)
+        is_lost = (sizes > 0) & (sizes < self._smallest / _SUBNORMAL)
         return f"'{value.name}' has factors too small for {self.narrow}" if is_lost.any() else ""
 
     def _has_risky_data(self, node: Node) -> bool:
         spans = [self.estimate[value] for value in node.operands]
         return any(not (span.is_safe or span.is_fixed) for span in spans)
+
+
+def _is_term(node: Node) -> bool:
+    return bool(node.op.traits & {"heavy", "range_adds", "rearranges"}) or node.op.key in CASTS
 
 
 def _sensitive_operands(node: Node) -> list[Value]:

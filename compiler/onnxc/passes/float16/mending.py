@@ -52,7 +52,7 @@ class Mender:
                     if all(use[0] in casts or units.of_use.get(use) in feeders for use in uses):
                         feeders.add(unit)
             units.values = [value for value in units.values if value.graph and value.dtype is old]
-            retype(units, fewest_casts(units, set(), feeders), self.compilation.rewriter, self.target)
+            retype(units, fewest_casts(units, set(), feeders, anywhere=True), self.compilation.rewriter, self.target)
 
     def _fold(self, cast: Node) -> None:
         constant = cast.operands[0]
@@ -112,6 +112,8 @@ class Mender:
                     self._bridge(use, wanted, "the other values on its route are")
 
     def _is_computed(self, value: Value) -> bool:
+        while (node := value.producer) and "rearranges" in node.op.traits and value not in self._relabelled:
+            value = node.operands[0]
         if value in self._relabelled or (value.producer and value.producer.op.key in (*CASTS, "ConstantOfShape")):
             return False
         return not self.target.inference.constants.is_constant(value)

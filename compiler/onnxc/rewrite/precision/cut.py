@@ -16,19 +16,23 @@ _MOVES, _STAYS = 0, 1
 _UNLIMITED = 1 << 60
 
 
-def fewest_casts(units: Units, moving: Set[Unit], free: Set[Unit], *, eager: bool = False) -> set[Unit]:
+def fewest_casts(
+    units: Units, moving: Set[Unit], free: Set[Unit], *, eager: bool = False, anywhere: bool = False
+) -> set[Unit]:
     """The units that take the new type: all that are `moving`, and some that are `free`.
 
     Of choices that need equally few casts, this one moves the fewest units or, if `eager`, the most. A free unit
-    stays unless other free units link it to a moving one.
+    stays unless other free units link it to a moving one or, if `anywhere`, to a cast that could go.
     """
     candidates = [unit for unit in units if unit in free and unit not in moving and not unit.obstacle]
     vertex: dict[Unit | None, int] = {unit: index for index, unit in enumerate(candidates, 2)}
     vertex |= dict.fromkeys(moving, _MOVES)
     network = _Network(len(candidates) + 2)
-    for ends in _edges(units, vertex):
-        network.add_hyperedge(list(dict.fromkeys(ends)))
-    near = network.linked_to(_MOVES, avoiding=_STAYS)
+    for ends in _value_edges(units, vertex):
+        network.add_hyperedge(ends)
+    near = set(range(len(network.arcs))) if anywhere else network.linked_to(_MOVES, avoiding=_STAYS)
+    for ends in _cast_edges(units, vertex):
+        network.add_hyperedge(ends)
     network.saturate()
     if eager:
         chosen = near - network.distances(_STAYS, backward=True).keys()
@@ -37,12 +41,16 @@ def fewest_casts(units: Units, moving: Set[Unit], free: Set[Unit], *, eager: boo
     return {*moving, *(unit for unit in candidates if vertex[unit] in chosen)}
 
 
-def _edges(units: Units, vertex: dict[Unit | None, int]) -> Iterator[list[int]]:
+def _value_edges(units: Units, vertex: dict[Unit | None, int]) -> Iterator[list[int]]:
     for value in units.values:
         if units.stored(value) is None:
             ends = [units.of_value.get(value), *(units.of_use.get(use) for use in units.typed_uses(value))]
             yield [vertex.get(unit, _STAYS) for unit in ends]
-    for node in units.root.walk():  # a cast between the two types goes away if both its sides come to agree
+
+
+def _cast_edges(units: Units, vertex: dict[Unit | None, int]) -> Iterator[list[int]]:
+    """A cast between the two types goes away if its two sides come to agree."""
+    for node in units.root.walk():
         if node.op.key in CASTS and node.op.known:
             sides = (node.operands[0], node.result)
             if {value.dtype for value in sides} == {units.old, units.new}:
@@ -58,6 +66,7 @@ class _Network:
         self.room: list[int] = []
 
     def add_hyperedge(self, ends: list[int]) -> None:
+        ends = list(dict.fromkeys(ends))
         if len(ends) < 2 or (_MOVES in ends and _STAYS in ends):
             return  # no choice changes what it costs
         if len(ends) == 2:

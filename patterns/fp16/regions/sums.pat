@@ -13,3 +13,11 @@ repair fp16_outer_product {
   => computed_in(f32)
   check a: f16[4,1], b: f16[1,3]
 }
+
+# Any number of updates may meet in one element. onnxruntime on CPU also refuses to run these in float16.
+repair fp16_scatter_reduction for S in ScatterElements | ScatterND {
+  match S(data, indices, updates, reduction=how, **_)
+  require how != "none" else "it only copies"
+  => computed_in(f32)
+  check data: f16[1,1], indices: [[0], [0]], updates: f16[2,1], how: "add" | "max"
+}
