@@ -61,7 +61,8 @@ def test_fp16_io_spares_an_output_that_would_overflow():
 
 def test_outputs_that_are_inputs_constants_or_read_again():
     proto = with_weights(
-        "g (float[2,4] x) => (float[2,4] h, float[2,4] y, float[2,4] x, float[4,4] w) {h = MatMul(x, w) y = MatMul(h, w)}",
+        "g (float[2,4] x) => (float[2,4] h, float[2,4] y, float[2,4] x, float[4,4] w)"
+        "{h = MatMul(x, w) y = MatMul(h, w)}",
         w=W,
     )
     assert result_types(check(proto), "MatMul") == [F16, F16]
@@ -130,7 +131,8 @@ def test_branches(flag):
 def loop(body, trips=5):
     return with_weights(
         f"""g (float[2,4] x) => (float[2,4] y, float[{trips},2,4] all) {{ y, all = Loop(n, go, x) <body =
-        b (int64 i, bool c, float[2,4] s) => (bool d, float[2,4] t, float[2,4] each) {{ d = Identity(c) {body} }}> }}""",
+        b (int64 i, bool c, float[2,4] s) => (bool d, float[2,4] t, float[2,4] each) {{
+            d = Identity(c) {body} }}> }}""",
         w=W, n=trips, go=True,
     )  # fmt: skip
 
@@ -161,7 +163,8 @@ def test_scan():
 def test_sequences():
     proto = with_weights(
         f"""{HEAD} {{ h = MatMul(x, w) e = SequenceEmpty() a = SequenceInsert(e, h) b = SequenceInsert(a, x)
-        m = SequenceMap(b) <body = f (float[2,4] p) => (float[4,4] q) {{ r = Relu(p) t = Transpose(r) q = MatMul(t, p) }}>
+        m = SequenceMap(b) <body = f (float[2,4] p) => (float[4,4] q) {{
+            r = Relu(p) t = Transpose(r) q = MatMul(t, p) }}>
         z = SequenceAt(m, zero)  y = MatMul(x, z) }}""", w=W, zero=0,
     )  # fmt: skip
     result = check(proto)

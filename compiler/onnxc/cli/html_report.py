@@ -92,8 +92,8 @@ def _ranges(report: Report) -> Iterator[str]:
     ]
     yield "<h2>Value ranges</h2>"
     yield (
-        f"<p>{_count(len(report.ranges), 'value')}, in graph order. Each bar runs from the smallest magnitude other"
-        f" than zero to the largest. Those that pass float16's maximum are red.</p>"
+        f"<p>{_count(len(report.ranges), 'value')}, in graph order. Each bar runs from the mean magnitude"
+        f" to the largest. Those that pass float16's maximum are red.</p>"
     )
     yield range_plot([(_text(name), *span) for name, span in report.ranges.items()])
     if past:

@@ -13,7 +13,7 @@ _LEFT, _WIDTH, _RIGHT, _TOP, _HEIGHT = 50, 770, 140, 10, 340
 
 
 def range_plot(values: Sequence[tuple[str, float, float]]) -> str:
-    """Each value is its name, already escaped, and its smallest and largest magnitude."""
+    """Each value is its name, already escaped, and its mean and largest magnitude."""
     end, step = _LEFT + _WIDTH, _WIDTH / len(values)
     parts = []
     for power in range(_LOWEST, _HIGHEST + 1, 4):

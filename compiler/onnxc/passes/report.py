@@ -39,7 +39,7 @@ class Report:
     kept_wide: dict[str, str] = field(default_factory=dict)
     """For the path of each node that was left in float32, the reason."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """For each value that was measured, its smallest magnitude other than zero, and its largest."""
+    """For each value that was measured, its mean magnitude and its largest."""
     read_files: list[Path] = field(default_factory=list, compare=False)
     """The model and its data files. They are not stored, since paths differ between machines."""
 

@@ -84,7 +84,7 @@ CASES = {
     "log of softmax": ("p = Softmax(x) h = Log(p)", NOISE * 8),
     "log of one less sigmoid": ("p = Sigmoid(x) q = Sub(one, p) h = Log(q)", NOISE / 2 + 8),
     "log spectrum": ("s = Mul(x, x) b = MatMul(s, bank) e = Add(b, eps) h = Log(e)", LARGE),
-    "normalizing after the product": ("e = Exp(x) b = MatMul(e, bank) t = ReduceSum(e, last) h = Div(b, t)", NOISE + 12),
+    "late normalizing": ("e = Exp(x) b = MatMul(e, bank) t = ReduceSum(e, last) h = Div(b, t)", NOISE + 12),
     "cube, scaled back": ("c = Pow(x, three) a = Mul(c, hundredth) h = Mul(a, hundredth)", NOISE * 60),
     "mask by product": (
         "k = Cast<to=1>(i) drop = Sub(one, k) m = Mul(drop, lowest) s = Add(x, m) h = Softmax(s)", NOISE, KEEP,
