@@ -3,7 +3,9 @@ from pathlib import Path
 
 import onnxc
 
-LAYERS = ["ir", "schema", "serde", "analysis", "rewrite", "runtime", "pat", "passes", "api", "extend", "cli"]
+LAYERS = [
+    "diagnostics", "ir", "schema", "serde", "analysis", "rewrite", "runtime", "pat", "passes", "api", "extend", "cli",
+]  # fmt: skip
 
 
 def test_each_layer_imports_only_from_those_above():

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast
 
 from onnx import ModelProto
 
+from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
-from onnxc.ir.diagnostics import UsageError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.catalog import DEFAULT_PIPELINE, PassRef
 from onnxc.passes.check import check_model

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
+from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Node, Value
-from onnxc.ir.diagnostics import UsageError
 from onnxc.passes.editor import Editor
 from onnxc.pat.functions import builds
 from onnxc.rewrite.builder import Builder

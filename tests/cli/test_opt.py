@@ -52,7 +52,7 @@ def test_a_terminal_gets_ir_colour_and_progress(write):
 
 
 def test_help_does_not_wait_for_onnx():
-    script = "import sys, onnxc.cli\nonnxc.cli.main(['passes'])\nassert not {'onnx', 'lark'} & {*sys.modules}"
+    script = "import sys, onnxc.cli\nonnxc.cli.main(['passes'])\nassert not {'onnx', 'lark', 'numpy'} & {*sys.modules}"
     listed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert all(name in listed for name in PASSES)
 

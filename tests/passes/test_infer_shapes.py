@@ -39,7 +39,7 @@ def test_pinning_an_unknown_dim_is_refused(tmp_path):
 
 
 def test_pinning_can_expose_a_contradiction(tmp_path):
-    with pytest.raises(onnxc.OnnxcError, match="do not broadcast"):
+    with pytest.raises(onnxc.OnnxcError, match=r"shape-mismatch.*f32\[3\], f32\[4\]"):
         inferred("g (float[n] x, float[4] z) => (float[?] y) { y = Add(x, z) }", tmp_path, dims={"n": 3})
 
 

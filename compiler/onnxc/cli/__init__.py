@@ -16,7 +16,7 @@ from collections.abc import Sequence
 import onnxc
 from onnxc.cli import commands, console
 from onnxc.cli.usage import Parser
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError, UsageError
+from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

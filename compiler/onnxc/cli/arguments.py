@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from onnxc.ir.diagnostics import Diagnostic, UsageError
+from onnxc.diagnostics import Diagnostic, UsageError
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

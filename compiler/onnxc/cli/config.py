@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
 from onnxc.passes.catalog import check_names
 from onnxc.passes.options import Options, several, words
 from onnxc.schema.text_files import read_text

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 
-from onnxc.ir.diagnostics import Diagnostic, Severity
+from onnxc.diagnostics import Diagnostic, Severity
 
 _MOST_ALIKE = 10
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError
+from onnxc.diagnostics import Diagnostic, OnnxcError
 
 _UNSAYABLE = re.compile(r"[\n\r\t;=|]|[\\)]$")  # a closing bracket at the end means an archive's member
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import arguments
-from onnxc.ir.diagnostics import OnnxcError
+from onnxc.diagnostics import OnnxcError
 from onnxc.passes.options import Options
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
-"""The typed IR. This layer imports neither onnx nor any other part of onnxc."""
+"""The typed IR. This layer imports nothing of onnx."""
 
+from onnxc.diagnostics import Diagnostic, OnnxcError, Severity
 from onnxc.ir.attributes import Attribute, AttrKind, AttrRef
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError, Severity
 from onnxc.ir.dims import Dim, Expr, Shape
 from onnxc.ir.dtypes import DType
 from onnxc.ir.graph import Graph, Node, Value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError
+from onnxc.diagnostics import Diagnostic, OnnxcError
 
 PROTOBUF_BYTES = 2**31 - 1
 GRAPH_NESTING = 33

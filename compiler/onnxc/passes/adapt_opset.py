@@ -8,8 +8,8 @@ from itertools import chain
 import onnx.helper
 
 from onnxc.analysis.verifier import ir_version_needed
+from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Value
-from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.dims import Shape
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.blockers import grouped

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
-from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 
 if TYPE_CHECKING:
     from onnxc.passes.compilation import Compilation

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Node, OnnxcError
-from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.ops import op_key, split_key
 from onnxc.passes.blockers import grouped
 from onnxc.passes.compilation import Compilation

@@ -7,8 +7,8 @@ from typing import Any
 
 from onnx import FunctionProto, ModelProto
 
+from onnxc.diagnostics import UsageError
 from onnxc.ir import Attribute, Diagnostic, Function, Model, Node, OnnxcError, OpDef
-from onnxc.ir.diagnostics import UsageError
 from onnxc.passes.compilation import Compilation
 from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
 from onnxc.serde import lift

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from onnxc.analysis.checks.ir_features import NEWEST, OLDEST, content_need, opset_need
+from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Value
-from onnxc.ir.diagnostics import UsageError
 from onnxc.passes.compilation import Compilation
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from onnxc.analysis.structure import fatal_problems
+from onnxc.diagnostics import UsageError, raise_errors
 from onnxc.ir import Graph, Model, OnnxcError
-from onnxc.ir.diagnostics import UsageError, raise_errors
 from onnxc.passes.bounds import check_call_depth, check_nesting, nesting
 from onnxc.passes.catalog import Pass, PassRef, check_names, load_pass
 from onnxc.passes.check import note_readings, verify_result

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 
 _READ_BY = {
     "opset": "adapt-opset",

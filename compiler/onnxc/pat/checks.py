@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterable, Iterator
 
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, Diagnostic, DType, OnnxcError, OpDef
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.evaluate import Scope
 from onnxc.pat.functions import FUNCTIONS, SPECIAL, takes_builder

@@ -13,8 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import limits
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.parser import parse
 from onnxc.pat.syntax import Block, Family, Import, Member, Name, Source

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Array, Diagnostic, DType, OnnxcError, OptionalType, TensorType
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.runner import Runner

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import onnx
 
+from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, DType, Model, Node, OpDef, Severity, Value
-from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.ops import op_key
 from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.runtime.execute import RunError, Session, UnsupportedError

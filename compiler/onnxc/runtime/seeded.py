@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Array, Diagnostic, Dim, DType, Expr, MapType, OptionalType, SequenceType, TensorType, Type, Value
-from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.execute import Feeds, RunError
 from onnxc.runtime.roles import Role, Usage, usage_of

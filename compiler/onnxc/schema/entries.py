@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from onnxc.ir.diagnostics import did_you_mean
+from onnxc.diagnostics import did_you_mean
 
 _TYPE_NAMES = {dict: "a table", list: "a list", str: "a string", int: "an integer", bool: "true or false"}
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import OpDef
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.ops import op_key
 from onnxc.schema import sources
 from onnxc.schema.dialect import Dialect, OpFacts, Step

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, AttrRef, Node, OpDef, Param, Value
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.schema.dialect import OpFacts
 

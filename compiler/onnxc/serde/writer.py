@@ -13,8 +13,8 @@ from typing import IO, TypeAlias
 
 from onnx import TensorProto
 
+from onnxc.diagnostics import raise_errors
 from onnxc.ir import ArrayTensor, Diagnostic, DType, Model, OnnxcError, Severity, Tensor, limits
-from onnxc.ir.diagnostics import raise_errors
 from onnxc.serde import formats, wire
 from onnxc.serde.atomic import is_stream, reporting_failure, write_atomically, write_pair
 from onnxc.serde.carry import carry, set_text

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from onnxc.analysis.problems import Problem
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Model, Node, OpDef, Severity
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.schema import Registry
 from onnxc.schema.signature import form_misfits
 from onnxc.schema.sources import onnxruntime_schemas

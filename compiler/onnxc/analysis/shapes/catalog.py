@@ -11,8 +11,8 @@ from onnxc.analysis.shapes import basic, control, indexing, layout, linear, ml, 
 from onnxc.analysis.shapes.contents import FOLLOWED_OPS
 from onnxc.analysis.shapes.formulas import Formula, FormulaError, compile_shape
 from onnxc.analysis.shapes.site import RULES, Result, ShapeRule, Site, UnknownError
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, AttrRef, Diagnostic, DType, Node, OnnxcError, OpDef
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.ops import op_key
 from onnxc.ir.types import dtype_of_kind
 from onnxc.schema import Registry

@@ -13,8 +13,8 @@ from types import SimpleNamespace
 from typing import Any, TypeAlias, cast
 
 from onnxc.analysis.shapes.site import Site, UnknownError, broadcast_shapes
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import AttrKind, Expr
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.ir.dims import ceil_div, maximum, minimum
 
 Formula: TypeAlias = Callable[[Site], Any]

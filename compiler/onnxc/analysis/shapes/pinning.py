@@ -8,8 +8,8 @@ from contextlib import suppress
 from onnxc.analysis.shapes.formulas import FormulaError, evaluate_size
 from onnxc.analysis.shapes.lattice import dims_of, map_dims
 from onnxc.analysis.shapes.symbols import name_open_dims
+from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Dim, Expr, Model, Type
-from onnxc.ir.diagnostics import UsageError, did_you_mean
 from onnxc.ir.dims import substitute
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import console, running
-from onnxc.ir.diagnostics import Diagnostic, Severity, UsageError
+from onnxc.diagnostics import Diagnostic, Severity, UsageError
 from onnxc.passes.options import words
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from onnxc.cli import arguments, console
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
+from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
 
 _MOST_ALIKE = 10
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, tables
-from onnxc.ir.diagnostics import Diagnostic, UsageError
+from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.passes.catalog import DEFAULT_PIPELINE, check_names
 from onnxc.passes.options import Options, words
 

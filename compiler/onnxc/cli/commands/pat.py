@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
-from onnxc.ir.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 
 if TYPE_CHECKING:
     from onnxc.passes.workspace import Workspace

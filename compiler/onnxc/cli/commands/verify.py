@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, running
-from onnxc.ir.diagnostics import OnnxcError
+from onnxc.diagnostics import OnnxcError
 
 if TYPE_CHECKING:
     from onnxc.runtime.verdict import Verdict

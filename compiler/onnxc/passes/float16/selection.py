@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
+from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Node, Value
-from onnxc.ir.diagnostics import did_you_mean
 from onnxc.passes.compilation import Compilation
 
 

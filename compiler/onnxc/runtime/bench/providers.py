@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib import metadata
 
-from onnxc.ir.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
