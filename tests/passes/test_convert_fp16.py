@@ -294,3 +294,28 @@ def test_refusals():
     assert refusal(custom, "convert-fp16", inputs=X) == ["cannot-calibrate"]
     mistyped = with_weights(f"{HEAD} {{ y = MatMul(x, w) }}", w=half(W))
     assert refusal(mistyped, "convert-fp16") == ["type-mismatch"]
+
+
+def detector():
+    """Its logits are near -12 on noise, so a rounding of 0.004 in them is 0.4% of each probability."""
+    text = f"{HEAD} {{ h = MatMul(x, w) g = Gemm(h, v, b) y = Sigmoid(g) }}"
+    return with_weights(text, w=W, v=weight(4, 4, 2), b=np.full(4, -12.0))
+
+
+def test_probabilities_near_zero_on_seeded_inputs_do_not_keep_a_model_wide():
+    result, report = compiled(detector(), "convert-fp16", tolerance=1e-4)
+    assert result_types(result, "MatMul") == result_types(result, "Gemm") == [F16]
+    assert "verify-weak" in found_codes(report)
+
+
+def test_small_probabilities_count_in_full_on_given_inputs():
+    result, report = compiled(detector(), "convert-fp16", tolerance=1e-4, inputs=[X])
+    assert result_types(result, "Gemm") == [F32]
+    assert "verify-weak" not in found_codes(report)
+
+
+def test_a_large_table_before_a_norm_becomes_narrow():
+    body = "e = Gather(table, i) m = ReduceMean<axes=[-1]>(e) c = Sub(e, m) y = MatMul(c, w)"
+    proto = with_weights(f"g (int64[2] i) => (float[2,4] y) {{ {body} }}", 17, table=normal(2**16, 4), w=W)
+    result = check(proto, {"i": np.array([3, 60000])})
+    assert (result_types(result, "Gather"), result_types(result, "ReduceMean")) == ([F16], [F32])

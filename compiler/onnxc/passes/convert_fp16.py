@@ -33,18 +33,9 @@ def run(compilation: Compilation) -> None:
     hazards = Hazards(compilation, narrow, trials.ranges if trials else {})
     keep_decisions_exact(hazards)
     for node in selection.nodes():
-        hazards.add(
-            [node, *(value for route in channels(node) for value in route.defines)],
-            "--keep-fp32 names it",
-        )
+        hazards.add([node, *(value for route in channels(node) for value in route.defines)], "--keep-fp32 names it")
     hazards.add(_unloadable(compilation), "onnxruntime on CPU cannot load it in a SequenceMap, if it is narrow")
-    units = Units(
-        compilation.model.graph,
-        DType.f32,
-        narrow,
-        constants,
-        _interface(compilation, hazards),
-    )
+    units = Units(compilation.model.graph, DType.f32, narrow, constants, _interface(compilation, hazards))
     wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
     if trials is None:
         moving, outcome = _narrow_units(units, wide, set()), ""
@@ -53,6 +44,8 @@ def run(compilation: Compilation) -> None:
         calibration = Calibration(trials, units, partial(_narrow_units, units, wide))
         moving = _calibrate(compilation, calibration)
         wide |= calibration.widened
+        if not compilation.options.verify:  # which would say the same
+            compilation.report.diagnostics += trials.doubts
         outcome = f"the error on {trials.source} is {calibration.error:.2g}"
     summarize(compilation, units, moving, wide, outcome)
     retype(units, moving, compilation.rewriter, compilation.target())
@@ -84,11 +77,7 @@ def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
     for value in dict.fromkeys((*root.inputs, *root.outputs)):
         if element_type(value) is DType.f32:
             if misfit := hazards.misfit(value):
-                compilation.warn(
-                    "io-kept-wide",
-                    f"despite --fp16-io, {misfit}, so it stays f32",
-                    root.path,
-                )
+                compilation.warn("io-kept-wide", f"despite --fp16-io, {misfit}, so it stays f32", root.path)
             else:
                 chosen.add(value)
     return chosen

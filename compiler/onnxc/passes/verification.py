@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from onnxc.ir import OnnxcError
 from onnxc.passes.compilation import Compilation
@@ -123,10 +124,11 @@ class Verification:
 
     def _judge(self, baseline: Trial, trial: Trial) -> Verdict:
         """fix-fp16 is meant to differ from a model that overflows, and to agree with it computed in float32."""
-        verdict = Verdict(baseline, trial, self._options.tolerance)
+        against = partial(Verdict, candidate=trial, tolerance=self._options.tolerance, seeded=not self._options.inputs)
+        verdict = against(baseline)
         was_fixed = any("fix-fp16" in stage.passes for stage in self._stages)
         if verdict.failed and was_fixed and baseline.runner.narrow_types:
-            return Verdict(Trial.of(baseline.runner.in_float32(), self._sets), trial, self._options.tolerance)
+            return against(Trial.of(baseline.runner.in_float32(), self._sets))
         return verdict
 
     def _accept_repair(self, stage: _Stage, verdict: Verdict) -> None:

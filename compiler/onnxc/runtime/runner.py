@@ -24,6 +24,7 @@ class Runner:
         self.inputs = {value.name: value.declared or value.type for value in model.graph.inputs}
         self.defaulted = {value.name for value in model.graph.inputs if value.tensor is not None}
         self.outputs = [(value.name, value.declared or value.type) for value in model.graph.outputs]
+        self.probabilities = [value.name for value in model.graph.outputs if _holds_probabilities(value)]
         self.narrow_types = narrow_types(model)
         self.rounds = True
         self.is_random = any("random" in node.op.traits for node in model.walk())
@@ -92,6 +93,13 @@ class Runner:
         bench = self.workbench()
         self.emulate(bench)
         return bench
+
+
+def _holds_probabilities(value: Value) -> bool:
+    node = value.producer
+    while node and node.operands and node.op.traits & {"rearranges", "converts"}:
+        node = node.operands[0].producer
+    return node is not None and "gives_probabilities" in node.op.traits
 
 
 class Loaded:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from onnxc.runtime.divergence import first_faults
 from onnxc.runtime.errors import Error, default_tolerance, output_errors
 from onnxc.runtime.execute import Feeds, RunError
 from onnxc.runtime.runner import Runner
+
+_FAINT = 0.01
+"""Noise often drives all of a detector's probabilities below this, where their relative error says nothing."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,15 @@ class Trial:
 class Verdict:
     """`errors` holds each output's worst error over the sets."""
 
-    def __init__(self, reference: Trial, candidate: Trial, tolerance: float | None = None) -> None:
+    def __init__(self, reference: Trial, candidate: Trial, tolerance: float | None = None, *, seeded: bool) -> None:
         self.reference, self.candidate = reference, candidate
         narrow = [*reference.runner.narrow_types, *candidate.runner.narrow_types]
         self.tolerance = tolerance or default_tolerance(narrow)
         self._is_exact = tolerance is None and not narrow
         self._by_set = [output_errors(got, wanted) for got, wanted in zip(candidate.outputs, reference.outputs)]
+        self.faint: dict[str, None] = {}
+        if seeded and narrow:
+            self._excuse_faint()
         self.errors = {
             name: max((errors[name] for errors in self._by_set), key=lambda error: error.relative)
             for name in self._by_set[0]
@@ -69,6 +75,10 @@ class Verdict:
             if name not in self.failed:
                 message = f"output '{name}' holds no finite number in either model, so their agreeing shows little"
                 yield Diagnostic("verify-weak", message, "", "give real data with --inputs", Severity.WARNING)
+        for name in self.faint:
+            if name not in self.failed:
+                message = f"output '{name}' stays below {_FAINT:g} on seeded inputs, so its error shows little"
+                yield Diagnostic("verify-weak", message, "", "give real data with --inputs", Severity.WARNING)
 
     def mismatches(self, remedy: str = "", when: str = "") -> list[Diagnostic]:
         """The failure in words. This runs both models again, to find where they part."""
@@ -84,6 +94,13 @@ class Verdict:
         except RunError as error:
             message = f"the first value that differs cannot be found: {error}"
             return [summary, Diagnostic("not-located", message, severity=Severity.NOTE)]
+
+    def _excuse_faint(self) -> None:
+        for errors, wanted in zip(self._by_set, self.reference.outputs):
+            for name in self.reference.runner.probabilities:
+                if wanted[name].max(initial=0) < _FAINT and not (error := errors[name]).fault:
+                    errors[name] = replace(error, relative=min(error.relative, error.absolute / _FAINT))
+                    self.faint[name] = None
 
     def _why(self, error: Error) -> str:
         if error.fault or error.is_discrete:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
         expected = Trial.of(reference, sets)
         running_now = args.candidate
         candidate.check_as_written()
-        verdict = Verdict(expected, Trial.of(candidate, sets), options.tolerance)
+        verdict = Verdict(expected, Trial.of(candidate, sets), options.tolerance, seeded=not options.inputs)
     except RunError as error:
         raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
     print(_table(verdict))

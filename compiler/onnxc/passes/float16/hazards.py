@@ -92,7 +92,9 @@ class Hazards:
         self._exact.clear()
 
     def of_units(self, units: Units) -> dict[Unit, str]:
-        """The units that must be wide. So must those that only prepare constants for them."""
+        """The units that must be wide. So must those that only prepare constants for them, large tables aside."""
+        gaining = (node for unit in units if units.gains(unit) for node in unit.nodes)
+        self._exact.update(node.result for node in gaining if "looks_up" in node.op.traits)
         for node, reason in list(self.reasons.items()):
             if isinstance(node, Node):
                 self.keep_exact([value for value in data_operands(node) if self.estimate[value].is_fixed], reason)

@@ -13,11 +13,11 @@ from onnxc.passes.compilation import Compilation
 from onnxc.rewrite.precision import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Target
-from onnxc.runtime.errors import worst_error
 from onnxc.runtime.execute import RunError
 from onnxc.runtime.inputs import input_sets
 from onnxc.runtime.ranges import Range, measure_ranges
 from onnxc.runtime.runner import Runner
+from onnxc.runtime.verdict import Trial, Verdict
 
 _MOST_BYTES_UNASKED = 4 << 30
 """A model with more weights is run only on inputs that the user gives."""
@@ -33,8 +33,9 @@ class Trials:
         compilation.progress(f"measuring ranges on {self.source}")
         runner = Runner(model, compilation.registry)
         self.sets = input_sets(runner, options.inputs, options.dims)
-        self.expected = [runner.run(feeds) for feeds in self.sets]
-        runner.close()
+        self.expected = Trial.of(runner, self.sets)
+        self.doubts: list[Diagnostic] = []
+        """Why the last error that was measured shows little."""
         self.ranges = measure_ranges(model, compilation.registry, self.sets)
 
     @staticmethod
@@ -60,13 +61,13 @@ class Trials:
     def error_with(self, units: Units, moving: Set[Unit]) -> float:
         """The largest relative error of any output if these units change their type, with true rounding."""
         copy, _ = retyped_copy(self.compilation, units, moving)
-        runner = Runner(copy, self.compilation.registry)
         try:
-            return max(worst_error(runner.run(feeds), wanted) for feeds, wanted in zip(self.sets, self.expected))
+            trial = Trial.of(Runner(copy, self.compilation.registry), self.sets)
         except RunError:  # as when a rounded number gives an index that is out of range
             return math.inf
-        finally:
-            runner.close()
+        verdict = Verdict(self.expected, trial, seeded=not self.compilation.options.inputs)
+        self.doubts = list(verdict.warnings())
+        return verdict.worst
 
 
 def retyped_copy(compilation: Compilation, units: Units, moving: Set[Unit]) -> tuple[Model, Mapping[Value, Any]]:
