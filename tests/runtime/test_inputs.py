@@ -29,6 +29,12 @@ def test_indices_stay_within_the_smallest_table_that_they_reach():
     assert first["ids"].shape[0] != second["ids"].shape[0] and first["ids"].shape[1] != second["ids"].shape[1]
 
 
+def test_indices_take_in_the_special_tokens_at_both_ends_of_a_vocabulary():
+    text = "g (int64[batch,seq] ids) => (float[?,?,?] y) { y = Gather(table, ids) }"
+    for feeds in sets(text, table=normal(30000, 1)):
+        assert {0, 1, 2, 29999} <= set(feeds["ids"].flat)
+
+
 @pytest.mark.parametrize("total", ["total", '"past + seq"'])
 def test_a_decoder_gets_a_mask_and_positions_that_fit_its_cache(total):
     text = f"""g (int64[batch,{total}] attention_mask, float[batch,2,seq,4] x, int64[batch,seq] position_ids,

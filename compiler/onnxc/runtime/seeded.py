@@ -230,7 +230,7 @@ class _Filler:
         if role is Role.LENGTH:
             return np.full(shape, self.sizes.length)
         if bound:
-            return self.random.integers(0, min(bound, 1 << (dtype.bits - 1)), shape)
+            return self._indices(min(bound, 1 << (dtype.bits - 1)), shape)
         if role is Role.SAMPLE_RATE:
             return np.full(shape, 16000)
         if math.prod(shape) == 1:  # a mode, a count or a step
@@ -238,6 +238,13 @@ class _Filler:
         if len(choices) > 2:
             return self.random.choice(choices, shape)
         return self.random.integers(0, 256 if dtype is DType.u8 else min(self.sizes.guess.whole, 2**dtype.bits), shape)
+
+    def _indices(self, bound: int, shape: tuple[int, ...]) -> Array:
+        """A vocabulary has its special tokens at one end, and they give a language model its largest values."""
+        indices = self.random.integers(0, bound, shape)
+        spaced = indices.reshape(-1)[2::3]
+        spaced[:] = np.resize([0, 1, 2, -1, 3, 4, 5, -2], spaced.size) % bound
+        return indices
 
 
 def _shape_of(type_: Type | None) -> tuple[Dim, ...]:
