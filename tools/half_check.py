@@ -41,8 +41,8 @@ def _convolution(transposed: bool) -> Callable[..., Any]:
 
 def _reduction(reduce: Callable[..., Any]) -> Callable[..., Any]:
     def run(x: Any, given: Any = None, *, axes: Any = None, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Any:
-        assert not noop_with_empty_axes
-        return reduce(x, (axes or list(range(x.ndim))) if given is None else given.tolist(), bool(keepdims))
+        axes = axes if given is None else given.tolist()
+        return x if noop_with_empty_axes and not axes else reduce(x, axes or list(range(x.ndim)), bool(keepdims))
 
     return run
 
@@ -78,7 +78,8 @@ def run_in_torch(model: onnx.ModelProto, feeds: Feeds, device: str) -> dict[str,
             attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
             results = [ARITHMETIC[node.op_type](*operands, **attributes).cpu().numpy()]
         else:
-            results = list(ReferenceEvaluator(node, opsets=opsets).run(None, given))
+            alone = helper.make_graph([node], "alone", [], [])  # a bare node would be given its newest meaning
+            results = list(ReferenceEvaluator(alone, opsets=opsets).run(list(node.output), given))
         values |= zip(node.output, results)
     return {output.name: values[output.name] for output in model.graph.output}
 
