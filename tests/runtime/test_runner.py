@@ -24,6 +24,7 @@ def test_overflow_that_onnxruntime_hides_shows():
     assert run(proto, X)[0].tolist() == [300, 2]
     y = runner(proto).run(X)["y"]
     assert y.dtype == np.float16 and y.tolist() == [np.inf, 2]
+    assert runner(proto).as_written().run(X)["y"].tolist() == [300, 2]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ class Runner:
         self.outputs = [(value.name, value.declared or value.type) for value in model.graph.outputs]
         self.probabilities = [value.name for value in model.graph.outputs if _holds_probabilities(value)]
         self.narrow_types = narrow_types(model)
-        self.rounds = True
+        self.emulates = self.rounds = True
         self.is_random = any("random" in node.op.traits for node in model.walk())
         self._loaded: Loaded | None = None
 
@@ -35,6 +35,12 @@ class Runner:
         wide = copy.copy(self)
         wide.rounds, wide._loaded = False, None
         return wide
+
+    def as_written(self) -> Runner:
+        """A runner that leaves the narrow types to onnxruntime, which rounds only some results."""
+        plain = copy.copy(self)
+        plain.emulates, plain._loaded = False, None
+        return plain
 
     def open(self) -> Loaded:
         """The session, which is made on first use. A RunError here has nothing to do with any inputs."""
@@ -78,7 +84,7 @@ class Runner:
 
     def emulate(self, bench: Workbench) -> dict[Value, Value]:
         """Put float32 in place of the narrow types. Returns what each rounded value was before its rounding."""
-        computed = widen(bench)
+        computed = widen(bench) if self.emulates else {}
         return round_results(bench, computed) if self.rounds else {}
 
     def load(self, bench: Workbench) -> Loaded:
@@ -107,6 +113,7 @@ class Loaded:
 
     def __init__(self, runner: Runner, snapshot: Snapshot) -> None:
         self._dtypes = {name: element_type(type_) for name, type_ in runner.inputs.items()}
+        self._widens = runner.emulates
         self._snapshot = snapshot
         self._session = snapshot.session()
 
@@ -117,4 +124,4 @@ class Loaded:
         if (dtype := self._dtypes[name]) is None:
             return data
         data = convert(data, dtype)
-        return convert(data, DType.f32) if dtype in NARROW else data
+        return convert(data, DType.f32) if self._widens and dtype in NARROW else data

@@ -6,13 +6,15 @@ import math
 from collections.abc import Callable, Set
 from typing import NamedTuple
 
-from onnxc.passes.float16.trials import Trials
+from onnxc.passes.float16.trials import Trials, weight_bytes
 from onnxc.rewrite.precision import Unit, Units
 
-_MOST_PROBES = 36
+_MOST_PROBES, _MOST_PROBES_IF_LARGE = 96, 36
 """After this many runs, stretches are no longer split, and are widened whole."""
+_LARGE_BYTES = 1 << 28
 _LIGHT = 0.1
 """What widening a unit costs, beside 1 for one that gains from being narrow."""
+_NEAR = 0.2
 
 
 class _Stretch(NamedTuple):
@@ -41,11 +43,13 @@ class Calibration:
         self.widened: dict[Unit, str] = {}
         self.error = math.inf
         self._runs = 0
+        is_large = weight_bytes(trials.compilation.model) > _LARGE_BYTES
+        self._most_probes = _MOST_PROBES_IF_LARGE if is_large else _MOST_PROBES
 
     def meet(self, tolerance: float) -> set[Unit]:
         """The narrow units. `error` is still above the tolerance only if nothing is left to widen."""
         narrow = self.narrow_without(set())
-        self.error = self._run(narrow)
+        self.error = self._confirm(narrow, tolerance)
         stretches: list[_Stretch] = []
         while self.error > tolerance:
             listed = {unit for stretch in stretches for unit in stretch.units} | self.widened.keys()
@@ -55,24 +59,44 @@ class Calibration:
                 break
             self._widen_worst(stretches, tolerance)
             narrow = self.narrow_without(self.widened.keys())
-            self.error = self._run(narrow)
+            self.error = self._confirm(narrow, tolerance)
         return narrow
 
+    def _confirm(self, narrow: Set[Unit], tolerance: float) -> float:
+        """One run is one draw of the rounding errors. Near the tolerance, a run that rounds elsewhere must agree."""
+        error = self._run(narrow)
+        if _NEAR * tolerance < error <= tolerance:
+            second = self.trials.error_with(self.units, narrow, as_written=True)
+            return max(error, second) if math.isfinite(second) else error  # the CPU lacks some narrow kernels
+        return error
+
     def _widen_worst(self, stretches: list[_Stretch], tolerance: float) -> None:
-        """Widen one stretch at least, and more while those that are left add up to more than the tolerance."""
+        """Widen one stretch at least, and more while those that are left add up to more than the tolerance.
+
+        A later round only makes up for what the last run of the whole missed by.
+        """
+        excess = self.error**2 - tolerance**2 if self.widened else math.inf
         while stretches:
-            may_split = self._runs < _MOST_PROBES
+            may_split = self._runs < self._most_probes
             worst = max(stretches, key=lambda stretch: stretch.error if may_split else stretch.worth)
             stretches.remove(worst)
             if may_split and worst.cost >= 2:
-                middle = len(worst.units) // 2
-                halves = worst.units[:middle], worst.units[middle:]
-                stretches += [self._stretch(half, self._run(set(half))) for half in halves]
+                stretches += self._halves(worst)
                 continue
             reason = f"the outputs would not be within {tolerance:g} on {self.trials.source}"
             self.widened |= dict.fromkeys(worst.units, reason)
-            if math.hypot(*(stretch.error for stretch in stretches)) <= tolerance:
+            excess -= worst.error**2
+            if excess <= 0 or math.hypot(*(stretch.error for stretch in stretches)) <= tolerance:
                 return
+
+    def _halves(self, whole: _Stretch) -> list[_Stretch]:
+        """Errors that happen to cancel make a half look harmless, so the two share at least the error of the whole."""
+        middle = len(whole.units) // 2
+        halves = whole.units[:middle], whole.units[middle:]
+        errors = [self._run(set(half)) for half in halves]
+        if 0 < (found := math.hypot(*errors)) < whole.error < math.inf:
+            errors = [error * whole.error / found for error in errors]
+        return list(map(self._stretch, halves, errors))
 
     def _stretch(self, units: list[Unit], error: float) -> _Stretch:
         return _Stretch(units, error, sum(1 if self.units.gains(unit) else _LIGHT for unit in units))

@@ -42,9 +42,8 @@ class Trials:
     def if_possible(compilation: Compilation, model: Model) -> Trials | None:
         """Without inputs from the user, a model that cannot be run is judged by analysis alone."""
         options = compilation.options
-        weights = (value.tensor for graph in model.graphs() for value in graph.initializers)
         try:
-            if options.inputs or sum(t.nbytes for t in weights if isinstance(t, Tensor)) <= _MOST_BYTES_UNASKED:
+            if options.inputs or weight_bytes(model) <= _MOST_BYTES_UNASKED:
                 return Trials(compilation, model)
             why = "it is too large to be run unasked"
         except RunError as error:
@@ -58,16 +57,22 @@ class Trials:
         compilation.warn("not-measured", message, remedy="give real data with --inputs, or sizes with --dim")
         return None
 
-    def error_with(self, units: Units, moving: Set[Unit]) -> float:
-        """The largest relative error of any output if these units change their type, with true rounding."""
+    def error_with(self, units: Units, moving: Set[Unit], *, as_written: bool = False) -> float:
+        """The largest relative error of any output if these units change their type; by default with true rounding."""
         copy, _ = retyped_copy(self.compilation, units, moving)
+        runner = Runner(copy, self.compilation.registry)
         try:
-            trial = Trial.of(Runner(copy, self.compilation.registry), self.sets)
+            trial = Trial.of(runner.as_written() if as_written else runner, self.sets)
         except RunError:  # as when a rounded number gives an index that is out of range
             return math.inf
         verdict = Verdict(self.expected, trial, seeded=not self.compilation.options.inputs)
         self.doubts = list(verdict.warnings())
         return verdict.worst
+
+
+def weight_bytes(model: Model) -> int:
+    weights = (value.tensor for graph in model.graphs() for value in graph.initializers)
+    return sum(tensor.nbytes for tensor in weights if isinstance(tensor, Tensor))
 
 
 def retyped_copy(compilation: Compilation, units: Units, moving: Set[Unit]) -> tuple[Model, Mapping[Value, Any]]:
