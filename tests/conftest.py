@@ -5,6 +5,13 @@ from onnxc.cli import main
 pytest.register_assert_rewrite("tests.support")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def write(tmp_path):
     """Writes a file in the test's folder, and gives its path."""

@@ -31,7 +31,7 @@ def sample(tensor: Tensor) -> bytes:
         return source.read() if isinstance(source, FileRange) else bytes(source)
     starts = (0, size // 2 // _PIECE * _PIECE, size - _PIECE)
     if isinstance(source, FileRange):
-        return b"".join(FileRange(source.file, source.offset + start, _PIECE).read() for start in starts)
+        return source.read_pieces(starts, _PIECE)
     return b"".join(source[start : start + _PIECE] for start in starts)
 
 

@@ -30,7 +30,10 @@ def run(compilation: Compilation) -> None:
     model, before = compilation.model, dict(compilation.model.opsets)
     opsets = _target_opsets(compilation)
     disputed = _shapes_in_dispute(compilation)
+    restructurings = compilation.rewriter.restructurings
+    is_plain = not (model.functions or compilation.infer().problems)
     blockers = legalize_model(compilation, opsets)
+    compilation.types_survive = is_plain and compilation.rewriter.restructurings == restructurings
     if (types := _lacking_types(compilation, opsets)) or blockers:
         raise OnnxcError(*_refusals(compilation, opsets, blockers, types))
     for _, imports in model.roots():

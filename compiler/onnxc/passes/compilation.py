@@ -39,6 +39,8 @@ class Compilation:
         """Tell a waiting user what a long pass is doing."""
         self._inference = Inference(model, registry)
         self._is_inferred = False
+        self.types_survive = False
+        """A pass sets this if its changes leave every type as it was inferred."""
 
     def infer(self) -> Inference:
         """Make sure that every value has its type."""
@@ -56,7 +58,7 @@ class Compilation:
 
     def builtin_rules(self, *places: str) -> list[Rule]:
         """The rules in folders or files under patterns/."""
-        from onnxc.pat.library import builtin_rules  # lark takes time to load, and many runs need no rule
+        from onnxc.pat.library import builtin_rules  # many runs need no rule
 
         return [rule for place in places for rule in builtin_rules(place)]
 

@@ -86,8 +86,9 @@ def _run_pass(compilation: Compilation, name: str, run: Pass, observer: Observer
     compilation.progress = lambda text: observer.progress(f"{name}: {text}")
     start = time.perf_counter()
     changes = compilation.rewriter.changes = []
+    compilation.types_survive = False
     run(compilation)
-    if changes:
+    if changes and not compilation.types_survive:
         compilation.invalidate()
     compilation.report.passes.append(PassReport(name, time.perf_counter() - start, changes))
     for change in changes:

@@ -41,6 +41,8 @@ def is_symbolic(thing: Any) -> bool:
 
 def truth(thing: Any) -> bool:
     """A tensor is true if it is there and not known to be empty."""
+    if thing is True or thing is False:
+        return thing
     if isinstance(thing, Value | Tensor | np.ndarray):
         return 0 not in (thing.shape or ())
     if isinstance(thing, Expr | UnknownDim):

@@ -21,7 +21,7 @@ _IMPORTED = re.compile(r'^from ".*" import (.*)', re.MULTILINE)
 _NOT_MATCHED = re.compile(r"#.*|^from .*|^ *(require|let|when|check|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE)
 
 _lock = threading.Lock()
-_builtin_loader = Loader()
+_builtin_loader = Loader(cached=True)
 
 
 def builtin_modules(place: str = "") -> list[Module]:

@@ -181,15 +181,17 @@ class Matcher:
 
     def _all(self, pairs: Sequence[tuple[Term, Slot]], state: State) -> Iterator[State]:
         for index, (term, slot) in enumerate(pairs):
-            is_free = isinstance(term, Name) and not (term.id in state.bound or self._definition(term.id))
-            if isinstance(term, Name) and is_free and slot.given is not None:  # the usual case, with no choice in it
-                state = state.bind(term.id, slot.given)
+            if type(term) is Name and slot.given is not None and self._is_free(term.id, state):
+                state = state.bind(term.id, slot.given)  # the usual case, with no choice in it
                 continue
             rest = pairs[index + 1 :]
             for found in self.term(term, slot, state):
                 yield from self._all(rest, found) if rest else (found,)
             return
         yield state
+
+    def _is_free(self, name: str, state: State) -> bool:
+        return name not in state.bound and self._definition(name) is None
 
     def _pattern(self, call: Call, slot: Slot, state: State) -> Iterator[State]:
         """A named pattern has names of its own. What its parameters bound is then matched to the arguments."""

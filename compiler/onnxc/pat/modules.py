@@ -54,9 +54,10 @@ class Module:
 
 
 class Loader:
-    """Reads each file once."""
+    """Reads each file once. With `cached`, its parse tree is kept on disk."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, cached: bool = False) -> None:
+        self._cached = cached
         self._modules: dict[str, Module | None] = {}
 
     def file(self, file: Traversable) -> Module:
@@ -74,7 +75,7 @@ class Loader:
 
     def text(self, source: Source) -> Module:
         module = Module(source.path)
-        for item in parse(source):
+        for item in parse(source, cached=self._cached):
             if isinstance(item, Import):
                 available = self._import(item, module)
                 for name in item.names:

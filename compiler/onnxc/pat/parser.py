@@ -1,18 +1,14 @@
-"""Text to syntax tree."""
+"""Text to syntax tree, by way of a parse tree."""
 
 from __future__ import annotations
 
 import json
 import math
-from functools import cache
-from importlib.resources import files
 from typing import Any, TypeAlias
 
-import lark
-from lark import Token, Tree
-
-from onnxc.ir import DType, OnnxcError
+from onnxc.ir import DType
 from onnxc.pat.syntax import (
+    MOST_NESTING,
     Arm,
     Block,
     Call,
@@ -30,52 +26,24 @@ from onnxc.pat.syntax import (
     Source,
     Term,
 )
+from onnxc.pat.trees import Tree, cached_tree, fresh_tree
 from onnxc.rewrite.rule import Kind
 
 Item: TypeAlias = Import | Family | Block
 
 CONSTANTS: dict[str, Any] = {"none": None, "true": True, "false": False, "inf": math.inf, "nan": math.nan}
 CONSTANTS |= DType.__members__
-MOST_NESTING = 60
 _PREFIXES = {"-": "neg", "*": "spread"}
-_TERMINALS = {"_IS": "'='", "NAME": "a name", "NUMBER": "a number", "STRING": "a string", "$END": "the end of the file"}
 
 
-def parse(source: Source) -> list[Item]:
-    try:
-        tree = _parser().parse(source.text)
-    except lark.UnexpectedInput as error:
-        raise _syntax_error(source, error) from None
-    items: list[Item] = _Reader(source).read(tree, 0)
+class Token(str):
+    kind: str
+    at: Place
+
+
+def parse(source: Source, *, cached: bool = False) -> list[Item]:
+    items: list[Item] = _Reader(source).read(cached_tree(source) if cached else fresh_tree(source))
     return items
-
-
-@cache
-def _parser() -> lark.Lark:
-    grammar = files("onnxc.pat").joinpath("grammar.lark").read_text()
-    return lark.Lark(grammar, parser="lalr", propagate_positions=True)
-
-
-def _syntax_error(source: Source, error: lark.UnexpectedInput) -> OnnxcError:
-    if not isinstance(error, lark.UnexpectedToken):
-        start = error.pos_in_stream or 0
-        found = source.text[start]
-        remedy = 'close the string with " on the same line' if found == '"' else "see docs/language.md"
-        return Place(source, start, start + 1).error("pat-syntax", f"unexpected character {found!r}", remedy)
-    token = error.token
-    start = len(source.text.rstrip()) if token.type == "$END" else token.start_pos or 0
-    found = "end of the file" if token.type == "$END" else f"'{token}'"
-    expected = sorted(
-        _TERMINALS.get(name) or f"'{_parser().get_terminal(name).pattern.value}'"
-        for name in error.accepts or error.expected
-    )
-    if len(expected) > 12:  # any operator would do, so name only what ends the expression
-        expected = [word for word in expected if word.strip("'") in _CLOSERS] or expected
-    place = Place(source, start, start + len(token))
-    return place.error("pat-syntax", f"unexpected {found}", f"expected {', '.join(expected)}")
-
-
-_CLOSERS = frozenset([")", "]", "}", ",", "=>", "match", "require", "let", "when", "check", "a name", "a number"])
 
 
 class _Reader:
@@ -84,22 +52,23 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self.source = source
 
-    def read(self, tree: Any, depth: int) -> Any:
-        if not isinstance(tree, Tree):
-            return tree
-        at = Place(self.source, getattr(tree.meta, "start_pos", 0), getattr(tree.meta, "end_pos", 0))
-        if depth > MOST_NESTING:
-            raise at.error("pat-syntax", "the expression is nested too deeply", "name its parts with `let`")
-        return getattr(self, f"_{tree.data}")(at, *(self.read(child, depth + 1) for child in tree.children))
+    def read(self, tree: Tree) -> Any:
+        name, start, end, *children = tree
+        at = Place(self.source, start, end)
+        if name.islower():
+            return getattr(self, f"_{name}")(at, *[child and self.read(child) for child in children])
+        token = Token(self.source.text[start:end])
+        token.kind, token.at = name, at
+        return token
 
     def _word(self, token: Token) -> Name:
-        return Name(Place(self.source, token.start_pos or 0, token.end_pos or 0), str(token))
+        return Name(token.at, str(token))
 
     def _start(self, at: Place, *items: Item) -> list[Item]:
         return list(items)
 
     def _import_(self, at: Place, origin: Token, names: tuple[Name, ...]) -> Import:
-        is_file = origin.type == "STRING"
+        is_file = origin.kind == "STRING"
         return Import(at, _unquote(origin) if is_file else str(origin), is_file, names)
 
     def _family(self, at: Place, name: Token, members: tuple[Member, ...]) -> Family:

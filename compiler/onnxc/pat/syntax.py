@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.rewrite.rule import Kind
 
+MOST_NESTING = 60
+
 
 class Source(NamedTuple):
     path: str

@@ -7,19 +7,20 @@ committed only once all of it is legal.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
 from onnxc.ir import Graph, Node, OpDef, Value
+from onnxc.ir.types import kind_of
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
 from onnxc.rewrite.schema_body import schema_body
 from onnxc.rewrite.widening import Leeway, widen
-from onnxc.schema.signature import misfits
+from onnxc.schema.signature import form_of, misfits
 
 _MOST_SELF_RECURSION = 16
 _MOST_NESTING = 48
@@ -78,6 +79,7 @@ class Legalizer:
         self._decompose = decompose
         self._wanted: set[Value] = set()
         self._active: list[Rule] = []
+        self._relabellings: dict[Hashable, OpDef | None] = {}
         self._dead_ends = 0
         self.may_narrow = False
         self._widening = _Mechanism("widen_types", partial(self._in_other_types, Leeway.CHEAP))
@@ -164,18 +166,26 @@ class Legalizer:
 
     def _relabel_in_place(self, node: Node) -> bool:
         """The common case: no step on the way needs a rule, and the node fits as it is."""
-        op = node.op
-        goal = self.target.select(op.domain, op.name)
-        if goal is None or goal is op or self._user_rules.for_key(op.key):
-            return False
-        upward = goal.version > op.version
-        steps = self.registry.steps_between(op.domain, op.name, op.version, goal.version)
-        if any(step is None or step.needs_rule(upward=upward) for step in steps):
-            return False
-        if (not upward and node.has_attr_refs) or any(misfits(node, goal, self.registry.facts_of(op))):
+        key = form_of(node), *[value and kind_of(value.type) for value in (*node.inputs, *node.outputs)]
+        if key not in self._relabellings:
+            self._relabellings[key] = self._relabelling(node)
+        if (goal := self._relabellings[key]) is None:
             return False
         node.op = goal
         return self.is_legal(node)
+
+    def _relabelling(self, node: Node) -> OpDef | None:
+        op = node.op
+        goal = self.target.select(op.domain, op.name)
+        if goal is None or goal is op or self._user_rules.for_key(op.key):
+            return None
+        upward = goal.version > op.version
+        steps = self.registry.steps_between(op.domain, op.name, op.version, goal.version)
+        if any(step is None or step.needs_rule(upward=upward) for step in steps):
+            return None
+        if (not upward and node.has_attr_refs) or any(misfits(node, goal, self.registry.facts_of(op))):
+            return None
+        return goal
 
     def _is_wanted(self, value: Value) -> bool:
         return value.is_used or value in self._wanted

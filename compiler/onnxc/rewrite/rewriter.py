@@ -31,6 +31,8 @@ class Rewriter:
         """How many optional rewrites may still be made, for bisecting a bad one."""
         self.on_touch: Callable[[Node], None] = lambda node: None
         """Called for each node that is new, or whose neighbours changed."""
+        self.restructurings = 0
+        """How many replacements did more than respell one node, with results of the same types."""
         self._shared: dict[tuple[Any, ...], Value] = {}
 
     def record(self, rule: str, kind: Kind, path: str, detail: str = "") -> None:
@@ -40,6 +42,7 @@ class Rewriter:
         """Commit a plan. The old results live on with their names, and with their types unless `retype`."""
         graph = node.graph
         assert graph is not None
+        self.restructurings += not _respells(node, plan)
         self.insert_before(node, plan.nodes, stem=_stem(node))
         fresh = {value for new in plan.nodes for value in new.results}
         moved: dict[Value, Value] = {}
@@ -173,6 +176,12 @@ class Rewriter:
 def can_take_name(new: Value, old: Value) -> bool:
     """Whether `new` can become the graph output `old`, with no Identity between them."""
     return new.producer is not None and new.graph is old.graph and not (new.pinned or new.is_output)
+
+
+def _respells(node: Node, plan: Plan) -> bool:
+    if len(plan.nodes) != 1 or (new := plan.nodes[0]).op.key != node.op.key or new.subgraphs():
+        return False
+    return plan.results == new.outputs and [v and v.type for v in new.outputs] == [v and v.type for v in node.outputs]
 
 
 def _stem(node: Node) -> str:

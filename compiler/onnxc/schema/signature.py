@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, AttrRef, Node, OpDef, Param, Value
@@ -12,12 +12,25 @@ from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.schema.dialect import OpFacts
 
 _NO_SLOT = sys.maxsize
+_SPELT = (int, float, str, AttrRef)
 
 
 class Misfit(NamedTuple):
     code: str
     message: str
     hint: str = ""
+
+
+def form_of(node: Node) -> Hashable:
+    """Nodes of one form have the same misfits, types aside. Large graphs repeat a few forms."""
+    attrs = [(name, kind, _spelling(value)) for name, (kind, value, _) in node.attrs.items()]
+    return node.op, *map(bool, node.inputs), None, *map(bool, node.outputs), *attrs
+
+
+def _spelling(value: Any) -> Hashable:
+    if isinstance(value, list):
+        return tuple(map(_spelling, value))
+    return value if isinstance(value, _SPELT) else None
 
 
 def form_misfits(node: Node, op: OpDef) -> Iterator[Misfit]:

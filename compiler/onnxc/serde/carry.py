@@ -49,6 +49,8 @@ def set_text(target: Any, field: str, value: str) -> None:
 
 
 def set_texts(target: Any, field: str, values: list[str]) -> None:
+    if getattr(target, field) == values:
+        return
     target.ClearField(field)
     try:
         getattr(target, field).extend(values)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,7 @@ from onnxc.ir import (
 from onnxc.ir.model import FunctionId
 from onnxc.ir.ops import canonical_domain, op_key
 from onnxc.schema import Registry
+from onnxc.schema.signature import form_of
 from onnxc.serde.carried_fields import refuse_carried_external_data, training_names
 from onnxc.serde.carry import text
 from onnxc.serde.origins import GraphOrigin, ModelOrigin
@@ -100,6 +101,7 @@ class Lifter:
     opsets: dict[str, int]
     tensors: TensorLifter = field(default_factory=TensorLifter)
     local_functions: frozenset[FunctionId] = frozenset()
+    _versions: dict[Hashable, OpDef] = field(default_factory=dict)
 
     def graph(self, proto: GraphProto, outer: _Scope | None) -> Graph:
         graph, scope = Graph(text(proto.name)), _Scope(outer, outer.depth + 1 if outer else 0)
@@ -153,11 +155,7 @@ class Lifter:
                     scope.latest[value.name] = value
 
     def _node(self, proto: NodeProto, outputs: list[Value | None], scope: _Scope) -> Node:
-        domain, name, overload = (
-            canonical_domain(text(proto.domain)),
-            text(proto.op_type),
-            text(proto.overload),
-        )
+        domain, name, overload = canonical_domain(text(proto.domain)), text(proto.op_type), text(proto.overload)
         inputs = [scope.read(text(read)) if read else None for read in proto.input]
         attrs = {text(entry.name): self._attribute(entry, scope) for entry in proto.attribute}
         opset = self.opsets.get(domain)
@@ -168,7 +166,10 @@ class Lifter:
         node = Node(op, inputs, attrs, outputs, text(proto.name))
         node.overload, node.origin = overload, proto
         if not is_call:
-            node.op = best_version(node, opset, self.registry)
+            form = form_of(node)
+            if (version := self._versions.get(form)) is None:
+                version = self._versions[form] = best_version(node, opset, self.registry)
+            node.op = version
         if len(attrs) != len(proto.attribute):
             remedy = "remove one; which was meant cannot be told"
             raise OnnxcError(Diagnostic("duplicate-attribute", "an attribute is given twice", node.path, remedy))
@@ -185,6 +186,8 @@ class Lifter:
             return Attribute(kind, content, proto)
         if kind is AttrKind.INTS or kind is AttrKind.FLOATS:
             return Attribute(kind, content[:], proto)
+        if kind is AttrKind.TENSOR:
+            return Attribute(kind, self.tensors.dense(content), proto)
         lifters: dict[AttrKind, Callable[[Any], Any]] = {
             AttrKind.STRING: text,
             AttrKind.TENSOR: self.tensors.dense,

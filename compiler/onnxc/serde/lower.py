@@ -26,8 +26,11 @@ from onnxc.serde.origins import REBUILT, TENSOR_CONTENT, GraphOrigin
 from onnxc.serde.tensor_protos import ProtoTensor, StoreBytes, lower_sparse, lower_tensor, store_inline
 from onnxc.serde.type_protos import lower_type
 
-_MAY_HOLD_WEIGHTS = (AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.GRAPH, AttrKind.GRAPHS)
-_SPARSE = (AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS)
+_HOLDS_MESSAGES = frozenset({
+    AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.GRAPH, AttrKind.GRAPHS, AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS,
+})  # fmt: skip
+_TINY = 16
+"""No lowerer stores a tensor of this many elements elsewhere, or leaves it out."""
 
 
 def lower(model: Model, store: StoreBytes = store_inline) -> ModelProto:
@@ -98,20 +101,35 @@ class Lowerer:
         self._value_info(body, body.origin or GraphOrigin(), set(), proto.value_info)
 
     def node(self, node: Node, proto: NodeProto) -> NodeProto:
-        if (source := node.origin) is not None:
-            if source.attribute:
-                carry(source, proto, REBUILT["NodeProto"])
-            else:
-                proto.CopyFrom(source)
+        source = node.origin
+        is_copied = source is not None and self._keeps_attributes(node, source)
+        if is_copied:
+            proto.CopyFrom(source)
+        elif source is not None:
+            carry(source, proto, REBUILT["NodeProto"])
         set_text(proto, "op_type", node.op.name)
         set_text(proto, "name", node.name)
         set_text(proto, "overload", node.overload)
         self._domain(proto, node.op.domain)
         set_texts(proto, "input", [value.name if value else "" for value in node.inputs])
         set_texts(proto, "output", [value.name if value else "" for value in node.outputs])
-        for name, attribute in node.attrs.items():
+        for name, attribute in () if is_copied else node.attrs.items():
             self._attribute(name, attribute, proto.attribute.add())
         return proto
+
+    def _keeps_attributes(self, node: Node, source: NodeProto) -> bool:
+        """Whether each is as it was lifted, and holds nothing that has to be lowered."""
+        sources = source.attribute
+        if len(sources) != len(node.attrs):
+            return False
+        for index, (name, (kind, value, origin)) in enumerate(node.attrs.items()):
+            if origin is not sources[index] or name != origin.name:
+                return False
+            if kind in _HOLDS_MESSAGES and not (
+                type(value) is ProtoTensor and value.payload is None and value.proto is origin.t and value.size <= _TINY
+            ):
+                return False
+        return True
 
     def _attribute(self, name: str, attribute: Attribute, proto: AttributeProto) -> None:
         kind, value, source = attribute
@@ -122,7 +140,7 @@ class Lowerer:
                 set_text(proto, "ref_attr_name", value.name)
             else:
                 self._content(kind, value, proto)
-        elif not is_reference and (kind in _MAY_HOLD_WEIGHTS or kind in _SPARSE):
+        elif not is_reference and kind in _HOLDS_MESSAGES:
             carry(source, proto, {ATTRIBUTE_FIELDS[kind], *REBUILT["AttributeProto"]})
             self._content(kind, value, proto)
         else:

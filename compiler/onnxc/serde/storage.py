@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +65,14 @@ class FileRange:
 
     def read(self) -> bytes:
         return b"".join(self.chunks(self.length))
+
+    def read_pieces(self, starts: Iterable[int], size: int) -> bytes:
+        pieces = []
+        with self.file.opened() as stream:
+            for start in starts:
+                stream.seek(self.offset + start)
+                pieces.append(stream.read(size))
+        return b"".join(pieces)
 
 
 class Placeholders:

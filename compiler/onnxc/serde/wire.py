@@ -93,7 +93,9 @@ def _delimited_fields(buffer: Buffer, position: int, end: int) -> Iterator[Field
     open_groups = 0
     while position < end:
         start = position
-        key, position = _read_varint(buffer, position, end, 32)
+        key, position = buffer[start], start + 1
+        if key >= 0x80:
+            key, position = _read_varint(buffer, start, end, 32)
         wire_type = key & 7
         if wire_type == DELIMITED:
             length, body = _read_varint(buffer, position, end, 32)

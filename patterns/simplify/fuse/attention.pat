@@ -28,7 +28,6 @@ define widened(mask, q, kt) {
 }
 
 define attend(q, kt, v, mask, is_guarded, scale) {
-  require has_op("Attention") and opset() in [23, 24] else "onnxruntime has no Attention at this opset"
   require dtype(q) in [f32, f16] else "onnxruntime has no Attention for this type"
   require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
   require shape(kt)[:2] == shape(q)[:2] and shape(v)[:2] == shape(q)[:2] else "batches or heads broadcast"
@@ -45,6 +44,7 @@ rewrite fuse_attention {
   match scores = scaled(product, times) | divided(product, over) | product
   match p = Softmax(Add(scores, mask) | scores, axis=-1)
   match MatMul(p | Where(IsNaN(p), const fill, p), v)
+  require has_op("Attention") and opset() in [23, 24] else "onnxruntime has no Attention at this opset"
   require fill == none or (is_one_number(fill, p) and item(fill) == 0) else "NaN becomes something other than 0"
   require mask == none or broadcasts_into(mask, product) else "the mask widens the scores"
   => attend(q, kt, v, mask, fill != none, item(inner or 1.0) * item(times or 1.0) / item(over or 1.0))

@@ -18,7 +18,13 @@ SIDE = 512
 @pytest.fixture
 def reads(monkeypatch):
     """The length of each range that is read into memory."""
-    lengths, read = [], FileRange.read
+    lengths, read, read_pieces = [], FileRange.read, FileRange.read_pieces
+
+    def pieces(self, starts, size):
+        lengths.append(len(starts) * size)
+        return read_pieces(self, starts, size)
+
+    monkeypatch.setattr(FileRange, "read_pieces", pieces)
     monkeypatch.setattr(FileRange, "read", lambda self: lengths.append(len(self)) or read(self))
     return lengths
 
