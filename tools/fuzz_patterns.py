@@ -5,6 +5,7 @@ python -m tools.fuzz_patterns [COUNT]
 
 from __future__ import annotations
 
+import argparse
 import random
 import re
 import sys
@@ -55,6 +56,8 @@ def fuzz(count: int) -> Counter[str]:
 
 
 if __name__ == "__main__":
-    result = fuzz(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", nargs="?", type=int, default=20_000)
+    result = fuzz(parser.parse_args().count)
     print(dict(result))
     sys.exit(set(result) != {"loaded", "located error"})

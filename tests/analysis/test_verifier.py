@@ -40,10 +40,7 @@ def errors(proto):
         (f"{VECTOR} {{ y = local.F(x, x) }} {FUNCTION} F (a) => (b) {{ b = Neg(a) }}", "bad-call"),
         (f"{CALL} F (a, c) => (b) {{ b = Add(a, c) }}", "missing-input"),
         (f"{CALL} F (a) => (b) {{ b = local.F(a) }}", "recursive-function"),
-        (
-            f"{CALL} F <t> (a) => (b) {{ b = Cast <to: int = @t> (a) }}",
-            "missing-attribute",
-        ),
+        (f"{CALL} F <t> (a) => (b) {{ b = Cast <to: int = @t> (a) }}", "missing-attribute"),
         (f"{VECTOR} {{ y = Elu <alpha: float = @a> (x) }}", "bad-reference"),
         (
             f"g (float[3] x, bool c) => (y) {{ y, z = If (c) <then_branch={BRANCH}, else_branch={BRANCH}> }}",

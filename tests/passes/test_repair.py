@@ -140,11 +140,7 @@ def test_mends(case):
         (f"{VECTOR} {{ y = HardSwish(x) }}", 11, 14),
         ("g (float[2,3] x) => (float[2,3] y) { y = Softmax <axis=-2> (x) }", 10, 11),
         (f"{DOUBLED} {{ y = Upsample(x, s) }}", 13, 9),
-        (
-            f'{DOUBLED} {{ y = Resize <mode="linear"> (x, s) }}',
-            13,
-            10,
-        ),
+        (f'{DOUBLED} {{ y = Resize <mode="linear"> (x, s) }}', 13, 10),
         ('g (float[3] x) => (float[5] y) <int64[2] p = {1,1}> { y = Pad <mode="wrap"> (x, p) }', 13, 19),
         ("g (float[1,1,2,4] x) => (float[1,1,2,4] y) { y = Attention(x, x, x) }", 18, 23),
         ("g (int32[3] x) => (int32[3] y) { y = Relu(x) }", 13, 14),
@@ -193,14 +189,8 @@ def test_keeps_an_op_that_the_target_opset_has():
         ("g (int64[3] x, uint64[3] z) => (int64[3] y) { y = Add(x, z) }", "type-mismatch"),
         ("g (int64[3] x) => (int64[3] y) { y = Not(x) }", "type-not-allowed"),
         ("g (float[4] x) => (float[?] y) <float[1] i = {1.5}> { y = Gather(x, i) }", "type-not-allowed"),
-        (
-            "g (float[1,2,4] x) => (float[1,2,4] y) { y = Attention(x, x, x, x) }",
-            "ambiguous-op",
-        ),
-        (
-            '<ir_version: 8, opset_import: ["other" : 1]> ' + VECTOR + " { y = Softmax(x) }",
-            "missing-import",
-        ),
+        ("g (float[1,2,4] x) => (float[1,2,4] y) { y = Attention(x, x, x, x) }", "ambiguous-op"),
+        ('<ir_version: 8, opset_import: ["other" : 1]> ' + VECTOR + " { y = Softmax(x) }", "missing-import"),
         ("g (string[3] x) => (string[3] y) { y = StringConcat(x, x) }", "wrong-op-version"),
     ],
 )

@@ -9,23 +9,7 @@ from typing import Any
 
 from tools.fuzz.arithmetic import combine
 from tools.fuzz.movement import unsqueeze
-from tools.fuzz.scope import (
-    F32,
-    FLOATS,
-    I8,
-    I64,
-    ONE,
-    U8,
-    Dim,
-    Recipe,
-    Scope,
-    Value,
-    each,
-    need,
-    rounded,
-    shaped,
-    size,
-)
+from tools.fuzz.scope import F32, FLOATS, I8, I64, ONE, U8, Dim, Recipe, Scope, Value, each, need, rounded, shaped, size
 
 
 def product(x: Value, y: Value, terms: int, shape: Sequence[Dim]) -> Value:
@@ -210,12 +194,5 @@ def other_layer(s: Scope) -> None:
             s.op(op, x, w, r, like=shaped(rounded(x, 1), [x.shape[0], ONE, x.shape[1], (2, 2)]), hidden_size=2)
 
 
-RECIPES: dict[Recipe, int] = {
-    matmul: 5,
-    gemm: 3,
-    einsum: 1,
-    conv: 6,
-    pool: 3,
-    norm: 4,
-}
+RECIPES: dict[Recipe, int] = {matmul: 5, gemm: 3, einsum: 1, conv: 6, pool: 3, norm: 4}
 RECIPES |= {resize: 3, other_layer: 4}

@@ -18,6 +18,14 @@ from tools.fuzz.generator import OPSETS, Sample
 
 TESTED = [name for name in PASSES if name != "apply-patterns"]  # which runs only a user's rules
 _MAY_REFUSE = ("cannot-adapt", "cannot-decompose", "no-kernel", "type-too-new")
+_COMPOSITE = frozenset({
+    "BatchNormalization", "CastLike", "Celu", "Clip", "CumSum", "DepthToSpace", "Einsum", "Elu", "GatherElements",
+    "GatherND", "Gelu", "Gemm", "GreaterOrEqual", "GroupNormalization", "HardSigmoid", "HardSwish",
+    "InstanceNormalization", "LayerNormalization", "LeakyRelu", "LessOrEqual", "LogSoftmax", "LpNormalization", "Mean",
+    "Mish", "Mod", "OneHot", "PRelu", "RMSNormalization", "Range", "ReduceL1", "ReduceL2", "ReduceLogSumExp",
+    "ReduceSumSquare", "Resize", "Round", "Selu", "Shrink", "Sign", "Softmax", "Softplus", "Softsign", "Sum", "Swish",
+    "ThresholdedRelu", "Trilu", "Where",
+})  # fmt: skip
 
 
 class Outcome(StrEnum):
@@ -151,55 +159,3 @@ def _false_claim(
             if claimed != size or len(dims) != array.ndim:
                 return f"recorded as {onnx.helper.printable_type(info.type)}, but is {list(array.shape)}: '{info.name}'"
     return None
-
-
-_COMPOSITE = frozenset(
-    [
-        "BatchNormalization",
-        "CastLike",
-        "Celu",
-        "Clip",
-        "CumSum",
-        "DepthToSpace",
-        "Einsum",
-        "Elu",
-        "GatherElements",
-        "GatherND",
-        "Gelu",
-        "Gemm",
-        "GreaterOrEqual",
-        "GroupNormalization",
-        "HardSigmoid",
-        "HardSwish",
-        "InstanceNormalization",
-        "LayerNormalization",
-        "LeakyRelu",
-        "LessOrEqual",
-        "LogSoftmax",
-        "LpNormalization",
-        "Mean",
-        "Mish",
-        "Mod",
-        "OneHot",
-        "PRelu",
-        "RMSNormalization",
-        "Range",
-        "ReduceL1",
-        "ReduceL2",
-        "ReduceLogSumExp",
-        "ReduceSumSquare",
-        "Resize",
-        "Round",
-        "Selu",
-        "Shrink",
-        "Sign",
-        "Softmax",
-        "Softplus",
-        "Softsign",
-        "Sum",
-        "Swish",
-        "ThresholdedRelu",
-        "Trilu",
-        "Where",
-    ]
-)

@@ -97,10 +97,7 @@ class Compilation:
             total.declined |= outcome.declined
         refusals = [
             Diagnostic(
-                rule.name.replace("_", "-"),
-                str(reason),
-                node.path,
-                "correct the node, or export the model again",
+                rule.name.replace("_", "-"), str(reason), node.path, "correct the node, or export the model again"
             )
             for node, reasons in total.declined.items()
             for rule, reason in reasons

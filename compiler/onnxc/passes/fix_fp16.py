@@ -47,13 +47,7 @@ def _fix(compilation: Compilation) -> None:
 def _measure(compilation: Compilation) -> dict[Value, Range]:
     """On a copy that is float32 throughout, where no overflow hides the next."""
     root = compilation.model.graph
-    units = Units(
-        root,
-        DType.f16,
-        DType.f32,
-        compilation.infer().constants,
-        {*root.inputs, *root.outputs},
-    )
+    units = Units(root, DType.f16, DType.f32, compilation.infer().constants, {*root.inputs, *root.outputs})
     copy, twins = retyped_copy(compilation, units, {unit for unit in units if not unit.obstacle})
     if (trials := Trials.if_possible(compilation, copy)) is None:
         return {}
@@ -79,10 +73,5 @@ def _lift(compilation: Compilation, hazards: Hazards) -> None:
     for value in root.outputs:
         if element_type(value.type) is DType.f16 and (misfit := hazards.misfit(value, may_vanish=True)):
             message = f"output {misfit}, or nearly so"
-            compilation.warn(
-                "output-range",
-                message,
-                root.path,
-                "export the model with that output in float32",
-            )
+            compilation.warn("output-range", message, root.path, "export the model with that output in float32")
     retype(units, moving, compilation.rewriter, compilation.target())

@@ -69,12 +69,7 @@ def _op_ref(name: str, version: int | None) -> OpRef:
 
 class Evaluator:
     def __init__(
-        self,
-        scope: Scope,
-        bound: Mapping[str, Any],
-        site: Site,
-        builder: Builder,
-        matched: Sequence[Node] = (),
+        self, scope: Scope, bound: Mapping[str, Any], site: Site, builder: Builder, matched: Sequence[Node] = ()
     ) -> None:
         self.scope = scope
         self.bound = dict(bound)

@@ -152,11 +152,7 @@ class Rewriter:
         tensor = value.tensor
         assert tensor is not None
         small = isinstance(tensor, Tensor) and tensor.size <= _SHARED_CONSTANT_SIZE
-        key = (
-            graph,
-            tensor.type,
-            tensor.numpy().tobytes() if small and value.dtype != DType.string else value,
-        )
+        key = (graph, tensor.type, tensor.numpy().tobytes() if small and value.dtype != DType.string else value)
         twin = self._shared.get(key)
         if twin is None or twin.owner is not graph or twin.type != tensor.type:
             twin = self._shared[key] = Value(self.model.value_names.fresh(hint), tensor=tensor)

@@ -7,18 +7,7 @@ from typing import Any
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
-from onnxc.ir import (
-    Attribute,
-    AttrKind,
-    AttrRef,
-    Function,
-    Graph,
-    Model,
-    Node,
-    SparseTensor,
-    Tensor,
-    Value,
-)
+from onnxc.ir import Attribute, AttrKind, AttrRef, Function, Graph, Model, Node, SparseTensor, Tensor, Value
 from onnxc.ir.ops import canonical_domain
 from onnxc.serde.carry import carry, raw, set_text, set_texts, text
 from onnxc.serde.lift import ATTRIBUTE_FIELDS

@@ -105,11 +105,7 @@ def lower_tensor(tensor: Tensor, proto: TensorProto, store: StoreBytes = store_i
     if tensor.dtype is DType.string:
         proto.string_data.extend(item if isinstance(item, bytes) else raw(item) for item in array.flat)
     else:
-        store(
-            proto,
-            array.tobytes() if tensor.dtype.bits >= 8 else numpy_helper.from_array(array).raw_data,
-            False,
-        )
+        store(proto, array.tobytes() if tensor.dtype.bits >= 8 else numpy_helper.from_array(array).raw_data, False)
     return proto
 
 

@@ -11,8 +11,7 @@ IMAGE = "g (float[n,4,6,6] x) => (float[n,?,?,?] y)"
 
 @pytest.mark.parametrize("opset", [7, 11, 18])
 @pytest.mark.parametrize(
-    ("op", "group", "shape"),
-    [("Conv", 1, (4, 4, 3, 3)), ("Conv", 4, (4, 1, 3, 3)), ("ConvTranspose", 2, (4, 2, 3, 3))],
+    ("op", "group", "shape"), [("Conv", 1, (4, 4, 3, 3)), ("Conv", 4, (4, 1, 3, 3)), ("ConvTranspose", 2, (4, 2, 3, 3))]
 )
 def test_a_norm_folds_into_each_group(op, group, shape, opset):
     text = f"{IMAGE} {{ t = {op}<group={group}>(x, w) y = BatchNormalization<epsilon=0.1>(t, g, b, m, v) }}"
@@ -87,8 +86,7 @@ def test_float16_weights_that_would_overflow_stay():
 
 
 @pytest.mark.parametrize(
-    ("attributes", "left"),
-    [("", "Conv"), ("<pads=[1,1,1,1]>", "Add Conv"), ('<auto_pad="SAME_UPPER">', "Add Conv")],
+    ("attributes", "left"), [("", "Conv"), ("<pads=[1,1,1,1]>", "Add Conv"), ('<auto_pad="SAME_UPPER">', "Add Conv")]
 )
 def test_a_bias_before_a_conv_folds_only_without_padding(attributes, left):
     proto = weighted(f"{IMAGE} {{ t = Add(x, c) y = Conv{attributes}(t, w, b) }}", w=(4, 4, 3, 3), b=(4,), c=(4, 1, 1))

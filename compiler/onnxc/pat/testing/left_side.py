@@ -22,13 +22,7 @@ class LeftSide:
     """`choices` picks a branch at each `a | b` of the pattern, in the order that they are met."""
 
     def __init__(
-        self,
-        scope: Scope,
-        case: Case,
-        opsets: dict[str, int],
-        registry: Registry,
-        choices: list[int],
-        size: int,
+        self, scope: Scope, case: Case, opsets: dict[str, int], registry: Registry, choices: list[int], size: int
     ) -> None:
         self.case = case
         self.model = Model(Graph("check"), dict(opsets), 4)
