@@ -135,7 +135,8 @@ def written_attention(s: Scope) -> None:
     if s.chance():
         length = min(q.shape[2]) if len(set(q.shape[2])) == 1 else 1
         scores = s.op("Add", scores, s.weight(F32, s.one_of([length], [length, length], [2, 1, length], [1])))
-    weights = s.op("Softmax", scores, like=rounded(scores, 1), axis=s.one_of(-1, -1, 3, 2))
+    axis = s.one_of(-1, -1, 3, 2)
+    weights = s.op("Softmax", scores, like=rounded(scores, 1), axis=axis if s.opset >= 11 else axis % 4)
     y = _permuted(s, s.op("MatMul", weights, v, like=shaped(v, q.shape)), 0, 2, 1, 3)
     s.op("Reshape", y, like=shaped(y, [*x.shape[:2], (8, 8)]), shape=[0, 0, 8])
 
