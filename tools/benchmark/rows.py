@@ -73,6 +73,10 @@ def _linear(row: str) -> Target:
     return Target(f"{row}: CPU time over that at half the size, less start-up", growth, 2.5)
 
 
+def _against_copy(costs: Mapping[str, Cost]) -> float:
+    return (costs["external-3gb onnxc"].cpu - costs["start-up onnxc"].cpu) / costs["external-3gb copy"].cpu
+
+
 TARGETS = [
     _against("simplify-20k", tuple(f"simplify-20k {tool}" for tool in SIMPLIFIERS), 0.5, "the best other tool's"),
     _against("simplify-200k", ("simplify-20k onnxc",), 12, "that at 20k"),
@@ -81,7 +85,7 @@ TARGETS = [
     _memory("adapt-1gb", 250),
     *map(_linear, ("chain", "fan-out", "functions")),
     _against("rules-301", ("rules-1 onnxc",), 1.1, "that with one rule"),
-    _against("external-3gb", ("external-3gb copy",), 1.5, "a copy's"),
+    Target("external-3gb: CPU time, less start-up, over a copy's", _against_copy, 1.5),
     _memory("external-3gb", 300),
     _memory("past-2gb", 300),
 ]

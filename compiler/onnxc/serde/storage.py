@@ -14,7 +14,8 @@ from typing import IO
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.schema.text_files import unreadable
 
-CHUNK = 4 << 20
+CHUNK = 1 << 18
+"""Small enough to stay in the processor's cache between the read and the write."""
 LAZY_BYTES = 4096
 """Smaller tensors cost less to parse than to track."""
 
