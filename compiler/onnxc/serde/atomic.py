@@ -8,8 +8,20 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, TypeAlias
 
 from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.serde.storage import FileRange
+
+Chunks: TypeAlias = Iterable[bytes | FileRange]
+
+
+def write_chunks(stream: IO[bytes], chunks: Chunks) -> None:
+    for chunk in chunks:
+        if isinstance(chunk, FileRange):
+            chunk.copy_to(stream)
+        else:
+            stream.write(chunk)
 
 
 def is_stream(path: Path) -> bool:
@@ -17,20 +29,18 @@ def is_stream(path: Path) -> bool:
     return (path.exists() and not path.is_file()) or str(path).startswith(("/dev/fd/", "/dev/std", "/proc/"))
 
 
-def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+def write_atomically(path: Path, chunks: Chunks) -> None:
     """A symbolic link is replaced and not followed, since it may lead into a shared cache."""
     with reporting_failure(path):
         if is_stream(path):
             with path.open("wb") as stream:
-                stream.writelines(chunks)
+                write_chunks(stream, chunks)
             return
         with _staged(path, chunks) as temporary:
             temporary.replace(path)
 
 
-def write_pair(
-    path: Path, data_path: Path, model_naming: Callable[[str], bytes], data: Callable[[], Iterable[bytes]]
-) -> None:
+def write_pair(path: Path, data_path: Path, model_naming: Callable[[str], bytes], data: Callable[[], Chunks]) -> None:
     """Write a model and its data so that, at every moment, the model on disk and the file it names belong together."""
     with (
         reporting_failure(path),
@@ -91,13 +101,13 @@ def _undone_unless_renamed(model: Path, data: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _staged(path: Path, chunks: Iterable[bytes], durable: bool = False) -> Iterator[Path]:
+def _staged(path: Path, chunks: Chunks, durable: bool = False) -> Iterator[Path]:
     """A complete temporary file beside `path`. It is removed on leaving, unless it has been renamed."""
     temporary = path.with_name(f".onnxc-{secrets.token_hex(6)}.tmp")
     replaces = path.exists()
     try:
         with temporary.open("xb") as stream:
-            stream.writelines(chunks)
+            write_chunks(stream, chunks)
             stream.flush()
             if durable or replaces:  # otherwise a power cut could lose nothing, and syncing is slow
                 os.fsync(stream.fileno())

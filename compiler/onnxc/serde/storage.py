@@ -6,7 +6,7 @@ import os
 import secrets
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -63,6 +63,19 @@ class FileRange:
                     raise self.file.changed()
                 left -= len(chunk)
                 yield chunk
+
+    def copy_to(self, target: IO[bytes]) -> None:
+        """Within the kernel, where the system and the two files allow it. A true fault recurs in the plain copy."""
+        done = 0
+        if self.length >= CHUNK and hasattr(os, "copy_file_range"):
+            target.flush()
+            with self.file.opened() as source, suppress(OSError):
+                while step := os.copy_file_range(
+                    source.fileno(), target.fileno(), self.length - done, self.offset + done
+                ):
+                    done += step
+        if done < self.length:
+            target.writelines(FileRange(self.file, self.offset + done, self.length - done).chunks())
 
     def read(self) -> bytes:
         return b"".join(self.chunks(self.length))

@@ -6,7 +6,6 @@ import bisect
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -16,7 +15,7 @@ from onnx import TensorProto
 from onnxc.diagnostics import raise_errors
 from onnxc.ir import ArrayTensor, Diagnostic, DType, Model, OnnxcError, Severity, Tensor, limits
 from onnxc.serde import formats, wire
-from onnxc.serde.atomic import is_stream, reporting_failure, write_atomically, write_pair
+from onnxc.serde.atomic import is_stream, reporting_failure, write_atomically, write_chunks, write_pair
 from onnxc.serde.carry import carry, set_text
 from onnxc.serde.lower import Lowerer, lower
 from onnxc.serde.origins import TENSOR_CONTENT, ModelOrigin
@@ -62,20 +61,15 @@ def write_model(
                 raise _refusal("the model is over 2 GB, which one protobuf file cannot hold", "drop --inline-data")
             return _write_external(model, path)
         if isinstance(target, Path):
-            write_atomically(target, _chunks(pieces))
+            write_atomically(target, pieces)
         else:
-            target.writelines(_chunks(pieces))
+            write_chunks(target, pieces)
             target.flush()
         return Written(size)
 
 
 def _refusal(message: str, remedy: str) -> OnnxcError:
     return OnnxcError(Diagnostic("cannot-store-data", message, remedy=remedy))
-
-
-def _chunks(pieces: Iterable[bytes | FileRange]) -> Iterator[bytes]:
-    for piece in pieces:
-        yield from piece.chunks() if isinstance(piece, FileRange) else (piece,)
 
 
 def _inline(model: Model) -> Pieces:
@@ -160,7 +154,7 @@ def _write_external(model: Model, path: Path | None) -> Written:
         def naming(name: str) -> bytes:
             return serialized if name == data_path.name else _ExternalLowerer(name).model(model).SerializeToString()
 
-        write_pair(path, data_path, naming, lambda: _chunks(lowerer.data))
+        write_pair(path, data_path, naming, lambda: lowerer.data)
     unused = [file for file in old_files if in_place and file != data_path.resolve()]
     message, remedy = "the model no longer uses this data file", "delete it, unless another model does"
     notes = [Diagnostic("data-file-left", message, str(file), remedy, Severity.NOTE) for file in unused]
