@@ -4,6 +4,7 @@ import os
 import numpy as np
 import pytest
 
+from onnxc import OnnxcError
 from onnxc.serde.atomic import write_atomically, write_chunks
 from onnxc.serde.storage import CHUNK, DataFile, FileRange
 
@@ -33,3 +34,10 @@ def test_a_copy_that_the_kernel_gives_up_halfway_is_finished(chunks, tmp_path, m
     monkeypatch.setattr(os, "copy_file_range", partly, raising=False)
     write_atomically(tmp_path / "out", chunks)
     assert (tmp_path / "out").read_bytes() == EXPECTED
+
+
+def test_a_piece_past_the_end_of_the_file_is_an_error(write):
+    beyond = FileRange(DataFile(write("data", DATA)), len(DATA) - 8, 16)
+    assert beyond.read_pieces([0, 4], 4) == DATA[-8:]
+    with pytest.raises(OnnxcError, match="changed"):
+        beyond.read_pieces([0, 6], 4)

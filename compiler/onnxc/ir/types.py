@@ -93,3 +93,10 @@ def dtype_of_kind(kind: str) -> DType | None:
 
 def _show(part: object) -> str:
     return "?" if part is None else str(part)
+
+
+def dtype_within(type_: Type | None) -> DType | None:
+    """The element type of a tensor, or of those in a sequence or an optional."""
+    while isinstance(type_, SequenceType | OptionalType):
+        type_ = type_.element
+    return type_.dtype if isinstance(type_, TensorType) else None

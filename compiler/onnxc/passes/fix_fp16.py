@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from onnxc.ir import DType, Node, Value
+from onnxc.ir.types import dtype_within
 from onnxc.passes.compilation import Compilation
 from onnxc.passes.float16.functions import inline_all
 from onnxc.passes.float16.hazards import Hazards
@@ -11,13 +12,13 @@ from onnxc.passes.float16.trials import Trials, report_ranges, retyped_copy
 from onnxc.rewrite.precision import Units, fewest_casts, retype
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.ranges import Range
-from onnxc.runtime.rounding import element_type, narrow_types
+from onnxc.runtime.rounding import narrow_types
 from onnxc.runtime.snapshot import Snapshot
 
 
 def run(compilation: Compilation) -> None:
     model = compilation.model
-    if DType.f16 not in (*narrow_types(model), *(element_type(v.declared) for g in model.graphs() for v in g.values())):
+    if DType.f16 not in (*narrow_types(model), *(dtype_within(v.declared) for g in model.graphs() for v in g.values())):
         message = "the model holds no float16, so fix-fp16 has nothing to do"
         compilation.note("no-float16", message, remedy="to convert it, run convert-fp16")
     elif not model.functions or _needs_fixing(compilation):
@@ -71,7 +72,7 @@ def _lift(compilation: Compilation, hazards: Hazards) -> None:
         ops = ", ".join(dict.fromkeys(node.op.key for node in nodes))
         compilation.rewriter.record("lift", Kind.REPAIR, nodes[0].path, f"{ops} computed in f32: {reason}")
     for value in root.outputs:
-        if element_type(value.type) is DType.f16 and (misfit := hazards.misfit(value, may_vanish=True)):
+        if dtype_within(value.type) is DType.f16 and (misfit := hazards.misfit(value, may_vanish=True)):
             message = f"output {misfit}, or nearly so"
             compilation.warn("output-range", message, root.path, "export the model with that output in float32")
     retype(units, moving, compilation.rewriter, compilation.target())

@@ -1,4 +1,4 @@
-"""Parse trees, and a cache of them on disk: parsing the built-in rules would be most of a small compile's time."""
+"""Parse trees, and a cache of them on disk: parsing the built-in rules would be much of a small compile's time."""
 
 from __future__ import annotations
 

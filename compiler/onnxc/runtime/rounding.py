@@ -26,6 +26,7 @@ from onnxc.ir import (
     Type,
     Value,
 )
+from onnxc.ir.types import dtype_within
 from onnxc.runtime.workbench import Workbench
 
 NARROW = (DType.f16, DType.bf16)
@@ -33,12 +34,6 @@ NARROW = (DType.f16, DType.bf16)
 _TYPE_ATTRIBUTES = frozenset({
     "compute_type", "dtype", "output_datatype", "output_dtype", "precision", "softmax_precision", "stash_type", "to",
 })  # fmt: skip
-
-
-def element_type(type_: Type | None) -> DType | None:
-    while isinstance(type_, SequenceType | OptionalType):
-        type_ = type_.element
-    return type_.dtype if isinstance(type_, TensorType) else None
 
 
 def narrow_types(model: Model) -> list[DType]:
@@ -49,7 +44,7 @@ def narrow_types(model: Model) -> list[DType]:
 
 def _mentioned_types(model: Model) -> Iterator[Any]:
     for graph in model.graphs():
-        yield from (element_type(value.type) for value in (*graph.inputs, *graph.initializers))
+        yield from (dtype_within(value.type) for value in (*graph.inputs, *graph.initializers))
         for node in graph:
             is_call = model.callee(node) is not None  # whose attributes may have any name
             for name, (kind, value, _) in node.attrs.items():

@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from onnxc.ir import Attribute, DType, Model, Value
+from onnxc.ir.types import dtype_within
 from onnxc.runtime.execute import Feeds, UnsupportedError
-from onnxc.runtime.rounding import NARROW, convert, element_type, narrow_types, round_results, widen
+from onnxc.runtime.rounding import NARROW, convert, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.runtime.workbench import Workbench
 from onnxc.schema import Registry
@@ -57,7 +58,7 @@ class Runner:
         if self.is_random:  # a new session starts its generators afresh
             self.close()
         return {
-            name: convert(result, dtype) if (dtype := element_type(type_)) in NARROW else result
+            name: convert(result, dtype) if (dtype := dtype_within(type_)) in NARROW else result
             for (name, type_), result in zip(self.outputs, results)
         }
 
@@ -112,7 +113,7 @@ class Loaded:
     """A session, with the files that it reads."""
 
     def __init__(self, runner: Runner, snapshot: Snapshot) -> None:
-        self._dtypes = {name: element_type(type_) for name, type_ in runner.inputs.items()}
+        self._dtypes = {name: dtype_within(type_) for name, type_ in runner.inputs.items()}
         self._widens = runner.emulates
         self._snapshot = snapshot
         self._session = snapshot.session()

@@ -166,14 +166,19 @@ class Lifter:
         node = Node(op, inputs, attrs, outputs, text(proto.name))
         node.overload, node.origin = overload, proto
         if not is_call:
-            form = form_of(node)
-            if (version := self._versions.get(form)) is None:
-                version = self._versions[form] = best_version(node, opset, self.registry)
-            node.op = version
+            node.op = self._version(node, opset)
         if len(attrs) != len(proto.attribute):
             remedy = "remove one; which was meant cannot be told"
             raise OnnxcError(Diagnostic("duplicate-attribute", "an attribute is given twice", node.path, remedy))
         return node
+
+    def _version(self, node: Node, opset: int | None) -> OpDef:
+        if not node.op.known:  # each has a definition of its own, so no form would recur
+            return best_version(node, opset, self.registry)
+        form = form_of(node)
+        if form not in self._versions:
+            self._versions[form] = best_version(node, opset, self.registry)
+        return self._versions[form]
 
     def _attribute(self, proto: AttributeProto, scope: _Scope) -> Attribute:
         kind = _KINDS.get(proto.type) or _kind_by_content(proto)

@@ -86,6 +86,8 @@ class FileRange:
             for start in starts:
                 stream.seek(self.offset + start)
                 pieces.append(stream.read(size))
+                if len(pieces[-1]) < size:
+                    raise self.file.changed()
         return b"".join(pieces)
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple, TypeAlias
 
-from onnxc.ir import DType, Graph, Node, OptionalType, SequenceType, TensorType, Value
+from onnxc.ir import DType, Graph, Node, Value
 from onnxc.ir.dtypes import FLOATS
+from onnxc.ir.types import dtype_within
 
 Use: TypeAlias = tuple[Node, int]
 
@@ -99,10 +100,7 @@ def read(use: Use) -> Value:
 
 
 def element_type(value: Value) -> DType | None:
-    type_ = value.type
-    while isinstance(type_, SequenceType | OptionalType):
-        type_ = type_.element
-    return type_.dtype if isinstance(type_, TensorType) else None
+    return dtype_within(value.type)
 
 
 def holds_floats(value: Value) -> bool:

@@ -50,12 +50,14 @@ def _from_integers(cast: Node) -> Span:
 
 def _is_mask(cast: Node) -> bool:
     """An integer input that only multiplies activations."""
+    if not _origin(cast.operands[0]).is_input:
+        return False
     users = cast.result.users()
     for _ in range(_MOST_STEPS):
+        if not any(map(_passes_on, users)):
+            break
         users = [each for user in users for each in (user.result.users() if _passes_on(user) else [user])]
-    return _origin(cast.operands[0]).is_input and all(
-        "range_multiplies" in user.op.traits and not any(map(_is_stored, user.operands)) for user in users
-    )
+    return all("range_multiplies" in user.op.traits and not any(map(_is_stored, user.operands)) for user in users)
 
 
 def _passes_on(node: Node) -> bool:

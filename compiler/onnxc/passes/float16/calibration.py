@@ -12,9 +12,11 @@ from onnxc.rewrite.precision import Unit, Units
 _MOST_PROBES, _MOST_PROBES_IF_LARGE = 96, 36
 """After this many runs, stretches are no longer split, and are widened whole."""
 _LARGE_BYTES = 1 << 28
+"""With more weights than this, each run takes too long for many probes."""
 _LIGHT = 0.1
 """What widening a unit costs, beside 1 for one that gains from being narrow."""
 _NEAR = 0.2
+"""Above this share of the tolerance, another draw of the rounding errors may pass it."""
 
 
 class _Stretch(NamedTuple):

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from onnxc.ir import OnnxcError
+from onnxc.ir.types import dtype_within
 from onnxc.runtime.bench.contender import Contender, Setup
 from onnxc.runtime.bench.footprint import footprint
 from onnxc.runtime.bench.timing import Schedule, interleave, percentile, ratio
 from onnxc.runtime.errors import worst_error
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs import cannot_run, input_sets
-from onnxc.runtime.rounding import convert, element_type
+from onnxc.runtime.rounding import convert
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.seeded import Generator
 
@@ -91,7 +92,7 @@ class Race:
         return results
 
     def _setup(self, entry: Entry, provider: str) -> Setup:
-        dtypes = {name: element_type(type_) for name, type_ in entry.runner.inputs.items() if name in self.feeds}
+        dtypes = {name: dtype_within(type_) for name, type_ in entry.runner.inputs.items() if name in self.feeds}
         feeds = {
             name: convert(self.feeds[name], dtype) if dtype else self.feeds[name] for name, dtype in dtypes.items()
         }
