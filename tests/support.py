@@ -5,7 +5,7 @@ import onnx
 import onnx.parser
 import onnxruntime
 
-from onnxc.analysis.inference import Inference
+from onnxc.analysis.shapes.inference import Inference
 from onnxc.schema import Registry
 from onnxc.serde import lift
 

@@ -15,9 +15,9 @@ import onnx
 import pytest
 
 import onnxc
-from onnxc.passes.catalog import PASSES
-from onnxc.passes.options import Options
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
+from onnxc.pipeline.catalog import PASSES
+from onnxc.pipeline.options import Options
 from tests.support import assert_computes, normal, op_types, run
 
 ROOT = Path(__file__).parent.parent

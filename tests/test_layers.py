@@ -4,7 +4,8 @@ from pathlib import Path
 import onnxc
 
 LAYERS = [
-    "diagnostics", "ir", "schema", "serde", "analysis", "rewrite", "runtime", "pat", "passes", "api", "extend", "cli",
+    "diagnostics", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "pat", "pipeline", "passes",
+    "api", "extend", "cli",
 ]  # fmt: skip
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from onnxc.ir import Node, OpDef
 from onnxc.ir.ops import op_key
-from onnxc.passes.adapt_opset import OLDEST_TARGET
+from onnxc.passes.legalize.adapt_opset import OLDEST_TARGET
 from onnxc.pat.library import builtin_rules
 from onnxc.pat.modules import Defined
 from onnxc.pat.rule import PatRule
@@ -23,8 +23,9 @@ from onnxc.pat.testing.domains import SYMBOL_SIZES, cases_of
 from onnxc.pat.testing.left_side import LeftSide
 from onnxc.pat.testing.opsets import source_opsets
 from onnxc.rewrite.legalizer import Legalizer
-from onnxc.rewrite.rule import Declined, Kind, Plan, RuleSet, Site, Target
+from onnxc.rewrite.rule import Declined, Kind, Plan, RuleSet, Site
 from onnxc.schema import Registry
+from onnxc.target import Target
 
 PAGE = Path(__file__).parent.parent / "docs" / "support.md"
 _DOMAINS = {"": "The default domain", "ai.onnx.ml": "ai.onnx.ml"}

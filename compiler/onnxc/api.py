@@ -12,13 +12,13 @@ from onnx import ModelProto
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.ir.ops import canonical_domain
-from onnxc.passes.catalog import DEFAULT_PIPELINE, PassRef
-from onnxc.passes.check import check_model
-from onnxc.passes.editor import Editor
-from onnxc.passes.manager import run_pipeline
-from onnxc.passes.options import Options, words
-from onnxc.passes.report import Report
-from onnxc.passes.workspace import Workspace
+from onnxc.pipeline.catalog import DEFAULT_PIPELINE, PassRef
+from onnxc.pipeline.check import check_model
+from onnxc.pipeline.editor import Editor
+from onnxc.pipeline.manager import run_pipeline
+from onnxc.pipeline.options import Options, words
+from onnxc.pipeline.report import Report
+from onnxc.pipeline.workspace import Workspace
 from onnxc.rewrite.rule import Rule
 from onnxc.serde import lift, lower, read_model
 from onnxc.serde.tensor_protos import TensorLifter

@@ -7,8 +7,8 @@ from typing import Literal
 
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Node, Value
-from onnxc.passes.editor import Editor
 from onnxc.pat.functions import builds
+from onnxc.pipeline.editor import Editor
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.python_rule import PythonRule, RuleFunction
 from onnxc.rewrite.rule import Declined, Kind, OpRef, Rule

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.checks.windows import Channels, conv_channels, offset_channels, transposed_channels
+from onnxc.analysis.verifier.windows import Channels, conv_channels, offset_channels, transposed_channels
 from onnxc.ir import TensorType, Value
 from onnxc.pat import builds
 from onnxc.rewrite.builder import Builder

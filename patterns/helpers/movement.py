@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from onnxc.ir import Dim, Value
+from onnxc.passes.simplify import reshapes
 from onnxc.pat import builds
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.cleanup import targets
 
 _FAR = 2**63 - 1
 
@@ -16,12 +16,12 @@ _FAR = 2**63 - 1
 @builds
 def constant_target(build: Builder, x: Value, y: Value) -> list[int] | None:
     """A target that reshapes `x` to the shape of `y` whatever the symbols are, with `allowzero` off."""
-    return targets.reshape_target(x.shape, y.shape)
+    return reshapes.reshape_target(x.shape, y.shape)
 
 
 @builds
 def unit_axes(build: Builder, short: Value, long: Value) -> list[int] | None:
-    return targets.unit_axes(short.shape, long.shape)
+    return reshapes.unit_axes(short.shape, long.shape)
 
 
 def from_front(axes: Sequence[int], rank: int) -> list[int]:

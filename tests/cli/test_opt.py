@@ -11,7 +11,7 @@ import pytest
 
 import onnxc
 from onnxc.cli.html_report import format_html
-from onnxc.passes.catalog import PASSES
+from onnxc.pipeline.catalog import PASSES
 from tests.support import assert_computes, model, normal, op_types
 
 MEAN = model("g (float[2,3] x) => (float[2,1] y) { [mean] y = ReduceMean <axes = [1]> (x) }", 17)

@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 
 import onnxc
 from onnxc.ir import DType, limits
-from onnxc.passes.catalog import PASSES
+from onnxc.pipeline.catalog import PASSES
 from onnxc.serde import wire
 from tests.support import codes, model, normal, op_types, run
 

@@ -6,13 +6,14 @@ import numpy as np
 import onnx
 
 import onnxc
-from onnxc.analysis.inference import Inference
+from onnxc.analysis.shapes.inference import Inference
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Kind, OpRef, Rule, RuleSet, Target
+from onnxc.rewrite.rule import Kind, OpRef, Rule, RuleSet
 from onnxc.schema import Registry
 from onnxc.serde import lift, lower
+from onnxc.target import Target
 from tests.support import assert_computes, model, normal, op_types, run
 
 

@@ -4,7 +4,7 @@ from onnx import numpy_helper
 
 from onnxc import OnnxcError
 from onnxc.runtime.execute import RunError
-from onnxc.runtime.inputs import input_sets
+from onnxc.runtime.inputs.sets import input_sets
 from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
 from onnxc.serde import lift

@@ -7,7 +7,7 @@ import pytest
 
 import onnxc
 from onnxc.ir import Arity
-from onnxc.passes.adapt_opset import OLDEST_TARGET
+from onnxc.passes.legalize.adapt_opset import OLDEST_TARGET
 from onnxc.pat.library import builtin_rules
 from onnxc.rewrite.rule import RuleSet
 from onnxc.schema import Registry, Step

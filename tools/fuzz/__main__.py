@@ -21,11 +21,11 @@ import onnxc
 from onnxc.runtime.execute import RunError
 from tools.fuzz.generator import generate
 from tools.fuzz.reducer import reduce
-from tools.fuzz.trial import Outcome, Verdict, judge, pipelines, run
+from tools.fuzz.trial import Outcome, TrialResult, judge, pipelines, run
 
 _PATIENCE = 120
 """Seconds after which one model counts as hung."""
-Results = list[tuple[str, Verdict]]
+Results = list[tuple[str, TrialResult]]
 
 
 def main() -> int:
@@ -69,7 +69,10 @@ def _isolated(seeds: range, out: Path | None) -> Iterator[tuple[int, Results]]:
         worker.kill()
         worker.join()
         if seeds:
-            yield seeds[0], [("", Verdict(Outcome.CRASH, f"the process hung or died, with status {worker.exitcode}"))]
+            yield (
+                seeds[0],
+                [("", TrialResult(Outcome.CRASH, f"the process hung or died, with status {worker.exitcode}"))],
+            )
             seeds = seeds[1:]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 
 import onnxc
-from onnxc.passes.catalog import PASSES
+from onnxc.pipeline.catalog import PASSES
 from onnxc.runtime.execute import RunError, Session, UnsupportedError
 from tools.fuzz.generator import OPSETS, Sample
 
@@ -45,7 +45,7 @@ class Outcome(StrEnum):
         return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.NO_KERNEL)
 
 
-class Verdict(NamedTuple):
+class TrialResult(NamedTuple):
     outcome: Outcome
     detail: str = ""
 
@@ -82,7 +82,7 @@ def run(sample: Sample) -> list[list[Any]]:
     return [session.run(feed) for feed in sample.feeds]
 
 
-def judge(context: onnxc.Context, sample: Sample, expected: list[list[Any]], pipeline: Pipeline) -> Verdict:
+def judge(context: onnxc.Context, sample: Sample, expected: list[list[Any]], pipeline: Pipeline) -> TrialResult:
     if "freeze-initializers" in pipeline.passes:  # the run that overrides a default has no counterpart
         sample = Sample(
             sample.model, sample.feeds[:1] if len(sample.feeds[0]) < len(sample.feeds[-1]) else sample.feeds
@@ -92,28 +92,28 @@ def judge(context: onnxc.Context, sample: Sample, expected: list[list[Any]], pip
     except onnxc.OnnxcError as error:
         unexpected = [each for each in error.diagnostics if each.is_error and each.code not in _MAY_REFUSE]
         first = (unexpected or error.diagnostics)[0]
-        return Verdict(Outcome.REJECTED if unexpected else Outcome.REFUSED, f"{first.code}: {first.message}")
+        return TrialResult(Outcome.REJECTED if unexpected else Outcome.REFUSED, f"{first.code}: {first.message}")
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return Verdict(Outcome.CRASH, f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}")
+        return TrialResult(Outcome.CRASH, f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}")
     if result == sample.model:
-        return Verdict(Outcome.AGREES)
+        return TrialResult(Outcome.AGREES)
     try:
         onnx.checker.check_model(result, full_check=True)
         claims = _expose_claims(result) if pipeline.passes == ["infer-shapes"] else []
         actual = run(Sample(result, sample.feeds))
     except UnsupportedError as error:
-        return Verdict(Outcome.NO_KERNEL, str(error))
+        return TrialResult(Outcome.NO_KERNEL, str(error))
     except (RunError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-        return Verdict(Outcome.INVALID, " ".join(str(error).split()))
+        return TrialResult(Outcome.INVALID, " ".join(str(error).split()))
     is_half = "convert-fp16" in pipeline.passes or _has_half(sample.model)
     for feed, got, wanted in zip(sample.feeds, actual, expected):
         for info, one, other in zip(sample.model.graph.output, got, wanted):
             if difference := _difference(one, other, 5e-2 if is_half else 1e-3):
-                return Verdict(Outcome.WRONG, f"{difference} in '{info.name}'")
+                return TrialResult(Outcome.WRONG, f"{difference} in '{info.name}'")
         if claims and (falsehood := _false_claim(result, feed, claims, got[len(wanted) :])):
-            return Verdict(Outcome.WRONG, falsehood)
-    return Verdict(Outcome.AGREES)
+            return TrialResult(Outcome.WRONG, falsehood)
+    return TrialResult(Outcome.AGREES)
 
 
 def _difference(got: Any, wanted: Any, tolerance: float) -> str | None:

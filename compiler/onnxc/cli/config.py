@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
-from onnxc.passes.catalog import check_names
-from onnxc.passes.options import Options, several, words
+from onnxc.pipeline.catalog import check_names
+from onnxc.pipeline.options import Options, several, words
 from onnxc.schema.text_files import read_text
 
 _PATH_KEYS = ("patterns", "dialects", "inputs", "data_dirs")

@@ -11,7 +11,7 @@ from string import Template
 from onnxc.cli.console import printable
 from onnxc.cli.range_plot import FLOAT16_MAX, range_plot
 from onnxc.cli.tables import format_size, op_counts
-from onnxc.passes.report import Report
+from onnxc.pipeline.report import Report
 
 _MOST_ROWS = 500
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import arguments
 from onnxc.diagnostics import OnnxcError
-from onnxc.passes.options import Options
+from onnxc.pipeline.options import Options
 
 if TYPE_CHECKING:
     from onnxc.runtime.runner import Runner
@@ -29,8 +29,8 @@ def options(args: argparse.Namespace, **more: Any) -> Options:
 
 
 def runners(names: Sequence[str], settings: Options, dialects: Sequence[Path] = ()) -> list[Runner]:
-    from onnxc.analysis.structure import fatal_problems
-    from onnxc.passes.bounds import check_call_depth
+    from onnxc.analysis.verifier.structure import fatal_problems
+    from onnxc.pipeline.bounds import check_call_depth
     from onnxc.runtime.runner import Runner
     from onnxc.schema.registry import Registry, load_dialects
     from onnxc.serde import read_model

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from onnxc.passes.report import Report
+    from onnxc.pipeline.report import Report
 
 
 def format_size(size: int | None) -> str:

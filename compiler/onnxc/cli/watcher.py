@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from onnxc.cli import console
 from onnxc.ir.printer import format_model
-from onnxc.passes.compilation import Compilation
-from onnxc.passes.manager import Observer
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.manager import Observer
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""The passes, one to a file, and the manager that runs them."""
+"""The passes. A large one is a package."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from onnxc.passes.compilation import Compilation
-from onnxc.passes.precision import apply_marks
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.marks import apply_marks
 from onnxc.rewrite.rule import Kind
 
 

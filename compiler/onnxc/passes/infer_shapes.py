@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.inference import Inference
+from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.lattice import dims_of, is_resolved, map_dims
 from onnxc.analysis.shapes.pinning import pin_dims
 from onnxc.ir import Dim, Expr, Node, TensorType, Type, Value
 from onnxc.ir.types import kind_of
-from onnxc.passes.compilation import Compilation
+from onnxc.pipeline.compilation import Compilation
 
 _MOST_LISTED = 3
 _GIVE_A_RULE = "give the op a rule in a --dialect file; see docs/shapes.md"

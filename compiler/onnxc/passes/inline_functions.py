@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.passes.compilation import Compilation
+from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.inliner import inline_functions
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.constants import Constants
+from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Expr, SparseTensor, Tensor, Value, dims
 from onnxc.rewrite.literals import to_python
 from onnxc.rewrite.rule import Declined

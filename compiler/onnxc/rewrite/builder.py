@@ -10,9 +10,10 @@ from onnxc.ir import Arity, Array, Attribute, AttrKind, DType, Graph, Node, OpDe
 from onnxc.ir.ops import split_key
 from onnxc.ir.types import dtype_of_kind, tensor_kind
 from onnxc.rewrite import literals
-from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, Target, discard
+from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, discard
 from onnxc.schema import Step
 from onnxc.schema.signature import Misfit, misfits
+from onnxc.target import Target
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,8 @@ from onnxc.analysis.onnx_ops import evaluate_with_onnx
 from onnxc.ir import Array, Node, Tensor, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Plan, Target
+from onnxc.rewrite.rule import Plan
+from onnxc.target import Target
 
 _SMALL = 1 << 14
 _MOST_UNPACKING = 8

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from onnxc.analysis.structure import callers_first
+from onnxc.analysis.verifier.structure import callers_first
 from onnxc.ir import Function, Graph, Model, Node, Value, limits
 from onnxc.ir.clone import Cloner
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Kind, Plan, Target
+from onnxc.rewrite.rule import Kind, Plan
+from onnxc.target import Target
 
 
 def inline_functions(

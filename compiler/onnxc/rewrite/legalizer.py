@@ -17,10 +17,11 @@ from onnxc.ir.types import kind_of
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site, Target
+from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
 from onnxc.rewrite.widening import Leeway, widen
 from onnxc.schema.signature import form_of, misfits
+from onnxc.target import Target
 
 _MOST_SELF_RECURSION = 16
 _MOST_NESTING = 48

@@ -8,7 +8,8 @@ from typing import Any
 
 from onnxc.ir import DType, Graph, Model, Node, Tensor, Value
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Kind, Plan, Target
+from onnxc.rewrite.rule import Kind, Plan
+from onnxc.target import Target
 
 _SHARED_CONSTANT_SIZE = 16
 

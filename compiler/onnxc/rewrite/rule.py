@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
-from onnxc.analysis.inference import Inference
 from onnxc.ir import DType, Node, OpDef, Value
 from onnxc.ir.ops import op_key, split_key
 from onnxc.schema import Registry
+from onnxc.target import Target
 
 OUTLINE_DEPTH = 3
 Outline: TypeAlias = frozenset[tuple[str, ...]]
@@ -72,24 +72,6 @@ class Mark:
 
     nodes: list[Node]
     dtype: DType
-
-
-@dataclass(slots=True)
-class Target:
-    """What new nodes are built for."""
-
-    inference: Inference
-    opsets: Mapping[str, int]
-
-    @property
-    def registry(self) -> Registry:
-        return self.inference.registry
-
-    def select(self, domain: str, name: str) -> OpDef | None:
-        """The version that is legal here. A domain that is not imported yet takes the op's newest."""
-        opset = self.opsets.get(domain) or max(self.registry.versions(domain, name), default=0)
-        op = self.registry.select(domain, name, opset)
-        return None if op is None or op.deprecated else op
 
 
 @dataclass(slots=True)

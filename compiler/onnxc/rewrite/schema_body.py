@@ -6,11 +6,12 @@ import onnx
 
 from onnxc.ir import Attribute, Function, Node, Value
 from onnxc.ir.clone import Cloner
-from onnxc.rewrite.rule import Declined, Plan, Target
+from onnxc.rewrite.rule import Declined, Plan
 from onnxc.schema.signature import misfits
 from onnxc.serde.lift import Lifter
 from onnxc.serde.lower import Lowerer
 from onnxc.serde.type_protos import lower_type
+from onnxc.target import Target
 
 
 def schema_body(node: Node, target: Target) -> Plan | None:

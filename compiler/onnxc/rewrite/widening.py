@@ -12,8 +12,9 @@ from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
 from onnxc.ir.types import tensor_kind
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Plan, Target
+from onnxc.rewrite.rule import Plan
 from onnxc.schema.signature import type_misfits
+from onnxc.target import Target
 
 _CARRIERS = (DType.i32, DType.i64, DType.f32, DType.f64, DType.i8, DType.u8, DType.u32, DType.u64)
 """In the order of how widely runtimes implement them."""

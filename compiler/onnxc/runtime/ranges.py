@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onnxc.analysis.constants import literal_of
+from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Attribute, AttrKind, DType, Graph, Model, Node, TensorType, Value
 from onnxc.runtime.execute import Feeds
+from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.runner import Runner
-from onnxc.runtime.workbench import Workbench
 from onnxc.schema import Registry
 
 MEASURED_FLOATS = (DType.f16, DType.bf16, DType.f32, DType.f64)
@@ -67,11 +67,11 @@ def measure_ranges(model: Model, registry: Registry, sets: Sequence[Feeds]) -> d
     def measure(is_wanted: Callable[[Value], bool], *, finite: bool) -> dict[Value, Range]:
         copy = runner.snapshot.lift(registry)
         originals = _Originals(model, copy)
-        bench = runner.workbench(copy)
-        chosen = {v: original for v in measurable(bench.model) if (original := originals[v]) and is_wanted(original)}
+        scratch = runner.instrument(copy)
+        chosen = {v: original for v in measurable(scratch.model) if (original := originals[v]) and is_wanted(original)}
         floats = [value for value in chosen if value.dtype in MEASURED_FLOATS]
         ranges: dict[Value, Range] = {}
-        for value, found in measure_on(runner, bench, floats, sets, finite=finite).items():
+        for value, found in measure_on(runner, scratch, floats, sets, finite=finite).items():
             ranges[chosen[value]] = ranges[chosen[value]] | found if chosen[value] in ranges else found
         return ranges
 
@@ -98,16 +98,16 @@ def measurable(model: Model) -> Iterator[Value]:
 
 
 def measure_on(
-    runner: Runner, bench: Workbench, values: Sequence[Value], sets: Sequence[Feeds], *, finite: bool = False
+    runner: Runner, scratch: Instrumented, values: Sequence[Value], sets: Sequence[Feeds], *, finite: bool = False
 ) -> dict[Value, Range]:
-    """Measure numeric values of a workbench, which is used up. Unless `finite`, infinities count in the range."""
-    unrounded = runner.emulate(bench)
-    probes = _Probes(bench, {value: unrounded.get(value, value) for value in values}, finite)
-    measured, columns = probes.graph(bench.model.graph)
+    """Measure numeric values of a copy, which is used up. Unless `finite`, infinities count in the range."""
+    unrounded = runner.emulate(scratch)
+    probes = _Probes(scratch, {value: unrounded.get(value, value) for value in values}, finite)
+    measured, columns = probes.graph(scratch.model.graph)
     if not measured:
         return {}
-    bench.compute_only(columns)
-    loaded = runner.load(bench)
+    scratch.compute_only(columns)
+    loaded = runner.load(scratch)
     ranges: dict[Value, Range] = {}
     for feeds in sets:
         for value, low, high, total, count in zip(measured, *(column.tolist() for column in loaded.run(feeds))):
@@ -153,12 +153,12 @@ _Table = tuple[list[Value], list[Value]]
 
 
 class _Probes:
-    def __init__(self, bench: Workbench, probed: Mapping[Value, Value], finite: bool) -> None:
-        self.bench = bench
+    def __init__(self, scratch: Instrumented, probed: Mapping[Value, Value], finite: bool) -> None:
+        self.scratch = scratch
         self.probed = probed
         self.finite = finite
-        self.flat = bench.constant(np.array([-1], np.int64))
-        self.zero = bench.constant(np.zeros((), np.float32))
+        self.flat = scratch.constant(np.array([-1], np.int64))
+        self.zero = scratch.constant(np.zeros((), np.float32))
 
     def graph(self, graph: Graph) -> _Table:
         nodes, first = list(graph), graph.sink.next
@@ -171,12 +171,12 @@ class _Probes:
                 tables += self._regions(node, anchor)
         if own:
             *columns, counts = self._joined(own, graph.sink)[1]
-            counts = self.bench.emit(graph.sink, "Cast", [counts], to=DType.f32)
+            counts = self.scratch.emit(graph.sink, "Cast", [counts], to=DType.f32)
             tables.append(([values[0] for values, _ in own], [*columns, counts]))
         return self._joined(tables, graph.sink) if tables else ([], [])
 
     def _value(self, value: Value, anchor: Node) -> _Table:
-        emit = self.bench.emit
+        emit = self.scratch.emit
         flat = emit(anchor, "Reshape", [self.probed[value], self.flat])
         if value.dtype is not DType.f32:
             flat = emit(anchor, "Cast", [flat], to=DType.f32)
@@ -185,7 +185,7 @@ class _Probes:
         return [value], [emit(anchor, name, [flat]) for name in ("ReduceMin", "ReduceMax", "ReduceL1", "Shape")]
 
     def _joined(self, tables: Sequence[_Table], anchor: Node) -> _Table:
-        columns = [self.bench.emit(anchor, "Concat", parts, axis=0) for parts in zip(*(c for _, c in tables))]
+        columns = [self.scratch.emit(anchor, "Concat", parts, axis=0) for parts in zip(*(c for _, c in tables))]
         for column in columns:
             column.type = TensorType(DType.f32)
         return [value for values, _ in tables for value in values], columns
@@ -202,7 +202,7 @@ class _Probes:
             for other in node.subgraphs():
                 given = columns if other is graph else self._nothing(len(values), other.sink)
                 other.outputs = [*other.outputs, *given]
-            results = [self.bench.value() for _ in columns]
+            results = [self.scratch.value() for _ in columns]
             for result in results:
                 node.outputs.append(None)
                 node.set_output(len(node.outputs) - 1, result)
@@ -212,19 +212,19 @@ class _Probes:
         return tables
 
     def _nothing(self, size: int, anchor: Node) -> list[Value]:
-        blanks = [self.bench.constant(np.full(size, neutral, np.float32)) for neutral in _NEUTRAL]
-        return [self.bench.emit(anchor, "Identity", [blank]) for blank in blanks]
+        blanks = [self.scratch.constant(np.full(size, neutral, np.float32)) for neutral in _NEUTRAL]
+        return [self.scratch.emit(anchor, "Identity", [blank]) for blank in blanks]
 
     def _over_iterations(self, node: Node, stacks: list[Value], size: int, anchor: Node) -> list[Value]:
         for name in ("scan_output_axes", "scan_output_directions"):
             if name in node.attrs:
                 node.attrs[name] = Attribute(AttrKind.INTS, [*node.attr(name), *[0] * len(stacks)])
-        emit, constant = self.bench.emit, self.bench.constant
+        emit, constant = self.scratch.emit, self.scratch.constant
         reduced = []
         for stack, name, neutral in zip(stacks, _COMBINE, _NEUTRAL):
             rows = emit(anchor, "Reshape", [stack, constant(np.array([-1, size], np.int64))])
             rows = emit(anchor, "Concat", [rows, constant(np.full((1, size), neutral, np.float32))], axis=0)
-            if "axes" in self.bench.registry.version("", name, self.bench.model.opsets[""]).attrs:
+            if "axes" in self.scratch.registry.version("", name, self.scratch.model.opsets[""]).attrs:
                 reduced.append(emit(anchor, name, [rows], axes=[0], keepdims=0))
             else:
                 reduced.append(emit(anchor, name, [rows, constant(np.zeros(1, np.int64))], keepdims=0))

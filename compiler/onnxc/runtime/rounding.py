@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.constants import literal_of
+from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import (
     ArrayTensor,
     Attribute,
@@ -27,7 +27,7 @@ from onnxc.ir import (
     Value,
 )
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.workbench import Workbench
+from onnxc.runtime.instrumented import Instrumented
 
 NARROW = (DType.f16, DType.bf16)
 
@@ -62,29 +62,29 @@ def convert(data: Any, dtype: DType) -> Any:
         return None if data is None else np.asarray(data).astype(dtype.numpy, copy=False)
 
 
-def round_results(bench: Workbench, results: Mapping[Value, DType]) -> dict[Value, Value]:
+def round_results(scratch: Instrumented, results: Mapping[Value, DType]) -> dict[Value, Value]:
     """Round each float32 result to its narrow type and back. Returns what each was before its rounding."""
     unrounded: dict[Value, Value] = {}
     for value, dtype in results.items():
         node = value.producer
         assert node is not None
-        anchor, wide = node.next, unrounded.setdefault(value, bench.value())
+        anchor, wide = node.next, unrounded.setdefault(value, scratch.value())
         node.set_output(node.outputs.index(value), wide)
-        narrow = bench.emit(anchor, "Cast", [wide], to=dtype)
+        narrow = scratch.emit(anchor, "Cast", [wide], to=dtype)
         # onnxruntime cancels a pair of Casts even when told not to optimize.
-        bench.emit(anchor, "Cast", [bench.emit(anchor, "Identity", [narrow])], value, to=DType.f32)
+        scratch.emit(anchor, "Cast", [scratch.emit(anchor, "Identity", [narrow])], value, to=DType.f32)
     return unrounded
 
 
-def widen(bench: Workbench) -> dict[Value, DType]:
+def widen(scratch: Instrumented) -> dict[Value, DType]:
     """Make every narrow value float32, inputs and outputs too. Returns the results that would have been rounded."""
-    graphs, nodes = list(bench.model.graphs()), list(bench.model.walk())
+    graphs, nodes = list(scratch.model.graphs()), list(scratch.model.walk())
     values = [value for graph in graphs for value in graph.values()]
-    _widen_weights(bench, values, [*nodes, *(graph.sink for graph in graphs)])
+    _widen_weights(scratch, values, [*nodes, *(graph.sink for graph in graphs)])
     computed: dict[Value, DType] = {}
     for node in nodes:
         if "reads_bits" in node.op.traits or literal_of(node):
-            _keep_narrow(bench, node)
+            _keep_narrow(scratch, node)
             continue
         node.attrs = {name: _wide_attribute(name, attribute) for name, attribute in node.attrs.items()}
         if not ("rearranges" in node.op.traits or node.subgraphs()):  # whose results hold rounded numbers already
@@ -96,27 +96,27 @@ def widen(bench: Workbench) -> dict[Value, DType]:
     return computed
 
 
-def _widen_weights(bench: Workbench, values: list[Value], nodes: list[Node]) -> None:
+def _widen_weights(scratch: Instrumented, values: list[Value], nodes: list[Node]) -> None:
     """Each is cast just before its first use, so that only a few are wide at any time."""
     pending = {value for value in values if value.tensor is not None and value.dtype in NARROW and not value.is_input}
     for node in nodes:
         for value in (*node.operands, *node.captures()) if pending else ():
             if value in pending and (graph := node.graph) and value.graph is graph:
                 pending.remove(value)
-                stored = graph.add_initializer(Value(bench.value().name, tensor=value.tensor))
+                stored = graph.add_initializer(Value(scratch.value().name, tensor=value.tensor))
                 graph.remove_initializer(value)
                 value.tensor = value.declared = None
-                bench.emit(node, "Cast", [stored], value, to=DType.f32)
+                scratch.emit(node, "Cast", [stored], value, to=DType.f32)
 
 
-def _keep_narrow(bench: Workbench, node: Node) -> None:
+def _keep_narrow(scratch: Instrumented, node: Node) -> None:
     for slot, value in enumerate(node.inputs):
         if value is not None and value.dtype in NARROW:
-            node.set_input(slot, bench.emit(node, "Cast", [value], to=value.dtype))
+            node.set_input(slot, scratch.emit(node, "Cast", [value], to=value.dtype))
     for slot, value in enumerate(node.outputs):
         if value is not None and value.dtype in NARROW:
-            node.set_output(slot, narrow := bench.value())
-            bench.emit(node.next, "Cast", [narrow], value, to=DType.f32)
+            node.set_output(slot, narrow := scratch.value())
+            scratch.emit(node.next, "Cast", [narrow], value, to=DType.f32)
 
 
 def _wide_attribute(name: str, attribute: Attribute) -> Attribute:

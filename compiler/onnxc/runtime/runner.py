@@ -10,9 +10,9 @@ from typing import Any
 from onnxc.ir import Attribute, DType, Model, Value
 from onnxc.ir.types import dtype_within
 from onnxc.runtime.execute import Feeds, UnsupportedError
+from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.rounding import NARROW, convert, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
-from onnxc.runtime.workbench import Workbench
 from onnxc.schema import Registry
 
 
@@ -64,10 +64,10 @@ class Runner:
 
     def values(self, feeds: Feeds, names: Sequence[str]) -> dict[str, Any]:
         """Results of the main graph's nodes, by name. Narrow ones come rounded, but as float32."""
-        bench = self._emulation()
-        by_name = {value.name: value for value in bench.model.graph.values()}
-        bench.compute_only([by_name[name] for name in names])
-        return dict(zip(names, self.load(bench).run(feeds)))
+        scratch = self._emulation()
+        by_name = {value.name: value for value in scratch.model.graph.values()}
+        scratch.compute_only([by_name[name] for name in names])
+        return dict(zip(names, self.load(scratch).run(feeds)))
 
     def check_as_written(self) -> None:
         """Emulation would let a float32 pass among float16 operands, so load the model without it too."""
@@ -75,31 +75,31 @@ class Runner:
             with suppress(UnsupportedError):  # the CPU provider lacks many narrow kernels
                 self.snapshot.session()
 
-    def workbench(self, copy: Model | None = None) -> Workbench:
+    def instrument(self, copy: Model | None = None) -> Instrumented:
         """Random ops get one seed, so that two models draw the same numbers."""
-        bench = Workbench(copy or self.snapshot.lift(self.registry), self.registry)
-        for node in bench.model.walk():
+        scratch = Instrumented(copy or self.snapshot.lift(self.registry), self.registry)
+        for node in scratch.model.walk():
             if "random" in node.op.traits and (seed := node.op.attrs.get("seed")):
                 node.attrs.setdefault("seed", Attribute(seed.kind, 1))
-        return bench
+        return scratch
 
-    def emulate(self, bench: Workbench) -> dict[Value, Value]:
+    def emulate(self, scratch: Instrumented) -> dict[Value, Value]:
         """Put float32 in place of the narrow types. Returns what each rounded value was before its rounding."""
-        computed = widen(bench) if self.emulates else {}
-        return round_results(bench, computed) if self.rounds else {}
+        computed = widen(scratch) if self.emulates else {}
+        return round_results(scratch, computed) if self.rounds else {}
 
-    def load(self, bench: Workbench) -> Loaded:
+    def load(self, scratch: Instrumented) -> Loaded:
         """A session for a workbench that has been through `emulate`."""
-        return Loaded(self, Snapshot(bench.finished()))
+        return Loaded(self, Snapshot(scratch.finished()))
 
     @property
     def _is_altered(self) -> bool:
         return bool(self.narrow_types) or self.is_random
 
-    def _emulation(self) -> Workbench:
-        bench = self.workbench()
-        self.emulate(bench)
-        return bench
+    def _emulation(self) -> Instrumented:
+        scratch = self.instrument()
+        self.emulate(scratch)
+        return scratch
 
 
 def _holds_probabilities(value: Value) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from onnx import TensorProto
 
-from onnxc.analysis.constants import literal_of
+from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Model, Tensor
 from onnxc.runtime.execute import Session
 from onnxc.schema import Registry

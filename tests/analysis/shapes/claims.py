@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 
-from onnxc.analysis.inference import Inference
+from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import DType, Expr, OptionalType, SequenceType, TensorType
 from onnxc.ir.dims import substitute
 from onnxc.schema import Registry

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.passes.simplify.judging import ops, simplified
+from tests.passes.simplify.support import ops, simplified
 from tests.support import model
 
 ODD = np.array([np.nan, np.inf, -np.inf, -0.0, 0.0, 1.5, -2.5, 70000.3], np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from tests.passes.simplify.judging import assert_same, ops, simplified, simplify, weighted
+from tests.passes.simplify.support import assert_same, ops, simplified, simplify, weighted
 from tests.support import model, normal
 
 LOCAL = '<ir_version: 10, opset_import: ["" : 18, "local" : 1]>'

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.passes.simplify.judging import ops, simplified, simplify, weighted
+from tests.passes.simplify.support import ops, simplified, simplify, weighted
 
 NORM = {"g": (4,), "b": (4,), "m": (4,), "v": (4,)}
 IMAGE = "g (float[n,4,6,6] x) => (float[n,?,?,?] y)"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import onnxc
-from tests.passes.simplify.judging import ops, simplified, simplify, weighted
+from tests.passes.simplify.support import ops, simplified, simplify, weighted
 
 LOWEST = np.finfo(np.float32).min
 

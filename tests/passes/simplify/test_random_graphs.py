@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.passes.simplify.judging import simplified
+from tests.passes.simplify.support import simplified
 
 
 class Writer:

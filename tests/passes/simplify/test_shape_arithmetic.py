@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.passes.simplify.judging import ops, simplified
+from tests.passes.simplify.support import ops, simplified
 from tests.support import model
 
 CONSTANTS = """int64[1] first = {0}, int64[1] second = {1}, int64[1] two = {2}, int64[1] four = {4},

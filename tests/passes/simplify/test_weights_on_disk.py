@@ -9,7 +9,7 @@ import pytest
 
 import onnxc
 from onnxc.serde.storage import FileRange
-from tests.passes.simplify.judging import assert_same, ops, weighted
+from tests.passes.simplify.support import assert_same, ops, weighted
 from tests.support import normal
 
 SIDE = 512

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Container
 from dataclasses import replace
 
-from onnxc.analysis.constants import Constants
-from onnxc.analysis.ranges.flow import Channel, Sources, channels, data_operands, holds_floats, read
+from onnxc.analysis.dataflow import Channel, Sources, channels, data_operands, holds_floats, read
+from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.ranges.spans import ORDINARY, Span, join, span_of
 from onnxc.analysis.ranges.transfer import transfer
 from onnxc.ir import Graph, Node, Tensor, Value

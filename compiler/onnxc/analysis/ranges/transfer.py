@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import reduce
 from typing import TypeAlias
 
-from onnxc.analysis.constants import Constants
-from onnxc.analysis.ranges.flow import CASTS, holds_floats
+from onnxc.analysis.dataflow import CASTS, holds_floats
+from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.ranges.spans import ORDINARY, ZERO, Span, factor, join, span_of
 from onnxc.ir import Node, Tensor, Value
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from onnxc.analysis.constants import literal_of, static_shape
+from onnxc.analysis.fold.constants import literal_of, static_shape
 from onnxc.analysis.shapes.contents import MOST_ELEMENTS
 from onnxc.analysis.shapes.elements import Ratio, exact
 from onnxc.analysis.shapes.lattice import Known

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from onnxc.analysis.shapes.lattice import Known, forget, join_known, mentions, without_shapes
 from onnxc.analysis.shapes.site import Nested, Result
-from onnxc.analysis.structure import callers_first
+from onnxc.analysis.verifier.structure import callers_first
 from onnxc.ir import Attribute, AttrKind, AttrRef, Dim, Function, Graph, Node, OnnxcError, Shape, TensorType, Value
 
 if TYPE_CHECKING:
-    from onnxc.analysis.inference import Inference
+    from onnxc.analysis.shapes.inference import Inference
 
 
 class _Arguments(NamedTuple):

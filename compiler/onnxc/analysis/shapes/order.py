@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from onnxc.analysis.structure import dependencies
+from onnxc.analysis.verifier.structure import dependencies
 from onnxc.ir import AttrKind, Graph, Node, Value
 
 _REGIONS = (AttrKind.GRAPH, AttrKind.GRAPHS)

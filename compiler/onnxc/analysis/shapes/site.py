@@ -10,7 +10,7 @@ from onnxc.ir import AttrRef, Dim, DType, Graph, Node, Shape, TensorType, Type, 
 from onnxc.ir.dims import Size, broadcast, simplicity
 
 if TYPE_CHECKING:
-    from onnxc.analysis.inference import Inference
+    from onnxc.analysis.shapes.inference import Inference
 
 Sizes: TypeAlias = tuple[Size, ...]
 Result: TypeAlias = Shape | Type | Known | None

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import console, running
 from onnxc.diagnostics import Diagnostic, Severity, UsageError
-from onnxc.passes.options import words
+from onnxc.pipeline.options import words
 
 if TYPE_CHECKING:
-    from onnxc.runtime.bench.race import Race, Result
+    from onnxc.runtime.bench.benchmark import Benchmark, Result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,10 +47,10 @@ def run(args: argparse.Namespace) -> int:
     if len(options.inputs) > 1:
         raise UsageError(Diagnostic("bad-option", "bench times one set of inputs", remedy="give --inputs once"))
 
+    from onnxc.runtime.bench.benchmark import Benchmark, Entry
     from onnxc.runtime.bench.providers import choose_providers, installation_warnings
-    from onnxc.runtime.bench.race import Entry, Race
     from onnxc.runtime.bench.timing import Schedule
-    from onnxc.runtime.inputs import check_interface
+    from onnxc.runtime.inputs.sets import check_interface
 
     providers = choose_providers(args.providers)
     console.show(installation_warnings())
@@ -61,53 +61,55 @@ def run(args: argparse.Namespace) -> int:
     for entry in entries[1:]:
         check_interface(entries[0].runner, entry.runner, entry.name)
     schedule = Schedule(args.warmup, args.runs)
-    race = Race(entries, options.inputs, options.dims, args.threads, args.optimization, schedule, console.progress)
+    benchmark = Benchmark(
+        entries, options.inputs, options.dims, args.threads, args.optimization, schedule, console.progress
+    )
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints there as it looks for CUDA
-        results = list(_results(race, providers, were_asked_for=bool(args.providers)))
+        results = list(_results(benchmark, providers, were_asked_for=bool(args.providers)))
     console.progress()
-    print(_json(race, results) if args.json else _table(race, results), flush=True)
-    console.show(_notes(race, results))
+    print(_json(benchmark, results) if args.json else _table(benchmark, results), flush=True)
+    console.show(_notes(benchmark, results))
     return 0
 
 
-def _results(race: Race, providers: Sequence[str], *, were_asked_for: bool) -> Iterator[Result]:
+def _results(benchmark: Benchmark, providers: Sequence[str], *, were_asked_for: bool) -> Iterator[Result]:
     from onnxc.runtime.bench.providers import ProviderError
 
     for provider in providers:
         try:
-            yield from race.run(provider)
+            yield from benchmark.run(provider)
         except ProviderError as error:
             if were_asked_for:
                 raise
             console.show(replace(found, severity=Severity.WARNING) for found in error.diagnostics)
 
 
-def _settings(race: Race) -> dict[str, Any]:
+def _settings(benchmark: Benchmark) -> dict[str, Any]:
     import numpy as np
     import onnxruntime
 
     return {
         "onnxruntime": onnxruntime.__version__,
-        "threads": race.threads or None,
-        "optimization": race.optimization,
+        "threads": benchmark.threads or None,
+        "optimization": benchmark.optimization,
         "inputs": {
-            name: list(data.shape) if isinstance(data, np.ndarray) else None for name, data in race.feeds.items()
+            name: list(data.shape) if isinstance(data, np.ndarray) else None for name, data in benchmark.feeds.items()
         },
     }
 
 
-def _json(race: Race, results: Sequence[Result]) -> str:
+def _json(benchmark: Benchmark, results: Sequence[Result]) -> str:
     """JSON has no infinity, so an error that is one is the string "inf"."""
     rows = [asdict(result) | ({"output_error": "inf"} if result.output_error == math.inf else {}) for result in results]
-    return json.dumps(_settings(race) | {"results": rows}, indent=2)
+    return json.dumps(_settings(benchmark) | {"results": rows}, indent=2)
 
 
-def _table(race: Race, results: Sequence[Result]) -> str:
+def _table(benchmark: Benchmark, results: Sequence[Result]) -> str:
     rows = [
         ["model", "provider", "runs", "median", "p95", "ratio", "95% interval", "load", "memory", "error", "on CPU"]
     ]
     for index, result in enumerate(results):
-        is_baseline, interval = index % len(race.entries) == 0, result.ratio_interval
+        is_baseline, interval = index % len(benchmark.entries) == 0, result.ratio_interval
         rows.append(
             [
                 result.model,
@@ -124,14 +126,16 @@ def _table(race: Race, results: Sequence[Result]) -> str:
         )
     if all(result.provider == "cpu" for result in results):
         rows = [row[:-1] for row in rows]
-    settings = _settings(race)
+    settings = _settings(benchmark)
     shapes = [f"{name}{shape or ''}" for name, shape in settings["inputs"].items()]
     inputs = ", ".join(shapes[:4]) + (f" and {len(shapes) - 4} more" if len(shapes) > 4 else "")
-    method = f"onnxruntime {settings['onnxruntime']}, threads: {race.threads or 'default'}, inputs: {inputs or 'none'}"
+    method = (
+        f"onnxruntime {settings['onnxruntime']}, threads: {benchmark.threads or 'default'}, inputs: {inputs or 'none'}"
+    )
     return f"{running.table(rows)}\n{console.printable(method)}"
 
 
-def _notes(race: Race, results: Sequence[Result]) -> Iterator[Diagnostic]:
+def _notes(benchmark: Benchmark, results: Sequence[Result]) -> Iterator[Diagnostic]:
     for result in results:
         if result.ops_on_cpu:
             ops = ", ".join(f"{count} {op}" for op, count in result.ops_on_cpu.items())
@@ -141,6 +145,6 @@ def _notes(race: Race, results: Sequence[Result]) -> Iterator[Diagnostic]:
         if result.provider != "cpu" and not result.io_binding:
             message = "an input or output is not a numeric tensor, so the times include copies to and from the device"
             yield Diagnostic("not-bound", message, result.model, severity=Severity.NOTE)
-    if any(entry.runner.narrow_types for entry in race.entries) and any(r.provider == "cpu" for r in results):
+    if any(entry.runner.narrow_types for entry in benchmark.entries) and any(r.provider == "cpu" for r in results):
         message = "on CPU, onnxruntime computes most float16 ops in float32; neither time nor error is a GPU's"
         yield Diagnostic("cpu-float16", message, "", "`onnxc verify` gives the true error", Severity.NOTE)

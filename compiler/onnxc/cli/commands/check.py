@@ -24,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     source = arguments.model_source(args.model)
 
-    from onnxc.passes.check import check_model
-    from onnxc.passes.options import Options
-    from onnxc.passes.workspace import Workspace
+    from onnxc.pipeline.check import check_model
+    from onnxc.pipeline.options import Options
+    from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
     workspace = Workspace(args.dialect)

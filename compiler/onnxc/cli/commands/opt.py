@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, tables
 from onnxc.diagnostics import Diagnostic, UsageError
-from onnxc.passes.catalog import DEFAULT_PIPELINE, check_names
-from onnxc.passes.options import Options, words
+from onnxc.pipeline.catalog import DEFAULT_PIPELINE, check_names
+from onnxc.pipeline.options import Options, words
 
 if TYPE_CHECKING:
     from onnxc.ir import Model
-    from onnxc.passes.report import Report
+    from onnxc.pipeline.report import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
     from onnxc.cli.config import Pipeline, load_pipeline
     from onnxc.cli.watcher import Watcher
-    from onnxc.passes.workspace import Workspace
+    from onnxc.pipeline.workspace import Workspace
 
     pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
     passes = next(names for names in (args.passes, pipeline.passes, DEFAULT_PIPELINE) if names is not None)

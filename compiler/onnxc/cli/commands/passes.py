@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from onnxc.passes.catalog import DEFAULT_PIPELINE, PASSES
+from onnxc.pipeline.catalog import DEFAULT_PIPELINE, PASSES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from onnxc.cli import arguments, console
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 
 if TYPE_CHECKING:
-    from onnxc.passes.workspace import Workspace
     from onnxc.pat.rule import PatRule
+    from onnxc.pipeline.workspace import Workspace
 
 _MOST_FAILURES = 3
 
@@ -33,8 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from onnxc.passes.workspace import Workspace
     from onnxc.pat.rule import PatRule
+    from onnxc.pipeline.workspace import Workspace
 
     workspace = Workspace(args.dialect, [*getattr(args, "files", ()), *args.patterns])
     return int(args.action(args, workspace, [rule for rule in workspace.rules if isinstance(rule, PatRule)]))
@@ -57,19 +57,19 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
     from onnxc.pat.testing import run_checks
 
     passed = failed = 0
-    for verdict in run_checks(rules if args.files or args.patterns else builtin_rules(), workspace.registry):
-        print(verdict, flush=True)
-        console.show([*verdict.failures[:_MOST_FAILURES], *verdict.warnings])
-        passed, failed = passed + (not verdict.failures), failed + bool(verdict.failures)
+    for report in run_checks(rules if args.files or args.patterns else builtin_rules(), workspace.registry):
+        print(report, flush=True)
+        console.show([*report.failures[:_MOST_FAILURES], *report.warnings])
+        passed, failed = passed + (not report.failures), failed + bool(report.failures)
     print(f"rules: {passed} passed, {failed} failed")
     return int(failed > 0)
 
 
 def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
-    from onnxc.analysis.structure import fatal_problems
+    from onnxc.analysis.verifier.structure import fatal_problems
     from onnxc.ir import OnnxcError
-    from onnxc.passes.options import Options
     from onnxc.pat.explain import explain
+    from onnxc.pipeline.options import Options
     from onnxc.serde import read_model
 
     members = _named(args.rule, rules)

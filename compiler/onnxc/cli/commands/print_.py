@@ -17,10 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     source = arguments.model_source(args.model)
 
-    from onnxc.analysis.inference import Inference
-    from onnxc.analysis.structure import fatal_problems
+    from onnxc.analysis.shapes.inference import Inference
+    from onnxc.analysis.verifier.structure import fatal_problems
     from onnxc.ir.printer import format_model
-    from onnxc.passes.workspace import Workspace
+    from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
     registry = Workspace(args.dialect).registry

@@ -9,7 +9,7 @@ from onnxc.cli import arguments, console, running
 from onnxc.diagnostics import OnnxcError
 
 if TYPE_CHECKING:
-    from onnxc.runtime.verdict import Verdict
+    from onnxc.runtime.verify.comparison import Comparison
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +25,8 @@ def run(args: argparse.Namespace) -> int:
     options = running.options(args, tolerance=args.tolerance)
 
     from onnxc.runtime.execute import RunError
-    from onnxc.runtime.inputs import cannot_run, check_interface, describe_inputs, input_sets
-    from onnxc.runtime.verdict import Trial, Verdict
+    from onnxc.runtime.inputs.sets import cannot_run, check_interface, describe_inputs, input_sets
+    from onnxc.runtime.verify.comparison import Comparison, Trial
 
     reference, candidate = running.runners([args.reference, args.candidate], options, args.dialect)
     check_interface(reference, candidate, args.candidate)
@@ -36,23 +36,23 @@ def run(args: argparse.Namespace) -> int:
         expected = Trial.of(reference, sets)
         running_now = args.candidate
         candidate.check_as_written()
-        verdict = Verdict(expected, Trial.of(candidate, sets), options.tolerance, seeded=not options.inputs)
+        comparison = Comparison(expected, Trial.of(candidate, sets), options.tolerance, seeded=not options.inputs)
     except RunError as error:
         raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
-    print(_table(verdict))
+    print(_table(comparison))
     rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types))))
     method = f"{describe_inputs(sets, options.inputs)}{f', {rounded} truly rounded' if rounded else ''}"
-    outcome = "differ" if verdict.failed else "agree"
-    print(f"{method}, tolerance {verdict.tolerance:g}: the models {outcome}", flush=True)
-    console.show(verdict.warnings())
-    if verdict.failed:
-        raise OnnxcError(*verdict.mismatches())
+    outcome = "differ" if comparison.failed else "agree"
+    print(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}", flush=True)
+    console.show(comparison.warnings())
+    if comparison.failed:
+        raise OnnxcError(*comparison.mismatches())
     return 0
 
 
-def _table(verdict: Verdict) -> str:
+def _table(comparison: Comparison) -> str:
     rows = [
-        [name, f"{error.relative:.1e}", f"{error.absolute:.1e}", "ok" if verdict.allows(error) else "DIFFERS"]
-        for name, error in verdict.errors.items()
+        [name, f"{error.relative:.1e}", f"{error.absolute:.1e}", "ok" if comparison.allows(error) else "DIFFERS"]
+        for name, error in comparison.errors.items()
     ]
     return running.table([["output", "relative error", "largest difference", ""], *rows])

@@ -1,5 +1,5 @@
 """Turns each rule's `check` lines into differential tests."""
 
-from onnxc.pat.testing.runner import Verdict, run_checks
+from onnxc.pat.testing.runner import RuleReport, run_checks
 
-__all__ = ["Verdict", "run_checks"]
+__all__ = ["RuleReport", "run_checks"]

@@ -19,8 +19,9 @@ from onnxc.pat.evaluate import Evaluator, Scope
 from onnxc.pat.syntax import Call, Check, Form, Literal, Term, options
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Site, Target
+from onnxc.rewrite.rule import Site
 from onnxc.serde.lift import Lifter
+from onnxc.target import Target
 
 MOST_CASES = 120
 """A larger product is sampled, with a fixed seed."""

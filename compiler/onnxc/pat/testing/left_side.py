@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from onnxc.analysis.inference import Inference
+from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Graph, Model, Node, Value
 from onnxc.pat.checks import CHECK_SETTINGS, DOMAIN_FUNCTIONS
 from onnxc.pat.evaluate import Scope
@@ -14,8 +14,8 @@ from onnxc.pat.syntax import Call, Form, Match, Name, Term, is_form
 from onnxc.pat.testing.domains import Case, Tensors
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Target
 from onnxc.schema import Registry
+from onnxc.target import Target
 
 
 class LeftSide:

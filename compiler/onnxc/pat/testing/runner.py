@@ -20,7 +20,7 @@ from onnxc.schema import Registry
 
 
 @dataclass
-class Verdict:
+class RuleReport:
     """How one rule fared. A case is declined if the rule does not apply, and skipped if it cannot be run."""
 
     rule: str
@@ -38,7 +38,7 @@ class Verdict:
         return f"{'FAIL' if self.failures else 'ok':6}{self.rule}: {counts}"
 
 
-def run_checks(rules: Sequence[PatRule], registry: Registry, vary_every: int = 1) -> Iterator[Verdict]:
+def run_checks(rules: Sequence[PatRule], registry: Registry, vary_every: int = 1) -> Iterator[RuleReport]:
     """Every `vary_every`th case that passes is also run in each variant."""
     adapt = [rule for rule in rules if rule.kind is Kind.ADAPT and not rule.builtin]
     helpers = RuleSet([*adapt, *builtin_rules("adapt"), *builtin_rules("decompose")], registry)
@@ -55,49 +55,49 @@ class _Tester:
         self.earlier = earlier
         self.vary_every = vary_every
         self.block = members[0].scope.block
-        self.verdict = Verdict(members[0].name)
+        self.report = RuleReport(members[0].name)
         self.passes: list[Passed] = []
         self.excuse = ""
 
-    def run(self) -> Verdict:
-        block, verdict = self.block, self.verdict
+    def run(self) -> RuleReport:
+        block, report = self.block, self.report
         if not block.checks:
             self._without_check()
-            return verdict
+            return report
         try:
             for rule in self.members:
                 self._member(rule)
         except OnnxcError as error:
-            verdict.failures += error.diagnostics
+            report.failures += error.diagnostics
         for arm in block.arms:
-            if not verdict.failures and not any(passed.arm is arm for passed in self.passes):
-                message = f"no case that runs takes this arm of {verdict.rule}"
-                verdict.failures.append(arm.at.diagnostic("untested-arm", message, "widen the `check`"))
+            if not report.failures and not any(passed.arm is arm for passed in self.passes):
+                message = f"no case that runs takes this arm of {report.rule}"
+                report.failures.append(arm.at.diagnostic("untested-arm", message, "widen the `check`"))
         rivals = [passed.shadowed_by for passed in self.passes]
         if rivals and all(rivals) and rivals[0]:
-            message = f"{verdict.rule} is shadowed: {rivals[0].name} comes first, and fires on all of its cases"
+            message = f"{report.rule} is shadowed: {rivals[0].name} comes first, and fires on all of its cases"
             found = block.name.at.diagnostic("shadowed-rule", message, "put the narrower rule first")
-            verdict.warnings.append(replace(found, severity=Severity.WARNING))
-        return verdict
+            report.warnings.append(replace(found, severity=Severity.WARNING))
+        return report
 
     def _without_check(self) -> None:
-        found = self.block.name.at.diagnostic("no-check", f"{self.verdict.rule} has no `check`, so nothing tests it")
-        self.verdict.failures.append(replace(found, remedy="add a line such as `check x: f32[2,3]`"))
+        found = self.block.name.at.diagnostic("no-check", f"{self.report.rule} has no `check`, so nothing tests it")
+        self.report.failures.append(replace(found, remedy="add a line such as `check x: f32[2,3]`"))
 
     def _member(self, rule: PatRule) -> None:
-        verdict, before = self.verdict, self.verdict.passed
+        report, before = self.report, self.report.passed
         for check in self.block.checks:
             for case in cases_of(check):
                 choices: list[int] | None = []
                 while choices is not None:
                     choices = self._case(rule, check, case, choices)
-        if verdict.passed == before and not verdict.failures:
-            message = f"no case tests {verdict.rule} on {rule.roots[0]}: {self.excuse}"
-            verdict.failures.append(self.block.checks[0].at.diagnostic("untested-rule", message))
+        if report.passed == before and not report.failures:
+            message = f"no case tests {report.rule} on {rule.roots[0]}: {self.excuse}"
+            report.failures.append(self.block.checks[0].at.diagnostic("untested-rule", message))
 
     def _case(self, rule: PatRule, check: Check, case: Case, choices: list[int]) -> list[int] | None:
         """Returns the next choices among the pattern's alternatives."""
-        registry, verdict = self.helpers.registry, self.verdict
+        registry, report = self.helpers.registry, self.report
         opsets = source_opsets(rule, case, registry)
         rivals = [other for other in self.earlier if _compete(other, rule)]
 
@@ -116,19 +116,19 @@ class _Tester:
                 break
         results = {Variant.PLAIN: result}
         if isinstance(result, Passed):
-            if verdict.passed % self.vary_every == 0:
+            if report.passed % self.vary_every == 0:
                 results |= {v: attempt(size, v, result)[1] for v in Variant if v is not Variant.PLAIN}
-            verdict.passed += 1
+            report.passed += 1
             self.passes.append(result)
         elif not isinstance(result, Failed):
             self.excuse = str(result)
-            verdict.skipped += isinstance(result, Skipped)
-            verdict.declined += isinstance(result, Declined)
+            report.skipped += isinstance(result, Skipped)
+            report.declined += isinstance(result, Declined)
         for variant, outcome in results.items():
-            verdict.variants[variant] += isinstance(outcome, Passed)
+            report.variants[variant] += isinstance(outcome, Passed)
             if isinstance(outcome, Failed):
                 message = f"{rule.name} is wrong on {rule.roots[0]} with {describe(case)}{variant}: {outcome}"
-                verdict.failures.append(check.at.diagnostic("wrong-rule", message, "mend or guard the rule"))
+                report.failures.append(check.at.diagnostic("wrong-rule", message, "mend or guard the rule"))
         return left.next_choices()
 
 

@@ -6,22 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onnxc.analysis.inference import Inference
 from onnxc.analysis.onnx_ops import has_reference
-from onnxc.analysis.verifier import ir_version_needed, verify
+from onnxc.analysis.shapes.inference import Inference
+from onnxc.analysis.verifier.verifier import ir_version_needed, verify
 from onnxc.ir import Model, Node, Value
 from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Arm
 from onnxc.pat.testing.left_side import LeftSide
 from onnxc.pat.testing.opsets import target_opsets
 from onnxc.pat.testing.variants import Variant, vary
+from onnxc.rewrite.casts import compute_in
 from onnxc.rewrite.legalizer import Legalizer
-from onnxc.rewrite.precision import compute_in
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Refused, Rule, RuleSet, Site, Target
+from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Refused, Rule, RuleSet, Site
 from onnxc.runtime.compare import mismatch
 from onnxc.runtime.execute import RunError, UnsupportedError, run_onnxruntime, run_reference
 from onnxc.serde import lift, lower
+from onnxc.target import Target
 
 _NOT_THE_RULES_FAULT = ("deprecated-op", "untyped-interface", "unranked-interface")
 

@@ -9,7 +9,7 @@ import numpy as np
 from onnxc.ir import ArrayTensor, Attribute, AttrKind, Graph, Model, Node, TensorType, Value
 from onnxc.ir.clone import Cloner
 from onnxc.ir.dims import symbol
-from onnxc.rewrite.rule import Target
+from onnxc.target import Target
 
 
 class Variant(StrEnum):

@@ -12,7 +12,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from onnxc.runtime.bench.contender import Contender, Setup
+from onnxc.runtime.bench.subject import Setup, Subject
 from onnxc.runtime.execute import RunError
 
 _RUNS = 3  # onnxruntime plans its memory during the first
@@ -54,10 +54,10 @@ def _measure(letter: Path) -> None:
     with letter.open("rb") as stream:
         setup = pickle.load(stream)
     before = _peak_bytes()
-    contender = Contender(setup)
+    subject = Subject(setup)
     for _ in range(_RUNS):
-        contender.seconds()
-    print(contender.load_seconds, _peak_bytes() - before)
+        subject.seconds()
+    print(subject.load_seconds, _peak_bytes() - before)
 
 
 if __name__ == "__main__":

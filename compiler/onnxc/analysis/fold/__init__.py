@@ -1,0 +1,1 @@
+"""What is known at compile time, and the evaluators that compute it."""

@@ -1,0 +1,193 @@
+"""The values that are known at compile time. Expressions are evaluated when asked for, not before."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.fold.evaluators import ARITHMETIC, MOVES, UNDEFINED, Call, kernel_for
+from onnxc.analysis.onnx_ops import evaluate_with_onnx, has_reference, infer_with_onnx
+from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, OpDef, SparseTensor, Tensor, TensorType, Value
+from onnxc.schema import Registry
+
+MOST_GROWTH = 1 << 20
+"""How many elements more than its inputs an evaluated node may produce."""
+
+_NEVER_FOLDED = ("random", "quantizing")
+"""Runtimes fuse quantizing ops with their users, so folding one would undo the quantization."""
+
+_LITERAL_TYPES = {
+    AttrKind.INT: np.int64,
+    AttrKind.INTS: np.int64,
+    AttrKind.FLOAT: np.float32,
+    AttrKind.FLOATS: np.float32,
+    AttrKind.STRING: object,
+    AttrKind.STRINGS: object,
+}
+
+
+def literal_of(node: Node) -> Tensor | SparseTensor | None:
+    """What a Constant node holds, however it is spelt."""
+    if node.op.key != "Constant" or not node.op.known or len(node.attrs) != 1 or node.has_attr_refs:
+        return None
+    ((kind, value, _),) = node.attrs.values()
+    if kind in _LITERAL_TYPES:
+        return ArrayTensor(np.array(value, _LITERAL_TYPES[kind]))
+    return value if isinstance(value, Tensor | SparseTensor) else None
+
+
+class Constants:
+    def __init__(self, model: Model, registry: Registry) -> None:
+        self.model = model
+        self.registry = registry
+        self._varying: set[Value] = set()
+        self._evaluable: dict[OpDef, bool] = {}
+
+    def forget(self, value: Value) -> None:
+        """Drop what was found out about a value whose inputs may have changed."""
+        value.data = None
+        self._varying.discard(value)
+
+    def withhold(self, value: Value) -> None:
+        """Treat a computed value as known only at run time, so that nobody evaluates it and keeps the result."""
+        value.data = None
+        self._varying.add(value)
+
+    def stored(self, value: Value) -> Tensor | SparseTensor | None:
+        """The tensor of an initializer or a Constant node, unread."""
+        if value.producer is not None:
+            return literal_of(value.producer)
+        # From IR version 4, an initializer that is also an input is only a default.
+        if value.pinned or (value.is_input and self.model.ir_version >= 4):
+            return None
+        return value.tensor
+
+    def is_constant(self, value: Value) -> bool:
+        """Reads no weight that is simply stored."""
+        return isinstance(self.stored(value), Tensor) or self.of(value) is not None
+
+    def of(self, value: Value) -> Array | None:
+        if (array := self._at_hand(value)) is not None or value in self._varying:
+            return array
+        if value.producer is not None and not self._varying.isdisjoint(value.producer.inputs):
+            self._varying.add(value)
+            return None
+        nodes = self._expression(value)
+        for done, node in enumerate(nodes):
+            if not self.evaluate(node):
+                self._give_up(nodes[done:])
+                break
+        return value.data
+
+    def can_evaluate(self, node: Node) -> bool:
+        op = node.op
+        if op not in self._evaluable:
+            has_kernel = op.known and (op.key in MOVES or op.key in ARITHMETIC)
+            self._evaluable[op] = op.traits.isdisjoint(_NEVER_FOLDED) and (
+                has_kernel or has_reference(op, self.registry)
+            )
+        return self._evaluable[op] and not (node.depends_on_caller or node.subgraphs())
+
+    def evaluate(self, node: Node) -> bool:
+        """Set `data` on the results of a node whose inputs are at hand."""
+        data = [None if value is None else self._at_hand(value) for value in node.inputs]
+        if any(value is not None and array is None for value, array in zip(node.inputs, data)):
+            return False
+        if (results := self._results(node, data)) is None:
+            return False
+        for value, array in zip(node.outputs, results):
+            if value is not None:
+                value.data = array
+        return True
+
+    def _results(self, node: Node, data: list[Array | None]) -> list[Array] | None:
+        shapes = [static_shape(value) for value in node.outputs]
+        known = [shape for shape in shapes if shape is not None]
+        is_static = 0 < len(known) == len(shapes)
+        given = sum(array.size for array in data if array is not None)
+        if (sum(map(math.prod, known)) if is_static else _size_by_onnx(node, data, given)) - given > MOST_GROWTH:
+            return None
+        if is_static:
+            try:
+                return run_kernel(Call(node, data, known))
+            except NotImplementedError:
+                pass
+        return evaluate_with_onnx(node, data) if has_reference(node.op, self.registry) else None
+
+    def _give_up(self, nodes: list[Node]) -> None:
+        """The first of these has failed. Remember what depends on it, so that nothing is tried twice."""
+        self._varying.update(nodes[0].results)
+        for node in nodes[1:]:
+            if not self._varying.isdisjoint(node.operands):
+                self._varying.update(node.results)
+
+    def _at_hand(self, value: Value) -> Array | None:
+        if value.data is not None:
+            return value.data
+        tensor = self.stored(value)
+        if tensor is None or tensor.type.dtype is None:
+            return None
+        if isinstance(tensor, SparseTensor) and math.prod(tensor.shape) > MOST_GROWTH:
+            return None
+        return tensor.numpy()
+
+    def _expression(self, root: Value) -> list[Node]:
+        """The nodes to evaluate for `root`, inputs first; none if it depends on anything at run time."""
+        order: dict[Node, None] = {}
+        trail: dict[Value, None] = {}
+        stack = [root]
+        while stack:
+            value = stack[-1]
+            node = value.producer
+            if value.data is not None or node in order or self.stored(value) is not None:
+                stack.pop()
+            elif node is None or value in self._varying or not self.can_evaluate(node):
+                self._varying.update(trail, [value])
+                return []
+            elif value in trail:
+                order[node] = None
+                del trail[stack.pop()]
+            else:
+                trail[value] = None
+                stack += node.operands
+        return list(order)
+
+
+def static_shape(value: Value | None) -> tuple[int, ...] | None:
+    """The shape, if it is all numbers."""
+    shape: Any = value and value.shape
+    for dim in shape or ():
+        if type(dim) is not int:
+            return None
+    return shape  # type: ignore[no-any-return]
+
+
+def run_kernel(call: Call) -> list[Array] | None:
+    """None where the op has no defined result. Raises NotImplementedError where no kernel covers the case."""
+    if (kernel := kernel_for(call.node, call.inputs)) is None:
+        raise NotImplementedError
+    try:
+        with np.errstate(all="ignore"):
+            found = kernel(call)
+            pairs = zip(found if isinstance(found, list) else [found], call.node.results, strict=True)
+            results = [np.asarray(array, value.dtype.numpy if value.dtype else None) for array, value in pairs]
+    except UNDEFINED:
+        return None
+    return results if [array.shape for array in results] == call.shapes else None
+
+
+def _size_by_onnx(node: Node, data: list[Array | None], given: int) -> float:
+    """How many elements the results have, judged before any is allocated."""
+    types = infer_with_onnx(node, [a if a is not None and a.size <= 64 else None for a in data])
+    if types is None:
+        return math.inf
+    total = 0
+    for value, type_ in zip(node.outputs, types):
+        if value is None:
+            continue
+        if not isinstance(type_, TensorType) or type_.shape is None:
+            return math.inf
+        total += math.prod(dim if isinstance(dim, int) else given for dim in type_.shape)
+    return total

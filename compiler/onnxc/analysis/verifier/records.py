@@ -1,0 +1,97 @@
+"""The types that a model records for its values, against those that inference shows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from onnxc.analysis.verifier.problems import Problem
+from onnxc.ir import (
+    Dim,
+    Expr,
+    Graph,
+    MapType,
+    Model,
+    OptionalType,
+    SequenceType,
+    Severity,
+    SparseType,
+    TensorType,
+    Type,
+    Value,
+)
+from onnxc.ir.dims import differ
+
+
+def contradicts(declared: Type | None, inferred: Type | None, varying: Collection[Dim] = ()) -> bool:
+    """`varying` are the dims that callers choose. No number stands for one, and no other symbol means anything."""
+    match declared, inferred:
+        case (None, _) | (_, None):
+            return False
+        case (SparseType(dense), TensorType() as other) | (SparseType(dense), SparseType(other)):
+            return contradicts(dense, other)
+        case TensorType(dtype, shape), TensorType(found_dtype, found):
+            if dtype and found_dtype and dtype is not found_dtype:
+                return True
+            if shape is None or found is None or shape == found:
+                return False
+            return len(shape) != len(found) or any(is_stale(a, b, varying) for a, b in zip(shape, found))
+        case (SequenceType(one), SequenceType(two)) | (OptionalType(one), OptionalType(two)):
+            return contradicts(one, two)
+        case (OptionalType(one), two) | (one, OptionalType(two)):  # a loop may fill an optional with a plain value
+            return contradicts(one, two)
+        case MapType(key, one), MapType(found_key, two):
+            return bool(key and found_key and key is not found_key) or contradicts(one, two)
+    return type(declared) is not type(inferred)
+
+
+def is_stale(declared: Dim, inferred: Dim, varying: Collection[Dim]) -> bool:
+    if declared is None or inferred is None:
+        return False
+    if isinstance(declared, int) and inferred in varying:
+        return declared != inferred
+    return (isinstance(declared, int) or declared in varying) and differ(declared, inferred)
+
+
+def input_symbols(model: Model) -> set[Dim]:
+    return {dim for value in model.graph.inputs for dim in value.shape or () if isinstance(dim, Expr)}
+
+
+def actual_type(value: Value) -> Type | None:
+    """An input with a default must have a type that the default fits."""
+    return value.tensor.type if value.is_input and value.tensor else value.type
+
+
+def record_problems(graph: Graph, varying: Collection[Dim]) -> Iterator[Problem]:
+    for value in graph.values():
+        if (declared := value.declared) is None:
+            continue
+        if not is_complete(declared):
+            message = f"'{value.name}' is recorded as {declared}, without an element type"
+            yield Problem("untyped-value", message, value, "repair", "declare its type")
+        elif declared != (actual := actual_type(value)) and contradicts(declared, actual, varying):
+            message = f"'{value.name}' is recorded as {declared} but is {actual}"
+            yield Problem("stale-type", message, value, "repair", "record its true type, or add the Cast that is meant")
+
+
+def interface_problems(graph: Graph) -> Iterator[Problem]:
+    for value in dict.fromkeys((*graph.inputs, *graph.outputs)):
+        side = "input" if value.is_input else "output"
+        if value.declared is None:
+            message = f"the model's {side} '{value.name}' has no type"
+            yield Problem("untyped-interface", message, value, "repair", "declare its type")
+        elif isinstance(value.declared, TensorType) and value.declared.dtype and value.declared.shape is None:
+            message = f"the model's {side} '{value.name}' has no rank, which runtimes allow and onnx.checker does not"
+            mended_by = "" if value.rank is None else "repair"
+            yield Problem("unranked-interface", message, value, mended_by, "declare its dims", Severity.WARNING)
+
+
+def is_complete(type_: Type | None) -> bool:
+    """Whether all of it is known but its shapes."""
+    match type_:
+        case TensorType(dtype) | SparseType(TensorType(dtype)):
+            return dtype is not None
+        case SequenceType(element) | OptionalType(element):
+            return is_complete(element)
+        case MapType(key, element):
+            return key is not None and is_complete(element)
+    return type_ is not None

@@ -1,0 +1,88 @@
+"""Whether the subgraphs of If, Loop and Scan take and give what their node says."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onnxc.analysis.verifier.problems import Problem
+from onnxc.ir import DType, Graph, Node, TensorType, Type, Value
+from onnxc.ir.types import kind_of
+
+
+class Return(NamedTuple):
+    """An output of a subgraph, and a type with whose element type it must agree."""
+
+    graph: Graph
+    slot: int
+    partner: Type | None
+
+    @property
+    def value(self) -> Value:
+        return self.graph.outputs[self.slot]
+
+
+def region_problems(node: Node) -> Iterator[Problem]:
+    """For a node whose form is right."""
+    if counts := list(_count_problems(node)):
+        yield from counts
+    for found in () if counts else mismatched_returns(node):
+        message = f"the subgraph returns {found.value.type} as output {found.slot}, where {found.partner} is needed"
+        yield Problem("region-type", message, found.graph, "repair", "add a Cast to the type that is meant")
+
+
+def mismatched_returns(node: Node) -> Iterator[Return]:
+    for found in _returns(node):
+        one, other = kind_of(found.value.type), kind_of(found.partner)
+        if one and other and one != other and f"optional({one})" != other and f"optional({other})" != one:
+            yield found
+
+
+def has_shaped_condition(node: Node) -> bool:
+    """Runtimes give a Loop's body its condition as a scalar, but onnx infers the shape that it came in with."""
+    return node.op.key == "Loop" and (condition := node.input(1)) is not None and bool(condition.rank)
+
+
+def _returns(node: Node) -> Iterator[Return]:
+    graphs = node.subgraphs()
+    if any(_count_problems(node)) or not graphs:
+        return
+    if node.op.key == "If" and len(graphs) == 2:
+        yield from (Return(graphs[1], slot, value.type) for slot, value in enumerate(graphs[0].outputs))
+    elif node.op.key == "Loop":
+        yield Return(graphs[0], 0, TensorType(DType.bool, ()))
+        yield from (Return(graphs[0], slot, value.type) for slot, value in enumerate(node.inputs[2:], 1) if value)
+    elif node.op.key == "Scan" and isinstance(scanned := node.attr("num_scan_inputs"), int):
+        states = _scanned(node)[:-scanned]
+        yield from (Return(graphs[0], slot, value.type) for slot, value in enumerate(states) if value)
+
+
+def _count_problems(node: Node) -> Iterator[Problem]:
+    inputs, outputs = len(node.inputs), len(node.outputs)
+    match node.op.key:
+        case "If":
+            takes, gives, carried = 0, outputs, 0
+        case "Loop":
+            takes, gives, carried = max(inputs, 2), outputs + 1, inputs - 2
+        case "Scan" if isinstance(scanned := node.attr("num_scan_inputs"), int):
+            takes, gives = len(_scanned(node)), outputs
+            carried = takes - scanned
+            if not 0 <= carried < takes:
+                yield Problem("region-arity", f"num_scan_inputs={scanned}, but the node has {takes} inputs", node)
+        case "SequenceMap":
+            takes, gives, carried = inputs, outputs, 0
+        case _:
+            return
+    if outputs < carried:
+        yield Problem("region-arity", f"the node carries {carried} values but has {outputs} outputs", node)
+    for name, graph in node.regions():
+        needed = sum(value.tensor is None for value in graph.inputs)
+        if not needed <= takes <= len(graph.inputs):
+            yield Problem("region-arity", f"'{name}' has {len(graph.inputs)} inputs, but is given {takes}", node)
+        if len(graph.outputs) != gives:
+            yield Problem("region-arity", f"'{name}' has {len(graph.outputs)} outputs, but must have {gives}", node)
+
+
+def _scanned(node: Node) -> list[Value | None]:
+    """Scan's states and sequences, less the lengths that its first version begins with."""
+    return node.inputs[len(node.op.inputs) - 1 :]

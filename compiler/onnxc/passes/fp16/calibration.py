@@ -1,0 +1,110 @@
+"""Finds the units to keep wide so that the outputs come within a tolerance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Set
+from typing import NamedTuple
+
+from onnxc.passes.fp16.trials import Trials, weight_bytes
+from onnxc.rewrite.casts import Unit, Units
+
+_MOST_PROBES, _MOST_PROBES_IF_LARGE = 96, 36
+"""After this many runs, stretches are no longer split, and are widened whole."""
+_LARGE_BYTES = 1 << 28
+"""With more weights than this, each run takes too long for many probes."""
+_LIGHT = 0.1
+"""What widening a unit costs, beside 1 for one that gains from being narrow."""
+_NEAR = 0.2
+"""Above this share of the tolerance, another draw of the rounding errors may pass it."""
+
+
+class _Stretch(NamedTuple):
+    """Consecutive units, the error when only they are narrow, and the cost of widening them."""
+
+    units: list[Unit]
+    error: float
+    cost: float
+
+    @property
+    def worth(self) -> float:
+        return self.error**2 / self.cost
+
+
+class Calibration:
+    """Rounding errors add up roughly in squares, so each stretch of the graph can be tried alone.
+
+    The one with the largest error is halved until it is small, and then widened. That goes on until the rest should
+    be good enough, which a run of the whole confirms.
+    """
+
+    def __init__(self, trials: Trials, units: Units, narrow_without: Callable[[Set[Unit]], set[Unit]]) -> None:
+        self.trials = trials
+        self.units = units
+        self.narrow_without = narrow_without
+        self.widened: dict[Unit, str] = {}
+        self.error = math.inf
+        self._runs = 0
+        is_large = weight_bytes(trials.compilation.model) > _LARGE_BYTES
+        self._most_probes = _MOST_PROBES_IF_LARGE if is_large else _MOST_PROBES
+
+    def meet(self, tolerance: float) -> set[Unit]:
+        """The narrow units. `error` is still above the tolerance only if nothing is left to widen."""
+        narrow = self.narrow_without(set())
+        self.error = self._confirm(narrow, tolerance)
+        stretches: list[_Stretch] = []
+        while self.error > tolerance:
+            listed = {unit for stretch in stretches for unit in stretch.units} | self.widened.keys()
+            if fresh := [u for u in self.units if u in narrow and not u.is_interface and u not in listed]:
+                stretches.append(self._stretch(fresh, 0.0 if stretches else self.error))
+            if not stretches:
+                break
+            self._widen_worst(stretches, tolerance)
+            narrow = self.narrow_without(self.widened.keys())
+            self.error = self._confirm(narrow, tolerance)
+        return narrow
+
+    def _confirm(self, narrow: Set[Unit], tolerance: float) -> float:
+        """One run is one draw of the rounding errors. Near the tolerance, a run that rounds elsewhere must agree."""
+        error = self._run(narrow)
+        if _NEAR * tolerance < error <= tolerance:
+            second = self.trials.error_with(self.units, narrow, as_written=True)
+            return max(error, second) if math.isfinite(second) else error  # the CPU lacks some narrow kernels
+        return error
+
+    def _widen_worst(self, stretches: list[_Stretch], tolerance: float) -> None:
+        """Widen one stretch at least, and more while those that are left add up to more than the tolerance.
+
+        A later round only makes up for what the last run of the whole missed by.
+        """
+        excess = self.error**2 - tolerance**2 if self.widened else math.inf
+        while stretches:
+            may_split = self._runs < self._most_probes
+            worst = max(stretches, key=lambda stretch: stretch.error if may_split else stretch.worth)
+            stretches.remove(worst)
+            if may_split and worst.cost >= 2:
+                stretches += self._halves(worst)
+                continue
+            reason = f"the outputs would not be within {tolerance:g} on {self.trials.source}"
+            self.widened |= dict.fromkeys(worst.units, reason)
+            excess -= worst.error**2
+            if excess <= 0 or math.hypot(*(stretch.error for stretch in stretches)) <= tolerance:
+                return
+
+    def _halves(self, whole: _Stretch) -> list[_Stretch]:
+        """Errors that happen to cancel make a half look harmless, so the two share at least the error of the whole."""
+        middle = len(whole.units) // 2
+        halves = whole.units[:middle], whole.units[middle:]
+        errors = [self._run(set(half)) for half in halves]
+        if 0 < (found := math.hypot(*errors)) < whole.error < math.inf:
+            errors = [error * whole.error / found for error in errors]
+        return list(map(self._stretch, halves, errors))
+
+    def _stretch(self, units: list[Unit], error: float) -> _Stretch:
+        return _Stretch(units, error, sum(1 if self.units.gains(unit) else _LIGHT for unit in units))
+
+    def _run(self, narrow: Set[Unit]) -> float:
+        self._runs += 1
+        so_far = f"; the error so far is {self.error:.2g}" if self._runs > 1 else ""
+        self.trials.compilation.progress(f"run {self._runs} with true {self.units.new} rounding{so_far}")
+        return self.trials.error_with(self.units, narrow)

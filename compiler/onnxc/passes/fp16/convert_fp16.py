@@ -1,0 +1,106 @@
+"""convert-fp16: convert a float32 model to mixed precision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Set
+from functools import partial
+
+from onnxc.analysis.dataflow import channels, element_type
+from onnxc.ir import Diagnostic, DType, Node, OnnxcError, Value
+from onnxc.ir.types import tensor_kind
+from onnxc.passes.fp16.calibration import Calibration
+from onnxc.passes.fp16.decisions import keep_decisions_exact
+from onnxc.passes.fp16.functions import inline_all
+from onnxc.passes.fp16.hazards import Hazards
+from onnxc.passes.fp16.selection import Selection
+from onnxc.passes.fp16.summary import summarize
+from onnxc.passes.fp16.trials import Trials, report_ranges
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
+from onnxc.runtime.metrics import default_tolerance
+
+_MARGIN = 0.5
+"""Unless a tolerance is given, aim at this share of what --verify allows, since other inputs will fare worse."""
+
+
+def run(compilation: Compilation) -> None:
+    narrow = DType[compilation.options.dtype]
+    _require_casts(compilation, narrow)
+    selection = Selection(compilation)
+    inline_all(compilation)
+    constants = compilation.infer().constants
+    trials = Trials.if_possible(compilation, compilation.model)
+    hazards = Hazards(compilation, narrow, trials.ranges if trials else {})
+    keep_decisions_exact(hazards)
+    for node in selection.nodes():
+        hazards.add([node, *(value for route in channels(node) for value in route.defines)], "--keep-fp32 names it")
+    hazards.add(_unloadable(compilation), "onnxruntime on CPU cannot load it in a SequenceMap, if it is narrow")
+    units = Units(compilation.model.graph, DType.f32, narrow, constants, _interface(compilation, hazards))
+    wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
+    if trials is None:
+        moving, outcome = _narrow_units(units, wide, set()), ""
+    else:
+        report_ranges(compilation, trials.ranges)
+        calibration = Calibration(trials, units, partial(_narrow_units, units, wide))
+        moving = _calibrate(compilation, calibration)
+        wide |= calibration.widened
+        if not compilation.options.verify:  # which would say the same
+            compilation.report.diagnostics += trials.doubts
+        outcome = f"the error on {trials.source} is {calibration.error:.2g}"
+    summarize(compilation, units, moving, wide, outcome)
+    retype(units, moving, compilation.rewriter, compilation.target())
+
+
+def _require_casts(compilation: Compilation, narrow: DType) -> None:
+    cast = compilation.target().select("", "Cast")
+    if cast is None or cast.version < 6 or tensor_kind(narrow) not in cast.outputs[0].kinds:
+        opset = compilation.model.opsets.get("")
+        if opset is not None or compilation.options.fp16_io:
+            message = f"opset {opset} has no Cast to {narrow}" if opset else "the model imports no ai.onnx opset"
+            remedy = "run adapt-opset first, with --opset=13 or, for bf16 convolutions, --opset=22"
+            raise OnnxcError(Diagnostic("dtype-unavailable", message, remedy=remedy))
+
+
+def _unloadable(compilation: Compilation) -> Iterator[Node]:
+    """onnxruntime expands an op's function where it has no kernel, and fails to if it expands the parent too."""
+    for outer in compilation.model.walk():
+        if outer.op.key == "SequenceMap":
+            inner = (node for body in outer.subgraphs() for node in body.walk() if node.op.schema)
+            yield from (n for n in inner if n.op.schema.has_function or n.op.schema.has_context_dependent_function)
+
+
+def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
+    """The inputs and outputs that become narrow."""
+    if not compilation.options.fp16_io:
+        return set()
+    root, chosen = compilation.model.graph, set()
+    for value in dict.fromkeys((*root.inputs, *root.outputs)):
+        if element_type(value) is DType.f32:
+            if misfit := hazards.misfit(value):
+                compilation.warn("io-kept-wide", f"despite --fp16-io, {misfit}, so it stays f32", root.path)
+            else:
+                chosen.add(value)
+    return chosen
+
+
+def _narrow_units(units: Units, wide: Mapping[Unit, str], also_wide: Set[Unit]) -> set[Unit]:
+    """Heavy ops and large weights are narrow, and the rest is wherever it needs the fewest casts.
+
+    On a tie, arithmetic stays wide, which is more exact, and what only copies is narrow, which moves fewer bytes.
+    """
+    free = {unit for unit in units if unit not in wide and unit not in also_wide}
+    has_gains = any(map(units.gains, units))
+    anchors = {unit for unit in free if unit.is_interface or (units.gains(unit) if has_gains else not unit.only_copies)}
+    moving = fewest_casts(units, anchors, free)
+    return fewest_casts(units, moving, {unit for unit in free if unit.only_copies}, eager=True)
+
+
+def _calibrate(compilation: Compilation, calibration: Calibration) -> set[Unit]:
+    options, narrow = compilation.options, calibration.units.new
+    tolerance = options.tolerance or default_tolerance([narrow]) * (_MARGIN if options.inputs else 1)
+    moving = calibration.meet(tolerance)
+    if calibration.error > tolerance:
+        message = f"even with all arithmetic in f32, the error is {calibration.error:.2g}, above {tolerance:g}"
+        remedy = "raise --tolerance" + (", or leave out --fp16-io" if options.fp16_io else "")
+        raise OnnxcError(Diagnostic("tolerance-not-met", message, remedy=remedy))
+    return moving

@@ -1,0 +1,78 @@
+"""fix-fp16: mend the types of a float16 model, and compute what would overflow in float32."""
+
+from __future__ import annotations
+
+from onnxc.ir import DType, Node, Value
+from onnxc.ir.types import dtype_within
+from onnxc.passes.fp16.functions import inline_all
+from onnxc.passes.fp16.hazards import Hazards
+from onnxc.passes.fp16.mending import Mender
+from onnxc.passes.fp16.trials import Trials, report_ranges, retyped_copy
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.casts import Units, fewest_casts, retype
+from onnxc.rewrite.rule import Kind
+from onnxc.runtime.ranges import Range
+from onnxc.runtime.rounding import narrow_types
+from onnxc.runtime.snapshot import Snapshot
+
+
+def run(compilation: Compilation) -> None:
+    model = compilation.model
+    if DType.f16 not in (*narrow_types(model), *(dtype_within(v.declared) for g in model.graphs() for v in g.values())):
+        message = "the model holds no float16, so fix-fp16 has nothing to do"
+        compilation.note("no-float16", message, remedy="to convert it, run convert-fp16")
+    elif not model.functions or _needs_fixing(compilation):
+        _fix(compilation)
+
+
+def _needs_fixing(compilation: Compilation) -> bool:
+    """Tried on a copy, so that a sound model keeps its functions."""
+    snapshot = Snapshot(compilation.model)
+    rehearsal = Compilation(snapshot.lift(compilation.registry), compilation.registry, compilation.options)
+    _fix(rehearsal)
+    return any(change.rule != "inline" for change in rehearsal.rewriter.changes)
+
+
+def _fix(compilation: Compilation) -> None:
+    inline_all(compilation)
+    mender = Mender(compilation)
+    mender.mend()
+    compilation.apply(compilation.builtin_rules("fp16/faults.pat"))
+    compilation.invalidate()
+    hazards = Hazards(compilation, DType.f16, _measure(compilation))
+    hazards.add(mender.mixed, "an operand is computed in a wider type")
+    _lift(compilation, hazards)
+    mender.absorb_casts()
+
+
+def _measure(compilation: Compilation) -> dict[Value, Range]:
+    """On a copy that is float32 throughout, where no overflow hides the next."""
+    root = compilation.model.graph
+    units = Units(root, DType.f16, DType.f32, compilation.infer().constants, {*root.inputs, *root.outputs})
+    copy, twins = retyped_copy(compilation, units, {unit for unit in units if not unit.obstacle})
+    if (trials := Trials.if_possible(compilation, copy)) is None:
+        return {}
+    ranges = {value: trials.ranges[twin] for value, twin in twins.items() if twin in trials.ranges}
+    report_ranges(compilation, ranges)
+    return ranges
+
+
+def _lift(compilation: Compilation, hazards: Hazards) -> None:
+    root = compilation.model.graph
+    units = Units(root, DType.f16, DType.f32, compilation.infer().constants)
+    unsafe = {unit: reason for unit, reason in hazards.of_units(units).items() if not unit.obstacle}
+    moving = fewest_casts(units, unsafe.keys(), {unit for unit in units if not units.gains(unit)})
+    regions: dict[str, list[Node]] = {}
+    for unit in (unit for unit in units if unit in moving):
+        reason = unsafe.get(unit, "float16 would take more casts")
+        compilation.report.kept_wide |= {node.path: reason for node in unit.places}
+        if unit in unsafe:
+            regions.setdefault(reason, []).extend(unit.places)
+    for reason, nodes in regions.items():
+        ops = ", ".join(dict.fromkeys(node.op.key for node in nodes))
+        compilation.rewriter.record("lift", Kind.REPAIR, nodes[0].path, f"{ops} computed in f32: {reason}")
+    for value in root.outputs:
+        if dtype_within(value.type) is DType.f16 and (misfit := hazards.misfit(value, may_vanish=True)):
+            message = f"output {misfit}, or nearly so"
+            compilation.warn("output-range", message, root.path, "export the model with that output in float32")
+    retype(units, moving, compilation.rewriter, compilation.target())

@@ -1,0 +1,188 @@
+"""Finds what a narrow float type would get wrong, and says why."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from onnxc.analysis.dataflow import CASTS, channels, data_operands, holds_floats
+from onnxc.analysis.ranges import Estimate
+from onnxc.ir import DType, Node, Value
+from onnxc.ir.dtypes import INTEGERS
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.casts import Unit, Units
+from onnxc.runtime.ranges import Range
+
+Reasons: TypeAlias = dict[Node | Value, str]
+"""A node that must compute in float32, or a value that control flow must carry in it."""
+
+HEADROOM = 4
+"""Other inputs may give values this many times as large as those that are known."""
+_STREAM_HEADROOM = 64
+"""In flan-t5, one layer's result grows more than that from one sentence to another."""
+_STREAM_LAYERS = 4
+_SUBNORMAL = 16
+"""This far below the smallest normal number, 6 bits are left."""
+_NORMAL_NUMBERS = {DType.f16: (2.0**-14, 65504.0), DType.bf16: (2.0**-126, 3.38e38)}
+
+_SCALING = frozenset({"range_multiplies", "range_divides", "range_inverts", "range_raises", "range_roots"})
+
+
+class Hazards:
+    """Judges the main graph, whatever type its floats have now."""
+
+    def __init__(self, compilation: Compilation, narrow: DType, measured: Mapping[Value, Range]) -> None:
+        self.root = compilation.model.graph
+        self.narrow = narrow
+        self.measured = measured
+        self.reasons: Reasons = {}
+        self._smallest, self._largest = _NORMAL_NUMBERS[narrow]
+        self._has_real_data = bool(compilation.options.inputs)
+        self._exact: set[Value] = set()
+        for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
+            self.add(mark.nodes, f"rule {rule.name} matches it")
+        fitting = {value for value, seen in measured.items() if self._smallest < seen.peak < self._largest / HEADROOM}
+        self.estimate = Estimate(self.root, compilation.infer().constants, fitting)
+        nodes = list(self.root.walk())
+        for node in nodes:
+            if reason := self._own_reason(node):
+                self.add([node], reason)
+            for value in (value for route in channels(node) for value in route.defines):
+                if reason := self._risk(value):
+                    self.add([value], reason)
+        self._widen_streams(nodes)
+        for node in nodes:
+            if operands := _sensitive_operands(node):
+                if "float_settings" not in node.op.traits:
+                    self.add([node], f"{node.op.name} magnifies the rounding error of its operand")
+                self.keep_exact(operands, f"{node.label} ({node.op.name}) would magnify its rounding error")
+
+    def add(self, places: Iterable[Node | Value], reason: str) -> None:
+        for place in places:
+            self.reasons.setdefault(place, reason)
+
+    def keep_exact(self, values: Iterable[Value], reason: str, also: Callable[[Node], bool] = lambda _: False) -> None:
+        """Widen the arithmetic that leads to these values, back to the heavy ops. Those that are `also` go too."""
+        pending = list(values)
+        while pending:
+            value = pending.pop()
+            if value in self._exact or not holds_floats(value):
+                continue
+            node = value.producer
+            if self.estimate.sources.is_routed(value):
+                self.add([value], reason)
+            elif (
+                node is None
+                or not node.op.known
+                or "keeps_type" in node.op.traits
+                or (
+                    "heavy" in node.op.traits and not (node in self.reasons or also(node) or self._has_risky_data(node))
+                )
+            ):
+                continue
+            else:
+                self.add([node], reason)
+            self._exact.add(value)
+            pending += self.estimate.sources(value)
+
+    def forget_walks(self) -> None:
+        """So that `keep_exact` may go further than it did before."""
+        self._exact.clear()
+
+    def of_units(self, units: Units) -> dict[Unit, str]:
+        """The units that must be wide. So must those that only prepare constants for them, large tables aside."""
+        gaining = (node for unit in units if units.gains(unit) for node in unit.nodes)
+        self._exact.update(node.result for node in gaining if "looks_up" in node.op.traits)
+        for node, reason in list(self.reasons.items()):
+            if isinstance(node, Node):
+                self.keep_exact([value for value in data_operands(node) if self.estimate[value].is_fixed], reason)
+        found: dict[Unit, str] = {}
+        for place, reason in self.reasons.items():
+            if isinstance(place, Value):
+                unit = units.of_value.get(place)
+            else:  # a cast between floats computes nothing, and follows its neighbours
+                is_bridge = place.op.key in CASTS and holds_floats(place.operands[0])
+                unit = None if is_bridge else units.of_node.get(place)
+            if unit is not None:
+                found.setdefault(unit, reason)
+        return found
+
+    def misfit(self, value: Value, *, may_vanish: bool = False) -> str:
+        """Why the value is known not to fit, from constants or by measurement; not merely feared."""
+        span, seen = self.estimate[value], self.measured.get(value)
+        measurement = [(seen.peak, "was measured at")] if seen else []
+        scale = [(span.scale, "holds" if span.is_fixed else "is scaled by constants to")]
+        for size, verb in measurement + scale:  # a fill value does not show where the inputs mask nothing
+            if size * HEADROOM > self._largest:
+                return f"'{value.name}' {verb} {size:.3g}, too large for {self.narrow}"
+        # A model that scales its input down expects a large one, so only the user's data is taken at its word.
+        floor = self._smallest if span.is_fixed or (seen and self._has_real_data) else self._smallest / _SUBNORMAL
+        for size, verb in measurement or (scale if span.large < 1 else []):
+            if 0 < size < floor and not may_vanish:
+                return f"'{value.name}' {verb} {size:.3g} at most, too small for {self.narrow}"
+        return ""
+
+    def _widen_streams(self, nodes: list[Node]) -> None:
+        """In a residual stream with large values, any layer may give them: which one does varies with the input."""
+        visited: set[Node] = set()
+        for last in reversed(nodes):
+            seen = self.measured.get(last.result) if "range_adds" in last.op.traits and last not in visited else None
+            if not seen or seen.peak * _STREAM_HEADROOM < self._largest or not self.estimate[last.result].scale < 2**10:
+                continue
+            stream = [last]
+            for node in stream:
+                producers = (value.producer for value in data_operands(node) if holds_floats(value))
+                terms = [term for term in dict.fromkeys(producers) if term and term not in visited and _is_term(term)]
+                if "heavy" not in node.op.traits:
+                    visited.update(terms)
+                    stream += terms
+            if sum("heavy" in node.op.traits for node in stream) >= _STREAM_LAYERS:
+                self.add(stream, f"it adds to '{last.result.name}', a residual stream measured at {seen.peak:.3g}")
+
+    def _risk(self, value: Value) -> str:
+        span = self.estimate[value]
+        return self.misfit(value) or ("" if span.is_safe else f"it handles {span.cause or 'extreme values'}")
+
+    def _own_reason(self, node: Node) -> str:
+        traits = node.op.traits
+        if node.subgraphs() or node.op.key == "Constant":
+            return ""
+        operands = [value for value in data_operands(node) if holds_floats(value)]
+        results = [value for value in node.results if holds_floats(value)]
+        if "heavy" in traits:  # a bias that vanishes does no harm
+            reasons = [self.misfit(value, may_vanish=index > 1) for index, value in enumerate(operands)]
+            reasons += map(self._risk, results)
+        else:
+            reasons = [self._risk(value) for value in (*operands, *results)]
+        if traits & _SCALING:
+            reasons += map(self._lost_factors, operands)
+        if "wide_inside" in traits:
+            reasons.append(f"{node.op.name} may overflow or lose digits inside")
+        return next(filter(None, reasons), "")
+
+    def _lost_factors(self, value: Value) -> str:
+        """A weight's tiny elements drown in a sum, but each factor or divisor counts alone."""
+        if (tensor := self.estimate.constants.stored(value)) is None:
+            return ""
+        sizes = np.abs(tensor.numpy().astype(np.float32))
+        is_lost = (sizes > 0) & (sizes < self._smallest / _SUBNORMAL)
+        return f"'{value.name}' has factors too small for {self.narrow}" if is_lost.any() else ""
+
+    def _has_risky_data(self, node: Node) -> bool:
+        spans = [self.estimate[value] for value in node.operands]
+        return any(not (span.is_safe or span.is_fixed) for span in spans)
+
+
+def _is_term(node: Node) -> bool:
+    return bool(node.op.traits & {"heavy", "range_adds", "rearranges"}) or node.op.key in CASTS
+
+
+def _sensitive_operands(node: Node) -> list[Value]:
+    traits = node.op.traits
+    if "float_settings" in traits:
+        params = ((node.op.input_param(slot), value) for slot, value in enumerate(node.inputs))
+        return [value for p, value in params if p and value and p.type_var != node.op.outputs[0].type_var]
+    truncates = node.op.key in CASTS and node.op.known and node.result.dtype in INTEGERS
+    return data_operands(node) if truncates or "magnifies_error" in traits else []

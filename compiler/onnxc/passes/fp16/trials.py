@@ -1,0 +1,96 @@
+"""Runs the model, to measure its values and to try choices of types on copies of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Set
+from typing import Any
+
+from onnxc.analysis.shapes.inference import Inference
+from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
+from onnxc.ir.clone import Cloner
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.casts import Unit, Units, retype
+from onnxc.rewrite.rewriter import Rewriter
+from onnxc.runtime.execute import RunError
+from onnxc.runtime.inputs.sets import input_sets
+from onnxc.runtime.ranges import Range, measure_ranges
+from onnxc.runtime.runner import Runner
+from onnxc.runtime.verify.comparison import Comparison, Trial
+from onnxc.target import Target
+
+_MOST_BYTES_UNASKED = 4 << 30
+"""A model with more weights is run only on inputs that the user gives."""
+
+
+class Trials:
+    """What a float32 model computes on the user's inputs or, failing those, on generated ones."""
+
+    def __init__(self, compilation: Compilation, model: Model) -> None:
+        self.compilation = compilation
+        options = compilation.options
+        self.source = "the given inputs" if options.inputs else "generated inputs"
+        compilation.progress(f"measuring ranges on {self.source}")
+        runner = Runner(model, compilation.registry)
+        self.sets = input_sets(runner, options.inputs, options.dims)
+        self.expected = Trial.of(runner, self.sets)
+        self.doubts: list[Diagnostic] = []
+        """Why the last error that was measured shows little."""
+        self.ranges = measure_ranges(model, compilation.registry, self.sets)
+
+    @staticmethod
+    def if_possible(compilation: Compilation, model: Model) -> Trials | None:
+        """Without inputs from the user, a model that cannot be run is judged by analysis alone."""
+        options = compilation.options
+        try:
+            if options.inputs or weight_bytes(model) <= _MOST_BYTES_UNASKED:
+                return Trials(compilation, model)
+            why = "it is too large to be run unasked"
+        except RunError as error:
+            if options.inputs:
+                remedy = "give inputs on which onnxruntime runs the model, or none"
+                raise OnnxcError(
+                    Diagnostic("cannot-calibrate", f"the model does not run: {error}", "", remedy)
+                ) from None
+            why = f"it does not run on generated inputs: {error}"
+        message = f"the model's ranges are estimated and not measured, since {why}"
+        compilation.warn("not-measured", message, remedy="give real data with --inputs, or sizes with --dim")
+        return None
+
+    def error_with(self, units: Units, moving: Set[Unit], *, as_written: bool = False) -> float:
+        """The largest relative error of any output if these units change their type; by default with true rounding."""
+        copy, _ = retyped_copy(self.compilation, units, moving)
+        runner = Runner(copy, self.compilation.registry)
+        try:
+            trial = Trial.of(runner.as_written() if as_written else runner, self.sets)
+        except RunError:  # as when a rounded number gives an index that is out of range
+            return math.inf
+        comparison = Comparison(self.expected, trial, seeded=not self.compilation.options.inputs)
+        self.doubts = list(comparison.warnings())
+        return comparison.worst
+
+
+def weight_bytes(model: Model) -> int:
+    weights = (value.tensor for graph in model.graphs() for value in graph.initializers)
+    return sum(tensor.nbytes for tensor in weights if isinstance(tensor, Tensor))
+
+
+def retyped_copy(compilation: Compilation, units: Units, moving: Set[Unit]) -> tuple[Model, Mapping[Value, Any]]:
+    """A copy of a model without functions, and what each value became in it. The weights are shared."""
+    model = compilation.model
+    copy = Model(Graph(), dict(model.opsets), model.ir_version)
+    cloner = Cloner(copy, {})
+    copy.graph = cloner.graph(model.graph)
+    for value, twin in cloner.values.items():
+        assert twin is not None
+        twin.pinned = value.pinned
+    inference = Inference(copy, compilation.registry)
+    interface = {cloner.lookup(value) or value for value in units.interface}
+    twins = Units(copy.graph, units.old, units.new, inference.constants, interface)
+    chosen = {twin for unit, twin in zip(units, twins, strict=True) if unit in moving}
+    retype(twins, chosen, Rewriter(copy), Target(inference, copy.opsets))
+    return copy, cloner.values
+
+
+def report_ranges(compilation: Compilation, ranges: Mapping[Value, Range]) -> None:
+    compilation.report.ranges |= {value.name: (found.mean, found.peak) for value, found in ranges.items()}

@@ -1,0 +1,1 @@
+"""The passes that make a model legal for its target."""

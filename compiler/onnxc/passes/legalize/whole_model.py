@@ -1,0 +1,76 @@
+"""Runs the legalizer over a whole model. adapt-opset, decompose and fit-kernels share this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from onnxc.ir import Function, Graph, Node
+from onnxc.ir.types import kind_of
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.inliner import inline_functions
+from onnxc.rewrite.legalizer import Blocker, Legalizer
+from onnxc.target import Target
+
+
+def legalize_model(
+    compilation: Compilation, opsets: Mapping[str, int], is_banned: Callable[[Node], bool] = lambda node: False
+) -> list[Blocker]:
+    """A function stays one if its body can be adapted for all calls at once. Otherwise it is inlined.
+
+    Nodes that cannot be made legal are returned, and left as they were. The others stay changed.
+    """
+    model = compilation.model
+
+    def attempt(root: Graph, imports: Mapping[str, int]) -> list[Blocker]:
+        return compilation.legalizer(imports, is_banned=is_banned).run(root, compilation.rewriter)
+
+    @cache
+    def kinds_in_use() -> set[str | None]:
+        return {kind_of(value.type) for graph in model.graphs() for value in graph.values()}
+
+    def must_inline(function: Function) -> bool:
+        imports = function.opsets | dict(opsets)
+        target = compilation.target(imports)
+        if any(_may_lose_a_type(node, target, kinds_in_use) for node in function.body.walk()):
+            return True
+        return bool(attempt(function.body, imports)) or not _can_hold_constants(function, target)
+
+    while stuck := set(filter(must_inline, list(model.functions.values()))):
+        inline_functions(compilation.rewriter, compilation.target(opsets), stuck.__contains__)
+        compilation.invalidate()
+    blockers = attempt(model.graph, opsets)
+    if blockers and compilation.options.allow_lossy:
+        blockers = _narrow(compilation, compilation.legalizer(opsets, is_banned=is_banned))
+    return blockers
+
+
+def _narrow(compilation: Compilation, legalizer: Legalizer) -> list[Blocker]:
+    """Comes second, so that no precision is given up where an exact route exists."""
+    changes = compilation.rewriter.changes
+    before = len(changes)
+    legalizer.may_narrow = True
+    blockers = legalizer.run(compilation.model.graph, compilation.rewriter)
+    for change in changes[before:]:
+        if change.rule == Legalizer.NARROWING:
+            compilation.warn("narrowed", "the node is now computed in a type with less precision", change.path)
+    return blockers
+
+
+def _may_lose_a_type(node: Node, target: Target, kinds_in_use: Callable[[], set[str | None]]) -> bool:
+    """Where calls differ in type, a value in the body has none, and the legalizer cannot see it misfit."""
+    op = node.op
+    if not op.known or (goal := target.select(op.domain, op.name)) is None or goal is op:
+        return False
+    for index, value in enumerate(node.inputs):
+        own, new = op.input_param(index), goal.input_param(index)
+        if value and own and new and kind_of(value.type) is None and (own.kinds - new.kinds) & kinds_in_use():
+            return True
+    return False
+
+
+def _can_hold_constants(function: Function, target: Target) -> bool:
+    """A function has no initializers, and the oldest Constant holds only floats."""
+    constant = target.select("", "Constant")
+    kinds = constant.outputs[0].kinds if constant else ()
+    return all(kind_of(value.type) in kinds for value in function.body.initializers)

@@ -1,0 +1,112 @@
+"""Brings the types that a model records into line with what it computes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from onnxc.analysis.verifier.problems import path_of
+from onnxc.analysis.verifier.records import actual_type, contradicts, input_symbols, is_complete, is_stale
+from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
+from onnxc.ir.dtypes import INTEGERS
+from onnxc.passes.repair.casts import convert_input, keeps_values
+from onnxc.rewrite.rewriter import Rewriter
+from onnxc.rewrite.rule import Kind
+from onnxc.target import Target
+
+
+def cast_outputs(rewriter: Rewriter, target: Target) -> None:
+    """Callers rely on the element type that an output declares, so a result of another type gets a Cast."""
+    graph = rewriter.model.graph
+    for value in dict.fromkeys(graph.outputs):
+        wanted = value.declared.dtype if isinstance(value.declared, TensorType) else None
+        if value.is_input or not wanted or not value.dtype or value.dtype is wanted:
+            continue
+        same_family = {value.dtype, wanted} <= INTEGERS and wanted.bits >= 32
+        is_narrowed = wanted in (DType.f16, DType.bf16) and value.dtype in (DType.f32, DType.f64)
+        if same_family or is_narrowed or keeps_values(value, wanted, target.inference.constants):
+            slots = [slot for slot, output in enumerate(graph.outputs) if output is value]
+            convert_input(graph.sink, slots[0], wanted, rewriter, target)
+            cast = graph.outputs[slots[0]]
+            cast.name, value.name = value.name, cast.name
+            cast.declared, value.declared = value.declared, None
+            for slot in slots:
+                graph.sink.set_input(slot, cast)
+
+
+def restate_types(rewriter: Rewriter) -> None:
+    model = rewriter.model
+    varying, interface, stale = input_symbols(model), {*model.graph.inputs, *model.graph.outputs}, []
+    named = {dim for v in model.graph.inputs if isinstance(v.declared, TensorType) for dim in v.declared.shape or ()}
+    for graph in model.graphs():
+        for value in graph.values():
+            declared, actual = value.declared, actual_type(value)
+            if contradicts(declared, actual, varying):
+                if value not in interface or value.tensor or not contradicts(_unshaped(declared), actual):
+                    _declare(value, _corrected(declared, actual, varying, named), rewriter)
+                    stale.append(value)
+            elif value in interface or declared is not None:
+                if is_complete(actual) and _lacks(declared, actual, needs_rank=value in interface):
+                    _declare(value, _corrected(declared or TensorType(None), actual, varying, named), rewriter)
+                elif not is_complete(declared) and value not in interface:
+                    _declare(value, None, rewriter)
+    for value in _downstream(stale):  # what is recorded after a wrong shape was derived from it
+        if isinstance(old := value.declared, TensorType) and old.shape and not value.is_input:
+            proven = value.shape if value.shape and value.rank == len(old.shape) else (None,) * len(old.shape)
+            dims = tuple(None if isinstance(dim, int) and dim != true else dim for dim, true in zip(old.shape, proven))
+            _declare(value, TensorType(old.dtype, dims), rewriter)
+
+
+def forget_shapes_after(nodes: list[Node], rewriter: Rewriter) -> None:
+    """Leave nothing that onnx's wrong shapes for these nodes could contradict. An output must keep its rank."""
+    outputs = set(rewriter.model.graph.outputs)
+    sources = [value for node in nodes for graph in node.subgraphs() for value in graph.inputs]
+    for value in _downstream([*sources, *(value for node in nodes for value in node.results)]):
+        if isinstance(old := value.declared, TensorType) and old.shape is not None:
+            dims = tuple(None if isinstance(dim, int) else dim for dim in old.shape)
+            _declare(value, TensorType(old.dtype, dims if value in outputs else None), rewriter)
+
+
+def _downstream(sources: Iterable[Value]) -> list[Value]:
+    reached, visited = list(sources), set[Node]()
+    for value in reached:  # grows as it goes
+        for user in value.users():
+            node = user.graph.parent if user.graph and user is user.graph.sink else user
+            if node is not None and node not in visited:
+                visited.add(node)
+                reached += node.results
+    return list(dict.fromkeys(reached))
+
+
+def _corrected(declared: Type | None, actual: Type | None, varying: Collection[Dim], named: set[Dim]) -> Type | None:
+    """Keeps the names that the model gave to dims, and brings in none but those of its inputs."""
+    if not (isinstance(declared, TensorType) and isinstance(actual, TensorType)):
+        return actual
+    dtype = actual.dtype or declared.dtype
+    if actual.shape is None:
+        return TensorType(dtype, declared.shape)
+    dims = [dim if isinstance(dim, int) or dim in named else None for dim in actual.shape]
+    if declared.shape is not None and len(declared.shape) == len(dims):
+        dims = [
+            new if is_stale(old, true, varying) else old for old, true, new in zip(declared.shape, actual.shape, dims)
+        ]
+    return TensorType(dtype, tuple(dims))
+
+
+def _lacks(declared: Type | None, actual: Type | None, *, needs_rank: bool) -> bool:
+    if isinstance(declared, TensorType) and isinstance(actual, TensorType) and declared.dtype:
+        return needs_rank and declared.shape is None and actual.shape is not None
+    return not is_complete(declared)
+
+
+def _unshaped(type_: Type | None) -> Type | None:
+    return TensorType(type_.dtype) if isinstance(type_, TensorType) else None
+
+
+def _declare(value: Value, type_: Type | None, rewriter: Rewriter) -> None:
+    if type_ == value.declared:
+        return
+    detail = f"'{value.name}' was recorded as {value.declared or 'untyped'}, and is now {type_ or 'untyped'}"
+    rewriter.record("recorded_type", Kind.REPAIR, path_of(value), detail)
+    value.declared = type_
+    if value.is_input and value.tensor:
+        value.type = type_

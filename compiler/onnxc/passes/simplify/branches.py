@@ -1,0 +1,91 @@
+"""Replaces an If whose condition is known by the branch that it takes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from onnxc.ir import Graph, Node, Value
+from onnxc.ir.model import Names
+from onnxc.passes.simplify.editor import Editor
+from onnxc.rewrite.rule import Plan
+
+
+def inline_branches(editor: Editor) -> None:
+    _Inliner(editor).sweep(editor.root)
+
+
+class _Inliner:
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
+        self.has_inlined = False
+
+    def sweep(self, graph: Graph) -> None:
+        pending = list(graph)[::-1]
+        while pending:
+            node = pending.pop()
+            if node.graph is None:
+                continue
+            if (branch := self._taken(node)) and self.editor.claim("inline_branch", node):
+                pending += self._inline(node, branch)[::-1]
+            elif subgraphs := node.subgraphs():
+                for subgraph in subgraphs:
+                    self.sweep(subgraph)
+            elif self.has_inlined and node.op.known:
+                # One branch tells more about shapes than two did, and the next condition may depend on them.
+                self.editor.target.inference.node(node)
+
+    def _taken(self, node: Node) -> Graph | None:
+        if node.op.key != "If" or not node.op.known or (condition := node.input(0)) is None:
+            return None
+        truth = self.editor.constants.of(condition)
+        if truth is None or truth.size != 1:
+            return None
+        branch = node.attr("then_branch" if truth.item() else "else_branch")
+        fits = isinstance(branch, Graph) and not branch.inputs and len(branch.outputs) == len(node.outputs)
+        return branch if fits else None
+
+    def _inline(self, node: Node, branch: Graph) -> list[Node]:
+        graph, rewriter = node.graph, self.editor.rewriter
+        assert graph is not None
+        self._rename(node, branch)
+        nodes = list(branch)
+        results: list[Value | None] = [*branch.outputs]
+        branch.outputs = []
+        for weight in list(branch.initializers):
+            branch.remove_initializer(weight)
+            graph.add_initializer(weight)
+        for inner in nodes:
+            branch.unlink(inner)
+        names = [inner.name for inner in nodes]
+        captured = node.captures()
+        rewriter.replace(node, Plan(nodes, results), self.editor.target, retype=True)
+        rewriter.erase_unused(captured)
+        for inner, name in zip(nodes, names):
+            inner.name = name or inner.name
+        self.has_inlined = True
+        return nodes
+
+    def _rename(self, node: Node, branch: Graph) -> None:
+        """A branch's names are its own, so the graph around it may use them again."""
+        model = self.editor.model
+        value_names, node_names = self._names
+        for dropped in (graph for other in node.subgraphs() if other is not branch for graph in other.graphs()):
+            value_names.subtract(value.name for value in dropped.values())
+            node_names.subtract(inner.name for inner in dropped)
+        _make_unique(branch.values(), value_names, model.value_names)
+        _make_unique(branch, node_names, model.node_names)
+
+    @cached_property
+    def _names(self) -> tuple[Counter[str], Counter[str]]:
+        root = self.editor.root
+        values = Counter(value.name for graph in root.graphs() for value in graph.values())
+        return values, Counter(node.name for node in root.walk())
+
+
+def _make_unique(things: Iterable[Node] | Iterable[Value], counts: Counter[str], names: Names) -> None:
+    for thing in things:
+        if thing.name and counts[thing.name] > 1:
+            counts[thing.name] -= 1
+            thing.name = names.fresh(thing.name)

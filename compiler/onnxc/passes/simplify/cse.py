@@ -1,0 +1,73 @@
+"""Computes once what several nodes compute alike."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from onnxc.analysis.effects import Effects
+from onnxc.analysis.weights import digest
+from onnxc.ir import AttrKind, AttrRef, Graph, Node, Tensor
+from onnxc.passes.simplify.editor import Editor
+from onnxc.rewrite.rule import Plan
+
+
+def merge_subexpressions(editor: Editor, effects: Effects) -> None:
+    _sweep(editor, effects, editor.root, {})
+
+
+def _sweep(editor: Editor, effects: Effects, graph: Graph, seen: dict[Hashable, Node]) -> None:
+    """`seen` holds the earlier nodes of the graphs around this one, and is left as it was found."""
+    added = []
+    for node in graph:
+        if subgraphs := node.subgraphs():
+            for subgraph in subgraphs:
+                _sweep(editor, effects, subgraph, seen)
+        elif node.graph is not None and _may_merge(node) and effects.is_repeatable(node):
+            key = _key(node)
+            twin = seen.get(key)
+            if twin is None or twin.graph is None:
+                seen[key] = node
+                added.append(key)
+            else:
+                editor.replace("merge_nodes", node, Plan([], list(twin.outputs)))
+    for key in added:
+        seen.pop(key, None)
+
+
+def _may_merge(node: Node) -> bool:
+    """Constants are merged as weights. An Identity is left only where a result needs a name of its own."""
+    return not (node.op.known and node.op.key in ("Constant", "Identity"))
+
+
+def _key(node: Node) -> Hashable:
+    op, inputs = node.op, node.inputs
+    is_unordered = len(inputs) == 2 and "commutative" in op.traits and "picks_by_order" not in op.traits
+    return (
+        op if op.known else (op.key, node.overload),
+        frozenset(inputs) if is_unordered else tuple(inputs),
+        _attributes(node) if node.attrs else (),
+        tuple([value is None for value in node.outputs]),
+    )
+
+
+def _attributes(node: Node) -> Hashable:
+    specs = node.op.attrs
+    found = []
+    for name, (kind, value, _) in sorted(node.attrs.items()):
+        content = _content(kind, value)
+        if name not in specs or content != _content(kind, specs[name].default):
+            found.append((name, content))
+    return tuple(found)
+
+
+def _content(kind: AttrKind, value: Any) -> Hashable:
+    if value is None or isinstance(value, int | str | AttrRef):
+        return value
+    if isinstance(value, list):
+        return tuple(value) if kind is AttrKind.INTS else tuple([_content(kind, item) for item in value])
+    if isinstance(value, float):
+        return value.hex()  # tells the two zeros apart
+    if isinstance(value, Tensor) and value.dtype is not None:
+        return value.dtype, value.shape, digest(value)
+    return id(value)

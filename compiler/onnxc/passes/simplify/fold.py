@@ -1,0 +1,164 @@
+"""Replaces what can be computed at compile time by its result, unless the file would grow."""
+
+from __future__ import annotations
+
+import math
+
+from onnxc.analysis.fold.constants import literal_of
+from onnxc.analysis.weights import file_range, stored_bytes
+from onnxc.ir import ArrayTensor, DType, Model, Node, Tensor, Value
+from onnxc.passes.simplify.editor import Editor, is_named_outside
+from onnxc.passes.simplify.footprint import header_bytes, model_bytes, node_bytes
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Declined, Plan
+from onnxc.serde.spill import spilled
+
+_TRIFLE = 128
+"""Results of up to this many bytes, such as shapes, are always folded."""
+_MOST_SPENT = 1 << 16
+"""How much of what other edits saved a single node may use up."""
+_MOST_SIBLINGS = 16
+_MOST_DEPTH = 8
+
+
+class Savings:
+    """The bytes by which the model has shrunk. Measuring takes a walk, so it is put off until a fold asks."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._original = model_bytes(model)
+        self._left: int | None = None
+
+    def measure_again(self) -> None:
+        self._left = None
+
+    def covers(self, growth: int) -> bool:
+        if growth > _MOST_SPENT:
+            return False
+        if self._left is None:
+            self._left = self._original - model_bytes(self._model)
+        return growth <= self._left
+
+    def spend(self, growth: int) -> None:
+        if self._left is not None and growth > 0:
+            self._left -= growth
+
+
+def fold_constants(editor: Editor, savings: Savings) -> None:
+    folder = _Folder(editor, savings)
+    for node in editor.root.walk():
+        if node.graph is not None and node.op.known:
+            folder.visit(node)
+
+
+class _Folder:
+    def __init__(self, editor: Editor, savings: Savings) -> None:
+        self.editor = editor
+        self.savings = savings
+        self.constants = editor.constants
+        # A function has no initializers, and at IR version 3 each one would be listed as an input.
+        self.wants_initializers = editor.root is editor.model.graph and editor.model.ir_version >= 4
+        self.too_large: set[Value] = set()
+        """Constants that stay computed. What is made from them may still be small enough."""
+
+    def visit(self, node: Node) -> None:
+        if node.op.key == "Constant":
+            self._store(node)
+        elif self._is_foldable(node):
+            self._fold(node)
+
+    def _store(self, node: Node) -> None:
+        tensor = literal_of(node) if self.wants_initializers else None
+        if not isinstance(tensor, Tensor) or not node.results or is_named_outside(node.result):
+            return
+        if "value_ints" not in node.attrs or tensor.nbytes <= _TRIFLE:  # a list holds integers in fewer bytes
+            self.editor.replace("store_constant", node, Plan([], [Value(tensor=tensor)]))
+
+    def _is_foldable(self, node: Node) -> bool:
+        """Reads nothing. Inference knows some results, such as a Shape's, whose inputs are not constant."""
+        if not all(value.data is not None for value in node.results):
+            if not all(map(self._is_at_hand, node.operands)) or not self.constants.can_evaluate(node):
+                return False
+            if node.op.key == "Identity" and not node.result.is_output:
+                return False  # a rule drops it without reading the weight
+        return "quantizing" not in node.op.traits and not any(value.pinned for value in node.results)
+
+    def _is_at_hand(self, value: Value) -> bool:
+        return value.data is not None or value in self.too_large or self.constants.stored(value) is not None
+
+    def _fold(self, node: Node) -> None:
+        wanted = [value for value in node.results if value.is_used]
+        if not wanted or self.editor.rewriter.limit == 0:
+            return
+        foreseen = self._bytes(wanted)
+        if foreseen is not None and self._growth(node, wanted, foreseen) is None:
+            self.too_large.update(wanted)
+            return
+        arrays = [self.constants.of(value) for value in wanted]
+        tensors: list[Tensor] = [ArrayTensor(array) for array in arrays if array is not None]
+        if len(tensors) < len(wanted):
+            return
+        growth = self._growth(node, wanted, sum(map(stored_bytes, tensors)))
+        if growth is None:
+            self.too_large.update(wanted)
+            return
+        if any(file_range(self.constants.stored(value)) for value in node.operands):
+            tensors = [spilled(tensor.numpy()) for tensor in tensors]
+        if plan := self._plan(node, dict(zip(wanted, tensors))):
+            self.savings.spend(growth)
+            self.editor.replace("fold_constant", node, plan)
+            for value in wanted:
+                value.data = None
+
+    def _plan(self, node: Node, tensors: dict[Value, Tensor]) -> Plan | None:
+        builder = Builder(self.editor.target)
+        results: dict[Value | None, Value] = {}
+        for value, tensor in tensors.items():
+            try:
+                results[value] = builder.op("Constant", value=tensor) if value.is_output else Value(tensor=tensor)
+            except Declined:
+                return None
+        if not all(map(self.editor.is_legal, builder.nodes)):  # the oldest Constant holds only floats
+            return None
+        return Plan(builder.nodes, [results.get(value) for value in node.outputs])
+
+    def _growth(self, node: Node, wanted: list[Value], size: int) -> int | None:
+        """By how much storing `size` bytes in the node's place grows the file; None if that is too much."""
+        if size <= _TRIFLE:
+            return size
+        growth = size + sum(map(header_bytes, wanted)) - self._freed(node, _MOST_DEPTH)
+        return growth if growth <= 0 or self.savings.covers(growth) else None
+
+    def _freed(self, node: Node, depth: int) -> int:
+        """The bytes that go with the node: its own, and those of the constants that serve only it."""
+        total = node_bytes(node)
+        for value in dict.fromkeys(node.operands):
+            if len(value.uses) > _MOST_SIBLINGS or value.pinned:
+                continue
+            others = [user for user in value.users() if user is not node]
+            if (tensor := self.constants.stored(value)) is not None:
+                total += self._share(header_bytes(value) + stored_bytes(tensor), others)
+            elif depth and not others and value in self.too_large and value.producer:
+                total += self._freed(value.producer, depth - 1) if len(value.producer.results) == 1 else 0
+        return total
+
+    def _share(self, size: int, others: list[Node]) -> int:
+        """What is left of a weight's bytes once its other users are folded too, as the slices of one are."""
+        if not all(other.op.known and self._is_foldable(other) for other in others):
+            return 0
+        results = [value for other in others for value in other.results]
+        taken = self._bytes(results)
+        if taken is None or taken >= size or not all(map(self.constants.is_constant, results)):
+            return 0
+        return size - taken
+
+    @staticmethod
+    def _bytes(values: list[Value]) -> int | None:
+        """Their size by their types alone."""
+        total = 0
+        for value in values:
+            dims = [dim for dim in value.shape or () if isinstance(dim, int)]
+            if value.dtype in (None, DType.string) or len(dims) != value.rank:
+                return None
+            total += math.prod(dims) * (value.dtype.bits if value.dtype else 0) // 8
+        return total

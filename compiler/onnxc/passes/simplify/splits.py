@@ -1,0 +1,76 @@
+"""Replaces Slices that share out an axis among them by one Split."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from onnxc.ir import DType, Graph, Node, Value
+from onnxc.passes.simplify.editor import Editor
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Declined, OpRef
+
+_TYPES = (DType.f32, DType.f16, DType.i64, DType.i32)
+"""Those for which runtimes have a Split at every opset."""
+
+
+class _Part(NamedTuple):
+    start: int
+    stop: int
+    node: Node
+
+
+def join_slices(editor: Editor) -> None:
+    for graph in editor.root.graphs():
+        for (x, axis), parts in _parts(editor, graph).items():
+            first = parts[0].node
+            parts.sort(key=lambda part: part[:2])
+            bounds = [0, *(part.stop for part in parts)]
+            is_partition = bounds == [*(part.start for part in parts), (x.shape or ())[axis]]
+            if is_partition and len(parts) > 1 and x.graph is not None:
+                _split(editor, x, axis, parts, first)
+
+
+def _parts(editor: Editor, graph: Graph) -> dict[tuple[Value, int], list[_Part]]:
+    found: dict[tuple[Value, int], list[_Part]] = {}
+    for node in graph:
+        if node.op.key != "Slice" or not node.op.known or node.depends_on_caller or not node.operands:
+            continue
+        x = node.operands[0]
+        if len(x.uses) < 2 or x.dtype not in _TYPES or not x.shape:
+            continue
+        start, stop = _number(editor, node, "starts"), _number(editor, node, "ends")
+        axis, step = _number(editor, node, "axes", 0), _number(editor, node, "steps", 1)
+        if start is None or stop is None or axis is None or step != 1 or not -len(x.shape) <= axis < len(x.shape):
+            continue
+        if isinstance(size := x.shape[axis], int) and (taken := range(size)[start:stop]):
+            found.setdefault((x, axis % len(x.shape)), []).append(_Part(taken.start, taken.stop, node))
+    return found
+
+
+def _number(editor: Editor, node: Node, name: str, default: int | None = None) -> int | None:
+    """A parameter that is a constant list of one integer."""
+    given = node.param(name)
+    if given is None:
+        return default
+    items = editor.target.inference.elements(given) if isinstance(given, Value) else given
+    return items[0] if items is not None and len(items) == 1 and isinstance(items[0], int) else None
+
+
+def _split(editor: Editor, x: Value, axis: int, parts: list[_Part], first: Node) -> None:
+    build = Builder(editor.target)
+    params = {"axis": axis, "split": [part.stop - part.start for part in parts]}
+    try:
+        split = build.node(OpRef("Split"), [x], params, len(parts))
+    except Declined:
+        return
+    if not editor.is_legal(split) or not editor.claim("join_slices", first):
+        return
+    editor.rewriter.insert_before(first, [split])
+    split.name, split.origin = first.name, first.origin
+    for slot, part in enumerate(parts):  # the Split takes over the results, names and all
+        (result,), operands = part.node.results, part.node.operands
+        part.node.set_output(0, None)
+        split.set_output(slot, result)
+        assert part.node.graph is not None
+        part.node.graph.erase(part.node)
+        editor.rewriter.erase_unused(operands)

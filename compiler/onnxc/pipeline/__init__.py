@@ -1,0 +1,1 @@
+"""What runs passes: their interface, the manager, the catalog, options and the report."""

@@ -1,0 +1,88 @@
+"""Lists a model's problems. A remedy names a pass only after that pass has been tried on the model."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from onnxc.analysis.shapes.inference import Inference
+from onnxc.analysis.verifier.ops import is_selected
+from onnxc.analysis.verifier.problems import Finding, Problem
+from onnxc.analysis.verifier.structure import fatal_problems, structure_problems
+from onnxc.analysis.verifier.verifier import Verifier, find_problems
+from onnxc.ir import Diagnostic, OnnxcError, Severity
+from onnxc.pipeline.bounds import check_call_depth
+from onnxc.pipeline.catalog import load_pass
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.options import Options
+from onnxc.runtime.kernels import missing_kernels
+
+_MENDERS = ("fix-conv-group", "fix-fp16", "repair")
+"""The narrowest first. The last also mends much that the others do."""
+_ONLY_CHECK_REJECTS = ("unknown-op", "missing-function")
+"""These may be a runtime's plugins, so compiling lets them pass."""
+
+
+def check_model(compilation: Compilation) -> list[Diagnostic]:
+    """Every problem at once, errors first. The model is used up."""
+    model, provider = compilation.model, compilation.options.provider
+    if fatal := fatal_problems(model):
+        return [*fatal, *_untried(compilation, can_infer=all(found.code == "undefined-value" for found in fatal))]
+    check_call_depth(model)
+    problems = [
+        problem._replace(severity=Severity.ERROR) if problem.code in _ONLY_CHECK_REJECTS else problem
+        for problem in find_problems(compilation.infer())
+    ]
+    kernels = list(missing_kernels(model, compilation.registry, provider)) if provider else []
+    return sorted([*_with_tried_remedies(compilation, problems), *kernels], key=lambda found: not found.is_error)
+
+
+def verify_result(compilation: Compilation) -> list[Diagnostic]:
+    """The problems of a compiled model. If one is an error, the model is used up."""
+    problems = find_problems(compilation.infer())
+    if any(problem.is_error for problem in problems):
+        return [*_with_tried_remedies(compilation, problems)]
+    return list(dict.fromkeys(problem.finding() for problem in problems))
+
+
+def note_readings(compilation: Compilation) -> None:
+    """Report the nodes that lifting read at another version than the imported one."""
+    registry = compilation.registry
+    for root, opsets in compilation.model.roots():
+        for node in root.walk():
+            if node.op.known and node.op.domain in opsets and not is_selected(node, opsets, registry):
+                message = f"the node does not fit opset {opsets[node.op.domain]}, and is read as {node.op}"
+                compilation.note("read-as", message, node.path)
+
+
+def _untried(compilation: Compilation, *, can_infer: bool) -> list[Finding]:
+    """What can still be seen in a model on which no pass would run."""
+    problems = list(structure_problems(compilation.model))
+    with suppress(OnnxcError):  # one of the faults that are listed already
+        inference = compilation.infer() if can_infer else Inference(compilation.model, compilation.registry)
+        problems += Verifier(inference).problems()
+    return list(dict.fromkeys(problem.finding() for problem in problems))
+
+
+def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> list[Finding]:
+    """Also gives the errors that show only once the others are mended, and that no pass mends."""
+    findings = [problem._replace(mended_by="").finding() for problem in problems]  # before the paths change
+    identities = [problem.identity for problem in problems]
+    trial, left = Compilation(compilation.model, compilation.registry, Options(), compilation.user_rules), problems
+    for name in _MENDERS:
+        if not any(problem.mended_by and name in (problem.mended_by, "repair") for problem in left):
+            continue
+        with suppress(OnnxcError):  # it mends what it can before it refuses the rest
+            load_pass(name)[1](trial)
+        trial.invalidate()
+        left = find_problems(trial.infer())
+        remaining = {problem.identity for problem in left}
+        # A fault that inlining has moved, or that has become one of the op's version, is not mended.
+        moved = {code for code, _ in remaining.difference(identities)}
+        for index, (code, about) in enumerate(identities):
+            is_left = code in moved or not remaining.isdisjoint({(code, about), ("wrong-op-version", about)})
+            if not is_left and not findings[index].mended_by:
+                findings[index] = replace(findings[index], remedy=f"run the {name} pass", mended_by=name)
+    listed = set(identities)
+    hidden = [p._replace(mended_by="").finding() for p in left if p.is_error and p.identity not in listed]
+    return list(dict.fromkeys([*findings, *hidden]))

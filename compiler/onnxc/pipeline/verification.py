@@ -1,0 +1,179 @@
+"""--verify: runs the compiled model against the original, before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from onnxc.ir import OnnxcError
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.report import PassReport
+from onnxc.rewrite.rule import Kind
+from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
+from onnxc.runtime.inputs.seeded import check_dims, seeded_inputs
+from onnxc.runtime.inputs.sets import cannot_run, describe_inputs, input_sets
+from onnxc.runtime.kernels import missing_kernels
+from onnxc.runtime.runner import Runner
+from onnxc.runtime.verify.comparison import Comparison, Trial
+
+_APPROXIMATING = ("convert-fp16", "fix-fp16")
+"""These change results on purpose too, but must stay near what the model means."""
+
+
+@dataclass
+class _Stage:
+    """The model after some passes, which are those since the stage before."""
+
+    runner: Runner
+    passes: list[str]
+    repairs: list[str]
+
+
+class Verification:
+    """Make one before the passes, tell it of each, and `check` after the last.
+
+    If the result is not the original's equal, the stages between them show which pass made the difference.
+    """
+
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
+        self._options = compilation.options
+        self._stages: list[_Stage] = []
+        self._passes: list[str] = []
+        self._repairs: list[str] = []
+        self._why_not = ""
+        """Why the original cannot run."""
+        self._add_stage()
+        # A mistake in the options should show before the passes have taken their time.
+        original, given = self._stages[0].runner, self._options.inputs
+        check_dims(original, self._options.dims)
+        self._sets: Sequence[Feeds] = given and input_sets(original, given, self._options.dims)
+
+    def after_pass(self, done: PassReport) -> None:
+        if done.changes:
+            self._passes.append(done.name)
+            if done.name not in _APPROXIMATING and any(change.kind is Kind.REPAIR for change in done.changes):
+                self._repairs.append(done.name)
+            if self._fits_its_imports():
+                self._add_stage()
+
+    def check(self) -> None:
+        """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""
+        if not self._passes and len(self._stages) > 1:  # the last stage is the result, but for finishing touches
+            *self._stages, last = self._stages
+            self._passes, self._repairs = last.passes, last.repairs
+        self._add_stage()
+        runnable = self._runnable()
+        first, baseline = next(runnable, (self._stages[-1], None))
+        result = self._run_result()
+        if baseline is None:
+            self._note_unverified(result)
+            return
+        comparison = self._judge(baseline, result)
+        if comparison.failed:
+            for stage, trial in (*runnable, (self._stages[-1], result)):
+                if (comparison := self._judge(baseline, trial)).failed:
+                    self._accept_repair(stage, comparison)
+                    first, baseline = stage, trial
+        if baseline is not result:
+            self._note_agreement(first, comparison)
+
+    def _add_stage(self) -> None:
+        runner = Runner(self._compilation.model, self._compilation.registry)
+        self._stages.append(_Stage(runner, self._passes, self._repairs))
+        self._passes, self._repairs = [], []
+
+    def _fits_its_imports(self) -> bool:
+        """Between passes a node may be at another version, which a runtime would misread."""
+        select = self._compilation.registry.select
+        return all(
+            not node.op.known or select(node.op.domain, node.op.name, opsets.get(node.op.domain, 0)) is node.op
+            for root, opsets in self._compilation.model.roots()
+            for node in root.walk()
+        )
+
+    def _run(self, runner: Runner) -> Trial:
+        self._sets = self._sets or seeded_inputs(runner, self._options.dims)
+        return Trial.of(runner, self._sets)
+
+    def _runnable(self) -> Iterator[tuple[_Stage, Trial]]:
+        """The stages before the result. One that cannot run counts as part of the next."""
+        for stage, following in zip(self._stages, self._stages[1:]):
+            try:
+                trial = self._run(stage.runner)
+                if stage is self._stages[0]:
+                    self._why_not = _load_error(stage.runner)
+            except RunError as error:
+                if stage is self._stages[0]:
+                    self._why_not = str(error)
+                following.passes[:0], following.repairs[:0] = stage.passes, stage.repairs
+            else:
+                yield stage, trial
+
+    def _run_result(self) -> Trial:
+        runner = self._stages[-1].runner
+        try:
+            runner.check_as_written()
+            return self._run(runner)
+        except RunError as error:
+            reasons = [cannot_run("the result", error, self._options.inputs)]
+            if isinstance(error, UnsupportedError):
+                reasons += missing_kernels(self._compilation.model, self._compilation.registry)
+            raise OnnxcError(*reasons) from None
+
+    def _judge(self, baseline: Trial, trial: Trial) -> Comparison:
+        """fix-fp16 is meant to differ from a model that overflows, and to agree with it computed in float32."""
+        against = partial(
+            Comparison, candidate=trial, tolerance=self._options.tolerance, seeded=not self._options.inputs
+        )
+        comparison = against(baseline)
+        was_fixed = any("fix-fp16" in stage.passes for stage in self._stages)
+        if comparison.failed and was_fixed and baseline.runner.narrow_types:
+            return against(Trial.of(baseline.runner.in_float32(), self._sets))
+        return comparison
+
+    def _accept_repair(self, stage: _Stage, comparison: Comparison) -> None:
+        mends_nan = (
+            "fix-fp16" in stage.passes and comparison.reference.not_finite() and not comparison.candidate.not_finite()
+        )
+        passes = " and ".join(stage.passes) or "writing the model"
+        if not (stage.repairs or mends_nan):
+            if any(name in _APPROXIMATING for name in stage.passes):
+                remedy = "calibrate with --inputs, name nodes in --keep-fp32, or raise --tolerance"
+            else:
+                remedy = "find the rewrite with --max-rewrites; if the error is only rounding, raise --tolerance"
+            raise OnnxcError(*comparison.mismatches(remedy, f"after {passes}, "))
+        name = comparison.failed[0]
+        message = f"{passes} changed the results on purpose, as in output '{name}': {comparison.errors[name]}"
+        self._compilation.warn("verify-repaired", message, remedy="check that the repairs are what the model meant")
+
+    def _note_agreement(self, baseline: _Stage, comparison: Comparison) -> None:
+        against = "the original" if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
+        if not comparison.reference.runner.rounds:
+            against += " computed in float32"
+        message = (
+            f"the result agrees with {against} on {describe_inputs(self._sets, self._options.inputs)}: "
+            f"the largest error is {comparison.worst:.2g}, and {comparison.tolerance:g} is allowed"
+        )
+        if self._why_not:
+            message += f". As written, the original cannot run: {self._why_not}"
+        self._compilation.note("verified", message)
+        self._compilation.report.diagnostics += comparison.warnings()
+
+    def _note_unverified(self, result: Trial) -> None:
+        inputs = describe_inputs(self._sets, self._options.inputs)
+        message = f"the result runs on {inputs}, but was compared with nothing: the original cannot run"
+        self._compilation.note("verified-runs", f"{message}: {self._why_not}")
+        for name in result.not_finite():
+            message = f"output '{name}' of the result holds a NaN or an infinity"
+            self._compilation.warn("verify-weak", message, remedy="check the model on real data")
+
+
+def _load_error(runner: Runner) -> str:
+    """A float16 model with type faults does not load as written, but its emulation still shows what it means."""
+    try:
+        runner.check_as_written()
+    except RunError as error:
+        return str(error)
+    return ""

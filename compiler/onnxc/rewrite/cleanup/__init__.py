@@ -1,1 +1,0 @@
-"""The parts of simplify that look at more of a graph than a pattern can. Each takes linear time."""

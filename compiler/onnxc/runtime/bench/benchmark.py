@@ -1,0 +1,115 @@
+"""Benchmarks models against the first of them."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from onnxc.ir import OnnxcError
+from onnxc.ir.types import dtype_within
+from onnxc.runtime.bench.footprint import footprint
+from onnxc.runtime.bench.subject import Setup, Subject
+from onnxc.runtime.bench.timing import Schedule, interleave, percentile, ratio
+from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
+from onnxc.runtime.inputs.seeded import Generator
+from onnxc.runtime.inputs.sets import cannot_run, input_sets
+from onnxc.runtime.metrics import worst_error
+from onnxc.runtime.rounding import convert
+from onnxc.runtime.runner import Runner
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    runner: Runner
+    is_plain_file: bool
+    """Whether onnxruntime can load it by its name."""
+
+
+@dataclass(frozen=True)
+class Result:
+    model: str
+    provider: str
+    runs: int
+    median_ms: float
+    p95_ms: float
+    ratio: float
+    """Its time over the first model's, on the same provider."""
+    ratio_interval: tuple[float, float] | None
+    load_seconds: float
+    peak_bytes: int | None
+    output_error: float | None
+    """Against the first model on the first provider. None where a model draws random numbers."""
+    io_binding: bool
+    ops_on_cpu: dict[str, int]
+
+
+@dataclass
+class Benchmark:
+    entries: Sequence[Entry]
+    given_inputs: Sequence[Any] = ()
+    dims: Mapping[str, int] = field(default_factory=dict)
+    threads: int = 0
+    optimization: str = "all"
+    schedule: Schedule = field(default_factory=Schedule)
+    progress: Callable[[str], None] = lambda text: None
+
+    def __post_init__(self) -> None:
+        self._expected: dict[str, Any] | None = None
+        runner = self.entries[0].runner
+        with self._blaming(self.entries[0]):
+            try:
+                self.feeds: Feeds = input_sets(runner, self.given_inputs, self.dims, count=1)[0]
+            except (LoadError, UnsupportedError):  # it may have ops that only a GPU runs
+                self.feeds = Generator(runner, self.dims).feeds()
+        runner.close()
+
+    def run(self, provider: str) -> list[Result]:
+        setups = [self._setup(entry, provider) for entry in self.entries]
+        subjects, errors = [], []
+        for entry, setup in zip(self.entries, setups):
+            self.progress(f"{provider}: loading {entry.name}")
+            with self._blaming(entry):
+                subjects.append(Subject(setup))
+                errors.append(self._error(entry, subjects[-1].outputs()))
+        self.progress(f"{provider}: timing")
+        with self._blaming(None):
+            samples = interleave([subject.seconds for subject in subjects], self.schedule)
+        placements = [(subject.is_bound, subject.ops_on_cpu()) for subject in subjects]
+        subjects.clear()  # which frees their memory for the processes below
+        results = []
+        for entry, setup, taken, error, placement in zip(self.entries, setups, samples, errors, placements):
+            self.progress(f"{provider}: measuring the memory of {entry.name}")
+            with self._blaming(entry):
+                cost = footprint(setup)
+            times = 1e3 * statistics.median(taken), 1e3 * percentile(taken, 0.95), *ratio(taken, samples[0])
+            results.append(
+                Result(entry.name, provider, len(taken), *times, cost.load_seconds, cost.peak_bytes, error, *placement)
+            )
+        return results
+
+    def _setup(self, entry: Entry, provider: str) -> Setup:
+        dtypes = {name: dtype_within(type_) for name, type_ in entry.runner.inputs.items() if name in self.feeds}
+        feeds = {
+            name: convert(self.feeds[name], dtype) if dtype else self.feeds[name] for name, dtype in dtypes.items()
+        }
+        snapshot = entry.runner.snapshot
+        if entry.is_plain_file:
+            return Setup(entry.name, None, feeds, provider, self.threads, self.optimization)
+        source = snapshot.proto.SerializeToString()
+        return Setup(source, str(snapshot.root), feeds, provider, self.threads, self.optimization)
+
+    def _error(self, entry: Entry, outputs: dict[str, Any]) -> float | None:
+        self._expected = self._expected or outputs
+        is_random = entry.runner.is_random or self.entries[0].runner.is_random
+        return None if is_random else worst_error(outputs, self._expected)
+
+    @contextmanager
+    def _blaming(self, entry: Entry | None) -> Iterator[None]:
+        try:
+            yield
+        except RunError as error:
+            raise OnnxcError(cannot_run(entry.name if entry else "a model", error, self.given_inputs)) from None

@@ -1,0 +1,38 @@
+import math
+from types import SimpleNamespace
+
+from onnxc.ir import Graph, Model
+from onnxc.passes.fp16.calibration import Calibration
+from onnxc.rewrite.casts import Unit
+
+
+class HeavyUnits(list):
+    new = "f16"
+
+    def gains(self, unit):
+        return True
+
+
+def widened(rounded, as_written, tolerance):
+    """Each unit adds a signed error to the output, which differs between the two ways of running."""
+    units = HeavyUnits(Unit([], [], [], "") for _ in rounded)
+    errors = {False: dict(zip(units, rounded)), True: dict(zip(units, as_written))}
+
+    def error_with(_, narrow, *, as_written=False):
+        return abs(math.fsum(errors[as_written][unit] for unit in narrow))
+
+    compilation = SimpleNamespace(model=Model(Graph(), {}, 8), progress=lambda _: None)
+    trials = SimpleNamespace(compilation=compilation, source="", error_with=error_with)
+    calibration = Calibration(trials, units, lambda wide: set(units) - set(wide))
+    narrow = calibration.meet(tolerance)
+    assert calibration.error <= tolerance
+    return [index for index, unit in enumerate(units) if unit not in narrow]
+
+
+def test_only_the_unit_that_does_the_harm_is_widened():
+    errors = [0.001] * 11 + [0.5] + [0.001] * 4
+    assert widened(errors, errors, 0.05) == [11]
+
+
+def test_errors_that_cancel_by_luck_do_not_pass():
+    assert widened([0.001, 0.3, -0.28, 0.001], [0.001, 0.3, 0.28, 0.001], 0.05) == [1, 2]
