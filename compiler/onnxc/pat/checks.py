@@ -97,6 +97,9 @@ class _Checker:
         block = self.scope.block
         if block.kind is Kind.ADAPT and len(PatRule(self.scope, False).own_versions()) > 1:
             raise block.name.at.error("pat-version", "an adapt rule leads to one version of its op", "split it")
+        for arm in block.arms if block.kind is Kind.ILLEGAL else ():
+            if [term.callee.id if isinstance(term, Call) else None for term in arm.results] != ["refuse"]:
+                raise arm.at.error("pat-arguments", "an illegal rule only gives a reason", 'write => refuse("...")')
         allowed = {*self.bound, *CHECK_SETTINGS, *self._inner_names(self.scope)}
         for check in block.checks:
             for name, domain in check.domains:

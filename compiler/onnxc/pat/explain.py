@@ -86,7 +86,7 @@ def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
     if isinstance(outcome, Mark):
         return Explanation(node, True, state.nodes, [*lines, f"would be computed in {outcome.dtype}"])
     if not isinstance(outcome, Plan):
-        return Explanation(node, False, state.nodes, [*lines, f"refuses: {outcome}"])
+        return Explanation(node, rule.kind is Kind.ILLEGAL, state.nodes, [*lines, f"refuses: {outcome}"])
     emitted = ", ".join(str(new.op) for new in outcome.nodes) or "no node"
     try:
         (outcome if rule.kind is Kind.ADAPT else legalizer.complete(node, outcome)).discard()

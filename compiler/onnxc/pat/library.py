@@ -17,8 +17,10 @@ from onnxc.schema import Registry
 from onnxc.schema.text_files import files_under, read_text
 
 _WORD = re.compile(r"\w+")
-_IMPORTED = re.compile(r'^from ".*" import (.*)', re.MULTILINE)
-_NOT_MATCHED = re.compile(r"#.*|^from .*|^ *(require|let|when|check|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE)
+_IMPORTED = re.compile(r'^(?:private )?from ".*" import (.*)', re.MULTILINE)
+_NOT_MATCHED = re.compile(
+    r"#.*|^(private )?from .*|^ *(require|let|when|check|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE
+)
 
 _lock = threading.Lock()
 _builtin_loader = Loader(cached=True)

@@ -17,7 +17,7 @@ from onnxc.diagnostics import did_you_mean
 from onnxc.ir import limits
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.parser import parse
-from onnxc.pat.syntax import Block, Family, Import, Member, Name, Source
+from onnxc.pat.syntax import Block, Family, Import, Member, Name, Private, Source
 from onnxc.rewrite.rule import OpRef
 from onnxc.schema.text_files import read_text
 
@@ -38,6 +38,7 @@ Entity: TypeAlias = Defined | list[OpRef] | Callable[..., Any]
 class Module:
     path: str
     names: dict[str, Entity] = field(default_factory=dict)
+    private: set[str] = field(default_factory=set)
     blocks: list[Block] = field(default_factory=list)
     families: list[Family] = field(default_factory=list)
     imported: list[Module] = field(default_factory=list)
@@ -76,6 +77,9 @@ class Loader:
     def text(self, source: Source) -> Module:
         module = Module(source.path)
         for item in parse(source, cached=self._cached):
+            if isinstance(item, Private):
+                item = item.item
+                module.private.update(name.id for name in (item.names if isinstance(item, Import) else [item.name]))
             if isinstance(item, Import):
                 available = self._import(item, module)
                 for name in item.names:
@@ -104,8 +108,11 @@ class Loader:
             raise item.at.error("pat-import", f"there is no file {file}", "paths start at this file's folder")
         if self._modules.get(os.path.realpath(str(file)), module) is None:
             raise item.at.error("pat-import", "these files import each other", "move what they share to a third")
-        module.imported.append(self.file(file))
-        return module.imported[-1].names
+        module.imported.append(other := self.file(file))
+        for name in item.names:
+            if name.id in other.private:
+                raise name.at.error("pat-import", f"'{name.id}' is private to {item.origin}", "define your own")
+        return {name: entity for name, entity in other.names.items() if name not in other.private}
 
 
 def _bind(module: Module, name: Name, entity: Entity) -> None:

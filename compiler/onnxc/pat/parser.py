@@ -22,6 +22,7 @@ from onnxc.pat.syntax import (
     Member,
     Name,
     Place,
+    Private,
     Require,
     Source,
     Term,
@@ -29,7 +30,7 @@ from onnxc.pat.syntax import (
 from onnxc.pat.trees import Tree, cached_tree, fresh_tree
 from onnxc.rewrite.rule import Kind
 
-Item: TypeAlias = Import | Family | Block
+Item: TypeAlias = Import | Family | Block | Private
 
 CONSTANTS: dict[str, Any] = {"none": None, "true": True, "false": False, "inf": math.inf, "nan": math.nan}
 CONSTANTS |= DType.__members__
@@ -66,6 +67,9 @@ class _Reader:
 
     def _start(self, at: Place, *items: Item) -> list[Item]:
         return list(items)
+
+    def _private(self, at: Place, item: Import | Family | Block) -> Private:
+        return Private(item)
 
     def _import_(self, at: Place, origin: Token, names: tuple[Name, ...]) -> Import:
         is_file = origin.kind == "STRING"

@@ -61,6 +61,8 @@ class PatRule(Rule):
             return True
 
     def apply(self, site: Site) -> Plan | Mark | None:
+        if self.kind is Kind.ILLEGAL:
+            return None
         if self.kind is Kind.REWRITE and self._preconditions and self._is_ruled_out(site):
             return None
         fired = self.fire(site)
@@ -70,6 +72,10 @@ class PatRule(Rule):
             site.reasons.append((self, outcome))
             return None
         return outcome
+
+    def why_illegal(self, site: Site) -> str | None:
+        fired = self.fire(site) if self.kind is Kind.ILLEGAL else None
+        return str(fired[1]) if fired else None
 
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
         for state in Matcher(self.scope, site).root():

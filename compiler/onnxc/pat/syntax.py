@@ -160,6 +160,12 @@ class Import(NamedTuple):
     names: tuple[Name, ...]
 
 
+class Private(NamedTuple):
+    """An item whose names other files cannot import."""
+
+    item: Import | Family | Block
+
+
 def is_form(term: Term | None, op: str) -> bool:
     return isinstance(term, Form) and term.op == op
 

@@ -25,6 +25,8 @@ class Kind(StrEnum):
     """Equal results within rounding."""
     REPAIR = "repair"
     """Other results, on purpose. Always reported."""
+    ILLEGAL = "illegal"
+    """No results: a toolchain cannot take the node. Targets ask such a rule for its reason, and no driver runs it."""
 
 
 class Declined(Exception):
@@ -101,6 +103,10 @@ class Rule(ABC):
     @abstractmethod
     def apply(self, site: Site) -> Plan | Mark | None:
         """Must leave the graph as it is."""
+
+    def why_illegal(self, site: Site) -> str | None:
+        """The reason that an `illegal` rule gives against the node, if it is known to apply."""
+        return None
 
 
 class RuleSet:

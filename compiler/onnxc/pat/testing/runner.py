@@ -62,7 +62,8 @@ class _Tester:
     def run(self) -> RuleReport:
         block, report = self.block, self.report
         if not block.checks:
-            self._without_check()
+            if block.kind is not Kind.ILLEGAL:
+                self._without_check()
             return report
         try:
             for rule in self.members:
