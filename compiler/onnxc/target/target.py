@@ -1,28 +1,104 @@
-"""Which nodes are legal."""
+"""The one judge of legality. The drivers, the rules and the final verifier all ask it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import ClassVar
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import OpDef
+from onnxc.ir import Node, OpDef
+from onnxc.ir.ops import split_key
 from onnxc.schema import Registry
 
 
-@dataclass(slots=True)
+class Cause(Enum):
+    VERSION = auto()
+    """The opset selects another version of the op, or none."""
+    OP = auto()
+    """The op is ruled out altogether."""
+    TYPE = auto()
+    """The op is not available for these element types."""
+    FORM = auto()
+    """An attribute, a rank or an input rules the node out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """Why a node is illegal. `message` is a whole clause, such as "Gelu is ruled out"."""
+
+    cause: Cause
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Constraint:
+    """One source of limits. It is asked about planned nodes too, whose inputs may be in no graph."""
+
+    depends_on_versions: ClassVar[bool] = False
+    """If so, `why_illegal` says nothing about a node that has yet to change its opset."""
+
+    def excludes(self, key: str) -> Reason | None:
+        """Why no node of this op is legal."""
+        return None
+
+    def why_illegal(self, node: Node, target: Target) -> Reason | None:
+        return self.excludes(node.op.key)
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
-    """What new nodes are built for."""
+    """A node is legal if `opsets` select its version, and it breaks none of the `constraints`.
+
+    `preferences` do not make a node illegal, but an optional rewrite should not bring in what breaks one: a later
+    pass would only have to take it apart again. `assumptions` name what rewrites may take for granted.
+    """
 
     inference: Inference
     opsets: Mapping[str, int]
+    constraints: tuple[Constraint, ...] = ()
+    preferences: tuple[Constraint, ...] = ()
+    assumptions: frozenset[str] = frozenset()
 
     @property
     def registry(self) -> Registry:
         return self.inference.registry
+
+    def constrained(self, *constraints: Constraint) -> Target:
+        return replace(self, constraints=(*self.constraints, *constraints))
+
+    def preferred(self) -> Target:
+        """The target of optional rewrites, in which the preferences are binding."""
+        return replace(self, constraints=(*self.constraints, *self.preferences), preferences=())
 
     def select(self, domain: str, name: str) -> OpDef | None:
         """The version that is legal here. A domain that is not imported yet takes the op's newest."""
         opset = self.opsets.get(domain) or max(self.registry.versions(domain, name), default=0)
         op = self.registry.select(domain, name, opset)
         return None if op is None or op.deprecated else op
+
+    def has_op(self, key: str) -> bool:
+        """Whether the op is available now, and will still be when the pipeline ends."""
+        if self.select(*split_key(key)) is None:
+            return False
+        return not any(constraint.excludes(key) for constraint in (*self.constraints, *self.preferences))
+
+    def is_legal(self, node: Node) -> bool:
+        op = node.op
+        return (not op.known or self.select(op.domain, op.name) is op) and self.violation(node) is None
+
+    def why_illegal(self, node: Node) -> Reason | None:
+        op = node.op
+        if not op.known or (legal := self.select(op.domain, op.name)) is op:
+            return self.violation(node)
+        return Reason(Cause.VERSION, f"opset {self.opsets.get(op.domain)} has {legal or f'no {op.key}'}")
+
+    def violation(self, node: Node) -> Reason | None:
+        """The first constraint that the node breaks, whatever its version."""
+        for constraint in self.constraints:
+            if reason := constraint.why_illegal(node, self):
+                return reason
+        return None
