@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from onnxc.analysis.onnx_ops import evaluate_with_onnx
+from onnxc.analysis.fold.reference import evaluate_with_onnx
 from onnxc.ir import Array, Node, Tensor, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from onnxc.analysis.verifier.structure import callers_first
+from onnxc.analysis.order import callers_first
 from onnxc.ir import Function, Graph, Model, Node, Value, limits
 from onnxc.ir.clone import Cloner
 from onnxc.rewrite.rewriter import Rewriter

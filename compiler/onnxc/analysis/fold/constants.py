@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from onnxc.analysis.fold.evaluators import ARITHMETIC, MOVES, UNDEFINED, Call, kernel_for
-from onnxc.analysis.onnx_ops import evaluate_with_onnx, has_reference, infer_with_onnx
+from onnxc.analysis.fold.reference import evaluate_with_onnx, has_reference
+from onnxc.analysis.shapes.onnx_rules import infer_with_onnx
 from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, OpDef, SparseTensor, Tensor, TensorType, Value
 from onnxc.schema import Registry
 

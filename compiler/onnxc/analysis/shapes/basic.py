@@ -9,8 +9,9 @@ import numpy as np
 from onnxc.analysis.fold.constants import literal_of, static_shape
 from onnxc.analysis.shapes.contents import MOST_ELEMENTS
 from onnxc.analysis.shapes.elements import Ratio, exact
+from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.lattice import Known
-from onnxc.analysis.shapes.site import Results, Site, UnknownError, broadcast_shapes, from_front, replaced, rule
+from onnxc.analysis.shapes.site import Results, Site, broadcast_shapes, from_front, replaced, rule
 from onnxc.ir import Dim, DType, Expr, Tensor, TensorType
 from onnxc.ir.dims import ceil_div
 
@@ -25,7 +26,7 @@ def same(site: Site) -> Results:
 def identity(site: Site) -> Results:
     """The first input's type, whatever kind it is."""
     value = site.value(0)
-    return value.type if isinstance(value.type, TensorType) else site.inference.contents.known(value)
+    return value.type if isinstance(value.type, TensorType) else site.state.contents.known(value)
 
 
 @rule
@@ -77,7 +78,7 @@ def range_(site: Site) -> Results:
     if not (end.is_exact and step.is_exact):
         return (None,)
     steps = ceil_div((end.top - start * end.bottom) * step.bottom, end.bottom * step.top)
-    return (site.inference.symbols.larger(steps, 0),)
+    return (site.state.symbols.larger(steps, 0),)
 
 
 def _float_steps(site: Site, start: float, limit: float, delta: float) -> Dim:

@@ -5,15 +5,13 @@ from __future__ import annotations
 import copy
 from collections.abc import Hashable, Iterator, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from onnxc.analysis.order import callers_first
 from onnxc.analysis.shapes.lattice import Known, forget, join_known, mentions, without_shapes
 from onnxc.analysis.shapes.site import Nested, Result
-from onnxc.analysis.verifier.structure import callers_first
+from onnxc.analysis.shapes.state import State
 from onnxc.ir import Attribute, AttrKind, AttrRef, Dim, Function, Graph, Node, OnnxcError, Shape, TensorType, Value
-
-if TYPE_CHECKING:
-    from onnxc.analysis.shapes.inference import Inference
 
 
 class _Arguments(NamedTuple):
@@ -37,8 +35,8 @@ class _Summary(NamedTuple):
 
 
 class Calls:
-    def __init__(self, inference: Inference) -> None:
-        self.inference = inference
+    def __init__(self, state: State) -> None:
+        self.state = state
         self._summaries: dict[tuple[Function, Hashable], _Summary] = {}
         self._latest: dict[Function, Hashable] = {}
         self._attrs: dict[Graph, dict[str, Attribute]] = {}
@@ -63,20 +61,20 @@ class Calls:
         if function in self._active:
             return []
         arguments = self._arguments(node, function)
-        key, is_certain = arguments.key, self.inference.is_certain
+        key, is_certain = arguments.key, self.state.is_certain
         summary = self._summaries.get((function, key))
         if summary is None or (is_certain and not summary.was_checked):
-            start = len(self.inference.symbols.issued)
+            start = len(self.state.symbols.issued)
             yield from self._enter(function, arguments)
-            results = [self.inference.contents.known(value) for value in function.body.outputs]
-            summary = _Summary(results, set(self.inference.symbols.issued[start:]), is_certain)
+            results = [self.state.contents.known(value) for value in function.body.outputs]
+            summary = _Summary(results, set(self.state.symbols.issued[start:]), is_certain)
             self._summaries[function, key] = summary
-            del self.inference.symbols.issued[start:]
+            del self.state.symbols.issued[start:]
         return self._returned(node, summary)
 
     def settle(self) -> Iterator[Graph]:
         """Leave each body with what holds for all of its calls."""
-        model = self.inference.model
+        model = self.state.model
         try:
             order = callers_first(model)
         except OnnxcError:  # recursion, which the verifier reports
@@ -101,7 +99,7 @@ class Calls:
     def _enter(self, function: Function, arguments: _Arguments) -> Iterator[Graph]:
         body = function.body
         for value, known, optional in zip(body.inputs, arguments.inputs, arguments.optional):
-            self.inference.bind(value, known)
+            self.state.bind(value, known)
             value.optional = optional
             (self._absent.add if known is None else self._absent.discard)(value)
         self._attrs[body], self._latest[function], self._disturbed[function] = arguments.attrs, arguments.key, None
@@ -111,8 +109,8 @@ class Calls:
 
     def _arguments(self, node: Node, function: Function) -> _Arguments:
         given = [node.input(index) for index in range(len(function.body.inputs))]
-        inputs = [self.inference.contents.known(value) if value else None for value in given]
-        if self.inference.is_overworked:
+        inputs = [self.state.contents.known(value) if value else None for value in given]
+        if self.state.is_over_budget:
             inputs = [known and Known(without_shapes(known.type)) for known in inputs]
         attrs = {name: found for name, default in function.attrs.items() if (found := node.attrs.get(name, default))}
         for name, attribute in attrs.items():
@@ -122,7 +120,7 @@ class Calls:
 
     def _collect(self, graph: Graph, seen: dict[Function, dict[Hashable, _Arguments]]) -> None:
         for node in graph.walk():
-            if function := self.inference.model.callee(node):
+            if function := self.state.model.callee(node):
                 arguments = self._arguments(self.bound(node), function)
                 seen[function].setdefault(arguments.key, arguments)
 
@@ -154,7 +152,7 @@ class Calls:
             return common
         columns = zip(*(known.type.shape or () for known in present if isinstance(known.type, TensorType)))
         dims = [
-            shared.setdefault(column, self.inference.symbols.fresh(value, axis))
+            shared.setdefault(column, self.state.symbols.fresh(value, axis))
             if dim is None and None not in column
             else dim
             for axis, (dim, column) in enumerate(zip(common.type.shape, columns))
@@ -172,7 +170,7 @@ class Calls:
             if value and isinstance(type_, TensorType) and any(mentions(d, summary.local) for d in type_.shape or ()):
                 for axis, dim in enumerate(type_.shape or ()):
                     if mentions(dim, summary.local) and dim not in renamed:
-                        renamed[dim] = self.inference.symbols.fresh(value, axis)
+                        renamed[dim] = self.state.symbols.fresh(value, axis)
                 results.append(TensorType(type_.dtype, tuple(renamed.get(dim, dim) for dim in type_.shape or ())))
             else:
                 results.append(forget(known, summary.local))

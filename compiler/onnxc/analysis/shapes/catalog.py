@@ -9,8 +9,9 @@ from typing import Any
 
 from onnxc.analysis.shapes import basic, control, indexing, layout, linear, ml, networks, resize, sequences, windows
 from onnxc.analysis.shapes.contents import FOLLOWED_OPS
+from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.formulas import Formula, FormulaError, compile_shape
-from onnxc.analysis.shapes.site import RULES, Result, ShapeRule, Site, UnknownError
+from onnxc.analysis.shapes.site import RULES, Result, ShapeRule, Site
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, AttrRef, Diagnostic, DType, Node, OnnxcError, OpDef
 from onnxc.ir.ops import op_key

@@ -13,8 +13,8 @@ import numpy as np
 from onnxc.analysis.fold.constants import Constants, run_kernel, static_shape
 from onnxc.analysis.fold.evaluators import MOVES, UNDEFINED, Call, aligns_by_axis
 from onnxc.analysis.shapes.elements import ELEMENTWISE, FOLLOWED, FOLLOWED_FLOATS, REDUCTIONS, exact, operation_for
+from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.lattice import Items, Known
-from onnxc.analysis.shapes.site import UnknownError
 from onnxc.analysis.shapes.symbols import Symbols
 from onnxc.ir import Array, DType, Expr, Node, SequenceType, TensorType, Type, Value
 

@@ -14,20 +14,20 @@ from onnxc.analysis.shapes.site import Nested, Result, Site, agreed, from_front,
 from onnxc.ir import Dim, DType, Expr, Graph, SequenceType, Shape, TensorType, Type, Value
 from onnxc.ir.dims import Size, at_most
 
-_PATIENCE = 4
+_WIDENING_ROUNDS = 4
 """Rounds of widening before a loop's carried values give up their shapes."""
 
 
 @rule
 def if_(site: Site) -> Nested:
-    inference, branches, start = site.inference, [], len(site.inference.symbols.issued)
+    state, branches, start = site.state, [], len(site.state.symbols.issued)
     for name in ("then_branch", "else_branch"):
         yield (graph := site.graph(name))
-        branches.append([inference.contents.known(value) for value in graph.outputs])
+        branches.append([state.contents.known(value) for value in graph.outputs])
     condition = site.scalar(0)
     if isinstance(condition, int):
         return list(branches[0 if condition else 1])
-    local = set(inference.symbols.issued[start:])
+    local = set(state.symbols.issued[start:])
     return [_either(condition, forget(one, local), forget(other, local)) for one, other in zip(*branches)]
 
 
@@ -52,12 +52,12 @@ def _either_dim(condition: Expr | None, one: Dim, other: Dim) -> Dim:
 @rule
 def loop(site: Site) -> Nested:
     body = site.graph("body")
-    inference, symbols = site.inference, site.inference.symbols
+    state, symbols = site.state, site.state.symbols
     for value, dtype in zip(body.inputs, (DType.i64, DType.bool)):
         # Runtimes give these the rank that the body declares.
         declared = value.declared.shape if isinstance(value.declared, TensorType) else None
-        inference.bind(value, TensorType(dtype, (1,) * len(declared or ())))
-    first = [inference.contents.known(value) if value else Known(None) for value in site.node.inputs[2:]]
+        state.bind(value, TensorType(dtype, (1,) * len(declared or ())))
+    first = [state.contents.known(value) if value else Known(None) for value in site.node.inputs[2:]]
     start = len(symbols.issued)
     carried = yield from _settle(site, body, first, body.inputs[2:], body.outputs[1:])
     local, trips = set(symbols.issued[start:]), _trip_count(site, body)
@@ -74,17 +74,17 @@ def _settle(
     site: Site, body: Graph, first: Sequence[Known], inputs: Sequence[Value], outputs: Sequence[Value]
 ) -> Generator[Graph, None, list[Type | None]]:
     """Widen the types of the carried values until they hold on every iteration."""
-    inference = site.inference
+    state = site.state
     types = [known.type for known in first]
     empty = [isinstance(known.contents, Items) and known.contents.length == 0 for known in first]
     for attempt in count():
-        if attempt >= _PATIENCE or inference.is_overworked:
+        if attempt >= _WIDENING_ROUNDS or state.is_over_budget:
             types = [without_shapes(type_) for type_ in types]
-        start = len(inference.symbols.issued)
+        start = len(state.symbols.issued)
         for value, type_ in zip(inputs, types):
-            inference.bind(value, type_)
+            state.bind(value, type_)
         yield body
-        local = set(inference.symbols.issued[start:])
+        local = set(state.symbols.issued[start:])
         found = [forget(Known(value.type), local).type for value in outputs]
         wider = [_widened(old, new) for old, new in zip(types, found)]
         for index, (value, result) in enumerate(zip(inputs, outputs)):
@@ -122,9 +122,9 @@ def _trip_count(site: Site, body: Graph) -> Size | None:
     limit = site.scalar(0)
     if limit is None or (site.has(1) and site.scalar(1) != 1):
         return None
-    going = site.inference.contents.array(body.outputs[0])
+    going = site.state.contents.array(body.outputs[0])
     if _origin(body.outputs[0]) is body.inputs[1] or (going is not None and np.array_equal(going.ravel(), [1])):
-        return site.inference.symbols.larger(limit, 0)
+        return site.state.symbols.larger(limit, 0)
     return None
 
 
@@ -157,7 +157,7 @@ def _stacked(value: Value, local: set[str], axis: int, *leading: Dim) -> Result:
 @rule
 def scan(site: Site) -> Nested:
     body = site.graph("body")
-    inference, is_batched = site.inference, site.node.op.version < 9
+    state, is_batched = site.state, site.node.op.version < 9
     slots = range(is_batched, len(site.node.inputs))
     states = len(slots) - site.attr("num_scan_inputs")
     axes = site.attr("scan_input_axes") or [0] * (len(slots) - states)
@@ -175,10 +175,10 @@ def scan(site: Site) -> Nested:
             axis = from_front(axes[position - states], len(shape))
             steps = site.shape(slot)[axis + is_batched]
             length, shape = agreed(steps if length is None else length, steps, "scanned axes"), replaced(shape, axis)
-        inference.bind(value, TensorType(site.dtype(slot), shape))
-    start = len(inference.symbols.issued)
+        state.bind(value, TensorType(site.dtype(slot), shape))
+    start = len(state.symbols.issued)
     held = yield from _settle(site, body, first, body.inputs[:states], body.outputs)
-    local, scanned = set(inference.symbols.issued[start:]), body.outputs[states:]
+    local, scanned = set(state.symbols.issued[start:]), body.outputs[states:]
     results: list[Result] = [
         TensorType(t.dtype, batch + t.shape) if isinstance(t, TensorType) and t.shape is not None else t for t in held
     ]
@@ -189,9 +189,9 @@ def scan(site: Site) -> Nested:
 @rule
 def sequence_map(site: Site) -> Nested:
     body = site.graph("body")
-    inference, start = site.inference, len(site.inference.symbols.issued)
+    state, start = site.state, len(site.state.symbols.issued)
     for value, given in zip(body.inputs, site.node.operands):
-        inference.bind(value, given.type.element if isinstance(given.type, SequenceType) else given.type)
+        state.bind(value, given.type.element if isinstance(given.type, SequenceType) else given.type)
     yield body
-    local, items = set(inference.symbols.issued[start:]), Items(items_of(site)[1].length)
+    local, items = set(state.symbols.issued[start:]), Items(items_of(site)[1].length)
     return [Known(SequenceType(forget(Known(value.type), local).type), items) for value in body.outputs]

@@ -12,7 +12,8 @@ from collections.abc import Callable, Collection, Mapping
 from types import SimpleNamespace
 from typing import Any, TypeAlias, cast
 
-from onnxc.analysis.shapes.site import Site, UnknownError, broadcast_shapes
+from onnxc.analysis.shapes.errors import UnknownError
+from onnxc.analysis.shapes.site import Site, broadcast_shapes
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import AttrKind, Expr
 from onnxc.ir.dims import ceil_div, maximum, minimum

@@ -6,7 +6,8 @@ import math
 from functools import reduce
 from typing import Any
 
-from onnxc.analysis.shapes.site import MismatchError, Results, Site, UnknownError, from_front, replaced, rule
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
+from onnxc.analysis.shapes.site import Results, Site, from_front, replaced, rule
 from onnxc.analysis.shapes.symbols import Symbols
 from onnxc.ir import Dim, DType, Expr
 from onnxc.ir.dims import Size, ceil_div
@@ -55,7 +56,7 @@ def slice_(site: Site) -> Results:
         if step == 0:
             raise MismatchError("a step is 0")
         known = start is not None and end is not None and step is not None
-        dims[axis] = _slice_length(site.inference.symbols, shape[axis], start, end, step) if known else None
+        dims[axis] = _slice_length(site.state.symbols, shape[axis], start, end, step) if known else None
     return tuple(dims)
 
 
@@ -107,7 +108,7 @@ def compress(site: Site) -> Results:
 @rule
 def unique(site: Site) -> Results:
     axis, shape = site.attr("axis"), site.shape_if_known(0)
-    count = site.inference.symbols.fresh(site.node.result, from_front(axis, len(shape)) if axis and shape else 0)
+    count = site.state.symbols.fresh(site.node.result, from_front(axis, len(shape)) if axis and shape else 0)
     if shape is None:
         return [(count,) if axis is None else None, (count,), (None,), (count,)]
     if axis is None:

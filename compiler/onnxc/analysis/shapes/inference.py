@@ -11,27 +11,27 @@ from typing import Any
 
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.fold.evaluators import UNDEFINED
-from onnxc.analysis.onnx_ops import infer_with_onnx
+from onnxc.analysis.order import are_in_order, producers_first
 from onnxc.analysis.shapes.calls import Calls
 from onnxc.analysis.shapes.catalog import Recipe, bad_entry, recipe_for
-from onnxc.analysis.shapes.contents import MOST_WEIGHT, Contents
+from onnxc.analysis.shapes.contents import Contents
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.formulas import FormulaError
 from onnxc.analysis.shapes.lattice import Known, join, without_shapes
-from onnxc.analysis.shapes.order import in_order
-from onnxc.analysis.shapes.site import MismatchError, Nested, Result, Results, Site, UnknownError, show
+from onnxc.analysis.shapes.onnx_rules import infer_with_onnx
+from onnxc.analysis.shapes.site import Nested, Result, Results, Site
+from onnxc.analysis.shapes.state import State
 from onnxc.analysis.shapes.symbols import Symbols, forget_item_symbols, name_open_dims
 from onnxc.ir import (
     Arity,
     Diagnostic,
     Dim,
     DType,
-    Expr,
     Graph,
     Model,
     Node,
     OnnxcError,
     OpDef,
-    Shape,
     TensorType,
     Type,
     Value,
@@ -40,10 +40,7 @@ from onnxc.schema import Registry
 
 _CANNOT_TELL = (UnknownError, *UNDEFINED)
 """Rules are written for well-formed nodes. What a malformed one makes them raise is the verifier's to explain."""
-_MOST_NESTED_WORK = 1_000_000
-"""Nodes inferred in bodies, past which shapes no longer enter calls and loops. Nesting can multiply the work."""
 _MOST_OPTIONAL = 4
-_LARGEST_SIZE = (1 << 63) - 1
 
 
 class Inference:
@@ -60,32 +57,41 @@ class Inference:
         self._reset()
 
     def _reset(self) -> None:
-        self.problems: list[Diagnostic] = []
-        """Contradictions that stop the model from running on any input."""
-        self.is_certain = False
-        """Whether the node at hand runs whenever the model does."""
-        self.constants = Constants(self.model, self.registry)
-        self.symbols = Symbols(self.model.graph.inputs)
-        self.contents = Contents(self.constants, self.symbols)
-        self._calls = Calls(self)
+        self.state = State(self.model, self.registry)
+        self._calls = Calls(self.state)
         self._recipes: dict[OpDef, Recipe] = {}
-        self._nested_work = 0
+
+    @property
+    def constants(self) -> Constants:
+        return self.state.constants
+
+    @property
+    def symbols(self) -> Symbols:
+        return self.state.symbols
+
+    @property
+    def contents(self) -> Contents:
+        return self.state.contents
+
+    @property
+    def problems(self) -> list[Diagnostic]:
+        """Contradictions that stop the model from running on any input."""
+        return list(self.state.problems)
 
     def run(self) -> None:
         """Infer the whole model afresh. A function's body ends with what holds for all of its calls."""
         forget_item_symbols(self.model.graph.inputs)
         name_open_dims(self.model.graph.inputs)
         self._reset()
-        self.is_certain = True
+        self.state.is_certain = True
         self._drive(self._graph(self.model.graph))
-        self.is_certain = False
+        self.state.is_certain = False
         if self.model.functions:
             self._drive(self._calls.settle())
-        self.problems = list(dict.fromkeys(self.problems))
 
     def node(self, node: Node) -> None:
         """Infer one node, in a graph or only planned, from the types that its inputs have now."""
-        self._nested_work = 0
+        self.state.nested_work = 0
         if (task := self._visit(node)) is not None:
             self._drive(task)
             self._drive(self._calls.restore())
@@ -95,25 +101,6 @@ class Inference:
         if value.dtype not in (DType.i64, DType.i32) or (array := self.contents.array(value)) is None:
             return None
         return tuple(array.ravel().tolist())
-
-    @property
-    def is_overworked(self) -> bool:
-        return self._nested_work > _MOST_NESTED_WORK
-
-    def report(self, node: Node, code: str, message: str, remedy: str = "") -> None:
-        if self.is_certain:
-            remedy = remedy or "correct the node or the shapes of the model's inputs, or export the model again"
-            self.problems.append(Diagnostic(code, message, node.path, remedy))
-
-    def bind(self, value: Value, result: Type | Known | None) -> None:
-        """Give a value its type and contents. Each dim that is not known gets a symbol."""
-        self.contents.forget(value)
-        type_ = result.type if isinstance(result, Known) else result
-        if isinstance(type_, TensorType) and type_.shape:
-            type_ = TensorType(type_.dtype, self._completed(value, type_.shape))
-        value.type = type_
-        if isinstance(result, Known) and result.contents is not None:
-            self.contents.store(value, result.contents)
 
     def _drive(self, task: Iterator[Graph]) -> None:
         """Run a task that yields the graphs it needs inferred. Functions may nest deeper than Python's stack."""
@@ -125,9 +112,13 @@ class Inference:
                 stack.append(self._graph(graph))
 
     def _graph(self, graph: Graph) -> Iterator[Graph]:
-        nodes = in_order(graph, self.contents.forget)
+        if not are_in_order(nodes := list(graph)):
+            # Within a cycle a node is met before its inputs, and must not see what an earlier run left there.
+            for value in (value for node in nodes for value in node.results):
+                self.state.bind(value, None)
+            nodes = producers_first(nodes)
         if graph is not self.model.graph:
-            self._nested_work += len(nodes)
+            self.state.nested_work += len(nodes)
         for node in nodes:
             if (task := self._visit(node)) is not None:
                 yield from task
@@ -145,7 +136,7 @@ class Inference:
             return self._nested(node, recipe, self._regions(node, recipe))
         self._assign(node, recipe, self._for_any_call(node, recipe) if varies else self._apply(node, recipe))
         if recipe.is_followed and node.outputs and not varies:
-            self.contents.follow(node)
+            self.state.contents.follow(node)
         return None
 
     def _recipe(self, op: OpDef) -> Recipe:
@@ -159,26 +150,26 @@ class Inference:
         self._assign(node, recipe, (yield from task))
 
     def _regions(self, node: Node, recipe: Recipe) -> Nested:
-        was_certain, self.is_certain = self.is_certain, False
+        was_certain, self.state.is_certain = self.state.is_certain, False
         results: list[Result] | None = None
         if recipe.rule is not None:
             with suppress(MismatchError, *_CANNOT_TELL):
-                results = yield from recipe.rule(Site(self, node))
+                results = yield from recipe.rule(Site(self.state, node))
         if results is None:
             for graph in node.subgraphs():
                 for value in graph.inputs:
-                    self.bind(value, without_shapes(value.declared))
+                    self.state.bind(value, without_shapes(value.declared))
                 yield graph
-        self.is_certain = was_certain
+        self.state.is_certain = was_certain
         return results or []
 
     def _apply(self, node: Node, recipe: Recipe) -> Results:
         if recipe.rule is None:
             return self._ask_onnx(node)
         try:
-            return recipe.rule(Site(self, node))  # type: ignore[no-any-return]
+            return recipe.rule(Site(self.state, node))  # type: ignore[no-any-return]
         except MismatchError as error:
-            self.report(node, "shape-mismatch", str(error))
+            self.state.report(node, "shape-mismatch", str(error))
         except _CANNOT_TELL:
             pass
         return None
@@ -211,41 +202,19 @@ class Inference:
                 continue
             result = (results[index] if index < len(results) else None) if type(results) is list else results
             if result is None or type(result) is tuple:
-                self.contents.forget(value)
+                self.state.contents.forget(value)
                 dtype = recipe.dtype(node, index)
                 if dtype is None and result is None:
                     value.type = without_shapes(value.declared)
                 else:
                     dtype = dtype or _declared_dtype(value)
-                    value.type = TensorType(dtype, result and self._completed(value, result))
+                    value.type = TensorType(dtype, result and self.state.completed(value, result))
             else:
-                self.bind(value, result)
+                self.state.bind(value, result)
                 if value.type is None:
                     value.type = without_shapes(value.declared)
                 elif isinstance(value.type, TensorType) and value.type.dtype is None:
                     value.type = TensorType(_declared_dtype(value), value.type.shape)
-
-    def _completed(self, value: Value, shape: Shape) -> Shape:
-        for dim in shape:
-            if not (0 <= dim <= _LARGEST_SIZE if type(dim) is int else _is_plain(dim)):
-                return tuple(self._checked(value, shape, axis) for axis in range(len(shape)))
-        return shape
-
-    def _checked(self, value: Value, shape: Shape, axis: int) -> Dim:
-        dim = shape[axis]
-        if isinstance(dim, int) and 0 <= dim <= _LARGEST_SIZE:
-            return int(dim)
-        if isinstance(dim, Expr) and dim.weight <= MOST_WEIGHT:
-            if dim.low < 0 and self.is_certain and value.graph is self.model.graph:
-                self.symbols.learn_size(dim)
-            return dim
-        if isinstance(dim, int) and dim < 0 and value.producer:
-            self.report(value.producer, "shape-mismatch", f"the result would have the shape {show(shape)}")
-        return self.symbols.fresh(value, axis)
-
-
-def _is_plain(dim: object) -> bool:
-    return type(dim) is Expr and dim.low >= 0 and dim.weight <= MOST_WEIGHT
 
 
 def _is_required(op: OpDef, slot: int) -> bool:

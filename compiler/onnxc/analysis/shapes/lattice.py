@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,3 +110,7 @@ def forget(known: Known, names: set[str]) -> Known:
         elements = [kept(element) if isinstance(element, int | Expr) else None for element in contents.flat]
         contents = np.array(elements, object).reshape(contents.shape)
     return Known(map_dims(known.type, kept), contents)
+
+
+def show(shape: Sequence[Dim]) -> str:
+    return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"

@@ -6,19 +6,9 @@ import math
 from collections.abc import Sequence
 
 from onnxc.analysis.shapes.elements import select
-from onnxc.analysis.shapes.site import (
-    MismatchError,
-    Results,
-    Site,
-    Sizes,
-    UnknownError,
-    agreed,
-    broadcast_shapes,
-    from_front,
-    replaced,
-    rule,
-    show,
-)
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
+from onnxc.analysis.shapes.lattice import show
+from onnxc.analysis.shapes.site import Results, Site, Sizes, agreed, broadcast_shapes, from_front, replaced, rule
 from onnxc.ir import Dim, DType, Expr, Shape
 from onnxc.ir.dims import Size, at_most, ceil_div, differ, minimum
 
@@ -47,7 +37,7 @@ def reshape(site: Site) -> Results:
 
 
 def _target_size(site: Site, target: list[Dim], axis: int, source: Sizes | None) -> Dim:
-    size, facts = target[axis], site.inference.symbols
+    size, facts = target[axis], site.state.symbols
     copied = source[axis] if source is not None and axis < len(source) else None
     if isinstance(size, int):
         if size == 0 and not site.attr("allowzero"):

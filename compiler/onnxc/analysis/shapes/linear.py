@@ -4,17 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from onnxc.analysis.shapes.site import (
-    MismatchError,
-    Results,
-    Site,
-    Sizes,
-    UnknownError,
-    agreed,
-    broadcast_shapes,
-    rule,
-    show,
-)
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
+from onnxc.analysis.shapes.lattice import show
+from onnxc.analysis.shapes.site import Results, Site, Sizes, agreed, broadcast_shapes, rule
 from onnxc.ir.dims import Size
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from onnxc.analysis.shapes.elements import Ratio
-from onnxc.analysis.shapes.site import MismatchError, Results, Site, UnknownError, from_front, rule
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
+from onnxc.analysis.shapes.site import Results, Site, from_front, rule
 from onnxc.ir import Dim, Expr
 from onnxc.ir.dims import Size
 

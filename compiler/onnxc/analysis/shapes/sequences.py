@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.lattice import Items, Known, join
 from onnxc.analysis.shapes.layout import concatenated
-from onnxc.analysis.shapes.site import MismatchError, Results, Site, UnknownError, agreed, from_front, replaced, rule
+from onnxc.analysis.shapes.site import Results, Site, agreed, from_front, replaced, rule
 from onnxc.ir import Dim, DType, OptionalType, SequenceType, TensorType, Type
 from onnxc.ir.dims import ceil_div
 
@@ -25,7 +26,7 @@ def sequence_of(types: Sequence[Type | None]) -> Known:
 
 def items_of(site: Site, index: int = 0) -> tuple[Type | None, Items]:
     """The type that all items of an input have, and what else is known of them."""
-    known = site.inference.contents.known(site.value(index))
+    known = site.state.contents.known(site.value(index))
     if not isinstance(known.type, SequenceType):
         raise UnknownError
     return known.type.element, known.contents if isinstance(known.contents, Items) else Items(None)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from onnxc.analysis.shapes.lattice import Known
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
+from onnxc.analysis.shapes.lattice import Known, show
+from onnxc.analysis.shapes.state import State
 from onnxc.ir import AttrRef, Dim, DType, Graph, Node, Shape, TensorType, Type, Value
 from onnxc.ir.dims import Size, broadcast, simplicity
-
-if TYPE_CHECKING:
-    from onnxc.analysis.shapes.inference import Inference
 
 Sizes: TypeAlias = tuple[Size, ...]
 Result: TypeAlias = Shape | Type | Known | None
@@ -31,19 +30,11 @@ def rule(function: _Rule) -> _Rule:
     return function
 
 
-class UnknownError(Exception):
-    """A rule needs a fact that is not known, so its results get no rank."""
-
-
-class MismatchError(Exception):
-    """The node cannot run, whatever the inputs."""
-
-
 class Site:
-    __slots__ = ("inference", "node")
+    __slots__ = ("node", "state")
 
-    def __init__(self, inference: Inference, node: Node) -> None:
-        self.inference = inference
+    def __init__(self, state: State, node: Node) -> None:
+        self.state = state
         self.node = node
 
     def has(self, index: int) -> bool:
@@ -70,7 +61,7 @@ class Site:
         elif rank is not None and len(shape) != rank:
             raise MismatchError(f"'{value.name}' is {type_}, but must have rank {rank}")
         if None in shape:
-            fresh = self.inference.symbols.fresh
+            fresh = self.state.symbols.fresh
             return tuple(fresh(value, axis) if dim is None else dim for axis, dim in enumerate(shape))
         return shape  # type: ignore[no-any-return]
 
@@ -91,7 +82,7 @@ class Site:
 
     def elements(self, index: int) -> list[Any]:
         """An input's elements in order, with None for each that is not known. Their number must be known."""
-        return self.inference.contents.listed(self.value(index))
+        return self.state.contents.listed(self.value(index))
 
     def scalar(self, index: int) -> Any:
         """The one element of an input, or None."""
@@ -118,7 +109,7 @@ class Site:
 
     def report(self, message: str, code: str = "shape-mismatch", remedy: str = "") -> None:
         """Note a contradiction that leaves the results' shapes clear."""
-        self.inference.report(self.node, code, message, remedy)
+        self.state.report(self.node, code, message, remedy)
 
 
 def from_front(axis: int, rank: int) -> int:
@@ -153,7 +144,3 @@ def broadcast_shapes(one: Sizes, other: Sizes) -> Sizes:
             raise MismatchError(f"shapes {show(one)} and {show(other)} do not broadcast")
         result[axis] = size if present == 1 else broadcast(present, size)
     return tuple(result)
-
-
-def show(shape: Sequence[Dim]) -> str:
-    return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"

@@ -6,7 +6,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from onnxc.analysis.shapes.site import MismatchError, Results, Site, Sizes, UnknownError, rule, show
+from onnxc.analysis.shapes.errors import MismatchError, UnknownError
+from onnxc.analysis.shapes.lattice import show
+from onnxc.analysis.shapes.site import Results, Site, Sizes, rule
 from onnxc.ir import Dim, Shape
 from onnxc.ir.dims import Size, ceil_div, minimum
 

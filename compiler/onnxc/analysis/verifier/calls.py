@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 
+from onnxc.analysis.order import callers_first
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.analysis.verifier.structure import callers_first
 from onnxc.ir import Function, Graph, Model, Node, Value
 from onnxc.ir.clone import Cloner
 

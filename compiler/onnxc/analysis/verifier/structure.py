@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from onnxc.analysis.order import callers_first as callers_first
+from onnxc.analysis.order import dependencies as dependencies
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.analysis.verifier.tensors import tensor_problems
-from onnxc.ir import Diagnostic, Function, Graph, Model, Node, OnnxcError, Value
+from onnxc.ir import Diagnostic, Graph, Model, Node, OnnxcError, Value
 
 
 def fatal_problems(model: Model) -> list[Diagnostic]:
@@ -21,24 +23,6 @@ def fatal_problems(model: Model) -> list[Diagnostic]:
     except OnnxcError as error:
         found += error.diagnostics
     return list(dict.fromkeys(found))
-
-
-def callers_first(model: Model) -> list[Function]:
-    callees = {
-        function: [callee for node in function.body.walk() if (callee := model.callee(node))]
-        for function in model.functions.values()
-    }
-    try:
-        return list(TopologicalSorter(callees).static_order())[::-1]
-    except CycleError as error:
-        chain = " -> ".join(function.body.name for function in reversed(error.args[1]))
-        raise OnnxcError(Problem("recursive-function", f"a function is recursive: {chain}").finding()) from None
-
-
-def dependencies(node: Node) -> list[Node]:
-    """The nodes of its own graph whose results it reads, directly or from its subgraphs."""
-    read = node.operands + node.captures() if node.subgraphs() else node.operands
-    return [value.producer for value in read if value.producer and value.producer.graph is node.graph]
 
 
 def is_sorted(graph: Graph) -> bool:

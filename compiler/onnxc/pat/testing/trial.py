@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onnxc.analysis.onnx_ops import has_reference
+from onnxc.analysis.fold.reference import has_reference
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.verifier.verifier import ir_version_needed, verify
 from onnxc.ir import Model, Node, Value

@@ -1,0 +1,68 @@
+"""What one run of inference has found so far. The rules read it and add to it."""
+
+from __future__ import annotations
+
+from onnxc.analysis.fold.constants import Constants
+from onnxc.analysis.shapes.contents import MOST_WEIGHT, Contents
+from onnxc.analysis.shapes.lattice import Known, show
+from onnxc.analysis.shapes.symbols import Symbols
+from onnxc.ir import Diagnostic, Dim, Expr, Model, Node, Shape, TensorType, Type, Value
+from onnxc.schema import Registry
+
+_NESTED_BUDGET = 1_000_000
+"""Nodes inferred in bodies, past which shapes no longer enter calls and loops. Nesting can multiply the work."""
+_LARGEST_SIZE = (1 << 63) - 1
+
+
+class State:
+    def __init__(self, model: Model, registry: Registry) -> None:
+        self.model = model
+        self.constants = Constants(model, registry)
+        self.symbols = Symbols(model.graph.inputs)
+        self.contents = Contents(self.constants, self.symbols)
+        self.problems: dict[Diagnostic, None] = {}
+        self.is_certain = False
+        """Whether the current node runs whenever the model does."""
+        self.nested_work = 0
+
+    @property
+    def is_over_budget(self) -> bool:
+        return self.nested_work > _NESTED_BUDGET
+
+    def report(self, node: Node, code: str, message: str, remedy: str = "") -> None:
+        if self.is_certain:
+            remedy = remedy or "correct the node or the shapes of the model's inputs, or export the model again"
+            self.problems[Diagnostic(code, message, node.path, remedy)] = None
+
+    def bind(self, value: Value, result: Type | Known | None) -> None:
+        """Give a value its type and contents. Each dim that is not known gets a symbol."""
+        self.contents.forget(value)
+        type_ = result.type if isinstance(result, Known) else result
+        if isinstance(type_, TensorType) and type_.shape:
+            type_ = TensorType(type_.dtype, self.completed(value, type_.shape))
+        value.type = type_
+        if isinstance(result, Known) and result.contents is not None:
+            self.contents.store(value, result.contents)
+
+    def completed(self, value: Value, shape: Shape) -> Shape:
+        """The shape, with a fresh symbol for each dim that is unknown, out of range or too long an expression."""
+        for dim in shape:
+            if not (0 <= dim <= _LARGEST_SIZE if type(dim) is int else _is_plain(dim)):
+                return tuple(self._checked(value, shape, axis) for axis in range(len(shape)))
+        return shape
+
+    def _checked(self, value: Value, shape: Shape, axis: int) -> Dim:
+        dim = shape[axis]
+        if isinstance(dim, int) and 0 <= dim <= _LARGEST_SIZE:
+            return int(dim)
+        if isinstance(dim, Expr) and dim.weight <= MOST_WEIGHT:
+            if dim.low < 0 and self.is_certain and value.graph is self.model.graph:
+                self.symbols.learn_size(dim)
+            return dim
+        if isinstance(dim, int) and dim < 0 and value.producer:
+            self.report(value.producer, "shape-mismatch", f"the result would have the shape {show(shape)}")
+        return self.symbols.fresh(value, axis)
+
+
+def _is_plain(dim: object) -> bool:
+    return type(dim) is Expr and dim.low >= 0 and dim.weight <= MOST_WEIGHT
