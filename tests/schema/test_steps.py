@@ -1,6 +1,5 @@
 """The built-in dialects class every version step, and the schemas agree with each class."""
 
-from importlib.resources import files
 from itertools import pairwise
 
 import pytest
@@ -11,7 +10,7 @@ from onnxc.passes.legalize.adapt_opset import OLDEST_TARGET
 from onnxc.pat.library import builtin_rules
 from onnxc.rewrite.rule import RuleSet
 from onnxc.schema import Registry, Step
-from onnxc.schema.registry import load_dialects
+from onnxc.schema.registry import builtin_dialects, load_dialects
 from tests import support
 
 REGISTRY = Registry()
@@ -125,7 +124,7 @@ def test_each_step_that_needs_a_rule_has_one():
 
 def test_the_tables_name_only_ops_parameters_and_steps_that_exist():
     """Given as a user's, the files are looked up in the schemas."""
-    assert load_dialects([files("onnxc.dialects")]).keys() == REGISTRY.dialects.keys()
+    assert load_dialects(builtin_dialects()).keys() == REGISTRY.dialects.keys()
 
 
 @pytest.mark.parametrize(("dtype", "source", "target"), [("float", 21, 29), ("float", 29, 21), ("int8", 29, 13)])

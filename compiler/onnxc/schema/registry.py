@@ -22,12 +22,18 @@ _NO_FACTS = OpFacts()
 def load_dialects(extra: Iterable[Traversable] = ()) -> dict[str, Dialect]:
     """The built-in files are checked by the tests, so that loading them looks up no schema."""
     dialects: dict[str, Dialect] = {}
-    _read_all([files("onnxc.dialects")], dialects)
+    _read_all(builtin_dialects(), dialects)
     scratch = Registry(dialects)
     for mention in _read_all(extra, dialects):
         with reported_at(mention.place):
             _look_up(mention, scratch)
     return dialects
+
+
+def builtin_dialects() -> list[Traversable]:
+    """The files and folders under dialects/, but for targets/, whose files have a format of their own."""
+    entries = sorted(files("onnxc.dialects").iterdir(), key=lambda entry: entry.name)
+    return [entry for entry in entries if entry.name.endswith(".toml") or (entry.is_dir() and entry.name != "targets")]
 
 
 def _read_all(places: Iterable[Traversable], dialects: dict[str, Dialect]) -> list[Mention]:

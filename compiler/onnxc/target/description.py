@@ -1,0 +1,52 @@
+"""What a target file says of a toolchain. docs/targets.md describes the format."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from onnxc.ir import DType
+
+FIRST_INPUT = ""
+OpTypes: TypeAlias = Mapping[str, frozenset[DType]]
+"""The element types that an op takes, by the name of an input or output, or by FIRST_INPUT. The others are free."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """None stands for "no limit"."""
+
+    name: str
+    summary: str = ""
+    measured_on: str = ""
+    """The release that was run. Empty if none was."""
+    opsets: Mapping[str, range] = field(default_factory=dict)
+    """By domain. A domain that is not here has no limit of its own, but its ops may still be excluded."""
+    ir_version: int | None = None
+    types: frozenset[DType] | None = None
+    """Of tensors that are computed at run time. Constants such as axes and shapes may have others."""
+    max_rank: int | None = None
+    static_shapes: bool = False
+    explicit_broadcasts: bool = False
+    ops: Mapping[str, OpTypes | None] = field(default_factory=dict)
+    """By op key. None for an op that is ruled out."""
+    other_ops: bool = True
+    """Whether an op that `ops` does not name is legal."""
+    rules: tuple[Path | str, ...] = ()
+    """The user's .pat files as paths, and built-in ones by their place under patterns/."""
+    assumptions: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+    """The user's target files that were read."""
+
+    def has_op(self, key: str) -> bool:
+        """A Constant is only a way to write a weight, so it need not be listed."""
+        if key in self.ops:
+            return self.ops[key] is not None
+        return self.other_ops or key == "Constant"
+
+    def opset_for(self, domain: str, current: int) -> int:
+        """The nearest to a model's own that the toolchain takes."""
+        allowed = self.opsets.get(domain)
+        return current if allowed is None else min(max(current, allowed[0]), allowed[-1])

@@ -1,0 +1,77 @@
+"""Finds a target by its name or its file, and reads it together with those that it extends."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.schema import Registry
+from onnxc.schema.entries import EntryError
+from onnxc.target.description import Description
+from onnxc.target.target_file import TargetFile
+
+BUILTIN_FOLDER = Path(str(files("onnxc.dialects")), "targets")
+_SUFFIX = ".toml"
+
+
+def load_target(target: str | os.PathLike[str], registry: Registry) -> Description:
+    """`target` is NAME, NAME@VERSION or a file. A name alone stands for the newest release."""
+    try:
+        path = _find(target, Path())
+    except EntryError as error:
+        raise UsageError(Diagnostic("unknown-target", str(error), remedy=error.remedy)) from None
+    return _read(path, Description(path.name.removesuffix(_SUFFIX)), registry, ())
+
+
+def builtin_names() -> list[str]:
+    """In order of name, and then of release."""
+    names = (path.name.removesuffix(_SUFFIX) for path in BUILTIN_FOLDER.glob(f"*{_SUFFIX}"))
+    return sorted(names, key=lambda name: (name.partition("@")[0], _numbers(name.partition("@")[2])))
+
+
+def _read(path: Path, base: Description, registry: Registry, readers: tuple[Path, ...]) -> Description:
+    is_builtin = path.is_relative_to(BUILTIN_FOLDER)
+    file = TargetFile(path, None if is_builtin else registry)
+    readers = (*readers, path.resolve())
+    for name in file.bases:
+        with file.reported_at("extends"):
+            if (other := _find(name, path.parent)).resolve() in readers:
+                raise EntryError("these files extend each other", "move what they share to a third")
+        base = _read(other, base, registry, readers)
+    found = file.applied_to(base)
+    return found if is_builtin else replace(found, files=(*found.files, path))
+
+
+def _find(target: str | os.PathLike[str], folder: Path) -> Path:
+    if isinstance(target, str) and not target.endswith(_SUFFIX) and "/" not in target:
+        return BUILTIN_FOLDER / (_builtin_name(target) + _SUFFIX)
+    if not os.path.isfile(path := folder / target):  # noqa: PTH113 (Path.is_file raises on some bad names)
+        raise EntryError(
+            f"there is no target file {path}", "check the path; `onnxc target list` shows built-in targets"
+        )
+    return path
+
+
+def _builtin_name(target: str) -> str:
+    """Another release has other faults, so none stands in for one that is missing. Patch releases do."""
+    toolchain, at, release = target.lower().partition("@")
+    names = builtin_names()
+    if not (releases := [name for name in names if name.partition("@")[0] == toolchain]):
+        toolchains = list(dict.fromkeys(name.partition("@")[0] for name in names))
+        remedy = did_you_mean(toolchain, toolchains) or f"use one of {', '.join(toolchains)}, or a {_SUFFIX} file"
+        raise EntryError(f"unknown target '{target}'", remedy)
+    wanted = _numbers(release) if re.fullmatch(r"\d{1,9}(\.\d{1,9})*", release) else None
+    for name in reversed(releases):
+        own = _numbers(name.partition("@")[2])
+        if not at or (wanted and own and wanted[: len(own)] == own[: len(wanted)]):
+            return name
+    remedy = f"use one of {', '.join(releases)}; or measure yours with `onnxc target probe`"
+    raise EntryError(f"there is no target for release '{release}' of {toolchain}", remedy)
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(part) for part in release.split(".") if part]

@@ -1,0 +1,169 @@
+"""Reads one target file, on top of what the files that it extends have said."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from onnxc.diagnostics import did_you_mean
+from onnxc.ir import Diagnostic, DType, OnnxcError
+from onnxc.ir.ops import canonical_domain, op_key, split_key
+from onnxc.schema import Registry
+from onnxc.schema.entries import EntryError, one_of, strings, typed
+from onnxc.schema.text_files import read_text
+from onnxc.target.description import FIRST_INPUT, Description, OpTypes
+
+FORMAT = 1
+BUILTIN_RULES = "onnxc/"
+_LOWEST_OPSET = 7
+_LOWEST_IR_VERSION = 3
+
+
+class TargetFile:
+    """With a registry, the names of ops and parameters are checked. The tests do that for the built-in files."""
+
+    def __init__(self, path: Path, registry: Registry | None) -> None:
+        self.path = path
+        self._registry = registry
+        self._text = read_text(path)
+        with self.reported_at():
+            self._document = tomllib.loads(self._text)
+            if "format" not in self._document:
+                raise EntryError("the file does not say which format it is in", f"begin it with: format = {FORMAT}")
+        with self.reported_at("format"):
+            if _at_least(1, self._document.pop("format")) > FORMAT:
+                raise EntryError(f"the file is in a format newer than {FORMAT}", "upgrade onnxc")
+        with self.reported_at("extends"):
+            bases = self._document.pop("extends", [])
+            self.bases = [bases] if isinstance(bases, str) else strings(bases)
+
+    def applied_to(self, base: Description) -> Description:
+        """Rules, assumptions, domains and ops add to the base's. Any other key replaces its value."""
+        said: dict[str, Any] = {}
+        opsets, ops = dict(base.opsets), dict(base.ops)
+        for key, value in self._document.items():
+            with self.reported_at(key):
+                match one_of(key, [*_SETTINGS, "opset", "rules", "assume", "domains", "ops"], "key"):
+                    case "opset":
+                        opsets[""] = _versions(value, _LOWEST_OPSET)
+                    case "rules":
+                        said["rules"] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *base.rules]))
+                    case "assume":
+                        said["assumptions"] = tuple(dict.fromkeys([*base.assumptions, *strings(value)]))
+                    case "domains":
+                        opsets |= self._domains(typed(value, dict))
+                    case "ops":
+                        ops |= self._ops(typed(value, dict))
+                    case _:
+                        said[key] = _SETTINGS[key](value)
+        if not self.bases and any(ops[key] is not None for key in ops if key not in base.ops):
+            said.setdefault("other_ops", False)  # who lists the ops that a toolchain has means that it has no others
+        return replace(base, opsets=opsets, ops=ops, **said)
+
+    @contextmanager
+    def reported_at(self, key: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (tomllib.TOMLDecodeError, EntryError) as error:
+            remedy = getattr(error, "remedy", "") or "see docs/targets.md for the format"
+            raise OnnxcError(Diagnostic("bad-target", str(error), self._place(key), remedy)) from None
+
+    def _place(self, key: str) -> str:
+        found = key and re.search(rf"""^[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=\].]""", self._text, re.MULTILINE)
+        line = found and self._text.count("\n", 0, found.start()) + 1
+        return f"{self.path}:{line}" if line else str(self.path)
+
+    def _rule_file(self, name: str) -> Path | str:
+        place = name.removeprefix(BUILTIN_RULES)
+        path = self.path.parent / name if place == name else Path(str(files("onnxc.patterns")), place)
+        if not path.exists():
+            raise EntryError(f"there is no file {path}", "paths start at this file's folder")
+        return path if place == name else place
+
+    def _domains(self, table: dict[str, Any]) -> dict[str, range]:
+        opsets = {}
+        for domain, value in table.items():
+            with self.reported_at(domain):
+                if isinstance(value, dict):
+                    raise EntryError("a name with a dot needs quotes", 'write it as: "ai.onnx.ml" = 3')
+                opsets[canonical_domain(domain)] = _versions(value, 1)
+        return opsets
+
+    def _ops(self, table: dict[str, Any]) -> dict[str, OpTypes | None]:
+        ops = {}
+        for key, value in table.items():
+            with self.reported_at(key):
+                if isinstance(value, dict) and any(isinstance(entry, dict) for entry in value.values()):
+                    raise EntryError("a name with a dot needs quotes", 'write it as: "com.microsoft.Gelu" = true')
+                if self._registry is not None:
+                    _look_up(key, list(value) if isinstance(value, dict) else [], self._registry)
+                ops[op_key(*split_key(key))] = _op_types(value)
+        return ops
+
+
+def _look_up(key: str, parameters: list[str], registry: Registry) -> None:
+    """Only domains whose ops onnxc knows in full can show that a name is misspelt."""
+    domain, name = split_key(key)
+    versions = registry.versions(domain, name)
+    if not versions and registry.newest_opset(domain) is not None:
+        raise EntryError(f"{key} is not a known op", did_you_mean(name, registry.names(domain)))
+    if not versions and parameters:
+        raise EntryError(f"the parameters of {key} are not known", "declare it in a dialect file, or give a list")
+    if registry.is_strict(domain):
+        ops = [registry.version(domain, name, version) for version in versions]
+        for parameter in parameters:
+            one_of(parameter, sorted({p.name for op in ops for p in (*op.inputs, *op.outputs)}), f"{name} parameter")
+
+
+def _op_types(value: Any) -> OpTypes | None:
+    if isinstance(value, bool):
+        return {} if value else None
+    if isinstance(value, dict):
+        return {parameter: _dtypes(names) for parameter, names in value.items()}
+    if not isinstance(value, list):
+        raise EntryError(f"expected true, false, a list of types or a table of such lists, found {value!r}")
+    return {FIRST_INPUT: _dtypes(value)}
+
+
+def _dtypes(names: Any) -> frozenset[DType]:
+    for name in strings(names):
+        if name in _OTHER_SPELLINGS:
+            raise EntryError(f"unknown element type '{name}'", f"did you mean '{_OTHER_SPELLINGS[name]}'?")
+    return frozenset(DType[one_of(name, DType.__members__, "element type")] for name in names)
+
+
+def _versions(value: Any, lowest: int) -> range:
+    ends = value if isinstance(value, list) else [value, value]
+    if len(ends) != 2 or _at_least(lowest, ends[0]) > _at_least(lowest, ends[1]):
+        raise EntryError(f"expected one version or [lowest, highest], found {value!r}")
+    return range(ends[0], ends[1] + 1)
+
+
+def _at_least(lowest: int, value: Any) -> int:
+    if typed(value, int) < lowest:
+        raise EntryError(f"expected {lowest} or more, found {value}")
+    return int(value)
+
+
+_OTHER_SPELLINGS = {
+    spelling: dtype.name
+    for dtype in DType
+    for spelling in (dtype.onnx_name, dtype.numpy.name)
+    if spelling != dtype.name
+}
+_SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "summary": lambda value: typed(value, str),
+    "measured_on": lambda value: typed(value, str),
+    "ir_version": lambda value: _at_least(_LOWEST_IR_VERSION, value),
+    "types": _dtypes,
+    "max_rank": lambda value: _at_least(1, value),
+    "static_shapes": lambda value: typed(value, bool),
+    "explicit_broadcasts": lambda value: typed(value, bool),
+    "other_ops": lambda value: typed(value, bool),
+}
