@@ -4,8 +4,8 @@ from pathlib import Path
 import onnxc
 
 LAYERS = [
-    "diagnostics", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "pat", "pipeline", "passes",
-    "api", "extend", "cli",
+    "diagnostics", "assumptions", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "pat",
+    "pipeline", "passes", "api", "extend", "cli",
 ]  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
 from onnxc.pat.data import UnknownDim, data_of
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.emptiness import has_elements
 from onnxc.rewrite.rule import Declined
 
 Helper = TypeVar("Helper", bound=Callable[..., Any])
@@ -141,6 +142,19 @@ def opset(build: Builder) -> int:
     return build.target.opsets.get("", 0)
 
 
+@builds
+def assume(build: Builder, name: str) -> bool:
+    """Whether the user allows the assumption. It is reported if the rule then fires."""
+    return build.assume(name)
+
+
+@builds
+def nonempty(build: Builder, *things: Any) -> bool:
+    """Whether each tensor, or each list of dims, has elements. It assumes `nonempty` if it must."""
+    sizes = [size for thing in things for size in (thing if isinstance(thing, list) else shape(build, thing))]
+    return has_elements(build, *(None if isinstance(size, UnknownDim) else size for size in sizes))
+
+
 def near(x: Any, wanted: float, tolerance: float = 1e-3) -> bool:
     """Whether every element is within a relative tolerance of a number."""
     return bool(np.all(np.abs(np.asarray(x, np.float64) - wanted) <= tolerance * abs(wanted)))
@@ -165,7 +179,7 @@ def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Ca
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
-    **{f.__name__: f for f in (is_const, is_static)},
+    **{f.__name__: f for f in (is_const, is_static, assume, nonempty)},
     "len": length,
     "is_float": _dtype_in(FLOATS, "Whether the element type is a float of any width."),
     "is_int": _dtype_in(INTEGERS, "Whether the element type is an integer, signed or not."),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from onnxc import assumptions
 from onnxc.ir import Arity, Array, Attribute, AttrKind, DType, Graph, Node, OpDef, Param, Tensor, Type, Value
 from onnxc.ir.ops import split_key
 from onnxc.ir.types import dtype_of_kind, tensor_kind
@@ -53,6 +54,7 @@ class Builder:
         self.target = target
         self.checked = checked
         self.nodes: list[Node] = []
+        self.assumed: set[str] = set()
 
     def op(self, key: str, /, *inputs: Any, **params: Any) -> Value:
         """The first result of a new node: `op("Unsqueeze", x, axes=[0])`."""
@@ -63,6 +65,12 @@ class Builder:
         if (array := self.target.inference.constants.of(value)) is None:
             raise Declined(f"'{value.name}' is not known at compile time")
         return array
+
+    def assume(self, name: str) -> bool:
+        """Whether the assumption is allowed. If so, it is reported once what is being built enters the model."""
+        if is_allowed := assumptions.checked(name) in self.target.assumptions:
+            self.assumed.add(name)
+        return is_allowed
 
     def node(
         self,
@@ -98,6 +106,7 @@ class Builder:
         for node in inner.plan(results).nodes:
             graph.append(node)
         graph.outputs = results
+        self.assumed |= inner.assumed
         return graph
 
     def plan(self, results: Sequence[Value | None]) -> Plan:
@@ -107,7 +116,7 @@ class Builder:
             if node in needed:
                 needed.update(value.producer for value in (*node.operands, *node.captures()))
         discard(node for node in self.nodes if node not in needed)
-        return Plan([node for node in self.nodes if node in needed], list(results))
+        return Plan([node for node in self.nodes if node in needed], list(results), [], frozenset(self.assumed))
 
     def replacement(self, site: Site, results: Sequence[Any]) -> Plan:
         """The plan that puts `results`, which may be plain data, in place of the site's outputs."""

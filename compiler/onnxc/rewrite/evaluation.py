@@ -51,7 +51,7 @@ def folded(plan: Plan, replaced: Node, target: Target) -> Plan:
     if not known:
         return plan
     builder = Builder(target)
-    builder.nodes = plan.nodes
+    builder.nodes, builder.assumed = plan.nodes, set(plan.assumptions)
     return builder.plan([known.get(value, value) for value in plan.results])
 
 

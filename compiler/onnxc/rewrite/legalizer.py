@@ -128,7 +128,7 @@ class Legalizer:
         """Legalize each node of a plan that replaces `node`."""
         self._wanted.update(value for new in plan.nodes for value in new.operands)
         self._wanted.update(n for o, n in zip(node.outputs, plan.results) if o and n and self._is_wanted(o))
-        done = Plan([], [], list(plan.rules))
+        done = Plan([], [], list(plan.rules), plan.assumptions)
         standing_in: dict[Value | None, Value | None] = {}
         try:
             for new in plan.nodes:
@@ -140,6 +140,7 @@ class Legalizer:
                 part = self._plan_part(new, node, is_entry)
                 done.nodes += part.nodes
                 done.rules += part.rules
+                done.assumptions |= part.assumptions
                 for old, value in zip(new.outputs, part.results):
                     if old is not None and value is not None:
                         standing_in[old] = value

@@ -28,6 +28,8 @@ class Rewriter:
     def __init__(self, model: Model, limit: int | None = None) -> None:
         self.model = model
         self.changes: list[Change] = []
+        self.assumptions: dict[str, list[str]] = {}
+        """For each assumption that a committed plan relies on, the paths of the nodes that were replaced."""
         self.limit = limit
         """How many optional rewrites may still be made, for bisecting a bad one."""
         self.on_touch: Callable[[Node], None] = lambda node: None
@@ -41,6 +43,8 @@ class Rewriter:
 
     def replace(self, node: Node, plan: Plan, target: Target, *, retype: bool = False) -> None:
         """Commit a plan. The old results live on with their names, and with their types unless `retype`."""
+        for name in sorted(plan.assumptions):
+            self.assumptions.setdefault(name, []).append(node.path)
         graph = node.graph
         assert graph is not None
         self.restructurings += not _respells(node, plan)

@@ -63,6 +63,8 @@ class Plan:
     nodes: list[Node]
     results: list[Value | None]
     rules: list[Rule] = field(default_factory=list)
+    assumptions: frozenset[str] = frozenset()
+    """What must hold of the model's inputs for the replacement to be right."""
 
     def discard(self) -> None:
         discard(self.nodes)

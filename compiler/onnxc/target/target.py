@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from onnxc.analysis.shapes.inference import Inference
+from onnxc.assumptions import DEFAULTS
 from onnxc.ir import Node, OpDef
 from onnxc.ir.ops import split_key
 from onnxc.schema import Registry
@@ -61,7 +62,7 @@ class Target:
     opsets: Mapping[str, int]
     constraints: tuple[Constraint, ...] = ()
     preferences: tuple[Constraint, ...] = ()
-    assumptions: frozenset[str] = frozenset()
+    assumptions: frozenset[str] = DEFAULTS
 
     @property
     def registry(self) -> Registry:

@@ -1,0 +1,44 @@
+"""What a rewrite may take for granted about a model's inputs. docs/assumptions.md says who relies on each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sized
+
+from onnxc.diagnostics import Diagnostic, Severity, did_you_mean
+
+MEANINGS = {
+    "nonempty": "no dynamic dim of an input is 0, unless it is a cache's",
+    "finite-scores": "attention scores hold no NaN or infinity before they are masked",
+    "binary-masks": "an integer attention mask holds only 0 and 1",
+    "unmasked-rows": "no query has every key masked",
+    "right-padded": "a padding mask is ones and then zeros",
+}
+DEFAULTS = frozenset({"nonempty", "finite-scores", "binary-masks"})
+NONE = "none"
+"""In a list of assumptions, this drops the defaults."""
+
+
+def checked(name: str, *also: str) -> str:
+    """Raises ValueError unless `name` is an assumption, or one of `also`."""
+    known = [*MEANINGS, *also]
+    if name not in known:
+        advice = did_you_mean(name, known) or f"the choices are {', '.join(known)}"
+        raise ValueError(f"there is no assumption '{name}'; {advice}")
+    return name
+
+
+def allowed(given: Iterable[str], of_target: Iterable[str] = ()) -> frozenset[str]:
+    """The user's list adds to the defaults and to the target's, unless it says `none`."""
+    names = frozenset(given)
+    return names - {NONE} if NONE in names else names.union(DEFAULTS, of_target)
+
+
+def summary(used: Mapping[str, Sized]) -> Diagnostic:
+    """The one note on the assumptions that were used, each in the given places."""
+    clauses = [f"{MEANINGS[name]} ({name}, {_places(len(used[name]))})" for name in MEANINGS if name in used]
+    remedy = "if that may not hold, give --assume=none, and after it the assumptions that do"
+    return Diagnostic("assumed", f"the result holds if {', and if '.join(clauses)}", "", remedy, Severity.NOTE)
+
+
+def _places(count: int) -> str:
+    return f"{count} place{'s' * (count != 1)}"
