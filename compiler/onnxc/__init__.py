@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from onnxc.api import Context, check, compile_file, optimize
-    from onnxc.diagnostics import Diagnostic, OnnxcError
+    from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
     from onnxc.pipeline.report import Report
 
 __version__ = "0.1.0"
-__all__ = ["Context", "Diagnostic", "OnnxcError", "Report", "check", "compile_file", "optimize"]
+__all__ = ["Context", "Diagnostic", "OnnxcError", "Report", "UsageError", "check", "compile_file", "optimize"]
 
-_HOMES = {"Diagnostic": "diagnostics", "OnnxcError": "diagnostics", "Report": "pipeline.report"}
+_HOMES = {**dict.fromkeys(["Diagnostic", "OnnxcError", "UsageError"], "diagnostics"), "Report": "pipeline.report"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,15 +5,42 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
+from onnxc.analysis.verifier.windows import Channels
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, DType, Node, Value
-from onnxc.pat.functions import builds
+from onnxc.ir import (
+    Array,
+    ArrayTensor,
+    Diagnostic,
+    Dim,
+    DType,
+    Graph,
+    Node,
+    OptionalType,
+    SequenceType,
+    SparseTensor,
+    Tensor,
+    TensorType,
+    Value,
+)
 from onnxc.pipeline.editor import Editor
-from onnxc.rewrite.builder import Builder
+from onnxc.rewrite import shapes
+from onnxc.rewrite.builder import Builder, Rest
+from onnxc.rewrite.helpers import builds
 from onnxc.rewrite.python_rule import PythonRule, RuleFunction
 from onnxc.rewrite.rule import Declined, Kind, OpRef, Rule
+from onnxc.rewrite.tensors import Emitter, Term, emits
 
-__all__ = ["Builder", "DType", "Declined", "Editor", "Node", "Rule", "Value", "builds", "rule"]
+__all__ = [  # noqa: RUF022 (grouped by purpose)
+    # Rules and passes
+    "rule", "Rule", "Declined", "Editor", "Rest",
+    # Builders
+    "builds", "Builder", "emits", "Emitter", "Term",
+    # The IR
+    "Graph", "Node", "Value", "DType", "Dim", "TensorType", "SequenceType", "OptionalType",
+    "Array", "Tensor", "ArrayTensor", "SparseTensor",
+    # Reasoning about shapes
+    "shapes", "Channels",
+]  # fmt: skip
 
 
 def rule(

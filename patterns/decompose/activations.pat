@@ -1,5 +1,3 @@
-from "precision.pat" import as_type, rounded_like, widened
-
 define scaled(x, factor) {
   when factor == 1 => x
   => Mul(x, factor)

@@ -1,4 +1,3 @@
-from "precision.pat" import as_type, rounded_like, widened
 from onnxc.patterns.helpers.folds import folded
 from onnxc.patterns.helpers.recurrences import exact_fmod
 

@@ -1,4 +1,3 @@
-from "precision.pat" import as_type, rounded_like
 from "onnxc/adapt/shape_math.pat" import extent
 from onnxc.patterns.helpers.networks import head_of_each_query, visible_keys
 

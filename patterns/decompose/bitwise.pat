@@ -1,4 +1,3 @@
-from "precision.pat" import as_type, rounded_like
 from onnxc.patterns.helpers.bits import bits, common_bits, float_from_bits, powers_of_two, unsigned_type
 
 define is_low_mask(x) {

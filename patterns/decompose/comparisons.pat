@@ -1,4 +1,3 @@
-from "precision.pat" import rounded_like, widened
 from onnxc.patterns.helpers.folds import folded
 
 define is_number(x) {

@@ -1,6 +1,6 @@
 # Ops that make a tensor from a shape or from a few numbers.
 from "onnxc/adapt/shape_math.pat" import typed
-from onnxc.patterns.helpers.indices import count_by_loop, extent, iota, take, from_front
+from onnxc.patterns.helpers.indices import count_by_loop, extent, from_front
 
 # 0, 1, ... count-1, and nothing for a negative count.
 define count_up(count) {

@@ -1,5 +1,3 @@
-from "precision.pat" import as_type, rounded_like, widened
-
 define total(x) {
   => ReduceSum(x, keepdims=0)
 }

@@ -1,5 +1,4 @@
-from "precision.pat" import as_type
-from onnxc.patterns.helpers.indices import extent, iota, take
+from onnxc.patterns.helpers.indices import extent
 
 adapt gemm_by_matmul {
   match Gemm(a, b, c?, alpha=alpha, beta=beta, transA=flip_a, transB=flip_b)

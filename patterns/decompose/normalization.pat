@@ -1,5 +1,4 @@
 # Variances are means of centred squares. The schemas' own E[x²] - E[x]² cancels when the mean is large.
-from "precision.pat" import as_type, rounded_like, widened
 from "onnxc/adapt/shape_math.pat" import dims, extent
 from "onnxc/adapt/batch_normalization.pat" import per_channel
 

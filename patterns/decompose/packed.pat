@@ -1,5 +1,4 @@
 # A constant in one of the other formats is decoded at compile time.
-from "precision.pat" import rounded_like
 from onnxc.patterns.helpers.packed_blocks import decoded_blocks, has_short_blocks
 from onnxc.patterns.helpers.tensor_data import zeros
 

@@ -1,8 +1,7 @@
-from "precision.pat" import as_type, rounded_like
 from "onnxc/adapt/batch_normalization.pat" import per_channel
 from onnxc.patterns.helpers.bits import bits
 from onnxc.patterns.helpers.networks import per_element
-from onnxc.rewrite.widening import whole_numbers
+from onnxc.patterns.helpers.type_names import whole_numbers
 
 define minus(x, zero, type) {
   when zero == none or (is_const(zero) and not any(array(zero))) => as_type(x, type)

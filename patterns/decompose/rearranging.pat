@@ -1,7 +1,7 @@
 # Ops that move elements to other places.
 from "onnxc/adapt/shape_math.pat" import dims, shaped_like, typed
 from onnxc.patterns.helpers.columns import fold_columns
-from onnxc.patterns.helpers.indices import extent, iota, take
+from onnxc.patterns.helpers.indices import extent
 
 adapt col2im_as_gather {
   match Col2Im(x, image, block, strides=strides?, dilations=dilations?, pads=pads?)

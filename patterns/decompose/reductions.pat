@@ -1,7 +1,6 @@
-from "precision.pat" import as_type, rounded_like, widened
 from onnxc.patterns.helpers.networks import positions_along
 from onnxc.patterns.helpers.recurrences import running_log_sum_exp
-from onnxc.rewrite.widening import whole_numbers
+from onnxc.patterns.helpers.type_names import whole_numbers
 
 adapt reduce_by_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceSumSquare {
   match R(x, **rest)

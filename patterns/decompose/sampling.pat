@@ -1,5 +1,5 @@
 from "onnxc/adapt/shape_math.pat" import typed
-from onnxc.patterns.helpers.indices import iota, take, with_rank
+from onnxc.patterns.helpers.indices import with_rank
 from onnxc.patterns.helpers.sampling import deformed_columns, grid_sample, roi_align
 
 adapt grid_sample_as_gather for G in GridSample | GridSample@16 {

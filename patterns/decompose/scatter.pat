@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.indices import extent, iota
+from onnxc.patterns.helpers.indices import extent
 from onnxc.patterns.helpers.scattering import scatter_elements, scatter_tuples
 
 adapt scatter_elements_by_rows {

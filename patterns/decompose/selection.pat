@@ -1,6 +1,6 @@
 # Ops that keep some elements and drop or replace the others.
 from "generators.pat" import diagonals
-from onnxc.patterns.helpers.indices import numbered, take
+from onnxc.patterns.helpers.indices import numbered
 from onnxc.patterns.helpers.searching import coordinates_of_true, true_positions, unique
 from onnxc.patterns.helpers.suppression import suppress
 

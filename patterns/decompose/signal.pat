@@ -1,6 +1,6 @@
 from "onnxc/adapt/shape_math.pat" import typed
 from onnxc.patterns.helpers.fourier import fourier
-from onnxc.patterns.helpers.indices import extent, iota, take
+from onnxc.patterns.helpers.indices import extent
 
 # Later versions come here by way of this one.
 adapt dft_as_matmul {

@@ -1,4 +1,3 @@
-from "precision.pat" import as_type, rounded_like
 from "onnxc/adapt/shape_math.pat" import extent
 from onnxc.patterns.helpers.recurrences import empty_state, linear_attention, split_last
 

@@ -1,5 +1,4 @@
 # Forms that keep their relative precision near zero, and overflow only where the result does.
-from "precision.pat" import rounded_like, widened
 
 define log_twice(x) {
   => Add(Log(x), 0.6931471805599453)

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from onnxc.ir import DType
-from onnxc.ir.dtypes import UNSIGNED
-
-from .terms import Emitter, Term, emits
+from onnxc.extend import DType, Emitter, Term, emits
 
 _LEAST_INT64 = -(1 << 63)
 _FRACTION_BITS = {DType.f16: 10, DType.bf16: 7, DType.f32: 23, DType.f64: 52}
@@ -18,7 +15,7 @@ def bits(dtype: DType) -> int:
 
 
 def unsigned_type(dtype: DType) -> DType:
-    return min(other for other in UNSIGNED if other.bits == dtype.bits)
+    return min(other for other in DType if other.is_int and not other.is_signed and other.bits == dtype.bits)
 
 
 def powers_of_two(count: int) -> np.ndarray:

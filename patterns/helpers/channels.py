@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.weights import file_range
-from onnxc.ir import Array, Value
-from onnxc.pat import builds
-from onnxc.rewrite import literals
-from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined
-from onnxc.serde.spill import spilled
+from onnxc.extend import Array, Builder, Declined, Value, builds
 
 
 @builds
@@ -43,8 +37,7 @@ def rounded(build: Builder, array: Array, like: Value) -> Value:
         narrow = array.astype(like.dtype.numpy)
         if not np.isfinite(narrow).all():
             raise Declined(f"the folded weights are not finite in {like.dtype}")
-    is_from_disk = file_range(build.target.inference.constants.stored(like)) is not None
-    return literals.constant(spilled(narrow) if is_from_disk else narrow)
+    return build.constant(narrow, replacing=like)
 
 
 @builds
@@ -84,7 +77,7 @@ def _by_group(weights: Array, group: int) -> Array:
 
 
 def _array(build: Builder, constant: Any) -> Array:
-    array = build.target.inference.constants.of(constant) if isinstance(constant, Value) else np.asarray(constant)
+    array = build.try_data(constant) if isinstance(constant, Value) else np.asarray(constant)
     if array is None or not array.size:
         raise Declined("a weight is empty or not known at compile time")
     return array

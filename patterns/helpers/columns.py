@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from onnxc.extend import Emitter, Term, emits
+
 from .indices import product
-from .terms import Emitter, Term, emits
 
 
 @emits

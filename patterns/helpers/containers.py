@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.ir import DType, OptionalType, SequenceType, TensorType, Value
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Builder, Declined, DType, OptionalType, SequenceType, TensorType, Value, builds
 
 
 @builds

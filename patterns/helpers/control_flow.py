@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from onnxc.ir import DType, Graph, TensorType, Type, Value
-from onnxc.ir.clone import Cloner
-from onnxc.pat import builds
-from onnxc.pat.functions import dtype, rank
-from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.literals import constant
-from onnxc.rewrite.rule import Declined, OpRef
+from onnxc.extend import Builder, Declined, DType, Graph, TensorType, Value, builds
 
 _FLAG = TensorType(DType.bool, ())
 
@@ -24,28 +18,29 @@ def give_same_shapes(one: Graph, other: Graph) -> bool:
 @builds
 def run_if(build: Builder, condition: Value, branch: Graph, otherwise: Sequence[Value] | None = None) -> list[Value]:
     """A Loop of at most one trip. Unlike the results of an old If, carried values may change shape."""
-    types = [dtype(build, value) for value in branch.outputs]
-    body = _copy(build, branch)
-    _, going, *_ = (_add_input(body, type_) for type_ in (TensorType(DType.i64, ()), _FLAG, *map(TensorType, types)))
-    body.outputs = [_passed_on(build, body, going), *body.outputs]
-    initial = otherwise or [constant("" if type_ is DType.string else 0, type_) for type_ in types]
-    return build.node(OpRef("Loop", 1), [1, condition, *initial], {"body": body}, len(types)).results
+    types = [build.dtype(value) for value in branch.outputs]
+    inputs = [TensorType(DType.i64, ()), _FLAG, *map(TensorType, types)]
+    body = build.region(branch.name, inputs, lambda inner, _trip, going, *_: [going, *inner.inline(branch, [])])
+    initial = otherwise or [build.constant("" if type_ is DType.string else 0, type_) for type_ in types]
+    return build.ops("Loop@1", len(types), 1, condition, *initial, body=body)
 
 
 @builds
 def carrying_a_flag(build: Builder, loop_body: Graph) -> Graph:
     """A body that carried nothing, with one value that it only hands on."""
-    body = _copy(build, loop_body)
-    going, *scanned = body.outputs
-    body.outputs = [going, _passed_on(build, body, _add_input(body, _FLAG)), *scanned]
-    return body
+
+    def body(inner: Builder, trip: Value, going: Value, flag: Value) -> list[Value]:
+        more, *scanned = inner.inline(loop_body, [trip, going])
+        return [more, flag, *scanned]
+
+    return build.region(loop_body.name, [*(value.declared or value.type for value in loop_body.inputs), _FLAG], body)
 
 
 @builds
 def counted_from_front(build: Builder, axes: list[int] | None, values: Sequence[Value]) -> list[int] | None:
     """One axis for each of the last `values`."""
     pairs = zip(axes or (), values[len(values) - len(axes or ()) :])
-    return [axis + rank(build, value) if axis < 0 else axis for axis, value in pairs] or None
+    return [axis + build.rank(value) if axis < 0 else axis for axis, value in pairs] or None
 
 
 @builds
@@ -65,8 +60,8 @@ def scan_each_in_batch(
         if lengths is not None:
             length = inner.op("Unsqueeze", given[-1], axes=[0])
             sequences = tuple(inner.op("Slice", sequence, [0], length) for sequence in sequences)
-        params = {"body": _copy(build, body), "num_scan_inputs": count, "scan_input_directions": directions}
-        results = inner.node(OpRef("Scan", 9), [*initial, *sequences], params, outputs).results
+        params = {"body": build.copy(body), "num_scan_inputs": count, "scan_input_directions": directions}
+        results = inner.ops("Scan@9", outputs, *initial, *sequences, **params)
         if lengths is not None:
             missing = inner.op("Sub", inner.op("Shape", given[states], end=1), length)
             results[states:] = [_with_zero_rows(inner, rows, missing) for rows in results[states:]]
@@ -76,9 +71,9 @@ def scan_each_in_batch(
     if inputs[0].shape and inputs[0].shape[0] == 1:
         results = scan_one(build, *(build.op("Squeeze", value, axes=[0]) for value in batched))
         return [build.op("Unsqueeze", value, axes=[0]) for value in results]
-    types = [TensorType(dtype(build, value), value.shape and value.shape[1:]) for value in batched]
+    types = [TensorType(build.dtype(value), value.shape and value.shape[1:]) for value in batched]
     params = {"body": build.region("sequence", types, scan_one), "num_scan_inputs": len(batched)}
-    return build.node(OpRef("Scan", 9), batched, params, outputs).results
+    return build.ops("Scan@9", outputs, *batched, **params)
 
 
 @builds
@@ -96,18 +91,18 @@ def scan_as_batch_of_one(
     states, inputs = len(inputs) - count, list(inputs)
     for index, axis in enumerate(input_axes or (), states):
         if axis:
-            others = (other for other in range(rank(build, inputs[index])) if other != axis)
+            others = (other for other in range(build.rank(inputs[index])) if other != axis)
             inputs[index] = build.op("Transpose", inputs[index], perm=[axis, *others])
     batched = [build.op("Unsqueeze", value, axes=[0]) for value in inputs]
     params = {"body": body, "num_scan_inputs": count, "directions": input_directions}
-    scan = build.node(OpRef("Scan", 8), [None, *batched], params, len(body.outputs))
-    results = [build.op("Squeeze", value, axes=[0]) for value in scan.results]
+    scan = build.ops("Scan@8", len(body.outputs), None, *batched, **params)
+    results = [build.op("Squeeze", value, axes=[0]) for value in scan]
     for index, is_backward in enumerate(output_directions or (), states):
         if is_backward:
             results[index] = build.op("Slice", results[index], [-1], [-(2**63)], [0], [-1])
     for index, axis in enumerate(output_axes or (), states):
         if axis:
-            perm = list(range(1, rank(build, body.outputs[index]) + 1))
+            perm = list(range(1, build.rank(body.outputs[index]) + 1))
             results[index] = build.op("Transpose", results[index], perm=[*perm[:axis], 0, *perm[axis:]])
     return results
 
@@ -116,19 +111,5 @@ def _with_zero_rows(build: Builder, rows: Value, missing: Value) -> Value:
     if rows.dtype is None:
         raise Declined("the element type of a scan output is not known")
     shape = build.op("Concat", missing, build.op("Shape", rows, start=1), axis=0)
-    zero = constant("" if rows.dtype is DType.string else 0, rows.dtype)
+    zero = build.constant("" if rows.dtype is DType.string else 0, rows.dtype)
     return build.op("Concat", rows, build.op("Expand", zero, shape), axis=0)
-
-
-def _copy(build: Builder, graph: Graph) -> Graph:
-    return Cloner(build.target.inference.model, {}).graph(graph)
-
-
-def _add_input(graph: Graph, type_: Type) -> Value:
-    value = graph.add_input(Value(type=type_))
-    value.declared = type_
-    return value
-
-
-def _passed_on(build: Builder, graph: Graph, value: Value) -> Value:
-    return graph.append(Builder(build.target).node(OpRef("Identity"), [value])).result

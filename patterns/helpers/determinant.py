@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from onnxc.ir import DType
+from onnxc.extend import DType, Emitter, Term, emits
 
 from .indices import along, merge_leading
-from .terms import Emitter, Term, emits
 
 _MOST_UNROLLED = 4
 

@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Declined, Emitter, Term, emits
 
 from .indices import product
-from .terms import Emitter, Term, emits
 
 
 class Operand(NamedTuple):

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial, reduce
 
-from onnxc.ir import Value
-from onnxc.pat import builds
-from onnxc.pat.functions import dtype
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, Value, builds
 
 
 @builds
@@ -27,7 +24,7 @@ def have_one_shape(build: Builder, values: Sequence[Value]) -> bool:
 @builds
 def broadcast_together(build: Builder, values: Sequence[Value]) -> list[Value]:
     """Each float tensor at the shape of their sum. Multiplying by one keeps every value, the sign of zero too."""
-    ones = build.op("Cast", _true_like(build, folded(build, "Add", values)), to=dtype(build, values[0]))
+    ones = build.op("Cast", _true_like(build, folded(build, "Add", values)), to=build.dtype(values[0]))
     return [build.op("Mul", value, ones) for value in values]
 
 

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from onnxc.ir import DType
-
-from .terms import Emitter, Term, emits
+from onnxc.extend import DType, Emitter, Term, emits
 
 _LONGEST_DIRECT = 1024
 """A longer transform is split in two, since its matrix grows with the square of the length."""
@@ -75,4 +71,4 @@ def _roots(size: Term, inverse: int) -> tuple[Term, Term]:
     """The roots of unity. Powers are reduced as integers and looked up here, so no angle is large."""
     emit = size.emit
     angles = emit.iota(size).cast(DType.f64) / size.cast(DType.f64) * (2 * math.pi if inverse else -2 * math.pi)
-    return emit.apply("Cos", np.cos, angles), emit.apply("Sin", np.sin, angles)
+    return emit.fold("Cos", angles), emit.fold("Sin", angles)

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.verifier.windows import Channels, conv_channels, offset_channels, transposed_channels
-from onnxc.ir import TensorType, Value
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, Channels, TensorType, Value, builds
 
 
 @builds
 def channels(build: Builder, x: Value, w: Value, bias: Value | None = None) -> Channels:
-    return conv_channels(x, w, bias)
+    return Channels.of_conv(x, w, bias)
 
 
 @builds
 def offsets(build: Builder, x: Value, w: Value, offset: Value) -> Channels:
-    return offset_channels(x, w, offset)
+    return Channels.of_offsets(x, w, offset)
 
 
 @builds
 def channels_transposed(build: Builder, x: Value, w: Value, bias: Value | None, y: Value | None = None) -> Channels:
     """Given the result `y`, its recorded shape counts as well."""
     recorded = y.declared.shape if y and isinstance(y.declared, TensorType) else None
-    return transposed_channels(x, w, bias, recorded[1] if recorded and len(recorded) > 1 else None)
+    return Channels.of_transposed(x, w, bias, recorded[1] if recorded and len(recorded) > 1 else None)
 
 
 def fits(group: int, counts: Channels) -> bool:

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from onnxc.ir import DType
-
-from .terms import Emitter, Term, emits
+from onnxc.extend import DType, Emitter, Term, emits
 
 
 @emits

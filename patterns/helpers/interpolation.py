@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from onnxc.ir import DType
-from onnxc.rewrite.builder import Rest
+from onnxc.extend import DType, Emitter, Rest, Term, emits
 
 from .resize_geometry import Stretch
-from .terms import Emitter, Term, emits
 
 _TIE = 1e-6
 """A coordinate this close to halfway is a tie that rounding has moved. onnxruntime takes the same view."""

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.ir import Array, ArrayTensor, DType
-from onnxc.rewrite.builder import Rest
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Array, ArrayTensor, Declined, DType, Rest
 
 _LISTS = {DType.string: "string", DType.i64: "int64", DType.f32: "float"}
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from onnxc.ir import Dim, Value
-from onnxc.passes.simplify import reshapes
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, Dim, Value, builds, shapes
 
 _FAR = 2**63 - 1
 
@@ -16,12 +13,12 @@ _FAR = 2**63 - 1
 @builds
 def constant_target(build: Builder, x: Value, y: Value) -> list[int] | None:
     """A target that reshapes `x` to the shape of `y` whatever the symbols are, with `allowzero` off."""
-    return reshapes.reshape_target(x.shape, y.shape)
+    return shapes.reshape_target(x.shape, y.shape)
 
 
 @builds
 def unit_axes(build: Builder, short: Value, long: Value) -> list[int] | None:
-    return reshapes.unit_axes(short.shape, long.shape)
+    return shapes.unit_axes(short.shape, long.shape)
 
 
 def from_front(axes: Sequence[int], rank: int) -> list[int]:

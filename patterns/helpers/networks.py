@@ -5,8 +5,9 @@ from __future__ import annotations
 import operator
 from functools import reduce
 
+from onnxc.extend import Emitter, Term, emits
+
 from .indices import along
-from .terms import Emitter, Term, emits
 
 
 @emits

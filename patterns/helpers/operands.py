@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.weights import file_range, sample
-from onnxc.ir import DType, Tensor, Value
-from onnxc.ir.dtypes import FLOATS
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, DType, Value, builds
 
 _SMALL = 32
 _MODERATE = 1e4
@@ -19,32 +15,22 @@ _MODERATE = 1e4
 
 @builds
 def has_op(build: Builder, name: str) -> bool:
-    """Whether the model's opset has the op, and so does the one that it will be adapted to."""
-    return build.target.select("", name) is not None
+    """Whether the target takes the op, which may be of any domain."""
+    return build.has_op(name)
 
 
 @builds
 def is_private(build: Builder, *constants: Value | None) -> bool:
     """Whether each is absent, tiny, or a weight with one reader, so that a changed copy does not grow the file."""
-    stored = build.target.inference.constants.stored
     return all(
-        value is None or _is_small(value) or (len(value.uses) == 1 and isinstance(stored(value), Tensor))
-        for value in constants
+        value is None or _is_small(value) or (len(value.uses) == 1 and build.is_stored(value)) for value in constants
     )
 
 
 @builds
 def is_filled(build: Builder, constant: Value, number: float) -> bool:
     """Whether every element equals a number."""
-    constants = build.target.inference.constants
-    tensor = constants.stored(constant)
-    is_on_disk = isinstance(tensor, Tensor) and file_range(tensor) is not None
-    if is_on_disk and not np.all(np.frombuffer(sample(tensor), tensor.dtype.numpy) == number):  # type: ignore
-        return False
-    array = constants.of(constant)
-    if array is None or array.dtype == object or (array.size and array.item(0) != number):
-        return False
-    return bool(np.all(array == number))
+    return build.is_filled(constant, number)
 
 
 @builds
@@ -54,8 +40,8 @@ def adds_exactly_nothing(build: Builder, zeros: Value, sign: int, x: Value, y: V
         return True
     if not y.pinned and all("ignores_zero_sign" in user.op.traits for user, _ in y.uses):
         return True
-    array = build.target.inference.constants.of(zeros)
-    if array is None or zeros.dtype not in FLOATS:
+    array = build.try_data(zeros)
+    if array is None or not DType.from_numpy(array.dtype).is_float:
         return array is not None
     return bool(np.all(np.signbit(array.astype(np.float32)) == (sign > 0)))
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxc.ir import DType
+from onnxc.extend import DType, Emitter, Term, emits
 
 from .bits import as_float
-from .terms import Emitter, Term, emits
 
 _BLOCK = 32
 

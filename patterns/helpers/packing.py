@@ -6,9 +6,7 @@ import math
 from functools import reduce
 from operator import add
 
-from onnxc.ir import DType
-
-from .terms import Emitter, Term, emits
+from onnxc.extend import DType, Emitter, Term, emits
 
 _POWERS = [1 << exponent for exponent in range(63)]
 

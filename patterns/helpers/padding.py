@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from onnxc.ir import DType
+from onnxc.extend import DType, Emitter, Term, emits
 
 from .indices import unsigned
-from .terms import Emitter, Term, emits
 
 
 @emits

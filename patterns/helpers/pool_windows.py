@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxc.ir import Array, Value
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder, Rest
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Array, Builder, Declined, Rest, Value, builds
 
 from .folds import folded
 

@@ -6,10 +6,7 @@ import math
 
 import numpy as np
 
-from onnxc.ir import Node, Value
-from onnxc.ir.dtypes import FLOATS
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, Node, Value, builds
 
 _DEPTH = 8
 _REARRANGING = ("Expand", "Gather", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
@@ -18,7 +15,7 @@ _REARRANGING = ("Expand", "Gather", "Reshape", "Slice", "Squeeze", "Transpose", 
 @builds
 def mask_depth(build: Builder, mask: Value) -> float:
     """A bound on how far below 0 a whole row of an additive mask can be. Integers count as flags, 0 or 1."""
-    array = build.target.inference.constants.of(mask)
+    array = build.try_data(mask)
     if array is not None and array.size:
         rows = np.atleast_1d(array).astype(np.float64).max(axis=-1)
         return math.inf if np.isnan(rows).any() else max(0.0, -float(rows.min()))
@@ -26,15 +23,15 @@ def mask_depth(build: Builder, mask: Value) -> float:
 
 
 def _magnitude(build: Builder, value: Value, depth: int) -> float:
-    if value.dtype is not None and value.dtype not in FLOATS:
+    if value.dtype is not None and not value.dtype.is_float:
         return 1.0
-    if (array := build.target.inference.constants.of(value)) is not None:
+    if (array := build.try_data(value)) is not None:
         largest = float(np.abs(array.astype(np.float64)).max(initial=0))
         return math.inf if math.isnan(largest) else largest
     if not depth or (node := _producer(value)) is None:
         return math.inf
     key, operands = node.op.key, node.operands
-    if key in _REARRANGING or (key == "Cast" and operands[0].dtype not in FLOATS):
+    if key in _REARRANGING or (key == "Cast" and not _is_float(operands[0])):
         return _magnitude(build, operands[0], depth - 1)
     if key not in ("Where", "Sub", "Add", "Mul"):
         return math.inf
@@ -47,9 +44,8 @@ def _magnitude(build: Builder, value: Value, depth: int) -> float:
 @builds
 def has_equal_halves(build: Builder, table: Value) -> bool:
     """Whether the second half of the last axis repeats the first, as in the tables of a rotary embedding."""
-    constants = build.target.inference.constants
     for _ in range(_DEPTH):
-        if (array := constants.of(table)) is not None:
+        if (array := build.try_data(table)) is not None:
             half = array.shape[-1] // 2 if array.ndim else 0
             return half > 0 and np.array_equal(array[..., :half], array[..., half:])
         if (node := _producer(table)) is None or not table.rank:
@@ -74,9 +70,13 @@ def _with_same_rows(build: Builder, node: Node) -> Value | None:
         return first if node.attr("axis") % len(first.shape) < len(first.shape) - 1 else None
     if key == "Slice":
         steps = node.param("steps")
-        array = None if steps is None else build.target.inference.constants.of(steps)
+        array = None if steps is None else build.try_data(steps)
         return first if steps is None or (array is not None and (array == 1).all()) else None
     return first if key in ("Cast", "Cos", "Expand", "Reshape", "Sin", "Squeeze", "Unsqueeze") else None
+
+
+def _is_float(value: Value) -> bool:
+    return value.dtype is not None and value.dtype.is_float
 
 
 def _producer(value: Value) -> Node | None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-from onnxc.ir import DType, TensorType
+from onnxc.extend import DType, Emitter, TensorType, Term, emits
 
 from .indices import along
-from .terms import Emitter, Term, emits
 
 
 @emits

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from onnxc.ir import Value
-from onnxc.ir.dims import Dim, Expr, differ, substitute
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, Dim, Value, builds, shapes
 
 
 @builds
@@ -15,7 +12,7 @@ def reads_the_same(build: Builder, x: Value, shape: Value) -> bool:
     """Whether `shape` is known to mean one thing with and without `allowzero`."""
     if x.shape is not None and all(map(_is_never_zero, x.shape)):
         return True
-    if (sizes := build.target.inference.elements(shape)) is None:
+    if (sizes := build.symbolic_data(shape)) is None:
         return False
     dims = [*(x.shape or ()), *[None] * len(sizes)]
     # With `allowzero`, a shape may not hold both -1 and 0.
@@ -25,7 +22,7 @@ def reads_the_same(build: Builder, x: Value, shape: Value) -> bool:
 @builds
 def with_constant_shape(build: Builder, x: Value, shape: Value) -> Value | None:
     """The same reshaping, where -1 or copies of the input's dims can stand for all sizes that may be 0."""
-    if (sizes := build.target.inference.elements(shape)) is None:
+    if (sizes := build.symbolic_data(shape)) is None:
         return None
     stated = [size if isinstance(size, int) and size > 0 else -1 for size in sizes]
     return build.op("Reshape@13", x, stated) if stated.count(-1) == 1 else _by_copied_dims(build, x, sizes)
@@ -55,7 +52,7 @@ def _by_copied_dims(build: Builder, x: Value, sizes: Sequence[Dim]) -> Value | N
 
 
 def _is_never_zero(size: Dim) -> bool:
-    return size is not None and differ(size, 0)
+    return size is not None and shapes.differ(size, 0)
 
 
 def _vanishes_with(size: Dim, dim: Dim) -> bool:
@@ -64,5 +61,5 @@ def _vanishes_with(size: Dim, dim: Dim) -> bool:
         return False
     if size == dim:
         return True
-    is_symbol = isinstance(size, Expr) and str(size) in size.symbols
-    return is_symbol and substitute(dim, {str(size): 0}) == 0
+    is_symbol = not isinstance(size, int) and str(size) in size.symbols
+    return is_symbol and shapes.substitute(dim, {str(size): 0}) == 0

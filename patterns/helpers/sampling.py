@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxc.ir import DType
+from onnxc.extend import DType, Emitter, Term, emits
 
 from .indices import along, flat_index, merge_leading
 from .interpolation import cubic_kernel
-from .terms import Emitter, Term, emits
 
 _FAR = 2.0**22
 """Beyond any image, yet small enough for exact arithmetic in float32."""

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from onnxc.ir import DType, Graph, TensorType, Value
-from onnxc.ir.clone import Cloner
+from onnxc.extend import DType, Emitter, Graph, TensorType, Term, emits
 
 from .indices import unsigned
-from .terms import Emitter, Term, emits
 
 
 @emits
@@ -76,13 +74,4 @@ def scan_as_loop(
 
 def inlined(emit: Emitter, body: Graph, arguments: Sequence[Term]) -> list[Term]:
     """The outputs of a copy of the body."""
-    inference = emit.build.target.inference
-    values: dict[Value, Value | None] = {value: Value(tensor=value.tensor) for value in body.initializers}
-    values.update(zip(body.inputs, (argument.value for argument in arguments)))
-    cloner = Cloner(inference.model, values)
-    for node in cloner.nodes(body):
-        for value in node.results:
-            value.declared = None  # it was said of other arguments
-        inference.node(node)
-        emit.build.nodes.append(node)
-    return [Term(emit, cloner.lookup(value) or value) for value in body.outputs]
+    return [emit.term(value) for value in emit.build.inline(body, [argument.value for argument in arguments])]

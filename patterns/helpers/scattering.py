@@ -6,11 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from onnxc.ir import DType
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Declined, DType, Emitter, Term, emits
 
 from .indices import element_positions, merge_leading, product, tuple_positions
-from .terms import LARGEST_TABLE, Emitter, Term, emits
 
 _MOST_UNROLLED = 8
 
@@ -90,7 +88,7 @@ def _put_elements(table: Term, rows: Term, updates: Term) -> Term:
     if emit.opset >= 9:
         indices = rows if table.rank == 1 else rows.trail(table.rank - 1).expand(updates.dims())
         return emit.op("ScatterElements" if emit.opset >= 11 else "Scatter@9", table, indices, updates)
-    if rows.data is not None and count.known is not None and count.known <= LARGEST_TABLE:
+    if rows.data is not None and count.known is not None and count.known <= emit.largest_table:
         sources = np.arange(count.known)
         sources[rows.data] = count.known + np.arange(rows.data.size)
         return emit.concat([table, updates]).take(sources)

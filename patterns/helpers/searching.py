@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from onnxc.ir import DType
-from onnxc.ir.dtypes import FLOATS
+from onnxc.extend import DType, Emitter, Term, emits
 
 from .scattering import put
-from .terms import Emitter, Term, emits
 
 
 @emits
@@ -50,7 +48,7 @@ def unique(emit: Emitter, x: Term, axis: int | None, ascending: int) -> list[Ter
         x, axis = x.flat(), 0
     axis %= x.rank
     slices = emit.op("Flatten", x.transpose([axis, *(d for d in range(x.rank) if d != axis)]), axis=1)
-    if slices.dtype not in (*FLOATS, DType.i64, DType.u64):
+    if not slices.dtype.is_float and slices.dtype not in (DType.i64, DType.u64):
         slices = slices.cast(DType.i64)
     count = x.dim(axis)
     every = emit.iota(count)
@@ -72,7 +70,7 @@ def unique(emit: Emitter, x: Term, axis: int | None, ascending: int) -> list[Ter
 
 def _precedes(one: Term, other: Term) -> Term:
     less = one.emit.op("Less", one, other)
-    if one.dtype not in FLOATS:
+    if not one.dtype.is_float:
         return less
     return less | (~one.emit.op("IsNaN", one) & one.emit.op("IsNaN", other))
 

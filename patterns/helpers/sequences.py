@@ -7,13 +7,10 @@ from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import TypeAlias
 
-from onnxc.ir import DType, Graph, Node, SequenceType, Value
-from onnxc.ir.clone import Cloner
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Declined, DType, Emitter, Graph, Node, SequenceType, Term, Value, emits
 
 from .indices import unsigned
 from .scanning import inlined
-from .terms import Emitter, Term, emits
 
 Item: TypeAlias = Callable[[], Term]
 """Emits one element when asked, since most users want only one."""
@@ -64,7 +61,7 @@ def _items(emit: Emitter, sequence: Value) -> list[Item]:
         if edit.op.key == "SequenceInsert":
             position = emit.wrap(edit.input(2))
             place = _place(position, len(items), spare=1) if position else len(items)
-            items.insert(place, partial(Term, emit, edit.operands[1]))
+            items.insert(place, partial(emit.term, edit.operands[1]))
         elif edit.op.key == "SequenceErase":
             del items[_place(emit.term(emit.wrap(edit.input(1)) or -1), len(items))]
     return items
@@ -83,7 +80,7 @@ def _created(emit: Emitter, sequence: Value) -> list[Item]:
     if node is not None and not node.depends_on_caller:
         match node.op.key:
             case "SequenceEmpty" | "SequenceConstruct":
-                return [partial(Term, emit, value) for value in node.operands]
+                return [partial(emit.term, value) for value in node.operands]
             case "SplitToSequence":
                 return _pieces(emit, node)
             case "SequenceMap":
@@ -92,7 +89,7 @@ def _created(emit: Emitter, sequence: Value) -> list[Item]:
 
 
 def _pieces(emit: Emitter, node: Node) -> list[Item]:
-    x, split, axis = Term(emit, node.operands[0]), emit.wrap(node.input(1)), node.attr("axis")
+    x, split, axis = emit.term(node.operands[0]), emit.wrap(node.input(1)), node.attr("axis")
     if split is not None and split.rank == 1:
         count = split.dim(0).known
         sizes = None if count is None else [split.cast(DType.i64).take(index) for index in range(count)]
@@ -115,7 +112,7 @@ def _mapped(emit: Emitter, inputs: list[Value], body: Graph) -> list[list[Item]]
         raise Declined("it is not known which inputs of the SequenceMap are sequences")
     first = _items(emit, inputs[0])
     others = [
-        _items(emit, value) if isinstance(value.type, SequenceType) else [partial(Term, emit, value)] * len(first)
+        _items(emit, value) if isinstance(value.type, SequenceType) else [partial(emit.term, value)] * len(first)
         for value in inputs[1:]
     ]
 
@@ -143,7 +140,7 @@ def carries_sequence(body: Graph) -> bool:
 @emits
 def loop_without_lists(emit: Emitter, inputs: list[Term | None], body: Graph, results: list[Term]) -> list[Term]:
     """A Loop in which each sequence that only grows by one element a trip is a scan output instead."""
-    body = Cloner(emit.build.target.inference.model, {}).graph(body)
+    body = emit.build.copy(body)
     going, *outputs = body.outputs
     lists = [index for index, value in enumerate(body.inputs[2:]) if isinstance(value.type, SequenceType)]
     appends = [_append(emit, inputs[2 + i], body.inputs[2 + i], outputs[i], results[i].value) for i in lists]

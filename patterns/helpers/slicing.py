@@ -6,11 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from onnxc.ir import DType, Value
-from onnxc.pat import builds
-from onnxc.pat.functions import elements, length, rank
-from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.literals import constant
+from onnxc.extend import Builder, Declined, DType, Value, builds
 
 from .layouts import marks_at
 
@@ -25,14 +21,15 @@ def part_sizes(total: int, parts: int) -> list[int]:
 def split_by_slices(build: Builder, x: Value, sizes: Value, axis: int, parts: int) -> list[Value]:
     lengths = (build.op("Gather", sizes, [index]) for index in range(parts))
     ends = list(accumulate(lengths, lambda end, more: build.op("Add", end, more)))
-    return [build.op("Slice", x, start, end, [axis]) for start, end in zip([constant([0]), *ends], ends)]
+    return [build.op("Slice", x, start, end, [axis]) for start, end in zip([build.constant([0]), *ends], ends)]
 
 
 @builds
 def slice_by_gathers(build: Builder, x: Value, starts: Value, ends: Value, axes: Value, steps: Value | None) -> Value:
     """One Gather for each sliced axis. The axes must be known at compile time."""
-    listed = elements(build, axes)
-    bounds = [_listed(build, given, len(listed)) for given in (starts, ends, steps or constant([1] * len(listed)))]
+    listed = build.data(axes).reshape(-1).tolist()
+    steps = steps or build.constant([1] * len(listed))
+    bounds = [_listed(build, given, len(listed)) for given in (starts, ends, steps)]
     for axis, start, end, step in zip(listed, *bounds):
         x = _slice_axis(build, x, axis, start, end, step)
     return x
@@ -41,19 +38,21 @@ def slice_by_gathers(build: Builder, x: Value, starts: Value, ends: Value, axes:
 @builds
 def on_every_axis(build: Builder, x: Value, axes: Value, given: Value, elsewhere: int) -> Value:
     """One entry for each axis of `x`: that of `given` where the run-time `axes` name it."""
-    count, listed = rank(build, x), build.op("Cast", axes, to=DType.i64)
+    count, listed = build.rank(x), build.op("Cast", axes, to=DType.i64)
     places = build.op("Mul", _gather(build, marks_at(count), build.op("Add", listed, count)), _ordinals(build, axes))
-    choices = build.op("Concat", constant([elsewhere]), build.op("Cast", given, to=DType.i64), axis=0)
+    choices = build.op("Concat", build.constant([elsewhere]), build.op("Cast", given, to=DType.i64), axis=0)
     return _gather(build, choices, build.op("ReduceSum", places, axes=[0], keepdims=0))
 
 
 def _ordinals(build: Builder, axes: Value) -> Value:
-    return constant(np.arange(1, length(build, axes) + 1).reshape(-1, 1))
+    if not axes.shape or not isinstance(count := axes.shape[0], int):
+        raise Declined(f"the length of '{axes.name}' is not known at compile time")
+    return build.constant(np.arange(1, count + 1).reshape(-1, 1))
 
 
 def _listed(build: Builder, bounds: Value, count: int) -> list[int | Value]:
-    if build.target.inference.constants.is_constant(bounds):
-        return list(elements(build, bounds))
+    if (data := build.try_data(bounds)) is not None:
+        return list(data.reshape(-1).tolist())
     return [_gather(build, bounds, index) for index in range(count)]
 
 
@@ -78,7 +77,7 @@ def _computed_positions(build: Builder, *numbers: int | Value) -> Value:
     """As `_positions`. Old opsets compare only floats, and float64 holds every size that fits in memory."""
     op = build.op
     size, start, end, step = (
-        constant(float(number), DType.f64) if isinstance(number, int) else op("Cast", number, to=DType.f64)
+        build.constant(float(number), DType.f64) if isinstance(number, int) else op("Cast", number, to=DType.f64)
         for number in numbers
     )
 
@@ -91,7 +90,7 @@ def _computed_positions(build: Builder, *numbers: int | Value) -> Value:
     back = is_negative(step)
     last = op("Sub", size, back)
     bounds = []
-    for bound, first in ((start, constant(0, DType.f64)), (end, op("Neg", back))):
+    for bound, first in ((start, build.constant(0, DType.f64)), (end, op("Neg", back))):
         counted = at_least(op("Add", bound, op("Mul", size, is_negative(bound))), first)
         bounds.append(op("Neg", at_least(op("Neg", counted), op("Neg", last))))
     stride = numbers[-1] if isinstance(numbers[-1], int) else op("Cast", numbers[-1], to=DType.i64)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from onnxc.ir import DType
-
-from .terms import Emitter, Term, emits
+from onnxc.extend import DType, Emitter, Term, emits
 
 
 @emits

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from onnxc.ir import Array, ArrayTensor, SparseTensor
+from onnxc.extend import Array, ArrayTensor, SparseTensor
 
 
 def zeros(shape: list[int]) -> Array:

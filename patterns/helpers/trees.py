@@ -8,9 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from onnxc.ir import ArrayTensor, DType, Tensor
-from onnxc.rewrite.builder import Rest
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import ArrayTensor, Declined, DType, Rest, Tensor
 
 # In the order of TreeEnsemble's codes.
 _MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER")

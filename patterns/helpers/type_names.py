@@ -1,9 +1,8 @@
-"""Element types as the first opsets spell them."""
+"""Facts about element types."""
 
 from __future__ import annotations
 
-from onnxc.ir import DType
-from onnxc.rewrite.rule import Declined
+from onnxc.extend import Declined, DType
 
 
 def type_named(name: str) -> DType:
@@ -12,3 +11,8 @@ def type_named(name: str) -> DType:
         if dtype.onnx_name == name.lower():
             return dtype
     raise Declined(f"'{name}' names no element type")
+
+
+def whole_numbers(dtype: DType) -> tuple[int, int]:
+    """The ends of the run of integers that the type holds without a gap."""
+    return dtype.whole_numbers

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeAlias
 
-from onnxc.ir import Value
-from onnxc.pat import builds
-from onnxc.rewrite.builder import Builder
+from onnxc.extend import Builder, Value, builds
 
 Values: TypeAlias = Value | list[Value]
 

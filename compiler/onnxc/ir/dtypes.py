@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from enum import IntEnum
 from typing import Any
 
@@ -59,6 +60,28 @@ class DType(IntEnum):
     def __format__(self, spec: str) -> str:
         return format(self.name, spec)
 
+    @property
+    def is_float(self) -> builtins.bool:
+        return self in FLOATS
+
+    @property
+    def is_int(self) -> builtins.bool:
+        return self in INTEGERS
+
+    @property
+    def is_signed(self) -> builtins.bool:
+        """Whether it is a signed integer."""
+        return self in SIGNED
+
+    @property
+    def whole_numbers(self) -> tuple[int, int]:
+        """The ends of the run of integers that the type holds without a gap."""
+        if self.is_float:
+            most = 1 << _SIGNIFICANT_BITS.get(self, 0)
+            return -most, most
+        least = -(1 << (self.bits - 1)) if self.is_signed else 0
+        return least, least + (1 << self.bits) - 1
+
     @staticmethod
     def from_code(code: int) -> DType | None:
         """None for "undefined" and for types newer than this table."""
@@ -71,6 +94,7 @@ class DType(IntEnum):
 
 _BY_CODE = {int(dtype): dtype for dtype in DType}
 _BY_NUMPY = {dtype.numpy: dtype for dtype in DType}
+_SIGNIFICANT_BITS = {DType.bf16: 8, DType.f16: 11, DType.f32: 24, DType.f64: 53}
 
 FLOATS = frozenset(dtype for dtype in DType if "float" in dtype.onnx_name) | {DType.f64}
 SIGNED = frozenset(dtype for dtype in DType if dtype.onnx_name.startswith("int"))

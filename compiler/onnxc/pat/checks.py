@@ -9,10 +9,11 @@ from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, Diagnostic, DType, OnnxcError, OpDef
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.evaluate import Scope
-from onnxc.pat.functions import FUNCTIONS, SPECIAL, takes_builder
+from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.rule import PatRule, scopes_of
 from onnxc.pat.syntax import Call, Form, Literal, Name, Term, is_form, options
+from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
 

@@ -13,11 +13,12 @@ import numpy as np
 from onnxc.ir import DType, Node, OnnxcError, Value
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.data import UnknownDim, data_of, equal, every, is_at_most, is_symbolic, truth
-from onnxc.pat.functions import FUNCTIONS, SPECIAL, takes_builder
+from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.syntax import Arm, Block, Call, Form, Let, Literal, Name, Term, is_form
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Declined, Inapplicable, Mark, OpRef, Refused, Site
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +14,8 @@ from onnxc.pat.data import UnknownDim, data_of
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.emptiness import has_elements
+from onnxc.rewrite.helpers import builds
 from onnxc.rewrite.rule import Declined
-
-Helper = TypeVar("Helper", bound=Callable[..., Any])
-
-
-def builds(function: Helper) -> Helper:
-    """Marks a helper that takes a Builder first, and gets tensors as Values instead of as data."""
-    vars(function)["builds"] = True
-    return function
-
-
-def takes_builder(function: Callable[..., Any]) -> bool:
-    return getattr(function, "builds", False) is True
 
 
 def _data(build: Builder, thing: Any) -> Any:
@@ -139,7 +128,7 @@ def _dtype_in(kinds: frozenset[DType], doc: str) -> Callable[..., bool]:
 @builds
 def opset(build: Builder) -> int:
     """The default-domain opset that the result is built for."""
-    return build.target.opsets.get("", 0)
+    return build.opset
 
 
 @builds

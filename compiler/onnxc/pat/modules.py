@@ -7,6 +7,7 @@ import importlib.util
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import limits
 from onnxc.ir.ops import op_key, split_key
+from onnxc.pat.former_imports import former_imports
 from onnxc.pat.parser import parse
 from onnxc.pat.syntax import Block, Family, Import, Member, Name, Private, Source
 from onnxc.rewrite.rule import OpRef
@@ -57,8 +59,9 @@ class Module:
 class Loader:
     """Reads each file once. With `cached`, its parse tree is kept on disk."""
 
-    def __init__(self, *, cached: bool = False) -> None:
+    def __init__(self, *, cached: bool = False, with_prelude: bool = True) -> None:
         self._cached = cached
+        self._with_prelude = with_prelude
         self._modules: dict[str, Module | None] = {}
 
     def file(self, file: Traversable) -> Module:
@@ -93,6 +96,8 @@ class Loader:
             else:
                 module.blocks.append(item)
                 _bind(module, item.name, Defined(item, module))
+        if self._with_prelude:
+            module.names = prelude() | module.names
         return module
 
     def _import(self, item: Import, module: Module) -> dict[str, Entity]:
@@ -100,7 +105,7 @@ class Loader:
         if not item.is_file:
             python = _python_module(item, folder)
             module.python_files += [python.__file__] if python.__file__ else []
-            return {name: value for name, value in vars(python).items() if callable(value)}
+            return former_imports(item) | {name: value for name, value in vars(python).items() if callable(value)}
         file: Traversable = folder / item.origin
         if item.origin.startswith(_BUILTIN_PREFIX):
             file = files("onnxc.patterns").joinpath(item.origin.removeprefix(_BUILTIN_PREFIX))
@@ -113,6 +118,12 @@ class Loader:
             if name.id in other.private:
                 raise name.at.error("pat-import", f"'{name.id}' is private to {item.origin}", "define your own")
         return {name: entity for name, entity in other.names.items() if name not in other.private}
+
+
+@cache
+def prelude() -> dict[str, Entity]:
+    """The names that every file has without importing them."""
+    return Loader(cached=True, with_prelude=False).file(files("onnxc.patterns") / "prelude.pat").names
 
 
 def _bind(module: Module, name: Name, entity: Entity) -> None:

@@ -7,13 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from onnxc import assumptions
-from onnxc.ir import Arity, Array, Attribute, AttrKind, DType, Graph, Node, OpDef, Param, Tensor, Type, Value
+from onnxc.analysis.shapes.lattice import without_shapes
+from onnxc.analysis.weights import file_range
+from onnxc.ir import Arity, Attribute, AttrKind, DType, Graph, Node, OpDef, Param, Tensor, Type, Value
+from onnxc.ir.clone import Cloner
 from onnxc.ir.ops import split_key
 from onnxc.ir.types import dtype_of_kind, tensor_kind
 from onnxc.rewrite import literals
+from onnxc.rewrite.queries import Queries
 from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, discard
 from onnxc.schema import Step
 from onnxc.schema.signature import Misfit, misfits
+from onnxc.serde.spill import spilled
 from onnxc.target import Target
 
 
@@ -45,7 +50,7 @@ class Rest:
         return passed | self.changed()
 
 
-class Builder:
+class Builder(Queries):
     """Python data may stand for any input or attribute, and a constant Value for an attribute."""
 
     def __init__(self, target: Target, *, checked: bool = True, mending: Node | None = None) -> None:
@@ -60,11 +65,31 @@ class Builder:
         """The first result of a new node: `op("Unsqueeze", x, axes=[0])`."""
         return self.node(OpRef.parse(key), inputs, params).result
 
-    def data(self, value: Value) -> Array:
-        """A value's elements. The rule is declined if they are not known at compile time."""
-        if (array := self.target.inference.constants.of(value)) is None:
-            raise Declined(f"'{value.name}' is not known at compile time")
-        return array
+    def ops(self, key: str, count: int, /, *inputs: Any, **params: Any) -> list[Value]:
+        """The results of a new node that has `count` outputs."""
+        return self.node(OpRef.parse(key), inputs, params, count).results
+
+    def constant(self, data: Any, dtype: DType | None = None, *, replacing: Value | None = None) -> Value:
+        """Where the weight that it is `replacing` is on disk, so is the new one, and memory does not grow."""
+        if replacing is not None and file_range(self.target.inference.constants.stored(replacing)) is not None:
+            return literals.constant(spilled(literals.to_array(data, dtype)))
+        return literals.constant(data, dtype)
+
+    def copy(self, graph: Graph) -> Graph:
+        """A copy of a matched node's subgraph, which the rule may edit."""
+        return Cloner(self.target.inference.model, {}).graph(graph)
+
+    def inline(self, graph: Graph, arguments: Sequence[Value]) -> list[Value]:
+        """Builds a subgraph's nodes on `arguments`, and gives its outputs."""
+        values: dict[Value, Value | None] = {value: Value(tensor=value.tensor) for value in graph.initializers}
+        values.update(zip(graph.inputs, arguments))
+        cloner = Cloner(self.target.inference.model, values)
+        for node in cloner.nodes(graph):
+            for value in node.results:
+                value.declared = without_shapes(value.declared)  # the shapes were those of other arguments
+            self.target.inference.node(node)
+            self.nodes.append(node)
+        return [cloner.lookup(value) or value for value in graph.outputs]
 
     def assume(self, name: str) -> bool:
         """Whether the assumption is allowed. If so, it is reported once what is being built enters the model."""

@@ -8,7 +8,7 @@ from enum import IntEnum
 from itertools import product
 
 from onnxc.ir import Array, DType, Node, OpDef, Param, Tensor, TensorType, Value
-from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
+from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.ir.types import tensor_kind
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
@@ -18,7 +18,6 @@ from onnxc.target import Target
 
 _CARRIERS = (DType.i32, DType.i64, DType.f32, DType.f64, DType.i8, DType.u8, DType.u32, DType.u64)
 """In the order of how widely runtimes implement them."""
-_SIGNIFICANT_BITS = {DType.bf16: 8, DType.f16: 11, DType.f32: 24, DType.f64: 53}
 _SMALL = 4096
 """A constant up to this size is read, and converted at compile time."""
 
@@ -64,20 +63,11 @@ def holds(wide: DType, narrow: DType) -> bool:
         return wide is narrow or (wide in (DType.f32, DType.f64) and wide.bits > narrow.bits)
     if narrow not in INTEGERS:
         return narrow in (wide, DType.bool)
-    return _spans(wide, *whole_numbers(narrow))
-
-
-def whole_numbers(dtype: DType) -> tuple[int, int]:
-    """The ends of the run of integers that the type holds without a gap."""
-    if dtype in FLOATS:
-        most = 1 << _SIGNIFICANT_BITS.get(dtype, 0)
-        return -most, most
-    least = -(1 << (dtype.bits - 1)) if dtype in SIGNED else 0
-    return least, least + (1 << dtype.bits) - 1
+    return _spans(wide, *narrow.whole_numbers)
 
 
 def _spans(dtype: DType, low: int, high: int) -> bool:
-    least, most = whole_numbers(dtype)
+    least, most = dtype.whole_numbers
     return least <= low and high <= most
 
 

@@ -1,6 +1,5 @@
 # Pieces that the foldings into Conv, ConvTranspose, Gemm and BatchNormalization share.
 from onnxc.patterns.helpers.channels import vector
-from onnxc.patterns.helpers.operands import is_only_output
 
 # In training mode, which older versions show by their outputs, it uses the batch's own statistics.
 pattern batch_norm(x, gamma, beta, mean, variance, eps) {

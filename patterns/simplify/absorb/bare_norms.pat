@@ -1,5 +1,4 @@
 # What is left of normalizations after fusion has no scale, and the fused ops need one.
-from onnxc.patterns.helpers.operands import has_op
 from "onnxc/simplify/fuse/norms.pat" import first_axis, standardized, unit_power
 
 define ones(x, axis) {

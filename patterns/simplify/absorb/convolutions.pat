@@ -1,5 +1,4 @@
 from onnxc.patterns.helpers.channels import is_per_channel, response, rounded, scaled, vector
-from onnxc.patterns.helpers.operands import is_filled, is_private
 from "affine.pat" import batch_norm, norm_factors
 
 family Convolution = Conv | ConvTranspose

@@ -1,5 +1,5 @@
 from onnxc.patterns.helpers.channels import is_per_channel, rounded, vector
-from onnxc.patterns.helpers.operands import is_moderate, is_only_output, is_power_of_two, is_private
+from onnxc.patterns.helpers.operands import is_moderate, is_power_of_two
 from onnxc.patterns.helpers.movement import from_front
 
 # Two constants whose product takes no more room than they do.

@@ -1,6 +1,6 @@
 # onnxruntime has no Gemm for integers.
 from onnxc.patterns.helpers.channels import is_per_channel, rounded, scaled, vector
-from onnxc.patterns.helpers.operands import broadcasts_into, is_moderate, is_one_number, is_private
+from onnxc.patterns.helpers.operands import is_moderate
 from "affine.pat" import batch_norm, norm_factors
 
 pattern flipped(x) {

@@ -1,5 +1,4 @@
 # onnxruntime computes these ops in float32 only, and casts float16 for them.
-from onnxc.patterns.helpers.operands import has_op, is_one_number
 
 # A constant that is this number to float32's or float16's precision, or to the digits that people write.
 define is_about(c, number, x) {

@@ -1,6 +1,5 @@
 # onnxruntime has Attention at opsets 23 and 24 only. Its kernel does not broadcast the last two dims of a mask, and
 # gives zeros for a row that is masked throughout by -inf or by the lowest float.
-from onnxc.patterns.helpers.operands import broadcasts_into, has_op, is_one_number
 from onnxc.patterns.helpers.provenance import mask_depth
 
 family Attend = Attention@23 | Attention@24

@@ -1,4 +1,3 @@
-from onnxc.patterns.helpers.operands import has_op, is_filled
 from onnxc.patterns.helpers.provenance import has_equal_halves
 
 pattern last_axis_from(x, start, end) {

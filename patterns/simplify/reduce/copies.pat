@@ -1,6 +1,5 @@
 # Ops that only hand their input on.
 from onnxc.patterns.helpers.movement import takes_all
-from onnxc.patterns.helpers.operands import is_filled, same_shape
 
 rewrite drop_identity {
   match Identity(x)

@@ -1,6 +1,5 @@
 # Reshape, Flatten, Squeeze and Unsqueeze keep the elements in order, so only the last shape of a chain matters.
 from onnxc.patterns.helpers.movement import constant_target, unit_axes, unsqueezed_twice
-from onnxc.patterns.helpers.operands import same_shape
 
 family Reshaping = Reshape | Flatten | Squeeze | Unsqueeze
 

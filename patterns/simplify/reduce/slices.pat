@@ -1,5 +1,4 @@
 from onnxc.patterns.helpers.movement import nonempty, slice_of_slice
-from onnxc.patterns.helpers.operands import same_shape
 
 rewrite merge_slices {
   match inner = Slice(x, starts=const s1, ends=const e1, axes=const a1?, steps=const t1?)

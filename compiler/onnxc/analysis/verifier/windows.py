@@ -22,6 +22,22 @@ class Channels:
     other: Dim
     sides: tuple[str, str] = ("input", "output")
 
+    @staticmethod
+    def of_conv(x: Value, w: Value, bias: Value | None) -> Channels:
+        return Channels(_dim(x, 1), _dim(w, 1), _best(_dim(w, 0), _dim(bias, 0)))
+
+    @staticmethod
+    def of_transposed(x: Value, w: Value, bias: Value | None, recorded: Dim = None) -> Channels:
+        """Here the groups share out the output's channels, which only the bias or a recorded shape gives."""
+        return Channels(_best(_dim(bias, 0), recorded), _dim(w, 1), _best(_dim(w, 0), _dim(x, 1)), ("output", "input"))
+
+    @staticmethod
+    def of_offsets(x: Value, w: Value, offset: Value) -> Channels:
+        """A deformable convolution has one offset for each axis and each place in the kernel, in each offset group."""
+        kernel = kernel_of(w)
+        each = None if kernel is None else len(kernel) * math.prod(kernel)
+        return Channels(_dim(offset, 1), each, _dim(x, 1), ("offset", "input"))
+
     def __str__(self) -> str:
         total, each, other = ("?" if dim is None else dim for dim in (self.total, self.each, self.other))
         return f"{total} {self.sides[0]} channels, {each} to a group, and {other} {self.sides[1]} channels"
@@ -65,22 +81,6 @@ class Channels:
             return None
         ratio = total.terms[0][1] // each.terms[0][1]
         return ratio if ratio > 0 and each * ratio == total else None
-
-
-def conv_channels(x: Value, w: Value, bias: Value | None) -> Channels:
-    return Channels(_dim(x, 1), _dim(w, 1), _best(_dim(w, 0), _dim(bias, 0)))
-
-
-def transposed_channels(x: Value, w: Value, bias: Value | None, recorded: Dim = None) -> Channels:
-    """Here the groups share out the output's channels, which only the bias or a recorded shape gives."""
-    return Channels(_best(_dim(bias, 0), recorded), _dim(w, 1), _best(_dim(w, 0), _dim(x, 1)), ("output", "input"))
-
-
-def offset_channels(x: Value, w: Value, offset: Value) -> Channels:
-    """A deformable convolution has one offset for each axis and each place in the kernel, in each offset group."""
-    kernel = kernel_of(w)
-    each = None if kernel is None else len(kernel) * math.prod(kernel)
-    return Channels(_dim(offset, 1), each, _dim(x, 1), ("offset", "input"))
 
 
 def weights_of(node: Node) -> Value | None:
@@ -130,9 +130,9 @@ def group_misfits(node: Node) -> Iterator[Misfit]:
     x, w, bias = node.inputs[0], weights_of(node), node.param("B")
     assert x is not None and w is not None
     is_transposed = "transposed" in node.op.traits
-    sides = {"group": (transposed_channels if is_transposed else conv_channels)(x, w, bias)}
+    sides = {"group": (Channels.of_transposed if is_transposed else Channels.of_conv)(x, w, bias)}
     if offset := node.param("offset"):
-        sides["offset_group"] = offset_channels(x, w, offset)
+        sides["offset_group"] = Channels.of_offsets(x, w, offset)
     for name, channels in sides.items():
         if not channels.fits(group := node.attr(name, 1)):
             yield Misfit("conv-group", channels.verdict(name, group))

@@ -1,0 +1,46 @@
+"""Reasoning about shapes whose dims may be symbolic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from onnxc.ir import Dim, Shape
+from onnxc.ir.dims import differ, substitute
+
+__all__ = ["differ", "reshape_target", "substitute", "unit_axes"]
+
+
+def reshape_target(source: Shape | None, result: Shape | None) -> list[int] | None:
+    """A target that gives `result` with `allowzero` off.
+
+    0 copies a dim. -1 is used only beside plain numbers: beside a dim that may be 0, it would have no solution.
+    """
+    if result is None or 0 in result:
+        return None
+    if (target := copying_target(source, result)) is not None:
+        return target
+    target = [dim if isinstance(dim, int) else -1 for dim in result]
+    return target if target.count(-1) == 1 else None
+
+
+def unit_axes(short: Shape | None, long: Shape | None) -> list[int] | None:
+    """The axes of size 1 that `long` has beyond the dims of `short`, if that is the whole difference."""
+    if short is None or long is None or None in long:
+        return None
+    axes, matched = [], 0
+    for axis, dim in enumerate(long):
+        if short[matched : matched + 1] == (dim,):
+            matched += 1
+        elif dim == 1:
+            axes.append(axis)
+        else:
+            return None
+    return axes if matched == len(short) else None
+
+
+def copying_target(source: Shape | None, dims: Sequence[Dim]) -> list[int] | None:
+    """The dims with 0 for each symbolic one, if the source has those in the same places."""
+    for axis, dim in enumerate(dims):
+        if not isinstance(dim, int) and (dim is None or (source or ())[axis : axis + 1] != (dim,)):
+            return None
+    return [dim if isinstance(dim, int) else 0 for dim in dims]
