@@ -124,9 +124,7 @@ class Verification:
 
     def _judge(self, baseline: Trial, trial: Trial) -> Comparison:
         """fix-fp16 is meant to differ from a model that overflows, and to agree with it computed in float32."""
-        against = partial(
-            Comparison, candidate=trial, tolerance=self._options.tolerance, seeded=not self._options.inputs
-        )
+        against = partial(Comparison, candidate=trial, tolerance=self._options.tolerance)
         comparison = against(baseline)
         was_fixed = any("fix-fp16" in stage.passes for stage in self._stages)
         if comparison.failed and was_fixed and baseline.runner.narrow_types:
@@ -159,7 +157,7 @@ class Verification:
         if self._why_not:
             message += f". As written, the original cannot run: {self._why_not}"
         self._compilation.note("verified", message)
-        self._compilation.report.diagnostics += comparison.warnings()
+        self._compilation.report.diagnostics += comparison.doubts()
 
     def _note_unverified(self, result: Trial) -> None:
         inputs = describe_inputs(self._sets, self._options.inputs)

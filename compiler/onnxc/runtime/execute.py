@@ -10,10 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from onnx import ModelProto
 
+from onnxc.diagnostics import Diagnostic, OnnxcError
+
 Feeds: TypeAlias = Mapping[str, Any]
 
 EXTERNAL_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 
+_OUT_OF_MEMORY = ("bad_alloc", "bad allocation", "Failed to allocate memory", "Cannot allocate memory")
 _UNSUPPORTED = ("NOT_IMPLEMENTED", "Unsupported model IR version", "is under development")
 
 
@@ -29,24 +32,37 @@ class UnsupportedError(RunError):
     """The model may be fine, but the runtime lacks something that it needs."""
 
 
+class OutOfMemoryError(OnnxcError):
+    """No RunError, since it says nothing of the model or its inputs, and so nothing may be concluded from it."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        remedy = "free some memory, or make the inputs smaller with --dim or --inputs"
+        super().__init__(*diagnostics or [Diagnostic("out-of-memory", "memory ran out as a model ran", remedy=remedy)])
+
+
 @contextmanager
 def runtime_errors(kind: type[RunError] = RunError) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # onnxruntime's exception classes share no base
         message = " ".join(str(error).split())
+        if isinstance(error, MemoryError) or any(text in message for text in _OUT_OF_MEMORY):
+            raise OutOfMemoryError from None
         unsupported = any(text in message for text in _UNSUPPORTED)
         raise (UnsupportedError if unsupported else kind)(message) from None
 
 
 class Session:
-    """An unoptimized model on onnxruntime's CPU provider. `folder` is where its external data is."""
+    """A model on onnxruntime's CPU provider. `folder` is where its external data is."""
 
-    def __init__(self, model: ModelProto, folder: Path | None = None, *, threads: int = 0) -> None:
+    def __init__(
+        self, model: ModelProto, folder: Path | None = None, *, threads: int = 0, optimize: bool = False
+    ) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if not optimize:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -25,9 +25,9 @@ class Runner:
         self.inputs = {value.name: value.declared or value.type for value in model.graph.inputs}
         self.defaulted = {value.name for value in model.graph.inputs if value.tensor is not None}
         self.outputs = [(value.name, value.declared or value.type) for value in model.graph.outputs]
-        self.probabilities = [value.name for value in model.graph.outputs if _holds_probabilities(value)]
         self.narrow_types = narrow_types(model)
         self.emulates = self.rounds = True
+        self.optimizes = False
         self.is_random = any("random" in node.op.traits for node in model.walk())
         self._loaded: Loaded | None = None
 
@@ -42,6 +42,12 @@ class Runner:
         plain = copy.copy(self)
         plain.emulates, plain._loaded = False, None
         return plain
+
+    def optimized(self) -> Runner:
+        """A runner with onnxruntime's optimizations on, which round in other places."""
+        fused = copy.copy(self)
+        fused.optimizes, fused._loaded = True, None
+        return fused
 
     def open(self) -> Loaded:
         """The session, which is made on first use. A RunError here has nothing to do with any inputs."""
@@ -89,7 +95,7 @@ class Runner:
         return round_results(scratch, computed) if self.rounds else {}
 
     def load(self, scratch: Instrumented) -> Loaded:
-        """A session for a workbench that has been through `emulate`."""
+        """A session for a copy that has been through `emulate`."""
         return Loaded(self, Snapshot(scratch.finished()))
 
     @property
@@ -102,13 +108,6 @@ class Runner:
         return scratch
 
 
-def _holds_probabilities(value: Value) -> bool:
-    node = value.producer
-    while node and node.operands and node.op.traits & {"rearranges", "converts"}:
-        node = node.operands[0].producer
-    return node is not None and "gives_probabilities" in node.op.traits
-
-
 class Loaded:
     """A session, with the files that it reads."""
 
@@ -116,7 +115,7 @@ class Loaded:
         self._dtypes = {name: dtype_within(type_) for name, type_ in runner.inputs.items()}
         self._widens = runner.emulates
         self._snapshot = snapshot
-        self._session = snapshot.session()
+        self._session = snapshot.session(optimize=runner.optimizes)
 
     def run(self, feeds: Feeds) -> list[Any]:
         return self._session.run({name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes})

@@ -33,8 +33,8 @@ class Snapshot:
         self._scratch: Path | None = None
         self.proto = _Lowerer(model, self._store).model(model)
 
-    def session(self) -> Session:
-        return Session(self.proto, self.root)
+    def session(self, *, optimize: bool = False) -> Session:
+        return Session(self.proto, self.root, optimize=optimize)
 
     def lift(self, registry: Registry) -> Model:
         """A new copy, which is good for as long as this snapshot lives."""

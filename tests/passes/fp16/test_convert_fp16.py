@@ -302,16 +302,9 @@ def detector():
     return with_weights(text, w=W, v=weight(4, 4, 2), b=np.full(4, -12.0))
 
 
-def test_probabilities_near_zero_on_seeded_inputs_do_not_keep_a_model_wide():
-    result, report = compiled(detector(), "convert-fp16", tolerance=1e-4)
-    assert result_types(result, "MatMul") == result_types(result, "Gemm") == [F16]
-    assert "verify-weak" in found_codes(report)
-
-
-def test_small_probabilities_count_in_full_on_given_inputs():
-    result, report = compiled(detector(), "convert-fp16", tolerance=1e-4, inputs=[X])
-    assert result_types(result, "Gemm") == [F32]
-    assert "verify-weak" not in found_codes(report)
+@pytest.mark.parametrize("inputs", [[], [X]])
+def test_small_probabilities_count_in_full_unless_they_are_noise(inputs):
+    assert result_types(converted(detector(), tolerance=1e-4, inputs=inputs), "Gemm") == [F32]
 
 
 def test_a_large_table_before_a_norm_becomes_narrow():

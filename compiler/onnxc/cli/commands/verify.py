@@ -36,23 +36,23 @@ def run(args: argparse.Namespace) -> int:
         expected = Trial.of(reference, sets)
         running_now = args.candidate
         candidate.check_as_written()
-        comparison = Comparison(expected, Trial.of(candidate, sets), options.tolerance, seeded=not options.inputs)
+        comparison = Comparison(expected, Trial.of(candidate, sets), options.tolerance, with_noise=True)
     except RunError as error:
         raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
     print(_table(comparison))
     rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types))))
     method = f"{describe_inputs(sets, options.inputs)}{f', {rounded} truly rounded' if rounded else ''}"
-    outcome = "differ" if comparison.failed else "agree"
+    outcome = "differ" if comparison.failed else "agree as far as the noise shows" if comparison.noisy else "agree"
     print(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}", flush=True)
-    console.show(comparison.warnings())
+    console.show(comparison.doubts())
     if comparison.failed:
         raise OnnxcError(*comparison.mismatches())
     return 0
 
 
 def _table(comparison: Comparison) -> str:
-    rows = [
-        [name, f"{error.relative:.1e}", f"{error.absolute:.1e}", "ok" if comparison.allows(error) else "DIFFERS"]
-        for name, error in comparison.errors.items()
-    ]
-    return running.table([["output", "relative error", "largest difference", ""], *rows])
+    rows = [["output", "relative error", "noise floor", "largest difference", ""]]
+    for name, error in comparison.errors.items():
+        verdict = "DIFFERS" if name in comparison.failed else "noisy" if name in comparison.noisy else "ok"
+        rows.append([name, *(f"{figure:.1e}" for figure in (error.relative, error.noise, error.absolute)), verdict])
+    return running.table(rows)

@@ -65,8 +65,8 @@ class Trials:
             trial = Trial.of(runner.as_written() if as_written else runner, self.sets)
         except RunError:  # as when a rounded number gives an index that is out of range
             return math.inf
-        comparison = Comparison(self.expected, trial, seeded=not self.compilation.options.inputs)
-        self.doubts = list(comparison.warnings())
+        comparison = Comparison(self.expected, trial)
+        self.doubts = list(comparison.doubts())
         return comparison.worst
 
 

@@ -105,7 +105,8 @@ class Benchmark:
     def _error(self, entry: Entry, outputs: dict[str, Any]) -> float | None:
         self._expected = self._expected or outputs
         is_random = entry.runner.is_random or self.entries[0].runner.is_random
-        return None if is_random else worst_error(outputs, self._expected)
+        narrow = bool(entry.runner.narrow_types or self.entries[0].runner.narrow_types)
+        return None if is_random else worst_error(outputs, self._expected, narrow=narrow)
 
     @contextmanager
     def _blaming(self, entry: Entry | None) -> Iterator[None]:

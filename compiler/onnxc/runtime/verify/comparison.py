@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.dtypes import FLOATS
 from onnxc.runtime.execute import Feeds, RunError
-from onnxc.runtime.metrics import Error, default_tolerance, output_errors
+from onnxc.runtime.metrics import Error, default_tolerance, output_errors, worst_of
 from onnxc.runtime.runner import Runner
+from onnxc.runtime.verify import noise
 from onnxc.runtime.verify.divergence import first_faults
 
-_FAINT = 0.01
-"""Noise often drives all of a detector's probabilities below this, where their relative error says nothing."""
+_GIVE_DATA = "give real data with --inputs"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Trial:
         finally:
             runner.close()  # so that two models are never in memory together
 
+    @cached_property
+    def reruns(self) -> list[list[noise.Outputs]]:
+        return noise.reruns(self.runner, self.sets, self.outputs)
+
     def not_finite(self, *, wholly: bool = False) -> list[str]:
         """The outputs that hold a NaN or an infinity or, if `wholly`, nothing else."""
         names = []
@@ -46,43 +51,54 @@ class Trial:
 
 
 class Comparison:
-    """`errors` holds each output's worst error over the sets."""
+    """`errors` holds each output's worst error over the sets.
 
-    def __init__(self, reference: Trial, candidate: Trial, tolerance: float | None = None, *, seeded: bool) -> None:
+    The reference's noise takes several runs to measure. That is done if an error is past the tolerance, or on request.
+    """
+
+    def __init__(
+        self, reference: Trial, candidate: Trial, tolerance: float | None = None, *, with_noise: bool = False
+    ) -> None:
         self.reference, self.candidate = reference, candidate
-        narrow = [*reference.runner.narrow_types, *candidate.runner.narrow_types]
-        self.tolerance = tolerance or default_tolerance(narrow)
-        self._is_exact = tolerance is None and not narrow
-        self._by_set = [output_errors(got, wanted) for got, wanted in zip(candidate.outputs, reference.outputs)]
-        self.faint: dict[str, None] = {}
-        if seeded and narrow:
-            self._excuse_faint()
-        self.errors = {
-            name: max((errors[name] for errors in self._by_set), key=lambda error: error.relative)
-            for name in self._by_set[0]
-        }
+        self._narrow = [*reference.runner.narrow_types, *candidate.runner.narrow_types]
+        self.tolerance = tolerance or default_tolerance(self._narrow)
+        self._is_exact = tolerance is None and not self._narrow
+        self._measure(with_noise)
+        if not with_noise and any(not (error.fault or self.allows(error)) for error in self.errors.values()):
+            self._measure(with_noise=True)
         self.failed = [name for name, error in self.errors.items() if not self.allows(error)]
+        self.noisy = [name for name, error in self.errors.items() if self.allows(error) and not self.is_within(error)]
+        """The outputs that are past the tolerance, but no further than the reference's noise explains."""
 
     @property
     def worst(self) -> float:
-        return max((error.relative for error in self.errors.values()), default=0.0)
+        """The largest error, without what noise excuses."""
+        errors = self.errors.values()
+        return max((error.relative if self.is_within(error) else error.above_noise for error in errors), default=0.0)
 
     def allows(self, error: Error) -> bool:
-        return error.relative <= (0 if error.is_discrete and self._is_exact else self.tolerance)
+        return error.above_noise <= self._limit(error)
 
-    def warnings(self) -> Iterator[Diagnostic]:
+    def is_within(self, error: Error) -> bool:
+        return error.relative <= self._limit(error)
+
+    def doubts(self) -> Iterator[Diagnostic]:
+        """Why an agreement shows little."""
         for name in self.reference.not_finite(wholly=True):
             if name not in self.failed:
                 message = f"output '{name}' holds no finite number in either model, so their agreeing shows little"
-                yield Diagnostic("verify-weak", message, "", "give real data with --inputs", Severity.WARNING)
-        for name in self.faint:
-            if name not in self.failed:
-                message = f"output '{name}' stays below {_FAINT:g} on seeded inputs, so its error shows little"
-                yield Diagnostic("verify-weak", message, "", "give real data with --inputs", Severity.WARNING)
+                yield Diagnostic("verify-weak", message, "", _GIVE_DATA, Severity.WARNING)
+        for name in self.noisy:
+            error = self.errors[name]
+            message = (
+                f"output '{name}' is too noisy to judge to {self._limit(error):g} on these inputs: its error is "
+                f"{error.relative:.2g}, but other roundings move the original's own by {error.noise:.2g}"
+            )
+            yield Diagnostic("too-noisy", message, "", f"{_GIVE_DATA}, on which the model is stable", Severity.NOTE)
 
     def mismatches(self, remedy: str = "", when: str = "") -> list[Diagnostic]:
         """The failure in words. This runs both models again, to find where they part."""
-        worst = max(self.failed, key=lambda name: self.errors[name].relative)
+        worst = max(self.failed, key=lambda name: self.errors[name].above_noise)
         others = f"; {len(self.failed) - 1} more outputs differ" if len(self.failed) > 1 else ""
         message = f"{when}output '{worst}' differs: {self._why(self.errors[worst])}{others}"
         summary = Diagnostic("mismatch", message, remedy=remedy)
@@ -90,22 +106,25 @@ class Comparison:
         failed = [name for name, error in self._by_set[index].items() if not self.allows(error)]
         runners = self.reference.runner, self.candidate.runner
         try:
-            return [summary, *first_faults(*runners, self.reference.sets[index], failed, self.allows)]
+            return [summary, *first_faults(*runners, self.reference.sets[index], failed, self.is_within)]
         except RunError as error:
             message = f"the first value that differs cannot be found: {error}"
             return [summary, Diagnostic("not-located", message, severity=Severity.NOTE)]
 
-    def _excuse_faint(self) -> None:
-        for errors, wanted in zip(self._by_set, self.reference.outputs):
-            for name in self.reference.runner.probabilities:
-                if wanted[name].max(initial=0) < _FAINT and not (error := errors[name]).fault:
-                    errors[name] = replace(error, relative=min(error.relative, error.absolute / _FAINT))
-                    self.faint[name] = None
+    def _measure(self, with_noise: bool) -> None:
+        reruns = self.reference.reruns if with_noise else [[] for _ in self.reference.sets]
+        runs = zip(self.candidate.outputs, self.reference.outputs, reruns)
+        self._by_set = [output_errors(*outputs, narrow=bool(self._narrow)) for outputs in runs]
+        self.errors = {name: worst_of(errors[name] for errors in self._by_set) for name in self._by_set[0]}
+
+    def _limit(self, error: Error) -> float:
+        return 0.0 if error.is_discrete and self._is_exact else self.tolerance
 
     def _why(self, error: Error) -> str:
         if error.fault or error.is_discrete:
             return str(error)
-        return f"{error}, past the tolerance of {self.tolerance:g}"
+        floor = f" and the noise floor of {error.noise:.2g}" if 0 < error.noise < error.above_noise else ""
+        return f"{error}, past the tolerance of {self.tolerance:g}{floor}"
 
 
 def _is_float_tensor(data: Any) -> bool:

@@ -15,7 +15,8 @@ import numpy as np
 from onnxc.ir import Diagnostic, DType, Value
 from onnxc.ir.dtypes import INTEGERS
 from onnxc.runtime.execute import Feeds
-from onnxc.runtime.metrics import MASK_FILL, Error, error_of
+from onnxc.runtime.metrics import Error, error_of
+from onnxc.runtime.profile import MASK_FILL
 from onnxc.runtime.ranges import MEASURED_FLOATS, Range, measurable, measure_on
 from onnxc.runtime.runner import Runner
 
@@ -156,7 +157,7 @@ def _compare(batch: Sequence[_Seen], reference: Runner, candidate: Runner, feeds
     expected, actual = reference.values(feeds, names), candidate.values(feeds, names)
     for seen in batch:
         got, wanted = actual[seen.name], expected[seen.name]
-        seen.error = error_of(got, wanted, masks=True)
+        seen.error = error_of(got, wanted, narrow=bool(reference.narrow_types or candidate.narrow_types), masks=True)
         if seen.dtype in _LIMITS and got.shape == wanted.shape:
             seen.lost = float(np.abs(wanted[got == 0].astype(np.float64)).max(initial=0))
 
