@@ -13,7 +13,8 @@ from onnxc.pat.syntax import Check
 from onnxc.pat.testing.domains import SYMBOL_SIZES, Case, cases_of, describe
 from onnxc.pat.testing.left_side import LeftSide
 from onnxc.pat.testing.opsets import source_opsets
-from onnxc.pat.testing.trial import Failed, Passed, Skipped, Trial
+from onnxc.pat.testing.right_side import Failed
+from onnxc.pat.testing.trial import Passed, Skipped, Trial
 from onnxc.pat.testing.variants import Variant
 from onnxc.rewrite.rule import Declined, Kind, RuleSet
 from onnxc.schema import Registry
