@@ -1,0 +1,73 @@
+"""Holds nodes to the ops, element types and ranks that a target file lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onnxc.ir import Node, Value
+from onnxc.target.description import FIRST_INPUT, Description
+from onnxc.target.target import Cause, Constraint, Reason, Target
+
+
+@dataclass(frozen=True)
+class Limits(Constraint):
+    description: Description
+
+    def excludes(self, key: str) -> Reason | None:
+        if self.description.has_op(key):
+            return None
+        return Reason(Cause.OP, f"{self.description.name} does not run {key}")
+
+    def why_illegal(self, node: Node, target: Target) -> Reason | None:
+        if node.op.key == "Constant":
+            return self.excludes(node.op.key)
+        return (
+            self.excludes(node.op.key)
+            or self._op_types(node)
+            or self._tensor_types(node, target)
+            or self._ranks(node)
+            or self._broadcasts(node, target)
+        )
+
+    def _op_types(self, node: Node) -> Reason | None:
+        if not (allowed := self.description.ops.get(node.op.key)):
+            return None
+        for parameter, value in _by_parameter(node):
+            if value.dtype and parameter in allowed and value.dtype not in allowed[parameter]:
+                what = f"with {value.dtype} as '{parameter}'" if len(allowed) > 1 else f"on {value.dtype}"
+                return Reason(Cause.TYPE, f"{self.description.name} does not run {node.op.key} {what}")
+        return None
+
+    def _tensor_types(self, node: Node, target: Target) -> Reason | None:
+        if (types := self.description.types) is None:
+            return None
+        for value in (*node.operands, *node.results):
+            if value.dtype is None or value.dtype in types:
+                continue
+            if value.producer is node or target.inference.constants.stored(value) is None:
+                return Reason(Cause.TYPE, f"{self.description.name} has no {value.dtype} tensors")
+        return None
+
+    def _ranks(self, node: Node) -> Reason | None:
+        most = self.description.max_rank
+        if most is not None and any((value.rank or 0) > most for value in (*node.operands, *node.results)):
+            return Reason(Cause.FORM, f"{self.description.name} has no tensors of rank above {most}")
+        return None
+
+    def _broadcasts(self, node: Node, target: Target) -> Reason | None:
+        if not self.description.explicit_broadcasts or target.registry.facts_of(node.op).shape != "broadcast":
+            return None
+        if len({value.shape for value in node.operands}) > 1:
+            return Reason(Cause.FORM, f"{self.description.name} does not broadcast the operands of {node.op.key}")
+        return None
+
+
+def _by_parameter(node: Node) -> Iterator[tuple[str, Value]]:
+    """An op without inputs has its first result as FIRST_INPUT."""
+    for first in (node.operands or node.results)[:1]:
+        yield FIRST_INPUT, first
+    for values, param_at in ((node.inputs, node.op.input_param), (node.outputs, node.op.output_param)):
+        for index, value in enumerate(values):
+            if value is not None and (param := param_at(index)):
+                yield param.name, value
