@@ -35,7 +35,7 @@ def run(compilation: Compilation) -> None:
         compilation.invalidate()  # fresh inference may know more, and a second run would start from it
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class _LastingTarget(Target):
     """Offers no op that the opset to be adapted to lacks, since it would only be taken apart again."""
 
@@ -59,7 +59,7 @@ class _Simplifier:
     def round(self) -> None:
         inference, final_opset = self.compilation.infer(), self.compilation.options.opset
         editors = [
-            Editor(root, self.compilation.rewriter, _LastingTarget(inference, opsets, final_opset))
+            Editor(root, self.compilation.rewriter, _LastingTarget(inference, opsets, final_opset=final_opset))
             for root, opsets in self.model.roots()
         ]
         effects = Effects(self.model)
