@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
 
 from onnx import ModelProto
 
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.ir.ops import canonical_domain
-from onnxc.pipeline.catalog import DEFAULT_PIPELINE, PassRef
 from onnxc.pipeline.check import check_model
-from onnxc.pipeline.editor import Editor
+from onnxc.pipeline.keywords import Keywords, StrPath
 from onnxc.pipeline.manager import run_pipeline
-from onnxc.pipeline.options import Options, words
+from onnxc.pipeline.options import Options
+from onnxc.pipeline.planning import Passes
 from onnxc.pipeline.report import Report
 from onnxc.pipeline.workspace import Workspace
 from onnxc.rewrite.rule import Rule
@@ -28,9 +28,15 @@ if TYPE_CHECKING:
 
     from onnxc.serde.onnx_ir_models import Bridge
 
-StrPath: TypeAlias = str | os.PathLike[str]
-Passes: TypeAlias = Iterable[str | Callable[[Editor], object]] | None
 AnyModel = TypeVar("AnyModel", bound="ModelProto | onnx_ir.Model")
+
+
+class _AllKeywords(Keywords, total=False):
+    """With the arguments of Context."""
+
+    dialects: StrPath | Iterable[StrPath]
+    patterns: StrPath | Rule | Iterable[StrPath | Rule]
+    decompositions: Mapping[str, Any] | None
 
 
 class Context:
@@ -46,8 +52,8 @@ class Context:
 
     def __init__(
         self,
-        dialects: Iterable[StrPath] = (),
-        patterns: Iterable[StrPath | Rule] = (),
+        dialects: StrPath | Iterable[StrPath] = (),
+        patterns: StrPath | Rule | Iterable[StrPath | Rule] = (),
         decompositions: Mapping[str, Any] | None = None,
     ) -> None:
         self._open: Workspace | None = Workspace(_paths(dialects), _paths(patterns), decompositions)
@@ -79,23 +85,26 @@ class Context:
         """The definitions that are held now, such as "ReduceMean@13"."""
         return [str(op) for op in self._open.registry.loaded()] if self._open else []
 
-    def optimize(self, model: AnyModel, passes: Passes = None, **options: Any) -> AnyModel:
+    def optimize(self, model: AnyModel, passes: Passes = None, **options: Unpack[Keywords]) -> AnyModel:
         """Compile a ModelProto or an onnx_ir.Model into a new one of the same kind. `model` is not changed."""
         workspace, settings = self._workspace, Options.of(options)
+        pipeline = workspace.plan(passes, settings)
         if isinstance(model, ModelProto):
             lifted = lift(model, workspace.registry, TensorLifter(data_dirs=settings.data_dirs))
-            run_pipeline(workspace.compilation(lifted, settings), _pipeline(passes))
+            run_pipeline(workspace.compilation(lifted, settings), pipeline)
             return cast(AnyModel, lower(lifted))
         bridge = _bridge_for(model)
         lifted = bridge.lift(model, workspace.registry)
-        run_pipeline(workspace.compilation(lifted, settings), _pipeline(passes))
+        run_pipeline(workspace.compilation(lifted, settings), pipeline)
         return cast(AnyModel, bridge.lower(lifted))
 
-    def compile_file(self, source: StrPath, target: StrPath, passes: Passes = None, **options: Any) -> Report:
+    def compile_file(
+        self, source: StrPath, target: StrPath, passes: Passes = None, **options: Unpack[Keywords]
+    ) -> Report:
         """Compile one file into another, or into itself, without holding the weights in memory."""
-        return self._workspace.compile_file(Path(source), Path(target), _pipeline(passes), Options.of(options))
+        return self._workspace.compile_file(Path(source), Path(target), passes, Options.of(options))
 
-    def check(self, model: ModelProto | onnx_ir.Model | StrPath, **options: Any) -> list[Diagnostic]:
+    def check(self, model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[Keywords]) -> list[Diagnostic]:
         """Every problem of a model, or of a model's file. A faulty model raises nothing."""
         workspace, settings = self._workspace, Options.of(options)
         try:
@@ -118,37 +127,35 @@ class Context:
         return self._open
 
 
-def optimize(model: AnyModel, passes: Passes = None, **options: Any) -> AnyModel:
+def optimize(model: AnyModel, passes: Passes = None, **options: Unpack[_AllKeywords]) -> AnyModel:
     """Context.optimize, in a context of its own. The options may include those of Context."""
-    with _context(options) as context:
-        return context.optimize(model, passes, **options)
+    context, settings = _split(options)
+    with context:
+        return context.optimize(model, passes, **settings)
 
 
-def compile_file(source: StrPath, target: StrPath, passes: Passes = None, **options: Any) -> Report:
+def compile_file(source: StrPath, target: StrPath, passes: Passes = None, **options: Unpack[_AllKeywords]) -> Report:
     """Context.compile_file, in a context of its own. The options may include those of Context."""
-    with _context(options) as context:
-        return context.compile_file(source, target, passes, **options)
+    context, settings = _split(options)
+    with context:
+        return context.compile_file(source, target, passes, **settings)
 
 
-def check(model: ModelProto | onnx_ir.Model | StrPath, **options: Any) -> list[Diagnostic]:
+def check(model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[_AllKeywords]) -> list[Diagnostic]:
     """Context.check, in a context of its own. The options may include those of Context."""
-    with _context(options) as context:
-        return context.check(model, **options)
+    context, settings = _split(options)
+    with context:
+        return context.check(model, **settings)
 
 
-def _context(options: dict[str, Any]) -> Context:
-    return Context(options.pop("dialects", ()), options.pop("patterns", ()), options.pop("decompositions", None))
+def _split(options: _AllKeywords) -> tuple[Context, Keywords]:
+    context = Context(options.pop("dialects", ()), options.pop("patterns", ()), options.pop("decompositions", None))
+    return context, options
 
 
 def _paths(entries: Any) -> list[Any]:
     entries = [entries] if isinstance(entries, str | os.PathLike | Rule) else entries
     return [entry if isinstance(entry, Rule) else Path(entry) for entry in entries]
-
-
-def _pipeline(passes: Passes) -> list[PassRef]:
-    if passes is None or isinstance(passes, str):
-        return list(words(DEFAULT_PIPELINE if passes is None else passes))
-    return list(passes)
 
 
 def _bridge_for(model: object) -> Bridge:

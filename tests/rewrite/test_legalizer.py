@@ -7,23 +7,26 @@ import onnx
 
 import onnxc
 from onnxc.analysis.shapes.inference import Inference
+from onnxc.rewrite.blockers import Obstacle
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, OpRef, Rule, RuleSet
 from onnxc.schema import Registry
 from onnxc.serde import lift, lower
-from onnxc.target import Target
+from onnxc.target import Target, WithoutOps
 from tests.support import assert_computes, model, normal, op_types, run
 
 
-def legalized(proto, opset, rules=(), **options):
+def legalized(proto, opset, rules=(), without=()):
     """With only the given rules. Returns the model and its blockers."""
     registry = Registry()
     ir = lift(proto, registry)
     inference = Inference(ir, registry)
     inference.run()
-    legalizer = Legalizer(Target(inference, {"": opset}), lambda: RuleSet(rules, registry), **options)
+    legalizer = Legalizer(
+        Target(inference, {"": opset}, (WithoutOps(without, registry),)), lambda: RuleSet(rules, registry)
+    )
     blockers = legalizer.run(ir.graph, Rewriter(ir))
     ir.opsets[""] = opset
     return lower(ir), blockers
@@ -76,7 +79,7 @@ def test_the_schemas_body_is_the_last_resort():
 
 def test_an_unstable_body_is_never_used():
     source = model("g (float[2,3] x, float[3] s) => (float[2,3] y) { y = LayerNormalization(x, s) }", 17)
-    _, blockers = legalized(source, 17, is_banned=lambda node: node.op.name == "LayerNormalization")
+    _, blockers = legalized(source, 17, without=["LayerNormalization"])
     assert [blocker.node.op.name for blocker in blockers] == ["LayerNormalization"]
 
 
@@ -102,6 +105,6 @@ def test_a_hopeless_search_is_cut_short():
     chain = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Exp", "Log", "Sqrt", "Floor", "Ceil", "Abs"]
     rules = [Emit(op, lambda b, x, to=to: b.op(to, x)) for op, to in pairwise(chain) for _ in range(4)]
     source = model("g (float[2] x) => (float[2] y) { y = Sin(x) }", 13)
-    _, (blocker,) = legalized(source, 13, rules, is_banned=lambda node: True)
-    assert "Abs is ruled out" in blocker.reason
+    _, (blocker,) = legalized(source, 13, rules, without=chain)
+    assert blocker.obstacles[0] == Obstacle("Abs is ruled out, and no rule decomposes it", needs="Cos")
     assert sum(rule.calls for rule in rules) < 1000  # of four million ways

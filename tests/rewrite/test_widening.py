@@ -5,7 +5,7 @@ import pytest
 
 import onnxc
 from onnxc.ir import DType
-from onnxc.rewrite.widening import holds
+from onnxc.rewrite.casts.widening import holds
 from tests.support import assert_computes, model, op_types, run
 
 INTEGERS = [np.int8, np.uint8, np.int16, np.uint16, np.uint32]

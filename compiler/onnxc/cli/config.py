@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
-from onnxc.pipeline.catalog import check_names
-from onnxc.pipeline.options import Options, several, words
+from onnxc.pipeline.options import Options
+from onnxc.pipeline.readers import several
+from onnxc.pipeline.syntax import parse_pipeline
 from onnxc.schema.text_files import read_text
 
 _PATH_KEYS = ("patterns", "dialects", "inputs", "data_dirs")
@@ -18,7 +19,7 @@ _PATH_KEYS = ("patterns", "dialects", "inputs", "data_dirs")
 @dataclass
 class Pipeline:
     file: Path | None = None
-    passes: tuple[str, ...] | None = None
+    passes: str | None = None
     patterns: list[Path] = field(default_factory=list)
     dialects: list[Path] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
@@ -34,9 +35,9 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
     settings = {key.replace("-", "_"): value for key, value in table.items()}
     try:
         settings |= {key: [file.parent / p for p in several(settings[key])] for key in _PATH_KEYS if key in settings}
-        passes = words(settings.pop("passes")) if "passes" in settings else None
+        passes = ",".join(several(settings.pop("passes"))) if "passes" in settings else None
         pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
-        check_names(passes or ())
+        parse_pipeline(passes or "")
         Options.of(settings)
     except (TypeError, AttributeError):
         raise _mistake(f"{file}: {name}", "passes and paths must be lists of strings") from None

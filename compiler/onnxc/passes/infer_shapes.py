@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.lattice import dims_of, is_resolved, map_dims
-from onnxc.analysis.shapes.pinning import pin_dims
 from onnxc.ir import Dim, Expr, Node, TensorType, Type, Value
 from onnxc.ir.types import kind_of
+from onnxc.passes.interface.pinning import pin_dims
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass, trigger
+from onnxc.rewrite.edits import Types
 
 _MOST_LISTED = 3
 _GIVE_A_RULE = "give the op a rule in a --dialect file; see docs/shapes.md"
 
 
-def run(compilation: Compilation) -> None:
-    if compilation.options.dims:
-        pin_dims(compilation.model, compilation.options.dims)
-        compilation.invalidate()
-    inference = _with_hints(compilation) or compilation.infer()
-    graph = compilation.model.graph
-    interface = set(graph.outputs)
-    # A function's body serves many calls, so only the main graph and its subgraphs record anything.
-    for node in graph.walk():
-        for value in node.results:
-            if (recorded := _recorded(value, is_output=value in interface)) != value.declared:
-                value.declared = recorded
-    _explain_losses(compilation, inference)
+@dataclass(frozen=True)
+class InferShapes(Pass):
+    name = "infer-shapes"
+
+    dims: Mapping[str, int] = trigger({})
+
+    def run(self, compilation: Compilation) -> None:
+        pin_dims(compilation.rewriter, self.dims)
+        inference = _with_hints(compilation) or compilation.infer()
+        graph = compilation.model.graph
+        interface = set(graph.outputs)
+        # A function's body serves many calls, so only the main graph and its subgraphs record anything.
+        for node in graph.walk():
+            for value in node.results:
+                if (recorded := _recorded(value, is_output=value in interface)) != value.declared:
+                    compilation.rewriter.record_type(value, recorded)
+        _explain_losses(compilation, inference)
 
 
 def _with_hints(compilation: Compilation) -> Inference | None:
@@ -44,7 +53,7 @@ def _with_hints(compilation: Compilation) -> Inference | None:
         return None
     inference = Inference(model, compilation.registry, hints)
     inference.run()
-    compilation.invalidate()  # no later pass may rely on these types
+    compilation.rewriter.degrade_types(Types.STALE)  # no later pass may rely on these types
     if inference.problems:
         return None
     first = next(iter(hints))

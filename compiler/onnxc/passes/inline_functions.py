@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.inliner import inline_functions
 
 
-def run(compilation: Compilation) -> None:
-    if compilation.model.functions:
-        inline_functions(compilation.rewriter, compilation.target())
+@dataclass(frozen=True)
+class InlineFunctions(Pass):
+    name = "inline-functions"
+
+    def run(self, compilation: Compilation) -> None:
+        if compilation.model.functions:
+            inline_functions(compilation.rewriter, compilation.target())

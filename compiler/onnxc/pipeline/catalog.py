@@ -1,55 +1,55 @@
-"""The passes by name. A pass is the `run` function of the module named after it, imported when needed."""
+"""The passes by name. A pass is imported when it is needed, so that listing them loads nothing."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 
 if TYPE_CHECKING:
-    from onnxc.pipeline.compilation import Compilation
-    from onnxc.pipeline.editor import Editor
+    from onnxc.pipeline.interface import Pass
 
-Pass: TypeAlias = Callable[["Compilation"], object]
-PassRef: TypeAlias = str | Callable[["Editor"], object]
-"""A built-in pass's name, or a user's function."""
+
+class Entry(NamedTuple):
+    """`location` is the module under `onnxc.passes`, and the class in it."""
+
+    location: str
+    summary: str
+
 
 PASSES = {
-    "adapt-opset": "bring every node to the opset given by --opset, or to the model's own",
-    "apply-patterns": "run the rewrite and repair rules given by --patterns",
-    "convert-fp16": "convert a float32 model to mixed precision",
-    "decompose": "write the ops named by --without-ops in simpler ones",
-    "fit-kernels": "cast or decompose the nodes for which onnxruntime has no kernel",
-    "fix-conv-group": "derive a convolution's group from its shapes",
-    "fix-fp16": "mend the types of a float16 model, and compute what would overflow in float32",
-    "freeze-initializers": "take weights out of the graph's inputs",
-    "infer-shapes": "record the type and shape of every value",
-    "inline-functions": "replace calls to local functions by their bodies",
-    "repair": "mend every fault that has one right reading",
-    "simplify": "fold constants, remove what does nothing, and fuse ops",
+    "repair": Entry("repair.repair:Repair", "mend every fault that has one right reading"),
+    "fix-conv-group": Entry("repair.fix_conv_group:FixConvGroup", "derive a convolution's group from its shapes"),
+    "fix-fp16": Entry("fp16.fix_fp16:FixFp16", "mend a float16 model, and compute what would overflow in float32"),
+    "freeze-initializers": Entry(
+        "interface.freeze_initializers:FreezeInitializers", "take weights out of the graph's inputs"
+    ),
+    "inline-functions": Entry("inline_functions:InlineFunctions", "replace calls to local functions by their bodies"),
+    "infer-shapes": Entry("infer_shapes:InferShapes", "record the type and shape of every value"),
+    "fold": Entry("simplify.fold:Fold", "replace what can be computed at compile time by its result"),
+    "cse": Entry("simplify.cse:Cse", "compute equal values once, and store equal weights once"),
+    "dce": Entry("simplify.dce:Dce", "remove what no output depends on"),
+    "simplify": Entry("simplify.simplify:Simplify", "fold, cse and dce, remove what does nothing, and fuse ops"),
+    "apply-patterns": Entry("apply_patterns:ApplyPatterns", "run the rewrite and repair rules given by --patterns"),
+    "adapt-opset": Entry("legalize.adapt_opset:AdaptOpset", "bring every node to an opset, or to the model's own"),
+    "decompose": Entry("legalize.decompose:Decompose", "write the named ops in simpler ones"),
+    "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision"),
+    "fit-kernels": Entry("legalize.fit_kernels:FitKernels", "rewrite the nodes for which onnxruntime has no kernel"),
 }
-_PACKAGES = {
-    **dict.fromkeys(("adapt-opset", "decompose", "fit-kernels"), "legalize."),
-    **dict.fromkeys(("convert-fp16", "fix-fp16"), "fp16."),
-    **dict.fromkeys(("repair", "fix-conv-group"), "repair."),
-    "freeze-initializers": "interface.",
-    "simplify": "simplify.",
-}
+"""In the order in which they run when flags bring them in."""
 DEFAULT_PIPELINE = ("repair", "simplify", "adapt-opset")
 
 
-def check_names(passes: Iterable[PassRef]) -> None:
-    for name in passes:
-        if not callable(name) and name not in PASSES:
-            remedy = did_you_mean(str(name), PASSES) or "`onnxc passes` lists them"
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in PASSES:
+            remedy = did_you_mean(name, PASSES) or "`onnxc passes` lists them"
             raise UsageError(Diagnostic("unknown-pass", f"there is no pass '{name}'", remedy=remedy))
 
 
-def load_pass(entry: PassRef) -> tuple[str, Pass]:
-    if isinstance(entry, str):
-        return entry, importlib.import_module(f"onnxc.passes.{_PACKAGES.get(entry, '')}{entry.replace('-', '_')}").run
-    from onnxc.pipeline.editor import Editor
-
-    return getattr(entry, "__name__", "custom"), lambda compilation: entry(Editor(compilation))
+def pass_class(name: str) -> type[Pass]:
+    module, _, member = PASSES[name].location.partition(":")
+    found: type[Pass] = getattr(importlib.import_module(f"onnxc.passes.{module}"), member)
+    return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from onnxc.analysis.verifier.structure import fatal_problems, structure_problems
 from onnxc.analysis.verifier.verifier import Verifier, find_problems
 from onnxc.ir import Diagnostic, OnnxcError, Severity
 from onnxc.pipeline.bounds import check_call_depth
-from onnxc.pipeline.catalog import load_pass
+from onnxc.pipeline.catalog import pass_class
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.options import Options
 from onnxc.runtime.kernels import missing_kernels
@@ -42,7 +43,17 @@ def verify_result(compilation: Compilation) -> list[Diagnostic]:
     problems = find_problems(compilation.infer())
     if any(problem.is_error for problem in problems):
         return [*_with_tried_remedies(compilation, problems)]
-    return list(dict.fromkeys(problem.finding() for problem in problems))
+    return [*dict.fromkeys(problem.finding() for problem in problems), *_illegal_nodes(compilation)]
+
+
+def _illegal_nodes(compilation: Compilation) -> Iterator[Diagnostic]:
+    """What a pass has brought back after an earlier one removed it."""
+    remedy = "run the pass that removes it last, or leave out the one that brings it back"
+    for root, opsets in compilation.model.roots():
+        target = compilation.target(opsets)
+        for node in root.walk() if target.constraints else ():
+            if reason := target.violation(node):
+                yield Diagnostic("illegal-node", f"the result holds {node.op}, but {reason}", node.path, remedy)
 
 
 def note_readings(compilation: Compilation) -> None:
@@ -73,8 +84,8 @@ def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> l
         if not any(problem.mended_by and name in (problem.mended_by, "repair") for problem in left):
             continue
         with suppress(OnnxcError):  # it mends what it can before it refuses the rest
-            load_pass(name)[1](trial)
-        trial.invalidate()
+            pass_class(name)().run(trial)
+        trial.refresh()
         left = find_problems(trial.infer())
         remaining = {problem.identity for problem in left}
         # A fault that inlining has moved, or that has become one of the op's version, is not mended.

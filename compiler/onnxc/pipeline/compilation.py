@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from onnx import ModelProto
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Severity
+from onnxc.ir import Diagnostic, Model, OnnxcError, Severity
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.report import Report
+from onnxc.rewrite.edits import Types
 from onnxc.rewrite.greedy import GreedyDriver, Outcome
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, LazyRuleSet, Refused, Rule, RuleSet
 from onnxc.schema import Registry
-from onnxc.target import Target
+from onnxc.target import Constraint, OpsOfOpsets, Target
+
+GREEDY_KINDS = (Kind.REWRITE, Kind.REPAIR)
+"""The rules that the greedy driver runs."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a pass makes true of the model: its opsets, and constraints that all later passes must keep."""
+
+    opsets: Mapping[str, int] = field(default_factory=dict)
+    constraints: tuple[Constraint, ...] = ()
+    assumptions: frozenset[str] = frozenset()
 
 
 class Compilation:
@@ -38,24 +52,42 @@ class Compilation:
         self.rewriter = Rewriter(model, options.max_rewrites)
         self.progress: Callable[[str], None] = lambda text: None
         """Tell a waiting user what a long pass is doing."""
+        self.reached: list[Goal] = []
+        """The goals of the passes so far, the running one included."""
+        self.ahead: list[Goal] = []
         self._inference = Inference(model, registry)
-        self._is_inferred = False
-        self.types_survive = False
-        """A pass sets this if its changes leave every type as it was inferred."""
 
     def infer(self) -> Inference:
-        """Make sure that every value has its type."""
-        if not self._is_inferred:
+        """Make sure that every value has its type. This runs inference only if an edit has made the types stale."""
+        if self.rewriter.types is Types.STALE:
             self._inference.run()
-            self._is_inferred = True
+            self.rewriter.types = Types.CURRENT
         return self._inference
 
-    def invalidate(self) -> None:
-        """Call this after an edit that may change types. The manager does between passes."""
-        self._is_inferred = False
+    def refresh(self) -> None:
+        """Have the next `infer` find all that the edits so far allow. The manager does this between passes."""
+        # A function's types, and the contradictions that were found, depend on more than each node's own.
+        is_fragile = self.rewriter.changes and (self.model.functions or self._inference.problems)
+        if self.rewriter.types is Types.COARSE or is_fragile:
+            self.rewriter.degrade_types(Types.STALE)
+
+    @property
+    def opsets_ahead(self) -> dict[str, int]:
+        """The opsets that later passes will bring the model to."""
+        return {domain: opset for goal in self.ahead for domain, opset in goal.opsets.items()}
 
     def target(self, opsets: Mapping[str, int] | None = None) -> Target:
-        return Target(self.infer(), self.model.opsets if opsets is None else opsets)
+        """What is legal now, with the goals of later passes as preferences."""
+        opsets, final = self.model.opsets if opsets is None else opsets, self.opsets_ahead
+        is_final = all(opsets.get(domain) == opset for domain, opset in final.items())
+        later = (c for goal in self.ahead for c in goal.constraints if is_final or not c.depends_on_versions)
+        return Target(
+            self.infer(),
+            opsets,
+            constraints=tuple(constraint for goal in self.reached for constraint in goal.constraints),
+            preferences=(*later, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
+            assumptions=frozenset(name for goal in (*self.reached, *self.ahead) for name in goal.assumptions),
+        )
 
     def builtin_rules(self, *places: str) -> list[Rule]:
         """The rules in folders or files under patterns/."""
@@ -77,25 +109,24 @@ class Compilation:
     def _adapt_rules(self) -> RuleSet:
         return self.builtin_rule_set("adapt", "decompose")
 
-    def legalizer(
-        self,
-        opsets: Mapping[str, int] | None = None,
-        *,
-        is_banned: Callable[[Node], bool] = lambda node: False,
-        decompose: bool = True,
-    ) -> Legalizer:
+    def legalizer(self, target: Target, *, decompose: bool = True) -> Legalizer:
         mine = RuleSet((rule for rule in self.user_rules if rule.kind is Kind.ADAPT), self.registry)
-        target = self.target(opsets)
-        return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, is_banned=is_banned, decompose=decompose)
+        return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, decompose=decompose)
 
-    def apply(self, rules: Iterable[Rule]) -> Outcome:
-        """Run rules to a fixed point, in the main graph and in every function. A `refuse` is an error."""
+    def rewrite(self, rules: Iterable[Rule]) -> Outcome:
+        """Run rules to a fixed point, in the main graph and in every function."""
         rule_set, total = RuleSet(rules, self.registry), Outcome()
         for root, opsets in self.model.roots():
-            outcome = GreedyDriver(rule_set, self.legalizer(opsets, decompose=False), self.rewriter).run(root)
+            legalizer = self.legalizer(self.target(opsets), decompose=False)
+            outcome = GreedyDriver(rule_set, legalizer, self.rewriter).run(root)
             total.rewrites += outcome.rewrites
             total.marks += outcome.marks
             total.declined |= outcome.declined
+        return total
+
+    def apply(self, rules: Iterable[Rule]) -> Outcome:
+        """The same, but a `refuse` is an error."""
+        total = self.rewrite(rules)
         refusals = [
             Diagnostic(
                 rule.name.replace("_", "-"), str(reason), node.path, "correct the node, or export the model again"

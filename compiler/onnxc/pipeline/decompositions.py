@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from onnx import FunctionProto, ModelProto
@@ -10,7 +11,9 @@ from onnx import FunctionProto, ModelProto
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Attribute, Diagnostic, Function, Model, Node, OnnxcError, OpDef
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
+from onnxc.rewrite.rewriter import Rewriter
 from onnxc.serde import lift
 
 _DOMAIN = "onnxc.decomposition"
@@ -34,43 +37,48 @@ def _with_callees(script: Any) -> Iterator[Any]:
     yield from script.function_ir.get_called_functions().values()
 
 
-def expand_custom_ops(compilation: Compilation, libraries: Mapping[str, ModelProto], *, adapt: bool) -> None:
-    """With `adapt`, the new nodes are brought to the model's opsets; otherwise a later pass does that."""
-    model, domains = compilation.model, set()
-    for key, library in libraries.items():
-        if nodes := [node for node in model.walk() if node.op.key == key and not model.callee(node)]:
-            domains |= {nodes[0].op.domain, *(function.domain for function in library.functions)}
-            entry = _add_functions(model, lift(library, compilation.registry), key)
-            for node in nodes:
-                _call(node, entry)
-    if not domains:
-        return
-    compilation.invalidate()
-    inline_functions(compilation.rewriter, compilation.target(), lambda function: function.domain == _DOMAIN)
-    drop_unused_imports(model, domains)
-    compilation.invalidate()
-    for root, opsets in model.roots() if adapt else ():
-        compilation.legalizer(opsets).run(root, compilation.rewriter)
+@dataclass(frozen=True)
+class ExpandCustomOps(Pass):
+    """The manager runs it first, where the user has given decompositions."""
+
+    name = "expand-custom-ops"
+
+    def run(self, compilation: Compilation) -> None:
+        model, rewriter, domains = compilation.model, compilation.rewriter, set()
+        for key, library in compilation.libraries.items():
+            if nodes := [node for node in model.walk() if node.op.key == key and not model.callee(node)]:
+                domains |= {nodes[0].op.domain, *(function.domain for function in library.functions)}
+                entry = _add_functions(rewriter, lift(library, compilation.registry), key)
+                for node in nodes:
+                    _call(rewriter, node, entry)
+        if not domains:
+            return
+        inline_functions(rewriter, compilation.target(), lambda function: function.domain == _DOMAIN)
+        drop_unused_imports(model, domains)
+        if not compilation.opsets_ahead:  # or they would be adapted twice
+            for root, opsets in model.roots():
+                compilation.legalizer(compilation.target(opsets)).run(root, rewriter)
 
 
-def _add_functions(model: Model, library: Model, key: str) -> Function:
+def _add_functions(rewriter: Rewriter, library: Model, key: str) -> Function:
     """They go under names that the model's own functions cannot have. Returns the first."""
     for node in library.walk():
         if library.callee(node):
-            node.op, node.overload = OpDef(_DOMAIN, node.op.name, 1, known=False), key
+            rewriter.set_op(node, OpDef(_DOMAIN, node.op.name, 1, known=False), key)
     for function in library.functions.values():
         function.domain, function.overload = _DOMAIN, key
-        model.functions[function.id] = function
+        rewriter.add_function(function)
     return next(iter(library.functions.values()))
 
 
-def _call(node: Node, function: Function) -> None:
+def _call(rewriter: Rewriter, node: Node, function: Function) -> None:
     extra = [f"'{name}'" for name in node.attrs if name not in function.attrs]
     extra += [f"{len(node.inputs)} inputs"] * (len(node.inputs) > len(function.body.inputs))
     extra += [f"{len(node.outputs)} outputs"] * (len(node.outputs) > len(function.body.outputs))
     if extra:
         message = f"the node has {' and '.join(extra)}, unlike its decomposition {function.name}"
         raise OnnxcError(Diagnostic("bad-decomposition", message, node.path, "extend the function"))
-    defaults = {name: Attribute(s.kind, s.default) for name, s in node.op.attrs.items() if s.default is not None}
-    node.attrs = defaults | node.attrs
-    node.op, node.overload = OpDef(_DOMAIN, function.name, 1, known=False), function.overload
+    for name, spec in node.op.attrs.items():
+        if spec.default is not None and name not in node.attrs:
+            rewriter.set_attribute(node, name, Attribute(spec.kind, spec.default))
+    rewriter.set_op(node, OpDef(_DOMAIN, function.name, 1, known=False), function.overload)

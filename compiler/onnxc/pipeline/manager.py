@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from onnxc.analysis.verifier.structure import fatal_problems
-from onnxc.diagnostics import UsageError, raise_errors
-from onnxc.ir import Graph, Model, OnnxcError
+from onnxc.diagnostics import raise_errors
+from onnxc.ir import Graph, OnnxcError
 from onnxc.pipeline.bounds import check_call_depth, check_nesting, nesting
-from onnxc.pipeline.catalog import Pass, PassRef, check_names, load_pass
 from onnxc.pipeline.check import note_readings, verify_result
-from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.decompositions import expand_custom_ops
+from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
+from onnxc.pipeline.decompositions import ExpandCustomOps
+from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.ir_version import settle_ir_version
+from onnxc.pipeline.planning import runs_user_rules
 from onnxc.pipeline.report import PassReport, Report, count_ops
+from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
 
 if TYPE_CHECKING:
@@ -33,30 +34,25 @@ class Observer:
         """A pass has finished."""
 
 
-def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: Observer | None = None) -> Report:
+def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: Observer | None = None) -> Report:
     model, report, observer = compilation.model, compilation.report, observer or Observer()
-    check_names(passes)
-    if unused := compilation.options.unused_by(passes):
-        raise UsageError(*unused)
     if fatal := fatal_problems(model):
         raise OnnxcError(*fatal)
     check_call_depth(model)
     note_readings(compilation)
-    if "apply-patterns" not in passes and any(rule.kind is not Kind.ADAPT for rule in compilation.user_rules):
+    if not runs_user_rules(pipeline) and any(rule.kind in GREEDY_KINDS for rule in compilation.user_rules):
         remedy = "add apply-patterns to the passes"
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
     report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
+    steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
+    compilation.ahead = [step.goal(compilation) for step in steps]
     verification = _verification(compilation)
-    steps = [load_pass(entry) for entry in passes]
-    if compilation.libraries:
-        expand = partial(expand_custom_ops, libraries=compilation.libraries, adapt="adapt-opset" not in passes)
-        steps.insert(0, ("expand-custom-ops", expand))
     if steps:
         model.is_untouched, depth = False, nesting(model.graph)
         for root, _ in model.roots():
-            _unshadow(model, root, frozenset())
-        for name, run in steps:
-            _run_pass(compilation, name, run, observer)
+            _unshadow(compilation.rewriter, root, frozenset())
+        for step in steps:
+            _run_pass(compilation, step, observer)
             if verification:
                 verification.after_pass(report.passes[-1])
         check_nesting(model, depth)
@@ -69,6 +65,7 @@ def run_pipeline(compilation: Compilation, passes: Sequence[PassRef], observer: 
         observer.progress("running the result against the original")
         verification.check()
         raise_errors(report.diagnostics, warnings_too=compilation.options.werror)
+    report.diagnostics = list(dict.fromkeys(report.diagnostics))
     report.ops_after, report.opsets_after = count_ops(model), dict(model.opsets)
     return report
 
@@ -81,15 +78,15 @@ def _verification(compilation: Compilation) -> Verification | None:
     return Verification(compilation)
 
 
-def _run_pass(compilation: Compilation, name: str, run: Pass, observer: Observer) -> None:
+def _run_pass(compilation: Compilation, step: Pass, observer: Observer) -> None:
+    name = step.name
     observer.progress(name)
     compilation.progress = lambda text: observer.progress(f"{name}: {text}")
+    compilation.reached.append(compilation.ahead.pop(0))
     start = time.perf_counter()
     changes = compilation.rewriter.changes = []
-    compilation.types_survive = False
-    run(compilation)
-    if changes and not compilation.types_survive:
-        compilation.invalidate()
+    step.run(compilation)
+    compilation.refresh()
     compilation.report.passes.append(PassReport(name, time.perf_counter() - start, changes))
     for change in changes:
         if change.kind is Kind.REPAIR:
@@ -97,12 +94,12 @@ def _run_pass(compilation: Compilation, name: str, run: Pass, observer: Observer
     observer.after_pass(name, compilation)
 
 
-def _unshadow(model: Model, graph: Graph, outer: frozenset[str]) -> None:
+def _unshadow(rewriter: Rewriter, graph: Graph, outer: frozenset[str]) -> None:
     """A subgraph's input may hide an outer name. Rename it, so that rewrites can use either value there."""
     for value in (*graph.inputs, *graph.initializers):
         if value.name in outer:
-            value.name = model.value_names.fresh(value.name)
+            rewriter.rename(value, rewriter.model.value_names.fresh(value.name))
     if subgraphs := [subgraph for node in graph for subgraph in node.subgraphs()]:
         visible = outer | {value.name for value in graph.values()}
         for subgraph in subgraphs:
-            _unshadow(model, subgraph, visible)
+            _unshadow(rewriter, subgraph, visible)

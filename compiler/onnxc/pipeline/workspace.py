@@ -8,11 +8,12 @@ from typing import IO, Any
 
 from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.ir import Diagnostic, Model, OnnxcError
-from onnxc.pipeline.catalog import PassRef, check_names
-from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decompositions import as_library
+from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.manager import Observer, run_pipeline
 from onnxc.pipeline.options import Options
+from onnxc.pipeline.planning import Passes, plan_pipeline
 from onnxc.pipeline.report import Report
 from onnxc.rewrite.rule import Rule
 from onnxc.schema.registry import Registry, load_dialects
@@ -40,19 +41,22 @@ class Workspace:
     def compilation(self, model: Model, options: Options) -> Compilation:
         return Compilation(model, self.registry, options, self.rules, self.libraries)
 
+    def plan(self, passes: Passes, options: Options) -> list[Pass]:
+        return plan_pipeline(passes, options, has_user_rules=any(rule.kind in GREEDY_KINDS for rule in self.rules))
+
     def compile_file(
         self,
         source: Path | IO[bytes],
         target: Path | IO[bytes] | Callable[[Model], None],
-        passes: Sequence[PassRef],
+        passes: Passes,
         options: Options,
         observer: Observer | None = None,
     ) -> Report:
         """A function as `target` gets the model instead of a file."""
-        check_names(passes)
+        pipeline = self.plan(passes, options)
         model = read_model(source, self.registry, options.data_dirs)
         size_before = model.origin.size
-        report = run_pipeline(self.compilation(model, options), passes, observer)
+        report = run_pipeline(self.compilation(model, options), pipeline, observer)
         report.size_before = size_before
         report.read_files = [*filter(None, [model.origin.path]), *model.origin.data_files]
         if callable(target):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from onnxc.analysis.order import callers_first
 from onnxc.ir import Function, Graph, Model, Node, Value, limits
 from onnxc.ir.clone import Cloner
+from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, Plan
 from onnxc.target import Target
@@ -15,7 +16,7 @@ from onnxc.target import Target
 def inline_functions(
     rewriter: Rewriter, target: Target, chosen: Callable[[Function], bool] = lambda function: True
 ) -> None:
-    """Inline every call to the chosen functions, and remove them. Types must be inferred again after."""
+    """Inline every call to the chosen functions, and remove them."""
     model = rewriter.model
     doomed = {function for function in model.functions.values() if chosen(function)}
     order = callers_first(model)
@@ -24,7 +25,8 @@ def inline_functions(
     for root, opsets in [(model.graph, model.opsets), *((f.body, f.opsets) for f in kept)]:
         _inline_in(root, opsets, doomed, rewriter, target)
     for function in doomed:
-        del model.functions[function.id]
+        rewriter.remove_function(function)
+        rewriter.degrade_types(Types.STALE)  # each copy of a body has the types of its own call
     drop_unused_imports(model, {function.domain for function in doomed})
 
 

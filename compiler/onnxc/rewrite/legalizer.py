@@ -1,4 +1,4 @@
-"""Brings nodes to the versions that the target selects.
+"""Replaces the nodes that are illegal for the target by legal ones.
 
 It steps along an op's own versions, and legalizes whatever a rule emits. Where that fails it tries other element
 types, a decomposition, evaluation, and last the schema's function body. A replacement is planned detached, and
@@ -14,14 +14,15 @@ from typing import TypeAlias
 
 from onnxc.ir import Graph, Node, OpDef, Value
 from onnxc.ir.types import kind_of
+from onnxc.rewrite.blockers import Blocker, NoRoute, Obstacle
+from onnxc.rewrite.casts.widening import Carriers, widen
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
-from onnxc.rewrite.widening import Leeway, widen
 from onnxc.schema.signature import form_of, misfits
-from onnxc.target import Target
+from onnxc.target import Cause, Reason, Target
 
 _MOST_SELF_RECURSION = 16
 _MOST_NESTING = 48
@@ -30,16 +31,6 @@ _MOST_DEAD_ENDS = 200
 
 Route: TypeAlias = Callable[[], Plan | None]
 """One way to replace a node. It gives None if it does not apply, or raises Declined to say why."""
-
-
-@dataclass(frozen=True, slots=True)
-class Blocker:
-    node: Node
-    reason: str
-
-
-class _NoRoute(Declined):
-    """Nothing was even tried. Any other reason says more."""
 
 
 @dataclass(eq=False)
@@ -56,7 +47,7 @@ class _Mechanism(Rule):
 
 
 class Legalizer:
-    """`is_banned` rules out nodes that the opset would allow. Without `decompose`, ops only change version.
+    """Without `decompose`, ops only change their version.
 
     Set `may_narrow` to let casts lose precision; such a change is recorded under the name `NARROWING`.
     """
@@ -69,29 +60,23 @@ class Legalizer:
         rules: Callable[[], RuleSet],
         *,
         user_rules: RuleSet | None = None,
-        is_banned: Callable[[Node], bool] = lambda node: False,
         decompose: bool = True,
     ) -> None:
         self.target = target
         self.registry = target.registry
         self._rules = rules  # asked for late: most nodes need no rule, and parsing takes time
         self._user_rules = user_rules or RuleSet((), self.registry)
-        self._is_banned = is_banned
         self._decompose = decompose
         self._wanted: set[Value] = set()
         self._active: list[Rule] = []
         self._relabellings: dict[Hashable, OpDef | None] = {}
         self._dead_ends = 0
         self.may_narrow = False
-        self._widening = _Mechanism("widen_types", partial(self._in_other_types, Leeway.CHEAP))
-        self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Leeway.EXACT))
-        self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Leeway.LOSSY))
+        self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
+        self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Carriers.EXACT))
+        self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Carriers.LOSSY))
         self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
         self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
-
-    def is_legal(self, node: Node) -> bool:
-        op = node.op
-        return (not op.known or self.target.select(op.domain, op.name) is op) and not self._is_banned(node)
 
     def run(self, graph: Graph, rewriter: Rewriter) -> list[Blocker]:
         """Legalize a graph and all within it. What cannot be is left as it is, and returned."""
@@ -100,11 +85,11 @@ class Legalizer:
             if node.graph is None:
                 continue  # it served only a node that has been replaced
             nodes = [node]
-            if not self.is_legal(node) and not self._relabel_in_place(node):
+            if not self.target.is_legal(node) and not self._relabel_in_place(node, rewriter):
                 try:
                     nodes = self._commit(node, rewriter)
                 except Declined as refusal:
-                    blockers.append(Blocker(node, str(refusal)))
+                    blockers.append(Blocker(node, self._illegality(node), NoRoute.of(refusal).obstacles))
             for subgraph in (subgraph for new in nodes for subgraph in new.subgraphs()):
                 blockers += self.run(subgraph, rewriter)
         return [blocker for blocker in blockers if blocker.node.graph is not None]
@@ -118,7 +103,7 @@ class Legalizer:
     def can_legalize(self, node: Node) -> bool:
         """Whether the node itself could be made legal. The graph is left as it is."""
         try:
-            if not self.is_legal(node):
+            if not self.target.is_legal(node):
                 self.plan(node).discard()
         except Declined:
             return False
@@ -134,7 +119,7 @@ class Legalizer:
             for new in plan.nodes:
                 new.inputs = [standing_in.get(value, value) for value in new.inputs]
                 self._legalize_new_regions(new)
-                if self.is_legal(new):
+                if self.target.is_legal(new) or self._is_no_worse(new, node):
                     done.nodes.append(new)
                     continue
                 part = self._plan_part(new, node, is_entry)
@@ -152,12 +137,19 @@ class Legalizer:
         done.results = [standing_in.get(value, value) for value in plan.results]
         return done
 
+    def _is_no_worse(self, new: Node, old: Node) -> bool:
+        """A rewrite may keep a fault that a later pass will remove, as when it merges two illegal Transposes."""
+        if self._decompose or new.op is not old.op or old.graph is None:
+            return False
+        reason = self.target.why_illegal(new)
+        return reason is not None and reason.cause is not Cause.VERSION and reason == self.target.why_illegal(old)
+
     def _legalize_new_regions(self, node: Node) -> None:
         """A region that a rule has built belongs to no model yet, so it can be edited in place."""
         for region in node.subgraphs():
             if region.parent is None and self._active:
                 for blocker in self.run(region, Rewriter(self.target.inference.model)):
-                    raise Declined(blocker.reason)
+                    raise NoRoute(blocker.obstacles)
 
     def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
         plan = self.plan(node)
@@ -166,15 +158,15 @@ class Legalizer:
         rewriter.replace(node, plan, self.target)
         return plan.nodes
 
-    def _relabel_in_place(self, node: Node) -> bool:
+    def _relabel_in_place(self, node: Node, rewriter: Rewriter) -> bool:
         """The common case: no step on the way needs a rule, and the node fits as it is."""
         key = form_of(node), *[value and kind_of(value.type) for value in (*node.inputs, *node.outputs)]
         if key not in self._relabellings:
             self._relabellings[key] = self._relabelling(node)
         if (goal := self._relabellings[key]) is None:
             return False
-        node.op = goal
-        return self.is_legal(node)
+        rewriter.relabel(node, goal)
+        return self.target.is_legal(node)
 
     def _relabelling(self, node: Node) -> OpDef | None:
         op = node.op
@@ -193,26 +185,22 @@ class Legalizer:
         return value.is_used or value in self._wanted
 
     def _plan(self, node: Node, *, is_entry: bool) -> Plan:
-        refusals: list[Declined] = []
+        refusals: list[NoRoute] = []
         for route in self._routes(node, is_entry):
             try:
                 if plan := route():
                     return plan
             except Declined as refusal:
-                refusals.append(refusal)
-        if reasons := [str(refusal) for refusal in refusals if not isinstance(refusal, _NoRoute)]:
-            raise Declined("; ".join(dict.fromkeys(part for reason in reasons for part in reason.split("; "))))
-        raise refusals[0] if refusals else _NoRoute(self._why_illegal(node))
+                refusals.append(NoRoute.of(refusal))
+        if obstacles := [obstacle for refusal in refusals if refusal.tried for obstacle in refusal.obstacles]:
+            raise NoRoute(obstacles)
+        raise refusals[0] if refusals else NoRoute([self._lack_of_rules(node)], tried=False)
 
     def _plan_part(self, part: Node, whole: Node, is_entry: bool) -> Plan:
         try:
             return self._plan(part, is_entry=is_entry)
-        except Declined as refusal:
-            if part.op.key == whole.op.key:
-                raise
-            # The user knows only the node in the model, so the ops between it and the cause are left out.
-            cause = str(refusal).partition("; ")[0].rpartition(", but ")[2]
-            raise Declined(f"it would need {part.op.key}, but {cause}") from None
+        except NoRoute as refusal:
+            raise refusal if part.op.key == whole.op.key else refusal.seen_through(part.op.key) from None
 
     def _routes(self, node: Node, is_entry: bool) -> Iterator[Route]:
         """`is_entry` is false after a mere relabelling, where rules for the bare op would only be repeated."""
@@ -244,9 +232,9 @@ class Legalizer:
             if applies and not self._would_loop(rule):
                 yield partial(self._by_rule, node, rule)
 
-    def _in_other_types(self, leeway: Leeway, node: Node) -> Plan | None:
+    def _in_other_types(self, carriers: Carriers, node: Node) -> Plan | None:
         goal = self.target.select(node.op.domain, node.op.name)
-        return widen(node, goal, self.target, self._is_banned, leeway) if goal else None
+        return widen(node, goal, self.target, carriers) if goal else None
 
     def _goal(self, op: OpDef) -> int:
         """The version to step toward. Where the target lacks the op, that is the end nearest to the target."""
@@ -307,11 +295,13 @@ class Legalizer:
         finally:
             self._active.pop()
 
-    def _why_illegal(self, node: Node) -> str:
-        op = node.op
-        goal = self.target.select(op.domain, op.name)
-        if goal is None:
-            return f"opset {self.target.opsets.get(op.domain)} has no {op.key}, and no rule decomposes it"
-        if goal is op:
-            return f"{op.key} is ruled out, and no rule decomposes it"
-        return f"no rule takes this {op} to {self._neighbour(op)}"
+    def _illegality(self, node: Node) -> Reason:
+        reason = self.target.why_illegal(node)
+        assert reason is not None
+        return reason
+
+    def _lack_of_rules(self, node: Node) -> Obstacle:
+        op, reason = node.op, self._illegality(node)
+        if reason.cause is Cause.VERSION and self.target.select(op.domain, op.name):
+            return Obstacle(f"no rule takes this {op} to {self._neighbour(op)}")
+        return Obstacle(f"{reason}, and no rule decomposes it")

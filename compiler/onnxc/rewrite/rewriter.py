@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from onnxc.ir import DType, Graph, Model, Node, Tensor, Value
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.edits import Edits, Types
 from onnxc.rewrite.rule import Kind, Plan
 from onnxc.target import Target
 
@@ -24,9 +25,9 @@ class Change:
     detail: str = ""
 
 
-class Rewriter:
+class Rewriter(Edits):
     def __init__(self, model: Model, limit: int | None = None) -> None:
-        self.model = model
+        super().__init__(model)
         self.changes: list[Change] = []
         self.assumptions: dict[str, list[str]] = {}
         """For each assumption that a committed plan relies on, the paths of the nodes that were replaced."""
@@ -34,8 +35,6 @@ class Rewriter:
         """How many optional rewrites may still be made, for bisecting a bad one."""
         self.on_touch: Callable[[Node], None] = lambda node: None
         """Called for each node that is new, or whose neighbours changed."""
-        self.restructurings = 0
-        """How many replacements did more than respell one node, with results of the same types."""
         self._shared: dict[tuple[Any, ...], Value] = {}
 
     def record(self, rule: str, kind: Kind, path: str, detail: str = "") -> None:
@@ -47,18 +46,19 @@ class Rewriter:
             self.assumptions.setdefault(name, []).append(node.path)
         graph = node.graph
         assert graph is not None
-        self.restructurings += not _respells(node, plan)
+        if not _keeps_op_and_types(node, plan):
+            self.degrade_types(Types.COARSE)
         self.insert_before(node, plan.nodes, stem=_stem(node))
         fresh = {value for new in plan.nodes for value in new.results}
         moved: dict[Value, Value] = {}
-        heirs: list[Node] = []
+        producers: list[Node] = []
         for old, new in zip(node.outputs, plan.results):
             if old is None or new is None:
                 continue
             new = moved.get(new, new)
             if new in fresh:
                 assert new.producer is not None
-                heirs.append(new.producer)
+                producers.append(new.producer)
                 if retype or old.type is None:
                     old.type, old.data = new.type, new.data
                 self._take_over(old, new)
@@ -67,12 +67,23 @@ class Rewriter:
                 self.forward(old, new, target)
         operands = node.operands
         graph.erase(node)
-        if heirs:
-            _inherit(heirs[0], node)
+        if producers:
+            _take_identity(producers[0], node)
         for new_node in plan.nodes:
             if node.name and not new_node.name:
                 new_node.name = self.model.node_names.fresh(f"{node.name}_{new_node.op.name}")
         self.erase_unused([*operands, *(value for new in plan.nodes for value in new.operands)])
+
+    def merge(self, nodes: Sequence[Node], anchor: Node, merged: Node) -> None:
+        """Put one planned node before `anchor`, whose outputs stand for the one result of each of `nodes`."""
+        self.insert_before(anchor, [merged])
+        _take_identity(merged, anchor)
+        for slot, node in enumerate(nodes):
+            result, operands = node.result, node.operands
+            node.set_output(0, None)
+            merged.set_output(slot, result)
+            self.erase(node)
+            self.erase_unused(operands)
 
     def insert_before(self, anchor: Node, nodes: Iterable[Node], stem: str = "") -> None:
         """Attach planned nodes, name their values, and store the constants that they use."""
@@ -179,7 +190,7 @@ def can_take_name(new: Value, old: Value) -> bool:
     return new.producer is not None and new.graph is old.graph and not (new.pinned or new.is_output)
 
 
-def _respells(node: Node, plan: Plan) -> bool:
+def _keeps_op_and_types(node: Node, plan: Plan) -> bool:
     if len(plan.nodes) != 1 or (new := plan.nodes[0]).op.key != node.op.key or new.subgraphs():
         return False
     return plan.results == new.outputs and [v and v.type for v in new.outputs] == [v and v.type for v in node.outputs]
@@ -189,7 +200,8 @@ def _stem(node: Node) -> str:
     return next((value.name for value in node.results), node.name) or "v"
 
 
-def _inherit(heir: Node, node: Node) -> None:
-    heir.name = node.name
-    if heir.origin is None:
-        heir.origin = node.origin
+def _take_identity(new: Node, old: Node) -> None:
+    """The name, doc string and metadata go to the node that now gives the first result."""
+    new.name = old.name
+    if new.origin is None:
+        new.origin = old.origin

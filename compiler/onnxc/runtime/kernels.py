@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from onnxc.runtime.execute import RunError, Session, UnsupportedError
 from onnxc.schema import Registry
 from onnxc.serde.lower import Lowerer
 from onnxc.serde.type_protos import lower_type
+from onnxc.target import Cause, Constraint, Reason, Target
 
 CPU = "CPUExecutionProvider"
 _OPEN_ENDED = 2**31 - 1
@@ -89,6 +90,23 @@ class Kernels:
             except RunError as error:
                 self._loads[key] = not isinstance(error, UnsupportedError) and "Could not find" not in str(error)
         return self._loads[key]
+
+
+class HasKernel(Constraint):
+    """A node is legal if one of these providers runs it. The last is the one that a refusal names."""
+
+    depends_on_versions = True
+
+    def __init__(self, *providers: str | None) -> None:
+        self.providers = list(dict.fromkeys(_full_name(provider or CPU) for provider in providers))
+        self._kernels: dict[Hashable, list[Kernels]] = {}
+
+    def why_illegal(self, node: Node, target: Target) -> Reason | None:
+        if (key := tuple(target.opsets.items())) not in self._kernels:
+            self._kernels[key] = [Kernels(name, dict(target.opsets), target.registry) for name in self.providers]
+        if all(kernels.lacks(node) for kernels in self._kernels[key]):
+            return Reason(Cause.TYPE, self._kernels[key][-1].describe(node))
+        return None
 
 
 def missing_kernels(model: Model, registry: Registry, provider: str | None = None) -> Iterator[Diagnostic]:

@@ -35,7 +35,8 @@ def weight(rows, columns, seed=1):
 def compiled(proto, name, **options):
     """The result of one pass, and its report."""
     lifted = lift(proto, WORKSPACE.registry)
-    report = run_pipeline(WORKSPACE.compilation(lifted, Options.of(options)), [name])
+    settings = Options.of(options)
+    report = run_pipeline(WORKSPACE.compilation(lifted, settings), WORKSPACE.plan([name], settings))
     result = lower(lifted)
     onnx.checker.check_model(result, full_check=True)
     return result, report

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import console, running
 from onnxc.diagnostics import Diagnostic, Severity, UsageError
-from onnxc.pipeline.options import words
+from onnxc.pipeline.readers import words
 
 if TYPE_CHECKING:
     from onnxc.runtime.bench.benchmark import Benchmark, Result

@@ -6,14 +6,16 @@ import argparse
 import os
 import sys
 import time
-from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, tables
 from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.pipeline.catalog import DEFAULT_PIPELINE, check_names
-from onnxc.pipeline.options import Options, words
+from onnxc.pipeline.options import SETTINGS, Options
+from onnxc.pipeline.readers import words
+from onnxc.pipeline.syntax import parse_pipeline
 
 if TYPE_CHECKING:
     from onnxc.ir import Model
@@ -23,14 +25,19 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
-    default = ",".join(DEFAULT_PIPELINE)
-    parser.add_argument("--passes", type=words, metavar="A,B", help=f"the passes to run (default: {default})")
+    help_ = f"the passes to run (default: {','.join(DEFAULT_PIPELINE)}, and those that the settings ask for)"
+    parser.add_argument("--passes", metavar="A,B{OPTION=V}", help=help_)
     arguments.add_patterns(parser)
     arguments.add_dialects(parser)
     settings = parser.add_argument_group("settings")
-    for entry in fields(Options):
-        flag = entry.metadata["flag"] or f"--{entry.name.replace('_', '-')}"
-        settings.add_argument(flag, dest=entry.name, default=argparse.SUPPRESS, **entry.metadata["argparse"])
+    for setting in SETTINGS.values():
+        add = partial(
+            settings.add_argument, setting.flag, dest=setting.name, default=argparse.SUPPRESS, help=setting.help
+        )
+        if setting.is_switch:
+            add(action="store_true")
+        else:
+            add(action="append" if setting.is_repeatable else "store", metavar=setting.metavar)
     builds = parser.add_argument_group("builds")
     builds.add_argument("--pipeline", metavar="NAME", help="take passes and settings from a named pipeline")
     builds.add_argument("--config", type=Path, metavar="FILE", help="where pipelines are (default: the nearest)")
@@ -45,7 +52,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    check_names([*(args.passes or ()), *(name for name in args.print_ir_after if name != "all")])
+    parse_pipeline(args.passes or "")  # a mistake shows before onnx has loaded
+    check_names(name for name in args.print_ir_after if name != "all")
     _check_outputs(args)
     source = arguments.model_source(args.model)
 
@@ -54,8 +62,8 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.pipeline.workspace import Workspace
 
     pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
-    passes = next(names for names in (args.passes, pipeline.passes, DEFAULT_PIPELINE) if names is not None)
-    flags = {entry.name: getattr(args, entry.name) for entry in fields(Options) if entry.name in args}
+    passes = pipeline.passes if args.passes is None else args.passes
+    flags = {name: getattr(args, name) for name in SETTINGS if name in args}
     options = Options.of(pipeline.options | flags)
     start = time.perf_counter()
     workspace = Workspace([*pipeline.dialects, *args.dialect], [*args.patterns, *pipeline.patterns])
@@ -68,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
     _write_side_files(args, report, [*workspace.files, *filter(None, [pipeline.file]), *map(Path, options.inputs)])
     if not args.quiet:
         console.show(report.diagnostics)
-        if "simplify" in passes:
+        if any(entry.name == "simplify" for entry in report.passes):
             console.say(tables.before_and_after(report))
     if args.timing:
         console.say(tables.timings(report, seconds))

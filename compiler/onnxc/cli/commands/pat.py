@@ -80,7 +80,7 @@ def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule
     found = [
         explain(rule, node, legalizer)
         for root, opsets in model.roots()
-        for legalizer in [compilation.legalizer(opsets, decompose=False)]
+        for legalizer in [compilation.legalizer(compilation.target(opsets), decompose=False)]
         for node in root.walk()
         for rule in members
         if any(ref.key == node.op.key for ref in rule.roots)

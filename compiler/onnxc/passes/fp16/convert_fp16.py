@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
 from functools import partial
 
 from onnxc.analysis.dataflow import channels, element_type
@@ -14,8 +15,9 @@ from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
 from onnxc.passes.fp16.selection import Selection
 from onnxc.passes.fp16.summary import summarize
-from onnxc.passes.fp16.trials import Trials, report_ranges
+from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import trigger
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
 from onnxc.runtime.metrics import default_tolerance
 
@@ -23,39 +25,48 @@ _MARGIN = 0.5
 """Unless a tolerance is given, aim at this share of what --verify allows, since other inputs will fare worse."""
 
 
-def run(compilation: Compilation) -> None:
-    narrow = DType[compilation.options.dtype]
-    _require_casts(compilation, narrow)
-    selection = Selection(compilation)
-    inline_all(compilation)
-    constants = compilation.infer().constants
-    trials = Trials.if_possible(compilation, compilation.model)
-    hazards = Hazards(compilation, narrow, trials.ranges if trials else {})
-    keep_decisions_exact(hazards)
-    for node in selection.nodes():
-        hazards.add([node, *(value for route in channels(node) for value in route.defines)], "--keep-fp32 names it")
-    hazards.add(_unloadable(compilation), "onnxruntime on CPU cannot load it in a SequenceMap, if it is narrow")
-    units = Units(compilation.model.graph, DType.f32, narrow, constants, _interface(compilation, hazards))
-    wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
-    if trials is None:
-        moving, outcome = _narrow_units(units, wide, set()), ""
-    else:
-        report_ranges(compilation, trials.ranges)
-        calibration = Calibration(trials, units, partial(_narrow_units, units, wide))
-        moving = _calibrate(compilation, calibration)
-        wide |= calibration.widened
-        if not compilation.options.verify:  # which would say the same
+@dataclass(frozen=True)
+class ConvertFp16(MeasuringPass):
+    name = "convert-fp16"
+
+    dtype: str = trigger("f16")
+    fp16_io: bool = trigger(False)
+    keep_fp32: tuple[str, ...] = trigger(())
+    tolerance: float | None = None
+
+    def run(self, compilation: Compilation) -> None:
+        narrow = DType[self.dtype]
+        _require_casts(compilation, narrow, self.fp16_io)
+        selection = Selection(compilation, self.keep_fp32)
+        inline_all(compilation)
+        compilation.infer()
+        trials = Trials.if_possible(compilation, compilation.model, self)
+        hazards = Hazards(compilation, narrow, trials.ranges if trials else {}, has_real_data=bool(self.inputs))
+        keep_decisions_exact(hazards)
+        for node in selection.nodes():
+            hazards.add([node, *(value for route in channels(node) for value in route.defines)], "--keep-fp32 names it")
+        hazards.add(_unloadable(compilation), "onnxruntime on CPU cannot load it in a SequenceMap, if it is narrow")
+        interface = _interface(compilation, hazards) if self.fp16_io else set()
+        units = Units(compilation.model.graph, DType.f32, narrow, compilation.infer().constants, interface)
+        wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
+        if trials is None:
+            moving, outcome = _narrow_units(units, wide, set()), ""
+        else:
+            report_ranges(compilation, trials.ranges)
+            calibration = Calibration(trials, units, partial(_narrow_units, units, wide))
+            moving = _calibrate(self, calibration)
+            wide |= calibration.widened
             compilation.report.diagnostics += trials.doubts
-        outcome = f"the error on {trials.source} is {calibration.error:.2g}"
-    summarize(compilation, units, moving, wide, outcome)
-    retype(units, moving, compilation.rewriter, compilation.target())
+            outcome = f"the error on {trials.source} is {calibration.error:.2g}"
+        summarize(compilation, units, moving, wide, outcome)
+        retype(units, moving, compilation.rewriter, compilation.target())
 
 
-def _require_casts(compilation: Compilation, narrow: DType) -> None:
+def _require_casts(compilation: Compilation, narrow: DType, converts_io: bool) -> None:
     cast = compilation.target().select("", "Cast")
     if cast is None or cast.version < 6 or tensor_kind(narrow) not in cast.outputs[0].kinds:
         opset = compilation.model.opsets.get("")
-        if opset is not None or compilation.options.fp16_io:
+        if opset is not None or converts_io:
             message = f"opset {opset} has no Cast to {narrow}" if opset else "the model imports no ai.onnx opset"
             remedy = "run adapt-opset first, with --opset=13 or, for bf16 convolutions, --opset=22"
             raise OnnxcError(Diagnostic("dtype-unavailable", message, remedy=remedy))
@@ -71,8 +82,6 @@ def _unloadable(compilation: Compilation) -> Iterator[Node]:
 
 def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
     """The inputs and outputs that become narrow."""
-    if not compilation.options.fp16_io:
-        return set()
     root, chosen = compilation.model.graph, set()
     for value in dict.fromkeys((*root.inputs, *root.outputs)):
         if element_type(value) is DType.f32:
@@ -95,8 +104,8 @@ def _narrow_units(units: Units, wide: Mapping[Unit, str], also_wide: Set[Unit]) 
     return fewest_casts(units, moving, {unit for unit in free if unit.only_copies}, eager=True)
 
 
-def _calibrate(compilation: Compilation, calibration: Calibration) -> set[Unit]:
-    options, narrow = compilation.options, calibration.units.new
+def _calibrate(options: ConvertFp16, calibration: Calibration) -> set[Unit]:
+    narrow = calibration.units.new
     tolerance = options.tolerance or default_tolerance([narrow]) * (_MARGIN if options.inputs else 1)
     moving = calibration.meet(tolerance)
     if calibration.error > tolerance:

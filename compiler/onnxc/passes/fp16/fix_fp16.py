@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from onnxc.ir import DType, Node, Value
 from onnxc.ir.types import dtype_within
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
 from onnxc.passes.fp16.mending import Mender
-from onnxc.passes.fp16.trials import Trials, report_ranges, retyped_copy
+from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges, retyped_copy
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.casts import Units, fewest_casts, retype
 from onnxc.rewrite.rule import Kind
@@ -16,41 +18,48 @@ from onnxc.runtime.rounding import narrow_types
 from onnxc.runtime.snapshot import Snapshot
 
 
-def run(compilation: Compilation) -> None:
-    model = compilation.model
-    if DType.f16 not in (*narrow_types(model), *(dtype_within(v.declared) for g in model.graphs() for v in g.values())):
-        message = "the model holds no float16, so fix-fp16 has nothing to do"
-        compilation.note("no-float16", message, remedy="to convert it, run convert-fp16")
-    elif not model.functions or _needs_fixing(compilation):
-        _fix(compilation)
+@dataclass(frozen=True)
+class FixFp16(MeasuringPass):
+    name = "fix-fp16"
+
+    def run(self, compilation: Compilation) -> None:
+        model = compilation.model
+        if DType.f16 not in (
+            *narrow_types(model),
+            *(dtype_within(v.declared) for g in model.graphs() for v in g.values()),
+        ):
+            message = "the model holds no float16, so fix-fp16 has nothing to do"
+            compilation.note("no-float16", message, remedy="to convert it, run convert-fp16")
+        elif not model.functions or _needs_fixing(compilation, self):
+            _fix(compilation, self)
 
 
-def _needs_fixing(compilation: Compilation) -> bool:
+def _needs_fixing(compilation: Compilation, options: FixFp16) -> bool:
     """Tried on a copy, so that a sound model keeps its functions."""
     snapshot = Snapshot(compilation.model)
-    rehearsal = Compilation(snapshot.lift(compilation.registry), compilation.registry, compilation.options)
-    _fix(rehearsal)
-    return any(change.rule != "inline" for change in rehearsal.rewriter.changes)
+    trial = Compilation(snapshot.lift(compilation.registry), compilation.registry, compilation.options)
+    _fix(trial, options)
+    return any(change.rule != "inline" for change in trial.rewriter.changes)
 
 
-def _fix(compilation: Compilation) -> None:
+def _fix(compilation: Compilation, options: FixFp16) -> None:
     inline_all(compilation)
     mender = Mender(compilation)
     mender.mend()
     compilation.apply(compilation.builtin_rules("fp16/faults.pat"))
-    compilation.invalidate()
-    hazards = Hazards(compilation, DType.f16, _measure(compilation))
+    compilation.refresh()
+    hazards = Hazards(compilation, DType.f16, _measure(compilation, options), has_real_data=bool(options.inputs))
     hazards.add(mender.mixed, "an operand is computed in a wider type")
     _lift(compilation, hazards)
     mender.absorb_casts()
 
 
-def _measure(compilation: Compilation) -> dict[Value, Range]:
+def _measure(compilation: Compilation, options: FixFp16) -> dict[Value, Range]:
     """On a copy that is float32 throughout, where no overflow hides the next."""
     root = compilation.model.graph
     units = Units(root, DType.f16, DType.f32, compilation.infer().constants, {*root.inputs, *root.outputs})
     copy, twins = retyped_copy(compilation, units, {unit for unit in units if not unit.obstacle})
-    if (trials := Trials.if_possible(compilation, copy)) is None:
+    if (trials := Trials.if_possible(compilation, copy, options)) is None:
         return {}
     ranges = {value: trials.ranges[twin] for value, twin in twins.items() if twin in trials.ranges}
     report_ranges(compilation, ranges)

@@ -9,6 +9,5 @@ from onnxc.rewrite.inliner import inline_functions
 def inline_all(compilation: Compilation) -> None:
     if count := len(compilation.model.functions):
         inline_functions(compilation.rewriter, compilation.target())
-        compilation.invalidate()
         what = "1 function was" if count == 1 else f"{count} functions were"
         compilation.note("functions-inlined", f"{what} inlined, since each call may need other float types")

@@ -33,13 +33,15 @@ _SCALING = frozenset({"range_multiplies", "range_divides", "range_inverts", "ran
 class Hazards:
     """Judges the main graph, whatever type its floats have now."""
 
-    def __init__(self, compilation: Compilation, narrow: DType, measured: Mapping[Value, Range]) -> None:
+    def __init__(
+        self, compilation: Compilation, narrow: DType, measured: Mapping[Value, Range], *, has_real_data: bool
+    ) -> None:
         self.root = compilation.model.graph
         self.narrow = narrow
         self.measured = measured
         self.reasons: Reasons = {}
         self._smallest, self._largest = _NORMAL_NUMBERS[narrow]
-        self._has_real_data = bool(compilation.options.inputs)
+        self._has_real_data = has_real_data
         self._exact: set[Value] = set()
         for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
             self.add(mark.nodes, f"rule {rule.name} matches it")

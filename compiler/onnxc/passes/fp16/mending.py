@@ -21,7 +21,7 @@ class Mender:
     """
 
     def __init__(self, compilation: Compilation) -> None:
-        self.compilation = compilation
+        self.rewriter = compilation.rewriter
         self.target = compilation.target()
         self.caster = Caster(compilation.rewriter, self.target)
         self.mixed: list[Node] = []
@@ -30,7 +30,7 @@ class Mender:
         self._relabelled: set[Value] = set()
 
     def mend(self) -> None:
-        root = self.compilation.model.graph
+        root = self.rewriter.model.graph
         self._graph(root)
         for slot, value in enumerate(root.outputs):
             if (declared := _declared(value)) and _clash(declared, value.dtype):
@@ -40,7 +40,7 @@ class Mender:
         casts = {value.producer for value in self._bridges if value.producer and value.graph}
         if not casts:
             return
-        root = self.compilation.model.graph
+        root = self.rewriter.model.graph
         for old in _WIDE:
             units = Units(root, old, DType.f16, self.target.inference.constants)
             feeders: set[Unit] = set()
@@ -52,7 +52,7 @@ class Mender:
                     if all(use[0] in casts or units.of_use.get(use) in feeders for use in uses):
                         feeders.add(unit)
             units.values = [value for value in units.values if value.graph and value.dtype is old]
-            retype(units, fewest_casts(units, set(), feeders, anywhere=True), self.compilation.rewriter, self.target)
+            retype(units, fewest_casts(units, set(), feeders, anywhere=True), self.rewriter, self.target)
 
     def _fold(self, cast: Node) -> None:
         constant = cast.operands[0]
@@ -101,7 +101,7 @@ class Mender:
                 if (declared := _declared(route.inside)) and _clash(declared, given.dtype):
                     self._bridge(route.entry, declared, "the body takes that")
                 if dtype := read(route.entry).dtype:
-                    route.inside.type = with_element(route.inside.type or TensorType(None), dtype)
+                    self.rewriter.assume_type(route.inside, with_element(route.inside.type or TensorType(None), dtype))
         for body in node.subgraphs():
             self._graph(body)
         for route in routes:
@@ -122,12 +122,12 @@ class Mender:
         node, value = use[0], read(use)
         path = node.graph.path if node.graph and node is node.graph.sink else node.path
         detail = f"'{value.name}' was {value.dtype} and becomes {dtype}, as {why}"
-        self.compilation.rewriter.record("operand_type", Kind.REPAIR, path, detail)
-        value.declared = with_element(value.declared, value.dtype or dtype)
+        self.rewriter.record("operand_type", Kind.REPAIR, path, detail)
+        self.rewriter.declare(value, with_element(value.declared, value.dtype or dtype))
         copy = self.caster.feed([use], value, dtype, fold=dtype is DType.f32)
         if dtype is DType.f16:
             self._bridges.append(copy)
-        self.compilation.rewriter.erase_unused([value])
+        self.rewriter.erase_unused([value])
 
     def _redeclare(self, value: Value) -> None:
         """What a model records is only a label, but for the types of its outputs."""
@@ -136,8 +136,8 @@ class Mender:
         if actual and graph and _clash(_declared(value), actual) and not is_interface:
             detail = f"'{value.name}' was recorded as {_declared(value)} but is {actual}"
             path = value.producer.path if value.producer else graph.path
-            self.compilation.rewriter.record("recorded_type", Kind.ADAPT, path, detail)
-            value.declared = with_element(value.declared, actual)
+            self.rewriter.record("recorded_type", Kind.ADAPT, path, detail)
+            self.rewriter.declare(value, with_element(value.declared, actual))
             self._relabelled.add(value)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from onnxc.diagnostics import did_you_mean
@@ -12,10 +13,10 @@ from onnxc.pipeline.compilation import Compilation
 class Selection:
     """Make it before functions are inlined, so that naming a call, or its function, selects all that it becomes."""
 
-    def __init__(self, compilation: Compilation) -> None:
+    def __init__(self, compilation: Compilation, words: Sequence[str]) -> None:
         self.compilation = compilation
-        model = compilation.model
-        self._unused = dict.fromkeys(compilation.options.keep_fp32)
+        self._words, model = words, compilation.model
+        self._unused = dict.fromkeys(words)
         self._calls = [(n.operands, n.results) for n in model.walk() if self._matches(n) and model.callee(n)]
 
     def nodes(self) -> list[Node]:
@@ -34,7 +35,7 @@ class Selection:
         names = [node.name] if node.name else [value.name for value in node.results]
         words = [
             word
-            for word in self.compilation.options.keep_fp32
+            for word in self._words
             if word in (node.op.key, node.op.name, *names) or any(fnmatchcase(name, word) for name in names)
         ]
         for word in words:

@@ -37,6 +37,6 @@ def summarize(
     else:
         compilation.warn("little-converted", message, remedy=remedy if is_narrow else "")
     overridable = any(value.is_input and value.tensor and not units.stored(value) for value in units.values)
-    if overridable and not compilation.options.fp16_io:
+    if overridable and not units.interface:
         message = "weights that are also graph inputs are part of the interface, and so are cast at run time"
         compilation.warn("weights-are-inputs", message, remedy="run freeze-initializers first")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
 from onnxc.ir.clone import Cloner
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.runtime.execute import RunError
@@ -23,12 +25,19 @@ _MOST_BYTES_UNASKED = 4 << 30
 """A model with more weights is run only on inputs that the user gives."""
 
 
+@dataclass(frozen=True)
+class MeasuringPass(Pass):
+    """A pass that runs the model, on these inputs or on generated ones of these sizes."""
+
+    inputs: tuple[Any, ...] = ()
+    dims: Mapping[str, int] = field(default_factory=dict)
+
+
 class Trials:
     """What a float32 model computes on the user's inputs or, failing those, on generated ones."""
 
-    def __init__(self, compilation: Compilation, model: Model) -> None:
+    def __init__(self, compilation: Compilation, model: Model, options: MeasuringPass) -> None:
         self.compilation = compilation
-        options = compilation.options
         self.source = "the given inputs" if options.inputs else "generated inputs"
         compilation.progress(f"measuring ranges on {self.source}")
         runner = Runner(model, compilation.registry)
@@ -39,12 +48,11 @@ class Trials:
         self.ranges = measure_ranges(model, compilation.registry, self.sets)
 
     @staticmethod
-    def if_possible(compilation: Compilation, model: Model) -> Trials | None:
+    def if_possible(compilation: Compilation, model: Model, options: MeasuringPass) -> Trials | None:
         """Without inputs from the user, a model that cannot be run is judged by analysis alone."""
-        options = compilation.options
         try:
             if options.inputs or weight_bytes(model) <= _MOST_BYTES_UNASKED:
-                return Trials(compilation, model)
+                return Trials(compilation, model, options)
             why = "it is too large to be run unasked"
         except RunError as error:
             if options.inputs:

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.ir_version import raise_ir_version, unlist_initializers
+from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.rewrite.rule import Kind
 
 
-def run(compilation: Compilation) -> None:
-    model = compilation.model
-    frozen = unlist_initializers(model.graph)
-    for value in frozen:
-        compilation.rewriter.record("freeze", Kind.REPAIR, model.graph.path, f"'{value.name}' is no longer an input")
-    if frozen:
-        raise_ir_version(model, 4)
+@dataclass(frozen=True)
+class FreezeInitializers(Pass):
+    name = "freeze-initializers"
+
+    def run(self, compilation: Compilation) -> None:
+        model = compilation.model
+        frozen = compilation.rewriter.unlist_initializers(model.graph)
+        for value in frozen:
+            compilation.rewriter.record(
+                "freeze", Kind.REPAIR, model.graph.path, f"'{value.name}' is no longer an input"
+            )
+        if frozen:
+            raise_ir_version(compilation.rewriter, 4)

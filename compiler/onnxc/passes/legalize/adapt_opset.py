@@ -2,81 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
-
-import onnx.helper
 
 from onnxc.analysis.verifier.verifier import ir_version_needed
 from onnxc.diagnostics import UsageError, did_you_mean
-from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Value
-from onnxc.ir.dims import Shape
+from onnxc.ir import Diagnostic, Node, OnnxcError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
-from onnxc.passes.legalize.opset_types import NewerType, newer_types
-from onnxc.passes.legalize.whole_model import legalize_model
-from onnxc.passes.repair.records import restate_types
-from onnxc.pipeline.compilation import Compilation
+from onnxc.passes.legalize.opset_types import NewerType
+from onnxc.passes.legalize.opsets import adapt_model, all_legalize, own_opsets
+from onnxc.pipeline.compilation import Compilation, Goal
+from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.ir_version import raise_ir_version
-from onnxc.rewrite.legalizer import Blocker
+from onnxc.rewrite.blockers import Blocker
 
 OLDEST_TARGET = 7
-_ML = "ai.onnx.ml"
-_COMPANION_OPSET = 13
-"""For the standard ops that rules bring into a model that had none."""
 
 
-def run(compilation: Compilation) -> None:
-    model, before = compilation.model, dict(compilation.model.opsets)
-    opsets = _target_opsets(compilation)
-    disputed = _shapes_in_dispute(compilation)
-    restructurings = compilation.rewriter.restructurings
-    is_plain = not (model.functions or compilation.infer().problems)
-    blockers = legalize_model(compilation, opsets)
-    compilation.types_survive = is_plain and compilation.rewriter.restructurings == restructurings
-    if (types := _lacking_types(compilation, opsets)) or blockers:
-        raise OnnxcError(*_refusals(compilation, opsets, blockers, types))
-    for _, imports in model.roots():
-        imports.update((domain, opsets[domain]) for domain in imports.keys() & opsets.keys())
-    if "" in opsets and (compilation.options.opset or _uses_default_domain(model)):
-        model.opsets[""] = opsets[""]
-    if model.opsets != before:
-        raise_ir_version(model, ir_version_needed(model, compilation.registry))
-    if disputed:
-        compilation.invalidate()
-        compilation.infer()
-        if any(value.shape != shape for value, shape in disputed.items()):
-            restate_types(compilation.rewriter)
+@dataclass(frozen=True)
+class AdaptOpset(Pass):
+    name = "adapt-opset"
 
+    opset: int | None = trigger(None)
+    domain_opsets: Mapping[str, int] = trigger({})
+    allow_lossy: bool = False
 
-def _shapes_in_dispute(compilation: Compilation) -> dict[Value, Shape | None]:
-    """Under `ceil_mode`, old opsets count a window that runtimes drop, and a model may record that shape."""
-    compilation.infer()
-    nodes = (node for node in compilation.model.walk() if "windowed" in node.op.traits and node.attr("ceil_mode"))
-    return {value: value.shape for node in nodes for value in node.results}
-
-
-def _target_opsets(compilation: Compilation) -> dict[str, int]:
-    opsets, wanted = dict(compilation.model.opsets), compilation.options.opset
-    if wanted is not None:
+    def goal(self, compilation: Compilation) -> Goal:
         newest = compilation.registry.newest_opset("") or 0
-        if not OLDEST_TARGET <= wanted <= newest:
+        if self.opset is not None and not OLDEST_TARGET <= self.opset <= newest:
             remedy = f"choose an opset from {OLDEST_TARGET} to {newest}"
-            raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {wanted}", remedy=remedy))
-        opsets[""] = wanted
-    elif "" not in opsets and not _uses_default_domain(compilation.model):
-        opsets[""] = _COMPANION_OPSET
-    asked = {canonical_domain(domain): version for domain, version in compilation.options.domain_opsets.items()}
-    for domain, version in asked.items():
-        _check_domain(compilation, domain, version)
-    opsets |= asked
-    if _ML in opsets and _ML not in asked:
-        opsets[_ML] = _ml_opset(compilation, opsets)
-    return opsets
+            raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {self.opset}", remedy=remedy))
+        return Goal(opsets=self._asked())
 
+    def run(self, compilation: Compilation) -> None:
+        model = compilation.model
+        for domain, version in self.domain_opsets.items():
+            _check_domain(compilation, canonical_domain(domain), version)
+        opsets = own_opsets(compilation, self._asked())
+        if any(left := adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)):
+            raise OnnxcError(*_refusals(compilation, opsets, *left))
+        if self.opset is not None and "" not in model.opsets:
+            model.opsets[""] = self.opset
+            raise_ir_version(compilation.rewriter, ir_version_needed(model, compilation.registry))
 
-def _uses_default_domain(model: Model) -> bool:
-    return any(not node.op.domain for node in model.walk())
+    def _asked(self) -> dict[str, int]:
+        others = {canonical_domain(domain): version for domain, version in self.domain_opsets.items()}
+        return others if self.opset is None else others | {"": self.opset}
 
 
 def _check_domain(compilation: Compilation, domain: str, version: int) -> None:
@@ -93,39 +66,6 @@ def _check_domain(compilation: Compilation, domain: str, version: int) -> None:
     raise UsageError(Diagnostic("bad-opset", message, remedy=remedy))
 
 
-def _ml_opset(compilation: Compilation, opsets: dict[str, int]) -> int:
-    """A toolchain that stops at an opset also stops at the ai.onnx.ml that was released with it."""
-    own = best = opsets[_ML]
-    if (wanted := compilation.options.opset) is not None:
-        best = min(own, max(int(release[3]) for release in onnx.helper.VERSION_TABLE if release[2] <= wanted))
-    nodes = [node for node in compilation.model.walk() if node.op.domain == _ML]
-    newest = compilation.registry.newest_opset(_ML) or own
-    for version in chain(range(best, newest + 1), range(best - 1, 0, -1)):
-        if _all_legalize(compilation, nodes, opsets | {_ML: version}):
-            if version > best:
-                message = f"{_ML} stays at {version}, since its nodes cannot all be written at {best}"
-                compilation.warn("ml-opset-kept", message, remedy="check that your runtime has this version")
-            return version
-    return own
-
-
-def _all_legalize(compilation: Compilation, nodes: list[Node], opsets: dict[str, int]) -> bool:
-    """Moves a node that fails to the front, since it is the likeliest to fail at the next opset too."""
-    legalizer = compilation.legalizer(opsets)
-    for index, node in enumerate(nodes):
-        if not legalizer.can_legalize(node):
-            nodes.insert(0, nodes.pop(index))
-            return False
-    return True
-
-
-def _lacking_types(compilation: Compilation, opsets: dict[str, int]) -> list[NewerType]:
-    """An initializer that nothing reads is no reason to refuse, and is dropped."""
-    found = list(newer_types(compilation.model, compilation.registry, opsets.get("", 0)))
-    compilation.rewriter.erase_unused(entry.value for entry in found if not entry.value.is_used)
-    return [entry for entry in found if entry.value.graph is not None]
-
-
 def _refusals(
     compilation: Compilation, opsets: dict[str, int], blockers: Sequence[Blocker], types: Sequence[NewerType]
 ) -> Iterator[Diagnostic]:
@@ -133,7 +73,7 @@ def _refusals(
 
     def nearest(nodes: list[Node], least: int = OLDEST_TARGET) -> int | None:
         others = (v for v in chain(range(opset + 1, newest + 1), range(opset - 1, 0, -1)) if v >= least)
-        return next((v for v in others if _all_legalize(compilation, nodes, opsets | {"": v})), None)
+        return next((v for v in others if all_legalize(compilation, nodes, opsets | {"": v})), None)
 
     # An initializer counts through the nodes that read it: a later opset may be able to convert it for them.
     interface = [entry.since for entry in types if entry.role != "initializer" or not blockers]

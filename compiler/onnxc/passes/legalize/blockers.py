@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from onnxc.ir import Diagnostic, Node, OpDef
-from onnxc.rewrite.legalizer import Blocker
+from onnxc.rewrite.blockers import Blocker
 
 _MOST_PATHS = 8
 
@@ -20,7 +20,7 @@ def grouped(
     for group in groups.values():
         first, *others = group
         lines = [
-            f"also {other.node.path}" + ("" if other.reason == first.reason else f": {other.reason}")
+            f"also {other.node.path}" + ("" if other.obstacles == first.obstacles else f": {other.reason}")
             for other in others[:_MOST_PATHS]
         ]
         if len(others) > _MOST_PATHS:

@@ -8,22 +8,27 @@ from functools import cache
 from onnxc.ir import Function, Graph, Node
 from onnxc.ir.types import kind_of
 from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.inliner import inline_functions
-from onnxc.rewrite.legalizer import Blocker, Legalizer
-from onnxc.target import Target
+from onnxc.rewrite.legalizer import Legalizer
+from onnxc.target import Constraint, Target
 
 
 def legalize_model(
-    compilation: Compilation, opsets: Mapping[str, int], is_banned: Callable[[Node], bool] = lambda node: False
+    compilation: Compilation, opsets: Mapping[str, int], *constraints: Constraint, allow_lossy: bool = False
 ) -> list[Blocker]:
     """A function stays one if its body can be adapted for all calls at once. Otherwise it is inlined.
 
-    Nodes that cannot be made legal are returned, and left as they were. The others stay changed.
+    The `constraints` add to the target's. Nodes that cannot be made legal are returned,
+    and left as they were. The others stay changed.
     """
     model = compilation.model
 
+    def legalizer(imports: Mapping[str, int]) -> Legalizer:
+        return compilation.legalizer(compilation.target(imports).constrained(*constraints))
+
     def attempt(root: Graph, imports: Mapping[str, int]) -> list[Blocker]:
-        return compilation.legalizer(imports, is_banned=is_banned).run(root, compilation.rewriter)
+        return legalizer(imports).run(root, compilation.rewriter)
 
     @cache
     def kinds_in_use() -> set[str | None]:
@@ -38,10 +43,9 @@ def legalize_model(
 
     while stuck := set(filter(must_inline, list(model.functions.values()))):
         inline_functions(compilation.rewriter, compilation.target(opsets), stuck.__contains__)
-        compilation.invalidate()
     blockers = attempt(model.graph, opsets)
-    if blockers and compilation.options.allow_lossy:
-        blockers = _narrow(compilation, compilation.legalizer(opsets, is_banned=is_banned))
+    if blockers and allow_lossy:
+        blockers = _narrow(compilation, legalizer(opsets))
     return blockers
 
 

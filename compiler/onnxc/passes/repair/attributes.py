@@ -21,7 +21,7 @@ def mend_attributes(node: Node, facts: OpFacts, rewriter: Rewriter) -> None:
             words = [word for word, span in facts.values[name].items() if node.op.version in span]
             new = new if new.value in words else _as_spelt(new, words, spec.default)
         if new is not old:
-            node.attrs[name] = new
+            rewriter.set_attribute(node, name, new)
             detail = f"{name}={_show(old.value)} becomes {_show(new.value)}"
             rewriter.record("attribute_spelling", Kind.REPAIR, node.path, detail)
 
@@ -33,8 +33,8 @@ def drop_blank_slots(node: Node, rewriter: Rewriter) -> None:
         while values and values[-1] is None and param_at(len(values) - 1) is None:
             values.pop()
     if (inputs, outputs) != (node.inputs, node.outputs):
-        node.set_inputs(inputs)
-        node.outputs = outputs
+        rewriter.set_inputs(node, inputs)
+        rewriter.keep_outputs(node, range(len(outputs)))
         rewriter.record("blank_slots", Kind.REPAIR, node.path, "unnamed extra inputs and outputs are dropped")
 
 

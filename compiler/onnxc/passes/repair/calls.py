@@ -40,4 +40,3 @@ def inline_where_calls_differ(compilation: Compilation, problems: Iterable[Probl
             detail = "the function is inlined, so that each call can be mended on its own"
             compilation.rewriter.record("inline_to_mend", Kind.REPAIR, function.body.path, detail)
     inline_functions(compilation.rewriter, compilation.target(), chosen.__contains__)
-    compilation.invalidate()

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from onnxc.analysis.dataflow import Use
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.verifier.problems import path_of
 from onnxc.analysis.verifier.regions import mismatched_returns
-from onnxc.ir import DType, Node, Param, Tensor, TensorType, Value
+from onnxc.ir import DType, Node, Param, TensorType, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
 from onnxc.ir.types import tensor_kind
-from onnxc.rewrite import literals
-from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.casts.placement import Caster
+from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
 from onnxc.schema.signature import misfits, type_misfits
@@ -22,8 +23,6 @@ from onnxc.target import Target
 
 _CONVERTIBLE = frozenset(d for d in INTEGERS if d.bits >= 8) | {DType.bool, DType.f16, DType.bf16, DType.f32, DType.f64}
 _INDEX_TYPES = frozenset({DType.i32, DType.i64})
-_LARGEST_REWRITTEN = 1 << 24
-"""A constant with more elements keeps its data, and gets a Cast."""
 
 
 def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
@@ -42,8 +41,7 @@ def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
         if len(dtypes) == 1 and not set(allowed) <= _INDEX_TYPES and _move_to_wider_version(node, rewriter, target):
             return
         if dtype := _choose(values, results, allowed, target.inference.constants):
-            for slot in slots:
-                convert_input(node, slot, dtype, rewriter, target)
+            convert_inputs(node, slots, dtype, rewriter, target)
     target.inference.node(node)
     if any(type_misfits(node, node.op)):
         _move_to_wider_version(node, rewriter, target)
@@ -60,30 +58,22 @@ def mend_returns(node: Node, rewriter: Rewriter, target: Target) -> None:
             results = [result for result in [node.outputs[found.slot]] if result]
             if dtype := _choose(values, results, list(DType), target.inference.constants):
                 for graph in node.subgraphs():
-                    convert_input(graph.sink, found.slot, dtype, rewriter, target)
+                    convert_inputs(graph.sink, [found.slot], dtype, rewriter, target)
         elif keeps_values(value, partner.dtype, target.inference.constants):
-            convert_input(found.graph.sink, found.slot, partner.dtype, rewriter, target)
+            convert_inputs(found.graph.sink, [found.slot], partner.dtype, rewriter, target)
 
 
-def convert_input(node: Node, slot: int, dtype: DType, rewriter: Rewriter, target: Target) -> None:
-    value = node.inputs[slot]
-    if value is None or value.dtype is dtype:
-        return
-    stored, builder = target.inference.constants.stored(value), Builder(target, checked=False)
-    assert node.graph is not None
-    is_return = node is node.graph.sink
-    if isinstance(stored, Tensor) and stored.size <= _LARGEST_REWRITTEN and not is_return:
-        converted = node.graph.add_initializer(literals.constant(stored.numpy().astype(dtype.numpy)))
-        converted.name = rewriter.model.value_names.fresh(f"{value.name}_{dtype}")
-    else:
-        converted = builder.op("Cast", value, to=dtype)
-        converted.type = TensorType(dtype, value.shape)
-        rewriter.insert_before(node, builder.nodes, value.name)
-    node.set_input(slot, converted)
-    rewriter.record(
-        "add_cast", Kind.REPAIR, path_of(node), f"'{value.name}' is converted from {value.dtype} to {dtype}"
-    )
-    rewriter.erase_unused([value])
+def convert_inputs(node: Node, slots: Iterable[int], dtype: DType, rewriter: Rewriter, target: Target) -> None:
+    readers: dict[Value, list[Use]] = {}
+    for slot in slots:
+        if (value := node.inputs[slot]) is not None and value.dtype is not dtype:
+            readers.setdefault(value, []).append((node, slot))
+    for value, uses in readers.items():
+        detail = f"'{value.name}' is converted from {value.dtype} to {dtype}"
+        rewriter.record("add_cast", Kind.REPAIR, path_of(node), detail)
+        Caster(rewriter, target).feed(uses, value, dtype)
+        rewriter.erase_unused([value])
+        rewriter.degrade_types(Types.STALE)  # the results may change their type with it
 
 
 def common_type(dtypes: list[DType]) -> DType | None:
@@ -170,6 +160,6 @@ def _move_to_wider_version(node: Node, rewriter: Rewriter, target: Target) -> bo
         other = registry.version(op.domain, op.name, version)
         if other is not op and read_alike(node, op, other, registry) and not any(misfits(node, other, facts)):
             rewriter.record("read_as", Kind.REPAIR, node.path, f"its types are those of {other}")
-            node.op = other
+            rewriter.set_op(node, other)
             return True
     return False

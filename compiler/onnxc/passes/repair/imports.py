@@ -11,7 +11,7 @@ from onnxc.serde.versions import OLDEST_IN_USE, best_version, read_alike
 
 
 def add_imports(compilation: Compilation) -> None:
-    model, registry = compilation.model, compilation.registry
+    model, registry, rewriter = compilation.model, compilation.registry, compilation.rewriter
     for root, opsets in model.roots():
         for domain, nodes in _unimported(root, opsets).items():
             elsewhere = {imports[domain] for _, imports in model.roots() if domain in imports}
@@ -22,11 +22,10 @@ def add_imports(compilation: Compilation) -> None:
             opsets[domain] = opset
             for node in nodes:
                 if not model.callee(node):
-                    node.op = registry.select(domain, node.op.name, opset) or node.op
-                    node.op = best_version(node, opset, registry)
+                    rewriter.set_op(node, registry.select(domain, node.op.name, opset) or node.op)
+                    rewriter.set_op(node, best_version(node, opset, registry))
             detail = f"'{domain or 'ai.onnx'}' is imported at version {opset}"
-            compilation.rewriter.record("add_import", Kind.REPAIR, root.path, detail)
-            compilation.invalidate()
+            rewriter.record("add_import", Kind.REPAIR, root.path, detail)
 
 
 def _unimported(root: Graph, opsets: dict[str, int]) -> dict[str, list[Node]]:

@@ -8,7 +8,7 @@ from onnxc.analysis.verifier.problems import path_of
 from onnxc.analysis.verifier.records import actual_type, contradicts, input_symbols, is_complete, is_stale
 from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
 from onnxc.ir.dtypes import INTEGERS
-from onnxc.passes.repair.casts import convert_input, keeps_values
+from onnxc.passes.repair.casts import convert_inputs, keeps_values
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
 from onnxc.target import Target
@@ -25,12 +25,7 @@ def cast_outputs(rewriter: Rewriter, target: Target) -> None:
         is_narrowed = wanted in (DType.f16, DType.bf16) and value.dtype in (DType.f32, DType.f64)
         if same_family or is_narrowed or keeps_values(value, wanted, target.inference.constants):
             slots = [slot for slot, output in enumerate(graph.outputs) if output is value]
-            convert_input(graph.sink, slots[0], wanted, rewriter, target)
-            cast = graph.outputs[slots[0]]
-            cast.name, value.name = value.name, cast.name
-            cast.declared, value.declared = value.declared, None
-            for slot in slots:
-                graph.sink.set_input(slot, cast)
+            convert_inputs(graph.sink, slots, wanted, rewriter, target)
 
 
 def restate_types(rewriter: Rewriter) -> None:
@@ -107,6 +102,4 @@ def _declare(value: Value, type_: Type | None, rewriter: Rewriter) -> None:
         return
     detail = f"'{value.name}' was recorded as {value.declared or 'untyped'}, and is now {type_ or 'untyped'}"
     rewriter.record("recorded_type", Kind.REPAIR, path_of(value), detail)
-    value.declared = type_
-    if value.is_input and value.tensor:
-        value.type = type_
+    rewriter.declare(value, type_)

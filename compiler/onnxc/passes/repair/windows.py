@@ -74,7 +74,4 @@ def _given(node: Node, name: str) -> list[int] | None:
 def _set(node: Node, name: str, entries: list[int] | None, rewriter: Rewriter) -> None:
     detail = f"{name}={node.attr(name)} " + ("is dropped" if entries is None else f"becomes {entries}")
     rewriter.record("window", Kind.REPAIR, node.path, detail)
-    if entries is None:
-        del node.attrs[name]
-    else:
-        node.attrs[name] = Attribute(AttrKind.INTS, entries)
+    rewriter.set_attribute(node, name, None if entries is None else Attribute(AttrKind.INTS, entries))

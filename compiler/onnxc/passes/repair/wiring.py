@@ -19,8 +19,7 @@ def sort_nodes(rewriter: Rewriter) -> None:
     for graph in rewriter.model.graphs():
         if not is_sorted(graph):
             for node in _producers_first(graph):
-                graph.unlink(node)
-                graph.append(node)
+                rewriter.move_to_end(node, graph)
             rewriter.record("sort_nodes", Kind.REPAIR, graph.path, "each node now follows those that it reads")
 
 
@@ -29,7 +28,7 @@ def mend_names(rewriter: Rewriter) -> None:
     model = rewriter.model
     for graph in model.graphs():
         if not graph.name:
-            graph.name = "main" if graph is model.graph else graph.path.rpartition("/")[2]
+            rewriter.rename(graph, "main" if graph is model.graph else graph.path.rpartition("/")[2])
             rewriter.record("graph_name", Kind.REPAIR, graph.path, f"the graph is named '{graph.name}'")
         _merge_twins(graph, rewriter)
         _rename_nodes(graph, rewriter)
@@ -40,8 +39,8 @@ def mend_names(rewriter: Rewriter) -> None:
         by_name: dict[str, list[Value]] = {}
         for value in clashing_values(root):
             by_name.setdefault(value.name, []).append(value)
-        for name, rivals in by_name.items():
-            for value in _losers(rivals, model):
+        for name, namesakes in by_name.items():
+            for value in _to_rename(namesakes, model):
                 _rename(value, name, rewriter)
 
 
@@ -54,7 +53,7 @@ def own_outputs(compilation: Compilation) -> None:
                 value, builder = graph.outputs[slot], Builder(compilation.target(opsets), checked=False)
                 copy = builder.op("Identity", value)
                 rewriter.insert_before(graph.sink, builder.nodes, value.name)
-                graph.sink.set_input(slot, copy)
+                rewriter.redirect([(graph.sink, slot)], copy)
                 rewriter.record("own_outputs", Kind.REPAIR, graph.path, f"'{value.name}' is returned by an Identity")
 
 
@@ -82,11 +81,8 @@ def _merge_twins(graph: Graph, rewriter: Rewriter) -> None:
             continue
         kept, dropped = (value, twin) if value.is_input == twin.is_input else (twin, value)
         latest[value.name] = kept
-        dropped.replace_uses(kept)
-        if dropped in graph.initializers:
-            graph.remove_initializer(dropped)
-        if dropped.is_input:
-            graph.inputs.remove(dropped)
+        rewriter.redirect(dropped.uses, kept)
+        rewriter.remove_value(dropped)
         rewriter.record("listed_twice", Kind.REPAIR, graph.path, f"'{value.name}' is now listed once")
 
 
@@ -104,28 +100,30 @@ def _rename_nodes(graph: Graph, rewriter: Rewriter) -> None:
     taken = set()
     for node in graph:
         if node.name in taken:
-            old, node.name = node.name, rewriter.model.node_names.fresh(node.name)
+            old = node.name
+            rewriter.rename(node, rewriter.model.node_names.fresh(old))
             rewriter.record("unique_names", Kind.REPAIR, node.path, f"a second node '{old}' becomes '{node.name}'")
         elif node.name:
             taken.add(node.name)
 
 
-def _losers(rivals: list[Value], model: Model) -> list[Value]:
+def _to_rename(namesakes: list[Value], model: Model) -> list[Value]:
     """The values that give up the name: none, if it stands for two inputs or weights that differ."""
-    given = Counter(value.owner for value in rivals if value.producer is None)
-    if any(count > 1 and any(v.is_used for v in rivals if v.owner is graph) for graph, count in given.items()):
+    given = Counter(value.owner for value in namesakes if value.producer is None)
+    if any(count > 1 and any(v.is_used for v in namesakes if v.owner is graph) for graph, count in given.items()):
         return []
 
-    def claim(value: Value) -> tuple[bool, ...]:
+    def priority(value: Value) -> tuple[bool, ...]:
         is_main = value.graph is model.graph
         return is_main and value.is_input, is_main and value.is_output, is_main
 
-    keeper = max(rivals, key=claim)
-    return [value for value in rivals if value is not keeper]
+    keeper = max(namesakes, key=priority)
+    return [value for value in namesakes if value is not keeper]
 
 
 def _rename(value: Value, hint: str, rewriter: Rewriter) -> None:
-    old, value.name = value.name, rewriter.model.value_names.fresh(hint)
+    old = value.name
+    rewriter.rename(value, rewriter.model.value_names.fresh(hint))
     rewriter.record("unique_names", Kind.REPAIR, path_of(value), f"a value named '{old}' becomes '{value.name}'")
 
 
@@ -133,6 +131,5 @@ def complete_call(call: Node, rewriter: Rewriter) -> None:
     """A call must name every output of its function."""
     function = rewriter.model.callee(call)
     for result in function.body.outputs[len(call.outputs) :] if function else ():
-        call.outputs.append(None)
-        call.set_output(len(call.outputs) - 1, Value(rewriter.model.value_names.fresh(f"unused_{result.name}")))
+        rewriter.add_output(call, f"unused_{result.name}")
         rewriter.record("call_outputs", Kind.REPAIR, call.path, f"the unused output '{result.name}' gets a name")

@@ -8,17 +8,18 @@ from functools import cached_property
 
 from onnxc.ir import Graph, Node, Value
 from onnxc.ir.model import Names
-from onnxc.passes.simplify.editor import Editor
+from onnxc.passes.simplify.cleanup import Cleanup
+from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Plan
 
 
-def inline_branches(editor: Editor) -> None:
-    _Inliner(editor).sweep(editor.root)
+def inline_branches(cleanup: Cleanup) -> None:
+    _Inliner(cleanup).sweep(cleanup.root)
 
 
 class _Inliner:
-    def __init__(self, editor: Editor) -> None:
-        self.editor = editor
+    def __init__(self, cleanup: Cleanup) -> None:
+        self.cleanup = cleanup
         self.has_inlined = False
 
     def sweep(self, graph: Graph) -> None:
@@ -27,19 +28,19 @@ class _Inliner:
             node = pending.pop()
             if node.graph is None:
                 continue
-            if (branch := self._taken(node)) and self.editor.claim("inline_branch", node):
+            if (branch := self._taken(node)) and self.cleanup.try_record("inline_branch", node):
                 pending += self._inline(node, branch)[::-1]
             elif subgraphs := node.subgraphs():
                 for subgraph in subgraphs:
                     self.sweep(subgraph)
             elif self.has_inlined and node.op.known:
                 # One branch tells more about shapes than two did, and the next condition may depend on them.
-                self.editor.target.inference.node(node)
+                self.cleanup.target.inference.node(node)
 
     def _taken(self, node: Node) -> Graph | None:
         if node.op.key != "If" or not node.op.known or (condition := node.input(0)) is None:
             return None
-        truth = self.editor.constants.of(condition)
+        truth = self.cleanup.constants.of(condition)
         if truth is None or truth.size != 1:
             return None
         branch = node.attr("then_branch" if truth.item() else "else_branch")
@@ -47,45 +48,40 @@ class _Inliner:
         return branch if fits else None
 
     def _inline(self, node: Node, branch: Graph) -> list[Node]:
-        graph, rewriter = node.graph, self.editor.rewriter
-        assert graph is not None
+        rewriter = self.cleanup.rewriter
         self._rename(node, branch)
-        nodes = list(branch)
         results: list[Value | None] = [*branch.outputs]
-        branch.outputs = []
-        for weight in list(branch.initializers):
-            branch.remove_initializer(weight)
-            graph.add_initializer(weight)
-        for inner in nodes:
-            branch.unlink(inner)
+        nodes = rewriter.dissolve(branch)
         names = [inner.name for inner in nodes]
         captured = node.captures()
-        rewriter.replace(node, Plan(nodes, results), self.editor.target, retype=True)
+        rewriter.replace(node, Plan(nodes, results), self.cleanup.target, retype=True)
         rewriter.erase_unused(captured)
         for inner, name in zip(nodes, names):
-            inner.name = name or inner.name
+            rewriter.rename(inner, name or inner.name)
         self.has_inlined = True
         return nodes
 
     def _rename(self, node: Node, branch: Graph) -> None:
         """A branch's names are its own, so the graph around it may use them again."""
-        model = self.editor.model
+        model, rewriter = self.cleanup.model, self.cleanup.rewriter
         value_names, node_names = self._names
         for dropped in (graph for other in node.subgraphs() if other is not branch for graph in other.graphs()):
             value_names.subtract(value.name for value in dropped.values())
             node_names.subtract(inner.name for inner in dropped)
-        _make_unique(branch.values(), value_names, model.value_names)
-        _make_unique(branch, node_names, model.node_names)
+        _make_unique(branch.values(), value_names, model.value_names, rewriter)
+        _make_unique(branch, node_names, model.node_names, rewriter)
 
     @cached_property
     def _names(self) -> tuple[Counter[str], Counter[str]]:
-        root = self.editor.root
+        root = self.cleanup.root
         values = Counter(value.name for graph in root.graphs() for value in graph.values())
         return values, Counter(node.name for node in root.walk())
 
 
-def _make_unique(things: Iterable[Node] | Iterable[Value], counts: Counter[str], names: Names) -> None:
+def _make_unique(
+    things: Iterable[Node] | Iterable[Value], counts: Counter[str], names: Names, rewriter: Rewriter
+) -> None:
     for thing in things:
         if thing.name and counts[thing.name] > 1:
             counts[thing.name] -= 1
-            thing.name = names.fresh(thing.name)
+            rewriter.rename(thing, names.fresh(thing.name))

@@ -1,28 +1,43 @@
-"""Computes once what several nodes compute alike."""
+"""cse: compute once what several nodes compute alike."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 from onnxc.analysis.effects import Effects
 from onnxc.analysis.weights import digest
 from onnxc.ir import AttrKind, AttrRef, Graph, Node, Tensor
-from onnxc.passes.simplify.editor import Editor
+from onnxc.passes.simplify.cleanup import Cleanup, cleanups
+from onnxc.passes.simplify.duplicate_weights import Fingerprints, merge_weights
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.rule import Plan
 
 
-def merge_subexpressions(editor: Editor, effects: Effects) -> None:
-    _sweep(editor, effects, editor.root, {})
+@dataclass(frozen=True)
+class Cse(Pass):
+    name = "cse"
+
+    def run(self, compilation: Compilation) -> None:
+        effects = Effects(compilation.model)
+        for cleanup in cleanups(compilation):
+            merge_weights(cleanup, Fingerprints())
+            merge_subexpressions(cleanup, effects)
 
 
-def _sweep(editor: Editor, effects: Effects, graph: Graph, seen: dict[Hashable, Node]) -> None:
+def merge_subexpressions(cleanup: Cleanup, effects: Effects) -> None:
+    _sweep(cleanup, effects, cleanup.root, {})
+
+
+def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph, seen: dict[Hashable, Node]) -> None:
     """`seen` holds the earlier nodes of the graphs around this one, and is left as it was found."""
     added = []
     for node in graph:
         if subgraphs := node.subgraphs():
             for subgraph in subgraphs:
-                _sweep(editor, effects, subgraph, seen)
+                _sweep(cleanup, effects, subgraph, seen)
         elif node.graph is not None and _may_merge(node) and effects.is_repeatable(node):
             key = _key(node)
             twin = seen.get(key)
@@ -30,7 +45,7 @@ def _sweep(editor: Editor, effects: Effects, graph: Graph, seen: dict[Hashable, 
                 seen[key] = node
                 added.append(key)
             else:
-                editor.replace("merge_nodes", node, Plan([], list(twin.outputs)))
+                cleanup.replace("merge_nodes", node, Plan([], list(twin.outputs)))
     for key in added:
         seen.pop(key, None)
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 
 from onnxc.analysis.weights import WHOLE_SAMPLE, digest, sample
 from onnxc.ir import DType, Graph, Tensor, Value
-from onnxc.passes.simplify.editor import Editor, is_named_outside
+from onnxc.passes.simplify.cleanup import Cleanup, is_named_outside
 
 
 class Fingerprints:
@@ -30,8 +30,8 @@ class Fingerprints:
         return {tensor: (keys[tensor], self._digests.get(tensor)) for tensor in suspects}
 
 
-def merge_weights(editor: Editor, fingerprints: Fingerprints) -> None:
-    weights = {graph: dict(_weights(editor, graph)) for graph in editor.root.graphs()}
+def merge_weights(cleanup: Cleanup, fingerprints: Fingerprints) -> None:
+    weights = {graph: dict(_weights(cleanup, graph)) for graph in cleanup.root.graphs()}
     keys = fingerprints.of([tensor for own in weights.values() for tensor in own.values()])
     visible: dict[Graph | None, ChainMap[Hashable, Value]] = {None: ChainMap()}
     for graph, own in weights.items():
@@ -43,25 +43,25 @@ def merge_weights(editor: Editor, fingerprints: Fingerprints) -> None:
                 continue
             twin = first.setdefault(key, outer.get(key, value))
             if twin is not value:
-                _merge(editor, value, twin)
+                _merge(cleanup, value, twin)
             elif value.producer is None and not _is_sampled_whole(tensor):
                 # Small ones stay in each subgraph, since shape inference in onnx and runtimes looks no further.
                 inherited[key] = value
 
 
-def _weights(editor: Editor, graph: Graph) -> Iterator[tuple[Value, Tensor]]:
+def _weights(cleanup: Cleanup, graph: Graph) -> Iterator[tuple[Value, Tensor]]:
     """In an order in which each is visible wherever the later ones are."""
     literals = (value for node in graph if node.op.key == "Constant" for value in node.results)
     for value in (*graph.initializers, *literals):
-        tensor = editor.constants.stored(value)
+        tensor = cleanup.constants.stored(value)
         if isinstance(tensor, Tensor) and tensor.dtype is not None and value.is_used:
             yield value, tensor
 
 
-def _merge(editor: Editor, value: Value, twin: Value) -> None:
-    if not is_named_outside(value) and editor.claim("merge_weights", value):
-        value.replace_uses(twin)
-        editor.rewriter.erase_unused([value])
+def _merge(cleanup: Cleanup, value: Value, twin: Value) -> None:
+    if not is_named_outside(value) and cleanup.try_record("merge_weights", value):
+        cleanup.rewriter.redirect(value.uses, twin)
+        cleanup.rewriter.erase_unused([value])
 
 
 def _groups(keys: dict[Tensor, Hashable], tensors: list[Tensor]) -> list[list[Tensor]]:

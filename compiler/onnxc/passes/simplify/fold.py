@@ -1,24 +1,44 @@
-"""Replaces what can be computed at compile time by its result, unless the file would grow."""
+"""fold: replace what can be computed at compile time by its result, unless the file would grow."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.analysis.weights import file_range, stored_bytes
 from onnxc.ir import ArrayTensor, DType, Model, Node, Tensor, Value
-from onnxc.passes.simplify.editor import Editor, is_named_outside
+from onnxc.passes.simplify.branches import inline_branches
+from onnxc.passes.simplify.cleanup import Cleanup, cleanups, is_named_outside, until_stable
 from onnxc.passes.simplify.footprint import header_bytes, model_bytes, node_bytes
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, Plan
 from onnxc.serde.spill import spilled
 
-_TRIFLE = 128
+_ALWAYS_FOLDED_BYTES = 128
 """Results of up to this many bytes, such as shapes, are always folded."""
 _MOST_SPENT = 1 << 16
 """How much of what other edits saved a single node may use up."""
 _MOST_SIBLINGS = 16
 _MOST_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Fold(Pass):
+    name = "fold"
+
+    def run(self, compilation: Compilation) -> None:
+        savings = Savings(compilation.model)
+
+        def fold_all() -> None:
+            savings.measure_again()
+            for cleanup in cleanups(compilation):
+                inline_branches(cleanup)
+                fold_constants(cleanup, savings)
+
+        until_stable(compilation, fold_all)
 
 
 class Savings:
@@ -44,20 +64,20 @@ class Savings:
             self._left -= growth
 
 
-def fold_constants(editor: Editor, savings: Savings) -> None:
-    folder = _Folder(editor, savings)
-    for node in editor.root.walk():
+def fold_constants(cleanup: Cleanup, savings: Savings) -> None:
+    folder = _Folder(cleanup, savings)
+    for node in cleanup.root.walk():
         if node.graph is not None and node.op.known:
             folder.visit(node)
 
 
 class _Folder:
-    def __init__(self, editor: Editor, savings: Savings) -> None:
-        self.editor = editor
+    def __init__(self, cleanup: Cleanup, savings: Savings) -> None:
+        self.cleanup = cleanup
         self.savings = savings
-        self.constants = editor.constants
+        self.constants = cleanup.constants
         # A function has no initializers, and at IR version 3 each one would be listed as an input.
-        self.wants_initializers = editor.root is editor.model.graph and editor.model.ir_version >= 4
+        self.wants_initializers = cleanup.root is cleanup.model.graph and cleanup.model.ir_version >= 4
         self.too_large: set[Value] = set()
         """Constants that stay computed. What is made from them may still be small enough."""
 
@@ -71,8 +91,10 @@ class _Folder:
         tensor = literal_of(node) if self.wants_initializers else None
         if not isinstance(tensor, Tensor) or not node.results or is_named_outside(node.result):
             return
-        if "value_ints" not in node.attrs or tensor.nbytes <= _TRIFLE:  # a list holds integers in fewer bytes
-            self.editor.replace("store_constant", node, Plan([], [Value(tensor=tensor)]))
+        if (
+            "value_ints" not in node.attrs or tensor.nbytes <= _ALWAYS_FOLDED_BYTES
+        ):  # a list holds integers in fewer bytes
+            self.cleanup.replace("store_constant", node, Plan([], [Value(tensor=tensor)]))
 
     def _is_foldable(self, node: Node) -> bool:
         """Reads nothing. Inference knows some results, such as a Shape's, whose inputs are not constant."""
@@ -88,7 +110,7 @@ class _Folder:
 
     def _fold(self, node: Node) -> None:
         wanted = [value for value in node.results if value.is_used]
-        if not wanted or self.editor.rewriter.limit == 0:
+        if not wanted or self.cleanup.rewriter.limit == 0:
             return
         foreseen = self._bytes(wanted)
         if foreseen is not None and self._growth(node, wanted, foreseen) is None:
@@ -106,25 +128,25 @@ class _Folder:
             tensors = [spilled(tensor.numpy()) for tensor in tensors]
         if plan := self._plan(node, dict(zip(wanted, tensors))):
             self.savings.spend(growth)
-            self.editor.replace("fold_constant", node, plan)
+            self.cleanup.replace("fold_constant", node, plan)
             for value in wanted:
-                value.data = None
+                self.constants.forget(value)
 
     def _plan(self, node: Node, tensors: dict[Value, Tensor]) -> Plan | None:
-        builder = Builder(self.editor.target)
+        builder = Builder(self.cleanup.target)
         results: dict[Value | None, Value] = {}
         for value, tensor in tensors.items():
             try:
                 results[value] = builder.op("Constant", value=tensor) if value.is_output else Value(tensor=tensor)
             except Declined:
                 return None
-        if not all(map(self.editor.is_legal, builder.nodes)):  # the oldest Constant holds only floats
+        if not all(map(self.cleanup.target.is_legal, builder.nodes)):  # the oldest Constant holds only floats
             return None
         return Plan(builder.nodes, [results.get(value) for value in node.outputs])
 
     def _growth(self, node: Node, wanted: list[Value], size: int) -> int | None:
         """By how much storing `size` bytes in the node's place grows the file; None if that is too much."""
-        if size <= _TRIFLE:
+        if size <= _ALWAYS_FOLDED_BYTES:
             return size
         growth = size + sum(map(header_bytes, wanted)) - self._freed(node, _MOST_DEPTH)
         return growth if growth <= 0 or self.savings.covers(growth) else None

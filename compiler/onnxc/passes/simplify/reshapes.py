@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from onnxc.ir import Node, Value
-from onnxc.passes.simplify.editor import Editor
+from onnxc.passes.simplify.cleanup import Cleanup
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.shapes import copying_target, reshape_target, unit_axes
 
 
-def fix_targets(editor: Editor) -> None:
-    for node in editor.root.walk():
+def fix_targets(cleanup: Cleanup) -> None:
+    for node in cleanup.root.walk():
         if node.op.key not in ("Reshape", "Expand") or not node.op.known or node.graph is None:
             continue
-        if len(node.operands) == 2 and not node.depends_on_caller and not editor.constants.stored(node.operands[1]):
-            editor.rebuild("fix_target", node, _reshaped if node.op.key == "Reshape" else _expanded)
+        if len(node.operands) == 2 and not node.depends_on_caller and not cleanup.constants.stored(node.operands[1]):
+            cleanup.rebuild("fix_target", node, _reshaped if node.op.key == "Reshape" else _expanded)
 
 
 def _reshaped(build: Builder, node: Node) -> Value | None:

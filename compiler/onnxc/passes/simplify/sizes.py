@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from onnxc.ir import Dim, DType, Graph, Node, Value
-from onnxc.passes.simplify.editor import Editor
+from onnxc.passes.simplify.cleanup import Cleanup
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Plan
 
@@ -21,40 +21,40 @@ _Sources = dict[Dim, tuple[Value, int]]
 """For each dim, the first input that has it, and at which axis."""
 
 
-def merge_sizes(editor: Editor) -> None:
+def merge_sizes(cleanup: Cleanup) -> None:
     sources: _Sources = {}
-    for value in editor.root.inputs:
+    for value in cleanup.root.inputs:
         for axis, dim in enumerate(() if value.optional else value.shape or ()):
             sources.setdefault(dim, (value, axis))
-    _sweep(editor, editor.root, ChainMap(), sources)
+    _sweep(cleanup, cleanup.root, ChainMap(), sources)
 
 
-def _sweep(editor: Editor, graph: Graph, seen: _Seen, sources: _Sources) -> None:
+def _sweep(cleanup: Cleanup, graph: Graph, seen: _Seen, sources: _Sources) -> None:
     for node in graph:
         if subgraphs := node.subgraphs():
             for subgraph in subgraphs:
-                _sweep(editor, subgraph, seen.new_child(), sources)
-        elif node.graph is not None and (elements := _sizes(editor, node)):
+                _sweep(cleanup, subgraph, seen.new_child(), sources)
+        elif node.graph is not None and (elements := _sizes(cleanup, node)):
             value = node.result
             key = value.dtype, value.shape, elements
             if twin := _alive(seen.get(key)):
-                editor.replace("merge_sizes", node, Plan([], [twin]))
+                cleanup.replace("merge_sizes", node, Plan([], [twin]))
                 continue
             seen[key] = value
             if node.op.key == "Shape" and node.operands[0].producer is not None:
-                editor.rebuild("size_from_input", node, partial(_from_input, elements, sources))
+                cleanup.rebuild("size_from_input", node, partial(_from_input, elements, sources))
             elif value.rank == 1 and len(elements) > 1 and node.op.key not in _DIRECT:
-                editor.rebuild("gather_sizes", node, partial(_listed, elements, seen))
+                cleanup.rebuild("gather_sizes", node, partial(_listed, elements, seen))
 
 
-def _sizes(editor: Editor, node: Node) -> tuple[Dim, ...] | None:
+def _sizes(cleanup: Cleanup, node: Node) -> tuple[Dim, ...] | None:
     """The elements of its one result, if all are known and some are symbolic."""
     value = node.outputs[0] if len(node.outputs) == 1 else None
     if value is None or value.dtype not in (DType.i64, DType.i32) or value.data is not None:
         return None
     if not node.op.known or node.op.key in ("Constant", "Identity"):
         return None
-    elements = editor.target.inference.elements(value)
+    elements = cleanup.target.inference.elements(value)
     return None if elements is None or None in elements or value.data is not None else elements
 
 

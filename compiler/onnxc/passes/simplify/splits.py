@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from onnxc.ir import DType, Graph, Node, Value
-from onnxc.passes.simplify.editor import Editor
+from onnxc.passes.simplify.cleanup import Cleanup
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, OpRef
 
@@ -19,18 +19,18 @@ class _Part(NamedTuple):
     node: Node
 
 
-def join_slices(editor: Editor) -> None:
-    for graph in editor.root.graphs():
-        for (x, axis), parts in _parts(editor, graph).items():
+def join_slices(cleanup: Cleanup) -> None:
+    for graph in cleanup.root.graphs():
+        for (x, axis), parts in _parts(cleanup, graph).items():
             first = parts[0].node
             parts.sort(key=lambda part: part[:2])
             bounds = [0, *(part.stop for part in parts)]
             is_partition = bounds == [*(part.start for part in parts), (x.shape or ())[axis]]
             if is_partition and len(parts) > 1 and x.graph is not None:
-                _split(editor, x, axis, parts, first)
+                _split(cleanup, x, axis, parts, first)
 
 
-def _parts(editor: Editor, graph: Graph) -> dict[tuple[Value, int], list[_Part]]:
+def _parts(cleanup: Cleanup, graph: Graph) -> dict[tuple[Value, int], list[_Part]]:
     found: dict[tuple[Value, int], list[_Part]] = {}
     for node in graph:
         if node.op.key != "Slice" or not node.op.known or node.depends_on_caller or not node.operands:
@@ -38,8 +38,8 @@ def _parts(editor: Editor, graph: Graph) -> dict[tuple[Value, int], list[_Part]]
         x = node.operands[0]
         if len(x.uses) < 2 or x.dtype not in _TYPES or not x.shape:
             continue
-        start, stop = _number(editor, node, "starts"), _number(editor, node, "ends")
-        axis, step = _number(editor, node, "axes", 0), _number(editor, node, "steps", 1)
+        start, stop = _number(cleanup, node, "starts"), _number(cleanup, node, "ends")
+        axis, step = _number(cleanup, node, "axes", 0), _number(cleanup, node, "steps", 1)
         if start is None or stop is None or axis is None or step != 1 or not -len(x.shape) <= axis < len(x.shape):
             continue
         if isinstance(size := x.shape[axis], int) and (taken := range(size)[start:stop]):
@@ -47,30 +47,21 @@ def _parts(editor: Editor, graph: Graph) -> dict[tuple[Value, int], list[_Part]]
     return found
 
 
-def _number(editor: Editor, node: Node, name: str, default: int | None = None) -> int | None:
+def _number(cleanup: Cleanup, node: Node, name: str, default: int | None = None) -> int | None:
     """A parameter that is a constant list of one integer."""
     given = node.param(name)
     if given is None:
         return default
-    items = editor.target.inference.elements(given) if isinstance(given, Value) else given
+    items = cleanup.target.inference.elements(given) if isinstance(given, Value) else given
     return items[0] if items is not None and len(items) == 1 and isinstance(items[0], int) else None
 
 
-def _split(editor: Editor, x: Value, axis: int, parts: list[_Part], first: Node) -> None:
-    build = Builder(editor.target)
+def _split(cleanup: Cleanup, x: Value, axis: int, parts: list[_Part], first: Node) -> None:
+    build = Builder(cleanup.target)
     params = {"axis": axis, "split": [part.stop - part.start for part in parts]}
     try:
         split = build.node(OpRef("Split"), [x], params, len(parts))
     except Declined:
         return
-    if not editor.is_legal(split) or not editor.claim("join_slices", first):
-        return
-    editor.rewriter.insert_before(first, [split])
-    split.name, split.origin = first.name, first.origin
-    for slot, part in enumerate(parts):  # the Split takes over the results, names and all
-        (result,), operands = part.node.results, part.node.operands
-        part.node.set_output(0, None)
-        split.set_output(slot, result)
-        assert part.node.graph is not None
-        part.node.graph.erase(part.node)
-        editor.rewriter.erase_unused(operands)
+    if cleanup.target.is_legal(split) and cleanup.try_record("join_slices", first):
+        cleanup.rewriter.merge([part.node for part in parts], first, split)

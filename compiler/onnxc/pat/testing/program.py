@@ -15,7 +15,7 @@ from onnxc.runtime.execute import Feeds, UnsupportedError
 from onnxc.runtime.sandbox import Outcome, shared_sandbox
 from onnxc.schema import Registry
 from onnxc.serde import lift, lower
-from onnxc.target import Target
+from onnxc.target import Target, WithoutOps
 
 _NOT_THE_RULES_FAULT = ("deprecated-op", "untyped-interface", "unranked-interface")
 
@@ -60,7 +60,8 @@ def _without_custom_ops(model: Model, helpers: RuleSet) -> Model:
     copy = lift(lower(model), registry)
     inference = Inference(copy, registry)
     inference.run()
-    legalizer = Legalizer(Target(inference, copy.opsets), lambda: helpers, is_banned=is_custom)
+    custom = WithoutOps({node.op.key for node in copy.walk() if is_custom(node)}, registry)
+    legalizer = Legalizer(Target(inference, copy.opsets, (custom,)), lambda: helpers)
     if blockers := legalizer.run(copy.graph, Rewriter(copy)):
         raise UnsupportedError(f"{blockers[0].node.op} is a custom op; give it an adapt rule that decomposes it")
     return copy

@@ -1,4 +1,4 @@
-"""The one mechanism that changes the float type in which nodes compute, and places the casts between them."""
+"""The one mechanism that changes the types in which nodes compute, and places the casts between them."""
 
 from __future__ import annotations
 

@@ -7,24 +7,13 @@ from collections.abc import Iterable, Set
 import numpy as np
 
 from onnxc.analysis.dataflow import CASTS, Use
-from onnxc.ir import Array, ArrayTensor, Attribute, AttrKind, DType, Node, Tensor, Value
+from onnxc.ir import ArrayTensor, Attribute, AttrKind, DType, Node, Tensor, Value
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.casts.conversion import ConvertedTensor, convert
 from onnxc.rewrite.casts.units import Unit, Units, with_element
+from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.target import Target
-
-
-class ConvertedTensor(Tensor):
-    """Another tensor in a new type. It is converted when it is read, so that trying out a choice copies no weight."""
-
-    __slots__ = ("source",)
-
-    def __init__(self, source: Tensor, dtype: DType) -> None:
-        super().__init__(dtype, source.shape)
-        self.source = source
-
-    def numpy(self) -> Array:
-        assert self.dtype is not None
-        return self.source.numpy().astype(self.dtype.numpy)
 
 
 def retype(units: Units, moving: Set[Unit], rewriter: Rewriter, target: Target) -> None:
@@ -51,7 +40,7 @@ def retype(units: Units, moving: Set[Unit], rewriter: Rewriter, target: Target) 
 
 
 class Caster:
-    """The edits that changing a float type takes."""
+    """The edits that changing an element type takes."""
 
     def __init__(self, rewriter: Rewriter, target: Target) -> None:
         self.rewriter = rewriter
@@ -74,25 +63,24 @@ class Caster:
             node.attrs = {"type": Attribute(AttrKind.TYPE_PROTO, with_element(node.attr("type"), dtype))}
         value.type, value.data = with_element(value.type, dtype), None
         value.declared = with_element(value.declared, dtype)
+        self.rewriter.degrade_types(Types.COARSE)
 
     def feed(self, uses: Iterable[Use], value: Value, dtype: DType, *, fold: bool = True) -> Value:
         """Make these uses read `value` as `dtype`, and return what they read. Unless `fold`, a constant is cast too."""
         graph, uses = value.graph, list(uses)
         assert graph is not None
-        names = self.rewriter.model.value_names
-        copy = Value(names.fresh(f"{value.name}_{dtype}"), with_element(value.type, dtype))
-        tensor = self.target.inference.constants.stored(value)
-        is_returned = any(node is graph.sink for node, _ in uses)
-        if isinstance(tensor, Tensor) and fold and not is_returned:
-            original = tensor.source if isinstance(tensor, ConvertedTensor) else tensor
-            copy.tensor = original if original.dtype is dtype else ConvertedTensor(original, dtype)
+        names, builder = self.rewriter.model.value_names, Builder(self.target, checked=False)
+        returns = [node.graph for node, _ in uses if node.graph and node is node.graph.sink]
+        copy = convert(builder, value, dtype, fold=fold and not returns)
+        copy.name = names.fresh(f"{value.name}_{dtype}")
+        if not builder.nodes:
             graph.add_initializer(copy)
+        elif returns and returns[0] is not graph and len(uses) == 1:  # a subgraph must define what it returns
+            self.rewriter.insert_before(returns[0].sink, builder.nodes)
         else:
-            anchor = (value.producer or graph.sink).next
-            self.rewriter.insert_before(anchor, [self._cast(value, copy)])
-        for node, slot in uses:
-            node.set_input(slot, copy)
-        if is_returned:
+            self.rewriter.insert_before((value.producer or graph.sink).next, builder.nodes)
+        self.rewriter.redirect(uses, copy)
+        if returns:
             copy.declared = with_element(value.declared, dtype)
         if any(map(_is_interface, uses)) and not value.is_input:
             value.name, copy.name = names.fresh(f"{value.name}_{value.dtype}"), value.name
@@ -101,25 +89,16 @@ class Caster:
         return copy
 
     def tidy(self, cast: Node) -> None:
-        """Drop a cast that has nothing left to do, and spell out a CastLike whose model has changed its type."""
-        graph, source, result = cast.graph, cast.operands[0], cast.result
-        assert graph is not None
-        operands = cast.operands
+        """Drop a cast that has nothing left to do, and spell out a CastLike whose second operand has changed type."""
+        source, result, operands = cast.operands[0], cast.result, cast.operands
         if source.dtype is result.dtype:
             self.rewriter.forward(result, source, self.target)
-        elif operands[-1].dtype is not result.dtype and cast.op.key == "CastLike":
-            plain = self._cast(source, result)
-            plain.name = cast.name
-            graph.insert_before(cast, plain)
-        else:
-            return
-        graph.erase(cast)
-        self.rewriter.erase_unused(operands)
-
-    def _cast(self, source: Value, result: Value) -> Node:
-        op = self.target.select("", "Cast")
-        assert op is not None and result.dtype is not None
-        return Node(op, [source], {"to": Attribute(AttrKind.INT, int(result.dtype))}, [result])
+            self.rewriter.erase(cast)
+            self.rewriter.erase_unused(operands)
+        elif result.dtype and operands[-1].dtype is not result.dtype and cast.op.key == "CastLike":
+            builder = Builder(self.target, checked=False)
+            plan = builder.plan([convert(builder, source, result.dtype, fold=False)])
+            self.rewriter.replace(cast, plan, self.target)
 
 
 def _is_interface(use: Use) -> bool:

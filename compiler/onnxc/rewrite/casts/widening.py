@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
@@ -10,11 +10,11 @@ from itertools import product
 from onnxc.ir import Array, DType, Node, OpDef, Param, Tensor, TensorType, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.ir.types import tensor_kind
-from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.casts.conversion import ConvertedTensor, convert
 from onnxc.rewrite.rule import Plan
 from onnxc.schema.signature import type_misfits
-from onnxc.target import Target
+from onnxc.target import Cause, Target
 
 _CARRIERS = (DType.i32, DType.i64, DType.f32, DType.f64, DType.i8, DType.u8, DType.u32, DType.u64)
 """In the order of how widely runtimes implement them."""
@@ -22,8 +22,8 @@ _SMALL = 4096
 """A constant up to this size is read, and converted at compile time."""
 
 
-class Leeway(IntEnum):
-    """Which carriers are allowed. Each level has those of the one before."""
+class Carriers(IntEnum):
+    """The types that may stand in for a node's own. Each level has those of the one before."""
 
     CHEAP = 0
     """No doubles for integers: few backends have them."""
@@ -39,20 +39,18 @@ class _Group:
     kinds: frozenset[str]
 
 
-def widen(node: Node, goal: OpDef, target: Target, is_banned: Callable[[Node], bool], leeway: Leeway) -> Plan | None:
-    """The same op in types that suit `goal` too. None if its own types do, or if no others are exact."""
+def widen(node: Node, goal: OpDef, target: Target, allowed: Carriers) -> Plan | None:
+    """The same op in types that suit `goal` and the target too. None if its own types do, or if no others are exact."""
     if "type_sensitive" in node.op.traits or node.subgraphs():
         return None
-    groups = _groups(node, goal)
-    unchanged = all(_as_it_is(group) for group in groups)
-    if unchanged and not is_banned(_retyped(node, goal, {})):
+    groups, violation = _groups(node, goal), target.violation(_retyped(node, goal, {}))
+    if all(map(_as_it_is, groups)) if violation is None else violation.cause is Cause.OP:
         return None
-    choices = product(*(_choices(group, node.op, target, leeway) for group in groups))
+    choices = product(*(_choices(group, node.op, target, allowed) for group in groups))
     for chosen in sorted(choices, key=lambda dtypes: sum(d != _as_it_is(g) for g, d in zip(groups, dtypes))):
         carriers = {value: dtype for group, dtype in zip(groups, chosen) for value in group.values}
-        if not any(type_misfits(_retyped(node, node.op, carriers), node.op)) and not is_banned(
-            _retyped(node, goal, carriers)
-        ):
+        fits = not any(type_misfits(_retyped(node, node.op, carriers), node.op))
+        if fits and not target.violation(_retyped(node, goal, carriers)):
             return _between_casts(node, carriers, target)
     return None
 
@@ -101,15 +99,15 @@ def _as_it_is(group: _Group) -> DType | None:
     return dtype if dtype and uniform and tensor_kind(dtype) in group.kinds else None
 
 
-def _choices(group: _Group, op: OpDef, target: Target, leeway: Leeway) -> list[DType]:
+def _choices(group: _Group, op: OpDef, target: Target, allowed: Carriers) -> list[DType]:
     def suits(value: Value, carrier: DType) -> bool:
-        if leeway is Leeway.CHEAP and carrier is DType.f64 and value.dtype not in FLOATS:
+        if allowed is Carriers.CHEAP and carrier is DType.f64 and value.dtype not in FLOATS:
             return False
-        return _is_exact(value, carrier, op, target) or (leeway is Leeway.LOSSY and _is_close(value, carrier, op))
+        return _is_exact(value, carrier, op, target) or (allowed is Carriers.LOSSY and _is_close(value, carrier, op))
 
     candidates = dict.fromkeys([*(value.dtype for value in group.values if value.dtype), *_CARRIERS])
-    allowed = [dtype for dtype in candidates if tensor_kind(dtype) in group.kinds]
-    return [dtype for dtype in allowed if all(suits(value, dtype) for value in group.values)]
+    legal = [dtype for dtype in candidates if tensor_kind(dtype) in group.kinds]
+    return [dtype for dtype in legal if all(suits(value, dtype) for value in group.values)]
 
 
 def _is_exact(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
@@ -147,12 +145,19 @@ def _small_data(value: Value, target: Target) -> Array | None:
 
 
 def _retyped(node: Node, op: OpDef, carriers: dict[Value, DType]) -> Node:
-    """A stand-in that only shows types."""
+    """A stand-in for the node in other types. Constants stay constant, since a target may ask for that."""
 
-    def stand_in(value: Value | None) -> Value | None:
+    def output(value: Value | None) -> Value | None:
         return value and Value(type=TensorType(carriers[value], value.shape) if value in carriers else value.type)
 
-    return Node(op, map(stand_in, node.inputs), node.attrs, map(stand_in, node.outputs))
+    def operand(value: Value | None) -> Value | None:
+        if value is None or carriers.get(value, value.dtype) is value.dtype:
+            return value
+        if isinstance(value.tensor, Tensor) and not value.is_input:
+            return Value(tensor=ConvertedTensor(value.tensor, carriers[value]))
+        return output(value)
+
+    return Node(op, map(operand, node.inputs), node.attrs, map(output, node.outputs))
 
 
 def _between_casts(node: Node, carriers: dict[Value, DType], target: Target) -> Plan | None:
@@ -173,9 +178,5 @@ def _between_casts(node: Node, carriers: dict[Value, DType], target: Target) -> 
 
 
 def _cast(builder: Builder, value: Value, dtype: DType | None) -> Value:
-    if dtype is None or value.dtype is dtype:
-        return value
-    if (data := _small_data(value, builder.target)) is not None:
-        return literals.constant(data.astype(dtype.numpy))
-    keeps_infinities = {"saturate": 0} if dtype is DType.f8e5m2 else {}
-    return builder.op("Cast", value, to=int(dtype), **keeps_infinities)
+    """A large weight keeps its narrow type in the file."""
+    return convert(builder, value, dtype, fold=_small_data(value, builder.target) is not None) if dtype else value

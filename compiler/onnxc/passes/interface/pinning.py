@@ -9,14 +9,16 @@ from onnxc.analysis.shapes.formulas import FormulaError, evaluate_size
 from onnxc.analysis.shapes.lattice import dims_of, map_dims
 from onnxc.analysis.shapes.symbols import name_open_dims
 from onnxc.diagnostics import UsageError, did_you_mean
-from onnxc.ir import Diagnostic, Dim, Expr, Model, Type
+from onnxc.ir import Diagnostic, Dim, Expr, Type
 from onnxc.ir.dims import substitute
+from onnxc.rewrite.rewriter import Rewriter
 
 
-def pin_dims(model: Model, sizes: Mapping[str, int]) -> None:
-    """Write the sizes into the inputs, and wherever the main graph records them. Infer types again after."""
+def pin_dims(rewriter: Rewriter, sizes: Mapping[str, int]) -> None:
+    """Write the sizes into the inputs, and wherever the main graph records them."""
     if not sizes:
         return
+    model = rewriter.model
     name_open_dims(model.graph.inputs)
     dims = (dim for value in model.graph.inputs for dim in dims_of(value.type) if isinstance(dim, Expr))
     names = sorted({name for dim in dims for name in dim.symbols})
@@ -38,13 +40,13 @@ def pin_dims(model: Model, sizes: Mapping[str, int]) -> None:
         return substitute(dim, sizes)
 
     for value in model.graph.inputs:
-        before, value.type = value.type, map_dims(value.type, pinned)
-        if value.type != before:
-            value.declared = _with_numbers(value.declared, value.type)
+        if (type_ := map_dims(value.type, pinned)) != value.type:
+            rewriter.declare(value, _with_numbers(value.declared, type_))
+            rewriter.assume_type(value, type_)
     for graph in model.graph.graphs():
         for value in graph.values():
             if (declared := map_dims(value.declared, pinned)) != value.declared:
-                value.declared = declared
+                rewriter.declare(value, declared)
 
 
 def _with_numbers(declared: Type | None, pinned: Type | None) -> Type | None:

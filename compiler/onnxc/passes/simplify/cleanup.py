@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Graph, Model, Node, Value
+from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind, Plan
@@ -14,7 +15,7 @@ from onnxc.target import Target
 
 
 @dataclass(frozen=True)
-class Editor:
+class Cleanup:
     """Edits the main graph or one function body, with all subgraphs in it."""
 
     root: Graph
@@ -29,7 +30,7 @@ class Editor:
     def constants(self) -> Constants:
         return self.target.inference.constants
 
-    def claim(self, rule: str, place: Node | Value) -> bool:
+    def try_record(self, rule: str, place: Node | Value) -> bool:
         """Record an edit that is about to be made. False once the user's limit is reached."""
         if self.rewriter.limit == 0:
             return False
@@ -40,9 +41,9 @@ class Editor:
         return True
 
     def replace(self, rule: str, node: Node, plan: Plan) -> bool:
-        if claimed := self.claim(rule, node):
+        if is_allowed := self.try_record(rule, node):
             self.rewriter.replace(node, plan, self.target)
-        return claimed
+        return is_allowed
 
     def rebuild(self, rule: str, node: Node, make: Callable[[Builder, Node], Value | None]) -> None:
         """Replace a node that has one result by what `make` builds, if it builds anything that is legal here."""
@@ -51,11 +52,25 @@ class Editor:
             result = make(build, node)
         except Declined:
             return
-        if result is not None and all(map(self.is_legal, build.nodes)):
+        if result is not None and all(map(self.target.is_legal, build.nodes)):
             self.replace(rule, node, Plan(build.nodes, [result]))
 
-    def is_legal(self, node: Node) -> bool:
-        return self.target.select(node.op.domain, node.op.name) is node.op
+
+def cleanups(compilation: Compilation) -> list[Cleanup]:
+    """One for the main graph, and one for each function."""
+    roots = compilation.model.roots()
+    return [Cleanup(root, compilation.rewriter, compilation.target(opsets).preferred()) for root, opsets in roots]
+
+
+def until_stable(compilation: Compilation, step: Callable[[], None]) -> None:
+    """Each round starts from fresh inference, as a second run of the pass would."""
+    changes = compilation.rewriter.changes
+    while True:
+        before = len(changes)
+        step()
+        if len(changes) == before:
+            return
+        compilation.refresh()
 
 
 def is_named_outside(value: Value) -> bool:

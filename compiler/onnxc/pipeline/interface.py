@@ -1,0 +1,39 @@
+"""What a pass is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from typing import ClassVar, TypeVar
+
+from onnxc.pipeline.compilation import Compilation, Goal
+
+T = TypeVar("T")
+
+
+def trigger(default: T) -> T:
+    """Declares an option whose flag asks for the pass: without `--passes`, it adds the pass to the pipeline."""
+    return field(default_factory=lambda: default, metadata={"trigger": True})
+
+
+@dataclass(frozen=True)
+class Pass(ABC):
+    """A pass's fields are its options. Each is read as the setting of its name is, and defaults to that setting."""
+
+    name: ClassVar[str]
+
+    def goal(self, compilation: Compilation) -> Goal:
+        """What holds from this pass on. It is asked before any pass runs, so that earlier ones can work toward it."""
+        return Goal()
+
+    @abstractmethod
+    def run(self, compilation: Compilation) -> None:
+        """Changes the model through `compilation.rewriter`, or raises OnnxcError."""
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        return [option.name for option in fields(cls)]
+
+    @classmethod
+    def triggers(cls) -> list[str]:
+        return [option.name for option in fields(cls) if option.metadata.get("trigger")]

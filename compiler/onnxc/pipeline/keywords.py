@@ -1,0 +1,33 @@
+"""The settings as the API's typed keywords. docs/passes.md says what each means."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias, TypedDict
+
+StrPath: TypeAlias = str | os.PathLike[str]
+_Words: TypeAlias = str | Iterable[str]
+_Sizes: TypeAlias = Mapping[str, int] | _Words
+_Inputs: TypeAlias = StrPath | Mapping[str, Any]
+
+
+class Keywords(TypedDict, total=False):
+    opset: int | None
+    domain_opsets: _Sizes | None
+    dims: _Sizes | None
+    inputs: _Inputs | Iterable[_Inputs] | None
+    tolerance: float | None
+    without_ops: _Words | None
+    provider: str | None
+    allow_lossy: bool | None
+    dtype: Literal["f16", "bf16"] | None
+    fp16_io: bool | None
+    keep_fp32: _Words | None
+    ir_version: int | None
+    verify: bool | None
+    external_data: bool | None
+    inline_data: bool | None
+    data_dirs: StrPath | Iterable[StrPath] | None
+    max_rewrites: int | None
+    werror: bool | None
