@@ -16,6 +16,7 @@ import pytest
 
 import onnxc
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
+from onnxc.pat.modules import prelude
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.options import Options
 from tests.support import assert_computes, normal, op_types, run
@@ -51,6 +52,17 @@ def test_the_python_examples(tmp_path, monkeypatch):
     for _, _, text in blocks("embedding.md"):
         exec(text, names)
     assert "fit_accelerator" in names
+
+
+def test_the_builder_examples(onnxc_command, write):
+    names = {}
+    for name, _, text in blocks("builders.md"):
+        if name:
+            write(name, text)
+        else:
+            exec(text, names)
+    assert "running_maximum" in names
+    assert onnxc_command("pat", "test", "norms.pat")[0] == 0
 
 
 def test_the_language_example(onnxc_command, write):
@@ -104,7 +116,7 @@ def test_every_pass_setting_and_function_is_documented():
     passes, language = (DOCS / "passes.md").read_text(), (DOCS / "language.md").read_text()
     flags = [entry.metadata["flag"] or f"--{entry.name.replace('_', '-')}" for entry in fields(Options)]
     assert [name for name in (*PASSES, *flags) if f"`{name}" not in passes] == []
-    assert [name for name in (*FUNCTIONS, *SPECIAL) if not re.search(rf"\b{name}\b", language)] == []
+    assert [name for name in (*FUNCTIONS, *SPECIAL, *prelude()) if not re.search(rf"\b{name}\b", language)] == []
 
 
 def test_every_diagnostic_code_is_documented():

@@ -1,7 +1,14 @@
+import ast
 import re
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 import onnxc
+import onnxc.extend
+import onnxc.patterns.helpers
+from tests.surface import documented_members, members
 
 LAYERS = [
     "diagnostics", "assumptions", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "pat",
@@ -19,3 +26,65 @@ def test_each_layer_imports_only_from_those_above():
         if imported in LAYERS[rank + 1 :]
     ]
     assert upward == []
+
+
+PATTERNS = Path(onnxc.patterns.helpers.__file__).parent.parent
+PUBLIC = {"onnxc": onnxc.__all__, "onnxc.extend": onnxc.extend.__all__}
+
+
+def private_uses(source, own=frozenset()):
+    """Imports and attributes that a user's helper could not rely on. `own` holds the helpers' own attribute names.
+
+    Attributes are judged by name: one is private if some shared class has it, and no class documents it.
+    """
+    documented = documented_members()
+    shared = {name for owner in documented for name in members(getattr(onnxc.extend, owner))}
+    hidden = shared.difference(*documented.values(), own, dir(list), dir(set), dir(dict), dir(np.ndarray), dir(np))
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Import(names=names):
+                yield from (name.name for name in names if name.name.startswith("onnxc.") and name.name not in PUBLIC)
+            case ast.ImportFrom(level=level) if level > 1:
+                yield ast.unparse(node)
+            case ast.ImportFrom(module=str(module), level=0, names=names) if module.partition(".")[0] == "onnxc":
+                yield from (f"{module}.{name.name}" for name in names if name.name not in PUBLIC.get(module, ()))
+            case ast.Attribute(attr=name) if name in hidden or (name.startswith("_") and name not in own):
+                yield ast.unparse(node)
+
+
+def own_attributes(source):
+    """The members of the classes that it defines."""
+    classes = "\n".join(ast.unparse(node) for node in ast.parse(source).body if isinstance(node, ast.ClassDef))
+    return {"".join(found) for found in re.findall(r"(?m)^    (?:def )?(\w+)[:(]|self\.(\w+)", classes)}
+
+
+def test_built_in_helpers_use_only_the_public_api():
+    sources = {path.name: path.read_text() for path in PATTERNS.rglob("*.py")}
+    own = {"_replace", "_make", "__init__"}.union(*map(own_attributes, sources.values()))
+    assert len(sources) > 30
+    assert own.isdisjoint({"target", "inference", "registry"})
+    assert [f"{name}: {use}" for name, source in sources.items() for use in private_uses(source, own)] == []
+
+
+def test_built_in_rules_import_only_helpers():
+    sources = [*PATTERNS.rglob("*.pat"), *(PATTERNS.parent / "dialects").rglob("*.pat")]
+    modules = {found for path in sources for found in re.findall(r"from (onnxc\S*) import", path.read_text())}
+    assert len(modules) > 30
+    assert [name for name in modules if not name.startswith("onnxc.patterns.helpers.") and name not in PUBLIC] == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import onnxc.ir",
+        "from onnxc import ir",
+        "from onnxc.ir import DType",
+        "from onnxc.extend import OpRef",
+        "from ...ir import DType",
+        "build.target.inference",
+        "emit.build.nodes.append(node)",
+        "emit._shared",
+    ],
+)
+def test_a_private_use_is_seen(source):
+    assert list(private_uses(source))
