@@ -10,10 +10,11 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+import onnxc.patterns.helpers
+
 import onnxc
 import onnxc.cli
 import onnxc.extend
-import onnxc.patterns.helpers
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.library import _builtin_loader, builtin_modules
 from onnxc.pat.modules import prelude

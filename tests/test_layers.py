@@ -3,11 +3,11 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnxc.patterns.helpers
 import pytest
 
 import onnxc
 import onnxc.extend
-import onnxc.patterns.helpers
 from tests.surface import documented_members, members
 
 LAYERS = [
@@ -39,7 +39,8 @@ def private_uses(source, own=frozenset()):
     """
     documented = documented_members()
     shared = {name for owner in documented for name in members(getattr(onnxc.extend, owner))}
-    hidden = shared.difference(*documented.values(), own, dir(list), dir(set), dir(dict), dir(np.ndarray), dir(np))
+    general = map(dir, (int, list, set, dict, np, np.ndarray))
+    hidden = shared.difference(*documented.values(), onnxc.extend.DType.__members__, own, *general)
     for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Import(names=names):

@@ -26,7 +26,7 @@ def test_has_op_takes_any_domain(write, key, opset, has):
 )
 def test_a_files_own_name_wins(write, own):
     write("mine.py", "from onnxc.extend import builds\nwidened = builds(lambda build, x: build.op('Abs', x))")
-    assert applied(write, f"rewrite r {{\n match Relu(x)\n => widened(x)\n}}\n{own}\n") == ["Abs"]
+    assert applied(write, f"{own}\nrewrite r {{\n match Relu(x)\n => widened(x)\n}}") == ["Abs"]
 
 
 def test_a_variable_may_have_a_prelude_name(write):

@@ -10,16 +10,16 @@ from tests.support import assert_computes, model, normal, op_types
 INTEGERS = np.array([[7, -7, 0], [-1, 12, 5]])
 
 
-def built(body, data, opset, *, constant=False, shape="?,?", wanted=None):
+def built(body, data, opset, *, constant=False, wanted=None):
     """A model in which `body(emit, x)` has taken the place of a custom op."""
     wanted = data if wanted is None else wanted
     given, result = (DType.from_numpy(array.dtype).onnx_name for array in (data, wanted))
     result += f"[{','.join('?' * wanted.ndim)}]" if wanted.ndim else ""
     weight = f"<{given}[2,3] c = {{{', '.join(map(str, data.flat))}}}>" if constant else ""
-    text = f"g ({given}[{shape}] x) => ({result} y) {weight} {{ t = my.Op({'c' if constant else 'x'}) y = Identity(t) }}"
-    lower = rule("my.Op")(lambda node, build: emits(body)(build, node.operands[0]))
+    text = f"g ({given}[?,?] x) => ({result} y) {weight} {{ y = my.Op({'c' if constant else 'x'}) }}"
+    lower = rule("my.Op", kind="adapt")(lambda node, build: emits(body)(build, node.operands[0]))
     with onnxc.Context(patterns=[lower]) as context:
-        return context.optimize(model(text, opset, my=1), ["apply-patterns"])
+        return context.optimize(model(text, opset, my=1), ["decompose"], without_ops=["my.Op"])
 
 
 EXPRESSIONS = {
@@ -31,7 +31,10 @@ EXPRESSIONS = {
     "where": (lambda emit, x: emit.where(x > 0, x, 4), np.where(INTEGERS > 0, INTEGERS, 4)),
     "layout": (lambda emit, x: x.transpose([1, 0]).flat().take([5, 0]).trail(1), np.array([[5], [7]])),
     "reshape": (lambda emit, x: x.reshape([x.dim(1), 1, x.dim(0)]), INTEGERS.reshape(3, 1, 2)),
-    "stack": (lambda emit, x: emit.stack([x, x + emit.iota(x.dim(1))], 1), np.stack([INTEGERS, INTEGERS + np.arange(3)], 1)),
+    "stack": (
+        lambda emit, x: emit.stack([x, x + emit.iota(x.dim(1))], 1),
+        np.stack([INTEGERS, INTEGERS + np.arange(3)], 1),
+    ),
     "collect": (lambda emit, x: emit.collect(x.dim(1), lambda i: [x.take(i, 1) * i])[0], (INTEGERS * [0, 1, 2]).T),
     "repeat": (lambda emit, x: emit.repeat(x.dim(1), [x], lambda i, old: [old + i])[0], INTEGERS + 3),
 }
@@ -83,9 +86,9 @@ def test_a_size_found_in_a_loop_is_not_used_outside_it():
     assert_computes(built(body, x, 18), {"x": x}, [(x + 6) * 3])
 
 
-def test_a_declining_helper_leaves_the_model_alone():
+def test_a_helper_that_declines_gives_its_reason():
     def body(emit, x):
-        x + 1
-        raise Declined("not today")
+        raise Declined("the moon is full")
 
-    assert op_types(built(body, INTEGERS, 18)) == ["Op", "Identity"]
+    with pytest.raises(onnxc.OnnxcError, match="the moon is full"):
+        built(body, INTEGERS, 18)

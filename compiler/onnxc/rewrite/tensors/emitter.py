@@ -11,7 +11,6 @@ import numpy as np
 
 from onnxc.ir import DType, Graph, TensorType, Value
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.evaluation import evaluated
 from onnxc.rewrite.helpers import builds
 from onnxc.rewrite.tensors.term import Term
 
@@ -72,11 +71,9 @@ class Emitter:
     def fold(self, key: str, /, *inputs: Any, **params: Any) -> Term:
         """As `op`, but a constant if the inputs are and the result is no larger than `largest_table`."""
         result = self.op(key, *inputs, **params)
-        node = result.value.producer
-        assert node is not None
-        is_small = all(map(self.is_small, (*node.operands, result.value)))
-        if is_small and (plan := evaluated(node, self.build.target)):
-            return self.term(plan.results[0])
+        tensors = [thing.value for thing in (*inputs, result) if isinstance(thing, Term)]
+        if all(map(self.is_small, tensors)) and (data := result.data) is not None:
+            return self.term(data)
         return result
 
     def is_small(self, value: Value) -> bool:
