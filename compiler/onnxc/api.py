@@ -12,12 +12,12 @@ from onnx import ModelProto
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.ir.ops import canonical_domain
-from onnxc.pipeline.check import check_model
 from onnxc.pipeline.keywords import Keywords, StrPath
 from onnxc.pipeline.manager import run_pipeline
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.planning import Passes
 from onnxc.pipeline.report import Report
+from onnxc.pipeline.target_check import check_for_target
 from onnxc.pipeline.workspace import Workspace
 from onnxc.rewrite.rule import Rule
 from onnxc.serde import lift, lower, read_model
@@ -99,10 +99,15 @@ class Context:
         return cast(AnyModel, bridge.lower(lifted))
 
     def compile_file(
-        self, source: StrPath, target: StrPath, passes: Passes = None, **options: Unpack[Keywords]
+        self, source: StrPath, output: StrPath | None = None, passes: Passes = None, **options: Unpack[Keywords]
     ) -> Report:
-        """Compile one file into another, or into itself, without holding the weights in memory."""
-        return self._workspace.compile_file(Path(source), Path(target), passes, Options.of(options))
+        """Compile one file into another, or into itself, without holding the weights in memory.
+
+        Where no `output` is given, the keyword `target` names the output file, and not a toolchain.
+        """
+        if output is None and (output := options.pop("target", None)) is None:
+            raise TypeError("compile_file() needs the file to write")
+        return self._workspace.compile_file(Path(source), Path(output), passes, Options.of(options))
 
     def check(self, model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[Keywords]) -> list[Diagnostic]:
         """Every problem of a model, or of a model's file. A faulty model raises nothing."""
@@ -114,7 +119,7 @@ class Context:
                 lifted = read_model(Path(model), workspace.registry, settings.data_dirs)
             else:
                 lifted = _bridge_for(model).lift(model, workspace.registry)
-            return check_model(workspace.compilation(lifted, settings))
+            return check_for_target(workspace.compilation(lifted, settings))
         except UsageError:
             raise
         except OnnxcError as error:
@@ -134,11 +139,13 @@ def optimize(model: AnyModel, passes: Passes = None, **options: Unpack[_AllKeywo
         return context.optimize(model, passes, **settings)
 
 
-def compile_file(source: StrPath, target: StrPath, passes: Passes = None, **options: Unpack[_AllKeywords]) -> Report:
+def compile_file(
+    source: StrPath, output: StrPath | None = None, passes: Passes = None, **options: Unpack[_AllKeywords]
+) -> Report:
     """Context.compile_file, in a context of its own. The options may include those of Context."""
     context, settings = _split(options)
     with context:
-        return context.compile_file(source, target, passes, **settings)
+        return context.compile_file(source, output, passes, **settings)
 
 
 def check(model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[_AllKeywords]) -> list[Diagnostic]:

@@ -35,6 +35,8 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
     settings = {key.replace("-", "_"): value for key, value in table.items()}
     try:
         settings |= {key: [file.parent / p for p in several(settings[key])] for key in _PATH_KEYS if key in settings}
+        if str(settings.get("target")).endswith(".toml"):
+            settings["target"] = file.parent / settings["target"]
         passes = ",".join(several(settings.pop("passes"))) if "passes" in settings else None
         pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
         parse_pipeline(passes or "")

@@ -26,6 +26,7 @@ PASSES = {
     "freeze-initializers": Entry(
         "interface.freeze_initializers:FreezeInitializers", "take weights out of the graph's inputs"
     ),
+    "set-shapes": Entry("interface.set_shapes:SetShapes", "pin the dims of the model's inputs"),
     "inline-functions": Entry("inline_functions:InlineFunctions", "replace calls to local functions by their bodies"),
     "infer-shapes": Entry("infer_shapes:InferShapes", "record the type and shape of every value"),
     "fold": Entry("simplify.fold:Fold", "replace what can be computed at compile time by its result"),
@@ -37,6 +38,7 @@ PASSES = {
     "decompose": Entry("legalize.decompose:Decompose", "write the named ops in simpler ones"),
     "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision"),
     "fit-kernels": Entry("legalize.fit_kernels:FitKernels", "rewrite the nodes for which onnxruntime has no kernel"),
+    "fit-target": Entry("legalize.fit_target:FitTarget", "rewrite all that a toolchain lacks or computes wrongly"),
 }
 """In the order in which they run when flags bring them in."""
 DEFAULT_PIPELINE = ("repair", "simplify", "adapt-opset")

@@ -12,6 +12,7 @@ from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Model, OnnxcError, Severity
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.report import Report
+from onnxc.pipeline.toolchain import Toolchain
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.greedy import GreedyDriver, Outcome
 from onnxc.rewrite.legalizer import Legalizer
@@ -31,6 +32,7 @@ class Goal:
     opsets: Mapping[str, int] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
     assumptions: frozenset[str] = frozenset()
+    toolchain: Toolchain | None = None
 
 
 class Compilation:
@@ -76,6 +78,11 @@ class Compilation:
         """The opsets that later passes will bring the model to."""
         return {domain: opset for goal in self.ahead for domain, opset in goal.opsets.items()}
 
+    @property
+    def toolchain(self) -> Toolchain | None:
+        """The one that the model is compiled for."""
+        return next((goal.toolchain for goal in reversed([*self.reached, *self.ahead]) if goal.toolchain), None)
+
     def target(self, opsets: Mapping[str, int] | None = None) -> Target:
         """What is legal now, with the goals of later passes as preferences."""
         opsets, final = self.model.opsets if opsets is None else opsets, self.opsets_ahead
@@ -110,7 +117,8 @@ class Compilation:
         return self.builtin_rule_set("adapt", "decompose")
 
     def legalizer(self, target: Target, *, decompose: bool = True) -> Legalizer:
-        mine = RuleSet((rule for rule in self.user_rules if rule.kind is Kind.ADAPT), self.registry)
+        rules = [*self.user_rules, *(rule for goal in self.reached if goal.toolchain for rule in goal.toolchain.rules)]
+        mine = RuleSet((rule for rule in rules if rule.kind is Kind.ADAPT), self.registry)
         return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, decompose=decompose)
 
     def rewrite(self, rules: Iterable[Rule]) -> Outcome:

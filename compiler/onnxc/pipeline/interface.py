@@ -21,6 +21,8 @@ class Pass(ABC):
     """A pass's fields are its options. Each is read as the setting of its name is, and defaults to that setting."""
 
     name: ClassVar[str]
+    replaces: ClassVar[tuple[str, ...]] = ()
+    """The passes of the default pipeline whose work it does."""
 
     def goal(self, compilation: Compilation) -> Goal:
         """What holds from this pass on. It is asked before any pass runs, so that earlier ones can work toward it."""

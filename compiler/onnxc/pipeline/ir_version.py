@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.verifier.ir_features import NEWEST, OLDEST, content_need, opset_need
+from onnxc.analysis.verifier.ir_features import NEWEST, OLDEST, Need, content_need, opset_need
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rewriter import Rewriter
 
+_WITHOUT_LISTED_WEIGHTS = 4
+"""Below this version, every weight must be an input too."""
+
 
 def settle_ir_version(compilation: Compilation) -> None:
-    """Write the version that was asked for. If none was, go up only as far as the content needs."""
+    """Write the version that was asked for. If none was, follow the opsets down, and rise only as far as needed."""
     model, rewriter, wanted = compilation.model, compilation.rewriter, compilation.options.ir_version
     need = content_need(model)
     if wanted is None:
         if model.ir_version < need.version:
             compilation.note("ir-version", f"the IR version becomes {need.version}, for {need.reason}")
         raise_ir_version(rewriter, need.version)
+        _lower(compilation, need)
     else:
         if not OLDEST <= wanted <= NEWEST:
             remedy = f"choose one from {OLDEST} to {NEWEST}"
@@ -35,6 +39,19 @@ def settle_ir_version(compilation: Compilation) -> None:
         raise_ir_version(rewriter, wanted)
         model.ir_version = wanted
     settle_initializers(rewriter)
+
+
+def _lower(compilation: Compilation, need: Need) -> None:
+    """A runtime that stops at an opset also rejects the IR versions that came after it."""
+    model, toolchain, before = compilation.model, compilation.toolchain, compilation.report.opsets_before
+    if any(opset < before.get(domain, 0) for domain, opset in model.opsets.items()):
+        least = max(need.version, opset_need(model, compilation.registry).version, _WITHOUT_LISTED_WEIGHTS)
+        model.ir_version = min(model.ir_version, least)
+    if toolchain and (most := toolchain.description.ir_version):
+        if need.version > most:
+            message = f"{toolchain.description.name} reads IR versions up to {most}, but {need.reason} needs more"
+            raise OnnxcError(Diagnostic("cannot-lower-ir-version", message, remedy=need.way_out))
+        model.ir_version = min(model.ir_version, most)
 
 
 def raise_ir_version(rewriter: Rewriter, version: int) -> None:

@@ -13,6 +13,9 @@ _Inputs: TypeAlias = StrPath | Mapping[str, Any]
 
 
 class Keywords(TypedDict, total=False):
+    target: StrPath | None
+    input_shapes: Mapping[str, Iterable[int | str]] | _Words | None
+    pins: _Sizes | None
     opset: int | None
     domain_opsets: _Sizes | None
     dims: _Sizes | None

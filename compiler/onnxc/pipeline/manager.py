@@ -46,6 +46,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
     steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
     compilation.ahead = [step.goal(compilation) for step in steps]
+    _note_unpinned(compilation, steps)
     verification = _verification(compilation)
     if steps:
         model.is_untouched, depth = False, nesting(model.graph)
@@ -68,6 +69,12 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     report.diagnostics = list(dict.fromkeys(report.diagnostics))
     report.ops_after, report.opsets_after = count_ops(model), dict(model.opsets)
     return report
+
+
+def _note_unpinned(compilation: Compilation, steps: Sequence[Pass]) -> None:
+    if compilation.options.dims and not any("dims" in step.triggers() for step in steps):
+        remedy = "to fix them in the model, use --pin"
+        compilation.note("dims-not-pinned", "--dim only sizes the inputs of test runs here", remedy=remedy)
 
 
 def _verification(compilation: Compilation) -> Verification | None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
-from onnxc.pipeline.readers import count, folders, one_of, positive, several, sizes, switch, words
+from onnxc.pipeline.readers import count, folders, one_of, positive, several, shapes, size_list, sizes, switch, words
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ def _setting(default: Any, reader: Callable[[Any], Any], metavar: str, help: str
 class PassDefaults:
     """Each is the default for the option of its name, in every pass that has one."""
 
+    target: str | None = _setting(None, os.fspath, "NAME|FILE", "the toolchain that must run the result")
+    input_shapes: Mapping[str, Sequence[int | str]] = _setting(
+        {}, shapes, "NAME:1,3,224,224", "pin an input's dims; repeatable", "--input-shape"
+    )
+    pins: Mapping[str, int] = _setting({}, size_list, "NAME=SIZE,...", "pin symbolic dims by name", "--pin")
     opset: int | None = _setting(None, count, "N", "the opset to adapt to (default: the model's own)")
     domain_opsets: Mapping[str, int] = _setting({}, sizes, "DOMAIN=N", "the same for another domain", "--domain-opset")
     dims: Mapping[str, int] = _setting(

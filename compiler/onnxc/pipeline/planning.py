@@ -39,7 +39,7 @@ def plan_pipeline(passes: Passes, options: Options, *, has_user_rules: bool = Fa
         # In reverse, so that a pass which only uses a setting, as convert-fp16 does `dims`, is there to read it.
         for name in reversed(PASSES) if _unread(map(pass_class, names), options) else ():
             if _unread(map(pass_class, names), options).keys() & pass_class(name).triggers():
-                names.add(name)
+                names = names.difference(pass_class(name).replaces) | {name}
         passes = [name for name in PASSES if name in names]
     pipeline = [made for entry in ([passes] if isinstance(passes, str) else passes) for made in _make(entry, options)]
     if unused := list(_unmet_requests(pipeline, options)):

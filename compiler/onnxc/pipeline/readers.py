@@ -38,6 +38,39 @@ def sizes(given: Any) -> dict[str, int]:
     return {name: count(size) for name, size in pairs}
 
 
+def size_list(given: Any) -> dict[str, int]:
+    """The same, with several to a string: "batch=1,seq=128"."""
+    return sizes(given if isinstance(given, Mapping) else words(given))
+
+
+def by_name(given: Any) -> dict[str, str]:
+    """From "NAME:A,B" strings, which a pass's options have split at the commas. A name may hold colons too."""
+    found: dict[str, list[str]] = {}
+    for word in words(given):
+        name, _, item = word.rpartition(":")
+        if name in found:
+            raise ValueError(f"'{name}' is given twice")
+        if not (name or found):
+            raise ValueError("expected a name, a colon and a list")
+        found.setdefault(name or next(reversed(found)), []).append(item)
+    return {name: ",".join(items) for name, items in found.items()}
+
+
+def shapes(given: Any) -> dict[str, tuple[int | str, ...]]:
+    """From a mapping, or from "NAME:1,3,height,width" strings."""
+    lists = given if isinstance(given, Mapping) else {name: words(text) for name, text in by_name(given).items()}
+    return {name: tuple(map(_dim, dims)) for name, dims in lists.items()}
+
+
+def _dim(given: Any) -> int | str:
+    if isinstance(given, str) and given.isidentifier():
+        return given
+    try:
+        return count(given)
+    except ValueError:
+        raise ValueError(f"a dim is a whole number or a name, not {given!r}") from None
+
+
 def folders(given: Any) -> tuple[Path, ...]:
     return tuple(map(Path, several(given)))
 

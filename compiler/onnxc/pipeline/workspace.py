@@ -58,7 +58,7 @@ class Workspace:
         size_before = model.origin.size
         report = run_pipeline(self.compilation(model, options), pipeline, observer)
         report.size_before = size_before
-        report.read_files = [*filter(None, [model.origin.path]), *model.origin.data_files]
+        report.read_files[:0] = [*filter(None, [model.origin.path]), *model.origin.data_files]
         if callable(target):
             target(model)
         else:

@@ -18,12 +18,15 @@ _MOST_UNPACKING = 8
 
 def is_small(node: Node) -> bool:
     """Whether evaluating it would cost neither time nor space."""
+    if all(value.data is not None and value.data.size <= _SMALL for value in node.results):
+        return True
     return all(_size(value) <= _SMALL for value in (*node.operands, *node.results))
 
 
 def evaluated(node: Node, target: Target) -> Plan | None:
     constants = target.inference.constants
-    if node.subgraphs() or not all(map(constants.is_constant, node.operands)):
+    is_inferred = all(value.data is not None for value in node.results)  # as the Shape of a static tensor is
+    if node.subgraphs() or not (is_inferred or all(map(constants.is_constant, node.operands))):
         return None
     results: list[Value | None] = []
     for value in node.outputs:

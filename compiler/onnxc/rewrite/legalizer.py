@@ -119,7 +119,7 @@ class Legalizer:
             for new in plan.nodes:
                 new.inputs = [standing_in.get(value, value) for value in new.inputs]
                 self._legalize_new_regions(new)
-                if self.target.is_legal(new) or self._is_no_worse(new, node):
+                if self.target.is_legal(new) or (not self._decompose and self.target.shares_fault(new, node)):
                     done.nodes.append(new)
                     continue
                 part = self._plan_part(new, node, is_entry)
@@ -136,13 +136,6 @@ class Legalizer:
             raise
         done.results = [standing_in.get(value, value) for value in plan.results]
         return done
-
-    def _is_no_worse(self, new: Node, old: Node) -> bool:
-        """A rewrite may keep a fault that a later pass will remove, as when it merges two illegal Transposes."""
-        if self._decompose or new.op is not old.op or old.graph is None:
-            return False
-        reason = self.target.why_illegal(new)
-        return reason is not None and reason.cause is not Cause.VERSION and reason == self.target.why_illegal(old)
 
     def _legalize_new_regions(self, node: Node) -> None:
         """A region that a rule has built belongs to no model yet, so it can be edited in place."""

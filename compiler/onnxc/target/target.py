@@ -97,6 +97,11 @@ class Target:
             return self.violation(node)
         return Reason(Cause.VERSION, f"opset {self.opsets.get(op.domain)} has {legal or f'no {op.key}'}")
 
+    def shares_fault(self, new: Node, old: Node) -> bool:
+        """A rewrite may keep a fault that a later pass will remove, as when it merges two illegal Transposes."""
+        reason = self.why_illegal(new) if new.op is old.op and old.graph is not None else None
+        return reason is not None and reason.cause is not Cause.VERSION and reason == self.why_illegal(old)
+
     def violation(self, node: Node) -> Reason | None:
         """The first constraint that the node breaks, whatever its version."""
         for constraint in self.constraints:

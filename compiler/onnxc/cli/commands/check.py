@@ -19,25 +19,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_dialects(parser)
     arguments.add_data_dirs(parser)
     parser.add_argument("--provider", metavar="NAME", help="also list the nodes that this onnxruntime provider lacks")
+    parser.add_argument("--target", metavar="NAME|FILE", help="also list all that this toolchain would reject")
+    help_ = "with --target: judge what `opt` mends with these sizes"
+    parser.add_argument("--input-shape", action="append", dest="input_shapes", metavar="NAME:1,3,224,224", help=help_)
+    parser.add_argument("--pin", action="append", dest="pins", metavar="NAME=SIZE,...", help=help_)
+    arguments.add_patterns(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     source = arguments.model_source(args.model)
 
-    from onnxc.pipeline.check import check_model
     from onnxc.pipeline.options import Options
+    from onnxc.pipeline.target_check import check_for_target
     from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
-    workspace = Workspace(args.dialect)
+    options = Options.of({name: getattr(args, name) for name in ("provider", "target", "input_shapes", "pins")})
+    workspace = Workspace(args.dialect, args.patterns)
     try:
         model = read_model(source, workspace.registry, args.data_dir)
-        found = check_model(workspace.compilation(model, Options(provider=args.provider)))
+        found = check_for_target(workspace.compilation(model, options))
     except UsageError:
         raise
     except OnnxcError as error:  # a file that cannot be read is a finding too
         found = error.diagnostics
-    print(_as_json(found) if args.format == "json" else console.printable(_as_text(found)))
+    print(_as_json(found) if args.format == "json" else console.printable(_as_text(found, args.target)))
     return int(any(diagnostic.is_error for diagnostic in found))
 
 
@@ -47,7 +53,7 @@ def _as_json(found: Sequence[Diagnostic]) -> str:
     return json.dumps(entries, indent=2)
 
 
-def _as_text(found: Sequence[Diagnostic]) -> str:
+def _as_text(found: Sequence[Diagnostic], target: str | None) -> str:
     """Every error is shown. Warnings of one kind are cut short."""
     lines, seen = [], Counter[str]()
     for diagnostic in found:
@@ -55,17 +61,18 @@ def _as_text(found: Sequence[Diagnostic]) -> str:
         if diagnostic.is_error or seen[diagnostic.code] <= _MOST_ALIKE:
             lines.append(str(diagnostic))
     lines += [f"warning[{code}]: and {n - _MOST_ALIKE} more" for code, n in seen.items() if n > _MOST_ALIKE]
-    return "\n".join([*lines, _summary(found)])
+    return "\n".join([*lines, _summary(found, target)])
 
 
-def _summary(found: Sequence[Diagnostic]) -> str:
+def _summary(found: Sequence[Diagnostic], target: str | None) -> str:
     counts = Counter(diagnostic.severity for diagnostic in found)
     parts = [f"{counts[kind]} {kind}{'s' * (counts[kind] > 1)}" for kind in Severity if counts[kind]]
     menders = [name for name in map(_mender, found) if name]
     if not menders:
         return ", ".join(parts) or "no problems"
     passes = ",".join(sorted(set(menders), key=lambda name: (name != "repair", name)))
-    return f"{', '.join(parts)}; `onnxc opt --passes={passes}` mends {len(menders)} of {len(found)}"
+    flag = f"--target={target}" if target else f"--passes={passes}"
+    return f"{', '.join(parts)}; `onnxc opt {flag}` mends {len(menders)} of {len(found)}"
 
 
 def _mender(diagnostic: Diagnostic) -> str:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from onnxc.analysis.shapes.formulas import FormulaError, evaluate_size
 from onnxc.analysis.shapes.lattice import dims_of, map_dims
 from onnxc.analysis.shapes.symbols import name_open_dims
 from onnxc.diagnostics import UsageError, did_you_mean
-from onnxc.ir import Diagnostic, Dim, Expr, Type
+from onnxc.ir import Diagnostic, Dim, Expr, OnnxcError, TensorType, Type
 from onnxc.ir.dims import substitute
+from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rewriter import Rewriter
 
 
@@ -47,6 +49,21 @@ def pin_dims(rewriter: Rewriter, sizes: Mapping[str, int]) -> None:
         for value in graph.values():
             if (declared := map_dims(value.declared, pinned)) != value.declared:
                 rewriter.declare(value, declared)
+
+
+def restate_outputs(compilation: Compilation) -> None:
+    """Record the sizes that the inputs' new shapes give the outputs. Toolchains with static shapes read them."""
+    if problems := compilation.infer().problems:
+        remedy = "check the sizes that are given"
+        raise OnnxcError(
+            *(replace(found, message=f"with these shapes, {found.message}", remedy=remedy) for found in problems)
+        )
+    for value in compilation.model.graph.outputs:
+        declared = value.declared
+        if isinstance(declared, TensorType) and value.shape is not None and not value.is_input:
+            old = declared.shape if declared.shape and len(declared.shape) == value.rank else (None,) * len(value.shape)
+            dims = tuple(new if isinstance(new, int) else dim for dim, new in zip(old, value.shape))
+            compilation.rewriter.record_type(value, TensorType(declared.dtype, dims))
 
 
 def _with_numbers(declared: Type | None, pinned: Type | None) -> Type | None:

@@ -11,9 +11,17 @@ _MOST_PATHS = 8
 
 
 def grouped(
-    blockers: Sequence[Blocker], code: str, fault: Callable[[Node], str], remedy: Callable[[list[Blocker]], str]
+    blockers: Sequence[Blocker],
+    code: str,
+    fault: Callable[[Node], str],
+    remedy: Callable[[list[Blocker]], str],
+    *,
+    with_cause: bool = False,
 ) -> Iterator[Diagnostic]:
-    """One diagnostic for each op. It is placed at the first node, and lists the others."""
+    """One diagnostic for each op. It is placed at the first node, and lists the others.
+
+    `with_cause` adds why the node is illegal, where `fault` does not say.
+    """
     groups: dict[OpDef, list[Blocker]] = {}
     for blocker in blockers:
         groups.setdefault(blocker.node.op, []).append(blocker)
@@ -26,5 +34,6 @@ def grouped(
         if len(others) > _MOST_PATHS:
             lines.append(f"and {len(others) - _MOST_PATHS} more")
         count = f" ({len(group)} nodes)" if others else ""
-        message = f"{fault(first.node)}{count}: {first.reason}"
+        cause = f"{first.illegality}; " if with_cause and str(first.illegality) not in first.reason else ""
+        message = f"{fault(first.node)}{count}: {cause}{first.reason}"
         yield Diagnostic(code, message, first.node.path, remedy(group), excerpt="\n".join(lines))

@@ -40,13 +40,15 @@ def own_opsets(compilation: Compilation, asked: Mapping[str, int] | None = None)
     return opsets
 
 
-def adapt_model(compilation: Compilation, opsets: Mapping[str, int], *, allow_lossy: bool) -> Leftovers:
-    """The imports change only if nothing is left over."""
+def adapt_model(
+    compilation: Compilation, opsets: Mapping[str, int], *, allow_lossy: bool, despite_leftovers: bool = False
+) -> Leftovers:
+    """The imports change only if nothing is left over, unless the caller means to work on what is."""
     model, rewriter, before = compilation.model, compilation.rewriter, dict(compilation.model.opsets)
     disputed = _shapes_in_dispute(compilation)
     blockers = legalize_model(compilation, opsets, allow_lossy=allow_lossy)
     left = Leftovers(blockers, _lacking_types(compilation, opsets))
-    if any(left):
+    if any(left) and not (despite_leftovers and not left.types):
         return left
     for _, imports in model.roots():
         imports.update((domain, opsets[domain]) for domain in imports.keys() & opsets.keys())

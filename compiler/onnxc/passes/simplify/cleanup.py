@@ -52,7 +52,9 @@ class Cleanup:
             result = make(build, node)
         except Declined:
             return
-        if result is not None and all(map(self.target.is_legal, build.nodes)):
+        if result is not None and all(
+            self.target.is_legal(new) or self.target.shares_fault(new, node) for new in build.nodes
+        ):
             self.replace(rule, node, Plan(build.nodes, [result]))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from onnxc.analysis.effects import Effects
+from onnxc.ir.ops import split_key
 from onnxc.passes.simplify.branches import inline_branches
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups, until_stable
 from onnxc.passes.simplify.cse import merge_subexpressions
@@ -16,11 +18,14 @@ from onnxc.passes.simplify.sizes import merge_sizes
 from onnxc.passes.simplify.splits import join_slices
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.report import count_ops
 from onnxc.rewrite.greedy import GreedyDriver
 from onnxc.rewrite.legalizer import Legalizer
 
 PHASES = ("simplify/reduce", "simplify/fuse", "simplify/absorb")
 """Fusions see a graph with no clutter, and come before the rules that would take their patterns apart."""
+_UNIVERSAL_OPSET = 9
+"""Every toolchain in use has the ops that simplify takes from this opset."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,22 @@ class Simplify(Pass):
     name = "simplify"
 
     def run(self, compilation: Compilation) -> None:
-        until_stable(compilation, _Simplifier(compilation).round)
+        before = count_ops(compilation.model)
+        simplify(compilation)
+        if compilation.toolchain is None:
+            _note_new_ops(compilation, count_ops(compilation.model).keys() - before.keys())
+
+
+def simplify(compilation: Compilation) -> None:
+    until_stable(compilation, _Simplifier(compilation).round)
+
+
+def _note_new_ops(compilation: Compilation, keys: Iterable[str]) -> None:
+    """A toolchain that ran the input may lack them."""
+    versions = compilation.registry.versions
+    if recent := sorted(key for key in keys if versions(*split_key(key))[0] > _UNIVERSAL_OPSET):
+        remedy = f"if your toolchain lacks one, name it with --target, or give --without-ops={','.join(recent)}"
+        compilation.note("new-ops", f"simplify has brought in {', '.join(recent)}", remedy=remedy)
 
 
 class _Simplifier:

@@ -1,0 +1,102 @@
+"""fit-target: rewrite all that a toolchain lacks or computes wrongly, or list every blocker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from onnxc.diagnostics import UsageError
+from onnxc.ir import Diagnostic, Model, Node, OnnxcError
+from onnxc.ir.ops import canonical_domain
+from onnxc.passes.legalize.blockers import grouped
+from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
+from onnxc.passes.legalize.static_shapes import dims_to_pin
+from onnxc.passes.simplify.simplify import simplify
+from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
+from onnxc.pipeline.interface import Pass, trigger
+from onnxc.pipeline.marks import apply_marks
+from onnxc.pipeline.toolchain import load_toolchain
+from onnxc.rewrite.blockers import Blocker
+from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
+from onnxc.target.description import Description
+
+_USUAL_OPSET = 13
+"""For a model that imports only other domains."""
+_MOST_ROUNDS = 3
+"""Folding what one round emitted can give the constants and shapes that the next needs."""
+
+
+@dataclass(frozen=True)
+class FitTarget(Pass):
+    name = "fit-target"
+    replaces = ("adapt-opset",)
+
+    target: str | None = trigger(None)
+    opset: int | None = None
+    domain_opsets: Mapping[str, int] = field(default_factory=dict)
+    allow_lossy: bool = False
+
+    def goal(self, compilation: Compilation) -> Goal:
+        if self.target is None:
+            remedy = "name one with --target; `onnxc target list` lists them"
+            raise UsageError(Diagnostic("missing-option", "fit-target is given no target", remedy=remedy))
+        toolchain = load_toolchain(self.target, compilation.registry)
+        compilation.report.read_files += toolchain.files
+        opsets = self._opsets(compilation.model, toolchain.description)
+        return Goal(opsets, toolchain.constraints, frozenset(toolchain.description.assumptions), toolchain)
+
+    def run(self, compilation: Compilation) -> None:
+        model, goal = compilation.model, compilation.reached[-1]
+        assert goal.toolchain is not None
+        description = goal.toolchain.description
+        if model.functions:  # few toolchains take them, and a limit may hold for one call and not for the next
+            inline_functions(compilation.rewriter, compilation.target())
+        if description.static_shapes and (unpinned := dims_to_pin(model, description.name)):
+            raise OnnxcError(unpinned)
+        if rules := [rule for rule in goal.toolchain.rules if rule.kind in GREEDY_KINDS]:
+            apply_marks(compilation, compilation.apply(rules).marks)
+        opsets = own_opsets(compilation, goal.opsets)
+        if any(left := self._legalize(compilation, opsets)):
+            raise OnnxcError(*_refusals(model, description, left))
+        drop_unused_imports(model, set(model.opsets))
+
+    def _legalize(self, compilation: Compilation, opsets: Mapping[str, int]) -> Leftovers:
+        changes = compilation.rewriter.changes
+        for _ in range(_MOST_ROUNDS):
+            before = len(changes)
+            left = adapt_model(compilation, opsets, allow_lossy=self.allow_lossy, despite_leftovers=True)
+            if len(changes) == before:
+                return left
+            compilation.refresh()
+            simplify(compilation)
+        return adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)
+
+    def _opsets(self, model: Model, description: Description) -> dict[str, int]:
+        """The nearest to the model's own that the toolchain takes, unless others are asked for."""
+        asked = {canonical_domain(domain): version for domain, version in self.domain_opsets.items()}
+        asked |= {} if self.opset is None else {"": self.opset}
+        for domain, version in asked.items():
+            if (nearest := description.opset_for(domain, version)) != version:
+                message = f"{description.name} does not take {domain or 'ai.onnx'} opset {version}"
+                raise UsageError(Diagnostic("bad-opset", message, remedy=f"the nearest that it takes is {nearest}"))
+        own = {"": _USUAL_OPSET} | {domain: v for _, opsets in reversed(model.roots()) for domain, v in opsets.items()}
+        limited = (domain for domain in own if domain in description.opsets)
+        return {domain: description.opset_for(domain, own[domain]) for domain in limited} | asked
+
+
+def _refusals(model: Model, description: Description, left: Leftovers) -> Iterator[Diagnostic]:
+    def fault(node: Node) -> str:
+        return f"{node.op} cannot be written for {description.name}"
+
+    def remedy(group: list[Blocker]) -> str:
+        operands = [value for blocker in group for value in blocker.node.operands]
+        if any(value.is_input and value.tensor for value in operands) and model.ir_version >= 4:
+            return "a weight is also an input, so it is not constant; add the freeze-initializers pass"
+        is_dynamic = any(not isinstance(dim, int) for value in operands for dim in value.shape or ())
+        pin = "pin the inputs' dims with --input-shape, or " if is_dynamic and dims_to_pin(model, "") else ""
+        return f"{pin}give an adapt rule with --patterns"
+
+    yield from grouped(left.blockers, "target-blocker", fault, remedy, with_cause=True)
+    for value, role, since in left.types:
+        message = f"{role} '{value.name}' is {value.type or value.declared}, a type that needs opset {since}"
+        yield Diagnostic("type-too-new", message, value.graph.path if value.graph else "", "export it in another type")

@@ -1,0 +1,23 @@
+"""Tells the user which dims to pin for a toolchain that needs static shapes."""
+
+from __future__ import annotations
+
+import shlex
+
+from onnxc.ir import Diagnostic, Model, Value
+
+
+def dims_to_pin(model: Model, toolchain: str) -> Diagnostic | None:
+    inputs = (value for value in model.graph.inputs if value.tensor is None)
+    if not (dynamic := [v for v in inputs if v.shape is None or not all(isinstance(dim, int) for dim in v.shape)]):
+        return None
+    listing = ", ".join(f"'{value.name}' is {value.declared or value.type}" for value in dynamic)
+    remedy = f"put a size in place of each name in: {' '.join(map(_flag, dynamic))}"
+    return Diagnostic(
+        "needs-static-shapes", f"{toolchain} needs static shapes, but {listing}", model.graph.path, remedy
+    )
+
+
+def _flag(value: Value) -> str:
+    dims = "SIZES" if value.shape is None else ",".join(map(str, value.shape))
+    return shlex.quote(f"--input-shape={value.name}:{dims}")
