@@ -30,6 +30,7 @@ from onnxc.target import Target
 PAGE = Path(__file__).parent.parent / "docs" / "support.md"
 _DOMAINS = {"": "The default domain", "ai.onnx.ml": "ai.onnx.ml"}
 _RAISED = re.compile(r'raise Declined\(\s*"([^"]+)"')
+_MICROSOFT = "These are decomposed into standard ops, unless a node uses a parameter that its rule does not name."
 _INTRODUCTION = """\
 # Operator support
 
@@ -54,7 +55,7 @@ class _Table:
         self.rules = [
             rule for rule in (*builtin_rules("adapt"), *builtin_rules("decompose")) if rule.kind is Kind.ADAPT
         ]
-        self.rule_set = RuleSet(self.rules, self.registry)
+        self.rule_set = RuleSet([*self.rules, *builtin_rules("forms")], self.registry)
 
     def page(self) -> str:
         parts = [_INTRODUCTION]
@@ -62,7 +63,16 @@ class _Table:
             rows = [self._row(domain, name) for name in self.registry.names(domain)]
             head = ["| Op | Versions | Down to | Decomposed | Refused when |", "|---|---|---|---|---|"]
             parts.append("\n".join([f"## {title}", "", *head, *rows, ""]))
+        head = ["| Op | Refused when |", "|---|---|"]
+        parts.append("\n".join(["## com.microsoft", "", _MICROSOFT, "", *head, *self._microsoft_rows(), ""]))
         return "\n".join(parts)
+
+    def _microsoft_rows(self) -> Iterator[str]:
+        for name in self.registry.names("com.microsoft"):
+            key = op_key("com.microsoft", name)
+            if rules := [rule for rule in self.rules if any(root.key == key for root in rule.roots)]:
+                reasons = (text for rule in rules for text in _reasons(Defined(rule.scope.block, rule.scope.module)))
+                yield f"| {name} | {'; '.join(dict.fromkeys(reasons))} |"
 
     def _row(self, domain: str, name: str) -> str:
         ops = [self.registry.version(domain, name, version) for version in self.registry.versions(domain, name)]

@@ -27,6 +27,7 @@ class PatRule(Rule):
         self.name, self.kind, self.builtin = block.name.id, block.kind, builtin
         self.roots = list(dict.fromkeys(root_ops(scope, block.matches[-1].pattern)))
         self.toward = min(self.own_versions(), default=None)
+        self.keeps_op = any(ref.key == root.key for ref in self._emitted() for root in self.roots)
 
     @property
     def place(self) -> str:  # type: ignore[override]
@@ -34,11 +35,13 @@ class PatRule(Rule):
 
     def own_versions(self) -> set[int]:
         """The versions at which the rule emits its root op, other than those that it matches."""
+        keys = {root.key for root in self.roots}
+        return {ref.version for ref in self._emitted() if ref.version and ref.key in keys and ref not in self.roots}
+
+    def _emitted(self) -> set[OpRef]:
         block = self.scope.block
         terms = [*(let.value for let in block.lets), *(term for arm in block.arms for term in arm.results)]
-        refs = {self.scope.op_ref(t) for term in terms for t in term.walk() if isinstance(t, Call)}
-        keys = {root.key for root in self.roots}
-        return {ref.version for ref in refs if ref and ref.version and ref.key in keys and ref not in self.roots}
+        return {ref for term in terms for t in term.walk() if isinstance(t, Call) and (ref := self.scope.op_ref(t))}
 
     @cached_property
     def _needs(self) -> list[Outline]:

@@ -16,6 +16,7 @@ from onnxc.pipeline.bounds import check_call_depth
 from onnxc.pipeline.catalog import pass_class
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.options import Options
+from onnxc.pipeline.toolchain import onnxruntime_conditions
 from onnxc.runtime.kernels import missing_kernels
 
 _MENDERS = ("fix-conv-group", "fix-fp16", "repair")
@@ -34,8 +35,16 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
         problem._replace(severity=Severity.ERROR) if problem.code in _ONLY_CHECK_REJECTS else problem
         for problem in find_problems(compilation.infer())
     ]
-    kernels = list(missing_kernels(model, compilation.registry, provider)) if provider else []
+    kernels = [*missing_kernels(model, compilation.registry, provider), *_rejected(compilation)] if provider else []
     return sorted([*_with_tried_remedies(compilation, problems), *kernels], key=lambda found: not found.is_error)
+
+
+def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:
+    """The nodes that onnxruntime's kernels reject."""
+    conditions, target = onnxruntime_conditions(compilation.registry), compilation.target()
+    for node in compilation.model.walk():
+        if reason := conditions.why_illegal(node, target):
+            yield Diagnostic("no-kernel", str(reason), node.path, "run the fit-kernels pass")
 
 
 def verify_result(compilation: Compilation) -> list[Diagnostic]:

@@ -114,7 +114,7 @@ class Compilation:
 
     @cached_property
     def _adapt_rules(self) -> RuleSet:
-        return self.builtin_rule_set("adapt", "decompose")
+        return self.builtin_rule_set("adapt", "decompose", "forms")
 
     def legalizer(self, target: Target, *, decompose: bool = True) -> Legalizer:
         rules = [*self.user_rules, *(rule for goal in self.reached if goal.toolchain for rule in goal.toolchain.rules)]

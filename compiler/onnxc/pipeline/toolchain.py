@@ -30,6 +30,13 @@ class Conditions(Constraint):
         return None
 
 
+def onnxruntime_conditions(registry: Registry) -> Conditions:
+    """What onnxruntime rejects although it has a kernel for the op."""
+    from onnxc.pat.library import builtin_rules  # lark takes time to load
+
+    return Conditions("onnxruntime", RuleSet(builtin_rules("targets/onnxruntime.pat"), registry))
+
+
 @dataclass(frozen=True)
 class Toolchain:
     description: Description

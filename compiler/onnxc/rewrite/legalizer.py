@@ -205,8 +205,14 @@ class Legalizer:
         yield from self._rule_routes(node, [rule for rule in rules if rule.toward is not None], is_entry)
         before, after = self._mechanisms(node) if is_entry and self._decompose else ([], [])
         yield from (partial(self._by_rule, node, mechanism) for mechanism in before)
-        yield from self._rule_routes(node, [rule for rule in rules if rule.toward is None], is_entry)
+        yield from self._rule_routes(node, self._decompositions(node, rules), is_entry)
         yield from (partial(self._by_rule, node, mechanism) for mechanism in after)
+
+    def _decompositions(self, node: Node, rules: Sequence[Rule]) -> list[Rule]:
+        """Another form of the same op comes first where the form is at fault."""
+        found = [rule for rule in rules if rule.toward is None]
+        reason = self.target.violation(node)
+        return sorted(found, key=lambda rule: not rule.keeps_op) if reason and reason.cause is Cause.FORM else found
 
     def _mechanisms(self, node: Node) -> tuple[list[Rule], list[Rule]]:
         """Those to try before the op's decompositions, and those to try after."""

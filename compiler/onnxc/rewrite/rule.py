@@ -96,6 +96,8 @@ class Rule(ABC):
     roots: Sequence[OpRef]
     toward: int | None = None
     """The version of the root's own op that an adapt rule leads to. None for a decomposition."""
+    keeps_op: bool = False
+    """Whether it emits the op that it matches, as a rule does that only changes a node's form."""
     builtin: bool = False
 
     def fits(self, outline: Outline) -> bool:

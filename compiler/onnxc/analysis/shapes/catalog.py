@@ -140,14 +140,16 @@ def _sources(op: OpDef, index: int, named: Sequence[str]) -> tuple[_Source, ...]
     output = op.outputs[index]
     if len(output.kinds) == 1 and (only := dtype_of_kind(*output.kinds)):
         return (only,)
-    if named and output.type_var == op.outputs[0].type_var:
-        places = (name if name in op.attrs else op.input_index.get(name, DType.__members__.get(name)) for name in named)
-        return tuple(place for place in places if place is not None)
-    return tuple(
+    places = (name if name in op.attrs else op.input_index.get(name, DType.__members__.get(name)) for name in named)
+    listed = tuple(place for place in places if place is not None)
+    if listed and output.type_var == op.outputs[0].type_var:
+        return listed
+    shared = tuple(
         slice(slot, None if param.arity is Arity.VARIADIC else slot + 1)
         for slot, param in enumerate(op.inputs)
         if param.type_var == output.type_var and not param.mixed
     )
+    return shared + listed if shared else ()
 
 
 def _dtype_in(attribute: Any) -> DType | None:

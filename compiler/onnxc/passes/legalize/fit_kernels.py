@@ -1,4 +1,4 @@
-"""fit-kernels: rewrite the nodes for which onnxruntime has no kernel."""
+"""fit-kernels: rewrite the nodes for which onnxruntime has no kernel, or which its kernel rejects."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.whole_model import legalize_model
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import Pass, trigger
+from onnxc.pipeline.toolchain import onnxruntime_conditions
 from onnxc.rewrite.blockers import Blocker
 from onnxc.runtime.kernels import CPU, HasKernel, Kernels, opset_too_new
 
@@ -23,7 +24,9 @@ class FitKernels(Pass):
 
     def goal(self, compilation: Compilation) -> Goal:
         """What the provider cannot run is left to the CPU, so there it must have a kernel."""
-        return Goal(constraints=(HasKernel(self.provider, CPU),))
+        has_kernel = HasKernel(self.provider, CPU)
+        conditions = [onnxruntime_conditions(compilation.registry)] if has_kernel.providers == [CPU] else []
+        return Goal(constraints=(has_kernel, *conditions))
 
     def run(self, compilation: Compilation) -> None:
         model, registry = compilation.model, compilation.registry
@@ -32,7 +35,9 @@ class FitKernels(Pass):
             raise OnnxcError(too_new)
         legalize = partial(legalize_model, compilation, model.opsets, allow_lossy=self.allow_lossy)
         if kernels.provider != CPU:
-            for finding in grouped(legalize(HasKernel(self.provider)), "runs-on-cpu", kernels.describe, lambda _: ""):
+            left = legalize(HasKernel(self.provider), onnxruntime_conditions(registry))
+            left = [blocker for blocker in left if kernels.lacks(blocker.node)]
+            for finding in grouped(left, "runs-on-cpu", kernels.describe, lambda _: ""):
                 compilation.report.diagnostics.append(replace(finding, severity=Severity.WARNING))
         if blockers := legalize():
             raise OnnxcError(*grouped(blockers, "no-kernel", cpu.describe, partial(_remedy, compilation, cpu)))

@@ -12,7 +12,7 @@ from onnxc.analysis.verifier.verifier import ir_version_needed
 from onnxc.ir import Model, Node, Value
 from onnxc.ir.dims import Shape
 from onnxc.passes.legalize.opset_types import NewerType, newer_types
-from onnxc.passes.legalize.whole_model import legalize_model
+from onnxc.passes.legalize.whole_model import COMPANION_OPSET, legalize_model
 from onnxc.passes.repair.records import restate_types
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.ir_version import raise_ir_version
@@ -20,8 +20,6 @@ from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.edits import Types
 
 _ML = "ai.onnx.ml"
-_COMPANION_OPSET = 13
-"""For the standard ops that rules bring into a model that had none."""
 
 
 class Leftovers(NamedTuple):
@@ -34,7 +32,7 @@ class Leftovers(NamedTuple):
 def own_opsets(compilation: Compilation, asked: Mapping[str, int] | None = None) -> dict[str, int]:
     """The model's opsets but for those that are asked for, and the ai.onnx.ml that goes with them."""
     model, asked = compilation.model, asked or {}
-    opsets = ({} if _uses_default_domain(model) else {"": _COMPANION_OPSET}) | model.opsets | dict(asked)
+    opsets = ({} if _uses_default_domain(model) else {"": COMPANION_OPSET}) | model.opsets | dict(asked)
     if _ML in opsets and _ML not in asked:
         opsets[_ML] = _ml_opset(compilation, opsets, asked.get(""))
     return opsets

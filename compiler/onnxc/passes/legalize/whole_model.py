@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import cache
 
-from onnxc.ir import Function, Graph, Node
+from onnxc.ir import Function, Graph, Model, Node
 from onnxc.ir.types import kind_of
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.blockers import Blocker
-from onnxc.rewrite.inliner import inline_functions
+from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.target import Constraint, Target
+
+COMPANION_OPSET = 13
+"""For the standard ops that rules bring into a model that had none."""
 
 
 def legalize_model(
@@ -22,7 +25,8 @@ def legalize_model(
     The `constraints` add to the target's. Nodes that cannot be made legal are returned,
     and left as they were. The others stay changed.
     """
-    model = compilation.model
+    model, opsets = compilation.model, {"": COMPANION_OPSET, **opsets}
+    domains = {node.op.domain for node in model.walk()}
 
     def legalizer(imports: Mapping[str, int]) -> Legalizer:
         return compilation.legalizer(compilation.target(imports).constrained(*constraints))
@@ -46,7 +50,15 @@ def legalize_model(
     blockers = attempt(model.graph, opsets)
     if blockers and allow_lossy:
         blockers = _narrow(compilation, legalizer(opsets))
+    _update_imports(model, domains, opsets)
     return blockers
+
+
+def _update_imports(model: Model, domains_before: set[str], opsets: Mapping[str, int]) -> None:
+    """Decompositions may remove the last op of a domain, and bring the first standard op into a model."""
+    drop_unused_imports(model, domains_before)
+    if "" not in model.opsets and any(not node.op.domain for node in model.walk()):
+        model.opsets[""] = opsets[""]
 
 
 def _narrow(compilation: Compilation, legalizer: Legalizer) -> list[Blocker]:

@@ -42,7 +42,7 @@ class RuleReport:
 def run_checks(rules: Sequence[PatRule], registry: Registry, vary_every: int = 1) -> Iterator[RuleReport]:
     """Every `vary_every`th case that passes is also run in each variant."""
     adapt = [rule for rule in rules if rule.kind is Kind.ADAPT and not rule.builtin]
-    helpers = RuleSet([*adapt, *builtin_rules("adapt"), *builtin_rules("decompose")], registry)
+    helpers = RuleSet([*adapt, *builtin_rules("adapt"), *builtin_rules("decompose"), *builtin_rules("forms")], registry)
     earlier: list[PatRule] = []
     for members in by_block(rules):
         yield _Tester(members, helpers, earlier, vary_every).run()

@@ -1,0 +1,68 @@
+# adapt/pool.pat has the forms without ceil_mode and without dilations.
+private from onnxc.patterns.helpers.pool_windows import rounds_up, setting, with_leading_axis
+private from onnxc.patterns.helpers.windows import auto_pads, padded_spatially, per_axis
+private from "onnxc/adapt/shape_math.pat" import dims
+
+private family Pool = MaxPool | AveragePool | LpPool
+
+private define lowest(x) {
+  => like(x, -inf if is_float(x) else -128 if is_signed(x) else 0)
+}
+
+# The padding is left out of a mean by dividing by the share of the window that the input fills.
+private define padded_average(x, pads, rest) {
+  let means = AveragePool(padded_spatially(x, pads), pads=none, ceil_mode=none, count_include_pad=0, **rest)
+  let ones = Expand(like(x, 1), Concat([1, 1], Slice(dims(x), [2], [2**31 - 1]), axis=0))
+  when setting(rest, "count_include_pad") => means
+  => Div(means, AveragePool(padded_spatially(ones, pads), pads=none, ceil_mode=none, count_include_pad=0, **rest))
+}
+
+private define padded_pool(op, x, pads, rest) {
+  when op == "MaxPool" => MaxPool(padded_spatially(x, pads, lowest(x)), pads=none, ceil_mode=none, **rest)
+  when op == "LpPool" => LpPool(padded_spatially(x, pads), pads=none, ceil_mode=none, **rest)
+  => padded_average(x, pads, rest)
+}
+
+adapt pool_with_explicit_pads for P in Pool {
+  match *ys = P(x, auto_pad=mode, **rest)
+  require mode != "NOTSET"
+  let pads = auto_pads(x, setting(rest, "kernel_shape"), mode, rest, clamps=P == "MaxPool")
+  when is_const(pads) => P(x, pads=pads, ceil_mode=setting(rest, "ceil_mode") or none if mode == "VALID" else none, **rest)
+  when len(ys) == 1 => padded_pool(P, x, pads, rest)
+  check x: f32[1,2,6,7] | f32[1,2,"h","w"], kernel_shape: [2,3], strides: none | [2,3], ceil_mode: 0 | 1, ys: 1,
+    mode: "SAME_UPPER" | "SAME_LOWER" | "VALID", opset: 22
+}
+
+adapt pool_without_pads for P in Pool {
+  match *ys = P(x, pads=pads, auto_pad="NOTSET", **rest)
+  require any(pads) and not rounds_up(rest) and len(ys) == 1
+  => padded_pool(P, x, pads, rest)
+  check x: f32[1,2,6,7], kernel_shape: [2,3], strides: none | [2,3], dilations: none | [2,1], pads: [1,0,1,2], ys: 1, opset: 22
+}
+
+adapt pool_in_two_dimensions for P in Pool {
+  match *ys = P(x, kernel_shape=kernel, pads=pads?, strides=strides?, dilations=dilations?, **rest)
+  require len(kernel) == 1 and len(ys) == 1
+  => Squeeze(P(Unsqueeze(x, axes=[2]), kernel_shape=[1, *kernel], strides=[1, *(strides or [1])],
+    dilations=[1, *dilations] if dilations else none, pads=with_leading_axis(pads) if pads else none, **rest), axes=[2])
+  check x: f32[2,2,8], kernel: [3], strides: none | [2], dilations: none | [2], pads: none | [1,2], ceil_mode: 0 | 1,
+    ys: 1, opset: 22
+}
+
+# A window is a box, so it can be pooled along its first axis and then along the others. Each step has two axes.
+adapt pool_one_axis_at_a_time for P in Pool {
+  match *ys = P(x, kernel_shape=kernel, auto_pad="NOTSET", **rest)
+  require len(kernel) > 2 and len(ys) == 1
+  let count = len(kernel)
+  let strides = per_axis(rest, "strides", count)
+  let dilations = setting(rest, "dilations")
+  let pads = per_axis(rest, "pads", 2 * count)
+  let first = P(Reshape(x, [0, 0, 0, -1]), kernel_shape=[kernel[0], 1], strides=[strides[0], 1],
+    dilations=[dilations[0], 1] if dilations else none, pads=[pads[0], 0, pads[count], 0], **rest)
+  let planes = Reshape(first, Concat([0, -1], Slice(dims(x), [3], [2**31 - 1]), axis=0))
+  let pooled = P(planes, kernel_shape=kernel[1:], strides=strides[1:], dilations=dilations[1:] if dilations else none,
+    pads=pads[1:count] + pads[count + 1:], **rest)
+  => Reshape(pooled, Concat(Slice(dims(first), [0], [3]), Slice(dims(pooled), [2], [2**31 - 1]), axis=0))
+  check x: f32[2,2,5,4,6], kernel: [3,2,2], strides: none | [2,1,3], dilations: none | [1,2,1],
+    pads: none | [1,0,1,2,1,0], ceil_mode: 0 | 1, ys: 1, opset: 22
+}

@@ -1,0 +1,71 @@
+# Valid nodes that onnxruntime's CPU kernels reject when they are loaded or run, or compute wrongly.
+private from onnxc.patterns.helpers.pool_windows import is_dilated, setting
+
+private family Pool = MaxPool | AveragePool | LpPool
+
+private define pads_the_same(rest) {
+  => setting(rest, "auto_pad") in ["SAME_UPPER", "SAME_LOWER"]
+}
+
+illegal same_padding_with_dilation for C in Conv | ConvInteger | QLinearConv | MaxPool | AveragePool | LpPool {
+  match C(x, **rest)
+  when pads_the_same(rest) and is_dilated(rest) => refuse("SAME padding does not go with dilations")
+}
+
+illegal pool_windows for P in Pool {
+  match P(x, kernel_shape=kernel, pads=pads?, **rest)
+  when len(kernel) > 3 => refuse("a pool has at most three spatial axes")
+  when pads and max(array(pads) - array(kernel * 2)) >= 0 => refuse("a pool's pads must be smaller than its kernel")
+}
+
+illegal max_pool_with_gaps {
+  match MaxPool(x, kernel_shape=kernel, strides=strides, **rest)
+  when pads_the_same(rest) and max(array(strides) - array(kernel)) > 1 =>
+    refuse("SAME padding does not go with a stride that is longer than the kernel")
+}
+
+illegal global_pool_rank for P in GlobalMaxPool | GlobalAveragePool | GlobalLpPool {
+  match P(x, **rest)
+  when rank(x) > 5 => refuse("a pool has at most three spatial axes")
+}
+
+illegal conv_transpose_output_padding {
+  match ConvTranspose(x, output_padding=extra, strides=strides?, **rest)
+  when max(array(extra) - array(strides or 1)) >= 0 => refuse("output_padding must be smaller than the stride")
+}
+
+illegal recurrent_attributes for C in RNN | GRU | LSTM {
+  match C(x, layout=layout, hidden_size=size?, **rest)
+  when layout => refuse("a recurrent op cannot have its batch first")
+  when size == none => refuse("a recurrent op must state its hidden_size")
+}
+
+illegal lrn_attributes {
+  match LRN(x, size=size, alpha=alpha, beta=beta, bias=_)
+  when size % 2 == 0 or alpha <= 0 or beta <= 0 => refuse("LRN needs an odd size, and a positive alpha and beta")
+  when rank(x) != 4 => refuse("LRN needs four axes")
+}
+
+private define keeps(x, y, axes) {
+  => dim(x, axes[0]) == dim(y, axes[0]) and dim(x, axes[1]) == dim(y, axes[1])
+}
+
+illegal resize_attributes {
+  match y = Resize(x, mode=mode, antialias=antialias, exclude_outside=excludes, **rest)
+  when mode == "nearest" and antialias => refuse("a nearest Resize cannot have antialias")
+  when excludes and not (mode == "cubic" or antialias) => refuse("exclude_outside needs a cubic or antialiased Resize")
+  when mode != "nearest" and rank(x) not in ([2, 4] if mode == "cubic" else [2, 3, 4, 5]) =>
+    refuse("a ", mode, " Resize cannot have ", rank(x), " axes")
+  when mode != "nearest" and rank(x) > 3 and not (keeps(x, y, [0, 1]) or rank(x) == 4 and keeps(x, y, [0, 3])) =>
+    refuse("a ", mode, " Resize must leave the batch and the channels as they are")
+}
+
+illegal grid_sample_rank {
+  match GridSample(x, mode=mode, **rest)
+  when rank(x) != 4 and (rank(x) != 5 or mode == "cubic") => refuse("a ", mode, " GridSample cannot have ", rank(x), " axes")
+}
+
+illegal deform_conv_rank {
+  match DeformConv(x, **rest)
+  when rank(x) != 4 => refuse("DeformConv needs four axes")
+}
