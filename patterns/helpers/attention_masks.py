@@ -16,7 +16,7 @@ def lowest(x: Term) -> Term:
 def filter_bias(
     emit: Emitter, q: Term, k: Term, past: Term | None, mask: Term | None, fill: float, is_causal: int
 ) -> Term | None:
-    """`fill` for each key that the mask hides, and the lowest number for those in the future. None if there are none."""
+    """`fill` for each key that the mask hides, and the lowest number for those in the future."""
     if mask is None and not is_causal:
         return None
     offset = emit.term(0) if past is None else past.dim(2)

@@ -6,6 +6,7 @@ define turned(x, cos, sin, positions, interleaved) {
   => RotaryEmbedding(x, cos, sin, positions, interleaved=interleaved, rotary_embedding_dim=2 * dim(cos, 1))
 }
 
+# The results for the padding of a prompt are not specified, and onnxruntime's own kernels differ on them.
 adapt group_query_attention {
   match com.microsoft.GroupQueryAttention(q, k?, v?, past_k?, past_v?, last, total, cos?, sin?, positions?, bias?,
     sink?, num_heads=heads, kv_num_heads=kv_heads, scale=scale?, softcap=cap?, local_window_size=window,
@@ -24,7 +25,7 @@ adapt group_query_attention {
   let sinks = like(q, [0] * heads) if sink == none and smooth == 1 else sink
   let weights = Softmax(scores, axis=3) if sinks == none else softmax_with_sink(scores, sinks)
   => heads_merged(Transpose(MatMul(weights, for_each_query_head(values, queries)), perm=[0,2,1,3])), keys, values
-  check q: f32[2,3,32], k: f32[2,3,16], v: f32[2,3,16], last: i32([2, 1]), total: i32(3), heads: 4, kv_heads: 2,
+  check q: f32[2,3,32], k: f32[2,3,16], v: f32[2,3,16], last: i32([2, 2]), total: i32(3), heads: 4, kv_heads: 2,
     window: -1 | 2, smooth: -1 | 1, cap: none | 2.0, scale: none | 0.2, outputs: 3
   check q: f32[2,1,64], past_k: f32[2,1,4,16], past_v: f32[2,1,4,16], last: input(i32([4, 2])), total: input(i32(5)),
     cos: f32[9,8], sin: f32[9,8], positions: none | input([[3], [1]]), rotary: 1, interleaved: 0 | 1, heads: 2,
