@@ -22,7 +22,7 @@ class Atom(NamedTuple):
     """A factor that polynomial arithmetic cannot take apart, with the least and the most that it can be."""
 
     text: str
-    kind: Literal["symbol", "fresh", "//", "min", "max", "broadcast"]
+    kind: Literal["symbol", "namesake", "fresh", "//", "min", "max", "broadcast"]
     args: tuple[Size, ...] = ()
     low: float = 0
     high: float = math.inf
@@ -53,6 +53,15 @@ class Expr:
         self.symbols: frozenset[str] = frozenset(a.text for a in atoms if not a.args).union(*(e.symbols for e in inner))
         self.is_resolved: bool = all(a.kind != "fresh" for a in atoms) and all(e.is_resolved for e in inner)
         self.weight: int = len(atoms) + sum(e.weight for e in inner)
+
+    @staticmethod
+    def of(atom: Atom) -> Expr:
+        return _of_atom(atom)
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that it consists of, if it is no more than one."""
+        return _as_atom(self)
 
     def __add__(self, other: Size) -> Size:
         return _add(self, other) if isinstance(other, int | Expr) else NotImplemented
@@ -109,6 +118,11 @@ _interned: WeakValueDictionary[Terms, Expr] = WeakValueDictionary()
 
 def symbol(name: str, *, fresh: bool = False) -> Expr:
     return _of_atom(Atom(name, "fresh" if fresh else "symbol"))
+
+
+def namesake(name: str, number: int) -> Expr:
+    """A symbol for a dim that has the name of another, but is not known to equal it."""
+    return _of_atom(Atom(f"{name}'{number}", "namesake"))
 
 
 def minimum(*sizes: Size) -> Size:
@@ -212,7 +226,7 @@ def _span(monomial: Monomial, coefficient: int) -> tuple[float, float]:
 
 def _factor_text(atom: Atom, alone: bool) -> str:
     """Exporters write symbols such as "past + seq", which need brackets too."""
-    loose = not alone if atom.kind == "//" else not atom.args and not re.fullmatch(r"[\w.]+", atom.text)
+    loose = not alone if atom.kind == "//" else not atom.args and not re.fullmatch(r"[\w.']+", atom.text)
     return f"({atom.text})" if loose else atom.text
 
 

@@ -26,7 +26,7 @@ class InferShapes(Pass):
 
     def run(self, compilation: Compilation) -> None:
         pin_dims(compilation.rewriter, self.dims)
-        inference = _with_hints(compilation) or compilation.infer()
+        inference = _with_hints(compilation) or _nominal(compilation)
         graph = compilation.model.graph
         interface = set(graph.outputs)
         # A function's body serves many calls, so only the main graph and its subgraphs record anything.
@@ -35,6 +35,15 @@ class InferShapes(Pass):
                 if (recorded := _recorded(value, is_output=value in interface)) != value.declared:
                     compilation.rewriter.record_type(value, recorded)
         _explain_losses(compilation, inference)
+
+
+def _nominal(compilation: Compilation, hints: Mapping[Value, Type] | None = None) -> Inference:
+    if not hints and (inference := compilation.infer()).equals_nominal:
+        return inference
+    inference = Inference(compilation.model, compilation.registry, hints, nominal=True)
+    inference.run()
+    compilation.rewriter.degrade_types(Types.STALE)  # no later pass may rely on these types
+    return inference
 
 
 def _with_hints(compilation: Compilation) -> Inference | None:
@@ -51,9 +60,7 @@ def _with_hints(compilation: Compilation) -> Inference | None:
     }
     if not hints:
         return None
-    inference = Inference(model, compilation.registry, hints)
-    inference.run()
-    compilation.rewriter.degrade_types(Types.STALE)  # no later pass may rely on these types
+    inference = _nominal(compilation, hints)
     if inference.problems:
         return None
     first = next(iter(hints))

@@ -14,7 +14,9 @@ REGISTRY = Registry()
 
 
 def infer(proto, registry=REGISTRY, **header):
-    inference = Inference(lift(model(proto, **header) if isinstance(proto, str) else proto, registry), registry)
+    inference = Inference(
+        lift(model(proto, **header) if isinstance(proto, str) else proto, registry), registry, nominal=True
+    )
     inference.run()
     return inference
 

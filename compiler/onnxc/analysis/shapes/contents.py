@@ -12,7 +12,15 @@ import numpy as np
 
 from onnxc.analysis.fold.constants import Constants, run_kernel, static_shape
 from onnxc.analysis.fold.evaluators import MOVES, UNDEFINED, Call, aligns_by_axis
-from onnxc.analysis.shapes.elements import ELEMENTWISE, FOLLOWED, FOLLOWED_FLOATS, REDUCTIONS, exact, operation_for
+from onnxc.analysis.shapes.elements import (
+    ELEMENTWISE,
+    FOLLOWED,
+    FOLLOWED_FLOATS,
+    REDUCTIONS,
+    exact,
+    operation_for,
+    reduction_for,
+)
 from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.lattice import Items, Known
 from onnxc.analysis.shapes.symbols import Symbols
@@ -130,7 +138,7 @@ class Contents:
             return data
         axes = axes or list(range(data.ndim))
         rows = np.moveaxis(data, axes, range(-len(axes), 0)).reshape(math.prod(call.shapes[0]), -1)
-        operation = REDUCTIONS[call.node.op.key]
+        operation = reduction_for(call.node)
         return np.array([operation(self.symbols, *row) for row in rows], object).reshape(call.shapes[0])
 
     def _clip(self, call: Call) -> Any:

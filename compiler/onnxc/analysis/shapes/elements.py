@@ -54,19 +54,34 @@ def operation_for(node: Node) -> Operation | None:
         if result is DType.bool:
             return _on_sizes(lambda facts, a: 1 - _equal(facts, a, 0))
         if result in FOLLOWED_FLOATS:
-            return lambda facts, a: _within(a, _EXACT_IN_FLOAT)
+            return _while_exact(lambda facts, a: _within(a, _EXACT_IN_FLOAT), result)
         return lambda facts, a: _within(_truncate(facts, a), 1 << (31 if result is DType.i32 else 63))
     if name == "Where":
         return _where
     if source in FOLLOWED_FLOATS and name in _ON_RATIOS:
-        return _ON_RATIOS[name]
+        return _while_exact(_ON_RATIOS[name], result)
     if name == "Mod" and node.attr("fmod"):
         return _on_sizes(lambda facts, a, b: a - b * _divide(facts, a, b))
-    return _on_sizes(_ON_SIZES[name]) if name in _ON_SIZES else None
+    return _while_exact(_on_sizes(_ON_SIZES[name]), result) if name in _ON_SIZES else None
+
+
+def reduction_for(node: Node) -> Operation:
+    return _while_exact(REDUCTIONS[node.op.key], node.result.dtype)
 
 
 def select(condition: Size, one: Size, other: Size) -> Size:
     return other + condition * (one - other)
+
+
+def _while_exact(operation: Operation, dtype: DType | None) -> Operation:
+    """Gives up on a result that float32 may have rounded. Float64 has room for any size and any factor followed."""
+
+    def apply(facts: Symbols, *args: Any) -> Any:
+        found = operation(facts, *args)
+        top = found.top if isinstance(found, Ratio) else found
+        return found if top is None or facts.fits_float32(top) else None
+
+    return apply if dtype is DType.f32 else operation
 
 
 def _within(element: Any, limit: int) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.fold.evaluators import UNDEFINED
 from onnxc.analysis.order import are_in_order, producers_first
+from onnxc.analysis.shapes import namesakes
 from onnxc.analysis.shapes.calls import Calls
 from onnxc.analysis.shapes.catalog import Recipe, bad_entry, recipe_for
 from onnxc.analysis.shapes.contents import Contents
@@ -48,16 +49,23 @@ class Inference:
 
     Declared types count only for graph inputs, and for element types that nothing else tells. `hints` are taken on
     trust for the results of ops that have no rule, so nothing may be rewritten on the strength of them.
+
+    The same goes for a `nominal` run, which is for recording and showing shapes. It takes the names of dims at their
+    word, and float32 arithmetic on sizes as exact.
     """
 
-    def __init__(self, model: Model, registry: Registry, hints: Mapping[Value, Type] | None = None) -> None:
+    def __init__(
+        self, model: Model, registry: Registry, hints: Mapping[Value, Type] | None = None, *, nominal: bool = False
+    ) -> None:
         self.model = model
         self.hints = hints or {}
         self.registry = registry
+        self.nominal = nominal
+        self._input_types: list[Type | None] = []
         self._reset()
 
     def _reset(self) -> None:
-        self.state = State(self.model, self.registry)
+        self.state = State(self.model, self.registry, nominal=self.nominal)
         self._calls = Calls(self.state)
         self._recipes: dict[OpDef, Recipe] = {}
 
@@ -78,10 +86,28 @@ class Inference:
         """Contradictions that stop the model from running on any input."""
         return list(self.state.problems)
 
+    @property
+    def equals_nominal(self) -> bool:
+        """Whether a nominal run would have found no more."""
+        return not (self.symbols.feared_rounding or namesakes.are_apart(self.model.graph.inputs))
+
     def run(self) -> None:
         """Infer the whole model afresh. A function's body ends with what holds for all of its calls."""
-        forget_item_symbols(self.model.graph.inputs)
-        name_open_dims(self.model.graph.inputs)
+        inputs = self.model.graph.inputs
+        forget_item_symbols(inputs)
+        name_open_dims(inputs)
+        if self.nominal:
+            namesakes.rejoin(inputs)
+        elif self._input_types != [value.type for value in inputs]:
+            namesakes.separate(inputs)
+        while True:
+            with namesakes.collecting_ties(lambda: self.state.is_certain) as ties:
+                self._run_once()
+            if not namesakes.unite(inputs, ties):
+                break
+        self._input_types = [value.type for value in inputs]
+
+    def _run_once(self) -> None:
         self._reset()
         self.state.is_certain = True
         self._drive(self._graph(self.model.graph))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from onnxc.analysis.shapes.elements import select
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.lattice import show
+from onnxc.analysis.shapes.namesakes import namesakes_between
 from onnxc.analysis.shapes.site import Results, Site, Sizes, agreed, broadcast_shapes, from_front, replaced, rule
 from onnxc.ir import Dim, DType, Expr, Shape
 from onnxc.ir.dims import Size, at_most, ceil_div, differ, minimum
@@ -146,13 +148,23 @@ def concatenated(shapes: Sequence[Sizes | None], axis: int) -> Shape:
     if any(len(shape) != len(known[0]) for shape in known):
         raise MismatchError(f"tensors of different ranks cannot be joined: {', '.join(map(show, known[:8]))}")
     axis = from_front(axis, len(known[0]))
-    # onnxruntime ignores the other dims of an empty tensor.
-    dims, *others = [list(shape) for shape in known if 0 not in shape] or [list(known[0])]
-    for shape in others:
-        for index, dim in enumerate(shape):
-            if index != axis and dim != dims[index]:
-                dims[index] = agreed(dims[index], dim, f"the sizes of axis {index}")
+    # onnxruntime ignores the other dims of an empty tensor, and an empty cache is often fed with a batch of 1.
+    filled = [shape for shape in known if 0 not in shape] or known[:1]
+    lengths = [shape[axis] for shape in filled]
+    dims = [0 if at == axis else _common(column, lengths, at) for at, column in enumerate(zip(*filled))]
     return replaced(dims, axis, sum(shape[axis] for shape in known) if len(known) == len(shapes) else None)
+
+
+def _common(sizes: Sizes, lengths: Sequence[Size], axis: int) -> Size:
+    """The size on another axis of the first part that is not empty."""
+    if certain := [size for size, length in zip(sizes, lengths) if at_most(1, length)]:
+        return reduce(partial(agreed, what=f"the sizes of axis {axis}"), certain)
+    if all(size == sizes[-1] or namesakes_between(size, sizes[-1]) for size in sizes):
+        return sizes[-1]
+    found = sizes[0]
+    for size, length in zip(reversed(sizes), reversed(lengths)):
+        found = select(minimum(length, 1), size, found)
+    return found
 
 
 @rule

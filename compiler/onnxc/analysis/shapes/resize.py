@@ -11,6 +11,7 @@ import numpy as np
 from onnxc.analysis.shapes.elements import Ratio
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.site import Results, Site, from_front, rule
+from onnxc.analysis.shapes.symbols import is_modest
 from onnxc.ir import Dim, Expr
 from onnxc.ir.dims import Size
 
@@ -48,9 +49,9 @@ def _scaled(size: Size, scale: Any) -> Dim:
     if isinstance(scale, float):
         # A fraction that float32 rounds up, such as 0.6, gives what the true fraction does in either precision.
         meant = Fraction(scale).limit_denominator(_FINEST_SCALE)
-        is_safe = meant <= scale and np.float32(meant) == scale
+        is_safe = meant <= scale and np.float32(meant) == scale and is_modest(meant.numerator)
         return size * meant.numerator // meant.denominator if is_safe else None
-    if isinstance(scale, Ratio) and scale.is_exact:
+    if isinstance(scale, Ratio) and scale.is_exact and is_modest(scale.top):
         return size * scale.top // scale.bottom
     return size * scale if isinstance(scale, int | Expr) else None
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.lattice import Known, show
+from onnxc.analysis.shapes.namesakes import tie
 from onnxc.analysis.shapes.state import State
 from onnxc.ir import AttrRef, Dim, DType, Graph, Node, Shape, TensorType, Type, Value
 from onnxc.ir.dims import Size, broadcast, simplicity
@@ -129,6 +130,7 @@ def agreed(one: Size, other: Size, what: str) -> Size:
         return one
     if isinstance(one, int) and isinstance(other, int):
         raise MismatchError(f"{what} must be equal, but are {one} and {other}")
+    tie(one, other)
     return min(one, other, key=simplicity)
 
 
@@ -142,5 +144,8 @@ def broadcast_shapes(one: Sizes, other: Sizes) -> Sizes:
             continue
         if present != 1 and isinstance(present, int) and isinstance(size, int):
             raise MismatchError(f"shapes {show(one)} and {show(other)} do not broadcast")
-        result[axis] = size if present == 1 else broadcast(present, size)
+        if tie(present, size):
+            result[axis] = min(present, size, key=simplicity)
+        else:
+            result[axis] = size if present == 1 else broadcast(present, size)
     return tuple(result)

@@ -15,10 +15,10 @@ _LARGEST_SIZE = (1 << 63) - 1
 
 
 class State:
-    def __init__(self, model: Model, registry: Registry) -> None:
+    def __init__(self, model: Model, registry: Registry, *, nominal: bool = False) -> None:
         self.model = model
         self.constants = Constants(model, registry)
-        self.symbols = Symbols(model.graph.inputs)
+        self.symbols = Symbols(model.graph.inputs, nominal=nominal)
         self.contents = Contents(self.constants, self.symbols)
         self.problems: dict[Diagnostic, None] = {}
         self.is_certain = False

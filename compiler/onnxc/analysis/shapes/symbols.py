@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ from onnxc.ir.dims import Size, at_most, maximum, minimum, split_constant, symbo
 from onnxc.ir.model import Names
 
 _LONGEST_STEM = 32
+_EXACT_IN_FLOAT32 = 1 << 24
+_NOMINAL_SIZE = 1 << 20
 
 
 def name_open_dims(inputs: Sequence[Value]) -> None:
@@ -31,6 +34,18 @@ def forget_item_symbols(inputs: Sequence[Value]) -> None:
             value.type = map_dims(value.type, lambda dim: dim if isinstance(dim, int) else None)
 
 
+def is_modest(factor: Size) -> bool:
+    """Whether its numbers keep a size of 2^20 exact in float32. The 441 of `441*n/160` does not."""
+    numbers = [factor] if isinstance(factor, int) else [number for monomial, number in factor.terms if monomial]
+    return sum(map(abs, numbers)) * _NOMINAL_SIZE <= _EXACT_IN_FLOAT32 * _power_of_two_in(factor)
+
+
+def _power_of_two_in(size: Size) -> int:
+    """It goes into a float's exponent, and takes up no digits."""
+    content = size if isinstance(size, int) else math.gcd(*(number for _, number in size.terms))
+    return content & -content
+
+
 def _symbols_of(inputs: Sequence[Value]) -> Names:
     dims = (dim for value in inputs for dim in dims_of(value.type))
     return Names(name for dim in dims if isinstance(dim, Expr) for name in dim.symbols)
@@ -48,7 +63,9 @@ class Symbols:
     the symbols of a body can be forgotten at its end.
     """
 
-    def __init__(self, inputs: Sequence[Value]) -> None:
+    def __init__(self, inputs: Sequence[Value], *, nominal: bool = False) -> None:
+        self.nominal = nominal
+        self.feared_rounding = False
         self.issued: list[str] = []
         self._names = _symbols_of(inputs)
         self._given: dict[tuple[Value, int], Expr] = {}
@@ -64,6 +81,15 @@ class Symbols:
         """A tensor on the main path has this dim, so `n-2`, say, is not negative whenever the model runs."""
         varying, constant = split_constant(size)
         self._least[varying] = max(-constant, self._least.get(varying, -constant))
+
+    def fits_float32(self, size: Size) -> bool:
+        """Whether float32 holds the size exactly."""
+        if isinstance(size, Expr) and self.nominal:
+            return is_modest(size)
+        largest = abs(size) if isinstance(size, int) else max(-size.low, size.high)
+        fits = largest <= _EXACT_IN_FLOAT32 * _power_of_two_in(size)
+        self.feared_rounding |= not fits
+        return fits
 
     def is_nonnegative(self, size: Size) -> bool:
         if isinstance(size, int):

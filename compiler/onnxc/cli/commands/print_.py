@@ -26,6 +26,6 @@ def run(args: argparse.Namespace) -> int:
     registry = Workspace(args.dialect).registry
     model = read_model(source, registry, args.data_dir)
     if not fatal_problems(model):  # a model beyond repair is still worth reading
-        Inference(model, registry).run()
+        Inference(model, registry, nominal=True).run()
     sys.stdout.write(format_model(model))
     return 0

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from onnxc.analysis.shapes.formulas import FormulaError, evaluate_size
 from onnxc.analysis.shapes.lattice import dims_of, map_dims
+from onnxc.analysis.shapes.namesakes import rejoin
 from onnxc.analysis.shapes.symbols import name_open_dims
 from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Dim, Expr, OnnxcError, TensorType, Type
@@ -22,6 +23,7 @@ def pin_dims(rewriter: Rewriter, sizes: Mapping[str, int]) -> None:
         return
     model = rewriter.model
     name_open_dims(model.graph.inputs)
+    rejoin(model.graph.inputs)
     dims = (dim for value in model.graph.inputs for dim in dims_of(value.type) if isinstance(dim, Expr))
     names = sorted({name for dim in dims for name in dim.symbols})
     if unknown := [name for name in sizes if name not in names]:
