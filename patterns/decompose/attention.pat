@@ -1,10 +1,11 @@
+from "masking.pat" import hides_every_key
 from "onnxc/adapt/shape_math.pat" import extent
-from onnxc.patterns.helpers.networks import head_of_each_query, visible_keys
+from onnxc.patterns.helpers.networks import head_of_each_query, is_real_key, visible_keys
 
 # Inputs of rank 3 are [batch, sequence, heads * size]; those of rank 4 are [batch, heads, sequence, size].
 define head_shape(x, count) {
   when is_static(dim(x, 2)) => [0, 0, count, dim(x, 2) // count]
-  => [0, 0, count, -1]
+  => Concat(i64([0, 0, count]), Div(extent(x, 2), [count]), axis=0)
 }
 
 define is_by_head(x, count) {
@@ -18,7 +19,7 @@ define by_head(x, count) {
 
 define heads_merged(x) {
   when is_static(dim(x, 2) * dim(x, 3)) => Reshape(x, [0, 0, dim(x, 2) * dim(x, 3)])
-  => Reshape(x, [0, 0, -1])
+  => Reshape(x, Concat(i64([0, 0]), Mul(extent(x, 2), extent(x, 3)), axis=0))
 }
 
 define with_past(past, x) {
@@ -72,7 +73,13 @@ define as_matrix(mask, q, k, past) {
   => Expand(mask, Concat(query_count(q), key_count(k, past), axis=0))
 }
 
-define attended(q, k, v, past_k, past_v, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode) {
+# Beyond its length a cache may hold anything, and adding -inf to NaN would not hide it.
+define _without_padding(cache, lengths) {
+  when lengths == none => cache
+  => Where(is_real_key(cache, lengths, -2), cache, 0.0)
+}
+
+define _attended(q, k, v, past_k, past_v, lengths, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode) {
   let queries = by_head(q, q_heads)
   let keys = with_past(past_k, by_head(k, kv_heads))
   let values = with_past(past_v, by_head(v, kv_heads))
@@ -81,13 +88,19 @@ define attended(q, k, v, past_k, past_v, bias, may_hide_all, q_heads, kv_heads, 
   let scaled = Mul(queries, usual_scale if scale == none else scale)
   let scores = MatMul(scaled, Transpose(for_each_query_head(keys, queries), perm=[0,1,3,2]))
   let capped = Mul(Tanh(Div(scores, cap)), cap) if cap > 0 else scores
-  let biased = capped if bias == none else Add(capped, bias)
+  let real = capped if lengths == none else Where(is_real_key(capped, lengths, -1), capped, 0.0)
+  let biased = real if bias == none else Add(real, bias)
   let shares = rounded_like(Softmax(biased if precision == none else as_type(biased, dtype(precision)), axis=3), q)
   # A query that sees no key gives zeros, not NaN.
-  let weights = Where(IsInf(ReduceMax(bias, axes=[-1]), detect_positive=0), 0.0, shares) if may_hide_all else shares
-  let y = rounded_like(MatMul(rounded_like(weights, v), for_each_query_head(values, queries)), q)
+  let weights = Where(hides_every_key(bias), 0.0, shares) if may_hide_all else shares
+  let mixed = for_each_query_head(_without_padding(values, lengths), queries)
+  let y = rounded_like(MatMul(rounded_like(weights, v), mixed), q)
   => y if is_by_head(q, q_heads) else heads_merged(Transpose(y, perm=[0,2,1,3])), keys, values,
     scores if mode == 0 else capped if mode == 1 else biased if mode == 2 else weights
+}
+
+define attended(q, k, v, past_k, past_v, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode) {
+  => _attended(q, k, v, past_k, past_v, none, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode)
 }
 
 adapt attention {
@@ -120,15 +133,17 @@ adapt attention_without_spare_head_counts {
 }
 
 adapt attention_without_lengths {
-  match Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, **rest)
+  match *ys = Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, **rest)
+  require lengths == none or len(ys) == 1 else "the other outputs would lose the keys beyond the lengths"
   let full = padded(mask, q, k, past_k)
   let bias = bias_of(full, q, k, past_k, lengths, causal, -1, -1)
   when lengths == none => Attention@23(q, k, v, full, past_k, past_v, is_causal=causal, **rest)
-  => Attention@23(q, k, v, as_matrix(bias, q, k, past_k), past_k, past_v, **rest)
+  => Attention@23(q, _without_padding(k, lengths), _without_padding(v, lengths), as_matrix(bias, q, k, past_k), past_k,
+    past_v, **rest)
   check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5], lengths: none | input([2, 5]),
-    causal: 0 | 1
+    causal: 0 | 1, ys: 1
   check q: input([[[[0.0]]]]), k: input([[[[1.0], [2.0]]]]), v: input([[[[1.0], [3.0]]]]),
-    mask: input([[0.5]]) | input([[true]]), causal: 0, expect: [[[[1]]]]
+    mask: input([[0.5]]) | input([[true]]), causal: 0, ys: 1, expect: [[[[1]]]]
 }
 
 adapt attention_without_windows {
@@ -146,8 +161,8 @@ adapt attention_with_lengths {
   match Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, q_num_heads=q_heads?,
     kv_num_heads=kv_heads?, scale=scale?, softcap=cap, softmax_precision=precision?, qk_matmul_output_mode=mode)
   let bias = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, -1, -1)
-  => attended(q, k, v, past_k, past_v, bias, mask != none or lengths != none, q_heads, kv_heads, scale, cap, precision,
-    mode)
+  => _attended(q, k, v, past_k, past_v, lengths, bias, mask != none or lengths != none, q_heads, kv_heads, scale, cap,
+    precision, mode)
   check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5], lengths: none | input([2, 5]),
     causal: 0 | 1, cap: 0.0, mode: 0
 }
@@ -158,6 +173,6 @@ adapt attention_with_windows {
     left_window_size=left, right_window_size=right)
   let bias = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
   let may_hide_all = mask != none or lengths != none or left >= 0
-  => attended(q, k, v, past_k, past_v, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode)
+  => _attended(q, k, v, past_k, past_v, lengths, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode)
   check q: f32[2,2,5,4], k: f32[2,2,2,4], v: f32[2,2,2,4], causal: 0 | 1, left: -1 | 1, right: -1 | 0, cap: 0.0, mode: 0
 }

@@ -1,4 +1,5 @@
 from "attention.pat" import head_shape, heads_merged, is_by_head
+from "onnxc/adapt/shape_math.pat" import extent
 
 define rotated(x, cos, sin, axis) {
   let first, second = Split@13(x, axis=axis)
@@ -17,7 +18,9 @@ adapt rotary_embedding {
   let sines = angles(sin, positions, axes)
   let is_partial = width > 0 and not (known(width == dim(heads, 3)) and width == dim(heads, 3))
   let front = Slice(heads, [0], [width], [3]) if is_partial else heads
-  let in_pairs = Reshape(rotated(Reshape(front, [0,0,0,-1,2]), cosines, sines, 4), [0,0,0,-1])
+  # A -1 in these shapes would have no solution for an empty batch.
+  let pairs = Reshape(front, Concat(i64([0,0,0]), Div(extent(front, 3), [2]), i64([2]), axis=0))
+  let in_pairs = Reshape(rotated(pairs, cosines, sines, 4), Concat(i64([0,0,0]), extent(front, 3), axis=0))
   let turned = in_pairs if interleaved else rotated(front, cosines, sines, 3)
   let y = Concat(turned, Slice(heads, [width], [2**31 - 1], [3]), axis=3) if is_partial else turned
   => y if is_by_head(x, count) else heads_merged(y)

@@ -45,6 +45,12 @@ def visible_keys(
 
 
 @emits
+def is_real_key(emit: Emitter, x: Term, lengths: Term, axis: int) -> Term:
+    """Whether each position on an axis, counted from the end, lies within the length of its batch item."""
+    return emit.iota(x.dim(axis)).trail(-1 - axis) < lengths.trail(x.rank - 1)
+
+
+@emits
 def per_element(emit: Emitter, values: Term, x: Term, axis: int, block_size: int) -> Term:
     """A quantization parameter, shaped to broadcast against `x`."""
     if block_size > 0:

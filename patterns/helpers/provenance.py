@@ -2,43 +2,19 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from onnxc.extend import Builder, Node, Value, builds
 
+from .masks import lowest_peak
+
 _DEPTH = 8
-_REARRANGING = ("Expand", "Gather", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
 
 
 @builds
 def mask_depth(build: Builder, mask: Value) -> float:
     """A bound on how far below 0 a whole row of an additive mask can be. Integers count as flags, 0 or 1."""
-    array = build.try_data(mask)
-    if array is not None and array.size:
-        rows = np.atleast_1d(array).astype(np.float64).max(axis=-1)
-        return math.inf if np.isnan(rows).any() else max(0.0, -float(rows.min()))
-    return _magnitude(build, mask, _DEPTH)
-
-
-def _magnitude(build: Builder, value: Value, depth: int) -> float:
-    if value.dtype is not None and not value.dtype.is_float:
-        return 1.0
-    if (array := build.try_data(value)) is not None:
-        largest = float(np.abs(array.astype(np.float64)).max(initial=0))
-        return math.inf if math.isnan(largest) else largest
-    if not depth or (node := _producer(value)) is None:
-        return math.inf
-    key, operands = node.op.key, node.operands
-    if key in _REARRANGING or (key == "Cast" and not _is_float(operands[0])):
-        return _magnitude(build, operands[0], depth - 1)
-    if key not in ("Where", "Sub", "Add", "Mul"):
-        return math.inf
-    left, right = (_magnitude(build, operand, depth - 1) for operand in operands[-2:])
-    if key == "Where" or (key == "Sub" and left == right == 1):  # 1 - flag is a flag
-        return max(left, right)
-    return left * right if key == "Mul" and left and right else left + right
+    return max(0.0, -lowest_peak(build, mask))
 
 
 @builds
@@ -73,10 +49,6 @@ def _with_same_rows(build: Builder, node: Node) -> Value | None:
         array = None if steps is None else build.try_data(steps)
         return first if steps is None or (array is not None and (array == 1).all()) else None
     return first if key in ("Cast", "Cos", "Expand", "Reshape", "Sin", "Squeeze", "Unsqueeze") else None
-
-
-def _is_float(value: Value) -> bool:
-    return value.dtype is not None and value.dtype.is_float
 
 
 def _producer(value: Value) -> Node | None:

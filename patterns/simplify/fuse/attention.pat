@@ -1,6 +1,5 @@
-# onnxruntime has Attention at opsets 23 and 24 only. Its kernel does not broadcast the last two dims of a mask, and
-# gives zeros for a row that is masked throughout by -inf or by the lowest float.
-from onnxc.patterns.helpers.provenance import mask_depth
+# onnxruntime has Attention at opsets 23 and 24 only. Its kernel does not broadcast the last two dims of a mask.
+from "onnxc/decompose/masking.pat" import as_attention_mask
 
 family Attend = Attention@23 | Attention@24
 
@@ -14,11 +13,8 @@ pattern divided(x, divisor) {
   require is_one_number(divisor, x) and 0 < item(divisor) < inf
 }
 
-# A mask that the kernel treats as Add and Softmax do. The float next to the lowest hides a key just as well.
 define usable(mask, is_guarded) {
-  let lowest, next = [-3.4028234663852886e38, -3.4028232635611926e38]
-  when mask_depth(mask) < (60000 if dtype(mask) == f16 else -next) => mask
-  when dtype(mask) == f32 and (is_guarded or mask_depth(mask) <= -lowest) => Where(Equal(mask, lowest), next, mask)
+  => as_attention_mask(mask, is_guarded)
 }
 
 define widened(mask, q, kt) {
@@ -30,7 +26,8 @@ define attend(q, kt, v, mask, is_guarded, scale) {
   require dtype(q) in [f32, f16] else "onnxruntime has no Attention for this type"
   require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
   require shape(kt)[:2] == shape(q)[:2] and shape(v)[:2] == shape(q)[:2] else "batches or heads broadcast"
-  require q and v else "the kernel refuses empty tensors"
+  require nonempty(q, v) else "the kernel refuses empty tensors"
+  require not is_guarded or assume("finite-scores") else "the model clears NaN, and Attention would not"
   let k = Transpose(kt, perm=[0,1,3,2])
   let bias = none if mask == none else widened(usable(mask, is_guarded), q, kt)
   when opset() == 23 => Attention@23(q, k, v, bias, scale=scale)

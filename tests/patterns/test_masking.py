@@ -1,0 +1,96 @@
+"""Rows that are masked throughout, on the CPU and under a model of CUDA's masking."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import onnxc
+from tests.passes.simplify.support import ops, weighted
+from tests.support import model, normal, run
+from tools.fuzz.cuda import with_cuda_masking
+
+LOWEST = np.finfo(np.float32).min
+QKV = {"q": normal(1, 1, 3, 4), "k": normal(1, 1, 4, 3), "v": normal(1, 1, 3, 4, seed=1)}
+KEEP = np.array([[1, 0, 1], [0, 0, 0], [0, 0, 0]])
+CAUSAL = np.tril(np.ones((3, 3), bool))
+GUARD = "nan = IsNaN(p) w = Where(nan, zero, p)"
+
+
+def written(mask, guard="w = Identity(p)"):
+    text = f"""g (float[1,1,3,4] q, float[1,1,4,3] k, float[1,1,3,4] v, bool[3,3] keep, bool[3,3] causal,
+        int64[3,3] flags, float[3,3] given) => (float[1,1,3,4] y) <float zero = {{0}}, float one = {{1}}> {{
+        {mask} s = MatMul(q, k) m = Add(s, mask) p = Softmax(m) {guard} y = MatMul(w, v) }}"""
+    return weighted(text, 23, lowest=LOWEST, edge=np.float32(-1e30), low=np.float32(-1e9), bias=(3, 3))
+
+
+def assert_fused_exactly(proto, given=0, flags=KEEP, **options):
+    result = onnxc.optimize(proto, "simplify", **options)
+    feed = QKV | {"keep": KEEP.astype(bool), "causal": CAUSAL, "flags": flags}
+    for rows in np.reshape(given, (-1, 3, 3)) if np.ndim(given) else [np.zeros((3, 3))]:
+        feed["given"] = rows.astype(np.float32)
+        for runnable in (result, with_cuda_masking(result)):
+            np.testing.assert_allclose(run(runnable, feed)[0], run(proto, feed)[0], atol=1e-5)
+    return ops(result).replace("Transpose ", "")
+
+
+@pytest.mark.parametrize(
+    ("mask", "added"),
+    [
+        ("mask = Where(keep, zero, low)", "Where"),
+        ("mask = Where(keep, zero, lowest)", "Where Max"),
+        ("mask = Where(keep, zero, edge)", "Where Max"),
+        ("pad = Where(keep, zero, lowest) mask = Add(pad, bias)", "Where Add Max"),
+        ("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)", "Cast Sub Mul Max"),
+        ("pad = Where(keep, zero, edge) mask = Where(causal, pad, lowest)", "Where Where ReduceMax Greater Mul Where"),
+    ],
+)
+def test_a_masked_row_keeps_its_mean(mask, added):
+    assert assert_fused_exactly(written(mask)) == f"{added} Attention"
+
+
+def test_any_mask_is_fused_exactly_if_nan_is_cleared():
+    rows = list(itertools.product([0, -1e9, -9e29, -1e30, -2e35, LOWEST, -np.inf], repeat=3))
+    assert_fused_exactly(written("mask = Identity(given)", GUARD), given=rows[1:])
+
+
+def test_a_mask_that_may_give_nan_needs_an_assumption():
+    proto = written("pad = Where(keep, zero, lowest) limit = Where(causal, zero, lowest) mask = Add(pad, limit)")
+    assert "Attention" not in ops(onnxc.optimize(proto, "simplify"))
+    assert ops(onnxc.optimize(proto, "simplify", assume="unmasked-rows")).endswith("Add Transpose Attention")
+
+
+def test_other_integers_than_flags_need_no_assumption_with_a_small_fill():
+    proto = written("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, low)")
+    assert_fused_exactly(proto, flags=KEEP * 3 - 1, assume="none")
+    proto = written("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)")
+    assert "Attention" not in ops(onnxc.optimize(proto, "simplify", assume="none"))
+
+
+@pytest.mark.parametrize("opset", [11, 22])
+def test_decomposing_follows_the_kernel(opset):
+    proto = model("""g (float[1,1,4,4] q, float[1,1,2,4] k, float[4,2] m) => (float[1,1,4,4] y) {
+        y = Attention(q, k, k, m) }""", 23)  # fmt: skip
+    mask = np.array([[LOWEST, LOWEST], [LOWEST, -np.inf], [-1e9, -1e9], [0, LOWEST]], np.float32)
+    feed = {"q": normal(1, 1, 4, 4), "k": normal(1, 1, 2, 4), "m": mask}
+    np.testing.assert_allclose(run(onnxc.optimize(proto, opset=opset), feed)[0], run(proto, feed)[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("opset", [13, 23])
+def test_a_cache_may_hold_anything_beyond_its_length(opset):
+    proto = model("""g (float[2,1,4] q, float[2,3,4] k, float[2,3,4] v, int64[2] n) => (float[2,1,4] y) {
+        y = Attention<q_num_heads=2, kv_num_heads=2>(q, k, v, "", "", "", n) }""", 24)  # fmt: skip
+    feed = {"q": normal(2, 1, 4), "k": normal(2, 3, 4), "v": normal(2, 3, 4, seed=1), "n": np.array([2, 1])}
+    (expected,) = run(proto, feed)
+    feed["k"][:, 2:], feed["v"][1, 1:] = np.nan, np.inf
+    np.testing.assert_allclose(run(onnxc.optimize(proto, opset=opset), feed)[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 8), (2, 0, 8), (2, 3, 8)])
+def test_decomposed_rotary_embedding_takes_empty_inputs(shape):
+    proto = model("""g (float[b,s,w] x, float[b,s,2] c) => (float[b,s,w] y) {
+        y = RotaryEmbedding<num_heads=2, interleaved=1>(x, c, c) }""", 23)  # fmt: skip
+    feed = {"x": normal(*shape), "c": normal(*shape[:2], 2)}
+    (got,), (expected,) = run(onnxc.optimize(proto, opset=18), feed), run(proto, feed)
+    assert got.shape == shape
+    np.testing.assert_allclose(got, expected, atol=1e-6)
