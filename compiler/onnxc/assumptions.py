@@ -8,7 +8,7 @@ from onnxc.diagnostics import Diagnostic, Severity, did_you_mean
 
 MEANINGS = {
     "nonempty": "no dynamic dim of an input is 0, unless it is a cache's",
-    "finite-scores": "attention scores hold no NaN or infinity before they are masked",
+    "finite-scores": "attention scores hold no NaN or infinity, other than a mask's -inf",
     "binary-masks": "an integer attention mask holds only 0 and 1",
     "unmasked-rows": "no query has every key masked",
     "right-padded": "a padding mask is ones and then zeros",

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from onnx import ModelProto
 
+from onnxc import assumptions
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Model, OnnxcError, Severity
 from onnxc.pipeline.options import Options
@@ -88,12 +89,13 @@ class Compilation:
         opsets, final = self.model.opsets if opsets is None else opsets, self.opsets_ahead
         is_final = all(opsets.get(domain) == opset for domain, opset in final.items())
         later = (c for goal in self.ahead for c in goal.constraints if is_final or not c.depends_on_versions)
+        of_goals = (name for goal in (*self.reached, *self.ahead) for name in goal.assumptions)
         return Target(
             self.infer(),
             opsets,
             constraints=tuple(constraint for goal in self.reached for constraint in goal.constraints),
             preferences=(*later, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
-            assumptions=frozenset(name for goal in (*self.reached, *self.ahead) for name in goal.assumptions),
+            assumptions=assumptions.allowed(self.options.assume, of_goals),
         )
 
     def builtin_rules(self, *places: str) -> list[Rule]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from onnxc import assumptions
 from onnxc.analysis.verifier.structure import fatal_problems
 from onnxc.diagnostics import raise_errors
 from onnxc.ir import Graph, OnnxcError
@@ -59,6 +60,9 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         check_nesting(model, depth)
     if steps or compilation.options.ir_version is not None:
         settle_ir_version(compilation)
+    if used := compilation.rewriter.assumptions:
+        report.assumptions = dict(sorted(used.items()))
+        report.diagnostics.append(assumptions.summary(used))
     observer.progress("verifying")
     report.diagnostics += verify_result(compilation)
     raise_errors(report.diagnostics, warnings_too=compilation.options.werror)

@@ -9,7 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
-from onnxc.pipeline.readers import count, folders, one_of, positive, several, shapes, size_list, sizes, switch, words
+from onnxc.pipeline.readers import (
+    assumed,
+    count,
+    folders,
+    one_of,
+    positive,
+    several,
+    shapes,
+    size_list,
+    sizes,
+    switch,
+    words,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +96,7 @@ class Options(PassDefaults):
     external_data: bool = _setting(False, switch, "", "write the weights to OUT.data")
     inline_data: bool = _setting(False, switch, "", "write the weights into OUT itself")
     data_dirs: tuple[Path, ...] = _setting((), folders, "DIR", "a folder where external data may lie", "--data-dir")
+    assume: tuple[str, ...] = _setting((), assumed, "A,B|none", "what rewrites may assume, besides the defaults")
     max_rewrites: int | None = _setting(None, count, "N", "stop after N rewrites, to find a bad one")
     werror: bool = _setting(False, switch, "", "treat warnings as errors")
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from onnxc import assumptions
+
 
 def count(given: Any) -> int:
     if isinstance(given, bool) or not (isinstance(given, numbers.Integral) or str(given).isdecimal()) or int(given) < 0:
@@ -28,6 +30,10 @@ def several(given: Any) -> tuple[Any, ...]:
 def words(given: Any) -> tuple[str, ...]:
     """From "a,b", or from a list of such strings."""
     return tuple(word.strip() for text in several(given) for word in text.split(",") if word.strip())
+
+
+def assumed(given: Any) -> tuple[str, ...]:
+    return tuple(assumptions.checked(name, assumptions.NONE) for name in words(given))
 
 
 def sizes(given: Any) -> dict[str, int]:

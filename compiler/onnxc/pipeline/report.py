@@ -42,10 +42,13 @@ class Report:
     """For each value that was measured, its mean magnitude and its largest."""
     read_files: list[Path] = field(default_factory=list, compare=False)
     """The model and its data files. They are not stored, since paths differ between machines."""
+    assumptions: dict[str, list[str]] = field(default_factory=dict)
+    """For each assumption that was used, the paths of the nodes whose replacements rely on it."""
 
     def to_json(self) -> str:
         document: dict[str, Any] = {"format": FORMAT, **{name: getattr(self, name) for name in _PLAIN_FIELDS}}
         document["ranges"] = {name: [_number(bound) for bound in span] for name, span in self.ranges.items()}
+        document["assumptions"] = self.assumptions
         document["diagnostics"] = [asdict(diagnostic) for diagnostic in self.diagnostics]
         document["passes"] = [asdict(entry) for entry in self.passes]
         return json.dumps(document, indent=1, allow_nan=False) + "\n"
@@ -60,6 +63,7 @@ class Report:
                 [_pass_report(**entry) for entry in document["passes"]],
                 [Diagnostic(**entry | {"severity": Severity(entry["severity"])}) for entry in document["diagnostics"]],
                 ranges={name: (float(low), float(high)) for name, (low, high) in document["ranges"].items()},
+                assumptions=document.get("assumptions", {}),
                 **{name: document[name] for name in _PLAIN_FIELDS},
             )
         except (ValueError, KeyError, TypeError) as error:

@@ -11,6 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from onnxc.assumptions import checked
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Diagnostic, DType, OnnxcError
 from onnxc.ir.ops import canonical_domain, op_key, split_key
@@ -55,7 +56,7 @@ class TargetFile:
                     case "rules":
                         said["rules"] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *base.rules]))
                     case "assume":
-                        said["assumptions"] = tuple(dict.fromkeys([*base.assumptions, *strings(value)]))
+                        said["assumptions"] = tuple(dict.fromkeys([*base.assumptions, *map(checked, strings(value))]))
                     case "domains":
                         opsets |= self._domains(typed(value, dict))
                     case "ops":

@@ -55,7 +55,7 @@ class Cleanup:
         if result is not None and all(
             self.target.is_legal(new) or self.target.shares_fault(new, node) for new in build.nodes
         ):
-            self.replace(rule, node, Plan(build.nodes, [result]))
+            self.replace(rule, node, build.plan([result]))
 
 
 def cleanups(compilation: Compilation) -> list[Cleanup]:
