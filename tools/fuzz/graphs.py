@@ -16,5 +16,5 @@ def node_lists(model: onnx.ModelProto) -> Iterator[MutableSequence[onnx.NodeProt
             yield from within(attribute.g.node)
         yield nodes
 
-    for owner in (model.graph, *model.functions):
-        yield from within(owner.node)
+    for nodes in (model.graph.node, *(function.node for function in model.functions)):
+        yield from within(nodes)
