@@ -28,7 +28,6 @@ def span_at_end(body):
         "s = Mul(x, x) r = Reciprocal(s) y = Mul(z, r)",
         "y = Clip(x, zero, huge)",
         "e = Mul(x, big) y = Clip(e, zero, half)",
-        "m = Cast<to=1>(i) y = Mul(x, m)",
     ],
 )
 def test_what_stays_ordinary_or_comes_back(body):
@@ -43,6 +42,7 @@ def test_what_stays_ordinary_or_comes_back(body):
         ("a = Add(x, eps) y = Sqrt(a)", "the constant 'eps'"),
         ("e = Exp(x) y = Transpose(e)", "the exponential growth at %e"),
         ("p = Cast<to=1>(i) y = Mul(p, half)", "whole numbers"),
+        ("m = Cast<to=1>(i) y = Mul(x, m)", "whole numbers"),
         ("t = Transpose(x) y = MatMul(x, t)", "the sum of products at %y"),
     ],
 )

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -105,3 +107,78 @@ def test_agreement_on_nans_alone_is_called_weak(verify):
     text = "g (float[2] x) => (float[2] y) { y = Sqrt(x) }"
     status, said = verify(text, text, x=-np.ones(2))
     assert status == 0 and "warning[verify-weak]" in said
+
+
+def test_a_mask_does_not_hide_a_wrong_sign(verify):
+    text = """g (float[n,4] x) => (float[n,4] y) {{
+        mask = Constant<value_floats = [0.0, 0.0, 0.0, -1e9]>() s = {}(x) y = Add(s, mask) }}"""
+    status, said = verify(text.format("Identity"), text.format("Neg"))
+    assert status == 1 and "'s' is the first value to diverge" in said
+
+
+CHAOS = """g (float[40,8] x) => (float[40,16] y) {{
+    a = Constant<value_float = 3001.7>() b = Constant<value_float = 7.3>() k = Constant<value_float = {k}>()
+    p = Mul(x, {0}) q = Mul(p, {1}) wave = Sin(q) calm = Mul(x, k) y = Concat<axis = 1>(wave, calm) }}"""
+
+
+def test_noise_is_shown_and_excuses_another_order_of_rounding(verify):
+    status, said = verify(CHAOS.format("a", "b", k=1.0), CHAOS.format("b", "a", k=1.0))
+    assert status == 0 and "noise floor" in said and "note[too-noisy]" in said
+
+
+def test_noise_does_not_excuse_the_channels_beside_it(verify):
+    assert verify(CHAOS.format("a", "b", k=1.0), CHAOS.format("b", "a", k=1.02))[0] == 1
+
+
+def test_whole_numbers_are_not_moved_to_find_the_noise(verify):
+    text = "g (float[9] x) => (float[9] y) {{ f = Floor(x) k = Constant<value_float = {}>() y = Add(f, k) }}"
+    assert verify(text.format(0.0), text.format(1.0), x=np.arange(9.0))[0] == 1
+
+
+BRANCH = """g (float[n] x) => (float[n] y) {{
+    top = ReduceMax<keepdims = 0>(x) limit = Constant<value_float = 100.0>() loud = Greater(top, limit)
+    [choice] y = If(loud) <
+        then_branch = t () => (float[n] a) {{ a = {}(x) }}, else_branch = e () => (float[n] b) {{ b = Abs(x) }}> }}"""
+
+
+def test_a_branch_that_never_ran_is_named_and_a_range_reaches_it(verify):
+    status, said = verify(BRANCH.format("Neg"), BRANCH.format("Relu"))
+    assert status == 0 and "never ran, so they are not checked: g/choice/then_branch\n" in said
+    assert verify(BRANCH.format("Neg"), BRANCH.format("Relu"), "--input-range=x:0,500")[0] == 1
+
+
+@pytest.mark.parametrize("text", ["x", "x:1", "x:2,1", "x:0,inf", "x:a,b", "x:0,1,2", "z:0,1"])
+def test_a_bad_range_is_a_usage_error(verify, text):
+    assert verify(BRANCH.format("Neg"), BRANCH.format("Neg"), f"--input-range={text}")[0] == 2
+
+
+def test_a_fallback_to_other_sizes_is_said(verify):
+    text = "g (float[n,2] x) => (float[6] y) { s = Constant<value_ints = [6]>() y = Reshape(x, s) }"
+    status, said = verify(text, text)
+    assert status == 0 and "note[inputs-fell-back]" in said and "x [3, 2]" in said
+
+
+@pytest.mark.parametrize("free", ["n,m", "?,?"])
+def test_the_second_model_may_have_pinned_dims(verify, free):
+    text = "g (float[{}] x) => (float[?,?] y) {{ y = {}(x) }}"
+    status, said = verify(text.format(free, "Neg"), text.format("5,7", "Neg"))
+    assert status == 0 and "fell-back" not in said
+    assert "differs" in verify(text.format(free, "Neg"), text.format("5,7", "Abs"))[1]
+
+
+def test_extra_arrays_are_left_out_with_a_note(verify):
+    status, said = verify(NORM.format(t="float"), NORM.format(t="float"), x=np.ones((1, 4)), label=np.array(3))
+    assert status == 0 and "note[unused-inputs]" in said and "label" in said
+
+
+def test_a_custom_op_runs_as_its_decomposition(tmp_path, capsys):
+    example = Path(__file__).parents[2] / "docs/examples/fusion"
+    source, fused, wrong = str(example / "model.onnxtxt"), str(tmp_path / "fused.onnx"), tmp_path / "wrong.pat"
+    wrong.write_text((example / "npu.pat").read_text().replace("let h = Add(x, b)", "let h = Sub(x, b)"))
+    dialect, rules = f"--dialect={example / 'npu.toml'}", f"--patterns={example / 'npu.pat'}"
+    assert main(["opt", source, "-o", fused, "--passes=apply-patterns", "--verify", dialect, rules]) == 0
+    assert "BiasSwish" in [node.op_type for node in onnx.load(fused).graph.node]
+    assert main(["verify", source, fused, dialect, rules]) == 0
+    assert "error" not in capsys.readouterr().err.replace("largest error", "")
+    assert main(["verify", source, fused, dialect, f"--patterns={wrong}"]) == 1
+    assert "error[mismatch]" in capsys.readouterr().err

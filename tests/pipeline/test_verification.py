@@ -81,3 +81,24 @@ def test_fix_fp16_is_held_to_the_original_in_float32(compiled):
     )
     said = compiled(proto, ["fix-fp16"], inputs={"x": np.array([[900, -900, 5, 300]], np.float16)})
     assert "agrees with the original computed in float32" in said["verified"]
+
+
+def test_a_decomposition_lets_the_original_run(compiled):
+    function = onnx.parser.parse_function('<domain: "my", opset_import: ["" : 18]> Twice (x) => (y) { y = Add(x, x) }')
+    proto = model("g (float[2] x) => (float[2] y) { y = my.Twice(x) }", 18, my=1)
+    assert "agrees with the original" in compiled(proto, [], decompositions={"my.Twice": function})["verified"]
+
+
+def test_inputs_take_the_dims_that_a_pass_pinned(compiled):
+    assert "agrees with the original" in compiled(model(TANH), ["infer-shapes{dim=n=5}"])["verified"]
+
+
+@pytest.mark.parametrize("passes", [["convert-fp16"], ["simplify"]])
+def test_lack_of_memory_is_reported_as_that(compiled, passes):
+    text = """g (float[1] x) => (float y) {
+        size = Shape(x) many = Constant<value_ints = [1000000000000000]>() shape = Mul(size, many)
+        zero = Cast<to = 7>(x) none = Sub(zero, zero) hidden = Add(shape, none)
+        wide = Expand(x, hidden) y = ReduceMax<keepdims = 0>(wide) }"""
+    with pytest.raises(onnxc.OnnxcError) as error:
+        compiled(model(text), passes)
+    assert codes(error) == ["out-of-memory"]

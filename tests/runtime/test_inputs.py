@@ -4,6 +4,7 @@ from onnx import numpy_helper
 
 from onnxc import OnnxcError
 from onnxc.runtime.execute import RunError
+from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import input_sets
 from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
@@ -14,10 +15,10 @@ ADD = "g (float[n,2] x, int32[1] k) => (float[n,2] y, int32[1] j) { y = Add(x, x
 GOOD = {"x": normal(3, 2), "k": np.array([1], np.int32)}
 
 
-def sets(text, given=(), dims=None, **weights):
+def sets(text, given=(), dims=None, ranges=None, **weights):
     proto, registry = model(text), Registry()
     proto.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in weights.items())
-    return input_sets(Runner(lift(proto, registry), registry), given, dims or {})
+    return input_sets(Runner(lift(proto, registry), registry), InputRequest(given, dims or {}, ranges or {})).all
 
 
 def test_indices_stay_within_the_smallest_table_that_they_reach():
@@ -108,7 +109,6 @@ def test_files_and_mappings_are_read(tmp_path):
         ({"k": np.array([2**40])}, "is int64"),
         ({"k": np.array([0.5])}, "is float64"),
         ({"x": [[1.0], [1.0, 2.0]]}, "not an array"),
-        ({"X": normal(3, 2)}, "did you mean 'x'"),
     ],
 )
 def test_inputs_that_do_not_fit_are_refused(change, words):
@@ -123,8 +123,78 @@ def test_every_problem_is_listed():
 
 
 def test_files_that_are_not_inputs_are_refused(tmp_path):
-    np.save(tmp_path / "one.npy", GOOD["x"])
+    (tmp_path / "one.npy").write_text("1 2 3")
     np.savez(tmp_path / "pickled.npz", x=np.array([{}], object))
     for name, words in [("one.npy", "not an .npz"), ("pickled.npz", "pickled objects"), ("absent.npz", "absent.npz")]:
         with pytest.raises(OnnxcError, match=words):
             sets(ADD, [tmp_path / name])
+
+
+ONE = "g (float[n,2] x) => (float[n,2] y) { y = Neg(x) }"
+
+
+def test_arrays_without_names_go_by_their_order(tmp_path):
+    np.save(tmp_path / "one.npy", GOOD["x"])
+    np.savez(tmp_path / "one.npz", GOOD["x"])
+    np.savez(tmp_path / "two.npz", GOOD["x"], GOOD["k"])
+    for feeds in (*sets(ONE, [tmp_path / "one.npy", tmp_path / "one.npz"]), *sets(ADD, [tmp_path / "two.npz"])):
+        assert np.array_equal(feeds["x"], GOOD["x"])
+    with pytest.raises(OnnxcError, match="'k' is not given"):
+        sets(ADD, [tmp_path / "one.npy"])
+
+
+def test_a_folder_holds_samples_in_the_order_of_their_numbers(tmp_path):
+    with pytest.raises(OnnxcError, match="the folder holds no"):
+        sets(ONE, [tmp_path])
+    for number in (10, 2, 1):
+        np.save(tmp_path / f"sample{number}.npy", np.full((1, 2), float(number)))
+    (tmp_path / "notes.txt").write_text("not a sample")
+    assert [feeds["x"][0, 0] for feeds in sets(ONE, [tmp_path])] == [1, 2, 10]
+
+
+def test_a_folder_with_a_file_for_each_input_is_one_sample(tmp_path):
+    for name, array in GOOD.items():
+        np.save(tmp_path / f"{name}.npy", array)
+    (feeds,) = sets(ADD, [tmp_path])
+    assert feeds["k"] == 1 and np.array_equal(feeds["x"], GOOD["x"])
+
+
+def test_onnx_test_data_is_read_by_name_or_by_number(tmp_path):
+    tensors = {"test_data_set_0": [("x", ""), ("k", "")], "test_data_set_1": [("k", "k"), ("x", "x")]}
+    for folder, files in tensors.items():
+        (tmp_path / folder).mkdir()
+        for index, (key, name) in enumerate(files):
+            tensor = numpy_helper.from_array(GOOD[key], name)
+            (tmp_path / folder / f"input_{index}.pb").write_bytes(tensor.SerializeToString())
+    found = sets(ADD, [tmp_path, tmp_path / "test_data_set_1"])
+    assert len(found) == 3 and all(np.array_equal(feeds[key], GOOD[key]) for feeds in found for key in GOOD)
+    (tmp_path / "test_data_set_0" / "input_0.pb").write_bytes(b"\xff\xff")
+    with pytest.raises(OnnxcError, match="input_0"):
+        sets(ADD, [tmp_path])
+
+
+def test_a_misspelt_input_is_named_beside_the_missing_one():
+    with pytest.raises(OnnxcError, match="'x' is not given, and the model has no input 'X'"):
+        sets(ADD, [{"X": GOOD["x"], "k": GOOD["k"]}])
+
+
+def test_a_range_is_covered_to_its_ends():
+    first, second = sets(ADD, ranges={"x": (-2, 9000), "k": (4.5, 1e12)})
+    assert (first["x"].min(), first["x"].max()) == (-2, 9000)
+    assert (first["k"], second["k"]) == (2**31 - 1, 5)
+
+
+def test_a_range_adds_a_set_to_the_given_ones():
+    given, stretched = sets(ADD, [GOOD], ranges={"x": (0, 500)})
+    assert np.array_equal(given["x"], GOOD["x"]) and stretched["x"].max() == 500 and stretched["k"] == 1
+
+
+@pytest.mark.parametrize(("ranges", "words"), [({"xx": (0, 1)}, "did you mean 'x'"), ({"k": (0.2, 0.8)}, "no number")])
+def test_a_range_that_cannot_hold_is_refused(ranges, words):
+    with pytest.raises(OnnxcError, match=words):
+        sets(ADD, ranges=ranges)
+
+
+def test_samples_take_the_whole_range_of_their_type():
+    feeds, _ = sets("g (int16[n] x) => (float[n] y) { y = Cast<to = 1>(x) }")
+    assert (feeds["x"].min(), feeds["x"].max()) == (-32768, 32767)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from onnxc.runtime.ranges import measure_ranges
+from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
 from onnxc.serde import lift, lower
 from tests.support import model
@@ -11,7 +12,7 @@ def measured(proto, *sets):
     registry = Registry()
     lifted = lift(proto, registry)
     before = lower(lifted)
-    ranges = measure_ranges(lifted, registry, sets)
+    ranges = measure_ranges(lifted, Runner(lifted, registry), sets)
     assert lower(lifted) == before
     assert set(ranges) <= {value for graph in lifted.graphs() for value in graph.values()}
     return {value.name: found for value, found in ranges.items()}

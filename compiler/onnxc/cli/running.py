@@ -12,37 +12,47 @@ from onnxc.diagnostics import OnnxcError
 from onnxc.pipeline.options import Options
 
 if TYPE_CHECKING:
+    from onnxc.runtime.inputs.request import InputRequest
     from onnxc.runtime.runner import Runner
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    help_ = "one array for each input; repeatable (default: seeded inputs that suit the model)"
-    parser.add_argument("--inputs", action="append", metavar="DATA.npz", help=help_)
+    help_ = "an .npz or .npy file, or a folder of samples; repeatable (default: seeded inputs that suit the model)"
+    parser.add_argument("--inputs", action="append", metavar="DATA", help=help_)
     help_ = "the size of a symbolic dim in seeded inputs; repeatable"
     parser.add_argument("--dim", action="append", dest="dims", metavar="NAME=SIZE", help=help_)
+    help_ = "what an input holds, in seeded inputs; repeatable"
+    parser.add_argument("--input-range", action="append", dest="input_ranges", metavar="NAME:LOW,HIGH", help=help_)
     help_ = "a further folder that external data may be read from; repeatable"
     parser.add_argument("--data-dir", action="append", dest="data_dirs", metavar="DIR", help=help_)
 
 
 def options(args: argparse.Namespace, **more: Any) -> Options:
-    return Options.of({"inputs": args.inputs, "dims": args.dims, "data_dirs": args.data_dirs, **more})
+    return Options.of({name: getattr(args, name) for name in ("inputs", "dims", "input_ranges", "data_dirs")} | more)
 
 
-def runners(names: Sequence[str], settings: Options, dialects: Sequence[Path] = ()) -> list[Runner]:
+def input_request(settings: Options) -> InputRequest:
+    from onnxc.runtime.inputs.request import InputRequest
+
+    return InputRequest(settings.inputs, settings.dims, settings.input_ranges)
+
+
+def runners(
+    names: Sequence[str], settings: Options, dialects: Sequence[Path] = (), patterns: Sequence[Path] = ()
+) -> list[Runner]:
     from onnxc.analysis.verifier.structure import fatal_problems
     from onnxc.pipeline.bounds import check_call_depth
-    from onnxc.runtime.runner import Runner
-    from onnxc.schema.registry import Registry, load_dialects
+    from onnxc.pipeline.runners import runner_of
+    from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
-    registry = Registry(load_dialects(dialects))
-    found = []
+    workspace, found = Workspace(dialects, patterns), []
     for name in names:
-        model = read_model(arguments.model_source(name), registry, settings.data_dirs)
+        model = read_model(arguments.model_source(name), workspace.registry, settings.data_dirs)
         if fatal := fatal_problems(model):
             raise OnnxcError(*fatal)
         check_call_depth(model)
-        found.append(Runner(model, registry))
+        found.append(runner_of(workspace.compilation(model, settings)))
     return found
 
 

@@ -13,6 +13,7 @@ from onnxc.pipeline.readers import (
     assumed,
     count,
     folders,
+    intervals,
     one_of,
     positive,
     several,
@@ -77,7 +78,10 @@ class PassDefaults:
     dims: Mapping[str, int] = _setting(
         {}, sizes, "NAME=SIZE", "infer-shapes: pin a symbolic dim; otherwise its size in test runs", "--dim"
     )
-    inputs: tuple[Any, ...] = _setting((), several, "DATA.npz", "inputs to verify or calibrate with; repeatable")
+    inputs: tuple[Any, ...] = _setting((), several, "DATA", "a file or folder of inputs to verify or calibrate with")
+    input_ranges: Mapping[str, tuple[float, float]] = _setting(
+        {}, intervals, "NAME:LOW,HIGH", "what an input holds, for float16 and for generated inputs", "--input-range"
+    )
     tolerance: float | None = _setting(None, positive, "E", "the relative error that --verify and convert-fp16 allow")
     without_ops: tuple[str, ...] = _setting((), words, "A,B", "decompose: the ops to remove")
     provider: str | None = _setting(None, str, "NAME", "fit-kernels: the onnxruntime provider (default: cpu)")
@@ -130,5 +134,5 @@ def _described(entry: Field[Any]) -> Setting:
 
 
 SETTINGS = {entry.name: _described(entry) for entry in fields(Options)}
-VERIFY_SETTINGS = ("inputs", "dims", "tolerance")
+VERIFY_SETTINGS = ("inputs", "input_ranges", "dims", "tolerance")
 """The passes' settings that --verify reads too."""

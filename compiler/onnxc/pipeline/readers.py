@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import os
 from collections.abc import Callable, Mapping
@@ -75,6 +76,15 @@ def _dim(given: Any) -> int | str:
         return count(given)
     except ValueError:
         raise ValueError(f"a dim is a whole number or a name, not {given!r}") from None
+
+
+def intervals(given: Any) -> dict[str, tuple[float, float]]:
+    """From a mapping of names to pairs, or from "NAME:LOW,HIGH" strings."""
+    pairs = given if isinstance(given, Mapping) else {name: words(text) for name, text in by_name(given).items()}
+    found = {name: tuple(map(float, ends)) for name, ends in pairs.items()}
+    if not all(len(ends) == 2 and -math.inf < ends[0] <= ends[1] < math.inf for ends in found.values()):
+        raise ValueError("expected two finite numbers, the lower one first")
+    return {name: (low, high) for name, (low, high) in found.items()}
 
 
 def folders(given: Any) -> tuple[Path, ...]:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from onnxc.ir import OnnxcError
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.report import PassReport
+from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.rule import Kind
-from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
-from onnxc.runtime.inputs.seeded import check_dims, seeded_inputs
-from onnxc.runtime.inputs.sets import cannot_run, describe_inputs, input_sets
+from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.inputs.request import InputRequest
+from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets
 from onnxc.runtime.kernels import missing_kernels
+from onnxc.runtime.metrics import worst_of
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Comparison, Trial
 
@@ -46,9 +48,10 @@ class Verification:
         """Why the original cannot run."""
         self._add_stage()
         # A mistake in the options should show before the passes have taken their time.
-        original, given = self._stages[0].runner, self._options.inputs
-        check_dims(original, self._options.dims)
-        self._sets: Sequence[Feeds] = given and input_sets(original, given, self._options.dims)
+        original, options = self._stages[0].runner, self._options
+        self._request = InputRequest(options.inputs, options.dims, options.input_ranges)
+        self._request.check(original)
+        self._sets = input_sets(original, self._request) if options.inputs else InputSets()
 
     def after_pass(self, done: PassReport) -> None:
         if done.changes:
@@ -67,6 +70,7 @@ class Verification:
         runnable = self._runnable()
         first, baseline = next(runnable, (self._stages[-1], None))
         result = self._run_result()
+        self._compilation.report.diagnostics += self._sets.notes
         if baseline is None:
             self._note_unverified(result)
             return
@@ -80,7 +84,7 @@ class Verification:
             self._note_agreement(first, comparison)
 
     def _add_stage(self) -> None:
-        runner = Runner(self._compilation.model, self._compilation.registry)
+        runner = runner_of(self._compilation)
         self._stages.append(_Stage(runner, self._passes, self._repairs))
         self._passes, self._repairs = [], []
 
@@ -94,8 +98,9 @@ class Verification:
         )
 
     def _run(self, runner: Runner) -> Trial:
-        self._sets = self._sets or seeded_inputs(runner, self._options.dims)
-        return Trial.of(runner, self._sets)
+        if not self._sets.all:
+            self._sets = input_sets(runner, self._request.suiting(runner, self._stages[-1].runner))
+        return Trial.of(runner, self._sets.all)
 
     def _runnable(self) -> Iterator[tuple[_Stage, Trial]]:
         """The stages before the result. One that cannot run counts as part of the next."""
@@ -103,7 +108,7 @@ class Verification:
             try:
                 trial = self._run(stage.runner)
                 if stage is self._stages[0]:
-                    self._why_not = _load_error(stage.runner)
+                    self._why_not = stage.runner.load_error()
             except RunError as error:
                 if stage is self._stages[0]:
                     self._why_not = str(error)
@@ -128,7 +133,7 @@ class Verification:
         comparison = against(baseline)
         was_fixed = any("fix-fp16" in stage.passes for stage in self._stages)
         if comparison.failed and was_fixed and baseline.runner.narrow_types:
-            return against(Trial.of(baseline.runner.in_float32(), self._sets))
+            return against(Trial.of(baseline.runner.in_float32(), self._sets.all))
         return comparison
 
     def _accept_repair(self, stage: _Stage, comparison: Comparison) -> None:
@@ -150,28 +155,21 @@ class Verification:
         against = "the original" if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
         if not comparison.reference.runner.rounds:
             against += " computed in float32"
+        worst = worst_of(comparison.errors.values())
         message = (
-            f"the result agrees with {against} on {describe_inputs(self._sets, self._options.inputs)}: "
-            f"the largest error is {comparison.worst:.2g}, and {comparison.tolerance:g} is allowed"
+            f"the result agrees with {against} on {self._sets}: "
+            f"the largest error is {worst.relative:.2g}, and {comparison.tolerance:g} is allowed"
         )
+        if worst.noise:
+            message += f" above a noise floor of {worst.noise:.2g}"
         if self._why_not:
             message += f". As written, the original cannot run: {self._why_not}"
         self._compilation.note("verified", message)
-        self._compilation.report.diagnostics += comparison.doubts()
+        self._compilation.report.diagnostics += [*comparison.doubts(), *comparison.coverage()]
 
     def _note_unverified(self, result: Trial) -> None:
-        inputs = describe_inputs(self._sets, self._options.inputs)
-        message = f"the result runs on {inputs}, but was compared with nothing: the original cannot run"
+        message = f"the result runs on {self._sets}, but was compared with nothing: the original cannot run"
         self._compilation.note("verified-runs", f"{message}: {self._why_not}")
         for name in result.not_finite():
             message = f"output '{name}' of the result holds a NaN or an infinity"
             self._compilation.warn("verify-weak", message, remedy="check the model on real data")
-
-
-def _load_error(runner: Runner) -> str:
-    """A float16 model with type faults does not load as written, but its emulation still shows what it means."""
-    try:
-        runner.check_as_written()
-    except RunError as error:
-        return str(error)
-    return ""

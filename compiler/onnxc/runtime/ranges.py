@@ -16,7 +16,6 @@ from onnxc.ir import Attribute, AttrKind, DType, Graph, Model, Node, TensorType,
 from onnxc.runtime.execute import Feeds
 from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.runner import Runner
-from onnxc.schema import Registry
 
 MEASURED_FLOATS = (DType.f16, DType.bf16, DType.f32, DType.f64)
 
@@ -57,15 +56,15 @@ class Range:
         )
 
 
-def measure_ranges(model: Model, registry: Registry, sets: Sequence[Feeds]) -> dict[Value, Range]:
+def measure_ranges(model: Model, runner: Runner, sets: Sequence[Feeds]) -> dict[Value, Range]:
     """The finite range of each float input and result, over all sets, calls and iterations.
 
     Infinities and NaNs count as zeros, and set a flag. A value that is empty or never computed is left out.
+    The model must be as it was when the runner was made.
     """
-    runner = Runner(model, registry)
 
     def measure(is_wanted: Callable[[Value], bool], *, finite: bool) -> dict[Value, Range]:
-        copy = runner.snapshot.lift(registry)
+        copy = runner.snapshot.lift(runner.registry)
         originals = _Originals(model, copy)
         scratch = runner.instrument(copy)
         chosen = {v: original for v in measurable(scratch.model) if (original := originals[v]) and is_wanted(original)}

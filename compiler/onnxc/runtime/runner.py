@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from onnxc.ir import Attribute, DType, Model, Value
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.execute import Feeds, UnsupportedError
+from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
 from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.rounding import NARROW, convert, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
@@ -17,9 +17,12 @@ from onnxc.schema import Registry
 
 
 class Runner:
-    """Runs the model as it was when the runner was made. The model may be edited afterwards."""
+    """Runs the model as it was when the runner was made. The model may be edited afterwards.
 
-    def __init__(self, model: Model, registry: Registry) -> None:
+    No runtime knows a custom op. For a model that has one, `expand` edits a copy so that it has none.
+    """
+
+    def __init__(self, model: Model, registry: Registry, expand: Callable[[Model], None] | None = None) -> None:
         self.registry = registry
         self.snapshot = Snapshot(model)
         self.inputs = {value.name: value.declared or value.type for value in model.graph.inputs}
@@ -29,6 +32,8 @@ class Runner:
         self.emulates = self.rounds = True
         self.optimizes = False
         self.is_random = any("random" in node.op.traits for node in model.walk())
+        self.has_subgraphs = any(node.subgraphs() for node in model.walk())
+        self._expand = expand
         self._loaded: Loaded | None = None
 
     def in_float32(self) -> Runner:
@@ -77,13 +82,21 @@ class Runner:
 
     def check_as_written(self) -> None:
         """Emulation would let a float32 pass among float16 operands, so load the model without it too."""
-        if self._is_altered:
+        if self.narrow_types:
             with suppress(UnsupportedError):  # the CPU provider lacks many narrow kernels
-                self.snapshot.session()
+                (Snapshot(self._copy()) if self._expand else self.snapshot).session()
+
+    def load_error(self) -> str:
+        """A float16 model with type faults does not load as written, but its emulation still shows what it means."""
+        try:
+            self.check_as_written()
+        except RunError as error:
+            return str(error)
+        return ""
 
     def instrument(self, copy: Model | None = None) -> Instrumented:
         """Random ops get one seed, so that two models draw the same numbers."""
-        scratch = Instrumented(copy or self.snapshot.lift(self.registry), self.registry)
+        scratch = Instrumented(self._copy(copy), self.registry)
         for node in scratch.model.walk():
             if "random" in node.op.traits and (seed := node.op.attrs.get("seed")):
                 node.attrs.setdefault("seed", Attribute(seed.kind, 1))
@@ -100,7 +113,13 @@ class Runner:
 
     @property
     def _is_altered(self) -> bool:
-        return bool(self.narrow_types) or self.is_random
+        return bool(self.narrow_types or self.is_random or self._expand)
+
+    def _copy(self, lifted: Model | None = None) -> Model:
+        model = lifted or self.snapshot.lift(self.registry)
+        if self._expand:
+            self._expand(model)
+        return model
 
     def _emulation(self) -> Instrumented:
         scratch = self.instrument()

@@ -18,13 +18,13 @@ def widened(rounded, as_written, tolerance):
     units = HeavyUnits(Unit([], [], [], "") for _ in rounded)
     errors = {False: dict(zip(units, rounded)), True: dict(zip(units, as_written))}
 
-    def error_with(_, narrow, *, as_written=False):
+    def error_with(_, narrow, tolerance, *, as_written=False):
         return abs(math.fsum(errors[as_written][unit] for unit in narrow))
 
     compilation = SimpleNamespace(model=Model(Graph(), {}, 8), progress=lambda _: None)
     trials = SimpleNamespace(compilation=compilation, source="", error_with=error_with)
-    calibration = Calibration(trials, units, lambda wide: set(units) - set(wide))
-    narrow = calibration.meet(tolerance)
+    calibration = Calibration(trials, units, lambda wide: set(units) - set(wide), tolerance)
+    narrow = calibration.meet()
     assert calibration.error <= tolerance
     return [index for index, unit in enumerate(units) if unit not in narrow]
 
@@ -36,3 +36,7 @@ def test_only_the_unit_that_does_the_harm_is_widened():
 
 def test_errors_that_cancel_by_luck_do_not_pass():
     assert widened([0.001, 0.3, -0.28, 0.001], [0.001, 0.3, 0.28, 0.001], 0.05) == [1, 2]
+
+
+def test_a_nan_that_only_onnxruntime_gives_is_traced_to_its_unit():
+    assert widened([0.001] * 8, [0.001] * 5 + [math.inf] + [0.001] * 2, 0.05) == [5]

@@ -289,22 +289,29 @@ def test_the_tolerance_is_met_by_widening_the_layer_that_cancels():
 
 def test_refusals():
     assert refusal(two_layers(), "convert-fp16", fp16_io=True, tolerance=1e-6) == ["tolerance-not-met"]
-    assert refusal(two_layers(), "convert-fp16", inputs={"z": X["x"]}) == ["bad-inputs"] * 2
+    assert refusal(two_layers(), "convert-fp16", inputs={"z": X["x"]}) == ["bad-inputs"]
     custom = model(f"{HEAD} {{ y = my.Op(x) }}", my=1)
     assert refusal(custom, "convert-fp16", inputs=X) == ["cannot-calibrate"]
     mistyped = with_weights(f"{HEAD} {{ y = MatMul(x, w) }}", w=half(W))
     assert refusal(mistyped, "convert-fp16") == ["type-mismatch"]
 
 
-def detector():
-    """Its logits are near -12 on noise, so a rounding of 0.004 in them is 0.4% of each probability."""
+def detector(logit):
+    """A rounding of 0.004 in its logits is 0.4% of each probability."""
     text = f"{HEAD} {{ h = MatMul(x, w) g = Gemm(h, v, b) y = Sigmoid(g) }}"
-    return with_weights(text, w=W, v=weight(4, 4, 2), b=np.full(4, -12.0))
+    return with_weights(text, w=W, v=weight(4, 4, 2), b=np.full(4, logit))
 
 
 @pytest.mark.parametrize("inputs", [[], [X]])
-def test_small_probabilities_count_in_full_unless_they_are_noise(inputs):
-    assert result_types(converted(detector(), tolerance=1e-4, inputs=inputs), "Gemm") == [F32]
+def test_small_probabilities_count_in_full(inputs):
+    assert result_types(converted(detector(-6.0), tolerance=1e-4, inputs=inputs), "Gemm") == [F32]
+
+
+def test_an_error_below_the_noise_keeps_nothing_wide():
+    result, report = compiled(
+        detector(-13.0), "convert-fp16", tolerance=1e-4, inputs=[{"x": normal(2, 4, seed=n)} for n in range(3)]
+    )
+    assert result_types(result, "Gemm") == [F16] and "too-noisy" in found_codes(report)
 
 
 def test_a_large_table_before_a_norm_becomes_narrow():

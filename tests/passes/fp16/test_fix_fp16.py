@@ -44,12 +44,12 @@ def test_a_double_constant():
 
 @pytest.mark.parametrize("recorded", ["", "<float16[2,4] m>"])
 def test_a_stale_cast_is_retargeted(recorded):
-    proto = model(f"""g (float16[2,4] x, int64[2,4] keep) => (float16[2,4] y) {recorded} {{
-        m = Cast<to=1>(keep)  y = Mul(x, m) }}""")
+    proto = model(f"""g (float16[2,4] x, int64[2,4] mask) => (float16[2,4] y) {recorded} {{
+        m = Cast<to=1>(mask)  y = Mul(x, m) }}""")
     result = fixed(proto)
     assert op_types(result) == ["Cast", "Mul"]
     keep = np.eye(2, 4, dtype=np.int64)
-    assert_agrees(result, {"x": X, "keep": keep}, [X * keep])
+    assert_agrees(result, {"x": X, "mask": keep}, [X * keep])
 
 
 @pytest.mark.parametrize(("declared", "to", "dtype"), [("float16", 1, np.float16), ("float", 10, np.float32)])

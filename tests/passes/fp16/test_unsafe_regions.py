@@ -103,6 +103,8 @@ CASES = {
     ),
 }  # fmt: skip
 
+RANGES = {"distances between positions": "i:9000,9128"}
+
 # Here a blanket conversion destroys the constant, so only a model that still has it can be made right.
 FLOAT32_ONLY = {
     "tiny epsilon": ("a = Abs(x) e = Add(a, tiny) h = Log(e)", SMALL),
@@ -124,7 +126,7 @@ def build(body, x, i=None):
 def test_convert(name):
     proto, feeds, expected = build(*(CASES | FLOAT32_ONLY)[name])
     assert not agree(truly_run(halved(proto), {key: half(data) for key, data in feeds.items()}), expected)
-    result = converted(proto)
+    result = converted(proto, input_ranges=RANGES.get(name))
     assert_agrees(result, feeds, expected)
     assert result_types(result, "MatMul")[-1] == F16
 
@@ -132,11 +134,11 @@ def test_convert(name):
 @pytest.mark.parametrize("name", CASES)
 def test_fix(name):
     proto, feeds, expected = build(*CASES[name])
-    result = fixed(halved(proto))
+    result = fixed(halved(proto), input_ranges=RANGES.get(name))
     assert_agrees(result, {key: half(data) for key, data in feeds.items()}, expected)
     assert result_types(result, "MatMul")[-1] == F16
     assert len(nodes(result, "Cast")) <= 4
-    assert fixed(result) == result
+    assert fixed(result, input_ranges=RANGES.get(name)) == result
 
 
 @pytest.mark.parametrize("name", FLOAT32_ONLY)

@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+import math
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
-from onnxc.analysis.dataflow import Channel, Sources, channels, data_operands, holds_floats, read
+from onnxc.analysis.dataflow import CASTS, Channel, Sources, channels, data_operands, holds_floats, read
 from onnxc.analysis.fold.constants import Constants
-from onnxc.analysis.ranges.spans import ORDINARY, Span, join, span_of
-from onnxc.analysis.ranges.transfer import transfer
+from onnxc.analysis.ranges.growth import has_free_steps
+from onnxc.analysis.ranges.spans import ORDINARY, Span, join, span_of, up_to
+from onnxc.analysis.ranges.transfer import TOTAL, from_integers, transfer
 from onnxc.ir import Graph, Node, Tensor, Value
-
-_TOTAL = Span(ORDINARY.small, ORDINARY.large * 2**16)
+from onnxc.ir.dtypes import INTEGERS
 
 
 class Estimate:
     """The span of each float value. Each weight is read once.
 
     A heavy op whose result was measured, and found `fitting`, passes no scale on: the measurement is the better guide.
+    `peaks` holds the largest magnitude of some inputs. An infinite one marks integers that nothing limits.
     """
 
-    def __init__(self, root: Graph, constants: Constants, fitting: Container[Value] = ()) -> None:
+    def __init__(
+        self,
+        root: Graph,
+        constants: Constants,
+        fitting: Container[Value] = (),
+        peaks: Mapping[Value, float] | None = None,
+    ) -> None:
         self.constants = constants
         self.sources = Sources(root)
         self._fitting = fitting
-        self._spans: dict[Value, Span] = {}
+        self._peaks = dict(peaks or {})
+        self._bounded = {value for value, peak in self._peaks.items() if peak < math.inf}
+        self._spans = {
+            value: up_to(peak).because(f"the input '{value.name}'")
+            for value, peak in self._peaks.items()
+            if holds_floats(value)
+        }
         self._graph(root)
 
     def __getitem__(self, value: Value) -> Span:
@@ -40,11 +54,23 @@ class Estimate:
         for node in graph:
             if node.subgraphs():
                 self._control_flow(node)
+            elif node.op.key in CASTS and holds_floats(node.result) and not holds_floats(source := node.operands[0]):
+                self._spans[node.result] = from_integers(source, self._peaks.get(source))
             elif (results := [v for v in node.results if holds_floats(v)]) and node.op.key != "Constant":
                 span = transfer(node, [self[v] for v in data_operands(node) if holds_floats(v)], self.constants)
                 if "heavy" in node.op.traits and results[0] in self._fitting:
                     span = replace(span, scale=1.0)
                 self._spans.update(dict.fromkeys(results, span))
+            else:
+                self._follow_integers(node)
+
+    def _follow_integers(self, node: Node) -> None:
+        """A copy keeps an input's peak. Arithmetic keeps only the lack of one."""
+        is_copy = bool(node.op.traits & {"rearranges", "converts"})
+        sources = node.operands[:1] if is_copy else data_operands(node)
+        peaks = [self._peaks[value] for value in sources if value in self._peaks and value.dtype in INTEGERS]
+        if peaks and (is_copy or max(peaks) == math.inf):
+            self._peaks |= {value: max(peaks) for value in node.results if value.dtype in INTEGERS}
 
     def _control_flow(self, node: Node) -> None:
         routes = [route for route in channels(node) if route.reads and any(map(holds_floats, route.defines))]
@@ -52,8 +78,7 @@ class Estimate:
             if route.inside is not None:
                 span = self[route.sources[0]]
                 if route.is_carried:
-                    total = _TOTAL.because(f"a total that {node.label} builds up") if self._grows(route) else ORDINARY
-                    span = join([span, total])
+                    span = join([span, self._growth(node, route)])
                 self._spans[route.inside] = span
         for _ in range(2):  # what an iteration gives the next may be riskier than what the first was given
             for body in node.subgraphs():
@@ -63,12 +88,19 @@ class Estimate:
                 span = join([self[value] for value in route.sources])
                 if route.is_carried and route.inside is not None:
                     is_stable &= span.is_safe or not self[route.inside].is_safe
+                    is_stable &= self[route.inside].is_unbounded or not span.is_unbounded
                     span = join([self[route.inside], span])
                 self._spans.update(dict.fromkeys(route.defines, span))
             if is_stable:
                 break
 
-    def _grows(self, route: Channel) -> bool:
+    def _growth(self, node: Node, route: Channel) -> Span:
+        """A weight's rounding error compounds too, but where the number of steps is fixed a run shows by how much."""
+        if has_free_steps(node, self.constants, self._bounded) and self._grows(route, through_heavy=True):
+            return replace(TOTAL, is_unbounded=True, cause=f"what {node.label} builds up in any number of steps")
+        return TOTAL.because(f"a total that {node.label} builds up") if self._grows(route) else ORDINARY
+
+    def _grows(self, route: Channel, *, through_heavy: bool = False) -> bool:
         """Whether each iteration adds to the carried value, or multiplies it, with nothing to bring it back."""
         pending = [(read(use), False) for use in route.reads if use != route.entry]
         seen = set(pending)
@@ -79,9 +111,13 @@ class Estimate:
                     return True
                 continue
             traits = value.producer.op.traits if value.producer else frozenset()
-            if traits & {"heavy", "range_settles"} or not _is_within(value, route.exits[0][0].graph):
+            if (
+                "range_settles" in traits
+                or ("heavy" in traits and not through_heavy)
+                or not _is_within(value, route.exits[0][0].graph)
+            ):
                 continue
-            has_grown |= bool(traits & {"range_adds", "range_multiplies", "range_divides"})
+            has_grown |= bool(traits & {"heavy", "range_adds", "range_multiplies", "range_divides"})
             steps = [(source, has_grown) for source in self.sources(value) if holds_floats(source)]
             pending += [step for step in steps if step not in seen]
             seen.update(steps)

@@ -27,6 +27,7 @@ class Span:
     scale         the size that constants alone give it: what it is if those activations are about 1
     is_fixed      it is made of constants only
     is_inverse    it is 1/x, so that a product with it is a ratio
+    is_unbounded  it grows with a count, a length or a number of steps, so that no measurement speaks for it
     cause         what took it beyond the safe magnitudes, in words
     """
 
@@ -35,25 +36,28 @@ class Span:
     scale: float = 1.0
     is_fixed: bool = False
     is_inverse: bool = False
+    is_unbounded: bool = False
     cause: str = ""
 
     @property
     def is_safe(self) -> bool:
-        return self.small >= SMALLEST_SAFE and self.large <= LARGEST_SAFE and not self.is_inverse
+        return self.small >= SMALLEST_SAFE and self.large <= LARGEST_SAFE and not (self.is_inverse or self.is_unbounded)
 
     @property
     def is_ordinary(self) -> bool:
-        return not (self.is_fixed or self.is_inverse) and self.small >= ORDINARY.small and self.large <= ORDINARY.large
+        return self.is_safe and not self.is_fixed and self.small >= ORDINARY.small and self.large <= ORDINARY.large
 
     def times(self, other: Span) -> Span:
         sizes = self.small * other.small, self.large * other.large, self.scale * other.scale
-        return _span(sizes, self.is_fixed and other.is_fixed, self.is_inverse or other.is_inverse)
+        span = _span(sizes, self.is_fixed and other.is_fixed, self.is_inverse or other.is_inverse)
+        return replace(span, is_unbounded=self.is_unbounded or other.is_unbounded)
 
     def power(self, exponent: float) -> Span:
         sizes = [_power(size, exponent) for size in (self.small, self.large, self.scale or 1.0)]
         if exponent < 0:
             sizes[:2] = sizes[1], sizes[0]
-        return _span(sizes, self.is_fixed, not self.is_fixed and (exponent < 0) != self.is_inverse)
+        span = _span(sizes, self.is_fixed, not self.is_fixed and (exponent < 0) != self.is_inverse)
+        return replace(span, is_unbounded=self.is_unbounded and exponent > 0)
 
     def because(self, cause: str) -> Span:
         return self if self.is_safe else replace(self, cause=cause)
@@ -68,6 +72,13 @@ def factor(size: float) -> Span:
     return Span(size, size, size, is_fixed=True) if size else ZERO
 
 
+def up_to(peak: float) -> Span:
+    """Of an input whose largest magnitude is known."""
+    if peak == 0 or ORDINARY.small <= peak <= ORDINARY.large:
+        return ORDINARY
+    return _span((ORDINARY.small * min(peak, 1.0), peak, peak), is_fixed=False)
+
+
 def join(spans: Sequence[Span]) -> Span:
     """What holds for elements that may come from any of these."""
     if len(spans) == 1:
@@ -78,7 +89,8 @@ def join(spans: Sequence[Span]) -> Span:
         max(span.scale for span in spans),
         all(span.is_fixed for span in spans),
         any(span.is_inverse for span in spans),
-        next((span.cause for span in spans if span.cause), ""),
+        any(span.is_unbounded for span in spans),
+        next((span.cause for span in sorted(spans, key=lambda span: not span.is_unbounded) if span.cause), ""),
     )
 
 

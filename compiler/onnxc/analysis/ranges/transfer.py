@@ -10,12 +10,14 @@ from typing import TypeAlias
 
 from onnxc.analysis.dataflow import CASTS, holds_floats
 from onnxc.analysis.fold.constants import Constants
-from onnxc.analysis.ranges.spans import ORDINARY, ZERO, Span, factor, join, span_of
+from onnxc.analysis.ranges.growth import sums_over_free_dim
+from onnxc.analysis.ranges.spans import ORDINARY, ZERO, Span, factor, join, span_of, up_to
 from onnxc.ir import Node, Tensor, Value
 
 COUNT = Span(1.0, 2.0**22, cause="whole numbers, such as positions or sizes")
 _EXPONENTIAL = Span(1e-30, 1e30)
 _UNKNOWN_TERMS = 2**16
+TOTAL = Span(ORDINARY.small, ORDINARY.large * _UNKNOWN_TERMS)
 _MOST_STEPS = 4
 """How far to look along the graph for a square or a root."""
 
@@ -27,8 +29,6 @@ def transfer(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     if node.op.key == "ConstantOfShape":
         fill = node.attr("value")
         return span_of(fill.numpy()).because(f"the fill of {node.label}") if isinstance(fill, Tensor) else ZERO
-    if node.op.key in CASTS and not spans:
-        return _from_integers(node)
     if not (spans and node.op.known):
         return ORDINARY
     for trait, (function, noun) in _TRANSFERS.items():
@@ -40,28 +40,16 @@ def transfer(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     return join(spans)
 
 
-def _from_integers(cast: Node) -> Span:
-    source = cast.operands[0]
-    if source.dtype is None or source.dtype.bits <= 8 or _is_mask(cast):
+def from_integers(source: Value, peak: float | None) -> Span:
+    """`peak` is the largest magnitude, if the integers come from an input; it is infinite if nothing limits that."""
+    if source.dtype is None or source.dtype.bits <= 8:
         return ORDINARY
+    if peak == math.inf:
+        return replace(COUNT, is_unbounded=True, cause="whole numbers from an input, whose range is not known")
+    if peak is not None:
+        return up_to(peak).because(f"whole numbers up to {peak:g}")
     data = source.data if source.tensor is None or source.is_input else source.tensor.numpy()
     return COUNT if data is None else span_of(data).because(COUNT.cause)
-
-
-def _is_mask(cast: Node) -> bool:
-    """An integer input that only multiplies activations."""
-    if not _origin(cast.operands[0]).is_input:
-        return False
-    users = cast.result.users()
-    for _ in range(_MOST_STEPS):
-        if not any(map(_passes_on, users)):
-            break
-        users = [each for user in users for each in (user.result.users() if _passes_on(user) else [user])]
-    return all("range_multiplies" in user.op.traits and not any(map(_is_stored, user.operands)) for user in users)
-
-
-def _passes_on(node: Node) -> bool:
-    return "rearranges" in node.op.traits or node.op.key in CASTS
 
 
 def _is_stored(value: Value) -> bool:
@@ -139,7 +127,7 @@ def _clamp(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     span = join([*data, factor(max(low or 0.0, 0.0)), factor(max(-(high or 0.0), 0.0))])
     if low is None or high is None or (limit := max(abs(low), abs(high))) >= span.large:
         return span
-    return replace(span, large=limit, scale=min(span.scale, limit), is_inverse=False)
+    return replace(span, large=limit, scale=min(span.scale, limit), is_inverse=False, is_unbounded=False)
 
 
 def _raise(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
@@ -155,19 +143,21 @@ def _explode(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
 
 
 def _sum(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
-    return replace(spans[0], large=spans[0].large * _terms(node, constants))
+    terms = _terms(node, constants)
+    is_unbounded = spans[0].is_unbounded or terms is None
+    return replace(spans[0], large=spans[0].large * (terms or _UNKNOWN_TERMS), is_unbounded=is_unbounded)
 
 
-def _terms(node: Node, constants: Constants) -> int:
-    """How many elements a reduction or a running sum adds up."""
+def _terms(node: Node, constants: Constants) -> int | None:
+    """How many elements a reduction or a running sum adds up, if that is fixed."""
     shape, axes = node.operands[0].shape, node.param("axes" if node.op.has_param("axes") else "axis")
     if isinstance(axes, Value):
         data = constants.of(axes)
         shape, axes = (None, None) if data is None else (shape, data.reshape(-1).tolist())
     if not shape:
-        return _UNKNOWN_TERMS
+        return None
     dims = [shape[axis % len(shape)] for axis in axes] if isinstance(axes, list) and axes else shape
-    return math.prod(dim if isinstance(dim, int) else _UNKNOWN_TERMS for dim in dims)
+    return math.prod(sizes) if len(sizes := [dim for dim in dims if isinstance(dim, int)]) == len(dims) else None
 
 
 def _contract(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
@@ -175,6 +165,10 @@ def _contract(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     scale = reduce(_product, spans[:2]).scale
     scale = max([1.0 if 2**-10 <= scale <= 2**10 else scale, *(bias.scale for bias in spans[2:])])
     risky = [span for span in spans[:2] if not (span.is_safe or span.is_fixed)]
+    if unbounded := [span for span in spans if span.is_unbounded]:
+        return replace(join(unbounded), scale=scale, is_inverse=False)
+    if not any(span.is_fixed for span in spans[:2]) and sums_over_free_dim(node):
+        return replace(TOTAL, scale=scale, is_unbounded=True, cause=f"the sum over a free dim at {node.label}")
     if _is_square(node) and not spans[0].is_fixed:
         return replace(spans[0].power(2), scale=scale)
     if risky and _is_shrunk(node.result):

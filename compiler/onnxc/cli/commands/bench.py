@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         check_interface(entries[0].runner, entry.runner, entry.name)
     schedule = Schedule(args.warmup, args.runs)
     benchmark = Benchmark(
-        entries, options.inputs, options.dims, args.threads, args.optimization, schedule, console.progress
+        entries, running.input_request(options), args.threads, args.optimization, schedule, console.progress
     )
     with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints there as it looks for CUDA
         results = list(_results(benchmark, providers, were_asked_for=bool(args.providers)))

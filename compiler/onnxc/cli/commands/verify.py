@@ -19,32 +19,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help_ = "the relative error allowed in each output (default: 0.001; 0.05 with float16, 0.1 with bfloat16)"
     parser.add_argument("--tolerance", metavar="E", help=help_)
     arguments.add_dialects(parser)
+    arguments.add_patterns(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     options = running.options(args, tolerance=args.tolerance)
 
     from onnxc.runtime.execute import RunError
-    from onnxc.runtime.inputs.sets import cannot_run, check_interface, describe_inputs, input_sets
+    from onnxc.runtime.inputs.sets import cannot_run, check_interface, input_sets
     from onnxc.runtime.verify.comparison import Comparison, Trial
 
-    reference, candidate = running.runners([args.reference, args.candidate], options, args.dialect)
+    reference, candidate = running.runners([args.reference, args.candidate], options, args.dialect, args.patterns)
     check_interface(reference, candidate, args.candidate)
     running_now = args.reference
     try:
-        sets = input_sets(reference, options.inputs, options.dims)
-        expected = Trial.of(reference, sets)
+        sets = input_sets(reference, running.input_request(options).suiting(reference, candidate))
+        expected = Trial.of(reference, sets.all)
         running_now = args.candidate
         candidate.check_as_written()
-        comparison = Comparison(expected, Trial.of(candidate, sets), options.tolerance, with_noise=True)
+        comparison = Comparison(expected, Trial.of(candidate, sets.all), options.tolerance, with_noise=True)
     except RunError as error:
         raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
     print(_table(comparison))
     rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types))))
-    method = f"{describe_inputs(sets, options.inputs)}{f', {rounded} truly rounded' if rounded else ''}"
+    method = f"{sets}{f', {rounded} truly rounded' if rounded else ''}"
     outcome = "differ" if comparison.failed else "agree as far as the noise shows" if comparison.noisy else "agree"
     print(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}", flush=True)
-    console.show(comparison.doubts())
+    console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])
     if comparison.failed:
         raise OnnxcError(*comparison.mismatches())
     return 0

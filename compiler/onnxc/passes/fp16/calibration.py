@@ -15,8 +15,6 @@ _LARGE_BYTES = 1 << 28
 """With more weights than this, each run takes too long for many probes."""
 _LIGHT = 0.1
 """What widening a unit costs, beside 1 for one that gains from being narrow."""
-_NEAR = 0.2
-"""Above this share of the tolerance, another draw of the rounding errors may pass it."""
 
 
 class _Stretch(NamedTuple):
@@ -38,45 +36,53 @@ class Calibration:
     be good enough, which a run of the whole confirms.
     """
 
-    def __init__(self, trials: Trials, units: Units, narrow_without: Callable[[Set[Unit]], set[Unit]]) -> None:
+    def __init__(
+        self, trials: Trials, units: Units, narrow_without: Callable[[Set[Unit]], set[Unit]], tolerance: float
+    ) -> None:
+        self.tolerance = tolerance
         self.trials = trials
         self.units = units
         self.narrow_without = narrow_without
         self.widened: dict[Unit, str] = {}
         self.error = math.inf
         self._runs = 0
+        self._fails_as_written = False
         is_large = weight_bytes(trials.compilation.model) > _LARGE_BYTES
         self._most_probes = _MOST_PROBES_IF_LARGE if is_large else _MOST_PROBES
 
-    def meet(self, tolerance: float) -> set[Unit]:
+    def meet(self) -> set[Unit]:
         """The narrow units. `error` is still above the tolerance only if nothing is left to widen."""
         narrow = self.narrow_without(set())
-        self.error = self._confirm(narrow, tolerance)
+        self.error = self._confirm(narrow)
         stretches: list[_Stretch] = []
-        while self.error > tolerance:
+        while self.error > self.tolerance:
             listed = {unit for stretch in stretches for unit in stretch.units} | self.widened.keys()
             if fresh := [u for u in self.units if u in narrow and not u.is_interface and u not in listed]:
                 stretches.append(self._stretch(fresh, 0.0 if stretches else self.error))
             if not stretches:
                 break
-            self._widen_worst(stretches, tolerance)
+            self._widen_worst(stretches)
             narrow = self.narrow_without(self.widened.keys())
-            self.error = self._confirm(narrow, tolerance)
+            self.error = self._confirm(narrow)
         return narrow
 
-    def _confirm(self, narrow: Set[Unit], tolerance: float) -> float:
-        """One run is one draw of the rounding errors. Near the tolerance, a run that rounds elsewhere must agree."""
+    def _confirm(self, narrow: Set[Unit]) -> float:
+        """One run is one draw of the rounding errors, so onnxruntime's own rounding must pass too.
+
+        If that gives a NaN or fails, true rounding cannot show the cause, and all later runs are made both ways.
+        """
         error = self._run(narrow)
-        if _NEAR * tolerance < error <= tolerance:
-            second = self.trials.error_with(self.units, narrow, as_written=True)
-            return max(error, second) if math.isfinite(second) else error  # the CPU lacks some narrow kernels
+        if error <= self.tolerance and not self._fails_as_written:
+            error = max(error, self._run_as_written(narrow))
+            self._fails_as_written = math.isinf(error)
         return error
 
-    def _widen_worst(self, stretches: list[_Stretch], tolerance: float) -> None:
+    def _widen_worst(self, stretches: list[_Stretch]) -> None:
         """Widen one stretch at least, and more while those that are left add up to more than the tolerance.
 
         A later round only makes up for what the last run of the whole missed by.
         """
+        tolerance = self.tolerance
         excess = self.error**2 - tolerance**2 if self.widened else math.inf
         while stretches:
             may_split = self._runs < self._most_probes
@@ -107,4 +113,8 @@ class Calibration:
         self._runs += 1
         so_far = f"; the error so far is {self.error:.2g}" if self._runs > 1 else ""
         self.trials.compilation.progress(f"run {self._runs} with true {self.units.new} rounding{so_far}")
-        return self.trials.error_with(self.units, narrow)
+        error = self.trials.error_with(self.units, narrow, self.tolerance)
+        return max(error, self._run_as_written(narrow)) if self._fails_as_written else error
+
+    def _run_as_written(self, narrow: Set[Unit]) -> float:
+        return self.trials.error_with(self.units, narrow, self.tolerance, as_written=True)

@@ -7,19 +7,23 @@ from dataclasses import dataclass
 from functools import partial
 
 from onnxc.analysis.dataflow import channels, element_type
-from onnxc.ir import Diagnostic, DType, Node, OnnxcError, Value
+from onnxc.analysis.fold.constants import literal_of
+from onnxc.ir import Diagnostic, DType, Graph, Node, OnnxcError, Value
 from onnxc.ir.types import tensor_kind
 from onnxc.passes.fp16.calibration import Calibration
 from onnxc.passes.fp16.decisions import keep_decisions_exact
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
+from onnxc.passes.fp16.inputs import input_peaks, range_note
 from onnxc.passes.fp16.selection import Selection
 from onnxc.passes.fp16.summary import summarize
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import trigger
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
+from onnxc.runtime.coverage import coverage_notes
 from onnxc.runtime.metrics import default_tolerance
+from onnxc.runtime.ranges import Range
 
 _MARGIN = 0.5
 """Unless a tolerance is given, aim at this share of what --verify allows, since other inputs will fare worse."""
@@ -41,11 +45,9 @@ class ConvertFp16(MeasuringPass):
         inline_all(compilation)
         compilation.infer()
         trials = Trials.if_possible(compilation, compilation.model, self)
-        hazards = Hazards(compilation, narrow, trials.ranges if trials else {}, has_real_data=bool(self.inputs))
-        keep_decisions_exact(hazards)
+        hazards = self._hazards(compilation, trials)
         for node in selection.nodes():
-            hazards.add([node, *(value for route in channels(node) for value in route.defines)], "--keep-fp32 names it")
-        hazards.add(_unloadable(compilation), "onnxruntime on CPU cannot load it in a SequenceMap, if it is narrow")
+            hazards.add([node, *_carried_by(node)], "--keep-fp32 names it")
         interface = _interface(compilation, hazards) if self.fp16_io else set()
         units = Units(compilation.model.graph, DType.f32, narrow, compilation.infer().constants, interface)
         wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
@@ -53,13 +55,27 @@ class ConvertFp16(MeasuringPass):
             moving, outcome = _narrow_units(units, wide, set()), ""
         else:
             report_ranges(compilation, trials.ranges)
-            calibration = Calibration(trials, units, partial(_narrow_units, units, wide))
+            tolerance = self.tolerance or default_tolerance([narrow]) * (_MARGIN if self.inputs else 1)
+            calibration = Calibration(trials, units, partial(_narrow_units, units, wide), tolerance)
             moving = _calibrate(self, calibration)
             wide |= calibration.widened
             compilation.report.diagnostics += trials.doubts
+            compilation.report.diagnostics += coverage_notes(trials.not_run, ", so they stay in f32")
+            if moving and not self.inputs:
+                compilation.report.diagnostics += range_note(compilation.model.graph, trials.sets.all)
             outcome = f"the error on {trials.source} is {calibration.error:.2g}"
         summarize(compilation, units, moving, wide, outcome)
         retype(units, moving, compilation.rewriter, compilation.target())
+
+    def _hazards(self, compilation: Compilation, trials: Trials | None) -> Hazards:
+        root, ranges = compilation.model.graph, trials.ranges if trials else {}
+        peaks = input_peaks(root, self.input_ranges, trials.sets.given if trials else [])
+        hazards = Hazards(compilation, DType[self.dtype], ranges, peaks, has_real_data=bool(self.inputs))
+        keep_decisions_exact(hazards)
+        hazards.add(_unloadable(root), "onnxruntime on CPU cannot load it in this subgraph, if it is narrow")
+        if trials:
+            hazards.add(_unmeasured(root, ranges), "it computed nothing on the inputs that were measured")
+        return hazards
 
 
 def _require_casts(compilation: Compilation, narrow: DType, converts_io: bool) -> None:
@@ -72,10 +88,26 @@ def _require_casts(compilation: Compilation, narrow: DType, converts_io: bool) -
             raise OnnxcError(Diagnostic("dtype-unavailable", message, remedy=remedy))
 
 
-def _unloadable(compilation: Compilation) -> Iterator[Node]:
+def _carried_by(node: Node) -> list[Value]:
+    return [value for route in channels(node) for value in route.defines]
+
+
+def _unmeasured(graph: Graph, ranges: Mapping[Value, Range]) -> Iterator[Node | Value]:
+    """What is in a branch that never ran, or was empty in every run, as a detector's boxes are on noise."""
+    for node in graph:
+        floats = [value for value in node.results if value.dtype is DType.f32]
+        if floats and literal_of(node) is None and not any(value in ranges for value in floats):
+            yield node
+            yield from _carried_by(node)
+        if node.op.traits & {"branches", "iterates"}:  # no other subgraph is measured
+            for subgraph in node.subgraphs():
+                yield from _unmeasured(subgraph, ranges)
+
+
+def _unloadable(root: Graph) -> Iterator[Node]:
     """onnxruntime expands an op's function where it has no kernel, and fails to if it expands the parent too."""
-    for outer in compilation.model.walk():
-        if outer.op.key == "SequenceMap":
+    for outer in root.walk():
+        if "expanded_by_runtime" in outer.op.traits:
             inner = (node for body in outer.subgraphs() for node in body.walk() if node.op.schema)
             yield from (n for n in inner if n.op.schema.has_function or n.op.schema.has_context_dependent_function)
 
@@ -105,9 +137,7 @@ def _narrow_units(units: Units, wide: Mapping[Unit, str], also_wide: Set[Unit]) 
 
 
 def _calibrate(options: ConvertFp16, calibration: Calibration) -> set[Unit]:
-    narrow = calibration.units.new
-    tolerance = options.tolerance or default_tolerance([narrow]) * (_MARGIN if options.inputs else 1)
-    moving = calibration.meet(tolerance)
+    moving, tolerance = calibration.meet(), calibration.tolerance
     if calibration.error > tolerance:
         message = f"even with all arithmetic in f32, the error is {calibration.error:.2g}, above {tolerance:g}"
         remedy = "raise --tolerance" + (", or leave out --fp16-io" if options.fp16_io else "")

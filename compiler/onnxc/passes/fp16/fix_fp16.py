@@ -8,11 +8,14 @@ from onnxc.ir import DType, Node, Value
 from onnxc.ir.types import dtype_within
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
+from onnxc.passes.fp16.inputs import input_peaks
 from onnxc.passes.fp16.mending import Mender
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges, retyped_copy
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.casts import Units, fewest_casts, retype
 from onnxc.rewrite.rule import Kind
+from onnxc.runtime.coverage import coverage_notes
+from onnxc.runtime.execute import Feeds
 from onnxc.runtime.ranges import Range
 from onnxc.runtime.rounding import narrow_types
 from onnxc.runtime.snapshot import Snapshot
@@ -37,7 +40,9 @@ class FixFp16(MeasuringPass):
 def _needs_fixing(compilation: Compilation, options: FixFp16) -> bool:
     """Tried on a copy, so that a sound model keeps its functions."""
     snapshot = Snapshot(compilation.model)
-    trial = Compilation(snapshot.lift(compilation.registry), compilation.registry, compilation.options)
+    trial = Compilation(
+        snapshot.lift(compilation.registry), compilation.registry, compilation.options, compilation.user_rules
+    )
     _fix(trial, options)
     return any(change.rule != "inline" for change in trial.rewriter.changes)
 
@@ -48,22 +53,25 @@ def _fix(compilation: Compilation, options: FixFp16) -> None:
     mender.mend()
     compilation.apply(compilation.builtin_rules("fp16/faults.pat"))
     compilation.refresh()
-    hazards = Hazards(compilation, DType.f16, _measure(compilation, options), has_real_data=bool(options.inputs))
+    ranges, given = _measure(compilation, options)
+    peaks = input_peaks(compilation.model.graph, options.input_ranges, given)
+    hazards = Hazards(compilation, DType.f16, ranges, peaks, has_real_data=bool(options.inputs))
     hazards.add(mender.mixed, "an operand is computed in a wider type")
     _lift(compilation, hazards)
     mender.absorb_casts()
 
 
-def _measure(compilation: Compilation, options: FixFp16) -> dict[Value, Range]:
-    """On a copy that is float32 throughout, where no overflow hides the next."""
+def _measure(compilation: Compilation, options: FixFp16) -> tuple[dict[Value, Range], list[Feeds]]:
+    """The ranges in a copy that is float32 throughout, where no overflow hides the next; and the given inputs."""
     root = compilation.model.graph
     units = Units(root, DType.f16, DType.f32, compilation.infer().constants, {*root.inputs, *root.outputs})
     copy, twins = retyped_copy(compilation, units, {unit for unit in units if not unit.obstacle})
     if (trials := Trials.if_possible(compilation, copy, options)) is None:
-        return {}
+        return {}, []
     ranges = {value: trials.ranges[twin] for value, twin in twins.items() if twin in trials.ranges}
     report_ranges(compilation, ranges)
-    return ranges
+    compilation.report.diagnostics += coverage_notes(trials.not_run, ", so their ranges are only estimated")
+    return ranges, trials.sets.given
 
 
 def _lift(compilation: Compilation, hazards: Hazards) -> None:

@@ -34,7 +34,13 @@ class Hazards:
     """Judges the main graph, whatever type its floats have now."""
 
     def __init__(
-        self, compilation: Compilation, narrow: DType, measured: Mapping[Value, Range], *, has_real_data: bool
+        self,
+        compilation: Compilation,
+        narrow: DType,
+        measured: Mapping[Value, Range],
+        peaks: Mapping[Value, float],
+        *,
+        has_real_data: bool,
     ) -> None:
         self.root = compilation.model.graph
         self.narrow = narrow
@@ -46,7 +52,7 @@ class Hazards:
         for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
             self.add(mark.nodes, f"rule {rule.name} matches it")
         fitting = {value for value, seen in measured.items() if self._smallest < seen.peak < self._largest / HEADROOM}
-        self.estimate = Estimate(self.root, compilation.infer().constants, fitting)
+        self.estimate = Estimate(self.root, compilation.infer().constants, fitting, peaks)
         nodes = list(self.root.walk())
         for node in nodes:
             if reason := self._own_reason(node):
@@ -56,6 +62,8 @@ class Hazards:
                     self.add([value], reason)
         self._widen_streams(nodes)
         for node in nodes:
+            if node.graph is not self.root and "range_multiplies" in node.op.traits:
+                self._keep_factors_exact(node)
             if operands := _sensitive_operands(node):
                 if "float_settings" not in node.op.traits:
                     self.add([node], f"{node.op.name} magnifies the rounding error of its operand")
@@ -143,6 +151,12 @@ class Hazards:
             if sum("heavy" in node.op.traits for node in stream) >= _STREAM_LAYERS:
                 self.add(stream, f"it adds to '{last.result.name}', a residual stream measured at {seen.peak:.3g}")
 
+    def _keep_factors_exact(self, node: Node) -> None:
+        """The rounding error of a decay factor compounds with each step of a loop."""
+        if any(self.estimate[value].is_unbounded for value in node.operands):
+            factors = [value for value in node.operands if not self.estimate[value].is_unbounded]
+            self.keep_exact(factors, f"its rounding error would compound at {node.label}")
+
     def _risk(self, value: Value) -> str:
         span = self.estimate[value]
         return self.misfit(value) or ("" if span.is_safe else f"it handles {span.cause or 'extreme values'}")
@@ -155,7 +169,7 @@ class Hazards:
         results = [value for value in node.results if holds_floats(value)]
         if "heavy" in traits:  # a bias that vanishes does no harm
             reasons = [self.misfit(value, may_vanish=index > 1) for index, value in enumerate(operands)]
-            reasons += map(self._risk, results)
+            reasons += map(self._risk, [*results, *(value for value in operands if self.estimate[value].is_unbounded)])
         else:
             reasons = [self._risk(value) for value in (*operands, *results)]
         if traits & _SCALING:

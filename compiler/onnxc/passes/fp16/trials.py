@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
@@ -12,9 +13,12 @@ from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
 from onnxc.ir.clone import Cloner
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.coverage import coverage_notes, graphs_not_run
+from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.inputs.request import InputRequest, Interval
 from onnxc.runtime.inputs.sets import input_sets
 from onnxc.runtime.ranges import Range, measure_ranges
 from onnxc.runtime.runner import Runner
@@ -27,32 +31,51 @@ _MOST_BYTES_UNASKED = 4 << 30
 
 @dataclass(frozen=True)
 class MeasuringPass(Pass):
-    """A pass that runs the model, on these inputs or on generated ones of these sizes."""
+    """A pass that runs the model, on these inputs or on generated ones of these sizes and ranges."""
 
     inputs: tuple[Any, ...] = ()
     dims: Mapping[str, int] = field(default_factory=dict)
+    input_ranges: Mapping[str, Interval] = field(default_factory=dict)
 
 
 class Trials:
     """What a float32 model computes on the user's inputs or, failing those, on generated ones."""
 
-    def __init__(self, compilation: Compilation, model: Model, options: MeasuringPass) -> None:
+    def __init__(self, compilation: Compilation, model: Model, runner: Runner, request: InputRequest) -> None:
         self.compilation = compilation
-        self.source = "the given inputs" if options.inputs else "generated inputs"
+        self.source = "the given inputs" if request.given else "generated inputs"
         compilation.progress(f"measuring ranges on {self.source}")
-        runner = Runner(model, compilation.registry)
-        self.sets = input_sets(runner, options.inputs, options.dims)
-        self.expected = Trial.of(runner, self.sets)
+        self.sets = input_sets(runner, request)
+        self.not_run = graphs_not_run(runner, self.sets.all)
+        if self.not_run and request.given:
+            self._reach_further(runner, replace(request, given=()))
+        self.expected = Trial.of(runner, self.sets.all)
         self.doubts: list[Diagnostic] = []
         """Why the last error that was measured shows little."""
-        self.ranges = measure_ranges(model, compilation.registry, self.sets)
+        self.ranges = measure_ranges(model, runner, self.sets.all)
+        self._loads_as_written = not runner.load_error()
+        compilation.report.diagnostics += self.sets.notes
+
+    def _reach_further(self, runner: Runner, request: InputRequest) -> None:
+        """Adds the generated sets that take a branch which the given ones do not."""
+        before = self.not_run
+        with suppress(RunError):
+            for feeds in input_sets(runner, request).seeded:
+                if (left := graphs_not_run(runner, [*self.sets.all, feeds])) != self.not_run:
+                    self.sets.seeded.append(feeds)
+                    self.not_run = left
+        reached = [path for path in before if path not in self.not_run]
+        self.sets.notes += coverage_notes(reached, " on the given inputs, so generated ones were used for them")
 
     @staticmethod
     def if_possible(compilation: Compilation, model: Model, options: MeasuringPass) -> Trials | None:
         """Without inputs from the user, a model that cannot be run is judged by analysis alone."""
+        runner = runner_of(compilation, model)
+        request = InputRequest(options.inputs, options.dims, options.input_ranges)
+        request.check(runner)
         try:
             if options.inputs or weight_bytes(model) <= _MOST_BYTES_UNASKED:
-                return Trials(compilation, model, options)
+                return Trials(compilation, model, runner, request)
             why = "it is too large to be run unasked"
         except RunError as error:
             if options.inputs:
@@ -65,16 +88,22 @@ class Trials:
         compilation.warn("not-measured", message, remedy="give real data with --inputs, or sizes with --dim")
         return None
 
-    def error_with(self, units: Units, moving: Set[Unit], *, as_written: bool = False) -> float:
-        """The largest relative error of any output if these units change their type; by default with true rounding."""
+    def error_with(self, units: Units, moving: Set[Unit], tolerance: float, *, as_written: bool = False) -> float:
+        """The largest relative error of any output if these units change their type; by default with true rounding.
+
+        A model that the CPU provider lacks a kernel for shows no error as written. One that fails on it does.
+        """
+        if as_written and not self._loads_as_written:  # the verifier reports the original's type fault
+            return 0.0
         copy, _ = retyped_copy(self.compilation, units, moving)
-        runner = Runner(copy, self.compilation.registry)
+        runner = runner_of(self.compilation, copy)
         try:
-            trial = Trial.of(runner.as_written() if as_written else runner, self.sets)
-        except RunError:  # as when a rounded number gives an index that is out of range
-            return math.inf
-        comparison = Comparison(self.expected, trial)
-        self.doubts = list(comparison.doubts())
+            trial = Trial.of(runner.as_written() if as_written else runner, self.sets.all)
+        except RunError as error:  # as when a rounded number gives an index that is out of range
+            return 0.0 if as_written and isinstance(error, UnsupportedError) else math.inf
+        comparison = Comparison(self.expected, trial, tolerance)
+        if not as_written:
+            self.doubts = list(comparison.doubts())
         return comparison.worst
 
 

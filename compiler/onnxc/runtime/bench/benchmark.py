@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +14,7 @@ from onnxc.runtime.bench.footprint import footprint
 from onnxc.runtime.bench.subject import Setup, Subject
 from onnxc.runtime.bench.timing import Schedule, interleave, percentile, ratio
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
+from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import Generator
 from onnxc.runtime.inputs.sets import cannot_run, input_sets
 from onnxc.runtime.metrics import worst_error
@@ -50,8 +51,7 @@ class Result:
 @dataclass
 class Benchmark:
     entries: Sequence[Entry]
-    given_inputs: Sequence[Any] = ()
-    dims: Mapping[str, int] = field(default_factory=dict)
+    inputs: InputRequest = field(default_factory=InputRequest)
     threads: int = 0
     optimization: str = "all"
     schedule: Schedule = field(default_factory=Schedule)
@@ -60,11 +60,12 @@ class Benchmark:
     def __post_init__(self) -> None:
         self._expected: dict[str, Any] | None = None
         runner = self.entries[0].runner
+        request = self.inputs.suiting(runner, *(entry.runner for entry in self.entries[1:]))
         with self._blaming(self.entries[0]):
             try:
-                self.feeds: Feeds = input_sets(runner, self.given_inputs, self.dims, count=1)[0]
+                self.feeds: Feeds = input_sets(runner, request, count=1).all[0]
             except (LoadError, UnsupportedError):  # it may have ops that only a GPU runs
-                self.feeds = Generator(runner, self.dims).feeds()
+                self.feeds = Generator(runner, request).feeds()
         runner.close()
 
     def run(self, provider: str) -> list[Result]:
@@ -113,4 +114,4 @@ class Benchmark:
         try:
             yield
         except RunError as error:
-            raise OnnxcError(cannot_run(entry.name if entry else "a model", error, self.given_inputs)) from None
+            raise OnnxcError(cannot_run(entry.name if entry else "a model", error, self.inputs.given)) from None

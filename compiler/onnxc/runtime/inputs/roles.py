@@ -12,8 +12,7 @@ from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import DType, Node, Tensor, TensorType, Value
 from onnxc.ir.dtypes import INTEGERS
 
-_FARTHEST = 256
-"""How many uses of an input are looked at."""
+_MOST_USES = 256
 _MOST_CHOICES = 1024
 
 
@@ -47,9 +46,12 @@ class Usage:
     """The axis along which the model appends to it."""
 
 
+def role_of(name: str) -> Role:
+    return next((role for role, pattern in _ROLES_BY_NAME if re.search(pattern, name, re.IGNORECASE)), Role.DATA)
+
+
 def usage_of(value: Value, constants: Constants) -> Usage:
-    roles = (role for role, pattern in _ROLES_BY_NAME if re.search(pattern, value.name, re.IGNORECASE))
-    usage = Usage(next(roles, Role.DATA))
+    usage = Usage(role_of(value.name))
     is_discrete = value.dtype in INTEGERS or value.dtype is DType.string
     for node, slot in _uses(value, is_discrete):
         traits = node.op.traits
@@ -71,7 +73,7 @@ def _uses(value: Value, through_copies: bool) -> Iterator[tuple[Node, int]]:
     for node, slot in uses:
         yield node, slot
         is_copy = "concatenates" in node.op.traits or (slot == 0 and node.op.traits & {"rearranges", "converts"})
-        if through_copies and is_copy and len(uses) < _FARTHEST:
+        if through_copies and is_copy and len(uses) < _MOST_USES:
             uses += [use for result in node.results for use in result.uses]
 
 

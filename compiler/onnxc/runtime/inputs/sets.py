@@ -3,40 +3,67 @@
 from __future__ import annotations
 
 import os
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from onnxc.diagnostics import did_you_mean
-from onnxc.ir import Array, Diagnostic, DType, OnnxcError, OptionalType, TensorType
+from onnxc.ir import Array, Diagnostic, DType, OnnxcError, OptionalType, Severity, TensorType
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
-from onnxc.runtime.inputs.seeded import check_dims, seeded_inputs
+from onnxc.runtime.inputs.elements import spanning
+from onnxc.runtime.inputs.files import SAVE_THEM, read_sets
+from onnxc.runtime.inputs.request import InputRequest
+from onnxc.runtime.inputs.seeded import seeded_inputs
 from onnxc.runtime.runner import Runner
-from onnxc.schema.text_files import unreadable
 
 
-def input_sets(runner: Runner, given: Sequence[Any], dims: Mapping[str, int], count: int = 2) -> list[Feeds]:
-    """`given` holds .npz paths and mappings of arrays. Without any, `count` sets that the model runs on are made."""
-    if not given:
-        check_dims(runner, dims)
-        return seeded_inputs(runner, dims, count)
-    sets, problems = [], []
-    for index, source in enumerate(given):
-        place = os.fspath(source) if isinstance(source, str | os.PathLike) else f"inputs[{index}]"
-        sets.append(feeds := _read(source, place))
+@dataclass
+class InputSets:
+    given: list[Feeds] = field(default_factory=list)
+    seeded: list[Feeds] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def all(self) -> list[Feeds]:
+        return [*self.given, *self.seeded]
+
+    def __str__(self) -> str:
+        counts = [f"{len(sets)} {kind}" for kind, sets in (("given", self.given), ("seeded", self.seeded)) if sets]
+        return f"{' and '.join(counts)} input set{'s' * (len(self.all) > 1)}"
+
+
+def input_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSets:
+    """The given sets or, without any, `count` sets that the model runs on."""
+    request.check(runner)
+    if not request.given:
+        return InputSets([], *seeded_inputs(runner, request, count))
+    sets, problems, unused = InputSets(), [], list[str]()
+    for place, feeds in _read(request.given, [name for name in runner.inputs if name not in runner.defaulted]):
+        sets.given.append({name: data for name, data in feeds.items() if name in runner.inputs})
+        unused += [str(name) for name in feeds if name not in runner.inputs and str(name) not in unused]
         problems += [Diagnostic("bad-inputs", text, place, remedy) for text, remedy in _misfits(feeds, runner)]
     if problems:
         raise OnnxcError(*problems)
+    if unused:
+        message = f"these arrays are left out, since the model has no such inputs: {', '.join(unused)}"
+        hints = (did_you_mean(name, runner.defaulted) for name in unused)
+        sets.notes.append(Diagnostic("unused-inputs", message, "", next(filter(None, hints), ""), Severity.NOTE))
+    if request.ranges:
+        sets.seeded.append(_across_ranges(sets.given[0], runner, request))
     return sets
 
 
-def describe_inputs(sets: Sequence[Feeds], given: Sequence[Any]) -> str:
-    return f"{len(sets)} {'given' if given else 'seeded'} input set{'s' * (len(sets) > 1)}"
+def _across_ranges(feeds: Feeds, runner: Runner, request: InputRequest) -> Feeds:
+    """A sample need not reach the ends of an input's range, so a copy of it is made that does."""
+    random, redrawn = np.random.default_rng(0), dict(feeds)
+    for name, interval in request.ranges.items():
+        if name in feeds and isinstance(type_ := runner.inputs[name], TensorType) and type_.dtype:
+            redrawn[name] = spanning(interval, type_.dtype, np.shape(feeds[name]), 0, random)
+    return redrawn
 
 
 def cannot_run(model: str, error: RunError, given: Sequence[Any]) -> Diagnostic:
@@ -65,36 +92,24 @@ def check_interface(reference: Runner, candidate: Runner, place: str) -> None:
         raise OnnxcError(*problems)
 
 
-def _read(source: Any, place: str) -> Feeds:
-    if isinstance(source, Mapping):
-        return dict(source)
-    remedy = 'write one array for each input with numpy.savez("data.npz", name=array, ...)'
-    if not isinstance(source, str | os.PathLike):
-        message = f"expected a path or a mapping of names to arrays, not {type(source).__name__}"
-        raise OnnxcError(Diagnostic("bad-inputs", message, place, remedy))
-    try:
-        with Path(source).open("rb") as stream:
-            if not zipfile.is_zipfile(stream):
-                raise ValueError("it is not an .npz file")
-            stream.seek(0)
-            with np.load(stream, allow_pickle=False) as archive:
-                return dict(archive)
-    except OSError as error:
-        raise unreadable(place, error) from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        why = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else error
-        raise OnnxcError(Diagnostic("bad-inputs", f"the inputs cannot be read: {why}", place, remedy)) from None
+def _read(given: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[str, Feeds]]:
+    for index, source in enumerate(given):
+        if isinstance(source, Mapping):
+            yield f"inputs[{index}]", source
+        elif isinstance(source, str | os.PathLike):
+            yield from ((str(path), feeds) for path, feeds in read_sets(Path(source), names))
+        else:
+            message = f"expected a path or a mapping of names to arrays, not {type(source).__name__}"
+            raise OnnxcError(Diagnostic("bad-inputs", message, f"inputs[{index}]", SAVE_THEM))
 
 
 def _misfits(feeds: Feeds, runner: Runner) -> Iterator[tuple[str, str]]:
-    for name in feeds:
-        if name not in runner.inputs:
-            remedy = did_you_mean(str(name), runner.inputs) or f"its inputs are {', '.join(runner.inputs) or 'none'}"
-            yield f"the model has no input '{name}'", remedy
+    unknown = [str(name) for name in feeds if name not in runner.inputs]
     for name, type_ in runner.inputs.items():
         if name not in feeds:
             if name not in runner.defaulted and not isinstance(type_, OptionalType):
-                yield f"input '{name}' is not given", f"add an array of type {type_} under that name"
+                others = f", and the model has no input {' or '.join(map(repr, unknown))}" if unknown else ""
+                yield f"input '{name}' is not given{others}", f"add an array of type {type_} under that name"
         elif isinstance(type_, TensorType) and (given := _unfitting(feeds[name], type_)):
             yield f"input '{name}' is {given}, but the model takes {type_}", "give an array of that type and shape"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.dtypes import FLOATS
+from onnxc.runtime.coverage import coverage_notes, graphs_not_run
 from onnxc.runtime.execute import Feeds, RunError
 from onnxc.runtime.metrics import Error, default_tolerance, output_errors, worst_of
 from onnxc.runtime.runner import Runner
@@ -95,6 +97,13 @@ class Comparison:
                 f"{error.relative:.2g}, but other roundings move the original's own by {error.noise:.2g}"
             )
             yield Diagnostic("too-noisy", message, "", f"{_GIVE_DATA}, on which the model is stable", Severity.NOTE)
+
+    def coverage(self) -> Iterator[Diagnostic]:
+        """Names what the inputs did not reach. This runs each model again, if it has subgraphs."""
+        trials = self.reference, self.candidate
+        with suppress(RunError):  # a subgraph that cannot take a marker, which changes no verdict
+            paths = [path for trial in trials for path in graphs_not_run(trial.runner, trial.sets)]
+            yield from coverage_notes(paths, ", so they are not checked")
 
     def mismatches(self, remedy: str = "", when: str = "") -> list[Diagnostic]:
         """The failure in words. This runs both models again, to find where they part."""
