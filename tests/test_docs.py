@@ -66,7 +66,7 @@ def test_the_builder_examples(onnxc_command, write):
 
 
 def test_the_language_example(onnxc_command, write):
-    ((_, _, text),) = blocks("language.md")
+    text = "".join(text for _, _, text in blocks("language.md"))
     assert onnxc_command("pat", "test", write("example.pat", text))[0] == 0
 
 

@@ -4,17 +4,9 @@ import numpy as np
 import pytest
 
 import onnxc
-from tests.support import assert_computes, codes, model, normal, op_types, run
+from tests.support import assert_computes, codes, normal, op_types, run
 
 X = normal(2, 3)
-
-
-@pytest.fixture
-def rewrite(write):
-    def apply(rules, text, opset=18, **options):
-        return onnxc.optimize(model(text, opset), ["apply-patterns"], patterns=[write("rules.pat", rules)], **options)
-
-    return apply
 
 
 def graph(body, constants="", result="float[2,3] y", inputs="float[2,3] x"):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.marks import apply_marks
+from onnxc.rewrite.greedy import Outcome
+from onnxc.rewrite.rule import Rule
 
 
 @dataclass(frozen=True)
@@ -19,4 +22,18 @@ class ApplyPatterns(Pass):
             compilation.warn(
                 "no-rules", "apply-patterns has no rewrite or repair rule", remedy="give some with --patterns"
             )
-        apply_marks(compilation, compilation.apply(rules).marks)
+        earlier = len(compilation.rewriter.changes)
+        outcome = compilation.apply(rules)
+        fired = {change.rule for change in compilation.rewriter.changes[earlier:]}
+        _note_idle(compilation, rules, fired | {rule.name for rule, _ in outcome.marks}, outcome)
+        apply_marks(compilation, outcome.marks)
+
+
+def _note_idle(compilation: Compilation, rules: Sequence[Rule], fired: set[str], outcome: Outcome) -> None:
+    reasons: dict[str, str] = {}
+    for node, declined in outcome.declined.items():
+        for rule, why in declined:
+            reasons.setdefault(rule.name, f"; it matches {node.label}, but {why}")
+    for name, place in {rule.name: rule.place for rule in rules if rule.name not in fired}.items():
+        remedy = f"`onnxc pat explain {name} MODEL --patterns FILE` shows why" if place else ""
+        compilation.note("never-fired", f"{name} never fired{reasons.get(name, '')}", place, remedy)

@@ -8,18 +8,19 @@ from collections.abc import Iterable, Iterator
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, Diagnostic, DType, OnnxcError, OpDef
 from onnxc.ir.ops import op_key, split_key
+from onnxc.pat.advice import DTYPE_SPELLINGS
 from onnxc.pat.evaluate import Scope
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.rule import PatRule, scopes_of
-from onnxc.pat.syntax import Call, Form, Literal, Name, Term, is_form, options
+from onnxc.pat.structure import check_connections, check_roots
+from onnxc.pat.syntax import Call, Comprehension, Form, Literal, Name, Term, is_form, names_in, options, unspread
 from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
 
 CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance")
 DOMAIN_FUNCTIONS = ("within", "input", "unranked", "sequence", "graph")
-_DTYPE_SPELLINGS = {dtype.onnx_name: dtype.name for dtype in DType} | {"float32": "f32", "float64": "f64"}
 _PATTERN_FORMS = ("|", "?", "const", "shared")
 
 
@@ -61,8 +62,7 @@ class _Checker:
         for names, value in block.lets:
             self._expression(value)
             for name in names:
-                if name.id in self.bound and name.id != "_":
-                    raise name.at.error("pat-duplicate", f"'{name.id}' is bound already", "choose another name")
+                self._check_unbound([name])
                 self.bound.add(name.id)
                 self.rests.add(name.id)  # a helper may compute parameters
         for term in (*block.params, *(require.condition for require in block.requires)):
@@ -75,24 +75,12 @@ class _Checker:
             self._rule()
 
     def _matches(self) -> None:
-        matches = self.scope.block.matches
-        for option in options(matches[-1].pattern):
-            if not isinstance(option, Call):
-                raise option.at.error("pat-pattern", "the last `match` must be an op or a named pattern")
-        for statement in matches:
-            self._pattern(statement.pattern)
-        reached = _names_in(matches[-1].pattern)
-        for statement in reversed(matches[:-1]):
-            if reached.isdisjoint(target.id for target in statement.targets):
-                remedy = "name it (`match x = ...`) and use that name in a later `match`"
-                raise statement.pattern.at.error("pat-pattern", "this is not connected to the last `match`", remedy)
-            reached |= _names_in(statement.pattern)
-        for index, statement in enumerate(matches):
-            later = {target.id for other in matches[index:] for target in other.targets} - {"_"}
-            for part in statement.pattern.walk():
-                if isinstance(part, Name) and part.id in later:
-                    raise part.at.error("pat-pattern", f"'{part.id}' refers to itself or to a later `match`")
-        self.bound |= {target.id for statement in matches for target in statement.targets}
+        block = self.scope.block
+        check_roots(block)
+        for statement in block.matches:
+            self._pattern(statement.pattern, is_list=len(statement.targets) == 1 and not statement.starred)
+        check_connections(block)
+        self.bound |= {target.id for statement in block.matches for target in statement.targets}
 
     def _rule(self) -> None:
         block = self.scope.block
@@ -112,7 +100,7 @@ class _Checker:
     def _domain(self, domain: Term) -> None:
         for part in domain.walk():
             if isinstance(part, Name) and part.id not in self.scope.ops:
-                spelling = _DTYPE_SPELLINGS.get(part.id)
+                spelling = DTYPE_SPELLINGS.get(part.id)
                 remedy = f"did you mean '{spelling}'?" if spelling else 'a symbolic dim goes in quotes: f32["n", 4]'
                 raise part.at.error("pat-unknown-name", f"'{part.id}' means nothing in a domain", remedy)
             if isinstance(part, Call) and part.callee.id not in DOMAIN_FUNCTIONS:
@@ -131,9 +119,11 @@ class _Checker:
             elif isinstance(part, Call) and isinstance(inner := scope.module.names.get(part.callee.id), Defined):
                 yield from self._inner_names(Scope(*inner, {}))
 
-    def _pattern(self, term: Term) -> None:
+    def _pattern(self, term: Term, *, is_list: bool = False) -> None:
         if isinstance(term, Name):
             self.bound.add(term.id)
+        elif isinstance(term, Comprehension) and is_list:
+            self._group(term)
         elif isinstance(term, Form) and term.op in _PATTERN_FORMS:
             for operand in term.operands:
                 self._pattern(operand)
@@ -143,17 +133,35 @@ class _Checker:
             remedy = "bind a name here, and test it with `require`"
             raise term.at.error("pat-pattern", "a pattern holds only ops, names and literals", remedy)
 
+    def _group(self, group: Comprehension) -> None:
+        self._check_unbound(group.variables)
+        self._pattern(group.element)
+        for variable, source in zip(group.variables, group.sources):
+            if not isinstance(source, Name) or variable.id not in names_in(group.element) - {*self.scope.block.parts}:
+                remedy = "write [Op(x, w) for w in ws]"
+                raise group.at.error(
+                    "pat-pattern", "in a pattern, `for` collects a name's values in a new list", remedy
+                )
+            self._check_unbound([source])
+        if group.condition:
+            self._expression(group.condition)
+        self.bound = (self.bound - set(group.names)) | set(group.names.values())
+
+    def _check_unbound(self, names: Iterable[Name]) -> None:
+        for name in names:
+            if name.id in self.bound and name.id != "_":
+                raise name.at.error("pat-duplicate", f"'{name.id}' is bound already", "choose another name")
+
     def _pattern_call(self, call: Call) -> None:
         if ref := self.scope.op_ref(call):
             self._op(call, ref)
         elif not self._defined(call).block.matches or call.keywords:
             raise call.at.error("pat-pattern", "only ops and named patterns can be matched, the latter by position")
         for index, arg in enumerate(call.args):
-            if isinstance(arg, Form) and arg.op == "spread":
-                if not (ref and isinstance(arg.operands[0], Name) and index == len(call.args) - 1):
-                    raise arg.at.error("pat-pattern", "`*name` binds the remaining inputs of an op, so it comes last")
-                arg = arg.operands[0]
-            self._pattern(arg)
+            may_spread = ref and isinstance(unspread(arg), Name | Comprehension) and index == len(call.args) - 1
+            if is_form(arg, "spread") and not may_spread:
+                raise arg.at.error("pat-pattern", "`*name` binds the remaining inputs of an op, so it comes last")
+            self._pattern(unspread(arg), is_list=is_form(arg, "spread"))
         for _, term in call.keywords:
             self._pattern(term)
         if call.rest:
@@ -162,12 +170,18 @@ class _Checker:
 
     def _arguments(self, terms: Iterable[Term]) -> None:
         for term in terms:
-            self._expression(term.operands[0] if isinstance(term, Form) and term.op == "spread" else term)
+            self._expression(unspread(term))
 
     def _expression(self, term: Term) -> None:
         if isinstance(term, Name) and (term.id not in self.bound or term.id == "_"):
             raise term.at.error("pat-unknown-name", f"'{term.id}' is not bound", did_you_mean(term.id, self.bound))
-        if isinstance(term, Form):
+        if isinstance(term, Comprehension):
+            self._arguments(term.sources)
+            self._check_unbound(term.variables)
+            outer, self.bound = self.bound, self.bound | {variable.id for variable in term.variables}
+            self._arguments(filter(None, (term.element, term.condition)))
+            self.bound = outer
+        elif isinstance(term, Form):
             if term.op in _PATTERN_FORMS:
                 raise term.at.error("pat-pattern", f"`{term.op}` belongs in a `match` or a `check`")
             self._arguments(operand for operand in term.operands if operand is not None)
@@ -219,8 +233,12 @@ class _Checker:
         domain, name = split_key(ref.key)
         if not (versions := self.registry.versions(domain, name)):
             known = [op_key(domain, other) for other in self.registry.names(domain)]
-            known += [*self.scope.module.names, *DOMAIN_FUNCTIONS, *FUNCTIONS, *SPECIAL, *DType.__members__]
-            remedy = did_you_mean(ref.key, known) or "declare a custom op in a file given with --dialect"
+            entities = self.scope.module.names.items()
+            others = [word for word, entity in entities if not (isinstance(entity, Defined) and entity.block.kind)]
+            others += [*DOMAIN_FUNCTIONS, *FUNCTIONS, *SPECIAL, *DType.__members__]
+            # Of two names that differ only in case, the later wins; ops are the ones with capitals.
+            remedy = did_you_mean(ref.key, others + known if name[0].isupper() else known + others)
+            remedy = remedy or "declare a custom op in a file given with --dialect"
             raise call.callee.at.error("pat-unknown-op", f"there is no op or function '{ref.key}'", remedy)
         if ref.version is not None and ref.version not in versions:
             remedy = f"its versions are {', '.join(map(str, versions))}"
@@ -248,18 +266,18 @@ class _Checker:
         spans = self.registry.facts_of(ops[0]).values.get(name, {})
         allowed = [word for word, span in spans.items() if any(op.version in span for op in ops)]
         for option in options(term):
-            if spans and isinstance(option, Literal) and option.value is not None and str(option.value) not in allowed:
+            if spans and isinstance(option, Literal) and option.value is not None and _word(option) not in allowed:
                 message = f"{ops[-1]} does not allow {name}={option.value!r}"
                 raise option.at.error("pat-arguments", message, f"use one of {', '.join(allowed)}")
+
+
+def _word(literal: Literal) -> str:
+    return str(int(literal.value) if isinstance(literal.value, bool) else literal.value)
 
 
 def _missing(op: OpDef, positional: int, named: set[str]) -> Iterator[str]:
     yield from (p.name for p in op.inputs[positional:] if p.arity is Arity.SINGLE and p.name not in named)
     yield from (name for name, spec in op.attrs.items() if spec.required and name not in named)
-
-
-def _names_in(term: Term) -> set[str]:
-    return {part.id for part in term.walk() if isinstance(part, Name)}
 
 
 def _check_signature(call: Call, function: object) -> None:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from onnxc.ir import DType, Node, OnnxcError, Value
+from onnxc.ir import Arity, DType, Node, OnnxcError, Value
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.data import UnknownDim, data_of, equal, every, is_at_most, is_symbolic, truth
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import Defined, Module
-from onnxc.pat.syntax import Arm, Block, Call, Form, Let, Literal, Name, Term, is_form
+from onnxc.pat.syntax import Arm, Block, Call, Comprehension, Form, Let, Literal, Name, Term, is_form
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Declined, Inapplicable, Mark, OpRef, Refused, Site
+from onnxc.rewrite.symbolic_dims import DimEmitter, holds_symbols
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -32,6 +33,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "neg": operator.neg,
 }
 _DTYPES = frozenset(DType.__members__)
+_MEASURING = frozenset(["dim", "shape", "size", "len"])
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -78,6 +80,21 @@ class Evaluator:
         self.builder = builder
         self.matched = matched
         self.constants = site.target.inference.constants
+        self.measured: list[Value] = []
+        """The tensors that functions such as `dim` were asked about."""
+
+    @cached_property
+    def dims(self) -> DimEmitter:
+        return DimEmitter(self.builder, self._dim_sources)
+
+    def _dim_sources(self) -> Iterator[Value]:
+        """A dim is read from the tensor that the rule took it from, unless that would keep a matched node alive."""
+        matched, graph = {self.site.node, *self.matched}, self.site.node.graph
+        operands = (value for node in self.matched for value in node.operands)
+        for value in (*reversed(self.measured), *operands, *(graph.root.inputs if graph else ())):
+            if value.producer not in matched and not value.optional:
+                yield value
+        yield from (value for value in self.measured if value.producer is not self.site.node)
 
     def require_all(self) -> None:
         for condition, reason in self.scope.block.requires:
@@ -116,15 +133,35 @@ class Evaluator:
             if isinstance(term, Call):
                 found = self._call(term, None)
                 return (found[0] if len(found) == 1 else list(found)) if isinstance(found, tuple) else found
+            if isinstance(term, Comprehension):
+                return self._comprehension(term)
             assert isinstance(term, Form)
             return self._form(term)
         except (IndexError, ArithmeticError) as error:
             raise Declined(f"`{term.at.text}` has no value: {error}") from None
         except (Declined, OnnxcError):
             raise
-        except Exception as error:  # a helper may raise anything
-            message = f"{type(error).__name__}: {error}, at {self.site.node.path}"
-            raise term.at.error("rule-failed", message, "guard the expression with `require` or `when`") from error
+        except Exception as error:
+            raise self._failure(term, error, "guard the expression with `require` or `when`") from error
+
+    def _failure(self, term: Term, error: Exception, remedy: str) -> OnnxcError:
+        return term.at.error("rule-failed", f"{type(error).__name__}: {error}, at {self.site.node.path}", remedy)
+
+    def _comprehension(self, term: Comprehension) -> list[Any]:
+        lists = [self.data(source) for source in term.sources]
+        if any(items is None for items in lists) or len({len(items) for items in lists}) > 1:
+            raise Declined(f"the lists of `{term.at.text}` are absent or differ in length")
+        names = [variable.id for variable in term.variables]
+        hidden = {name: self.bound[name] for name in names if name in self.bound}
+        found = []
+        try:
+            for items in zip(*lists):
+                self.bound.update(zip(names, items))
+                if term.condition is None or truth(self.value(term.condition)):
+                    found.append(self.value(term.element))
+        finally:
+            self.bound = {name: thing for name, thing in self.bound.items() if name not in names} | hidden
+        return found
 
     def data(self, term: Term) -> Any:
         return data_of(self.value(term), self.constants)
@@ -147,6 +184,8 @@ class Evaluator:
         if not isinstance(values, list | tuple) or len(values) != len(let.names):
             raise Declined(f"`{let.value.at.text}` does not give {len(let.names)} values")
         self.bound.update(zip((name.id for name in let.names), values))
+        if isinstance(let.value, Call) and self.scope.op_ref(let.value):
+            _omit_ignored_outputs(values[0].producer, let.names)
 
     def _several(self, term: Term, count: int | None) -> Any:
         """A tuple if the term is an op or a definition."""
@@ -222,17 +261,29 @@ class Evaluator:
             rest = self.value(call.rest) if call.rest else None
             count = keywords.pop("outputs", None) or self._output_count(ref, count)
             args, keywords = [self._plain(a) for a in args], {k: self._plain(v) for k, v in keywords.items()}
-            return tuple(self.builder.node(ref, args, keywords, count, rest).outputs)
+            return tuple(self.builder.node(ref, args, keywords, count, rest, self.dims).outputs)
         if isinstance(entity, Defined):
             bound = dict(zip((param.id for param in entity.block.params), args)) | keywords
             inner = Evaluator(Scope(entity.block, entity.module, {}), bound, self.site, self.builder, self.matched)
+            inner.measured = self.measured
             inner.require_all()
             return tuple(inner.results(inner.choose_arm(), count))
         if not callable(entity):
-            return literals.constant(self._plain(data_of(args[0], self.constants)), DType[name])
-        if takes_builder(entity):
-            return entity(self.builder, *args, **keywords)
-        function = partial(entity, **{key: data_of(v, self.constants) for key, v in keywords.items()})
+            data = self._plain(data_of(args[0], self.constants))
+            return self.dims.emit(data, DType[name]) if holds_symbols(data) else literals.constant(data, DType[name])
+        if name in _MEASURING and args and isinstance(args[0], Value):
+            self.measured.append(args[0])
+        try:
+            return self._invoke(entity, args, keywords)
+        except (IndexError, ArithmeticError) as error:
+            if name not in self.scope.module.names:
+                raise  # as in `dim(x, 7)`: a fact that does not exist
+            raise self._failure(call, error, "raise Declined where the rule does not apply") from error
+
+    def _invoke(self, function: Callable[..., Any], args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        if takes_builder(function):
+            return function(self.builder, *args, **keywords)
+        function = partial(function, **{key: data_of(v, self.constants) for key, v in keywords.items()})
         return _guarding_symbols(function, [data_of(arg, self.constants) for arg in args])
 
     def _plain(self, thing: Any) -> Any:
@@ -265,6 +316,13 @@ class Evaluator:
             return str(self.data(term))
         except Declined:
             return "?"
+
+
+def _omit_ignored_outputs(node: Node, names: Sequence[Name]) -> None:
+    """In `let y, _, z = Op(...)`, the op need not compute its second output if that is optional."""
+    for index, name in enumerate(names[1:-1], 1):
+        if name.id == "_" and (param := node.op.output_param(index)) and param.arity is Arity.OPTIONAL:
+            node.set_output(index, None)
 
 
 def _guarding_symbols(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from onnxc.ir import Node, Value
 from onnxc.pat.evaluate import GuardFailed, Scope
 from onnxc.pat.matcher import Matcher, Slot, State
+from onnxc.pat.roots import matches
 from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Call, Form, Name, Term
+from onnxc.rewrite.commit import legalized
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Site
 
@@ -24,7 +26,7 @@ class Explanation:
 
 @dataclass
 class _Furthest:
-    """The failure that came after the most had matched. Of equals, the first is the innermost."""
+    """The failure that got furthest into the pattern. A tie keeps the first, which is the innermost."""
 
     progress: int = -1
     nodes: Sequence[Node] = ()
@@ -76,7 +78,7 @@ def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
     if node.depends_on_caller:
         return Explanation(node, lines=["its parameters vary with the function's caller; run inline-functions first"])
     furthest = _Furthest()
-    state = next(_TracingMatcher(rule.scope, site, furthest).root(), None)
+    state = next(matches(_TracingMatcher(rule.scope, site, furthest)), None)
     if state is None:
         return Explanation(node, False, furthest.nodes, furthest.lines)
     if (fired := rule.fire(site)) is None:
@@ -89,7 +91,7 @@ def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
         return Explanation(node, rule.kind is Kind.ILLEGAL, state.nodes, [*lines, f"refuses: {outcome}"])
     emitted = ", ".join(str(new.op) for new in outcome.nodes) or "no node"
     try:
-        (outcome if rule.kind is Kind.ADAPT else legalizer.complete(node, outcome)).discard()
+        (outcome if rule.kind is Kind.ADAPT else legalized(site, outcome, legalizer)).discard()
     except Declined as refusal:
         return Explanation(node, False, state.nodes, [*lines, f"would emit {emitted}, but {refusal}"])
     return Explanation(node, True, state.nodes, [*lines, f"emits {emitted}"])

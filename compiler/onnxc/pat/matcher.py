@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from onnxc.ir import Arity, Node, Value
 from onnxc.ir.ops import split_key
-from onnxc.pat.data import data_of, equal
+from onnxc.pat.data import data_of, equal, truth
+from onnxc.pat.defaults import default_of, implied_default, is_default
 from onnxc.pat.evaluate import Evaluator, Scope
 from onnxc.pat.modules import Defined
-from onnxc.pat.syntax import Call, Form, Match, Name, Term, is_form, options
+from onnxc.pat.syntax import Call, Comprehension, Form, Match, Name, Term, is_form, options
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder, Rest, positional_name
 from onnxc.rewrite.rule import Declined, OpRef, Site
@@ -32,6 +35,16 @@ class State(NamedTuple):
     def bind(self, name: str, thing: Any) -> State:
         return self if name == "_" else State({**self.bound, name: thing}, self.nodes, self.shared)
 
+    def without(self, names: Container[str]) -> State:
+        return self._replace(bound={name: thing for name, thing in self.bound.items() if name not in names})
+
+    def with_members(self, lists: Mapping[str, str], members: Sequence[State]) -> State:
+        """Join matches that each extend this one. `lists` names the list that collects each of their own names."""
+        bound = self.bound | {lists[name]: [member.bound.get(name) for member in members] for name in lists}
+        nodes = (node for member in members for node in member.nodes[len(self.nodes) :])
+        shared = (node for member in members for node in member.shared[len(self.shared) :])
+        return State(bound, (*self.nodes, *nodes), (*self.shared, *shared))
+
 
 class Slot(NamedTuple):
     """A parameter of a node, and what is given for it: a Value, an attribute's data, or None."""
@@ -39,6 +52,8 @@ class Slot(NamedTuple):
     node: Node
     name: str
     given: Any
+    default: Any = None
+    """What a name binds to if nothing is given. Only a parameter that the pattern names has one."""
 
 
 class Matcher:
@@ -48,11 +63,20 @@ class Matcher:
         self.registry = site.target.registry
         self.constants = site.target.inference.constants
 
-    def root(self) -> Iterator[State]:
-        statement, node = self.scope.block.matches[-1], self.site.node
+    def root(self, statement: Match, node: Node, state: State) -> Iterator[State]:
         if statement.targets or not node.outputs or node.outputs[0] is None:
-            return self._statement(statement, node, State({}))
-        return self.term(statement.pattern, Slot(node, "", node.outputs[0]), State({}))
+            return self._statement(statement, node, state)
+        return self.term(statement.pattern, Slot(node, "", node.outputs[0]), state)
+
+    def member(self, group: Comprehension, slot: Slot, state: State) -> Iterator[State]:
+        """Match one element of a comprehension. One for which the condition is unknown is no member."""
+        for found in self.term(group.element, slot, state):
+            evaluator = Evaluator(self.scope, found.bound, self.site, Builder(self.site.target))
+            with suppress(Declined):
+                if group.condition is None or truth(evaluator.value(group.condition)):
+                    yield found
+                    continue
+            self.missed(found, group, f"{slot.node.label} does not meet the condition")
 
     def within(self, scope: Scope) -> Matcher:
         return Matcher(scope, self.site)
@@ -82,8 +106,21 @@ class Matcher:
                 yield from self._node(term, ref, node, state) if ref else self._pattern(term, slot, state)
         elif isinstance(term, Form) and term.op in ("|", "?", "const", "shared"):
             yield from self._form(term, slot, state)
+        elif isinstance(term, Comprehension):
+            yield from self._each(term, slot, state)
         elif self._is_literal(term, slot):
             yield state
+
+    def _each(self, group: Comprehension, slot: Slot, state: State) -> Iterator[State]:
+        """Every one of the remaining inputs must match. The first binds the names that they share."""
+        if not isinstance(slot.given, list) or not slot.given:
+            return
+        slots = [slot._replace(given=value) for value in slot.given]
+        for first in self.member(group, slots[0], state):
+            common = first.without(group.names)
+            others = [next(self.member(group, other, common), None) for other in slots[1:]]
+            if all(others):
+                yield common.with_members(group.names, [first, *filter(None, others)])
 
     def _form(self, form: Form, slot: Slot, state: State) -> Iterator[State]:
         inner, given = form.operands[0], slot.given
@@ -109,7 +146,8 @@ class Matcher:
         if name == "_":
             yield state
         elif given is None:
-            return
+            if slot.default is not None:
+                yield from self._name(name, slot._replace(given=slot.default), state)
         elif name in state.bound:
             if self._same(state.bound[name], given):
                 yield state
@@ -123,11 +161,7 @@ class Matcher:
             yield state.bind(name, given)
 
     def _definition(self, name: str) -> Match | None:
-        for statement in self.scope.block.matches[:-1]:
-            for target in statement.targets:
-                if target.id == name:
-                    return statement
-        return None
+        return self.scope.block.parts.get(name)
 
     def _node(self, call: Call, ref: OpRef, node: Node, state: State) -> Iterator[State]:
         op = node.op
@@ -142,18 +176,40 @@ class Matcher:
             self.missed(state, call, f"{node.label} has more inputs than the pattern")
             return
         if call.rest or node.attrs or len(node.inputs) > len(call.args):
-            rest = Rest.of(node, [slot.name for _, slot in pairs], len(call.args))
-            if call.rest:
-                state = state.bind(call.rest.id, rest)
-            elif unmentioned := next(iter(rest.changed()), None):
+            rest = Rest.of(node, [slot.name for _, slot in pairs], len(call.args), self._is_default(node))
+            if unmentioned := next(self._unmatched(call, node, rest, state), None):
                 self.missed(state, call, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
                 return
+            if call.rest and call.rest.id not in state.bound:
+                state = state.bind(call.rest.id, rest)
         state = State(state.bound, (*state.nodes, node), state.shared)
         yield from self._all(pairs, state)
         if "commutative" in op.traits and len(call.args) == len(node.inputs) == 2 and not _spreads(call):
             (left, first), (right, second) = pairs[:2]
             if first.given is not second.given:
                 yield from self._all([(left, second), (right, first), *pairs[2:]], state)
+
+    def _is_default(self, node: Node) -> Callable[[str], bool]:
+        return partial(is_default, node, target=self.site.target)
+
+    def _unmatched(self, call: Call, node: Node, rest: Rest, state: State) -> Iterator[str]:
+        """The unmentioned parameters that differ from their defaults, or from an earlier `**rest` of that name."""
+        if call.rest is None:
+            yield from rest.significant()
+        elif isinstance(earlier := state.bound.get(call.rest.id), Rest):
+            for name in {**earlier.given, **rest.given}:
+                if name not in earlier.given:
+                    is_same = rest.is_default(name) and self._defaults_agree(node, name, state)
+                else:
+                    mine = rest.given[name] if name in rest.given else default_of(node, name, self.site.target)
+                    is_same = self._same(earlier.given[name], mine)
+                if not is_same:
+                    yield name
+
+    def _defaults_agree(self, node: Node, name: str, state: State) -> bool:
+        """A default may depend on the node, as `kernel_shape` does."""
+        defaults = (default_of(other, name, self.site.target) for other in state.nodes if other.op.key == node.op.key)
+        return all(self._same(node.param(name), default) for default in defaults)
 
     def _pairs(self, call: Call, ref: OpRef, node: Node) -> list[tuple[Term, Slot]] | None:
         """Each sub-pattern with the parameter that it stands for; None if the node has too many inputs."""
@@ -174,7 +230,8 @@ class Matcher:
     def _slot(self, node: Node, ref: OpRef, name: str) -> Slot:
         """A parameter that this version lacks counts as being at the default of a version that has it."""
         if node.op.has_param(name):
-            return Slot(node, name, node.param(name))
+            given = node.param(name)
+            return Slot(node, name, given, implied_default(node, name, self.site.target) if given is None else None)
         domain, op_name = split_key(ref.key)
         versions = (self.registry.version(domain, op_name, v) for v in self.registry.bare_versions(domain, op_name))
         return Slot(node, name, next((op.attrs[name].default for op in versions if name in op.attrs), None))
@@ -199,7 +256,7 @@ class Matcher:
         assert isinstance(defined, Defined) and slot.given.producer is not None
         scope = Scope(defined.block, defined.module, {})
         inner = self.within(scope)
-        for found in inner._statement(defined.block.matches[-1], slot.given.producer, state._replace(bound={})):
+        for found in inner._statement(defined.block.root, slot.given.producer, state._replace(bound={})):
             try:
                 evaluator = Evaluator(scope, found.bound, self.site, Builder(self.site.target))
                 evaluator.require_all()
@@ -221,10 +278,11 @@ class Matcher:
 
     def _is_literal(self, term: Term, slot: Slot) -> bool:
         wanted = Evaluator(self.scope, {}, self.site, Builder(self.site.target)).value(term)
-        given = slot.given
-        if wanted is None or given is None:
-            return wanted is given
-        if not _is_small(given):
+        if wanted is None:
+            is_implied = slot.name in self.registry.facts_of(slot.node.op).defaults
+            return slot.given is None or (is_implied and is_default(slot.node, slot.name, self.site.target))
+        given = implied_default(slot.node, slot.name, self.site.target) if slot.given is None else slot.given
+        if given is None or not _is_small(given):
             return False
         try:
             actual = data_of(given, self.constants)

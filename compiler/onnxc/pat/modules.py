@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from onnxc.ir import limits
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.former_imports import former_imports
 from onnxc.pat.parser import parse
+from onnxc.pat.python_imports import LocalModules, files_read
 from onnxc.pat.syntax import Block, Family, Import, Member, Name, Private, Source
 from onnxc.rewrite.rule import OpRef
 from onnxc.schema.text_files import read_text
@@ -61,6 +61,7 @@ class Loader:
 
     def __init__(self, *, cached: bool = False, with_prelude: bool = True) -> None:
         self._cached = cached
+        self._local = LocalModules()
         self._with_prelude = with_prelude
         self._modules: dict[str, Module | None] = {}
 
@@ -103,8 +104,7 @@ class Loader:
     def _import(self, item: Import, module: Module) -> dict[str, Entity]:
         folder = Path(module.path).parent
         if not item.is_file:
-            python = _python_module(item, folder)
-            module.python_files += [python.__file__] if python.__file__ else []
+            python = self._python_module(item, folder, module)
             return former_imports(item) | {name: value for name, value in vars(python).items() if callable(value)}
         file: Traversable = folder / item.origin
         if item.origin.startswith(_BUILTIN_PREFIX):
@@ -119,6 +119,18 @@ class Loader:
                 raise name.at.error("pat-import", f"'{name.id}' is private to {item.origin}", "define your own")
         return {name: entity for name, entity in other.names.items() if name not in other.private}
 
+    def _python_module(self, item: Import, folder: Path, module: Module) -> ModuleType:
+        """A file beside the .pat file comes before an installed module."""
+        try:
+            local = self._local.find(folder, item.origin)
+            python = local or importlib.import_module(item.origin)
+            if file := getattr(python, "__file__", None):
+                module.python_files += map(str, files_read(Path(file), folder.absolute())) if local else [file]
+        except Exception as error:  # the user's module may raise anything
+            remedy = "put it beside the .pat file, or install it"
+            raise item.at.error("pat-import", f"cannot import {item.origin}: {error}", remedy) from None
+        return python
+
 
 @cache
 def prelude() -> dict[str, Entity]:
@@ -130,18 +142,3 @@ def _bind(module: Module, name: Name, entity: Entity) -> None:
     if name.id in module.names:
         raise name.at.error("pat-duplicate", f"'{name.id}' is defined twice", "rename one")
     module.names[name.id] = entity
-
-
-def _python_module(item: Import, folder: Path) -> ModuleType:
-    """A file beside the .pat file comes first, and is loaded without touching sys.path or sys.modules."""
-    beside = folder.joinpath(*item.origin.split(".")).with_suffix(".py")
-    try:
-        spec = importlib.util.spec_from_file_location(item.origin, beside) if beside.is_file() else None
-        if spec is None or spec.loader is None:
-            return importlib.import_module(item.origin)
-        python = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(python)
-    except Exception as error:  # the user's module may raise anything
-        remedy = "put it beside the .pat file, or install it"
-        raise item.at.error("pat-import", f"cannot import {item.origin}: {error}", remedy) from None
-    return python

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
-from onnxc.pat.syntax import Call, Form, Name, Term
+from onnxc.pat.syntax import Call, Comprehension, Form, Name, Term
 from onnxc.rewrite.rule import OUTLINE_DEPTH, Outline
 
 _ANYTHING: list[Outline] = [frozenset()]
@@ -22,9 +22,8 @@ def needs(scope: Scope, term: Term, trail: tuple[str, ...] = (), arguments: _Arg
     """A node can match only if its outline includes one of these. `trail` holds the ops from the root to here."""
     match term:
         case Name(id=name):
-            for statement in scope.block.matches[:-1]:
-                if any(target.id == name for target in statement.targets):
-                    return needs(scope, statement.pattern, trail, arguments)
+            if statement := scope.block.parts.get(name):
+                return needs(scope, statement.pattern, trail, arguments)
             if arguments and name in arguments:
                 caller, argument, outer = arguments[name]
                 return needs(caller, argument, trail, outer)
@@ -32,11 +31,13 @@ def needs(scope: Scope, term: Term, trail: tuple[str, ...] = (), arguments: _Arg
             return list(dict.fromkeys(need for option in options for need in needs(scope, option, trail, arguments)))
         case Form(op="const" | "shared", operands=(inner,)):
             return needs(scope, inner, trail, arguments)
+        case Comprehension(element=inner) if not trail:
+            return needs(scope, inner, trail, arguments)
         case Call() if ref := scope.op_ref(term):
             return _op_needs(scope, term, (*trail, ref.key), arguments)
         case Call() if isinstance(defined := scope.module.names[term.callee.id], Defined):
             given = {param.id: (scope, arg, arguments or {}) for param, arg in zip(defined.block.params, term.args)}
-            return needs(Scope(*defined, {}), defined.block.matches[-1].pattern, trail, given)
+            return needs(Scope(*defined, {}), defined.block.root.pattern, trail, given)
     return _ANYTHING
 
 

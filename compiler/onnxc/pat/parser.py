@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from onnxc.ir import DType
@@ -13,6 +14,7 @@ from onnxc.pat.syntax import (
     Block,
     Call,
     Check,
+    Comprehension,
     Family,
     Form,
     Import,
@@ -26,6 +28,7 @@ from onnxc.pat.syntax import (
     Require,
     Source,
     Term,
+    names_in,
 )
 from onnxc.pat.trees import Tree, cached_tree, fresh_tree
 from onnxc.rewrite.rule import Kind
@@ -33,7 +36,8 @@ from onnxc.rewrite.rule import Kind
 Item: TypeAlias = Import | Family | Block | Private
 
 CONSTANTS: dict[str, Any] = {"none": None, "true": True, "false": False, "inf": math.inf, "nan": math.nan}
-CONSTANTS |= DType.__members__
+_PYTHON_CONSTANTS = {"None": None, "True": True, "False": False}
+CONSTANTS |= _PYTHON_CONSTANTS | dict(DType.__members__)
 _PREFIXES = {"-": "neg", "*": "spread"}
 
 
@@ -63,6 +67,8 @@ class _Reader:
         return token
 
     def _word(self, token: Token) -> Name:
+        if token in _PYTHON_CONSTANTS:
+            raise token.at.error("pat-syntax", f"{token} is a constant, and cannot be bound", "choose another name")
         return Name(token.at, str(token))
 
     def _start(self, at: Place, *items: Item) -> list[Item]:
@@ -91,7 +97,9 @@ class _Reader:
             tuple(statement for statement in body if isinstance(statement, kind))
             for kind in (Match, Require, Let, Arm, Check)
         ]
-        return Block(self._word(name), params, *parts, *rule)
+        replaced = next((statement for statement in body if isinstance(statement, list)), [])
+        roots, inner = _split_roots(parts[0], several=bool(replaced))
+        return replace(Block(self._word(name), params, *parts, *rule), replaced=(*replaced,), roots=roots, parts=inner)
 
     def _kind(self, at: Place, word: Token) -> Kind:
         return Kind(str(word))
@@ -112,6 +120,9 @@ class _Reader:
 
     def _targets(self, at: Place, names: tuple[Name, ...] | Token) -> tuple[tuple[Name, ...], bool]:
         return ((self._word(names),), True) if isinstance(names, Token) else (names, False)
+
+    def _replace(self, at: Place, *values: Term) -> list[Term]:
+        return list(values)
 
     def _require(self, at: Place, condition: Term, reason: Token | None) -> Require:
         return Require(condition, None if reason is None else _unquote(reason))
@@ -182,8 +193,31 @@ class _Reader:
     def _slice(self, at: Place, *bounds: Term | None) -> Term:
         return Form(at, "slice", bounds)
 
+    def _sources(self, at: Place, *sources: Term) -> tuple[Term, ...]:
+        return sources
+
+    def _comprehension(
+        self, at: Place, element: Term, names: tuple[Name, ...], sources: tuple[Term, ...], condition: Term | None
+    ) -> Term:
+        if len(names) != len(sources):
+            raise at.error("pat-syntax", "give one list for each name", "write `for a, b in xs, ys`")
+        return Comprehension(at, element, names, sources, condition)
+
     def _list(self, at: Place, *items: Term) -> Term:
         return Form(at, "list", items)
+
+
+def _split_roots(matches: tuple[Match, ...], *, several: bool) -> tuple[tuple[Match, ...], dict[str, Match]]:
+    roots: list[Match] = []
+    parts: dict[str, Match] = {}
+    later: set[str] = set()
+    for match in reversed(matches):
+        if not roots or (several and later.isdisjoint(target.id for target in match.targets)):
+            roots.append(match)
+        else:
+            parts |= {target.id: match for target in match.targets if target.id != "_"}
+        later |= names_in(match.pattern) - {"_"}
+    return tuple(reversed(roots)), parts
 
 
 def _unquote(quoted: str) -> str:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
-from onnxc.ir import Arity, Node
+from onnxc.ir import Arity, Diagnostic, Model, Node, Value
+from onnxc.pat.advice import advice
 from onnxc.pat.data import truth
 from onnxc.pat.evaluate import Evaluator, Scope
-from onnxc.pat.matcher import Matcher, State
+from onnxc.pat.matcher import Matcher
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.outline import needs
-from onnxc.pat.syntax import Arm, Call, Form, Name, Term, options
+from onnxc.pat.replaced import replaced_values, require_private
+from onnxc.pat.roots import group_members, matches
+from onnxc.pat.syntax import Arm, Call, Comprehension, Form, Name, Term, options
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined, Kind, Mark, OpRef, Outline, Plan, Refused, Rule, Site, discard
+from onnxc.rewrite.results import plan_of
+from onnxc.rewrite.rule import Declined, Inapplicable, Kind, Mark, OpRef, Outline, Plan, Refused, Rule, Site, discard
+from onnxc.rewrite.symbolic_dims import holds_symbols
+from onnxc.schema import Registry
 
 
 class PatRule(Rule):
@@ -25,7 +32,7 @@ class PatRule(Rule):
         assert block.kind is not None
         self.scope = scope
         self.name, self.kind, self.builtin = block.name.id, block.kind, builtin
-        self.roots = list(dict.fromkeys(root_ops(scope, block.matches[-1].pattern)))
+        self.roots = list(dict.fromkeys(root_ops(scope, block.root.pattern)))
         self.toward = min(self.own_versions(), default=None)
         self.keeps_op = any(ref.key == root.key for ref in self._emitted() for root in self.roots)
 
@@ -45,7 +52,7 @@ class PatRule(Rule):
 
     @cached_property
     def _needs(self) -> list[Outline]:
-        return needs(self.scope, self.scope.block.matches[-1].pattern)
+        return needs(self.scope, self.scope.block.root.pattern)
 
     def fits(self, outline: Outline) -> bool:
         return any(need <= outline for need in self._needs)
@@ -81,22 +88,40 @@ class PatRule(Rule):
         return str(fired[1]) if fired else None
 
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
-        for state in Matcher(self.scope, site).root():
+        declined_members: list[Hashable] = []
+        for state in matches(Matcher(self.scope, site)):
             builder = Builder(site.target, mending=site.node if self.kind is Kind.REPAIR else None)
             evaluator = Evaluator(self.scope, state.bound, site, builder, state.nodes)
             try:
+                replaced = replaced_values(self.scope.block, state, site.node)
                 if self.kind is Kind.REWRITE:
-                    _require_private(state, site.node)
+                    require_private(self.scope.block, state, site.node, replaced)
                 evaluator.require_all()
                 arm = evaluator.choose_arm()
-                results = evaluator.results(arm, _outputs_needed(site))
+                results = evaluator.results(arm, len(replaced) or _outputs_needed(site))
                 if results and isinstance(results[0], Mark | Refused):
                     return arm, results[0]
-                return arm, builder.replacement(site, results)
+                return arm, self._plan(evaluator, results, replaced)
             except Declined as declined:
                 discard(builder.nodes)
-                site.reasons.append((self, declined.with_traceback(None)))  # or its frames would live on
+                site.reasons.append((self, declined.with_traceback(None)))  # a traceback keeps frames alive
+                declined_members += group_members(self.scope.block, state)
+        site.declined_groups.update(declined_members)
         return None
+
+    def _plan(self, evaluator: Evaluator, results: list[Any], replaced: list[Value]) -> Plan:
+        site = evaluator.site
+        for index, old in enumerate((replaced or site.node.outputs)[: len(results)]):
+            if old is not None and holds_symbols(results[index]):
+                results[index] = evaluator.dims.emit(results[index], old.dtype)
+        plan = plan_of(self, site, evaluator.builder, results, replaced)
+        if site.target.registry.facts_of(site.node.op).defaults and _is_copy(plan, site.node):
+            # A rule that adds or removes a written default matches its own result.
+            raise Inapplicable("the node is already in that form")
+        return plan
+
+    def review(self, model: Model, registry: Registry) -> list[Diagnostic]:
+        return advice(self.scope, registry)
 
 
 def rules_of(module: Module, *, builtin: bool = False) -> Iterator[PatRule]:
@@ -120,14 +145,14 @@ def scopes_of(defined: Defined) -> Iterator[Scope]:
 
 
 def root_ops(scope: Scope, pattern: Term) -> Iterator[OpRef]:
-    for option in options(pattern):
+    for option in options(pattern.element if isinstance(pattern, Comprehension) else pattern):
         assert isinstance(option, Call)
         if ref := scope.op_ref(option):
             yield ref
         else:
             defined = scope.module.names[option.callee.id]
             assert isinstance(defined, Defined)
-            yield from root_ops(Scope(*defined, {}), defined.block.matches[-1].pattern)
+            yield from root_ops(Scope(*defined, {}), defined.block.root.pattern)
 
 
 def _conjuncts(term: Term) -> list[Term]:
@@ -136,16 +161,13 @@ def _conjuncts(term: Term) -> list[Term]:
     return [term]
 
 
-def _require_private(state: State, root: Node) -> None:
-    """Otherwise the inner nodes would stay, and the rewrite would add work."""
-    for node in state.nodes:
-        if node is root or node in state.shared:
-            continue
-        if node.graph is not root.graph:
-            raise Declined(f"{node.label} is in an outer graph")
-        for value in node.results:
-            if value.pinned or any(user not in state.nodes for user, _ in value.uses):
-                raise Declined(f"'{value.name}' is also used outside the match")
+def _is_copy(plan: Plan, node: Node) -> bool:
+    if len(plan.nodes) != 1 or plan.replaces:
+        return False
+    new = plan.nodes[0]
+    if new.op is not node.op or new.inputs != node.inputs or new.attrs.keys() != node.attrs.keys():
+        return False
+    return plan.results == new.outputs and all(new.attr(name) == node.attr(name) for name in new.attrs)
 
 
 def _outputs_needed(site: Site) -> int:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from onnxc.ir import Diagnostic, OnnxcError
@@ -96,6 +96,27 @@ class Call(Term):
         return (*self.args, *(term for _, term in self.keywords), self.rest)
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Comprehension(Term):
+    """`[element for names in sources if condition]`. Several sources are walked in step.
+
+    In a pattern it works backward: `element` is matched many times, and each source is bound to a name's values.
+    """
+
+    element: Term
+    variables: tuple[Name, ...]
+    sources: tuple[Term, ...]
+    condition: Term | None
+
+    def children(self) -> tuple[Term | None, ...]:
+        return (self.element, *self.sources, self.condition)
+
+    @property
+    def names(self) -> dict[str, str]:
+        """In a pattern: for each variable, the name of the list of its values."""
+        return {v.id: source.id for v, source in zip(self.variables, self.sources) if isinstance(source, Name)}
+
+
 class Match(NamedTuple):
     """`targets` name the outputs of the op; with `starred`, the one target names the list of them all."""
 
@@ -139,6 +160,22 @@ class Block:
     kind: Kind | None = None
     variable: Name | None = None
     members: tuple[Member, ...] = ()
+    replaced: tuple[Term, ...] = ()
+    """The names after `replace`. Without any, the outputs of the one root are replaced."""
+    roots: tuple[Match, ...] = ()
+    """The matches that no later one refers to."""
+    parts: Mapping[str, Match] = field(default_factory=dict)
+    """The other matches, by the names that they define."""
+
+    @property
+    def root(self) -> Match:
+        """The root at which matching starts."""
+        return self.roots[0]
+
+    def expressions(self) -> Iterator[Term]:
+        """All that is evaluated once the pattern has matched."""
+        yield from (*self.params, *(let.value for let in self.lets), *(each.condition for each in self.requires))
+        yield from (term for arm in self.arms for term in (arm.guard, *arm.results) if term)
 
 
 class Member(NamedTuple):
@@ -164,6 +201,15 @@ class Private(NamedTuple):
     """An item whose names other files cannot import."""
 
     item: Import | Family | Block
+
+
+def names_in(term: Term) -> set[str]:
+    return {part.id for part in term.walk() if isinstance(part, Name)}
+
+
+def unspread(term: Term) -> Term:
+    """The `xs` of `*xs`, or the term itself."""
+    return term.operands[0] if isinstance(term, Form) and term.op == "spread" else term
 
 
 def is_form(term: Term | None, op: str) -> bool:

@@ -41,6 +41,9 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         raise OnnxcError(*fatal)
     check_call_depth(model)
     note_readings(compilation)
+    reviews = [found for rule in compilation.user_rules for found in rule.review(model, compilation.registry)]
+    raise_errors(reviews)
+    report.diagnostics += dict.fromkeys(reviews)
     if not runs_user_rules(pipeline) and any(rule.kind in GREEDY_KINDS for rule in compilation.user_rules):
         remedy = "add apply-patterns to the passes"
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)

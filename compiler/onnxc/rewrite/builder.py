@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from onnxc import assumptions
@@ -16,7 +16,9 @@ from onnxc.ir.types import dtype_of_kind, tensor_kind
 from onnxc.rewrite import literals
 from onnxc.rewrite.queries import Queries
 from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, discard
-from onnxc.schema import Step
+from onnxc.rewrite.spelling import check_spelling
+from onnxc.rewrite.symbolic_dims import DimEmitter, holds_symbols
+from onnxc.schema import Registry, Step
 from onnxc.schema.signature import Misfit, misfits
 from onnxc.serde.spill import spilled
 from onnxc.target import Target
@@ -28,18 +30,30 @@ class Rest:
 
     given: Mapping[str, Any]
     defaults: Mapping[str, Any]
+    is_default: Callable[[str], bool] = field(default=lambda name: False, compare=False)
+    """Whether a given parameter only spells out a default, such as one that the schema states in prose."""
 
     @staticmethod
-    def of(node: Node, mentioned: Sequence[str] = (), positional: int = 0) -> Rest:
+    def of(
+        node: Node,
+        mentioned: Sequence[str] = (),
+        positional: int = 0,
+        is_default: Callable[[str], bool] = lambda _: False,
+    ) -> Rest:
         inputs = zip(node.op.inputs[positional:], node.inputs[positional:])
         given: dict[str, Any] = {param.name: value for param, value in inputs if value is not None}
         given |= {name: attribute.value for name, attribute in node.attrs.items() if name in node.op.attrs}
         defaults = {name: spec.default for name, spec in node.op.attrs.items() if spec.default is not None}
-        return Rest(*({k: v for k, v in table.items() if k not in mentioned} for table in (given, defaults)))
+        given, defaults = ({k: v for k, v in table.items() if k not in mentioned} for table in (given, defaults))
+        return Rest(given, defaults, is_default)
 
     def changed(self) -> dict[str, Any]:
         """Those that are not at their default."""
         return {name: value for name, value in self.given.items() if value != self.defaults.get(name)}
+
+    def significant(self) -> Iterator[str]:
+        """The names of those that are not known to be at a default of any kind."""
+        return (name for name in self.changed() if not self.is_default(name))
 
     def for_op(self, op: OpDef) -> dict[str, Any]:
         """What to pass so that `op` behaves the same, even if its defaults differ."""
@@ -47,7 +61,9 @@ class Rest:
         for name, default in self.defaults.items():
             if op.has_param(name) and (name not in op.attrs or op.attrs[name].default != default):
                 passed.setdefault(name, default)
-        return passed | self.changed()
+        return passed | {
+            name: v for name, v in self.changed().items() if op.has_param(name) or not self.is_default(name)
+        }
 
 
 class Builder(Queries):
@@ -59,11 +75,15 @@ class Builder(Queries):
         self.target = target
         self.checked = checked
         self.nodes: list[Node] = []
+        self.dims: DimEmitter | None = None
+        """Emits symbolic dims that are given as inputs. Without it they decline the rule."""
         self.assumed: set[str] = set()
 
     def op(self, key: str, /, *inputs: Any, **params: Any) -> Value:
         """The first result of a new node: `op("Unsqueeze", x, axes=[0])`."""
-        return self.node(OpRef.parse(key), inputs, params).result
+        ref = OpRef.parse(key)
+        check_spelling(ref, params, self.target.registry)
+        return self.node(ref, inputs, params).result
 
     def ops(self, key: str, count: int, /, *inputs: Any, **params: Any) -> list[Value]:
         """The results of a new node that has `count` outputs."""
@@ -104,12 +124,13 @@ class Builder(Queries):
         params: Mapping[str, Any] | None = None,
         outputs: int | None = None,
         rest: Rest | None = None,
+        dims: DimEmitter | None = None,
     ) -> Node:
         """Takes the version closest to the target's that can hold the parameters; the legalizer does the rest."""
         refusals = []
         for op in self.candidates(ref):
             try:
-                node = self._build(op, ref, inputs, params or {}, outputs, rest)
+                node = self._build(op, ref, inputs, params or {}, outputs, rest, dims or self.dims)
             except Declined as refusal:
                 refusals.append(refusal)
             else:
@@ -117,7 +138,7 @@ class Builder(Queries):
                 for subgraph in node.subgraphs():
                     subgraph.parent = subgraph.parent or node
                 return node
-        raise refusals[0] if refusals else Declined(f"{ref} is not a known op")
+        raise refusals[0] if refusals else _unknown(ref, self.target.registry)
 
     def region(self, name: str, types: Sequence[Type | None], body: Callable[..., Sequence[Value]]) -> Graph:
         """A subgraph. `body` gets a builder and the subgraph's inputs, and returns its outputs."""
@@ -143,22 +164,23 @@ class Builder(Queries):
         discard(node for node in self.nodes if node not in needed)
         return Plan([node for node in self.nodes if node in needed], list(results), [], frozenset(self.assumed))
 
-    def replacement(self, site: Site, results: Sequence[Any]) -> Plan:
-        """The plan that puts `results`, which may be plain data, in place of the site's outputs."""
+    def replacement(self, site: Site, results: Sequence[Any], replaced: Sequence[Value] = ()) -> Plan:
+        """The plan that puts `results`, which may be plain data, in place of `replaced` or the site's outputs."""
         values: list[Value | None] = []
-        for index, old in enumerate(site.node.outputs):
+        for index, old in enumerate(replaced or site.node.outputs):
             new = results[index] if index < len(results) else None
             if old is None or (new is None and not site.is_wanted(old)):
                 values.append(None)
             elif new is None:
-                raise Declined(f"output {index + 1} of {site.node.op} is used, and the rule does not give it")
+                what = f"'{old.name}'" if replaced else f"output {index + 1} of {site.node.op}"
+                raise Declined(f"{what} is used, and the rule does not give it")
             elif not isinstance(new, Value) and old.dtype is None:
                 raise Declined("the result's element type is not known")
             else:
                 values.append(new if isinstance(new, Value) else literals.constant(new, old.dtype))
         plan = self.plan(values)
         read = [*values, *(value for node in plan.nodes for value in node.inputs)]
-        if any(value is not None and value.producer is site.node for value in read):
+        if not replaced and any(value is not None and value.producer is site.node for value in read):
             raise Declined("the replacement reads a result of the node that it replaces")
         return plan
 
@@ -184,6 +206,7 @@ class Builder(Queries):
         named: Mapping[str, Any],
         outputs: int | None,
         rest: Rest | None,
+        dims: DimEmitter | None,
     ) -> Node:
         params = (rest.for_op(op) if rest else {}) | dict(named)
         slots = list(positional)
@@ -204,7 +227,7 @@ class Builder(Queries):
         while slots and slots[-1] is None:
             slots.pop()
         count = outputs or max(sum(param.arity is not Arity.OPTIONAL for param in op.outputs), 1)
-        node = Node(op, _operands(op, slots), attrs, [Value() for _ in range(count)])
+        node = Node(op, _operands(op, slots, dims), attrs, [Value() for _ in range(count)])
         self._check(node)
         self.target.inference.node(node)
         self._check(node)
@@ -233,6 +256,11 @@ class Builder(Queries):
         return literals.to_attribute(kind, data)
 
 
+def _unknown(ref: OpRef, registry: Registry) -> Declined:
+    check_spelling(ref, (), registry)
+    return Declined(f"{ref} is not a known op")
+
+
 def positional_name(ref: OpRef, index: int, target: Target) -> str | None:
     """The name of a bare op's input at `index`, for versions that make it an attribute."""
     domain, name = split_key(ref.key)
@@ -242,7 +270,7 @@ def positional_name(ref: OpRef, index: int, target: Target) -> str | None:
     return None
 
 
-def _operands(op: OpDef, slots: Sequence[Any]) -> list[Value | None]:
+def _operands(op: OpDef, slots: Sequence[Any], dims: DimEmitter | None) -> list[Value | None]:
     """Literals take the element type that the schema implies."""
     params = [param for index in range(len(slots)) if (param := op.input_param(index))]
     bound = {p.type_var: s.dtype for p, s in zip(params, slots) if isinstance(s, Value) and not p.mixed}
@@ -252,6 +280,8 @@ def _operands(op: OpDef, slots: Sequence[Any]) -> list[Value | None]:
             operands.append(slot)
         elif param.type_var in bound and bound[param.type_var] is None and len(param.kinds) > 1:
             raise Declined(f"the element type of '{param.name}' of {op} is not known")
+        elif dims and holds_symbols(slot):
+            operands.append(dims.emit(slot, bound.get(param.type_var) or _free_dtype(param, 0)))
         else:
             operands.append(literals.constant(slot, bound.get(param.type_var) or _free_dtype(param, slot)))
     return operands

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from onnxc.ir import Diagnostic, Graph, Node, OnnxcError
+from onnxc.rewrite.commit import commit, legalized
+from onnxc.rewrite.graph_index import GraphIndex
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter, can_take_name
 from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Rule, RuleSet, Site
@@ -38,7 +41,7 @@ class GreedyDriver:
     def run(self, graph: Graph, *, settle: bool = True) -> Outcome:
         """The worklist sees only a rewrite's neighbours, so sweeps repeat until one finds nothing.
 
-        A caller that itself repeats until nothing changes may do without that.
+        With `settle=False` there is one sweep, for a caller that has its own loop.
         """
         budget = _BUDGET_FLOOR + _BUDGET_PER_NODE * sum(1 for _ in graph.walk())
         outer_listener, self.rewriter.on_touch = self.rewriter.on_touch, self._push
@@ -46,7 +49,7 @@ class GreedyDriver:
             total = 0
             while True:
                 outcome = self._sweep(graph, budget - total)
-                if not (settle and outcome.rewrites):  # so its marks and reasons describe the final graph
+                if not (settle and outcome.rewrites):  # only the last sweep's marks and reasons are current
                     outcome.rewrites += total
                     return outcome
                 total += outcome.rewrites
@@ -59,20 +62,23 @@ class GreedyDriver:
             self._queue.append(node)
 
     def _sweep(self, graph: Graph, budget: int) -> Outcome:
-        outcome = Outcome()
+        outcome, index = Outcome(), GraphIndex()
+        declined_groups: set[Hashable] = set()
         for node in graph.walk():
             self._push(node)
         while self._queue:
             node = self._queue.popleft()
             self._queued.remove(node)
-            if node.graph is not None and not node.depends_on_caller and self._visit(node, outcome):
+            if node.graph is None or node.depends_on_caller:
+                continue
+            if self._visit(Site(node, self.target, index=index, declined_groups=declined_groups), outcome):
                 outcome.rewrites += 1
                 if outcome.rewrites > budget:
                     raise self._looping()
         return outcome
 
-    def _visit(self, node: Node, outcome: Outcome) -> bool:
-        site = Site(node, self.target)
+    def _visit(self, site: Site, outcome: Outcome) -> bool:
+        node = site.node
         for rule in self.rules.for_node(node):
             if rule.kind is Kind.REWRITE and self.rewriter.limit == 0:
                 continue
@@ -81,7 +87,7 @@ class GreedyDriver:
                 outcome.marks.append((rule, found))
             elif found is not None and not _changes_nothing(node, found):
                 try:
-                    self._commit(node, self._legal(node, found, rule), rule)
+                    self._commit(site, self._legal(site, found, rule), rule)
                 except Declined as refusal:
                     site.reasons.append((rule, refusal))
                 else:
@@ -90,20 +96,20 @@ class GreedyDriver:
             outcome.declined[node] = site.reasons
         return False
 
-    def _legal(self, node: Node, plan: Plan, rule: Rule) -> Plan:
+    def _legal(self, site: Site, plan: Plan, rule: Rule) -> Plan:
         # Mending a node that came from another opset is no reason to adapt it as well.
-        if rule.kind is Kind.REPAIR and all(new.op is node.op for new in plan.nodes):
+        if rule.kind is Kind.REPAIR and all(new.op is site.node.op for new in plan.nodes):
             return plan
-        return self.legalizer.complete(node, plan)
+        return legalized(site, plan, self.legalizer)
 
-    def _commit(self, node: Node, plan: Plan, rule: Rule) -> None:
-        is_repair = rule.kind is Kind.REPAIR
+    def _commit(self, site: Site, plan: Plan, rule: Rule) -> None:
+        node, is_repair = site.node, rule.kind is Kind.REPAIR
         self.rewriter.record(rule.name, rule.kind, node.path, _difference(node, plan) if is_repair else "")
         self._recent.append(rule.name)
         if self.rewriter.limit and not is_repair:
             self.rewriter.limit -= 1
-        before = [(value, value.type) for value in node.results]
-        self.rewriter.replace(node, plan, self.target, retype=is_repair)
+        before = [(value, value.type) for value in plan.replaces or node.results]
+        commit(site, plan, self.rewriter, retype=is_repair)
         self._retype([user for value, old in before if value.type != old for user in value.users()])
 
     def _retype(self, nodes: list[Node]) -> None:
@@ -127,8 +133,8 @@ class GreedyDriver:
 
 
 def _changes_nothing(node: Node, plan: Plan) -> bool:
-    """An Identity that gives a graph output its name would only be put back."""
-    if plan.nodes or node.op.key != "Identity" or plan.results != node.inputs:
+    """Removing an Identity that names a graph output is no change: the rewriter would insert another."""
+    if plan.nodes or plan.replaces or node.op.key != "Identity" or plan.results != node.inputs:
         return False
     return (node.result.pinned or node.result.is_output) and not can_take_name(node.operands[0], node.result)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
-from onnxc.ir import DType, Node, OpDef, Value
+from onnxc.ir import Diagnostic, DType, Model, Node, OpDef, Value
 from onnxc.ir.ops import op_key, split_key
+from onnxc.rewrite.graph_index import GraphIndex
 from onnxc.schema import Registry
 from onnxc.target import Target
 
@@ -65,6 +66,8 @@ class Plan:
     rules: list[Rule] = field(default_factory=list)
     assumptions: frozenset[str] = frozenset()
     """What must hold of the model's inputs for the replacement to be right."""
+    replaces: list[Value] = field(default_factory=list)
+    """The values that `results` stand for, if they are not simply the outputs of one node."""
 
     def discard(self) -> None:
         discard(self.nodes)
@@ -72,7 +75,7 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """A rule's wish that these nodes be computed in another element type."""
+    """A rule's request to compute these nodes in another element type."""
 
     nodes: list[Node]
     dtype: DType
@@ -87,6 +90,9 @@ class Site:
     is_wanted: Callable[[Value], bool] = lambda value: value.is_used
     reasons: list[tuple[Rule, Declined]] = field(default_factory=list)
     """Why rules that matched did not apply."""
+    index: GraphIndex = field(default_factory=GraphIndex)
+    declined_groups: set[Hashable] = field(default_factory=set)
+    """Members of groups of siblings that a rule has declined. A driver shares this and `index` within one sweep."""
 
 
 class Rule(ABC):
@@ -107,6 +113,10 @@ class Rule(ABC):
     @abstractmethod
     def apply(self, site: Site) -> Plan | Mark | None:
         """Must leave the graph as it is."""
+
+    def review(self, model: Model, registry: Registry) -> list[Diagnostic]:
+        """What a user's rule probably gets wrong: notes, and errors that stop the compilation."""
+        return []
 
     def why_illegal(self, site: Site) -> str | None:
         """The reason that an `illegal` rule gives against the node, if it is known to apply."""

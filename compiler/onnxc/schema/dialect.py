@@ -42,6 +42,8 @@ class OpFacts:
     one_of: dict[int, tuple[str, ...]] = field(default_factory=dict)
     """From each version on, parameters of which a node must give at least one."""
     axes: dict[str, Axis] = field(default_factory=dict)
+    defaults: dict[str, str] = field(default_factory=dict)
+    """For parameters whose default depends on the node, that default as an expression of the pattern language."""
     droppable: frozenset[str] = frozenset()
     """Attributes that change nothing in a node which otherwise fits a version without them."""
     shape: Any = None

@@ -134,6 +134,11 @@ def _axes(entry: _Entry, op: str, parameters: Any) -> None:
         entry.facts(op, name).axes[name] = Axis(of_output, typed(details.get("negative", 1), int))
 
 
+def _defaults(entry: _Entry, op: str, parameters: Any) -> None:
+    for name, expression in typed(parameters, dict).items():
+        entry.facts(op, name).defaults[name] = typed(expression, str)
+
+
 def _shapes(entry: _Entry, op: str, rule: Any) -> None:
     entry.facts(op).shape = rule
 
@@ -152,5 +157,6 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "minimum": _minimum,
     "one_of": _required_choice,
     "axes": _axes,
+    "defaults": _defaults,
     "shapes": _shapes,
 }

@@ -10,7 +10,7 @@ from onnxc.ir import Graph, Model, Node, Value
 from onnxc.pat.checks import CHECK_SETTINGS, DOMAIN_FUNCTIONS
 from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
-from onnxc.pat.syntax import Call, Form, Match, Name, Term, is_form
+from onnxc.pat.syntax import Call, Comprehension, Form, Match, Name, Term, is_form, names_in
 from onnxc.pat.testing.domains import Case, Tensors
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
@@ -36,15 +36,17 @@ class LeftSide:
         self._scope = scope
 
     def build(self) -> Node:
-        """Returns the root."""
+        """Returns the first root. The values that the rule replaces become the outputs."""
         bound: dict[str, Any] = {}
-        root = self._statement(self._scope, self._scope.block.matches[-1], bound).producer
-        assert root is not None
+        block = self._scope.block
+        roots = [value.producer for root in block.roots for value in _listed(self._statement(self._scope, root, bound))]
+        replaced = [value for term in block.replaced for name in names_in(term) for value in _listed(bound.get(name))]
         graph = self.model.graph
         Rewriter(self.model).insert_before(graph.sink, self.builder.nodes, "t")
-        graph.outputs = root.results
+        graph.outputs = list(dict.fromkeys(filter(None, replaced or roots[0].results)))
         self.target.inference.run()
-        return root
+        first: Node = roots[0]
+        return first
 
     def next_choices(self) -> list[int] | None:
         """The choices that follow these, counting like an odometer."""
@@ -68,13 +70,13 @@ class LeftSide:
             return self.builder.node(ref, args, params).result
         return self.tensors.make(name, term)
 
-    def _statement(self, scope: Scope, statement: Match, bound: dict[str, Any]) -> Value:
+    def _statement(self, scope: Scope, statement: Match, bound: dict[str, Any]) -> Any:
         names = [target.id for target in statement.targets]
         count = self.setting(names[0]) if statement.starred else len(names) or None
         absent = [name in self.case and self.setting(name) is None for name in names]
         while count and not statement.starred and absent[count - 1]:
             count -= 1
-        first: Value = self._term(scope, statement.pattern, bound, count)
+        first = self._term(scope, statement.pattern, bound, count)
         if first is None:  # the `_` of `match x = Op(...) | _` stands for x's own domain
             first = self.setting(names[0])
         node = first.producer if isinstance(first, Value) else None
@@ -99,6 +101,9 @@ class LeftSide:
                 return self.tensors.freeze(self._term(scope, inner, bound))
             case Form(op="?" | "shared", operands=(inner,)):
                 return self._term(scope, inner, bound, count)
+            case Comprehension():
+                lists = [self._term(scope, source, bound) for source in term.sources]
+                return [self._member(scope, term, bound, items) for items in zip(*lists)]
             case Call():
                 return self._call(scope, term, bound, count)
         return self.tensors.make("literal", term)
@@ -106,13 +111,16 @@ class LeftSide:
     def _name(self, scope: Scope, term: Term, name: str, bound: dict[str, Any]) -> Any:
         if name in bound:
             return bound[name]
-        for statement in scope.block.matches[:-1]:
-            if any(target.id == name for target in statement.targets):
-                self._statement(scope, statement, bound)
-                return bound.get(name)
+        if statement := scope.block.parts.get(name):
+            self._statement(scope, statement, bound)
+            return bound.get(name)
         if name not in self.case and name != "_":
             raise term.at.error("pat-check", f"the `check` gives no domain for '{name}'", f"add `{name}: ...`")
         return self.setting(name)
+
+    def _member(self, scope: Scope, group: Comprehension, bound: dict[str, Any], items: tuple[Any, ...]) -> Any:
+        bound.update(zip(group.names, items))
+        return self._term(scope, group.element, bound)
 
     def _choose(self, width: int) -> int:
         self.widths.append(width)
@@ -127,7 +135,7 @@ class LeftSide:
             assert isinstance(defined, Defined)
             inner = dict(zip((param.id for param in defined.block.params), args))
             self._is_root = is_root
-            return self._statement(Scope(*defined, {}), defined.block.matches[-1], inner)
+            return self._statement(Scope(*defined, {}), defined.block.root, inner)
         params = {key.id: self._term(scope, term, bound) for key, term in call.keywords}
         if call.rest:
             params = self._forwarded(scope, call) | params
@@ -154,3 +162,7 @@ class LeftSide:
             and name not in CHECK_SETTINGS
             and any(op.has_param(name) for op in self.builder.candidates(ref))
         }
+
+
+def _listed(thing: Any) -> list[Any]:
+    return thing if isinstance(thing, list) else [thing]

@@ -7,6 +7,7 @@ from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Arm
 from onnxc.pat.testing.program import errors_in
 from onnxc.rewrite.casts import compute_in
+from onnxc.rewrite.commit import commit
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Refused, RuleSet, Site
@@ -40,7 +41,7 @@ class RightSide:
             narrow = next(value.dtype for node in nodes for value in node.operands if value.dtype)
             compute_in(nodes, narrow, outcome.dtype, self._rewriter, self.goal)
         else:
-            self._rewriter.replace(root, outcome, self.goal, retype=self.rule.kind is Kind.REPAIR)
+            commit(Site(root, self.goal), outcome, self._rewriter, retype=self.rule.kind is Kind.REPAIR)
 
     def legalize(self) -> None:
         """Raises Declined or Failed."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from onnxc.ir import Diagnostic, OnnxcError, Severity
+from onnxc.pat.advice import advice
 from onnxc.pat.library import builtin_rules
 from onnxc.pat.rule import PatRule, by_block
 from onnxc.pat.syntax import Check
@@ -62,6 +63,7 @@ class _Tester:
 
     def run(self) -> RuleReport:
         block, report = self.block, self.report
+        report.warnings += advice(self.members[0].scope, self.helpers.registry)
         if not block.checks:
             if block.kind is not Kind.ILLEGAL:
                 self._without_check()
