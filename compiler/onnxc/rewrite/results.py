@@ -11,6 +11,15 @@ from onnxc.rewrite.commit import locate
 from onnxc.rewrite.rule import Inapplicable, Kind, Plan, Rule, Site
 
 
+class WrongRule(OnnxcError):
+    """A rule's results do not fit the values that they replace."""
+
+    @staticmethod
+    def at(rule: Rule, site: Site, fault: str, remedy: str) -> WrongRule:
+        place = f" ({rule.place})" if rule.place else ""
+        return WrongRule(Diagnostic("wrong-rule", f"{rule.kind} {rule.name}{place} {fault}", site.node.path, remedy))
+
+
 def plan_of(rule: Rule, site: Site, builder: Builder, results: Sequence[Any], replaced: Sequence[Value] = ()) -> Plan:
     """`results` stand for the `replaced` values or, without any, for the outputs of the site's node."""
     olds = replaced or site.node.outputs
@@ -20,7 +29,7 @@ def plan_of(rule: Rule, site: Site, builder: Builder, results: Sequence[Any], re
         if rule.kind is not Kind.REPAIR and old and new and _conflict(old.type, new.type):
             what = f"'{old.name}'" if old.name else f"output {number}"
             remedy = "guard or mend the rule; only a `repair` may change a type or a shape"
-            raise _wrong(rule, site, f"changes {what} from {old.type} to {new.type}", remedy)
+            raise WrongRule.at(rule, site, f"changes {what} from {old.type} to {new.type}", remedy)
     if replaced:
         changed = [(old, new) for old, new in zip(replaced, plan.results) if old is not new]
         if not changed:
@@ -34,7 +43,7 @@ def _check_count(rule: Rule, site: Site, results: Sequence[Any], replaced: Seque
     """A rule may give an optional output that this node leaves out."""
     most = len(replaced) or max(len(site.node.outputs), len(site.node.op.outputs))
     if any(result is not None for result in results[most:]):
-        raise _wrong(rule, site, f"gives {len(results)} results in place of {most}", "give one for each value")
+        raise WrongRule.at(rule, site, f"gives {len(results)} results in place of {most}", "give one for each value")
 
 
 def _conflict(old: Type | None, new: Type | None) -> bool:
@@ -53,8 +62,3 @@ def _conflict(old: Type | None, new: Type | None) -> bool:
     if isinstance(old, SequenceType | OptionalType) and isinstance(new, type(old)):
         return _conflict(old.element, new.element)
     return type(old) is not type(new)
-
-
-def _wrong(rule: Rule, site: Site, what: str, remedy: str) -> OnnxcError:
-    place = f" ({rule.place})" if rule.place else ""
-    return OnnxcError(Diagnostic("wrong-rule", f"{rule.kind} {rule.name}{place} {what}", site.node.path, remedy))

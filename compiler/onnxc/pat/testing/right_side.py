@@ -9,6 +9,7 @@ from onnxc.pat.testing.program import errors_in
 from onnxc.rewrite.casts import compute_in
 from onnxc.rewrite.commit import commit
 from onnxc.rewrite.legalizer import Legalizer
+from onnxc.rewrite.results import WrongRule
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Refused, RuleSet, Site
 from onnxc.target import Target
@@ -29,9 +30,13 @@ class RightSide:
         self._rewriter = Rewriter(model)
 
     def fire(self, root: Node) -> tuple[Arm, Plan | Mark | Refused]:
-        """Changes nothing yet. Raises Declined."""
+        """Changes nothing yet. Raises Declined or Failed."""
         site = Site(root, self.goal)
-        if (fired := self.rule.fire(site)) is None:
+        try:
+            fired = self.rule.fire(site)
+        except WrongRule as error:
+            raise Failed(error.diagnostics[0].message) from None
+        if fired is None:
             raise site.reasons[-1][1] if site.reasons else Declined("the pattern does not match its own case")
         return fired
 
