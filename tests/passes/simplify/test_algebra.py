@@ -95,7 +95,7 @@ def test_an_expand_stays_where_it_decides_the_shape():
         ("u = Transpose(x) t = Transpose<perm=[1,0]>(u)", "Neg"),
         ("t = Slice(x, last, lowest, first, last)", "Slice Neg"),
         ("t = Pad(x, shift)", "Pad Neg"),
-        ("u = Transpose(x) v = Relu(u) t = Transpose<perm=[1,0]>(v)", "Transpose Relu Transpose Neg"),
+        ("u = Transpose(x) v = Relu(u) t = Transpose<perm=[0,1]>(v)", "Transpose Relu Neg"),
         ("u = Transpose<perm=[1,0]>(x) v = Relu(u) t = Transpose<perm=[1,0]>(v)", "Relu Neg"),
         ("a, b = Split<num_outputs=2>(x) t = Concat<axis=0>(b, a)", "Split Concat Neg"),
         ("a, b = Split<num_outputs=2>(x) t = Concat<axis=0>(a, b)", "Neg"),
