@@ -56,7 +56,7 @@ class Expr:
 
     @staticmethod
     def of(atom: Atom) -> Expr:
-        return _of_atom(atom)
+        return of_atom(atom)
 
     @property
     def atom(self) -> Atom | None:
@@ -122,7 +122,7 @@ def symbol(name: str, *, fresh: bool = False) -> Expr:
 
 def namesake(name: str, number: int) -> Expr:
     """A symbol for a dim that has the name of another, but is not known to equal it."""
-    return _of_atom(Atom(f"{name}'{number}", "namesake"))
+    return of_atom(Atom(f"{name}'{number}", "namesake"))
 
 
 def minimum(*sizes: Size) -> Size:
