@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from onnxc.ir import OpDef
+from onnxc.ir import Diagnostic, OpDef
 
 
 class Step(StrEnum):
@@ -61,6 +61,12 @@ class Dialect:
     ir_versions: dict[int, int] = field(default_factory=dict)
     """The IR version that is needed from each opset on."""
     ops: dict[str, OpFacts] = field(default_factory=dict)
+    traits: dict[str, str] = field(default_factory=dict)
+    """Each trait that a file lists, with the place where it first does."""
+    own_traits: set[str] = field(default_factory=set)
+    """Those that a user's file declares for its own rules."""
+    notes: list[Diagnostic] = field(default_factory=list)
+    """Advice on the user's files."""
 
     def ir_version_for(self, opset: int) -> int:
         return max((ir for since, ir in self.ir_versions.items() if since <= opset), default=3)

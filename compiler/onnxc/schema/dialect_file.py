@@ -33,11 +33,11 @@ class _Entry:
 
     def __init__(self, dialect: Dialect, place: str, mentions: list[Mention]) -> None:
         self.dialect = dialect
-        self._place = place
+        self.place = place
         self._mentions = mentions
 
     def facts(self, op: str, *parameters: str, steps: tuple[int, ...] = ()) -> OpFacts:
-        self._mentions.append(Mention(self._place, self.dialect.domain, op, parameters, steps))
+        self._mentions.append(Mention(self.place, self.dialect.domain, op, parameters, steps))
         return self.dialect.ops.setdefault(op, OpFacts())
 
 
@@ -89,6 +89,10 @@ def _ir_versions(dialect: Dialect, versions: Any) -> None:
     dialect.ir_versions |= {opset: typed(ir, int) for opset, ir in by_version(versions).items()}
 
 
+def _own_traits(dialect: Dialect, names: Any) -> None:
+    dialect.own_traits.update(strings(names))
+
+
 def _ops(entry: _Entry, op: str, versions: Any) -> None:
     for version, declaration in by_version(versions).items():
         entry.facts(op).definitions[version] = declared_op(entry.dialect.domain, op, version, declaration)
@@ -100,6 +104,7 @@ def _steps(entry: _Entry, op: str, versions: Any) -> None:
 
 
 def _traits(entry: _Entry, trait: str, ops: Any) -> None:
+    entry.dialect.traits.setdefault(trait, entry.place)
     for op in strings(ops):
         entry.facts(op).traits |= {trait}
 
@@ -147,6 +152,7 @@ _DOMAIN_KEYS: dict[str, Callable[[Dialect, Any], None]] = {
     "schemas": _schemas,
     "bare_opset": _bare_opset,
     "ir_versions": _ir_versions,
+    "own_traits": _own_traits,
 }
 _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "ops": _ops,

@@ -8,13 +8,14 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 from onnxc.diagnostics import did_you_mean
-from onnxc.ir import OpDef
+from onnxc.ir import Diagnostic, OpDef
 from onnxc.ir.ops import op_key
 from onnxc.schema import sources
 from onnxc.schema.dialect import Dialect, OpFacts, Step
 from onnxc.schema.dialect_file import Mention, read_dialect, reported_at
 from onnxc.schema.entries import EntryError, one_of
 from onnxc.schema.text_files import files_under, read_text
+from onnxc.schema.traits import listed_traits, note_undeclared_traits
 
 _NO_FACTS = OpFacts()
 
@@ -23,10 +24,12 @@ def load_dialects(extra: Iterable[Traversable] = ()) -> dict[str, Dialect]:
     """The built-in files are checked by the tests, so that loading them looks up no schema."""
     dialects: dict[str, Dialect] = {}
     _read_all(builtin_dialects(), dialects)
+    built_in_traits = listed_traits(dialects.values())
     scratch = Registry(dialects)
     for mention in _read_all(extra, dialects):
         with reported_at(mention.place):
             _look_up(mention, scratch)
+    note_undeclared_traits(dialects.values(), built_in_traits)
     return dialects
 
 
@@ -69,6 +72,11 @@ class Registry:
         self._versions: dict[tuple[str, str], list[int]] = {}
         self._bare_versions: dict[tuple[str, str], list[int]] = {}
         self._runtime_versions: dict[str, dict[str, list[int]]] = {}
+
+    @property
+    def notes(self) -> list[Diagnostic]:
+        """Advice on the user's dialect files."""
+        return [note for dialect in self.dialects.values() for note in dialect.notes]
 
     def select(self, domain: str, name: str, opset: int) -> OpDef | None:
         """The version of an op that importing `opset` gives, if any. It may be a deprecated one."""
