@@ -1,8 +1,11 @@
+import os
+
 import pytest
 
 from onnxc.cli import main
 
 pytest.register_assert_rewrite("tests.support")
+os.environ["ONNXC_STRICT"] = "1"  # a bug in a shape rule or an evaluator raises, in child processes too
 
 
 @pytest.fixture(scope="session", autouse=True)

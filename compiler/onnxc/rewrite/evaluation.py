@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from onnxc.analysis.fold.reference import evaluate_with_onnx
 from onnxc.ir import Array, Node, Tensor, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
@@ -63,9 +62,8 @@ def _unpacked(node: Node, target: Target) -> Array | None:
     constants = target.inference.constants
     if len(node.outputs) != 1 or _size(node.result) > _MOST_UNPACKING * sum(map(_size, node.operands)):
         return None
-    data = [None if value is None else constants.of(value) for value in node.inputs]
-    results = evaluate_with_onnx(node, data) if constants.can_evaluate(node) else None
-    return results[0] if results else None
+    is_evaluated = constants.can_evaluate(node) and constants.evaluate(node, most_growth=math.inf)
+    return node.result.data if is_evaluated else None
 
 
 def _size(value: Value) -> float:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.fold.evaluators import ARITHMETIC, MOVES, UNDEFINED, Call, kernel_for
-from onnxc.analysis.fold.reference import evaluate_with_onnx, has_reference
-from onnxc.analysis.shapes.onnx_rules import infer_with_onnx
-from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, OpDef, SparseTensor, Tensor, TensorType, Value
+from onnxc.analysis.fold.evaluate import evaluate, has_evaluator
+from onnxc.analysis.fold.evaluators import Call
+from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, OpDef, SparseTensor, Tensor, Value
 from onnxc.schema import Registry
 
 MOST_GROWTH = 1 << 20
@@ -40,7 +40,10 @@ def literal_of(node: Node) -> Tensor | SparseTensor | None:
 
 
 class Constants:
-    def __init__(self, model: Model, registry: Registry) -> None:
+    """`infer` gives types to the results of a node that is in no graph."""
+
+    def __init__(self, model: Model, registry: Registry, infer: Callable[[Node], None]) -> None:
+        self._infer = infer
         self.model = model
         self.registry = registry
         self._varying: set[Value] = set()
@@ -85,37 +88,37 @@ class Constants:
     def can_evaluate(self, node: Node) -> bool:
         op = node.op
         if op not in self._evaluable:
-            has_kernel = op.known and (op.key in MOVES or op.key in ARITHMETIC)
-            self._evaluable[op] = op.traits.isdisjoint(_NEVER_FOLDED) and (
-                has_kernel or has_reference(op, self.registry)
-            )
+            self._evaluable[op] = op.traits.isdisjoint(_NEVER_FOLDED) and has_evaluator(op, self.registry)
         return self._evaluable[op] and not (node.depends_on_caller or node.subgraphs())
 
-    def evaluate(self, node: Node) -> bool:
+    def evaluate(self, node: Node, most_growth: float = MOST_GROWTH) -> bool:
         """Set `data` on the results of a node whose inputs are at hand."""
         data = [None if value is None else self._at_hand(value) for value in node.inputs]
         if any(value is not None and array is None for value, array in zip(node.inputs, data)):
             return False
-        if (results := self._results(node, data)) is None:
+        if (shapes := self._result_shapes(node, data)) is None:
             return False
-        for value, array in zip(node.outputs, results):
-            if value is not None:
-                value.data = array
+        if sum(map(math.prod, shapes)) - sum(array.size for array in data if array is not None) > most_growth:
+            return False
+        if (results := evaluate(Call(node, data, shapes), self.registry)) is None:
+            return False
+        for value, array in zip(node.results, results):
+            value.data = array
         return True
 
-    def _results(self, node: Node, data: list[Array | None]) -> list[Array] | None:
-        shapes = [static_shape(value) for value in node.outputs]
-        known = [shape for shape in shapes if shape is not None]
-        is_static = 0 < len(known) == len(shapes)
-        given = sum(array.size for array in data if array is not None)
-        if (sum(map(math.prod, known)) if is_static else _size_by_onnx(node, data, given)) - given > MOST_GROWTH:
+    def _result_shapes(self, node: Node, data: list[Array | None]) -> list[tuple[int, ...]] | None:
+        """None where a size is disputed: inference leaves it open, though it knows every element of every input."""
+        if not node.results or not all(value.dtype for value in node.results):
             return None
-        if is_static:
-            try:
-                return run_kernel(Call(node, data, known))
-            except NotImplementedError:
-                pass
-        return evaluate_with_onnx(node, data) if has_reference(node.op, self.registry) else None
+        if "sized_by_data" in node.op.traits:
+            return []
+        shapes = [static_shape(value) for value in node.results]
+        if None in shapes:
+            inputs = [None if array is None else Value(tensor=ArrayTensor(array)) for array in data]
+            twin = Node(node.op, inputs, node.attrs, [value and Value(value.name) for value in node.outputs])
+            self._infer(twin)
+            shapes = [static_shape(value) for value in twin.results]
+        return None if None in shapes else [shape for shape in shapes if shape is not None]
 
     def _give_up(self, nodes: list[Node]) -> None:
         """The first of these has failed. Remember what depends on it, so that nothing is tried twice."""
@@ -163,32 +166,3 @@ def static_shape(value: Value | None) -> tuple[int, ...] | None:
         if type(dim) is not int:
             return None
     return shape  # type: ignore[no-any-return]
-
-
-def run_kernel(call: Call) -> list[Array] | None:
-    """None where the op has no defined result. Raises NotImplementedError where no kernel covers the case."""
-    if (kernel := kernel_for(call.node, call.inputs)) is None:
-        raise NotImplementedError
-    try:
-        with np.errstate(all="ignore"):
-            found = kernel(call)
-            pairs = zip(found if isinstance(found, list) else [found], call.node.results, strict=True)
-            results = [np.asarray(array, value.dtype.numpy if value.dtype else None) for array, value in pairs]
-    except UNDEFINED:
-        return None
-    return results if [array.shape for array in results] == call.shapes else None
-
-
-def _size_by_onnx(node: Node, data: list[Array | None], given: int) -> float:
-    """How many elements the results have, judged before any is allocated."""
-    types = infer_with_onnx(node, [a if a is not None and a.size <= 64 else None for a in data])
-    if types is None:
-        return math.inf
-    total = 0
-    for value, type_ in zip(node.outputs, types):
-        if value is None:
-            continue
-        if not isinstance(type_, TensorType) or type_.shape is None:
-            return math.inf
-        total += math.prod(dim if isinstance(dim, int) else given for dim in type_.shape)
-    return total

@@ -5,6 +5,7 @@ Those that only move elements take arrays of any type, so they serve for symboli
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
@@ -14,6 +15,8 @@ import numpy as np
 from onnxc.ir import Array, DType, Node
 
 _NATIVE = frozenset(dtype.numpy for dtype in DType if dtype.numpy.isbuiltin == 1 and dtype.numpy.kind in "biuf")
+_HALVES = (DType.f16.numpy, DType.bf16.numpy)
+_CASTS = ("Cast", "CastLike")
 
 
 class Call(NamedTuple):
@@ -29,23 +32,36 @@ class Call(NamedTuple):
         if index is None:
             return self.node.attr(name)  # type: ignore[no-any-return]
         given = self.inputs[index] if index < len(self.inputs) else None
-        return None if given is None else given.astype(np.int64).ravel().tolist()
+        return None if given is None else _numbers(given).ravel().tolist()
 
 
 Kernel: TypeAlias = Callable[[Call], Any]
-"""Gives an array, or a list with one for each output. Raises one of UNDEFINED where the op has no result."""
-UNDEFINED = (ArithmeticError, LookupError, TypeError, ValueError, AttributeError)
+"""Gives an array, or a list with one for each output. Raises ArithmeticError where runtimes fail or disagree."""
 
 
-def kernel_for(node: Node, inputs: Sequence[Array | None]) -> Kernel | None:
-    if (kernel := MOVES.get(node.op.key)) is not None:
-        return kernel
-    if aligns_by_axis(node):
-        return None
-    result = node.result.dtype
-    if result is None or result.numpy not in _NATIVE or any(a is not None and a.dtype not in _NATIVE for a in inputs):
-        return None
-    return ARITHMETIC.get(node.op.key)
+def run_kernel(call: Call) -> list[Array]:
+    """Raises NotImplementedError where no kernel covers the case."""
+    node = call.node
+    if (kernel := MOVES.get(node.op.key)) is None:
+        call = call._replace(inputs=widened(node, call.inputs))
+        dtypes = [array.dtype for array in call.inputs if array is not None]
+        is_native = _NATIVE.issuperset(dtypes) and (node.op.key not in _CASTS or _is_native(node.result.dtype))
+        if node.op.key not in ARITHMETIC or aligns_by_axis(node) or not is_native:
+            raise NotImplementedError
+        kernel = ARITHMETIC[node.op.key]
+    found = kernel(call)
+    return found if isinstance(found, list) else [found]
+
+
+def widened(node: Node, inputs: Sequence[Array | None]) -> list[Array | None]:
+    """16-bit floats are computed in float32 and rounded once, as runtimes do. NumPy would sum them in 16 bits."""
+    if "type_sensitive" in node.op.traits:
+        return list(inputs)
+    return [array.astype(np.float32) if array is not None and array.dtype in _HALVES else array for array in inputs]
+
+
+def _is_native(dtype: DType | None) -> bool:
+    return dtype is not None and dtype.numpy in _NATIVE
 
 
 def aligns_by_axis(node: Node) -> bool:
@@ -53,14 +69,29 @@ def aligns_by_axis(node: Node) -> bool:
     return "broadcast" in node.attrs and "axis" in node.attrs
 
 
+def _numbers(array: Array) -> Array:
+    if array.dtype == object and not all(isinstance(element, int) for element in array.flat):
+        raise NotImplementedError
+    return array.astype(np.int64)
+
+
+def _within(indices: Array, sizes: int | tuple[int, ...]) -> Array:
+    indices, limits = _numbers(indices), np.array(sizes)
+    if ((indices < -limits) | (indices >= limits)).any():
+        raise ArithmeticError
+    return indices
+
+
 def _reshape(call: Call) -> Any:
+    if call.inputs[0].size != math.prod(call.shapes[0]):  # inference lets an empty tensor take any shape
+        raise ArithmeticError
     return call.inputs[0].reshape(call.shapes[0])
 
 
 def _gather(call: Call) -> Any:
-    data, indices = call.inputs
+    (data, indices), axis = call.inputs, call.node.attr("axis")
     # A scalar index would give a bare element, and lose the array's type.
-    return data.take(indices.astype(np.int64).ravel(), call.node.attr("axis")).reshape(call.shapes[0])
+    return data.take(_within(indices, data.shape[axis]).ravel(), axis).reshape(call.shapes[0])
 
 
 def _slice(call: Call) -> Any:
@@ -88,7 +119,10 @@ def _scatter_nd(call: Call) -> Any:
     if call.node.attr("reduction", "none") != "none":
         raise NotImplementedError
     result = data.astype(np.result_type(data, updates))
-    rows = indices.astype(np.int64).reshape(-1, indices.shape[-1])
+    depth = indices.shape[-1]
+    if not depth or updates.shape != indices.shape[:-1] + data.shape[depth:]:
+        raise ArithmeticError
+    rows = _within(indices, data.shape[:depth]).reshape(-1, depth)
     result[tuple(rows.T)] = updates.reshape(len(rows), *data.shape[rows.shape[1] :])
     return result
 
@@ -119,6 +153,21 @@ def _modulo(call: Call) -> Any:
     return np.fmod(a, b) if call.node.attr("fmod") else np.mod(a, b)
 
 
+def _power(call: Call) -> Any:
+    base, exponent = call.inputs
+    if base.dtype.kind == "f":
+        return np.power(base, exponent.astype(np.result_type(base, exponent)))
+    result = np.power(base.astype(np.float64), exponent.astype(np.float64))
+    _check_fits(result, base)
+    return result
+
+
+def _check_fits(result: Array, like: Array) -> None:
+    """onnxruntime computes some integer ops in doubles, so it rounds or saturates where others wrap."""
+    if (result % 1).any() or not (abs(result) < min(np.iinfo(like.dtype).max + 1, 1 << 53)).all():
+        raise ArithmeticError
+
+
 def _range(call: Call) -> Any:
     start, _, delta = call.inputs
     if start.dtype.kind == "f" and (start % 1 or delta % 1):
@@ -141,17 +190,25 @@ def _reduction(ufunc: np.ufunc) -> Kernel:
             raise NotImplementedError
         if not axes and call.node.attr("noop_with_empty_axes"):
             return data
-        return ufunc.reduce(data, tuple(axes) if axes else None, keepdims=True).reshape(call.shapes[0])
+        chosen = tuple({axis % data.ndim for axis in axes}) if axes and data.ndim else None
+        if ufunc in (np.add, np.multiply):
+            _check_fits(ufunc.reduce(abs(data.astype(np.float64)), chosen), data)
+        return ufunc.reduce(data, chosen, keepdims=True).reshape(call.shapes[0])
+
+    return kernel
+
+
+def _extreme(ufunc: np.ufunc) -> Kernel:
+    def kernel(call: Call) -> Any:
+        if any(array.dtype.kind == "f" and np.isnan(array).any() for array in call.inputs):
+            raise ArithmeticError
+        return reduce(ufunc, call.inputs)
 
     return kernel
 
 
 def _applying(function: Callable[..., Any]) -> Kernel:
     return lambda call: function(*call.inputs)
-
-
-def _folding(ufunc: np.ufunc) -> Kernel:
-    return lambda call: reduce(ufunc, call.inputs)
 
 
 MOVES: dict[str, Kernel] = {
@@ -185,14 +242,14 @@ ARITHMETIC: dict[str, Kernel] = {
     "GreaterOrEqual": _applying(np.greater_equal),
     "Less": _applying(np.less),
     "LessOrEqual": _applying(np.less_equal),
-    "Max": _folding(np.maximum),
-    "Min": _folding(np.minimum),
+    "Max": _extreme(np.maximum),
+    "Min": _extreme(np.minimum),
     "Mod": _modulo,
     "Mul": _applying(np.multiply),
     "Neg": _applying(np.negative),
     "Not": _applying(np.logical_not),
     "Or": _applying(np.logical_or),
-    "Pow": _applying(np.power),
+    "Pow": _power,
     "Range": _range,
     "Reciprocal": _applying(np.reciprocal),
     "ReduceMax": _reduction(np.maximum),
@@ -201,7 +258,7 @@ ARITHMETIC: dict[str, Kernel] = {
     "ReduceSum": _reduction(np.add),
     "Sqrt": _applying(np.sqrt),
     "Sub": _applying(np.subtract),
-    "Sum": _folding(np.add),
+    "Sum": lambda call: reduce(np.add, call.inputs),
     "Where": _applying(np.where),
     "Xor": _applying(np.logical_xor),
 }

@@ -132,7 +132,7 @@ def _attempt(formula: Formula, site: Site) -> Result:
     """One output's unknown rank should not cost the others theirs."""
     try:
         return formula(site)  # type: ignore[no-any-return]
-    except (UnknownError, LookupError, TypeError):
+    except UnknownError:
         return None
 
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.analysis.fold.constants import Constants, run_kernel, static_shape
-from onnxc.analysis.fold.evaluators import MOVES, UNDEFINED, Call, aligns_by_axis
+from onnxc.analysis.fold.constants import Constants, static_shape
+from onnxc.analysis.fold.evaluate import evaluate
+from onnxc.analysis.fold.evaluators import MOVES, Call, aligns_by_axis
 from onnxc.analysis.shapes.elements import (
     ELEMENTWISE,
     FOLLOWED,
@@ -24,6 +25,7 @@ from onnxc.analysis.shapes.elements import (
 from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.lattice import Items, Known
 from onnxc.analysis.shapes.symbols import Symbols
+from onnxc.analysis.strict import FAULTS, raise_if_bug
 from onnxc.ir import Array, DType, Expr, Node, SequenceType, TensorType, Type, Value
 
 MOST_ELEMENTS = 64
@@ -100,7 +102,10 @@ class Contents:
         arrays = [value and self.array(value) for value in operands]
         try:
             results = self._results(Call(node, arrays, shapes))
-        except (*UNDEFINED, NotImplementedError):
+        except (ArithmeticError, NotImplementedError):
+            return
+        except FAULTS as fault:
+            raise_if_bug(fault, node, self.constants.registry)
             return
         for value, array in zip(node.results, results or ()):
             self.store(value, array)
@@ -113,7 +118,7 @@ class Contents:
         node = call.node
         given = [(value, array) for value, array in zip(node.inputs, call.inputs) if value is not None]
         if all(array is not None and array.dtype != object for _, array in given):
-            return run_kernel(call)
+            return evaluate(call, self.constants.registry, with_reference=False)
         # Moving or choosing elements can tell some of the result without all inputs; arithmetic cannot.
         enough = any if node.op.key in MOVES or node.op.key == "Where" else all
         if not enough(array is not None for _, array in given) or aligns_by_axis(node):
@@ -136,7 +141,9 @@ class Contents:
         data, axes = call.inputs[0], call.ints("axes")
         if not axes and call.node.attr("noop_with_empty_axes"):
             return data
-        axes = axes or list(range(data.ndim))
+        if not (data.size and data.ndim):
+            raise NotImplementedError
+        axes = list({axis % data.ndim for axis in axes or range(data.ndim)})
         rows = np.moveaxis(data, axes, range(-len(axes), 0)).reshape(math.prod(call.shapes[0]), -1)
         operation = reduction_for(call.node)
         return np.array([operation(self.symbols, *row) for row in rows], object).reshape(call.shapes[0])
@@ -153,6 +160,8 @@ class Contents:
 
 def _range(call: Call) -> Any:
     start, _, delta = (array.item() for array in call.inputs)
+    if not all(isinstance(number, int | Expr) for number in (start, delta)):
+        raise NotImplementedError
     return np.array([start + delta * step for step in range(call.shapes[0][0])], object)
 
 

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias, cast
 from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.site import Site, broadcast_shapes
 from onnxc.diagnostics import did_you_mean
-from onnxc.ir import AttrKind, Expr
+from onnxc.ir import AttrKind, Dim, Expr, Shape
 from onnxc.ir.dims import ceil_div, maximum, minimum
 
 Formula: TypeAlias = Callable[[Site], Any]
@@ -24,13 +24,16 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
+    ast.FloorDiv: lambda a, b: a // _nonzero(b),
+    ast.Mod: lambda a, b: a % _nonzero(b),
 }
-_ON_SIZES: dict[str, Callable[..., Any]] = {"min": minimum, "max": maximum, "ceil_div": ceil_div}
-_ON_SHAPES: dict[str, Callable[..., Any]] = {"prod": math.prod, "rank": len, "broadcast": broadcast_shapes}
+_ON_SIZES: dict[str, Callable[..., Any]] = {
+    "min": minimum,
+    "max": maximum,
+    "ceil_div": lambda a, b: ceil_div(a, _nonzero(b)),
+}
 _ARITY = {"prod": 1, "rank": 1, "broadcast": 2, "ceil_div": 2, "values": 1, "has": 1}
-_FUNCTIONS = (*_ON_SIZES, *_ON_SHAPES, "values", "has")
+_FUNCTIONS = (*_ON_SIZES, "prod", "rank", "broadcast", "values", "has")
 
 
 class FormulaError(Exception):
@@ -51,7 +54,7 @@ def evaluate_size(text: str, sizes: Mapping[str, int]) -> int:
     try:
         formula = _Compiler((), dict.fromkeys(sizes, AttrKind.INT)).size(ast.parse(text.strip(), mode="eval").body)
         size = formula(cast(Site, SimpleNamespace(attr=sizes.get)))
-    except (SyntaxError, ValueError, RecursionError, ArithmeticError, TypeError, AttributeError):
+    except (SyntaxError, ValueError, RecursionError, UnknownError, AttributeError):  # AttributeError: has(x)
         size = None
     if not isinstance(size, int) or size < 0:
         raise FormulaError(f"'{text}' has no size", "")
@@ -69,18 +72,18 @@ class _Compiler:
                 parts = [self._part(item) for item in items]
                 return lambda site: tuple(dim for part in parts for dim in part(site))
             case ast.Name(name) if name in self.inputs:
-                return lambda site: site.shape(site.node.op.input_index[name])
+                return lambda site: site.shape(_slot(site, name))
             case ast.Name(name) if name in self.attributes:
                 self._check_kind(name, AttrKind.INTS, "a list of integers")
-                return lambda site: tuple(site.attr(name))
+                return lambda site: tuple(_known(site.attr(name)))
             case ast.Subscript(whole, ast.Slice(lower, upper, None)):
                 shape, ends = self.shape(whole), [end and self.size(end) for end in (lower, upper)]
-                return lambda site: shape(site)[slice(*(end(site) if end else None for end in ends))]
+                return lambda site: shape(site)[slice(*(_number(end(site)) if end else None for end in ends))]
             case ast.Call(ast.Name("values"), [ast.Name(name)], []):
                 self._check(name, self.inputs)
-                return lambda site: tuple(site.elements(site.node.op.input_index[name]))
+                return lambda site: tuple(site.elements(_slot(site, name)))
             case ast.Call(ast.Name("broadcast"), [one, other], []):
-                return _applied(broadcast_shapes, self.shape(one), self.shape(other))
+                return _applied(broadcast_shapes, self._whole(one), self._whole(other))
             case ast.IfExp():
                 return self._choice(tree, self.shape)
         raise self._error(tree, "a shape")
@@ -95,7 +98,7 @@ class _Compiler:
                 self._check_kind(name, AttrKind.INT, "an integer")
                 return lambda site: site.attr(name)
             case ast.Subscript(whole, index) if not isinstance(index, ast.Slice):
-                return _applied(operator.getitem, self.shape(whole), self.size(index))
+                return _applied(_dim_at, self.shape(whole), self.size(index))
             case ast.UnaryOp(ast.USub(), operand):
                 return _applied(operator.neg, self.size(operand))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
@@ -103,11 +106,18 @@ class _Compiler:
             case ast.Call(ast.Name(name), args, []) if args and len(args) == _ARITY.get(name, len(args)):
                 if name in _ON_SIZES:
                     return _applied(_ON_SIZES[name], *map(self.size, args))
-                if name in ("prod", "rank"):
-                    return _applied(_ON_SHAPES[name], self.shape(args[0]))
+                if name == "prod":
+                    return _applied(math.prod, self._whole(args[0]))
+                if name == "rank":
+                    return _applied(len, self.shape(args[0]))
             case ast.IfExp():
                 return self._choice(tree, self.size)
         raise self._error(tree, "a dim")
+
+    def _whole(self, tree: ast.expr) -> Formula:
+        """A shape of which every dim is needed."""
+        shape = self.shape(tree)
+        return lambda site: tuple(map(_known, shape(site)))
 
     def _part(self, item: ast.expr) -> Formula:
         if isinstance(item, ast.Starred):
@@ -117,7 +127,7 @@ class _Compiler:
         def one_dim(site: Site) -> tuple[Any]:
             try:
                 return (size(site),)
-            except (UnknownError, TypeError):  # TypeError: arithmetic on what is unknown
+            except UnknownError:
                 return (None,)
 
         return one_dim
@@ -167,7 +177,29 @@ class _Compiler:
 
 
 def _applied(function: Callable[..., Any], *args: Formula) -> Formula:
-    return lambda site: function(*(arg(site) for arg in args))
+    return lambda site: function(*(_known(arg(site)) for arg in args))
+
+
+def _known(operand: Any) -> Any:
+    if operand is None:
+        raise UnknownError
+    return operand
+
+
+def _nonzero(divisor: Any) -> Any:
+    return _known(None if divisor == 0 else divisor)
+
+
+def _slot(site: Site, name: str) -> int:
+    """One formula serves all versions of its op, and this version may lack the input."""
+    slot: int = _known(site.node.op.input_index.get(name))
+    return slot
+
+
+def _dim_at(shape: Shape, axis: Any) -> Dim:
+    if not -len(shape) <= _number(axis) < len(shape):
+        raise UnknownError
+    return shape[int(axis)]
 
 
 def _number(size: Any) -> Any:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import reduce
 from itertools import product
 from typing import Any
 
 from onnxc.analysis.fold.constants import Constants
-from onnxc.analysis.fold.evaluators import UNDEFINED
 from onnxc.analysis.order import are_in_order, producers_first
 from onnxc.analysis.shapes import namesakes
 from onnxc.analysis.shapes.calls import Calls
@@ -23,6 +21,7 @@ from onnxc.analysis.shapes.onnx_rules import infer_with_onnx
 from onnxc.analysis.shapes.site import Nested, Result, Results, Site
 from onnxc.analysis.shapes.state import State
 from onnxc.analysis.shapes.symbols import Symbols, forget_item_symbols, name_open_dims
+from onnxc.analysis.strict import FAULTS, raise_if_bug
 from onnxc.ir import (
     Arity,
     Diagnostic,
@@ -39,8 +38,6 @@ from onnxc.ir import (
 )
 from onnxc.schema import Registry
 
-_CANNOT_TELL = (UnknownError, *UNDEFINED)
-"""Rules are written for well-formed nodes. What a malformed one makes them raise is the verifier's to explain."""
 _MOST_OPTIONAL = 4
 
 
@@ -65,7 +62,7 @@ class Inference:
         self._reset()
 
     def _reset(self) -> None:
-        self.state = State(self.model, self.registry, nominal=self.nominal)
+        self.state = State(self.model, self.registry, self._infer_apart, nominal=self.nominal)
         self._calls = Calls(self.state)
         self._recipes: dict[OpDef, Recipe] = {}
 
@@ -128,6 +125,10 @@ class Inference:
             return None
         return tuple(array.ravel().tolist())
 
+    def _infer_apart(self, node: Node) -> None:
+        """Infer a plain node in a state of its own, so that it leaves no symbol or problem in this one."""
+        Inference(Model(Graph(), self.model.opsets, self.model.ir_version), self.registry).node(node)
+
     def _drive(self, task: Iterator[Graph]) -> None:
         """Run a task that yields the graphs it needs inferred. Functions may nest deeper than Python's stack."""
         stack = [task]
@@ -179,8 +180,12 @@ class Inference:
         was_certain, self.state.is_certain = self.state.is_certain, False
         results: list[Result] | None = None
         if recipe.rule is not None:
-            with suppress(MismatchError, *_CANNOT_TELL):
+            try:
                 results = yield from recipe.rule(Site(self.state, node))
+            except (MismatchError, UnknownError):
+                pass
+            except FAULTS as fault:
+                raise_if_bug(fault, node, self.registry)
         if results is None:
             for graph in node.subgraphs():
                 for value in graph.inputs:
@@ -196,8 +201,10 @@ class Inference:
             return recipe.rule(Site(self.state, node))  # type: ignore[no-any-return]
         except MismatchError as error:
             self.state.report(node, "shape-mismatch", str(error))
-        except _CANNOT_TELL:
+        except UnknownError:
             pass
+        except FAULTS as fault:
+            raise_if_bug(fault, node, self.registry)
         return None
 
     def _ask_onnx(self, node: Node) -> list[Result]:

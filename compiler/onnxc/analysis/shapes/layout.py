@@ -233,7 +233,10 @@ def pad(site: Site) -> Results:
 @rule
 def center_crop_pad(site: Site) -> Results:
     dims: list[Dim] = list(site.shape(0))
-    for axis, size in zip(site.attr("axes") or range(len(dims)), site.elements(1), strict=True):
+    axes, sizes = site.attr("axes") or range(len(dims)), site.elements(1)
+    if len(axes) != len(sizes):
+        raise MismatchError(f"{len(sizes)} sizes are given for {len(axes)} axes")
+    for axis, size in zip(axes, sizes):
         dims[from_front(axis, len(dims))] = size
     return tuple(dims)
 

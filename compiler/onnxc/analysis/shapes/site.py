@@ -51,7 +51,7 @@ class Site:
 
     def shape(self, index: int, rank: int | None = None) -> Sizes:
         """An input's dims. Given the rank that the op demands, it is checked, or assumed where it is unknown."""
-        value = self.node.inputs[index]
+        value = self.node.input(index)
         if value is None or not isinstance(type_ := value.type, TensorType):
             raise UnknownError
         shape: Any = type_.shape
@@ -76,6 +76,12 @@ class Site:
             raise UnknownError
         return found
 
+    def required(self, name: str) -> Any:
+        """An attribute that the signature lets a node omit, but that the rule cannot do without."""
+        if (found := self.attr(name)) is None:
+            raise UnknownError
+        return found
+
     def graph(self, name: str) -> Graph:
         if not isinstance(found := self.attr(name), Graph):
             raise UnknownError
@@ -88,10 +94,10 @@ class Site:
     def scalar(self, index: int) -> Any:
         """The one element of an input, or None."""
         try:
-            (element,) = self.elements(index)
-        except (UnknownError, ValueError):
+            elements = self.elements(index)
+        except UnknownError:
             return None
-        return element
+        return elements[0] if len(elements) == 1 else None
 
     def sizes(self, name: str) -> list[Dim] | None:
         """The input or attribute of that name, whichever this version makes it. None if it is absent."""

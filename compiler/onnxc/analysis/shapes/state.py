@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.shapes.contents import MOST_WEIGHT, Contents
 from onnxc.analysis.shapes.lattice import Known, show
@@ -15,9 +17,11 @@ _LARGEST_SIZE = (1 << 63) - 1
 
 
 class State:
-    def __init__(self, model: Model, registry: Registry, *, nominal: bool = False) -> None:
+    def __init__(
+        self, model: Model, registry: Registry, infer: Callable[[Node], None], *, nominal: bool = False
+    ) -> None:
         self.model = model
-        self.constants = Constants(model, registry)
+        self.constants = Constants(model, registry, infer)
         self.symbols = Symbols(model.graph.inputs, nominal=nominal)
         self.contents = Contents(self.constants, self.symbols)
         self.problems: dict[Diagnostic, None] = {}

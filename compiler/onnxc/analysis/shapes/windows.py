@@ -52,7 +52,7 @@ def _positions(site: Site, window: _Window, padding: str) -> Dim:
     if isinstance(room, int) and room < 0 and not (site.attr("ceil_mode") and room > -stride):
         return None  # runtimes round a negative quotient in different ways
     if not site.attr("ceil_mode"):
-        return room // stride + 1
+        return room // stride + 1 if "convolution" in site.node.op.traits else _pooled(site, room, window)
     counted = ceil_div(room, stride) + 1
     kept = minimum(counted, ceil_div(size + before, stride))
     # Runtimes always dropped a window that starts in the end padding, but onnx's checker counted it.
@@ -60,9 +60,21 @@ def _positions(site: Site, window: _Window, padding: str) -> Dim:
     return None if is_disputed else kept
 
 
+def _pooled(site: Site, room: Size, window: _Window) -> Size:
+    """onnxruntime rounds toward zero, so a window that overhangs by less than a stride still gives one output."""
+    _, extent, stride, before, after = window
+    counted, symbols = room // stride + 1, site.state.symbols
+    least_room = 1 + before + after - extent  # it refuses an empty image
+    if stride == 1 or symbols.is_nonnegative(room) or symbols.is_nonnegative(least_room):
+        return counted
+    return symbols.larger(
+        counted, 1 if symbols.is_nonnegative(least_room + stride - 1) else symbols.is_positive(room + stride)
+    )
+
+
 def _image_and_weights(site: Site, index: int) -> tuple[Sizes, Sizes]:
     known = site.shape_if_known(0) or site.shape_if_known(index)
-    rank = len(known) if known else len(site.attr("kernel_shape")) + 2
+    rank = len(known) if known else len(site.required("kernel_shape")) + 2
     if rank < 3:
         raise MismatchError(f"a convolution needs a batch, channels and a spatial axis, but the rank is {rank}")
     return site.shape(0, rank), site.shape(index, rank)
@@ -127,7 +139,7 @@ def _spread(site: Site, window: _Window, extra: int) -> Dim:
 def pool(site: Site) -> Results:
     """The first input, pooled by MaxPool's attributes."""
     kernel = site.attr("kernel_shape")
-    image = site.shape_if_known(0) or site.shape(0, len(kernel) + 2)
+    image = site.shape_if_known(0) or site.shape(0, len(site.required("kernel_shape")) + 2)
     if site.attr("channels_last"):
         return image[0], *_slid(site, image[1:-1], kernel or ()), image[-1]
     return *image[:2], *_slid(site, image[2:], kernel or ())
