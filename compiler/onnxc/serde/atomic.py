@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -40,12 +41,18 @@ def write_atomically(path: Path, chunks: Chunks) -> None:
             temporary.replace(path)
 
 
-def write_pair(path: Path, data_path: Path, model_naming: Callable[[str], bytes], data: Callable[[], Chunks]) -> None:
-    """Write a model and its data so that, at every moment, the model on disk and the file it names belong together."""
+def write_pair(
+    path: Path, data_path: Path, model: bytes, model_naming: Callable[[str], bytes], data: Collection[bytes | FileRange]
+) -> None:
+    """Write a model and its data so that, at every moment, the model on disk and the file it names belong together.
+
+    `model_naming` gives the same model with another name for its data file.
+    """
     with (
         reporting_failure(path),
-        _staged(data_path, data(), durable=path.exists()) as new_data,
-        _staged(path, [model_naming(data_path.name)]) as new_model,
+        _staged(data_path, data, durable=path.exists()) as new_data,
+        _staged(path, [model]) as new_model,
+        locked(path.parent),
     ):
         if not (path.exists() and data_path.exists()):
             with _undone_unless_renamed(new_model, data_path):
@@ -56,7 +63,7 @@ def write_pair(path: Path, data_path: Path, model_naming: Callable[[str], bytes]
         # would be cheaper, but onnx refuses to load data that has one.
         bridge = new_data.with_suffix(".data")
         with (
-            _staged(bridge, data(), durable=True) as bridge_data,
+            _staged(bridge, data, durable=True) as bridge_data,
             _staged(path, [model_naming(bridge.name)]) as stand_in,
         ):
             try:
@@ -68,6 +75,23 @@ def write_pair(path: Path, data_path: Path, model_naming: Callable[[str], bytes]
                 if not stand_in.exists():  # past the point of no return
                     _finish(new_data, data_path, new_model, path, bridge)
                 raise
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other writers from renaming files in the folder. The lock leaves no file, and ends with the process."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

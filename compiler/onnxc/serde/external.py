@@ -12,7 +12,7 @@ from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.schema.text_files import unreadable
 from onnxc.serde import sniff
 from onnxc.serde.carry import text
-from onnxc.serde.storage import DataFile, FileRange
+from onnxc.serde.storage import DataFile, FileRange, sha1_of
 
 _LFS_POINTER_BYTES = 1024
 
@@ -26,6 +26,7 @@ class ExternalData:
     def __init__(self, folder: Path | None, data_dirs: Sequence[Path] = ()) -> None:
         self.folders = [*([] if folder is None else [folder]), *data_dirs]
         self.files: dict[str, DataFile] = {}
+        self.has_checksums = False
 
     def locate(self, proto: TensorProto, size: int) -> FileRange:
         entries = {text(entry.key): text(entry.value) for entry in proto.external_data}
@@ -41,7 +42,15 @@ class ExternalData:
         if offset + length > file.size:
             message = f"the data file is too short: it has {file.size} bytes, and '{name}' ends at {offset + length}"
             raise _refusal("short-data-file", message, self._shown(location), "copy or download the file again")
-        return FileRange(file, offset, length)
+        payload = FileRange(file, offset, length)
+        if checksum := entries.get("checksum", "").strip().lower():
+            self.has_checksums = True
+            # The standard means the whole file's. One of the tensor's own bytes proves as much.
+            if checksum != file.sha1 and checksum != sha1_of([payload]):
+                message = f"the data file's SHA-1 is {file.sha1}, but '{name}' records {checksum}"
+                remedy = "copy or download the file again; if you changed it on purpose, remove the model's checksums"
+                raise _refusal("bad-checksum", message, self._shown(location), remedy)
+        return payload
 
     def _shown(self, location: str) -> str:
         return str(self.folders[0] / location)

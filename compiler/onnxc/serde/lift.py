@@ -66,7 +66,11 @@ def lift(proto: ModelProto, registry: Registry, tensors: TensorLifter | None = N
             raise OnnxcError(Diagnostic("duplicate-function", message, remedy="remove or rename one"))
     _pin(model.graph, training_names(proto))
     refuse_carried_external_data(proto)
-    model.origin = ModelOrigin(proto, list(dict.fromkeys(file.path for file in tensors.external.files.values())))
+    model.origin = ModelOrigin(
+        proto,
+        list(dict.fromkeys(file.path for file in tensors.external.files.values())),
+        tensors.external.has_checksums,
+    )
     return model
 
 

@@ -47,18 +47,20 @@ class Bridge:
         _map_tensors(result, self._give_back)
         return result
 
-    def stub(self, tensor: BorrowedTensor, proto: TensorProto) -> TensorProto:
-        proto.data_type, proto.raw_data = tensor.dtype or 0, next(self._tokens)
-        proto.dims.extend(tensor.shape)
-        self.borrowed[proto.raw_data] = tensor
-        return proto
+    def lend(self, tensor: BorrowedTensor) -> bytes:
+        """A new token for the tensor."""
+        self.borrowed[token := next(self._tokens)] = tensor
+        return token
 
     def _borrow(self, tensor: Any) -> Any:
         if tensor.dtype == onnx_ir.DataType.STRING or (
             not isinstance(tensor, onnx_ir.ExternalTensor) and tensor.nbytes < LAZY_BYTES
         ):
             return onnx_ir.TensorProtoTensor(onnx_ir.serde.serialize_tensor(tensor))  # serializing would rename it
-        return onnx_ir.TensorProtoTensor(self.stub(BorrowedTensor(tensor), TensorProto(name=tensor.name)))
+        # When it serializes some types, onnx_ir checks the length of their data, so the token is typed as bytes.
+        token = self.lend(BorrowedTensor(tensor))
+        stub = TensorProto(name=tensor.name, data_type=TensorProto.UINT8, dims=[len(token)], raw_data=token)
+        return onnx_ir.TensorProtoTensor(stub)
 
     def _give_back(self, tensor: Any) -> Any:
         found = self.borrowed.get(tensor.raw.raw_data) if isinstance(tensor, onnx_ir.TensorProtoTensor) else None
@@ -88,7 +90,9 @@ class _BorrowingLowerer(Lowerer):
     def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
         if isinstance(tensor, BorrowedTensor):
             proto.name = tensor.foreign.name or ""
-            return self.bridge.stub(tensor, proto)
+            proto.data_type, proto.raw_data = tensor.dtype or 0, self.bridge.lend(tensor)
+            proto.dims.extend(tensor.shape)
+            return proto
         return super().tensor(tensor, proto)
 
 

@@ -44,6 +44,7 @@ class GraphOrigin:
 class ModelOrigin:
     proto: ModelProto
     data_files: list[Path]
+    has_checksums: bool = False
     path: Path | None = None
     file_size: int = 0
 

@@ -44,6 +44,8 @@ def read_model(source: Path | IO[bytes], registry: Registry, data_dirs: Sequence
     if not proto.HasField("graph"):
         raise _not_a_model(name, "a file with no graph in it", "check the path; if it is right, " + _AGAIN)
     model = lift(proto, registry, TensorLifter(path.parent if path else None, placeholders, data_dirs))
+    if model.origin.data_files:
+        file.check_unchanged()  # or the data files just found may belong to a newer model
     model.origin.path, model.origin.file_size = path, file.size
     return model
 

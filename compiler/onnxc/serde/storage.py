@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -39,6 +41,14 @@ class DataFile:
             if _identity(os.fstat(stream.fileno())) != self._identity:
                 raise self.changed()
             yield stream
+
+    @cached_property
+    def sha1(self) -> str:
+        return sha1_of([FileRange(self, 0, self.size)])
+
+    def check_unchanged(self) -> None:
+        with self.opened():
+            pass
 
     def changed(self) -> OnnxcError:
         message = "the file changed while it was being compiled"
@@ -115,6 +125,14 @@ class Placeholders:
             return None
         index: int = self._INDEX.unpack_from(token, len(self.mark))[0]
         return self._held[index]
+
+
+def sha1_of(pieces: Iterable[bytes | FileRange]) -> str:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for piece in pieces:
+        for chunk in piece.chunks() if isinstance(piece, FileRange) else [piece]:
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def _identity(status: os.stat_result) -> tuple[int, ...]:

@@ -6,27 +6,22 @@ import bisect
 import itertools
 import os
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
-from onnx import TensorProto
+from onnx import ModelProto, TensorProto
 
-from onnxc.diagnostics import raise_errors
-from onnxc.ir import ArrayTensor, Diagnostic, DType, Model, OnnxcError, Severity, Tensor, limits
+from onnxc.diagnostics import UsageError, raise_errors
+from onnxc.ir import Diagnostic, Model, OnnxcError, Severity, limits
 from onnxc.serde import formats, wire
-from onnxc.serde.atomic import is_stream, reporting_failure, write_atomically, write_chunks, write_pair
-from onnxc.serde.carry import carry, set_text
-from onnxc.serde.lower import Lowerer, lower
-from onnxc.serde.origins import TENSOR_CONTENT, ModelOrigin
-from onnxc.serde.storage import LAZY_BYTES, FileRange, Placeholders
-from onnxc.serde.tensor_protos import ProtoTensor, lower_tensor
-
-_PAGE = 4096
-_MAPPED_BYTES = 1 << 20
-"""Tensors of this size start on a page, so that a runtime can map them instead of copying."""
-
-Pieces: TypeAlias = list[bytes | FileRange]
+from onnxc.serde.atomic import is_stream, locked, reporting_failure, write_atomically, write_chunks, write_pair
+from onnxc.serde.data_layout import ExternalLowerer, Pieces, reusing_data
+from onnxc.serde.lower import lower
+from onnxc.serde.origins import ModelOrigin
+from onnxc.serde.sharing import is_shared
+from onnxc.serde.storage import LAZY_BYTES, FileRange, Placeholders, sha1_of
 
 
 @dataclass
@@ -37,15 +32,24 @@ class Written:
 
 
 def write_model(
-    model: Model, target: Path | IO[bytes], external: bool | None = None, *, strict: bool = False
+    model: Model,
+    target: Path | IO[bytes],
+    external: bool | None = None,
+    *,
+    strict: bool = False,
+    reserved: Collection[Path] = (),
 ) -> Written:
     """By default a file gets external data if the input had some, or if protobuf cannot hold it.
 
-    With `strict`, a warning stops the write.
+    With `strict`, a warning stops the write. The data file takes no name in `reserved`.
     """
+    if isinstance(target, Path):
+        protect_weights(model, [target])
     if isinstance(target, Path) and (format_ := formats.format_by_name(target)) != formats.BINARY:
         if external:
             raise _refusal("a text model has no external data", "write a .onnx file instead")
+        if sum(map(len, _inline(model))) > limits.PROTOBUF_BYTES:
+            raise _refusal("the model is over 2 GB, which a text file cannot hold", "write a .onnx file instead")
         text, warnings = formats.format_text(lower(model), format_, str(target))
         raise_errors(warnings, warnings_too=strict)
         write_atomically(target, [text])
@@ -54,18 +58,27 @@ def write_model(
         path = target if isinstance(target, Path) and not is_stream(target) else None
         origin: ModelOrigin | None = model.origin
         if external or (external is None and path and origin and origin.data_files):
-            return _write_external(model, path)
+            return _write_external(model, path, reserved)
         pieces = _inline(model)
         if (size := sum(map(len, pieces))) > limits.PROTOBUF_BYTES:
             if external is False:
                 raise _refusal("the model is over 2 GB, which one protobuf file cannot hold", "drop --inline-data")
-            return _write_external(model, path)
+            return _write_external(model, path, reserved)
         if isinstance(target, Path):
             write_atomically(target, pieces)
         else:
             write_chunks(target, pieces)
             target.flush()
         return Written(size)
+
+
+def protect_weights(model: Model, outputs: Iterable[Path]) -> None:
+    """Raise if writing one of these would destroy a data file that the model was read with."""
+    for path in outputs:
+        if model.origin and Path(os.path.realpath(path)) in model.origin.data_files:
+            raise UsageError(
+                Diagnostic("bad-output", "this file holds the input's weights", str(path), "choose another name")
+            )
 
 
 def _refusal(message: str, remedy: str) -> OnnxcError:
@@ -96,93 +109,45 @@ def _inline(model: Model) -> Pieces:
     return wire.splice(skeleton, holds_token, payload)
 
 
-class _ExternalLowerer(Lowerer):
-    """Lowers a model whose large tensors lie in `location`, and collects that file's content."""
-
-    def __init__(self, location: str) -> None:
-        super().__init__(self._append)
-        self.location = location
-        self.data: Pieces = []
-        self.size = 0
-
-    def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
-        is_in_proto = isinstance(tensor, ProtoTensor) and tensor.payload is None
-        if isinstance(tensor, ProtoTensor) and is_in_proto and tensor.nbytes >= LAZY_BYTES:
-            carry(tensor.proto, proto, TENSOR_CONTENT)
-            tensor = ArrayTensor(tensor.numpy())
-        return lower_tensor(tensor, proto, self.store)
-
-    def _append(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
-        if not _belongs_outside(proto, payload, was_external):
-            proto.raw_data = payload if isinstance(payload, bytes) else payload.read()
-            return
-        padding = -self.size % (_PAGE if len(payload) >= _MAPPED_BYTES else 16)
-        _refer(proto, self.location, self.size + padding, len(payload))
-        self.data += [bytes(padding), payload]
-        self.size += padding + len(payload)
-
-
-def _belongs_outside(proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> bool:
-    """Small int64 tensors are shapes and axes, which onnx's inference cannot read from another file."""
-    return len(payload) >= LAZY_BYTES or (was_external and len(payload) > 0 and proto.data_type != DType.i64)
-
-
-def _refer(proto: TensorProto, location: str, offset: int, length: int) -> None:
-    proto.data_location = TensorProto.EXTERNAL
-    for key, value in (("location", location), ("offset", offset), ("length", length)):
-        set_text(proto.external_data.add(key=key), "value", str(value))
-
-
-def _write_external(model: Model, path: Path | None) -> Written:
+def _write_external(model: Model, path: Path | None, reserved: Collection[Path]) -> Written:
     if path is None:
         raise _refusal("the model needs a data file beside it, and a pipe has none", "write to a file with -o")
-    origin: ModelOrigin | None = model.origin
-    in_place = origin is not None and origin.path is not None and _is_same_name(origin.path, path)
-    old_files = origin.data_files if origin else []
-    if in_place and (serialized := _reusing(model, path.parent, old_files)):
-        write_atomically(path, [serialized])
-        return Written(len(serialized) + sum(file.stat().st_size for file in old_files))
-    # Another model's data may have the name that ours would take: the input's, after a rename.
-    names = (path.with_name(f"{path.name}{f'.{n}' if n else ''}.data") for n in itertools.count())
-    data_path = next(name for name in names if in_place or Path(os.path.realpath(name)) not in old_files)
-    lowerer = _ExternalLowerer(data_path.name)
+    origin: ModelOrigin = model.origin or ModelOrigin(ModelProto(), [])
+    in_place = origin.path is not None and _is_same_name(origin.path, path)
+    if in_place and (reused := reusing_data(model, path.parent)):
+        serialized, files = reused
+        with locked(path.parent):
+            for file in files:
+                file.check_unchanged()
+            write_atomically(path, [serialized])
+        return Written(len(serialized) + sum(file.stat().st_size for file in origin.data_files))
+    inputs = [] if in_place else [*origin.data_files, *filter(None, [origin.path])]
+    data_path = _free_data_path(path, [*inputs, *reserved])
+    lowerer = ExternalLowerer(data_path.name)
     serialized = lowerer.model(model).SerializeToString()
-    if not lowerer.data:
-        write_atomically(path, [serialized])
+    checksum = sha1_of(lowerer.data) if origin.has_checksums else ""
+
+    def naming(name: str) -> bytes:
+        return ExternalLowerer(name, checksum).model(model).SerializeToString()
+
+    serialized = naming(data_path.name) if checksum else serialized
+    if lowerer.data:
+        write_pair(path, data_path, serialized, naming, lowerer.data)
     else:
-
-        def naming(name: str) -> bytes:
-            return serialized if name == data_path.name else _ExternalLowerer(name).model(model).SerializeToString()
-
-        write_pair(path, data_path, naming, lambda: lowerer.data)
-    unused = [file for file in old_files if in_place and file != data_path.resolve()]
+        write_atomically(path, [serialized])
+    unused = [file for file in origin.data_files if in_place and file != data_path.resolve()]
     message, remedy = "the model no longer uses this data file", "delete it, unless another model does"
     notes = [Diagnostic("data-file-left", message, str(file), remedy, Severity.NOTE) for file in unused]
     return Written(len(serialized) + lowerer.size, notes)
 
 
+def _free_data_path(path: Path, taken: Collection[Path]) -> Path:
+    """OUT.data, or OUT.1.data and so on if something else needs that file."""
+    real = set(map(os.path.realpath, taken))
+    names = (path.with_name(f"{path.name}{f'.{n}' if n else ''}.data") for n in itertools.count())
+    return next(name for name in names if os.path.realpath(name) not in real and not is_shared(name, path))
+
+
 def _is_same_name(one: Path, other: Path) -> bool:
     """Unlike samefile, a link and what it leads to differ, since replacing the one leaves the other."""
     return one.name == other.name and one.parent.resolve() == other.parent.resolve()
-
-
-def _reusing(model: Model, folder: Path, files: list[Path]) -> bytes | None:
-    """The model, still naming its old data files, if they hold all of its weights and little else."""
-    folder = folder.resolve()
-    if not files or not all(file.is_relative_to(folder) for file in files):
-        return None
-    used: dict[FileRange, int] = {}
-    strays: list[int] = []
-
-    def store(proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
-        if not _belongs_outside(proto, payload, was_external):
-            proto.raw_data = payload if isinstance(payload, bytes) else payload.read()
-        elif was_external and isinstance(payload, FileRange):
-            _refer(proto, payload.file.path.relative_to(folder).as_posix(), payload.offset, payload.length)
-            used[payload] = payload.length
-        else:
-            strays.append(len(payload))
-
-    proto = lower(model, store)
-    waste = sum(file.stat().st_size for file in files) - sum(used.values())
-    return None if strays or waste > max(sum(used.values()) // 10, _PAGE) else proto.SerializeToString()
