@@ -2,11 +2,14 @@ import ast
 from importlib.resources import files
 from pathlib import Path
 
+import pytest
+
 import onnxc
 from onnxc.analysis.ranges import transfer
 from onnxc.schema import Registry
 from onnxc.schema.registry import load_dialects
 from onnxc.schema.traits import listed_traits
+from tests.support import model
 
 DECLARED = listed_traits(load_dialects().values())
 SOURCES = [*Path(onnxc.__file__).parent.rglob("*.py"), *Path(str(files("onnxc.patterns") / "helpers")).rglob("*.py")]
@@ -65,3 +68,11 @@ def test_an_undeclared_trait_still_reaches_its_ops(write):
 def test_a_declared_trait_gets_no_note(write):
     assert Registry(load_dialects([write("a.toml", OP.format('own_traits = ["on_dsp"]', "on_dsp"))])).notes == []
     assert Registry(load_dialects([write("b.toml", OP.format("", "commutative"))])).notes == []
+
+
+@pytest.mark.parametrize("command", [("opt", "-o", "out.onnx", "--werror"), ("check",)])
+def test_the_commands_show_the_note_and_succeed(onnxc_command, write, command):
+    source = write("m.onnx", model("g (float[1] x) => (float[1] y) { y = Relu(x) }"))
+    status, *said = onnxc_command(*command, source, "--dialect", write("mix.toml", OP.format("", "comutative")))
+    assert status == 0
+    assert "did you mean 'commutative'?" in "".join(said)

@@ -147,3 +147,21 @@ def test_packed_weights_cross_the_onnx_ir_bridge(dtype):
     proto.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
     (kept,) = onnx_ir.to_proto(onnxc.optimize(onnx_ir.from_proto(proto), ["infer-shapes"])).graph.initializer
     assert kept == proto.graph.initializer[0]
+
+
+@pytest.mark.parametrize(("flag", "data"), [("--depfile", "weights.bin"), ("--report", "weights.json")])
+def test_a_side_file_may_not_be_the_inputs_data_file(tmp_path, onnxc_command, flag, data):
+    source, before = save(tmp_path, [data] * 3), contents(tmp_path)
+    assert onnxc_command("opt", source, "-o", "out.onnx", flag, data)[0] == 2
+    assert contents(tmp_path) == before
+
+
+def test_the_outputs_data_avoids_a_side_file(tmp_path, onnxc_command):
+    assert onnxc_command("opt", save(tmp_path), "-o", "out.onnx", "--depfile", "out.onnx.data")[0] == 0
+    assert_right(tmp_path / "out.onnx")
+
+
+def test_the_output_may_not_be_a_dialect_file(tmp_path, onnxc_command, write):
+    source, _, before = save(tmp_path), write("mine.toml", 'domain = "com.example"'), contents(tmp_path)
+    assert onnxc_command("opt", source, "-o", "mine.toml", "--dialect", "mine.toml")[0] == 2
+    assert contents(tmp_path) == before

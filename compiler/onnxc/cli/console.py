@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable
 
-from onnxc.diagnostics import Diagnostic, Severity
+from onnxc.diagnostics import Diagnostic, Severity, one_line
 
 _MOST_ALIKE = 10
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _STYLES = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;36"}
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -22,8 +20,8 @@ def is_terminal() -> bool:
 
 
 def printable(text: str) -> str:
-    """Names come from the model, so control characters in them must not reach the terminal."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    """Escapes all control characters but newlines. Put each name through `one_line` before joining lines."""
+    return "\n".join(map(one_line, text.split("\n")))
 
 
 def say(text: str) -> None:
@@ -33,7 +31,7 @@ def say(text: str) -> None:
 def progress(text: str = "") -> None:
     """One line that the next replaces, on a terminal only. No text clears it."""
     if is_terminal():
-        line = printable(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
+        line = one_line(text)[: shutil.get_terminal_size().columns - 1]
         print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
 
@@ -44,7 +42,7 @@ def show(diagnostics: Iterable[Diagnostic]) -> None:
         if not diagnostic.is_error:
             seen[diagnostic.severity, diagnostic.code] += 1
         if seen[diagnostic.severity, diagnostic.code] <= _MOST_ALIKE:
-            _emit(_coloured(printable(str(diagnostic)), diagnostic.severity))
+            _emit(_coloured(str(diagnostic), diagnostic.severity))
     for (severity, code), count in seen.items():
         if count > _MOST_ALIKE:
             say(f"{severity}[{code}]: and {count - _MOST_ALIKE} more")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from onnxc.diagnostics import one_line
+
 if TYPE_CHECKING:
     from onnxc.pipeline.report import Report
 
@@ -25,7 +27,7 @@ def op_counts(report: Report) -> Iterator[tuple[str, int, int]]:
 
 def before_and_after(report: Report) -> str:
     rows = [("", "before", "after")]
-    rows += [(op, str(before), str(after)) for op, before, after in op_counts(report) if before != after]
+    rows += [(one_line(op), str(before), str(after)) for op, before, after in op_counts(report) if before != after]
     rows.append(("all nodes", str(sum(report.ops_before.values())), str(sum(report.ops_after.values()))))
     rows.append(("size", format_size(report.size_before), format_size(report.size_after)))
     return _aligned(rows)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from onnxc.diagnostics import one_line
 from onnxc.ir.attributes import AttrRef
 from onnxc.ir.graph import Graph, Node, Value
 from onnxc.ir.model import Function, Model
@@ -25,11 +26,11 @@ def format_model(model: Model) -> str:
     lines += _graph(f"graph {_name(model.graph.name)}", model.graph)
     for function in model.functions.values():
         lines += ["", *_graph(_function_title(function), function.body)]
-    return "\n".join(lines) + "\n"
+    return "\n".join(map(one_line, lines)) + "\n"
 
 
 def format_node(node: Node) -> str:
-    return "\n".join(_node(node))
+    return "\n".join(map(one_line, _node(node)))
 
 
 def _function_title(function: Function) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.verifier.structure import callers_first
+from onnxc.analysis.order import callers_first
 from onnxc.ir import Function, Graph, Model, limits
 
 _SAFE_NESTING = limits.GRAPH_NESTING - 2

@@ -36,7 +36,8 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
         for problem in find_problems(compilation.infer())
     ]
     kernels = [*missing_kernels(model, compilation.registry, provider), *_rejected(compilation)] if provider else []
-    return sorted([*_with_tried_remedies(compilation, problems), *kernels], key=lambda found: not found.is_error)
+    findings = [*_with_tried_remedies(compilation, problems), *kernels, *compilation.registry.notes]
+    return sorted(findings, key=lambda found: not found.is_error)
 
 
 def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:

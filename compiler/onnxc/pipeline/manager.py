@@ -67,7 +67,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         report.assumptions = dict(sorted(used.items()))
         report.diagnostics.append(assumptions.summary(used))
     observer.progress("verifying")
-    report.diagnostics += verify_result(compilation)
+    report.diagnostics += [*compilation.registry.notes, *verify_result(compilation)]
     raise_errors(report.diagnostics, warnings_too=compilation.options.werror)
     if verification:
         observer.progress("running the result against the original")

@@ -19,6 +19,7 @@ from onnxc.rewrite.rule import Rule
 from onnxc.schema.registry import Registry, load_dialects
 from onnxc.schema.text_files import files_under
 from onnxc.serde import read_model, write_model
+from onnxc.serde.writer import protect_weights
 
 
 class Workspace:
@@ -51,10 +52,12 @@ class Workspace:
         passes: Passes,
         options: Options,
         observer: Observer | None = None,
+        side_files: Sequence[Path] = (),
     ) -> Report:
-        """A function as `target` gets the model instead of a file."""
+        """A function as `target` gets the model instead of a file. The caller will write `side_files` afterwards."""
         pipeline = self.plan(passes, options)
         model = read_model(source, self.registry, options.data_dirs)
+        protect_weights(model, [*side_files, *([target] if isinstance(target, Path) else [])])
         size_before = model.origin.size
         report = run_pipeline(self.compilation(model, options), pipeline, observer)
         report.size_before = size_before
@@ -62,7 +65,7 @@ class Workspace:
         if callable(target):
             target(model)
         else:
-            written = write_model(model, target, options.external, strict=options.werror)
+            written = write_model(model, target, options.external, strict=options.werror, reserved=side_files)
             report.size_after = written.size
             report.diagnostics += written.diagnostics
         return report

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from onnxc.analysis.order import callers_first as callers_first
-from onnxc.analysis.order import dependencies as dependencies
+from onnxc.analysis.order import callers_first, dependencies
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.analysis.verifier.tensors import tensor_problems
 from onnxc.ir import Diagnostic, Graph, Model, Node, OnnxcError, Value

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import console, running
-from onnxc.diagnostics import Diagnostic, Severity, UsageError
+from onnxc.diagnostics import Diagnostic, Severity, UsageError, one_line
 from onnxc.pipeline.readers import words
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ def _table(benchmark: Benchmark, results: Sequence[Result]) -> str:
     method = (
         f"onnxruntime {settings['onnxruntime']}, threads: {benchmark.threads or 'default'}, inputs: {inputs or 'none'}"
     )
-    return f"{running.table(rows)}\n{console.printable(method)}"
+    return f"{running.table(rows)}\n{one_line(method)}"
 
 
 def _notes(benchmark: Benchmark, results: Sequence[Result]) -> Iterator[Diagnostic]:

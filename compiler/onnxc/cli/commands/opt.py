@@ -68,12 +68,16 @@ def run(args: argparse.Namespace) -> int:
     start = time.perf_counter()
     workspace = Workspace([*pipeline.dialects, *args.dialect], [*args.patterns, *pipeline.patterns])
     target = Path(args.output) if args.output != "-" else _print_ir if sys.stdout.isatty() else sys.stdout.buffer
+    settings_files = [*workspace.files, *filter(None, [pipeline.file]), *map(Path, options.inputs)]
+    side_files = [*args.report, *filter(None, [args.depfile])]
+    _protect(settings_files, [*side_files, *([target] if isinstance(target, Path) else [])])
     try:
-        report = workspace.compile_file(source, target, passes, options, Watcher(args.print_ir_after, args.quiet))
+        watcher = Watcher(args.print_ir_after, args.quiet)
+        report = workspace.compile_file(source, target, passes, options, watcher, side_files)
     finally:
         console.progress()
     seconds = time.perf_counter() - start
-    _write_side_files(args, report, [*workspace.files, *filter(None, [pipeline.file]), *map(Path, options.inputs)])
+    _write_side_files(args, report, settings_files)
     if not args.quiet:
         console.show(report.diagnostics)
         if any(entry.name == "simplify" for entry in report.passes):
@@ -98,6 +102,13 @@ def _check_outputs(args: argparse.Namespace) -> None:
         if not path.parent.is_dir():
             raise UsageError(Diagnostic("bad-output", "the folder does not exist", str(path), "create it first"))
         taken.add(os.path.realpath(path))
+
+
+def _protect(inputs: list[Path], outputs: list[Path]) -> None:
+    taken = set(map(os.path.realpath, inputs))
+    for path in outputs:
+        if os.path.realpath(path) in taken:
+            raise UsageError(Diagnostic("bad-output", "this run reads the file", str(path), "choose another name"))
 
 
 def _print_ir(model: Model) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
-from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean, one_line
 
 if TYPE_CHECKING:
     from onnxc.pat.rule import PatRule
@@ -87,7 +87,7 @@ def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule
     ]
     for entry in sorted(found, key=lambda entry: (not entry.fires, -len(entry.matched))):
         lines = [f"matched {', '.join(node.label for node in entry.matched)}"] * bool(entry.matched) + entry.lines
-        print(console.printable("\n    ".join([f"{'fires' if entry.fires else 'no':6}{entry.node.path}", *lines])))
+        print("\n    ".join(map(one_line, [f"{'fires' if entry.fires else 'no':6}{entry.node.path}", *lines])))
     ops = " or ".join(dict.fromkeys(ref.key for rule in members for ref in rule.roots))
     print(f"{args.rule} fires on {sum(entry.fires for entry in found)} of the model's {len(found)} {ops} nodes")
     return 0

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from onnxc.analysis.order import callers_first
 from onnxc.analysis.verifier.calls import varying_functions
 from onnxc.analysis.verifier.problems import Problem
-from onnxc.analysis.verifier.structure import callers_first
 from onnxc.ir import Function, Node
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.inliner import inline_functions

@@ -6,8 +6,9 @@ from collections import Counter
 
 import numpy as np
 
+from onnxc.analysis.order import dependencies
 from onnxc.analysis.verifier.problems import path_of
-from onnxc.analysis.verifier.structure import borrowed_outputs, clashing_values, dependencies, is_sorted
+from onnxc.analysis.verifier.structure import borrowed_outputs, clashing_values, is_sorted
 from onnxc.ir import Graph, Model, Node, Tensor, Value
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.builder import Builder

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from onnxc.analysis.effects import Effects
-from onnxc.analysis.verifier.structure import callers_first
+from onnxc.analysis.order import callers_first
 from onnxc.ir import Graph, Node
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups
 from onnxc.pipeline.compilation import Compilation
