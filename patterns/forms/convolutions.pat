@@ -83,7 +83,8 @@ adapt conv_transpose_without_pads {
   let pads = given or [0] * 2 * count
   let ends = array(extra or [0] * count) - array(pads[count:])
   let whole = ConvTranspose(x, w, none if max(ends) > 0 else bias, **rest)
-  let grown = biased(padded_spatially(whole, [0] * count + elements(ends * (ends > 0))), bias) if max(ends) > 0 else whole
+  let added = [0] * count + elements(ends * (ends > 0))
+  let grown = biased(padded_spatially(whole, added), bias) if any(added) else whole
   when not any(pads[:count]) and min(ends) >= 0 => grown
   => Slice(grown, pads[:count], elements(ends * (ends < 0) + (ends >= 0) * (2**31 - 1)), range(2, 2 + count))
   check x: f32[1,2,3,4], w: f32[2,3,3,4], bias: none | f32[3], strides: [2,3], given: none | [1,0,2,1],

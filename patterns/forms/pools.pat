@@ -27,7 +27,7 @@ adapt pool_with_explicit_pads for P in Pool {
   match *ys = P(x, auto_pad=mode, **rest)
   require mode != "NOTSET"
   let pads = auto_pads(x, setting(rest, "kernel_shape"), mode, rest, clamps=P == "MaxPool")
-  when is_const(pads) => P(x, pads=pads, ceil_mode=setting(rest, "ceil_mode") or none if mode == "VALID" else none, **rest)
+  when is_const(pads) => P(x, pads=pads, ceil_mode=1 if rounds_up(rest) and mode == "VALID" else none, **rest)
   when len(ys) == 1 => padded_pool(P, x, pads, rest)
   check x: f32[1,2,6,7] | f32[1,2,"h","w"], kernel_shape: [2,3], strides: none | [2,3], ceil_mode: 0 | 1, ys: 1,
     mode: "SAME_UPPER" | "SAME_LOWER" | "VALID", opset: 22
@@ -37,7 +37,8 @@ adapt pool_without_pads for P in Pool {
   match *ys = P(x, pads=pads, auto_pad="NOTSET", **rest)
   require any(pads) and not rounds_up(rest) and len(ys) == 1
   => padded_pool(P, x, pads, rest)
-  check x: f32[1,2,6,7], kernel_shape: [2,3], strides: none | [2,3], dilations: none | [2,1], pads: [1,0,1,2], ys: 1, opset: 22
+  check x: f32[1,2,6,7], kernel_shape: [2,3], strides: none | [2,3], dilations: none | [2,1], pads: [1,0,1,2], ys: 1,
+    opset: 22
 }
 
 adapt pool_in_two_dimensions for P in Pool {

@@ -5,10 +5,11 @@ private from onnxc.patterns.helpers.pool_windows import setting
 adapt resize_by_repeating {
   match y = Resize(x, _, scales?, sizes?, mode="nearest", coordinate_transformation_mode=coordinates,
     nearest_mode=rounding, cubic_coeff_a=_, extrapolation_value=_)
-  require coordinates in ["half_pixel", "pytorch_half_pixel", "half_pixel_symmetric"] and rounding not in ["floor", "ceil"]
+  require coordinates in ["half_pixel", "pytorch_half_pixel", "half_pixel_symmetric"]
+  require rounding not in ["floor", "ceil"]
   let axes = geometry(x, y, scales, sizes or none)
   require is_by_scale(axes) and not any(array(all_scales(axes)) % 1)
-  => Resize(x, none, all_scales(axes), mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+  => Resize(x, none, all_scales(axes), coordinate_transformation_mode="asymmetric", nearest_mode="floor")
   check x: f32[1,2,3,"w"], scales: [1.0,1.0,2.0,3.0], coordinates: "half_pixel" | "pytorch_half_pixel",
     rounding: "round_prefer_floor" | "round_prefer_ceil"
   check x: f32[1,2,3,4], sizes: [1,2,12,8], coordinates: "half_pixel", rounding: "round_prefer_floor"

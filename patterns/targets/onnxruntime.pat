@@ -62,7 +62,8 @@ illegal resize_attributes {
 
 illegal grid_sample_rank {
   match GridSample(x, mode=mode, **rest)
-  when rank(x) != 4 and (rank(x) != 5 or mode == "cubic") => refuse("a ", mode, " GridSample cannot have ", rank(x), " axes")
+  when rank(x) != 4 and (rank(x) != 5 or mode == "cubic") =>
+    refuse("a ", mode, " GridSample cannot have ", rank(x), " axes")
 }
 
 illegal deform_conv_rank {

@@ -61,3 +61,13 @@ def test_weights_that_come_at_run_time_are_refused():
     with pytest.raises(onnxc.OnnxcError, match="its weights are not constant") as error:
         onnxc.optimize(source, ["decompose"], without_ops=["MatMulNBits"])
     assert codes(error) == ["cannot-decompose"]
+
+
+@pytest.mark.parametrize("opset", [13, 23])
+def test_an_opset_replaces_the_norm_that_onnxruntime_adds_to_the_default_domain(opset):
+    call = "SimplifiedLayerNormalization <axis=1, epsilon=0.1> (x, w)"
+    source = model(f"g (float[n,3,4] x, float[3,4] w) => (float[n,3,4] y, float[n,1,1] r) {{ y, r = {call} }}", 17)
+    feeds = {"x": normal(2, 3, 4), "w": normal(3, 4)}
+    assert [found.code for found in onnxc.check(source)] == ["runtime-op"]
+    assert op_types(onnxc.optimize(source)) == ["SimplifiedLayerNormalization"]
+    assert_computes(onnxc.optimize(source, opset=opset), feeds, run(source, feeds))

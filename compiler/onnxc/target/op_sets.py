@@ -25,6 +25,18 @@ class WithoutOps(Constraint):
 
 
 @dataclass(frozen=True)
+class StandardOps(Constraint):
+    """Rules out the ops that a runtime has added to the default domain."""
+
+    registry: Registry
+
+    def excludes(self, key: str) -> Reason | None:
+        if "nonstandard" in self.registry.facts(*split_key(key)).traits:
+            return Reason(Cause.OP, f"no opset has {key}")
+        return None
+
+
+@dataclass(frozen=True)
 class OpsOfOpsets(Constraint):
     """Rules out the ops that these opsets lack in every version."""
 

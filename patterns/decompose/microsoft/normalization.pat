@@ -32,6 +32,16 @@ adapt skip_rms_norm {
     opset: 17 | 23
 }
 
+# This one is in the default domain.
+adapt simplified_layer_norm {
+  match _, inverse = SimplifiedLayerNormalization(x, scale, axis=axis, epsilon=epsilon, stash_type=stash)
+  let axes = range(axis, 0 if axis < 0 else rank(x))
+  => RMSNormalization(x, scale, axis=axis, epsilon=epsilon, stash_type=stash),
+    as_type(inverse_deviation(widened(x), axes, epsilon), dtype(stash)) if used(inverse) else none
+  check x: input([[1.0, 7.0]]), scale: [1.0, 2.0], axis: 1 | -1, epsilon: 0.0, stash: 1, opset: 17 | 23,
+    expect: [[[0.2, 2.8]], [[0.2]]]
+}
+
 adapt embed_layer_norm {
   match com.microsoft.EmbedLayerNormalization(ids, segment_ids?, words, positions, segments?, gamma, beta, mask?,
     position_ids?, epsilon=epsilon, mask_index_type=_)

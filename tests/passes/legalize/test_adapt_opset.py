@@ -146,10 +146,10 @@ class TestOtherDomains:
         ai_onnx_ml=4,
     )
 
-    @pytest.mark.parametrize(("opset", "ml"), [(9, 1), (13, 2), (17, 3), (23, 4)])
+    @pytest.mark.parametrize(("opset", "ml"), [(9, None), (13, 2), (17, 3), (23, 4)])
     def test_ml_follows_the_default_domain_down(self, opset, ml):
         result = adapted(self.ENCODER, opset)
-        assert imports(result) == {"": opset, "ai.onnx.ml": ml}
+        assert imports(result) == {"": opset} | ({"ai.onnx.ml": ml} if ml else {})
         assert_computes(result, {"x": np.float32([2, 1.5, 9])}, [[6, 5, 7]])
 
     def test_ml_stays_where_it_must_unless_a_version_is_asked_for(self):

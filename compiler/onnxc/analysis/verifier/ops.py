@@ -37,6 +37,9 @@ def import_problems(node: Node, opsets: Mapping[str, int], model: Model, registr
         message = f"the node is written for {op}, but opset {opset} has {selected or f'no {op.name}'}"
         advice = f"no rule writes it at opset {opset}; run adapt-opset with an --opset that has {op}"
         yield Problem("wrong-op-version", message, node, "repair", advice)
+    elif "nonstandard" in op.traits:
+        message, advice = f"{op.name} is onnxruntime's own op, which onnx.checker rejects", "--opset replaces it"
+        yield Problem("runtime-op", message, node, "", advice, Severity.WARNING)
     elif op.deprecated:
         yield Problem("deprecated-op", f"{op} is deprecated", node, "repair", "run adapt-opset with another --opset")
     elif opsets is not model.opsets and op.domain in model.opsets and not is_selected(node, model.opsets, registry):

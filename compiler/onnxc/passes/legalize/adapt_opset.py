@@ -17,6 +17,7 @@ from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.rewrite.blockers import Blocker
+from onnxc.target import StandardOps
 
 OLDEST_TARGET = 7
 
@@ -34,7 +35,8 @@ class AdaptOpset(Pass):
         if self.opset is not None and not OLDEST_TARGET <= self.opset <= newest:
             remedy = f"choose an opset from {OLDEST_TARGET} to {newest}"
             raise UsageError(Diagnostic("bad-opset", f"cannot adapt to opset {self.opset}", remedy=remedy))
-        return Goal(opsets=self._asked())
+        constraints = () if self.opset is None else (StandardOps(compilation.registry),)
+        return Goal(opsets=self._asked(), constraints=constraints)
 
     def run(self, compilation: Compilation) -> None:
         model = compilation.model
