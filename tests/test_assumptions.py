@@ -31,7 +31,7 @@ def feed(batch):
 def test_the_report_and_one_note_give_what_was_used(compiled):
     report, result = compiled(GUARDED, werror=True)
     assert "Attention" in op_types(result)
-    assert report.assumptions == {"finite-scores": ["g/%y"], "nonempty": ["g/%y"]}
+    assert report.assumptions == {name: ["g/%y (MatMul@13)"] for name in ("finite-scores", "nonempty")}
     (note,) = report.diagnostics
     assert note.code == "assumed" and "(nonempty, 1 place)" in note.message and "finite-scores" in note.message
     assert onnxc.Report.from_json(report.to_json()) == report

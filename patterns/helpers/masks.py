@@ -115,7 +115,7 @@ class _Facts:
         found = self._through(node, depth - 1) if node else None
         if dtype.is_float:
             return _rounded(found, dtype) if found else _ANYTHING
-        if value.is_input and self.inputs_are_flags:
+        if self.inputs_are_flags and value.producer is None and value.rank:
             return _FLAGS
         if dtype.numpy.kind not in "iu":
             return _ANYTHING

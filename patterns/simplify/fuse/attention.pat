@@ -1,5 +1,6 @@
 # onnxruntime has Attention at opsets 23 and 24 only. Its kernel does not broadcast the last two dims of a mask.
 from "onnxc/decompose/masking.pat" import as_attention_mask
+from onnxc.patterns.helpers.provenance import mask_depth  # for the files that import it from here
 
 family Attend = Attention@23 | Attention@24
 
