@@ -4,8 +4,14 @@ import pytest
 
 from onnxc.cli import main
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.text.runner")
 os.environ["ONNXC_STRICT"] = "1"  # a bug in a shape rule or an evaluator raises, in child processes too
+
+
+def pytest_collect_file(file_path, parent):
+    from tests.text.collect import TextFile  # only now, so that its asserts are rewritten
+
+    return TextFile.from_parent(parent, path=file_path) if file_path.suffix == ".test" else None
 
 
 @pytest.fixture(scope="session", autouse=True)

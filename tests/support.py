@@ -49,6 +49,25 @@ def assert_computes(proto, feeds, expected, tolerance=1e-5):
         np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=tolerance)
 
 
+def assert_same(before, after, feed, tolerance=1e-5):
+    for wanted, got in zip(run(before, feed), run(after, feed), strict=True):
+        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
+        if wanted.dtype.kind == "f":
+            np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=tolerance)
+        else:
+            np.testing.assert_array_equal(got, wanted)
+
+
+def interface(proto):
+    weights = {tensor.name for tensor in proto.graph.initializer if proto.ir_version < 4}
+    return [info for info in proto.graph.input if info.name not in weights], list(proto.graph.output)
+
+
+def ops(graph):
+    """The op types of a model, graph or function, without Constants, as one string."""
+    return " ".join(node.op_type for node in getattr(graph, "graph", graph).node if node.op_type != "Constant")
+
+
 def op_types(proto):
     return [node.op_type for node in proto.graph.node]
 

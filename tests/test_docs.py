@@ -20,6 +20,8 @@ from onnxc.pat.modules import prelude
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.options import Options
 from tests.support import assert_computes, normal, op_types, run
+from tests.text.cases import read_cases
+from tests.text.runner import run_case
 
 ROOT = Path(__file__).parent.parent
 DOCS, EXAMPLES = ROOT / "docs", ROOT / "docs/examples"
@@ -63,6 +65,12 @@ def test_the_builder_examples(onnxc_command, write):
             exec(text, names)
     assert "running_maximum" in names
     assert onnxc_command("pat", "test", "norms.pat")[0] == 0
+
+
+def test_the_text_test_example(write, tmp_path_factory):
+    ((_, _, text),) = blocks("testing.md")
+    for case in read_cases(write("example.test", text)):
+        run_case(case, tmp_path_factory.mktemp("case"))
 
 
 def test_the_language_example(onnxc_command, write):

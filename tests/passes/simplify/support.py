@@ -5,7 +5,7 @@ import onnx
 import onnx.numpy_helper
 
 import onnxc
-from tests.support import model, run
+from tests.support import assert_same, interface, model
 
 _context = onnxc.Context()
 
@@ -28,15 +28,6 @@ def simplified(proto, *feeds, tolerance=1e-5, **sizes):
     return result
 
 
-def assert_same(before, after, feed, tolerance=1e-5):
-    for wanted, got in zip(run(before, feed), run(after, feed), strict=True):
-        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
-        if wanted.dtype.kind == "f":
-            np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=tolerance)
-        else:
-            np.testing.assert_array_equal(got, wanted)
-
-
 def random_feed(proto, sizes):
     rng, weights = np.random.default_rng(0), {tensor.name for tensor in proto.graph.initializer}
     feed = {}
@@ -48,16 +39,6 @@ def random_feed(proto, sizes):
         if info.name not in weights:
             feed[info.name] = np.asarray(data).astype(dtype)
     return feed
-
-
-def interface(proto):
-    weights = {tensor.name for tensor in proto.graph.initializer if proto.ir_version < 4}
-    return [info for info in proto.graph.input if info.name not in weights], list(proto.graph.output)
-
-
-def ops(graph):
-    """The op types of a model, graph or function, without Constants, as one string."""
-    return " ".join(node.op_type for node in getattr(graph, "graph", graph).node if node.op_type != "Constant")
 
 
 def weighted(text, opset=18, ir_version=10, **weights):

@@ -9,8 +9,8 @@ import pytest
 
 import onnxc
 from onnxc.serde.storage import FileRange
-from tests.passes.simplify.support import assert_same, ops, weighted
-from tests.support import normal
+from tests.passes.simplify.support import weighted
+from tests.support import assert_same, normal, ops
 
 SIDE = 512
 
