@@ -12,6 +12,8 @@ MEANINGS = {
     "binary-masks": "an integer attention mask holds only 0 and 1",
     "unmasked-rows": "no query has every key masked",
     "right-padded": "a padding mask is ones and then zeros",
+    "small-integers": "each integer fits the type that the toolchain has in place of its own",
+    "ordered-comparisons": "no comparison or choice meets a NaN, or one infinity on both sides",
 }
 DEFAULTS = frozenset({"nonempty", "finite-scores", "binary-masks"})
 NONE = "none"

@@ -118,9 +118,10 @@ class Compilation:
     def _adapt_rules(self) -> RuleSet:
         return self.builtin_rule_set("adapt", "decompose", "forms")
 
-    def legalizer(self, target: Target, *, decompose: bool = True) -> Legalizer:
+    def legalizer(self, target: Target, *, decompose: bool = True, first: Sequence[Rule] = ()) -> Legalizer:
+        """The user's rules are tried first, then a toolchain's, then `first`, and then the built-in ones."""
         rules = [*self.user_rules, *(rule for goal in self.reached if goal.toolchain for rule in goal.toolchain.rules)]
-        mine = RuleSet((rule for rule in rules if rule.kind is Kind.ADAPT), self.registry)
+        mine = RuleSet((rule for rule in (*rules, *first) if rule.kind is Kind.ADAPT), self.registry)
         return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, decompose=decompose)
 
     def rewrite(self, rules: Iterable[Rule]) -> Outcome:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
-from onnxc.ir import Node, Value
+from onnxc.ir import DType, Node, Value
 from onnxc.target.description import FIRST_INPUT, Description
 from onnxc.target.target import Cause, Constraint, Reason, Target
 
@@ -43,7 +44,7 @@ class Limits(Constraint):
         if (types := self.description.types) is None:
             return None
         for value in (*node.operands, *node.results):
-            if value.dtype is None or value.dtype in types:
+            if value.dtype is None or value.dtype in types or _is_fixed_by_onnx(value, node):
                 continue
             if value.producer is node or target.inference.constants.stored(value) is None:
                 return Reason(Cause.TYPE, f"{self.description.name} has no {value.dtype} tensors")
@@ -61,6 +62,20 @@ class Limits(Constraint):
         if len({value.shape for value in node.operands}) > 1:
             return Reason(Cause.FORM, f"{self.description.name} does not broadcast the operands of {node.op.key}")
         return None
+
+
+def _is_fixed_by_onnx(value: Value, node: Node) -> bool:
+    """Where ONNX allows only int64, a toolchain that has the op takes that, and the Cast for it."""
+    if value.dtype is not DType.i64:
+        return False
+    if node.op.key != "Cast":
+        ports = [
+            *zip(node.inputs, map(node.op.input_param, count())),
+            *zip(node.outputs, map(node.op.output_param, count())),
+        ]
+        return all(param and len(param.kinds) == 1 for port, param in ports if port is value)
+    neighbours = value.users() if value.producer is node else [value.producer]
+    return bool(neighbours) and all(n and n.op.key != "Cast" and _is_fixed_by_onnx(value, n) for n in neighbours)
 
 
 def _by_parameter(node: Node) -> Iterator[tuple[str, Value]]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, Model, Node, OnnxcError
+from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
+from onnxc.passes.legalize.conversion import convert_graph
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.static_shapes import dims_to_pin
 from onnxc.passes.simplify.simplify import simplify
@@ -22,6 +23,7 @@ from onnxc.target.description import Description
 
 _USUAL_OPSET = 13
 """For a model that imports only other domains."""
+_IMPLIED = {DType.bool: "ordered-comparisons", DType.i64: "small-integers"}
 _MOST_ROUNDS = 3
 """Folding what one round emitted can give the constants and shapes that the next needs."""
 
@@ -43,7 +45,7 @@ class FitTarget(Pass):
         toolchain = load_toolchain(self.target, compilation.registry)
         compilation.report.read_files += toolchain.files
         opsets = self._opsets(compilation.model, toolchain.description)
-        return Goal(opsets, toolchain.constraints, frozenset(toolchain.description.assumptions), toolchain)
+        return Goal(opsets, toolchain.constraints, _assumptions(toolchain.description), toolchain)
 
     def run(self, compilation: Compilation) -> None:
         model, goal = compilation.model, compilation.reached[-1]
@@ -56,7 +58,11 @@ class FitTarget(Pass):
         if rules := [rule for rule in goal.toolchain.rules if rule.kind in GREEDY_KINDS]:
             apply_marks(compilation, compilation.apply(rules).marks)
         opsets = own_opsets(compilation, goal.opsets)
-        if any(left := self._legalize(compilation, opsets)):
+        left = self._legalize(compilation, opsets)
+        if (left.blockers or _has_lacking_interface(model, description)) and not left.types:
+            convert_graph(compilation, description)
+            left = self._legalize(compilation, opsets)
+        if any(left):
             raise OnnxcError(*_refusals(model, description, left))
         drop_unused_imports(model, set(model.opsets))
 
@@ -82,6 +88,17 @@ class FitTarget(Pass):
         own = {"": _USUAL_OPSET} | {domain: v for _, opsets in reversed(model.roots()) for domain, v in opsets.items()}
         limited = (domain for domain in own if domain in description.opsets)
         return {domain: description.opset_for(domain, own[domain]) for domain in limited} | asked
+
+
+def _assumptions(description: Description) -> frozenset[str]:
+    """Without these, a toolchain that lacks the type could run next to nothing."""
+    lacking = set() if description.types is None else set(DType) - description.types
+    return frozenset([*description.assumptions, *(name for dtype, name in _IMPLIED.items() if dtype in lacking)])
+
+
+def _has_lacking_interface(model: Model, description: Description) -> bool:
+    types, values = description.types, (*model.graph.inputs, *model.graph.outputs)
+    return types is not None and any(value.dtype and value.dtype not in types for value in values if not value.tensor)
 
 
 def _refusals(model: Model, description: Description, left: Leftovers) -> Iterator[Diagnostic]:

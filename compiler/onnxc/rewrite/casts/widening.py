@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
@@ -53,6 +53,32 @@ def widen(node: Node, goal: OpDef, target: Target, allowed: Carriers) -> Plan | 
         if fits and not target.violation(_retyped(node, goal, carriers)):
             return _between_casts(node, carriers, target)
     return None
+
+
+def in_carriers(node: Node, wanted: Mapping[Value, DType], target: Target) -> Plan | None:
+    """The same op with these values in other types, which the caller takes to hold all that they will be.
+
+    A parameter that does not allow the new type keeps its own. None if all do, or if the op would compute otherwise.
+    """
+    if "type_sensitive" in node.op.traits or node.subgraphs():
+        return None
+    carriers: dict[Value, DType] = {}
+    for group in _groups(node, node.op):
+        carrier = next((wanted[value] for value in group.values if value in wanted), None)
+        if carrier is not None and tensor_kind(carrier) in group.kinds:
+            if not all(_computes_alike(value, carrier, node.op, target) for value in group.values):
+                return None
+            carriers |= dict.fromkeys(group.values, carrier)
+    return _between_casts(node, carriers, target) if carriers else None
+
+
+def _computes_alike(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
+    if value.dtype in FLOATS:
+        return carrier in FLOATS
+    if value.dtype in INTEGERS and _small_data(value, target) is not None and not _data_fits(value, carrier, target):
+        return False
+    for_integers = carrier in INTEGERS and "exact_in_wider_integers" in op.traits
+    return for_integers or not op.traits.isdisjoint({"exact_in_wider_types", "exact_modulo_width"})
 
 
 def holds(wide: DType, narrow: DType) -> bool:
