@@ -22,26 +22,26 @@ private define exceeds(a, b) {
 adapt greater_as_arithmetic {
   match Greater(a, b)
   => truth(exceeds(a, b))
-  check a: input([1.0, 2.0, -inf]), b: input([[2.0], [inf]])
+  check a: input([1.0, 2.0, -inf]), b: input([[2.0], [inf]]), assume: "ordered-comparisons"
   check a: i32[9], b: i32[3,1]
 }
 
 adapt less_as_arithmetic {
   match Less(a, b)
   => truth(exceeds(b, a))
-  check a: f32[9], b: f32[3,1]
+  check a: f32[9], b: f32[3,1], assume: "ordered-comparisons"
 }
 
 adapt at_least_as_arithmetic {
   match GreaterOrEqual(a, b)
   => truth(Sub(1.0, exceeds(b, a)))
-  check a: input([1.0, 2.0, 3.0]), b: input([[2.0], [inf]])
+  check a: input([1.0, 2.0, 3.0]), b: input([[2.0], [inf]]), assume: "ordered-comparisons"
 }
 
 adapt at_most_as_arithmetic {
   match LessOrEqual(a, b)
   => truth(Sub(1.0, exceeds(a, b)))
-  check a: input([1.0, 2.0, 3.0]), b: input([[2.0], [inf]])
+  check a: input([1.0, 2.0, 3.0]), b: input([[2.0], [inf]]), assume: "ordered-comparisons"
 }
 
 adapt equal_as_arithmetic {
@@ -50,6 +50,7 @@ adapt equal_as_arithmetic {
   when is_int(a) or (is_float(a) and assume("ordered-comparisons"))
     => truth(Sub(1.0, as_type(is_nonzero(Sub(widened(a), widened(b))), f32)))
   check a: bool[4], b: bool[3,1]
+  check a: input([1.0, 2.0, inf]), b: input([[2.0], [-inf]]), assume: "ordered-comparisons"
   check a: i32[9], b: i32[3,1]
 }
 
@@ -78,7 +79,7 @@ adapt cast_to_truth {
   match Cast(x, to=bool)
   require (is_float(x) and assume("ordered-comparisons")) or is_int(x)
   => truth(is_nonzero(x))
-  check x: input([0.0, -0.5, inf]) | i32[9]
+  check x: input([0.0, -0.5, inf]) | i32[9], assume: "ordered-comparisons"
 }
 
 # Exact for NaN and infinity on either side, which a product with the flag is not.
@@ -97,7 +98,7 @@ adapt where_as_extrema {
   require is_float(a) and assume("ordered-comparisons") else "a NaN on the side that is not chosen would show"
   let bound = Mul(Sub(Cast(c, to=dtype(a)), 0.5), inf)
   => Max(Min(a, bound), Min(b, Neg(bound)))
-  check c: bool[2,1], a: input([-inf, inf, 1.0]), b: input(-inf) | f32[2,3]
+  check c: bool[2,1], a: input([-inf, inf, 1.0]), b: input(-inf) | f32[2,3], assume: "ordered-comparisons"
 }
 
 adapt where_as_products {

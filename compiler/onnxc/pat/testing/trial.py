@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from onnxc.ir import Value
@@ -52,6 +52,8 @@ class Trial:
         if variant is not Variant.PLAIN:
             left.target.inference.run()
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
+        if assumption := left.setting("assume"):
+            goal = replace(goal, assumptions=goal.assumptions | {assumption})
         shadowed_by = next((rival for rival in self.rivals if _fires(rival, Site(root, goal))), None)
         right = RightSide(rule, left.model, goal, self.helpers)
         for node in roots:
