@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from onnxc.analysis.shapes.namesakes import rejoin
 from onnxc.analysis.shapes.symbols import name_open_dims
 from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Expr, TensorType, Value
@@ -28,6 +29,7 @@ class SetShapes(Pass):
             remedy = "give --input-shape or --pin"
             raise UsageError(Diagnostic("missing-option", "set-shapes is given no shape", remedy=remedy))
         name_open_dims(graph.inputs)
+        rejoin(graph.inputs)
         before = {value: value.type for value in graph.inputs}
         wanted = {_input(graph.inputs, name, dims): dims for name, dims in self.input_shapes.items()}
         pin_dims(rewriter, _agreed_sizes(wanted) | dict(self.pins))
