@@ -102,3 +102,13 @@ def test_lack_of_memory_is_reported_as_that(compiled, passes):
     with pytest.raises(onnxc.OnnxcError) as error:
         compiled(model(text), passes)
     assert codes(error) == ["out-of-memory"]
+
+
+@pytest.mark.parametrize(("passes", "inputs"), [(["simplify"], "absent.npz"), (["fix-fp16{inputs=absent.npz}"], None)])
+def test_a_missing_file_of_inputs_is_an_error_though_nothing_reads_it(passes, inputs):
+    with pytest.raises(onnxc.OnnxcError, match="absent"):
+        onnxc.optimize(model(TANH), passes, inputs=inputs)
+
+
+def test_float16_is_measured_after_a_dim_is_pinned(compiled):
+    assert {"converted", "verified"} <= compiled(model(TANH), ["infer-shapes", "convert-fp16"], dims={"n": 3}).keys()

@@ -117,3 +117,8 @@ def test_noise_excuses_only_its_own_channel():
 
 def test_a_rerun_of_another_shape_excuses_nothing():
     assert error_of(floats(2), floats(1), [floats(5, 5)]).above_noise == 1
+
+
+def test_outliers_are_held_to_the_tolerance_too():
+    wanted = np.tile(floats(0, 1000), 5000)
+    assert error_of(1.002 * wanted, wanted).relative == pytest.approx(0.002, rel=1e-3)

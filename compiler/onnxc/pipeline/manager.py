@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc import assumptions
@@ -20,6 +22,7 @@ from onnxc.pipeline.planning import runs_user_rules
 from onnxc.pipeline.report import PassReport, Report, count_ops
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
+from onnxc.schema.text_files import unreadable
 
 if TYPE_CHECKING:
     from onnxc.pipeline.verification import Verification
@@ -37,6 +40,7 @@ class Observer:
 
 def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: Observer | None = None) -> Report:
     model, report, observer = compilation.model, compilation.report, observer or Observer()
+    _check_input_files(compilation, pipeline)
     if fatal := fatal_problems(model):
         raise OnnxcError(*fatal)
     check_call_depth(model)
@@ -82,6 +86,16 @@ def _note_unpinned(compilation: Compilation, steps: Sequence[Pass]) -> None:
     if compilation.options.dims and not any("dims" in step.triggers() for step in steps):
         remedy = "to fix them in the model, use --pin"
         compilation.note("dims-not-pinned", "--dim only sizes the inputs of test runs here", remedy=remedy)
+
+
+def _check_input_files(compilation: Compilation, pipeline: Sequence[Pass]) -> None:
+    """A mistyped path is an error even if no pass comes to read it."""
+    for source in (source for holder in (compilation.options, *pipeline) for source in getattr(holder, "inputs", ())):
+        if isinstance(source, str | os.PathLike):
+            try:
+                Path(source).stat()
+            except OSError as error:
+                raise unreadable(os.fspath(source), error) from None
 
 
 def _verification(compilation: Compilation) -> Verification | None:

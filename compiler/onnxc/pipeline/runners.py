@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from onnxc.ir import Model, Node
+from onnxc.ir import Model
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.decompositions import ExpandCustomOps
 from onnxc.rewrite.inliner import inline_functions
@@ -16,19 +16,12 @@ from onnxc.target import WithoutOps
 
 def runner_of(compilation: Compilation, model: Model | None = None) -> Runner:
     """For the compilation's model as it is now, or for a copy. A custom op runs as its decomposition."""
-    model = model or compilation.model
+    model, registry = model or compilation.model, compilation.registry
     has_rules = any(rule.kind is Kind.ADAPT for rule in compilation.user_rules)
-    custom = {
-        node.op.key
-        for node in model.walk()
-        if not model.callee(node) and (node.op.key in compilation.libraries or (has_rules and _is_custom(node)))
-    }
-    return Runner(model, compilation.registry, partial(_decompose, compilation, custom) if custom else None)
-
-
-def _is_custom(node: Node) -> bool:
-    """Whether only the user's dialect defines the op."""
-    return node.op.known and node.op.schema is None
+    ops = {node.op.key: node.op for node in model.walk() if not model.callee(node)}
+    declared = {key for key, op in ops.items() if has_rules and op.version in registry.facts_of(op).definitions}
+    custom = declared | (ops.keys() & compilation.libraries.keys())
+    return Runner(model, registry, partial(_decompose, compilation, custom) if custom else None)
 
 
 def _decompose(compilation: Compilation, keys: set[str], model: Model) -> None:

@@ -45,11 +45,20 @@ def runtime_errors(kind: type[RunError] = RunError) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # onnxruntime's exception classes share no base
-        message = " ".join(str(error).split())
-        if isinstance(error, MemoryError) or any(text in message for text in _OUT_OF_MEMORY):
-            raise OutOfMemoryError from None
+        message = "bad_alloc" if isinstance(error, MemoryError) else " ".join(str(error).split())
         unsupported = any(text in message for text in _UNSUPPORTED)
         raise (UnsupportedError if unsupported else kind)(message) from None
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """For a user's model. A tester's random one may ask for any amount of memory, and then it simply does not run."""
+    try:
+        yield
+    except RunError as error:
+        if any(text in str(error) for text in _OUT_OF_MEMORY):
+            raise OutOfMemoryError from None
+        raise
 
 
 class Session:

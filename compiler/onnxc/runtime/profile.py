@@ -28,7 +28,7 @@ class Profile:
     """Relative errors. A channel is all the elements that have one index along one axis."""
 
     whole: float
-    """In the L2 norm, without the outliers."""
+    """In the L2 norm, with the outliers or without, whichever is worse."""
     channels: list[Array]
     """For each axis and each channel along it, the larger of the channel's own error and its worst element's."""
     worst_element: tuple[int, ...]
@@ -51,6 +51,7 @@ class Scales:
         self._ordinary = sizes < _outlier_threshold(sizes)
         ordinary_sizes = sizes * self._ordinary
         self._norm = math.sqrt(_squares(ordinary_sizes, 0).sum())
+        self._full_norm = math.sqrt(_squares(sizes * (sizes < MASK_FILL), 0).sum())
         spread = self._norm / math.sqrt(np.count_nonzero(self._ordinary) or 1)
         least = floor * min(3 * spread, 1.0) or 1.0
         peers = np.array(min(spread, _TYPICAL_OVER_LOW * _low_quantile(ordinary_sizes)), wanted.dtype)
@@ -72,6 +73,8 @@ class Scales:
             channels[axis] = np.fmax(channels[axis], np.sqrt(_squares(ordinary, axis)) / norms)
         # Against a tensor that is all zeros, only the absolute error means anything.
         whole = math.sqrt(_squares(ordinary, 0).sum()) / self._norm if self._norm else float(ordinary.max())
+        if self._full_norm > self._norm:
+            whole = max(whole, math.sqrt(_squares(difference, 0).sum()) / self._full_norm)
         worst = tuple(map(int, np.unravel_index(elements.argmax(), elements.shape)))
         return Profile(whole, channels, worst, float(elements[worst]))
 

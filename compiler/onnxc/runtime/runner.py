@@ -9,7 +9,7 @@ from typing import Any
 
 from onnxc.ir import Attribute, DType, Model, Value
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
+from onnxc.runtime.execute import Feeds, RunError, UnsupportedError, memory_errors
 from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.rounding import NARROW, convert, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
@@ -137,7 +137,9 @@ class Loaded:
         self._session = snapshot.session(optimize=runner.optimizes)
 
     def run(self, feeds: Feeds) -> list[Any]:
-        return self._session.run({name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes})
+        fed = {name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes}
+        with memory_errors():
+            return self._session.run(fed)
 
     def _fed(self, name: str, data: Any) -> Any:
         if (dtype := self._dtypes[name]) is None:

@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Model, Tensor
-from onnxc.runtime.execute import Session
+from onnxc.runtime.execute import Session, memory_errors
 from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.serde.atomic import reporting_failure
@@ -34,7 +34,8 @@ class Snapshot:
         self.proto = _Lowerer(model, self._store).model(model)
 
     def session(self, *, optimize: bool = False) -> Session:
-        return Session(self.proto, self.root, optimize=optimize)
+        with memory_errors():
+            return Session(self.proto, self.root, optimize=optimize)
 
     def lift(self, registry: Registry) -> Model:
         """A new copy, which is good for as long as this snapshot lives."""

@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     start = time.perf_counter()
     workspace = Workspace([*pipeline.dialects, *args.dialect], [*args.patterns, *pipeline.patterns])
     target = Path(args.output) if args.output != "-" else _print_ir if sys.stdout.isatty() else sys.stdout.buffer
-    settings_files = [*workspace.files, *filter(None, [pipeline.file]), *map(Path, options.inputs)]
+    settings_files = [*workspace.files, *filter(None, [pipeline.file]), *_input_files(options.inputs)]
     side_files = [*args.report, *filter(None, [args.depfile])]
     _protect(settings_files, [*side_files, *([target] if isinstance(target, Path) else [])])
     try:
@@ -116,6 +117,12 @@ def _print_ir(model: Model) -> None:
 
     console.progress()
     sys.stdout.write(format_model(model))
+
+
+def _input_files(places: Sequence[str]) -> list[Path]:
+    patterns = ("*.np[yz]", "input_*.pb", "test_data_set*/input_*.pb")
+    samples = (file for place in places for pattern in patterns for file in sorted(Path(place).glob(pattern)))
+    return [*map(Path, places), *samples]
 
 
 def _write_side_files(args: argparse.Namespace, report: Report, settings_files: list[Path]) -> None:

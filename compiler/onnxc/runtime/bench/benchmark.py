@@ -13,7 +13,7 @@ from onnxc.ir.types import dtype_within
 from onnxc.runtime.bench.footprint import footprint
 from onnxc.runtime.bench.subject import Setup, Subject
 from onnxc.runtime.bench.timing import Schedule, interleave, percentile, ratio
-from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
+from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError, memory_errors
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import Generator
 from onnxc.runtime.inputs.sets import cannot_run, input_sets
@@ -112,6 +112,7 @@ class Benchmark:
     @contextmanager
     def _blaming(self, entry: Entry | None) -> Iterator[None]:
         try:
-            yield
+            with memory_errors():
+                yield
         except RunError as error:
             raise OnnxcError(cannot_run(entry.name if entry else "a model", error, self.inputs.given)) from None

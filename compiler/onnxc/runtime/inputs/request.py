@@ -14,7 +14,7 @@ from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, DType, Expr
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.inputs.sizes import input_dims, shape_of, terms_of
+from onnxc.runtime.inputs.sizes import dim_names, shape_of
 from onnxc.runtime.runner import Runner
 
 Interval = tuple[float, float]
@@ -43,9 +43,8 @@ class InputRequest:
 
     def check(self, runner: Runner) -> None:
         """Raises UsageError for a dim or a range that does not suit the model."""
-        names = [str(dim) for dim in input_dims(runner) if isinstance(dim, Expr)]
-        known = dict.fromkeys([*names, *(factor for name in names for term in terms_of(name) for factor in term)])
-        for name in self.dims:
+        known = dim_names(runner)
+        for name in () if self.given else self.dims:
             if name not in known:
                 listed = f"the symbolic dims of the inputs are: {', '.join(known) or 'none'}"
                 message = f"no input has a dim '{name}'"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from onnxc.ir import Diagnostic, Expr, Severity
-from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.inputs.elements import Filler
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.roles import usage_of
@@ -33,17 +33,17 @@ _FALLBACKS = (
 
 
 def seeded_inputs(runner: Runner, request: InputRequest, count: int = 2) -> tuple[list[Feeds], list[Diagnostic]]:
-    """The sets, and a note if the usual sizes failed. If no guess suits the model, the first RunError is raised."""
+    """The sets, and a note if the usual sizes failed. If no guess suits the model, the first error is raised."""
     generator = Generator(runner, request)
     runner.open()
     sets: list[Feeds] = []
-    failures: dict[Guess, RunError] = {}
+    failures: dict[Guess, RunError | OutOfMemoryError] = {}
     for seed in range(count):
         for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS, *_pinned_guesses(runner)):
             if guess not in failures:
                 try:
                     feeds = _tried(runner, generator, seed, guess)
-                except RunError as error:
+                except (RunError, OutOfMemoryError) as error:  # a made-up integer may be taken for a size
                     failures[guess] = error
                 else:
                     sets.append(feeds)

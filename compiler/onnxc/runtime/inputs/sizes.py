@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from onnxc.ir import Dim, OptionalType, SequenceType, TensorType, Type, Value
+from onnxc.ir import Dim, Expr, OptionalType, SequenceType, TensorType, Type, Value
 from onnxc.runtime.inputs.roles import Role, Usage
 from onnxc.runtime.runner import Runner
 
@@ -99,6 +99,12 @@ class Sizes:
 
 def input_dims(runner: Runner) -> list[Dim]:
     return [dim for type_ in runner.inputs.values() for dim in shape_of(type_)]
+
+
+def dim_names(runner: Runner) -> list[str]:
+    """The symbolic dims of the inputs, and the symbols in those that are formulas."""
+    names = [str(dim) for dim in input_dims(runner) if isinstance(dim, Expr)]
+    return list(dict.fromkeys([*names, *(factor for name in names for term in terms_of(name) for factor in term)]))
 
 
 def shape_of(type_: Type | None) -> tuple[Dim, ...]:

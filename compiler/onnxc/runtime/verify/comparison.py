@@ -13,7 +13,7 @@ import numpy as np
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.dtypes import FLOATS
 from onnxc.runtime.coverage import coverage_notes, graphs_not_run
-from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.metrics import Error, default_tolerance, output_errors, worst_of
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify import noise
@@ -116,7 +116,7 @@ class Comparison:
         runners = self.reference.runner, self.candidate.runner
         try:
             return [summary, *first_faults(*runners, self.reference.sets[index], failed, self.is_within)]
-        except RunError as error:
+        except (RunError, OutOfMemoryError) as error:
             message = f"the first value that differs cannot be found: {error}"
             return [summary, Diagnostic("not-located", message, severity=Severity.NOTE)]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from onnxc.ir import DType
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.metrics import worst_error
 from onnxc.runtime.runner import Runner
 
@@ -34,7 +34,7 @@ def reruns(runner: Runner, sets: Sequence[Feeds], outputs: Sequence[Outputs]) ->
                 with suppress(RunError):
                     runs.append(runner.run({**feeds, **nudged}))
     if not runner.narrow_types:  # the optimizer would take out the true rounding
-        with closing(runner.optimized()) as optimized, suppress(RunError):
+        with closing(runner.optimized()) as optimized, suppress(RunError, OutOfMemoryError):
             for feeds, plain, runs in zip(sets, outputs, found):
                 if worst_error(run := optimized.run(feeds), plain) <= _LARGEST_ROUNDING:
                     runs.append(run)
