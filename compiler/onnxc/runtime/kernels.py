@@ -5,61 +5,39 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import onnx
 
-from onnxc.diagnostics import UsageError, did_you_mean
-from onnxc.ir import Diagnostic, DType, Model, Node, OpDef, Severity, Value
-from onnxc.ir.ops import op_key
+from onnxc.ir import Diagnostic, DType, Model, Node, Severity, Value
 from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.runtime.execute import RunError, Session, UnsupportedError
+from onnxc.runtime.kernel_tables import CPU, full_name, kernel_table
 from onnxc.schema import Registry
 from onnxc.serde.lower import Lowerer
 from onnxc.serde.type_protos import lower_type
 from onnxc.target import Cause, Constraint, Reason, Target
-
-CPU = "CPUExecutionProvider"
-_OPEN_ENDED = 2**31 - 1
-
-
-class _Kernel(NamedTuple):
-    first: int
-    last: int
-    kinds: Mapping[str, frozenset[str]]
-    """By type variable or by parameter name."""
-
-    def serves(self, op: OpDef) -> bool:
-        """A kernel with no last version serves only its first: it was written before the later ones."""
-        return self.first == op.version or self.first < op.version <= self.last < _OPEN_ENDED
-
-    def takes(self, node: Node) -> bool:
-        for values, param_at in ((node.inputs, node.op.input_param), (node.outputs, node.op.output_param)):
-            for index, value in enumerate(values):
-                if value and (kind := kind_of(value.type)) and (param := param_at(index)):
-                    allowed = self.kinds.get(param.type_var) or self.kinds.get(param.name)
-                    if allowed and kind.replace(" ", "") not in allowed:
-                        return False
-        return True
 
 
 class Kernels:
     """One provider's table, as it applies to a model with these opsets. What is not known counts as present."""
 
     def __init__(self, provider: str | None, opsets: Mapping[str, int], registry: Registry) -> None:
-        self.provider = _full_name(provider or CPU)
+        self.provider = full_name(provider or CPU)
         self.opsets = opsets
         self.registry = registry
-        self._table = _tables()[self.provider]
+        self._table = kernel_table(self.provider)
         self._loads: dict[bytes, bool] = {}
 
     def lacks(self, node: Node) -> bool:
         op = node.op
-        if not op.known or op.key == "Constant" or (op.schema is None and op.key not in _tables()[CPU]):
+        if not op.known or op.key == "Constant":
             return False
+        if op.schema is None and self.registry.is_strict(op.domain) and op.key not in kernel_table(CPU):
+            return False  # a user's own op, whose kernel they load themselves
         if any(kernel.serves(op) and kernel.takes(node) for kernel in self._table.get(op.key, ())):
             return False
-        return not (self.provider == CPU and _may_be_rewritten(node) and self._loads_alone(node))
+        return not (self.provider == CPU and self._may_be_rewritten(node) and self._loads_alone(node))
 
     def describe(self, node: Node) -> str:
         kinds = dict.fromkeys(filter(None, (kind_of(value.type) for value in node.operands)))
@@ -77,6 +55,14 @@ class Kernels:
             if older < op.version and any(k.serves(other) and k.takes(twin) for k in self._table.get(op.key, ())):
                 return newer - 1
         return None
+
+    def _may_be_rewritten(self, node: Node) -> bool:
+        """onnxruntime itself casts float16 nodes to float32, and expands ops that have a function body."""
+        schema: Any = node.op.schema
+        if schema is None and node.op.key not in self._table:
+            return True  # its own ops may have a body too, which their schemas do not show
+        has_body = schema is not None and (schema.function_opset_versions or schema.has_context_dependent_function)
+        return bool(has_body) or any(value.dtype is DType.f16 for value in (*node.operands, *node.results))
 
     def _loads_alone(self, node: Node) -> bool:
         """The table does not show what onnxruntime would make of the node, so ask for a session."""
@@ -98,7 +84,7 @@ class HasKernel(Constraint):
     depends_on_versions = True
 
     def __init__(self, *providers: str | None) -> None:
-        self.providers = list(dict.fromkeys(_full_name(provider or CPU) for provider in providers))
+        self.providers = list(dict.fromkeys(full_name(provider or CPU) for provider in providers))
         self._kernels: dict[Hashable, list[Kernels]] = {}
 
     def why_illegal(self, node: Node, target: Target) -> Reason | None:
@@ -142,39 +128,6 @@ def _loads_opset(opset: int, ir_version: int) -> bool:
     except RunError:
         return False
     return True
-
-
-@cache
-def _tables() -> dict[str, dict[str, list[_Kernel]]]:
-    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
-
-    tables: dict[str, dict[str, list[_Kernel]]] = {}
-    for entry in get_all_opkernel_def():
-        key = op_key(entry.domain, entry.op_name)
-        kinds = {
-            name: frozenset(k.replace(" ", "") for k in allowed) for name, allowed in entry.type_constraints.items()
-        }
-        first, last = entry.version_range
-        tables.setdefault(entry.provider, {}).setdefault(key, []).append(_Kernel(first, last, kinds))
-    return tables
-
-
-def _full_name(provider: str) -> str:
-    by_short_name = {name.lower().removesuffix("executionprovider"): name for name in sorted(_tables())}
-    if name := by_short_name.get(provider.lower().removesuffix("executionprovider")):
-        return name
-    message = f"the installed onnxruntime has no kernel table for provider '{provider}'"
-    remedy = (
-        did_you_mean(provider, by_short_name) or f"choose {' or '.join(by_short_name)}, or install a build that has it"
-    )
-    raise UsageError(Diagnostic("unknown-provider", message, remedy=remedy))
-
-
-def _may_be_rewritten(node: Node) -> bool:
-    """onnxruntime itself casts float16 nodes to float32, and expands ops that have a function body."""
-    schema: Any = node.op.schema
-    has_body = schema is not None and (schema.function_opset_versions or schema.has_context_dependent_function)
-    return bool(has_body) or any(value.dtype is DType.f16 for value in (*node.operands, *node.results))
 
 
 def _alone(node: Node, opsets: Mapping[str, int], registry: Registry) -> onnx.ModelProto:

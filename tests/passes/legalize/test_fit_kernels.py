@@ -71,9 +71,10 @@ def test_an_unknown_provider_is_refused():
 
 
 def test_another_provider_leaves_what_it_lacks_to_the_cpu(monkeypatch):
-    cpu = kernels._tables()[kernels.CPU]
+    cpu = kernels.kernel_table(kernels.CPU)
     small = {op: cpu[op] for op in ("Add", "Abs", "Div")}
-    monkeypatch.setattr(kernels, "_tables", lambda: {kernels.CPU: cpu, "SmallExecutionProvider": small})
+    monkeypatch.setattr(kernels, "kernel_table", {kernels.CPU: cpu, "small": small}.get)
+    monkeypatch.setattr(kernels, "full_name", str)
     source = model("g (float[2] x) => (float[2] y) { t = Softsign(x) y = Sin(t) }")
     result = fitted(source, provider="small")
     assert op_types(result) == ["Abs", "Add", "Div", "Sin"]

@@ -12,7 +12,8 @@ from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.toolchain import onnxruntime_conditions
 from onnxc.rewrite.blockers import Blocker
-from onnxc.runtime.kernels import CPU, HasKernel, Kernels, opset_too_new
+from onnxc.runtime.kernel_tables import CPU
+from onnxc.runtime.kernels import HasKernel, Kernels, opset_too_new
 
 
 @dataclass(frozen=True)
