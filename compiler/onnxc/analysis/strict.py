@@ -29,4 +29,4 @@ def _is_well_formed(node: Node, registry: Registry) -> bool:
     if any(misfits(node, node.op, registry.facts_of(node.op))):
         return False
     can_ask = node.op.schema and not (node.subgraphs() or node.has_attr_refs) and all(v.dtype for v in node.operands)
-    return not can_ask or infer_with_onnx(node, [value and value.data for value in node.inputs]) is not None
+    return not can_ask or infer_with_onnx(node, [value.data if value else None for value in node.inputs]) is not None

@@ -48,7 +48,7 @@ class Inference:
     trust for the results of ops that have no rule, so nothing may be rewritten on the strength of them.
 
     The same goes for a `nominal` run, which is for recording and showing shapes. It takes the names of dims at their
-    word, and float32 arithmetic on sizes as exact.
+    word, float32 arithmetic on sizes as exact, and a pooling window to fit its input.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Inference:
     @property
     def equals_nominal(self) -> bool:
         """Whether a nominal run would have found no more."""
-        return not (self.symbols.feared_rounding or namesakes.are_apart(self.model.graph.inputs))
+        return not (self.symbols.differs_from_nominal or namesakes.are_apart(self.model.graph.inputs))
 
     def run(self) -> None:
         """Infer the whole model afresh. A function's body ends with what holds for all of its calls."""

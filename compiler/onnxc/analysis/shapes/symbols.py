@@ -65,7 +65,7 @@ class Symbols:
 
     def __init__(self, inputs: Sequence[Value], *, nominal: bool = False) -> None:
         self.nominal = nominal
-        self.feared_rounding = False
+        self.differs_from_nominal = False
         self.issued: list[str] = []
         self._names = _symbols_of(inputs)
         self._given: dict[tuple[Value, int], Expr] = {}
@@ -88,7 +88,7 @@ class Symbols:
             return is_modest(size)
         largest = abs(size) if isinstance(size, int) else max(-size.low, size.high)
         fits = largest <= _EXACT_IN_FLOAT32 * _power_of_two_in(size)
-        self.feared_rounding |= not fits
+        self.differs_from_nominal |= not fits
         return fits
 
     def is_nonnegative(self, size: Size) -> bool:

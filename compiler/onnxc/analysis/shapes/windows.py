@@ -65,8 +65,9 @@ def _pooled(site: Site, room: Size, window: _Window) -> Size:
     _, extent, stride, before, after = window
     counted, symbols = room // stride + 1, site.state.symbols
     least_room = 1 + before + after - extent  # it refuses an empty image
-    if stride == 1 or symbols.is_nonnegative(room) or symbols.is_nonnegative(least_room):
+    if stride == 1 or symbols.nominal or symbols.is_nonnegative(room) or symbols.is_nonnegative(least_room):
         return counted
+    symbols.differs_from_nominal = True
     return symbols.larger(
         counted, 1 if symbols.is_nonnegative(least_room + stride - 1) else symbols.is_positive(room + stride)
     )
