@@ -12,6 +12,7 @@ from onnxc.analysis.verifier.verifier import ir_version_needed
 from onnxc.ir import Model, Node, Value
 from onnxc.ir.dims import Shape
 from onnxc.passes.legalize.opset_types import NewerType, newer_types
+from onnxc.passes.legalize.quantization import quantized_values, warn_if_dequantized
 from onnxc.passes.legalize.whole_model import COMPANION_OPSET, legalize_model
 from onnxc.passes.repair.records import restate_types
 from onnxc.pipeline.compilation import Compilation
@@ -44,10 +45,12 @@ def adapt_model(
     """The imports change only if nothing is left over, unless the caller means to work on what is."""
     model, rewriter, before = compilation.model, compilation.rewriter, dict(compilation.model.opsets)
     disputed = _shapes_in_dispute(compilation)
+    quantized = quantized_values(model)
     blockers = legalize_model(compilation, opsets, allow_lossy=allow_lossy)
     left = Leftovers(blockers, _lacking_types(compilation, opsets))
     if any(left) and not (despite_leftovers and not left.types):
         return left
+    warn_if_dequantized(compilation, quantized)
     for _, imports in model.roots():
         imports.update((domain, opsets[domain]) for domain in imports.keys() & opsets.keys())
     if "" in opsets and _uses_default_domain(model):

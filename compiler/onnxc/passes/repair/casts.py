@@ -13,6 +13,7 @@ from onnxc.analysis.verifier.regions import mismatched_returns
 from onnxc.ir import DType, Node, Param, TensorType, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS, SIGNED
 from onnxc.ir.types import tensor_kind
+from onnxc.passes.repair import integers
 from onnxc.rewrite.casts.placement import Caster
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
@@ -40,7 +41,15 @@ def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
         results = _results_sharing(node, param)
         if len(dtypes) == 1 and not set(allowed) <= _INDEX_TYPES and _move_to_wider_version(node, rewriter, target):
             return
-        if dtype := _choose(values, results, allowed, target.inference.constants):
+        if results and dtypes <= INTEGERS and set(allowed) <= FLOATS and integers.must_stay_exact(node, results):
+            if len(dtypes) > 1 and (common := common_type([value.dtype for value in values if value.dtype])):
+                convert_inputs(node, slots, common, rewriter, target)
+            if integers.replace_by_integer_ops(node, rewriter, target):
+                return
+            dtype = integers.exact_float(values, allowed)
+        else:
+            dtype = _choose(values, results, allowed, target.inference.constants)
+        if dtype:
             convert_inputs(node, slots, dtype, rewriter, target)
     target.inference.node(node)
     if any(type_misfits(node, node.op)):

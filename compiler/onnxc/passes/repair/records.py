@@ -35,13 +35,16 @@ def restate_types(rewriter: Rewriter) -> None:
     for graph in model.graphs():
         for value in graph.values():
             declared, actual = value.declared, actual_type(value)
+            is_default = value.is_input and value.tensor is not None and model.ir_version >= 4
             if contradicts(declared, actual, varying):
                 if value not in interface or value.tensor or not contradicts(_unshaped(declared), actual):
-                    _declare(value, _corrected(declared, actual, varying, named), rewriter)
+                    _declare(value, _corrected(declared, actual, varying, named, is_default), rewriter)
                     stale.append(value)
             elif value in interface or declared is not None:
                 if is_complete(actual) and _lacks(declared, actual, needs_rank=value in interface):
-                    _declare(value, _corrected(declared or TensorType(None), actual, varying, named), rewriter)
+                    _declare(
+                        value, _corrected(declared or TensorType(None), actual, varying, named, is_default), rewriter
+                    )
                 elif not is_complete(declared) and value not in interface:
                     _declare(value, None, rewriter)
     for value in _downstream(stale):  # what is recorded after a wrong shape was derived from it
@@ -72,14 +75,19 @@ def _downstream(sources: Iterable[Value]) -> list[Value]:
     return list(dict.fromkeys(reached))
 
 
-def _corrected(declared: Type | None, actual: Type | None, varying: Collection[Dim], named: set[Dim]) -> Type | None:
-    """Keeps the names that the model gave to dims, and brings in none but those of its inputs."""
+def _corrected(
+    declared: Type | None, actual: Type | None, varying: Collection[Dim], named: set[Dim], is_default: bool
+) -> Type | None:
+    """Keeps the names that the model gave to dims, and brings in none but those of its inputs.
+
+    A default's sizes are not brought in either, since callers may override it with a tensor of other sizes.
+    """
     if not (isinstance(declared, TensorType) and isinstance(actual, TensorType)):
         return actual
     dtype = actual.dtype or declared.dtype
     if actual.shape is None:
         return TensorType(dtype, declared.shape)
-    dims = [dim if isinstance(dim, int) or dim in named else None for dim in actual.shape]
+    dims = [dim if not is_default and (isinstance(dim, int) or dim in named) else None for dim in actual.shape]
     if declared.shape is not None and len(declared.shape) == len(dims):
         dims = [
             new if is_stale(old, true, varying) else old for old, true, new in zip(declared.shape, actual.shape, dims)
