@@ -19,7 +19,7 @@ from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
 
-CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance", "assume")
+CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance", "assume", "without")
 DOMAIN_FUNCTIONS = ("within", "input", "unranked", "sequence", "graph")
 _PATTERN_FORMS = ("|", "?", "const", "shared")
 

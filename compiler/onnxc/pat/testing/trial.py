@@ -17,7 +17,7 @@ from onnxc.pat.testing.right_side import Failed, RightSide
 from onnxc.pat.testing.variants import Variant, vary
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, Rule, RuleSet, Site
 from onnxc.runtime.execute import RunError, UnsupportedError
-from onnxc.target import Target
+from onnxc.target import Target, WithoutOps
 
 
 class Skipped(Exception):
@@ -54,6 +54,8 @@ class Trial:
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
         if assumption := left.setting("assume"):
             goal = replace(goal, assumptions=goal.assumptions | {assumption})
+        if unwanted := left.setting("without"):
+            goal = replace(goal, preferences=(WithoutOps({unwanted}, registry),))
         shadowed_by = next((rival for rival in self.rivals if _fires(rival, Site(root, goal))), None)
         right = RightSide(rule, left.model, goal, self.helpers)
         for node in roots:
