@@ -83,6 +83,8 @@ def _parameters(title, function):
         parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != "self"
     ]
     for place, parameter in enumerate(parameters):
+        if inspect.isfunction(parameter.default):
+            continue  # a hook for the compiler itself
         text = str(parameter.replace(annotation=parameter.empty)).replace(" ", "")
         yield f"{title}()", f"{place}:{text}" if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else text
 

@@ -89,7 +89,7 @@ def _diagonal(operand: Operand) -> Operand:
 
 
 def _contract(a: Operand, b: Operand, needed: list[str]) -> Operand:
-    # A dim of 1 broadcasts, so it is no dim to multiply along.
+    # A dim of 1 broadcasts, so MatMul cannot contract it.
     inner = [k for k in a.labels if k in b.labels and k not in needed and 1 not in (a.size(k).known, b.size(k).known)]
     a, b = a.summed_to(needed + inner), b.summed_to(needed + inner)
     batch = [label for label in a.labels if label in b.labels and label not in inner]

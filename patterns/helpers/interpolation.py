@@ -9,7 +9,7 @@ from onnxc.extend import DType, Emitter, Rest, Term, emits
 from .resize_geometry import Stretch
 
 _TIE = 1e-6
-"""A coordinate this close to halfway is a tie that rounding has moved. onnxruntime takes the same view."""
+"""A coordinate this close to halfway is a tie that rounding has moved. onnxruntime does the same."""
 
 
 class Filter(NamedTuple):
@@ -99,7 +99,7 @@ def _taps(emit: Emitter, source: Term, stretch: Stretch, how: Filter) -> tuple[T
     if how.exclude_outside or how.antialias:
         total = weights.sum(1, keep=True)
         weights /= total + (~(abs(total) > 0)).cast(work)
-    # A tap without weight must not fetch a NaN from afar, such as from the next image of a batch.
+    # 0 * NaN is NaN, so a tap with zero weight must not read a distant element, such as one of the next image.
     return below + (taps - below) * (abs(weights) > 0).cast(work), weights
 
 

@@ -60,7 +60,7 @@ def as_lists(keys: Array, values: Array, default: Any) -> Rest:
 
 
 def positions(keys: Array) -> Array:
-    """From 1, since 0 stands for the default."""
+    """Each key's position, counted from 1, since 0 stands for the default."""
     return np.arange(1, len(keys) + 1)
 
 

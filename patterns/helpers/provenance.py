@@ -35,7 +35,7 @@ def has_equal_halves(build: Builder, table: Value) -> bool:
 
 
 def _with_same_rows(build: Builder, node: Node) -> Value | None:
-    """The operand from whose rows the node makes its own, treating all places of the last axis alike."""
+    """The operand whose equal halves the node would preserve, if there is one."""
     key, first, result = node.op.key, node.operands[0], node.result
     if key == "Mul":
         wide = [value for value in node.operands if value.shape is None or set(value.shape) - {1}]

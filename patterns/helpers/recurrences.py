@@ -75,7 +75,7 @@ def linear_attention(
     batch, tokens, *_ = q.dims()
 
     def by_batch(stacked: Term, *dims: Term) -> Term:
-        """After no trips the dims are not to be relied on, so they are all stated."""
+        """Gives every dim explicitly, since those of a Loop that never ran are unreliable."""
         shaped = stacked.ranked(5, state.dtype).reshape([tokens, batch, *dims])
         return shaped.transpose([1, 0, *range(2, shaped.rank)])
 
@@ -96,7 +96,7 @@ def empty_state(emit: Emitter, k: Term, v: Term) -> Term:
 
 
 def _repeated(x: Term, axis: int, count: Term) -> Term:
-    """Neighbouring heads share one."""
+    """Repeats each head, so that neighbouring heads share it."""
     if count.known is not None and count.known == x.dim(axis).known:
         return x
     return x.take(x.emit.iota(count) / (count / x.dim(axis)), axis)

@@ -38,7 +38,7 @@ class Pixels:
         self.table = merge_leading(x.transpose([0, *range(2, x.rank), 1]), x.rank - 1)
 
     def index(self, whole: Term, axis: int) -> Term:
-        """Where a whole coordinate leads, inside the image or not."""
+        """The pixel that an integer coordinate reads, after padding."""
         size = self.sizes[axis].cast(whole.dtype)
         if self.padding == "zeros":
             return (whole.clip(-1, size) + 1).cast(DType.i64)
@@ -58,7 +58,7 @@ class Pixels:
         return [Tap(self.index(whole, axis), cubic_kernel(abs(coordinate - whole), -0.75)) for whole in wholes]
 
     def read(self, batch: Term, indices: Sequence[Term]) -> Term:
-        """Channels come last."""
+        """The pixels at these indices, with channels last."""
         return self.table.take(flat_index([batch, *indices], self.dims))
 
     def corners(self, batch: Term, taps: Sequence[Sequence[Tap]]) -> Iterator[Term]:
@@ -68,7 +68,7 @@ class Pixels:
 
 
 def _finite(coordinate: Term) -> Term:
-    """So that no Inf or NaN becomes an index. They count as far outside."""
+    """Clamps the coordinate, so that no Inf or NaN becomes an index. Both count as far outside the image."""
     return coordinate.emit.where(coordinate > -_FAR, coordinate, -_FAR).minimum(_FAR)
 
 

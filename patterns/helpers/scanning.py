@@ -26,7 +26,7 @@ def accumulate(emit: Emitter, name: str, x: Term, axis: Term, exclusive: int, re
 def _along(emit: Emitter, name: str, x: Term, axis: int, exclusive: int, reverse: int) -> Term:
     """Takes the elements in order, since another grouping of a product could overflow where this one does not.
 
-    The neutral element goes in front: that gives the exclusive form, and a Scan that is never empty.
+    The identity element is prepended, which gives the exclusive form and keeps the Scan from being empty.
     """
     dims = x.dims()
     neutral = emit.term(int(name == "Mul"), x.dtype).expand([*dims[:axis], *dims[axis + 1 :]])

@@ -62,13 +62,13 @@ def _rounds(rows: list[int]) -> list[list[int]]:
 
 
 def _reduce_in_rounds(table: Term, rows: Term, updates: Term, combine: Callable[[Term, Term], Term]) -> Term:
-    """Each round applies one update for each row. Which one wins a contested row does not matter."""
+    """Each round applies one update for each row. The order among updates of one row does not matter."""
     emit = table.emit
-    nobody = emit.term(0).expand([table.dim(0)])
+    unclaimed = emit.term(0).expand([table.dim(0)])
 
     def one_round(table: Term, rows: Term, updates: Term) -> list[Term]:
-        tickets = emit.iota(rows.dim(0))
-        wins = put(nobody, rows, tickets).take(rows).equals(tickets)
+        update_ids = emit.iota(rows.dim(0))
+        wins = put(unclaimed, rows, update_ids).take(rows).equals(update_ids)
         won, waits = rows.compress(wins), ~wins
         table = put(table, won, combine(table.take(won), updates.compress(wins)))
         return [table, rows.compress(waits), updates.compress(waits)]

@@ -24,7 +24,7 @@ def coordinates_of_true(emit: Emitter, mask: Term) -> Term:
 
 
 def _true_positions(emit: Emitter, mask: Term) -> Term:
-    """The j-th lies where the running count passes j. All are found in one binary search."""
+    """The j-th true element is where the running count exceeds j. One binary search finds them all."""
     if mask.data is not None:
         return emit.term(mask.data.nonzero()[0])
     if emit.opset >= 9:

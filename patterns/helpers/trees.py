@@ -21,7 +21,7 @@ Vote: TypeAlias = tuple[int, float]
 
 
 class _Attributes(dict[str, Any]):
-    """The schemas call most attributes optional, though no tree can do without them."""
+    """The schemas mark most attributes optional, but a tree needs them."""
 
     def __missing__(self, name: str) -> Any:
         raise Declined(f"it has no '{name}'")
@@ -156,7 +156,7 @@ def _add_old_tree(new: _Columns, old: dict[str, Any], members: dict[int, list[fl
         new.add("nodes", treeids=tree, nodeids=len(new["nodes_modes"]) - first, truenodeids=0, falsenodeids=0)
         return new.add("nodes", modes=mode, featureids=feature, values=value, missing_value_tracks_true=tracks)
 
-    # Each entry has the rows that lead to it, and by which side.
+    # Each entry is a leaf or node to emit, the side on which its parents point to it, and those parents.
     pending: list[tuple[bool, int, str, list[int]]] = [(False, root, "true", [])]
     while pending:
         is_leaf, row, side, parents = pending.pop()
@@ -181,7 +181,7 @@ def _add_old_tree(new: _Columns, old: dict[str, Any], members: dict[int, list[fl
 
 
 def _member_sets(values: list[float]) -> Iterator[list[float]]:
-    """A NaN ends each."""
+    """The sets in `membership_values`, where a NaN ends each set."""
     array = np.array(values)
     return (part[~np.isnan(part)].tolist() for part in np.split(array, np.flatnonzero(np.isnan(array)) + 1))
 

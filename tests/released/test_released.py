@@ -29,6 +29,11 @@ def test_the_python_examples(tmp_path, monkeypatch):
         assert_computes(result, {"x": X}, wanted)
 
 
+def test_the_files_may_be_given_by_keyword(tmp_path):
+    onnxc.compile_file(source=FIXTURES / "tutorial/model.onnxtxt", target=tmp_path / "out.onnx", passes=["simplify"])
+    assert_computes(onnx.load(tmp_path / "out.onnx"), {"x": X}, [abs(X), X**5])
+
+
 @pytest.mark.parametrize(
     ("script", "shown"), [("demo.py", "agrees with NumPy"), ("from_onnxscript.py", "opset 13, weights in FLOAT16")]
 )
