@@ -99,21 +99,29 @@ def measurable(model: Model) -> Iterator[Value]:
 def measure_on(
     runner: Runner, scratch: Instrumented, values: Sequence[Value], sets: Sequence[Feeds], *, finite: bool = False
 ) -> dict[Value, Range]:
-    """Measure numeric values of a copy, which is used up. Unless `finite`, infinities count in the range."""
-    unrounded = runner.emulate(scratch)
-    probes = _Probes(scratch, {value: unrounded.get(value, value) for value in values}, finite)
-    measured, columns = probes.graph(scratch.model.graph)
-    if not measured:
-        return {}
-    scratch.compute_only(columns)
-    loaded = runner.load(scratch)
-    ranges: dict[Value, Range] = {}
-    for feeds in sets:
-        for value, low, high, total, count in zip(measured, *(column.tolist() for column in loaded.run(feeds))):
-            if count:
-                found = Range(low, high, total, count, math.isnan(total), math.isinf(low) or math.isinf(high))
-                ranges[value] = ranges[value] | found if value in ranges else found
-    return {value: ranges[value] for value in values if value in ranges}
+    return Meter(runner, scratch, values, finite=finite).measure(sets)
+
+
+class Meter:
+    """Measures numeric values of a copy, which is used up. Unless `finite`, infinities count in the range."""
+
+    def __init__(self, runner: Runner, scratch: Instrumented, values: Sequence[Value], *, finite: bool = False) -> None:
+        unrounded = runner.emulate(scratch)
+        probes = _Probes(scratch, {value: unrounded.get(value, value) for value in values}, finite)
+        self._values = values
+        self._measured, columns = probes.graph(scratch.model.graph)
+        scratch.compute_only(columns)
+        self._loaded = runner.load(scratch) if columns else None
+
+    def measure(self, sets: Sequence[Feeds]) -> dict[Value, Range]:
+        ranges: dict[Value, Range] = {}
+        for feeds in sets:
+            columns = [column.tolist() for column in self._loaded.run(feeds)] if self._loaded else []
+            for value, low, high, total, count in zip(self._measured, *columns):
+                if count:
+                    found = Range(low, high, total, count, math.isnan(total), math.isinf(low) or math.isinf(high))
+                    ranges[value] = ranges[value] | found if value in ranges else found
+        return {value: ranges[value] for value in self._values if value in ranges}
 
 
 class _Originals:

@@ -46,6 +46,14 @@ def test_generated_inputs_measure_a_branch_that_the_given_ones_miss():
     assert result_types(result, "MatMul")[-1] == F16
 
 
+def test_other_sizes_are_tried_to_reach_a_branch():
+    proto = branching("rows = Shape<end = 1>(x) three = Constant<value_int = 3>() c = Equal(rows, three)")
+    result, report = compiled(proto, "convert-fp16")
+    assert "branch-not-run" not in found_codes(report) and result_types(result, "MatMul")[-1] == F16
+    feeds = {"x": normal(3, 4), "mode": np.array(0)}
+    assert_agrees(result, feeds, run(proto, feeds))
+
+
 def test_what_was_always_empty_stays_wide():
     text = """g (float[n,4] x) => (float[?,4] y) { h = MatMul(x, w) top = ReduceMax<keepdims = 0>(x, last)
         found = Greater(top, limit) rows = Compress<axis = 0>(h, found) k = MatMul(rows, big) y = MatMul(k, big) }"""

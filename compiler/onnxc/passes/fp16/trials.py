@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Set
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
@@ -16,9 +15,10 @@ from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.runtime.coverage import coverage_notes, graphs_not_run
+from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.execute import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest, Interval
+from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets
 from onnxc.runtime.inputs.sizes import dim_names
 from onnxc.runtime.ranges import Range, measure_ranges
@@ -47,9 +47,7 @@ class Trials:
         self.source = "the given inputs" if request.given else "generated inputs"
         compilation.progress(f"measuring ranges on {self.source}")
         self.sets = input_sets(runner, request)
-        self.not_run = graphs_not_run(runner, self.sets.all)
-        if self.not_run and request.given:
-            self._reach_further(runner, replace(request, given=()))
+        self.not_run = self._cover_branches(runner, request)
         self.expected = Trial.of(runner, self.sets.all)
         self.doubts: list[Diagnostic] = []
         """Why the last error that was measured shows little."""
@@ -57,16 +55,15 @@ class Trials:
         self._loads_as_written = not runner.load_error()
         compilation.report.diagnostics += self.sets.notes
 
-    def _reach_further(self, runner: Runner, request: InputRequest) -> None:
-        """Adds the generated sets that take a branch which the given ones do not."""
-        before = self.not_run
-        with suppress(RunError):
-            for feeds in input_sets(runner, request).seeded:
-                if (left := graphs_not_run(runner, [*self.sets.all, feeds])) != self.not_run:
-                    self.sets.seeded.append(feeds)
-                    self.not_run = left
-        reached = [path for path in before if path not in self.not_run]
-        self.sets.notes += coverage_notes(reached, " on the given inputs, so generated ones were used for them")
+    def _cover_branches(self, runner: Runner, request: InputRequest) -> list[str]:
+        """Adds generated sets that take the branches which the others miss. Returns those that none takes."""
+        coverage = Coverage(runner).add(self.sets.all)
+        missed = coverage.not_run
+        self.sets.seeded += coverage.search(varied_inputs(runner, request))
+        if request.given:
+            reached = [path for path in missed if path not in coverage.not_run]
+            self.sets.notes += coverage_notes(reached, " on the given inputs, so generated ones were used for them")
+        return coverage.not_run
 
     @staticmethod
     def if_possible(compilation: Compilation, model: Model, options: MeasuringPass) -> Trials | None:

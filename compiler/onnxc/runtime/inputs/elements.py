@@ -86,7 +86,7 @@ class Filler:
         if bound:
             return self._indices(min(bound, 1 << (dtype.bits - 1)), shape)
         if role is Role.SAMPLE_RATE:
-            return np.full(shape, 16000)
+            return np.full(shape, self.sizes.guess.sample_rate)
         if math.prod(shape) == 1:  # a mode, a count or a step
             return np.full(shape, choices[0] if choices and self.seed % 2 == 0 else min(3, (limit or 4) - 1))
         if len(choices) > 2:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -28,8 +30,9 @@ _FALLBACKS = (
     Guess(1, 1, 32, inner=1, integer_limit=2),
     Guess(3, 3, 3, past=3, integer_limit=2),
     Guess(4, 4, 4, past=4, integer_limit=1),
-    Guess(1, 16000, 512, inner=1, integer_limit=2),
+    Guess(1, 256, 128, inner=1, sample_rate=8000),
 )
+_LONG_GUESS = Guess(1, 16000, 512, inner=1, integer_limit=2)
 
 
 def seeded_inputs(runner: Runner, request: InputRequest, count: int = 2) -> tuple[list[Feeds], list[Diagnostic]]:
@@ -39,7 +42,7 @@ def seeded_inputs(runner: Runner, request: InputRequest, count: int = 2) -> tupl
     sets: list[Feeds] = []
     failures: dict[Guess, RunError | OutOfMemoryError] = {}
     for seed in range(count):
-        for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS, *_pinned_guesses(runner)):
+        for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS, _LONG_GUESS, *_pinned_guesses(runner)):
             if guess not in failures:
                 try:
                     feeds = _tried(runner, generator, seed, guess)
@@ -51,6 +54,14 @@ def seeded_inputs(runner: Runner, request: InputRequest, count: int = 2) -> tupl
     if not sets:
         raise next(iter(failures.values()))
     return sets, [_fallback_note(sets)] if failures else []
+
+
+def varied_inputs(runner: Runner, request: InputRequest) -> Iterator[Feeds]:
+    """Sets of many sizes and settings, which the model may fail on."""
+    generator = Generator(runner, request)
+    for guess, seed in itertools.product((*_FIRST_GUESSES, *_FALLBACKS), range(2)):
+        with suppress(RunError):
+            yield generator.feeds(seed, guess)
 
 
 def _fallback_note(sets: list[Feeds]) -> Diagnostic:

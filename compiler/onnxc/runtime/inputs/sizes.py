@@ -24,6 +24,7 @@ class Guess:
     """For an unnamed dim between two fixed ones, which is the batch in a recurrent state."""
     integer_limit: int | None = None
     """Integers of unknown purpose are below this, if the model fails on larger ones."""
+    sample_rate: int = 16000
     positive: bool = False
     pinned: tuple[tuple[str, int], ...] = ()
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.dtypes import FLOATS
-from onnxc.runtime.coverage import coverage_notes, graphs_not_run
+from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.metrics import Error, default_tolerance, output_errors, worst_of
 from onnxc.runtime.runner import Runner
@@ -102,7 +102,7 @@ class Comparison:
         """Names what the inputs did not reach. This runs each model again, if it has subgraphs."""
         trials = self.reference, self.candidate
         with suppress(RunError):  # a subgraph that cannot take a marker, which changes no verdict
-            paths = [path for trial in trials for path in graphs_not_run(trial.runner, trial.sets)]
+            paths = [path for trial in trials for path in Coverage(trial.runner).add(trial.sets).not_run]
             yield from coverage_notes(paths, ", so they are not checked")
 
     def mismatches(self, remedy: str = "", when: str = "") -> list[Diagnostic]:
