@@ -22,7 +22,7 @@ class Effects:
                 self._repeatable.add(function)
 
     def is_pure(self, node: Node) -> bool:
-        """Whether it does nothing but give its results. Nobody knows that of a custom op."""
+        """Whether it has no side effects. A custom op may have some."""
         itself = node.op.known or self._model.callee(node) in self._pure
         return itself and all(self.is_pure(inner) for graph in node.subgraphs() for inner in graph)
 

@@ -1,4 +1,4 @@
-"""What lifting must know of the fields that it only carries."""
+"""Inspects the proto fields that the IR copies without modelling them."""
 
 from __future__ import annotations
 

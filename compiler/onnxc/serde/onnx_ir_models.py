@@ -31,7 +31,7 @@ class BorrowedTensor(Tensor):
 
 
 class Bridge:
-    """The structure crosses as a proto. Weights stay behind, with a token that no model can forge in their place."""
+    """Converts through a proto in which random tokens replace the weights, so that none is copied."""
 
     def __init__(self) -> None:
         self._tokens = (secrets.token_bytes(16) + b"%d" % number for number in itertools.count())

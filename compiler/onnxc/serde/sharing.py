@@ -17,12 +17,12 @@ def is_shared(data_path: Path, owner: Path) -> bool:
         return False
     name = rb"(?:\.[/\\]+)?" + re.escape(os.fsencode(data_path.name))
     mention = re.compile(rb'location(?:\x12.{1,2}?%b|"[^"]*(?:"value"[^"]*)?"%b")' % (name, name), re.DOTALL)
-    return any(_holds(path, mention) for path in data_path.parent.iterdir() if _is_other(path, data_path, owner))
+    return any(_holds(path, mention) for path in data_path.parent.iterdir() if _is_other(path, owner))
 
 
-def _is_other(path: Path, data_path: Path, owner: Path) -> bool:
-    """A link to the owner follows it to its new content, and another writer's staged file is no model yet."""
-    if path.name in (owner.name, data_path.name) or path.name.startswith(".onnxc-"):
+def _is_other(path: Path, owner: Path) -> bool:
+    """Not the owner or a link to it, a data file, or another writer's temporary file."""
+    if path.name == owner.name or path.suffix == ".data" or path.name.startswith(".onnxc-"):
         return False
     return Path(os.path.realpath(path)) != owner.parent.resolve() / owner.name
 

@@ -75,7 +75,7 @@ class FileRange:
                 yield chunk
 
     def copy_to(self, target: IO[bytes]) -> None:
-        """Within the kernel, where the system and the two files allow it. A true fault recurs in the plain copy."""
+        """Uses copy_file_range where it works. After an error, a plain copy finishes the job or reports it."""
         done = 0
         if self.length >= CHUNK and hasattr(os, "copy_file_range"):
             target.flush()

@@ -149,5 +149,5 @@ def _free_data_path(path: Path, taken: Collection[Path]) -> Path:
 
 
 def _is_same_name(one: Path, other: Path) -> bool:
-    """Unlike samefile, a link and what it leads to differ, since replacing the one leaves the other."""
+    """Unlike samefile, a symbolic link differs from its target, since writing replaces only the link."""
     return one.name == other.name and one.parent.resolve() == other.parent.resolve()

@@ -121,7 +121,7 @@ class Constants:
         return None if None in shapes else [shape for shape in shapes if shape is not None]
 
     def _give_up(self, nodes: list[Node]) -> None:
-        """The first of these has failed. Remember what depends on it, so that nothing is tried twice."""
+        """Mark the first node's results, and all that depends on them, as not constant, so that none is tried twice."""
         self._varying.update(nodes[0].results)
         for node in nodes[1:]:
             if not self._varying.isdisjoint(node.operands):

@@ -43,7 +43,7 @@ class Calls:
         self._absent: set[Value] = set()
         self._active: set[Function] = set()
         self._settled: dict[Function, _Arguments] = {}
-        self._disturbed: dict[Function, None] = {}
+        self._dirty: dict[Function, None] = {}
 
     def bound(self, node: Node) -> Node:
         """The node as the current call of its function makes it. Its results are the node's own."""
@@ -86,15 +86,15 @@ class Calls:
             if self._latest.get(function) != arguments.key:
                 yield from self._enter(function, arguments)
             self._collect(function.body, seen)
-        self._disturbed.clear()
+        self._dirty.clear()
 
     def restore(self) -> Iterator[Graph]:
         """Undo what inferring a single call did to the bodies."""
-        while self._disturbed:
-            function = next(iter(self._disturbed))
+        while self._dirty:
+            function = next(iter(self._dirty))
             if function in self._settled and self._latest[function] != self._settled[function].key:
                 yield from self._enter(function, self._settled[function])
-            del self._disturbed[function]
+            del self._dirty[function]
 
     def _enter(self, function: Function, arguments: _Arguments) -> Iterator[Graph]:
         body = function.body
@@ -102,7 +102,7 @@ class Calls:
             self.state.bind(value, known)
             value.optional = optional
             (self._absent.add if known is None else self._absent.discard)(value)
-        self._attrs[body], self._latest[function], self._disturbed[function] = arguments.attrs, arguments.key, None
+        self._attrs[body], self._latest[function], self._dirty[function] = arguments.attrs, arguments.key, None
         self._active.add(function)
         yield body
         self._active.remove(function)

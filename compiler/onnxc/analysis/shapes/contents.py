@@ -30,7 +30,7 @@ from onnxc.ir import Array, DType, Expr, Node, SequenceType, TensorType, Type, V
 
 MOST_ELEMENTS = 64
 MOST_WEIGHT = 48
-"""A longer expression helps nobody, and is given up so that the work for each node stays bounded."""
+"""A longer expression becomes a fresh symbol, which bounds the work for each node."""
 _LONGEST_LIST = 1 << 16
 
 
@@ -83,7 +83,7 @@ class Contents:
             if all(type(element) is int for element in elements):
                 with suppress(OverflowError):
                     value.data = contents.astype(type_.dtype.numpy)
-            elif any(e is not None for e in elements) and not any(map(_is_unwieldy, elements)):
+            elif any(e is not None for e in elements) and not any(map(_is_too_long, elements)):
                 value.type = type_ = TensorType(type_.dtype, type_.shape)
                 self._table[value] = type_, contents
 
@@ -178,7 +178,7 @@ def _as_objects(value: Value, array: Array | None) -> Array:
     return np.array([exact(float(number)) for number in array.flat], object).reshape(array.shape)
 
 
-def _is_unwieldy(element: object) -> bool:
+def _is_too_long(element: object) -> bool:
     return isinstance(element, Expr) and element.weight > MOST_WEIGHT
 
 

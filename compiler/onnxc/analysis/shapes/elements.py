@@ -52,16 +52,16 @@ def operation_for(node: Node) -> Operation | None:
     name, source, result = node.op.key, node.operands[0].dtype, node.result.dtype
     if name in ("Cast", "CastLike"):
         if result is DType.bool:
-            return _on_sizes(lambda facts, a: 1 - _equal(facts, a, 0))
+            return _on_sizes(lambda symbols, a: 1 - _equal(symbols, a, 0))
         if result in FOLLOWED_FLOATS:
-            return _while_exact(lambda facts, a: _within(a, _EXACT_IN_FLOAT), result)
-        return lambda facts, a: _within(_truncate(facts, a), 1 << (31 if result is DType.i32 else 63))
+            return _while_exact(lambda symbols, a: _within(a, _EXACT_IN_FLOAT), result)
+        return lambda symbols, a: _within(_truncate(symbols, a), 1 << (31 if result is DType.i32 else 63))
     if name == "Where":
         return _where
     if source in FOLLOWED_FLOATS and name in _ON_RATIOS:
         return _while_exact(_ON_RATIOS[name], result)
     if name == "Mod" and node.attr("fmod"):
-        return _on_sizes(lambda facts, a, b: a - b * _divide(facts, a, b))
+        return _on_sizes(lambda symbols, a, b: a - b * _divide(symbols, a, b))
     return _while_exact(_on_sizes(_ON_SIZES[name]), result) if name in _ON_SIZES else None
 
 
@@ -76,10 +76,10 @@ def select(condition: Size, one: Size, other: Size) -> Size:
 def _while_exact(operation: Operation, dtype: DType | None) -> Operation:
     """Gives up on a result that float32 may have rounded. Float64 has room for any size and any factor followed."""
 
-    def apply(facts: Symbols, *args: Any) -> Any:
-        found = operation(facts, *args)
+    def apply(symbols: Symbols, *args: Any) -> Any:
+        found = operation(symbols, *args)
         top = found.top if isinstance(found, Ratio) else found
-        return found if top is None or facts.fits_float32(top) else None
+        return found if top is None or symbols.fits_float32(top) else None
 
     return apply if dtype is DType.f32 else operation
 
@@ -89,11 +89,11 @@ def _within(element: Any, limit: int) -> Any:
 
 
 def _on_sizes(operation: Operation) -> Operation:
-    return lambda facts, *args: operation(facts, *args) if all(isinstance(a, int | Expr) for a in args) else None
+    return lambda symbols, *args: operation(symbols, *args) if all(isinstance(a, int | Expr) for a in args) else None
 
 
 def _on_ratios(operation: Callable[[Ratio, Ratio], Ratio | None]) -> Operation:
-    def apply(facts: Symbols, *args: Any) -> Any:
+    def apply(symbols: Symbols, *args: Any) -> Any:
         a, b = (Ratio(arg, 1) if isinstance(arg, int | Expr) else arg for arg in args)
         if a is None or b is None or not (a.is_exact and b.is_exact) or (found := operation(a, b)) is None:
             return None
@@ -109,31 +109,31 @@ def _over(a: Ratio, b: Ratio) -> Ratio | None:
 
 
 def _rounding(divide: Operation) -> Operation:
-    return lambda facts, a: divide(facts, a.top, a.bottom) if isinstance(a, Ratio) else a
+    return lambda symbols, a: divide(symbols, a.top, a.bottom) if isinstance(a, Ratio) else a
 
 
-def _divide(facts: Symbols, a: Size, b: Size) -> Size:
+def _divide(symbols: Symbols, a: Size, b: Size) -> Size:
     """Integer division rounds toward zero."""
-    if not facts.is_nonnegative(b):
-        if not facts.is_nonnegative(-b):
+    if not symbols.is_nonnegative(b):
+        if not symbols.is_nonnegative(-b):
             raise ArithmeticError
         a, b = -a, -b
-    if facts.is_nonnegative(a) or a % b == 0:
+    if symbols.is_nonnegative(a) or a % b == 0:
         return a // b
-    return facts.larger(a, 0) // b - facts.larger(-a, 0) // b
+    return symbols.larger(a, 0) // b - symbols.larger(-a, 0) // b
 
 
-def _equal(facts: Symbols, a: Size, b: Size) -> Size:
-    return 0 if differ(a, b) else 1 - facts.is_positive(facts.larger(a - b, b - a))
+def _equal(symbols: Symbols, a: Size, b: Size) -> Size:
+    return 0 if differ(a, b) else 1 - symbols.is_positive(symbols.larger(a - b, b - a))
 
 
-def _where(facts: Symbols, condition: Any, one: Any, other: Any) -> Any:
+def _where(symbols: Symbols, condition: Any, one: Any, other: Any) -> Any:
     if isinstance(condition, int) or one == other:
         return one if condition else other
     return select(condition, one, other) if all(isinstance(x, int | Expr) for x in (condition, one, other)) else None
 
 
-def _power(facts: Symbols, base: Size, exponent: Size) -> Size | None:
+def _power(symbols: Symbols, base: Size, exponent: Size) -> Size | None:
     return math.prod([base] * exponent) if isinstance(exponent, int) and 0 <= exponent <= 4 else None
 
 
@@ -143,37 +143,37 @@ _ON_RATIOS: dict[str, Operation] = {
     "Sub": _on_ratios(lambda a, b: Ratio(a.top * b.bottom - b.top * a.bottom, a.bottom * b.bottom)),
     "Mul": _on_ratios(lambda a, b: Ratio(a.top * b.top, a.bottom * b.bottom)),
     "Div": _on_ratios(_over),
-    "Floor": _rounding(lambda facts, a, b: a // b),
-    "Ceil": _rounding(lambda facts, a, b: ceil_div(a, b)),
+    "Floor": _rounding(lambda symbols, a, b: a // b),
+    "Ceil": _rounding(lambda symbols, a, b: ceil_div(a, b)),
 }
 _ON_SIZES: dict[str, Operation] = {
-    "Abs": lambda facts, a: facts.larger(a, -a),
-    "Add": lambda facts, a, b: a + b,
-    "And": lambda facts, a, b: facts.smaller(a, b),
+    "Abs": lambda symbols, a: symbols.larger(a, -a),
+    "Add": lambda symbols, a, b: a + b,
+    "And": lambda symbols, a, b: symbols.smaller(a, b),
     "Div": _divide,
     "Equal": _equal,
-    "Greater": lambda facts, a, b: facts.is_positive(a - b),
-    "GreaterOrEqual": lambda facts, a, b: facts.is_positive(a - b + 1),
-    "Less": lambda facts, a, b: facts.is_positive(b - a),
-    "LessOrEqual": lambda facts, a, b: facts.is_positive(b - a + 1),
-    "Max": lambda facts, *args: reduce(facts.larger, args),
-    "Min": lambda facts, *args: reduce(facts.smaller, args),
-    "Mod": lambda facts, a, b: a % b,
-    "Mul": lambda facts, a, b: a * b,
-    "Neg": lambda facts, a: -a,
-    "Not": lambda facts, a: 1 - a,
-    "Or": lambda facts, a, b: facts.larger(a, b),
+    "Greater": lambda symbols, a, b: symbols.is_positive(a - b),
+    "GreaterOrEqual": lambda symbols, a, b: symbols.is_positive(a - b + 1),
+    "Less": lambda symbols, a, b: symbols.is_positive(b - a),
+    "LessOrEqual": lambda symbols, a, b: symbols.is_positive(b - a + 1),
+    "Max": lambda symbols, *args: reduce(symbols.larger, args),
+    "Min": lambda symbols, *args: reduce(symbols.smaller, args),
+    "Mod": lambda symbols, a, b: a % b,
+    "Mul": lambda symbols, a, b: a * b,
+    "Neg": lambda symbols, a: -a,
+    "Not": lambda symbols, a: 1 - a,
+    "Or": lambda symbols, a, b: symbols.larger(a, b),
     "Pow": _power,
-    "Relu": lambda facts, a: facts.larger(a, 0),
-    "Sign": lambda facts, a: facts.is_positive(a) - facts.is_positive(-a),
-    "Sub": lambda facts, a, b: a - b,
-    "Sum": lambda facts, *args: sum(args),
-    "Xor": lambda facts, a, b: 1 - _equal(facts, a, b),
+    "Relu": lambda symbols, a: symbols.larger(a, 0),
+    "Sign": lambda symbols, a: symbols.is_positive(a) - symbols.is_positive(-a),
+    "Sub": lambda symbols, a, b: a - b,
+    "Sum": lambda symbols, *args: sum(args),
+    "Xor": lambda symbols, a, b: 1 - _equal(symbols, a, b),
 }
 REDUCTIONS: dict[str, Operation] = {
     "ReduceMax": _on_sizes(_ON_SIZES["Max"]),
     "ReduceMin": _on_sizes(_ON_SIZES["Min"]),
-    "ReduceProd": _on_sizes(lambda facts, *args: math.prod(args)),
+    "ReduceProd": _on_sizes(lambda symbols, *args: math.prod(args)),
     "ReduceSum": _on_sizes(_ON_SIZES["Sum"]),
 }
 ELEMENTWISE = frozenset({"Cast", "CastLike", "Where", *_ON_RATIOS, *_ON_SIZES})

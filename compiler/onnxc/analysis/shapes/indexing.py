@@ -60,24 +60,24 @@ def slice_(site: Site) -> Results:
     return tuple(dims)
 
 
-def _slice_length(facts: Symbols, size: Size, start: Any, end: Any, step: Any) -> Dim:
-    backward = not facts.is_nonnegative(step)
+def _slice_length(symbols: Symbols, size: Size, start: Any, end: Any, step: Any) -> Dim:
+    backward = not symbols.is_nonnegative(step)
     if backward and (isinstance(step, Expr) or (isinstance(end, int) and end >= _TO_THE_END)):
         return None  # going backward to the largest integer, onnxruntime takes all and the standard nothing
     if isinstance(size, int) and all(isinstance(number, int) for number in (start, end, step)):
         return len(range(*slice(max(start, -size), end, step).indices(size)))
-    first, last = _position(facts, size, start), _position(facts, size, end)
+    first, last = _position(symbols, size, start), _position(symbols, size, end)
     if backward:
-        first, last, step = last + 1, facts.larger(first, 0) + 1, -step
-    span = reduce(facts.smaller, (last - first, size - first, last, size))
-    return ceil_div(facts.larger(span, 0), step)
+        first, last, step = last + 1, symbols.larger(first, 0) + 1, -step
+    span = reduce(symbols.smaller, (last - first, size - first, last, size))
+    return ceil_div(symbols.larger(span, 0), step)
 
 
-def _position(facts: Symbols, size: Size, index: Size) -> Size:
+def _position(symbols: Symbols, size: Size, index: Size) -> Size:
     """An index as counted from the front. It may lie outside the axis."""
     if isinstance(index, int) and isinstance(size, Expr) and abs(index) >= _TO_THE_END:
         return size if index > 0 else -1
-    return index + size * facts.is_positive(-index)
+    return index + size * symbols.is_positive(-index)
 
 
 @rule

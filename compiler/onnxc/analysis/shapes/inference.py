@@ -120,7 +120,7 @@ class Inference:
             self._drive(self._calls.restore())
 
     def elements(self, value: Value) -> tuple[Dim, ...] | None:
-        """The elements of a small integer tensor, flattened: numbers, expressions, and None for the unknown."""
+        """The elements of a small integer tensor, flattened. Each is a number, an expression, or None if unknown."""
         if value.dtype not in (DType.i64, DType.i32) or (array := self.contents.array(value)) is None:
             return None
         return tuple(array.ravel().tolist())

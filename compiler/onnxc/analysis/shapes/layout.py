@@ -39,7 +39,7 @@ def reshape(site: Site) -> Results:
 
 
 def _target_size(site: Site, target: list[Dim], axis: int, source: Sizes | None) -> Dim:
-    size, facts = target[axis], site.state.symbols
+    size, symbols = target[axis], site.state.symbols
     copied = source[axis] if source is not None and axis < len(source) else None
     if isinstance(size, int):
         if size == 0 and not site.attr("allowzero"):
@@ -51,13 +51,13 @@ def _target_size(site: Site, target: list[Dim], axis: int, source: Sizes | None)
         return size
     if size is None or (source is not None and size in source):
         return size
-    if not facts.is_nonnegative(size):
+    if not symbols.is_nonnegative(size):
         return size if source is not None and math.prod(source) % size == 0 else None
     if source is None or copied is None or site.attr("allowzero") or _empties(size, source):
         return size
-    # A computed 0 means "copy" too. That can give the right count if there is a -1, or if the size is a stranger.
+    # A computed 0 means "copy" too. That can give the right count if there is a -1, or a size from another tensor.
     is_own = any(isinstance(dim, Expr) and not dim.symbols.isdisjoint(size.symbols) for dim in source)
-    return size if is_own and -1 not in target else select(facts.is_positive(size), size, copied)
+    return size if is_own and -1 not in target else select(symbols.is_positive(size), size, copied)
 
 
 def _empties(size: Expr, source: Sizes) -> bool:

@@ -10,11 +10,11 @@ from onnxc.ir import Function, Graph, Model, Node, Value
 from onnxc.ir.clone import Cloner
 
 _MOST_NODES = 100_000
-"""Nested calls multiply, so there is an end to how many copies are looked at."""
+"""The budget of nodes to instantiate, since nested calls multiply."""
 
 
 def varying_functions(model: Model) -> set[Function]:
-    """Those whose calls know more than their bodies do."""
+    """The functions whose types or attributes differ between calls, and those that they call."""
     if not model.functions:
         return set()
     signatures: dict[Function, set[Hashable]] = {function: set() for function in model.functions.values()}

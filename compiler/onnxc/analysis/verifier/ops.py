@@ -48,7 +48,7 @@ def import_problems(node: Node, opsets: Mapping[str, int], model: Model, registr
 
 
 def rival_readings(node: Node, opset: int, registry: Registry) -> str:
-    """Advice for a node that lifting left alone, since the versions that it fits disagree."""
+    """Advice for a node that fits several versions of its op with different meanings."""
     if not (fitting := readings(node, opset, registry)) or node.op in fitting:
         return ""
     names = ", ".join(str(op) for op in sorted(fitting, key=lambda op: op.version))

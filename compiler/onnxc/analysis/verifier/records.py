@@ -23,7 +23,7 @@ from onnxc.ir.dims import differ
 
 
 def contradicts(declared: Type | None, inferred: Type | None, varying: Collection[Dim] = ()) -> bool:
-    """`varying` are the dims that callers choose. No number stands for one, and no other symbol means anything."""
+    """`varying` are the inputs' symbols. A number recorded for one is wrong; other recorded symbols are ignored."""
     match declared, inferred:
         case (None, _) | (_, None):
             return False

@@ -11,7 +11,7 @@ from onnxc.ir.types import kind_of
 
 
 class Return(NamedTuple):
-    """An output of a subgraph, and a type with whose element type it must agree."""
+    """An output of a subgraph, and the type whose element type it must have."""
 
     graph: Graph
     slot: int
@@ -23,7 +23,7 @@ class Return(NamedTuple):
 
 
 def region_problems(node: Node) -> Iterator[Problem]:
-    """For a node whose form is right."""
+    """The node must fit its op's signature."""
     if counts := list(_count_problems(node)):
         yield from counts
     for found in () if counts else mismatched_returns(node):

@@ -33,7 +33,7 @@ _MENDED_BY = {
 
 
 def verify(model: Model, registry: Registry) -> list[Diagnostic]:
-    """Each remedy names the pass that mends such faults as a rule. `passes.check` tries whether it does."""
+    """Each remedy names the pass that usually mends such a fault. `pipeline.check` tests whether it does."""
     return list(dict.fromkeys(problem.finding() for problem in find_problems(Inference(model, registry))))
 
 
@@ -111,7 +111,7 @@ class Verifier:
         return Problem(misfit.code, misfit.message, node, mended_by, advice, severity)
 
     def _call_problems(self, known: list[Problem]) -> Iterator[Problem]:
-        """Faults in a function's body that only some call brings out. Each is about that call."""
+        """Faults in a function's body that show only with one call's arguments. Each is reported at that call."""
         reported = {(problem.code, problem.about) for problem in known}
         for call, original, copy in instances(self.inference) if varying_functions(self.model) else ():
             for problem in self._node(copy, self.model.opsets) if copy.op.known else ():
@@ -119,7 +119,7 @@ class Verifier:
                     yield problem._replace(about=call, message=f"in {original.path}: {problem.message}")
 
     def _contradictions(self, known: list[Problem]) -> Iterator[Problem]:
-        """What inference found at nodes of which nothing else has been said."""
+        """Inference's problems, for nodes that have no other problem."""
         if not self.inference.problems:
             return
         nodes = {node.path: node for node in self.model.walk()}

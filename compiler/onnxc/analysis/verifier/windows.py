@@ -52,7 +52,7 @@ class Channels:
         return self._symbolic_ratio() in (None, 1, group)
 
     def groups(self) -> list[int] | None:
-        """All that fit; None if there is no end to them."""
+        """The group counts that fit; None if there are infinitely many."""
         if isinstance(self.total, int) and isinstance(self.each, int) and (self.total or self.each):
             return [group for group in [self.total // (self.each or 1)] if self.fits(group)]
         if ratio := self._symbolic_ratio():
@@ -89,7 +89,7 @@ def weights_of(node: Node) -> Value | None:
 
 
 def kernel_of(weights: Value | None) -> list[int] | None:
-    """None unless the weights give all of it."""
+    """None unless the weights give every dim of it."""
     dims = (weights.shape or ())[2:] if weights else ()
     return [dim for dim in dims if isinstance(dim, int)] if dims and all(isinstance(d, int) for d in dims) else None
 
@@ -115,7 +115,7 @@ def is_padded_twice(node: Node) -> bool:
 
 
 def window_misfits(node: Node) -> Iterator[Misfit]:
-    """For a node whose form is right."""
+    """The node must fit its op's signature."""
     rank = spatial_rank(node)
     for name, count in ENTRIES_PER_AXIS.items():
         if rank and name in node.attrs and len(given := node.attr(name)) != count * rank:

@@ -1,4 +1,4 @@
-"""Mends a node that gives integers to an op for floats, where the result is an integer that a float could round."""
+"""Mends a float-only op that is given integers, where a detour through a float could round its result."""
 
 from __future__ import annotations
 
