@@ -68,6 +68,10 @@ def ops(graph):
     return " ".join(node.op_type for node in getattr(graph, "graph", graph).node if node.op_type != "Constant")
 
 
+def assert_same_results(original, result, feeds, tolerance=1e-5):
+    assert_computes(result, feeds, run(original, feeds), tolerance)
+
+
 def op_types(proto):
     return [node.op_type for node in proto.graph.node]
 

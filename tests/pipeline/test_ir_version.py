@@ -23,6 +23,13 @@ def test_writes_the_version_under_any_pipeline(passes, given):
     assert_computes(result, FEEDS, PRODUCT)
 
 
+@pytest.mark.parametrize(("before", "opset", "after"), [((20, 10), 13, 7), ((23, 10), 17, 8), ((13, 10), 13, 10)])
+def test_the_version_falls_with_the_opset(before, opset, after):
+    result = onnxc.optimize(model(SCALED.format(""), *before), opset=opset)
+    assert result.ir_version == after
+    assert_computes(result, FEEDS, PRODUCT)
+
+
 def test_version_3_lists_the_weights_and_version_4_does_not():
     old = onnxc.optimize(model(SCALED.format(""), 8, 8), [], ir_version=3)
     assert (old.ir_version, inputs(old)) == (3, ["x", "k"])

@@ -1,4 +1,3 @@
-# onnxruntime has no Gemm for integers.
 from onnxc.patterns.helpers.channels import is_per_channel, rounded, scaled, vector
 from onnxc.patterns.helpers.operands import is_moderate
 from "affine.pat" import batch_norm, norm_factors
@@ -9,7 +8,7 @@ pattern flipped(x) {
 }
 
 define are_matrices(a, b) {
-  => rank(a) == 2 and rank(b) == 2 and dtype(a) in [f32, f16, f64]
+  => rank(a) == 2 and rank(b) == 2 and is_float(a)
 }
 
 rewrite fuse_gemm {

@@ -1,4 +1,4 @@
-# onnxruntime computes these ops in float32 only, and casts float16 for them.
+# A written-out activation in f64 is left as it is: its constants need only be near those of the op.
 
 # A constant that is this number to float32's or float16's precision, or to the digits that people write.
 define is_about(c, number, x) {
@@ -30,7 +30,7 @@ pattern one_plus_tanh(x) {
 rewrite fuse_gelu {
   match gate = one_plus_erf(x)
   match halved(Mul(x, gate)) | Mul(halved(x), gate) | Mul(x, halved(gate))
-  require has_op("Gelu") and dtype(x) in [f32, f16] else "the opset has no Gelu for this type"
+  require has_op("Gelu") and dtype(x) != f64 else "the target has no Gelu, or it would be less exact"
   => Gelu(x)
   check x: f32[8], root: 1.4142135, inverse: 0.70710678
 }
@@ -38,14 +38,14 @@ rewrite fuse_gelu {
 rewrite fuse_tanh_gelu {
   match gate = one_plus_tanh(x)
   match Mul(Mul(x, gate), 0.5) | Mul(Mul(x, 0.5), gate) | Mul(x, Mul(gate, 0.5))
-  require has_op("Gelu") and dtype(x) in [f32, f16] else "the opset has no Gelu for this type"
+  require has_op("Gelu") and dtype(x) != f64 else "the target has no Gelu, or it would be less exact"
   => Gelu(x, approximate="tanh")
   check x: f32[8], c: 0.044715, factor: 0.7978845608
 }
 
 pattern ramp(x) {
   match Clip(Add(x, 3.0), min=0.0, max=6.0)
-  require dtype(x) in [f32, f16]
+  require is_float(x) and dtype(x) != f64
 }
 
 pattern sixth(x) {

@@ -1,4 +1,4 @@
-# onnxruntime has Attention at opsets 23 and 24 only. Its kernel does not broadcast the last two dims of a mask.
+# A mask is given its last two dims in full, since kernels do not broadcast those.
 from "onnxc/decompose/masking.pat" import as_attention_mask
 from onnxc.patterns.helpers.provenance import mask_depth  # for the files that import it from here
 
@@ -24,7 +24,7 @@ define widened(mask, q, kt) {
 }
 
 define attend(q, kt, v, mask, is_guarded, scale) {
-  require dtype(q) in [f32, f16] else "onnxruntime has no Attention for this type"
+  require is_float(q) and dtype(q) != f64 else "the scale would be rounded to f32"
   require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
   require shape(kt)[:2] == shape(q)[:2] and shape(v)[:2] == shape(q)[:2] else "batches or heads broadcast"
   require nonempty(q, v) else "the kernel refuses empty tensors"
@@ -41,7 +41,7 @@ rewrite fuse_attention {
   match scores = scaled(product, times) | divided(product, over) | product
   match p = Softmax(Add(scores, mask) | scores, axis=-1)
   match MatMul(p | Where(IsNaN(p), const fill, p), v)
-  require has_op("Attention") and opset() in [23, 24] else "onnxruntime has no Attention at this opset"
+  require has_op("Attention") else "the target has no Attention"
   require fill == none or (is_one_number(fill, p) and item(fill) == 0) else "NaN becomes something other than 0"
   require mask == none or broadcasts_into(mask, product) else "the mask widens the scores"
   => attend(q, kt, v, mask, fill != none, item(inner or 1.0) * item(times or 1.0) / item(over or 1.0))

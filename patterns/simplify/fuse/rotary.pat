@@ -32,7 +32,7 @@ define cache(table, x) {
 
 rewrite fuse_rotary_embedding {
   match Add(Mul(x, cos), Mul(rotated(x) | rotated_by_slices(x), sin))
-  require has_op("RotaryEmbedding") and dtype(x) in [f32, f16] else "the opset has no RotaryEmbedding for this type"
+  require has_op("RotaryEmbedding") else "the target has no RotaryEmbedding"
   require rank(x) == 4 and is_static(dim(x, 3)) and x else "the input is not split into heads of known size"
   => RotaryEmbedding(x, cache(cos, x), cache(sin, x))
   check x: f32[1,3,2,4] | f32[2,3,2,4], split: [2,2], start: [0], cut: [2], middle: [2] | [-2], end: [99],

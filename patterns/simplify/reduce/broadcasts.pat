@@ -59,7 +59,6 @@ rewrite skip_fill_in_where {
 # The Cast is applied to the one number, and folded.
 rewrite cast_fill {
   match Cast(ConstantOfShape(dims, value=fill?), to=to)
-  require dtype(to) in [f16, f32, f64, i32, i64, bool] else "ConstantOfShape may lack the type"
   => ConstantOfShape(dims, value=Cast(like(fill, [item(fill)]) if fill else f32([0]), to=to))
   check dims: input([2,3]), fill: none | f32([2.5]) | i64([3]), to: i32 | f16
 }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Graph, Model, Node, Value
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.toolchain import Conditions
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind, Plan
@@ -60,8 +61,11 @@ class Cleanup:
 
 def cleanups(compilation: Compilation) -> list[Cleanup]:
     """One for the main graph, and one for each function."""
-    roots = compilation.model.roots()
-    return [Cleanup(root, compilation.rewriter, compilation.target(opsets).preferred()) for root, opsets in roots]
+    portable = Conditions("onnxruntime", compilation.builtin_rule_set("targets/portable.pat"))
+    return [
+        Cleanup(root, compilation.rewriter, compilation.target(opsets).preferred().constrained(portable))
+        for root, opsets in compilation.model.roots()
+    ]
 
 
 def until_stable(compilation: Compilation, step: Callable[[], None]) -> None:

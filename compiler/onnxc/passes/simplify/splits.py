@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from onnxc.ir import DType, Graph, Node, Value
+from onnxc.ir import Graph, Node, Value
 from onnxc.passes.simplify.cleanup import Cleanup
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, OpRef
-
-_TYPES = (DType.f32, DType.f16, DType.i64, DType.i32)
-"""Those for which runtimes have a Split at every opset."""
 
 
 class _Part(NamedTuple):
@@ -36,7 +33,7 @@ def _parts(cleanup: Cleanup, graph: Graph) -> dict[tuple[Value, int], list[_Part
         if node.op.key != "Slice" or not node.op.known or node.depends_on_caller or not node.operands:
             continue
         x = node.operands[0]
-        if len(x.uses) < 2 or x.dtype not in _TYPES or not x.shape:
+        if len(x.uses) < 2 or not x.shape:
             continue
         start, stop = _number(cleanup, node, "starts"), _number(cleanup, node, "ends")
         axis, step = _number(cleanup, node, "axes", 0), _number(cleanup, node, "steps", 1)

@@ -1,0 +1,26 @@
+# What simplify never brings into a model, whatever the target: onnxruntime on CPU would no longer load it.
+
+illegal fused_in_other_types for R in Gelu | HardSigmoid | HardSwish | RotaryEmbedding | Attention@23 | Attention@24 {
+  match R(x, **rest)
+  when not known(dtype(x)) or dtype(x) not in [f32, f16] => refuse("it has a kernel for f32 and f16 only")
+}
+
+illegal attention_after_24 {
+  match Attention(q, **rest)
+  when opset() > 24 => refuse("it has no kernel after opset 24")
+}
+
+illegal gemm_in_other_types {
+  match Gemm(a, **rest)
+  when not known(dtype(a)) or dtype(a) not in [f32, f16, f64] => refuse("it has no kernel for integers or bf16")
+}
+
+illegal fill_in_other_types {
+  match y = ConstantOfShape(dims, **rest)
+  when dtype(y) not in [f16, f32, f64, i32, i64, bool] => refuse("it has no kernel for this type at some opsets")
+}
+
+illegal split_in_other_types {
+  match Split(x, **rest)
+  when not known(dtype(x)) or dtype(x) not in [f32, f16, i32, i64] => refuse("it has no kernel for this type at some opsets")
+}

@@ -1,0 +1,101 @@
+"""Compiling and checking for a toolchain that a target file describes."""
+
+import json
+
+import pytest
+
+import onnxc
+from tests.support import assert_same_results, codes, model, normal, op_types
+
+NPU = """format = 1
+opset = [11, 13]
+ir_version = 7
+static_shapes = true
+[ops]
+Softsign = false
+Det = false
+Sin = false
+Loop = false
+"""
+SOFT = "g (float[n,?] x) => (float[n,?] y) { t = Softsign(x) y = Gelu(t) }"
+
+
+@pytest.fixture
+def npu(write):
+    return write("npu.toml", NPU)
+
+
+def test_picks_the_opset_and_ir_version_and_rewrites_what_is_lacking(npu):
+    source = model(SOFT, 20, 10, com_example=1)
+    result = onnxc.optimize(source, target=npu, input_shapes={"x": [2, 3]})
+    assert ([(entry.domain, entry.version) for entry in result.opset_import], result.ir_version) == ([("", 13)], 7)
+    assert {"Softsign", "Gelu"}.isdisjoint(op_types(result))
+    assert [dim.dim_value for dim in result.graph.output[0].type.tensor_type.shape.dim] == [2, 3]
+    assert_same_results(source, result, {"x": normal(2, 3)})
+
+
+def test_says_which_dims_to_pin_and_takes_its_own_advice(npu):
+    with pytest.raises(onnxc.OnnxcError, match="--input-shape=x:n,x_dim1") as error:
+        onnxc.optimize(model(SOFT, 20, 9), target=npu)
+    assert codes(error) == ["needs-static-shapes"]
+    assert onnxc.optimize(model(SOFT, 20, 9), target=npu, pins="n=2,x_dim1=3")
+
+
+BLOCKED = "g (float[9,9] x) => (float y, float[9,9] z) { t = Softsign(x) y = Det(t) z = Sin(x) }"
+
+
+def test_refuses_with_every_blocker(npu):
+    with pytest.raises(onnxc.OnnxcError) as error:
+        onnxc.optimize(model(BLOCKED), target=npu, without_ops="Cos")
+    assert [(found.code, found.message.split("@")[0]) for found in error.value.diagnostics] == [
+        ("target-blocker", "Det"),
+        ("target-blocker", "Sin"),
+    ]
+
+
+def test_check_says_which_nodes_opt_mends(npu, write, onnxc_command):
+    write("m.onnx", model(BLOCKED, 13, 7))
+    status, listed, _ = onnxc_command("check", "m.onnx", "--target=npu.toml", "--format=json")
+    rejected = {entry["message"]: entry["pass"] for entry in json.loads(listed) if entry["code"] == "target-rejects"}
+    assert status == 1
+    assert (rejected["npu does not run Softsign"], rejected["npu does not run Det"]) == ("fit-target", None)
+
+
+def test_check_passes_what_opt_wrote(npu):
+    result = onnxc.optimize(model(SOFT, 20, 10), target=npu, input_shapes="x:2,3")
+    assert onnxc.check(result, target=npu) == []
+
+
+def test_an_opset_that_the_toolchain_lacks_is_a_usage_error(npu):
+    with pytest.raises(onnxc.UsageError, match="the nearest that it takes is 13"):
+        onnxc.optimize(model(SOFT, 20, 9), target=npu, opset=17)
+
+
+def test_a_pipeline_finds_its_target_beside_it_and_the_depfile_lists_it(write, onnxc_command, tmp_path):
+    write("m.onnx", model(SOFT, 20, 9))
+    write("build/npu.toml", NPU)
+    write("build/onnxc.toml", '[pipelines.npu]\ntarget = "npu.toml"\ninput-shapes = { x = [2, 3] }')
+    flags = ["--pipeline=npu", "--config=build/onnxc.toml", "--depfile=out.d"]
+    assert onnxc_command("opt", "m.onnx", "-o", "out.onnx", "--verify", *flags)[0] == 0
+    assert "build/npu.toml" in (tmp_path / "out.d").read_text()
+
+
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [("y:1,2", "no input 'y'"), ("x:1", "cannot have 1 dims"), ("x:1,-2", "whole number"), ("1,2", "a colon")],
+)
+def test_mistakes_in_an_input_shape(shape, words):
+    with pytest.raises(onnxc.UsageError, match=words):
+        onnxc.optimize(model(SOFT, 20, 9), input_shapes=shape)
+
+
+def test_sizes_that_the_model_cannot_take_are_refused():
+    source = model("g (float[n,k] x, float[3,2] w) => (float[n,2] y) { y = MatMul(x, w) }")
+    with pytest.raises(onnxc.OnnxcError, match="with these shapes"):
+        onnxc.optimize(source, input_shapes="x:1,4")
+
+
+def test_simplify_notes_the_ops_that_it_brings_in(write, onnxc_command):
+    write("m.onnx", onnxc.optimize(model(SOFT, 20, 9), without_ops="Gelu"))
+    assert "--without-ops=Gelu" in onnxc_command("opt", "m.onnx", "-o", "out.onnx")[2]
+    assert "new-ops" not in onnxc_command("opt", "m.onnx", "-o", "out.onnx", "--opset=17")[2]
