@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ import onnxc
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import prelude
 from onnxc.pipeline.catalog import PASSES
-from onnxc.pipeline.options import Options
+from onnxc.pipeline.options import SETTINGS
 from tests.support import assert_computes, normal, op_types, run
 from tests.text.cases import read_cases
 from tests.text.runner import run_case
@@ -122,7 +121,7 @@ def test_the_makefile_rebuilds_only_what_changed(tmp_path):
 
 def test_every_pass_setting_and_function_is_documented():
     passes, language = (DOCS / "passes.md").read_text(), (DOCS / "language.md").read_text()
-    flags = [entry.metadata["flag"] or f"--{entry.name.replace('_', '-')}" for entry in fields(Options)]
+    flags = [setting.flag for setting in SETTINGS.values()]
     assert [name for name in (*PASSES, *flags) if f"`{name}" not in passes] == []
     assert [name for name in (*FUNCTIONS, *SPECIAL, *prelude()) if not re.search(rf"\b{name}\b", language)] == []
 

@@ -105,7 +105,7 @@ def test_a_later_opset_change_keeps_an_earlier_ban():
 
 
 def test_the_verifier_holds_the_result_to_the_target():
-    source = model("g (float[2,2] x) => (float[2,2] y) { y = MatMul(x, x) }")
+    source = model("g (float[2,2] x) => (float[2,2] y) <float[2,2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }")
     with pytest.raises(onnxc.OnnxcError) as error:
         onnxc.optimize(source, "decompose{without-ops=Cast},convert-fp16")
     assert set(codes(error)) == {"illegal-node"}

@@ -20,6 +20,7 @@ class Keywords(TypedDict, total=False):
     domain_opsets: _Sizes | None
     dims: _Sizes | None
     inputs: _Inputs | Iterable[_Inputs] | None
+    input_ranges: Mapping[str, tuple[float, float]] | _Words | None
     tolerance: float | None
     without_ops: _Words | None
     provider: str | None
@@ -33,4 +34,5 @@ class Keywords(TypedDict, total=False):
     inline_data: bool | None
     data_dirs: StrPath | Iterable[StrPath] | None
     max_rewrites: int | None
+    assume: _Words | None
     werror: bool | None
