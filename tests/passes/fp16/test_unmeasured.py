@@ -68,6 +68,10 @@ def test_what_was_always_empty_stays_wide():
         't = Einsum<equation = "...s,sd->...d">(mask, h)',
         't = Einsum<equation = "bs,sd">(mask, h)',
         "s = ReduceSum(h, first) t = MatMul(s, w)",
+        "z = Shape(mask) ones = ConstantOfShape<value = float[1] {1}>(z) t = MatMul(ones, h)",
+        "a = Softmax(x) b = Transpose(a) s = MatMul(b, h) t = ReduceMax(s, first)",
+        """z = Shape(h) i = ConstantOfShape<value = int64[1] {0}>(z) row = Gather(w, first)
+        t = ScatterElements<reduction = "add">(row, i, h)""",
     ],
 )
 def test_a_sum_over_a_free_dim_stays_wide(total):
@@ -84,6 +88,12 @@ def test_attention_over_a_free_dim_becomes_narrow():
     text = """g (float[s,4] x) => (float[s,4] y) {
         q = MatMul(x, w) k = Transpose(x) scores = MatMul(q, k) p = Softmax(scores) y = MatMul(p, x) }"""
     assert result_types(converted(with_weights(text, w=W)), "MatMul") == [F16] * 3
+
+
+def test_a_one_hot_product_over_a_free_dim_becomes_narrow():
+    text = """g (float[s,4] x) => (float[s,4] y) { t = Transpose(x) top = ReduceMax(t, last) same = Equal(t, top)
+        picks = Cast<to = 1>(same) rows = MatMul(picks, x) y = MatMul(x, rows) }"""
+    assert result_types(converted(with_weights(text, last=[1])), "MatMul") == [F16, F16]
 
 
 def looping(step, count="n"):

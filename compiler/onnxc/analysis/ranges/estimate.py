@@ -19,6 +19,7 @@ class Estimate:
     """The span of each float value. Each weight is read once.
 
     A heavy op whose result was measured, and found `fitting`, passes no scale on: the measurement is the better guide.
+    Nor does one that was found `selecting` elements add them up, whatever its dims.
     `peaks` holds the largest magnitude of some inputs. An infinite one marks integers that nothing limits.
     """
 
@@ -28,10 +29,12 @@ class Estimate:
         constants: Constants,
         fitting: Container[Value] = (),
         peaks: Mapping[Value, float] | None = None,
+        selecting: Container[Node] = (),
     ) -> None:
         self.constants = constants
         self.sources = Sources(root)
         self._fitting = fitting
+        self._selecting = selecting
         self._peaks = dict(peaks or {})
         self._bounded = {value for value, peak in self._peaks.items() if peak < math.inf}
         self._spans = {
@@ -57,7 +60,8 @@ class Estimate:
             elif node.op.key in CASTS and holds_floats(node.result) and not holds_floats(source := node.operands[0]):
                 self._spans[node.result] = from_integers(source, self._peaks.get(source))
             elif (results := [v for v in node.results if holds_floats(v)]) and node.op.key != "Constant":
-                span = transfer(node, [self[v] for v in data_operands(node) if holds_floats(v)], self.constants)
+                spans = [self[v] for v in data_operands(node) if holds_floats(v)]
+                span = join(spans) if node in self._selecting else transfer(node, spans, self.constants)
                 if "heavy" in node.op.traits and results[0] in self._fitting:
                     span = replace(span, scale=1.0)
                 self._spans.update(dict.fromkeys(results, span))

@@ -9,20 +9,22 @@ from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Dim, Node, Value
 
 
-def sums_over_free_dim(node: Node) -> bool:
-    """Whether a product of two tensors adds up any number of terms, with weights that need not add up to 1."""
-    return _has_free_contraction(node) and not any(map(_holds_shares, node.operands))
+def sums_over_free_dim(node: Node, *, has_weights: bool) -> bool:
+    """Whether a product of tensors adds up any number of terms, with factors that need not add up to 1.
 
-
-def _has_free_contraction(node: Node) -> bool:
-    summed: dict[str, list[Dim]] = {}
+    A dim that is merely unknown is taken for free, unless an operand is made of constants.
+    """
+    summed: dict[str, set[Dim]] = {}
     for value, labels in zip(node.operands, _summed_labels(node)):
         for axis, label in labels.items():
-            is_ranked = value.shape is not None and -len(value.shape) <= axis < len(value.shape)
-            summed.setdefault(label, []).append(value.shape[axis] if value.shape and is_ranked else None)
-    return any(
-        not any(isinstance(dim, int) and dim != 1 for dim in dims) and set(dims) != {1} for dims in summed.values()
-    )
+            summed.setdefault(label, set()).add(_dim(value, axis))
+    sizes = [dims - {1, None} if has_weights else dims - {1} for dims in summed.values()]
+    is_free = any(dims and not any(isinstance(dim, int) for dim in dims) for dims in sizes)
+    return is_free and not any(map(_holds_shares, node.operands))
+
+
+def _dim(value: Value, axis: int) -> Dim:
+    return value.shape[axis] if value.shape and -len(value.shape) <= axis < len(value.shape) else None
 
 
 def _summed_labels(node: Node) -> list[dict[int, str]]:
@@ -48,13 +50,22 @@ def _holds_shares(value: Value) -> bool:
         if (node := pending.pop().producer) is None:
             continue
         traits = node.op.traits
-        if "gives_shares" in traits or ("range_divides" in traits and _is_sum(node.operands[-1])):
+        if "gives_shares" in traits and not _has_fixed_axis(node):
+            return True
+        if "range_divides" in traits and _is_sum(node.operands[-1]):
             return True
         if traits & {"copies_elements", "range_multiplies"} or node.op.key in CASTS:
             fresh = [source for source in data_operands(node) if holds_floats(source) and source not in seen]
             pending += fresh
             seen.update(fresh)
     return False
+
+
+def _has_fixed_axis(node: Node) -> bool:
+    """Shares along a fixed axis do not add up to 1 along a free one. Before opset 13, all later axes count too."""
+    shape, axis = node.operands[0].shape, node.attr("axis", -1 if node.op.version >= 13 else 1)
+    dims = [_dim(node.operands[0], axis)] if node.op.version >= 13 or not shape else shape[axis:]
+    return all(isinstance(dim, int) for dim in dims)
 
 
 def _is_sum(value: Value) -> bool:
@@ -67,11 +78,8 @@ def _is_sum(value: Value) -> bool:
 def has_free_steps(node: Node, constants: Constants, bounded: Container[Value]) -> bool:
     """Whether a Loop or a Scan may take more steps than any run has shown. `bounded` inputs were run at their limit."""
     if node.op.key == "Scan":
-        scanned = node.operands[-1]
         axis = (node.attr("scan_input_axes") or [0 if node.op.version > 8 else 1])[-1]
-        return not (
-            scanned.shape and -len(scanned.shape) <= axis < len(scanned.shape) and isinstance(scanned.shape[axis], int)
-        )
+        return not isinstance(_dim(node.operands[-1], axis), int)
     count, (body, *_) = node.input(0), node.subgraphs()
     if count is None or (constants.of(count) is None and _copied_from(count) not in bounded):
         return True

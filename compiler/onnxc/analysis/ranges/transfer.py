@@ -160,6 +160,15 @@ def _terms(node: Node, constants: Constants) -> int | None:
     return math.prod(sizes) if len(sizes := [dim for dim in dims if isinstance(dim, int)]) == len(dims) else None
 
 
+def _scatter(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
+    """With a reduction, any number of the updates may meet in one element."""
+    span, shape = join(spans), node.operands[-1].shape
+    if node.attr("reduction", "none") not in ("add", "mul"):
+        return span
+    is_free = not shape or not all(isinstance(dim, int) for dim in shape)
+    return replace(join([span, TOTAL]), is_unbounded=True) if is_free else span
+
+
 def _contract(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     """Weights are trained to give ordinary results. Not so where the op is a step in a statistic."""
     scale = reduce(_product, spans[:2]).scale
@@ -167,7 +176,7 @@ def _contract(node: Node, spans: Sequence[Span], constants: Constants) -> Span:
     risky = [span for span in spans[:2] if not (span.is_safe or span.is_fixed)]
     if unbounded := [span for span in spans if span.is_unbounded]:
         return replace(join(unbounded), scale=scale, is_inverse=False)
-    if not any(span.is_fixed for span in spans[:2]) and sums_over_free_dim(node):
+    if sums_over_free_dim(node, has_weights=any(span.is_fixed for span in spans[:2])):
         return replace(TOTAL, scale=scale, is_unbounded=True, cause=f"the sum over a free dim at {node.label}")
     if _is_square(node) and not spans[0].is_fixed:
         return replace(spans[0].power(2), scale=scale)
@@ -200,6 +209,7 @@ _TRANSFERS: dict[str, tuple[Transfer, str]] = {
     "range_raises": (_raise, "the power"),
     "range_roots": (lambda node, spans, _: spans[0].power(0.5), "the root"),
     "range_sums": (_sum, "the long sum"),
+    "range_scatters": (_scatter, "the scattered sum"),
     "range_sums_squares": (lambda node, spans, known: _sum(node, [spans[0].power(2)], known), "the squares"),
     "range_measures": (lambda node, spans, known: _sum(node, [spans[0].power(2)], known).power(0.5), "the norm"),
     "range_explodes": (_explode, "the exponential growth"),

@@ -52,8 +52,9 @@ class Hazards:
         for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
             self.add(mark.nodes, f"rule {rule.name} matches it")
         fitting = {value for value, seen in measured.items() if self._smallest < seen.peak < self._largest / HEADROOM}
-        self.estimate = Estimate(self.root, compilation.infer().constants, fitting, peaks)
         nodes = list(self.root.walk())
+        selecting = {node for node in nodes if "heavy" in node.op.traits and _selects(node, measured)}
+        self.estimate = Estimate(self.root, compilation.infer().constants, fitting, peaks, selecting)
         for node in nodes:
             if reason := self._own_reason(node):
                 self.add([node], reason)
@@ -189,6 +190,16 @@ class Hazards:
     def _has_risky_data(self, node: Node) -> bool:
         spans = [self.estimate[value] for value in node.operands]
         return any(not (span.is_safe or span.is_fixed) for span in spans)
+
+
+def _selects(node: Node, measured: Mapping[Value, Range]) -> bool:
+    """Whether a product was seen only to pick elements, as one with a one-hot alignment does."""
+    found = [measured.get(value) for value in (*node.operands, *node.results)]
+    if len(ranges := [seen for seen in found if seen]) != 3 or len(found) != 3:
+        return False
+    *operands, result = ranges
+    pairs = (operands, operands[::-1])
+    return any((picks.low, picks.high) == (0, 1) and 0 < result.peak <= data.peak for picks, data in pairs)
 
 
 def _is_term(node: Node) -> bool:
