@@ -9,6 +9,8 @@ import numpy as np
 
 from onnxc.extend import Array, Builder, Declined, Value, builds
 
+from .axes import front_axis
+
 
 @builds
 def is_per_channel(build: Builder, constant: Value, rank: int, channels: Any) -> bool:
@@ -64,6 +66,7 @@ def spatial_pads(pads: Sequence[int], axes: Sequence[int] | None, rank: int) -> 
     """A Pad's amounts in the form of a Conv's. None if it crops, or pads the batch or the channels."""
     begins, ends = [0] * rank, [0] * rank
     for axis, begin, end in zip(range(rank) if axes is None else axes, pads, pads[len(pads) // 2 :]):
+        axis = front_axis(axis, rank)
         begins[axis], ends[axis] = begin, end
     if min(pads, default=0) < 0 or any(begins[:2] + ends[:2]):
         return None

@@ -6,6 +6,8 @@ import math
 
 from onnxc.extend import DType, Emitter, Term, emits
 
+from .axes import front_axis
+
 _LONGEST_DIRECT = 1024
 """A longer transform is split in two, since its matrix grows with the square of the length."""
 
@@ -14,7 +16,7 @@ _LONGEST_DIRECT = 1024
 def fourier(emit: Emitter, x: Term, length: Term | None, axis: int, inverse: int, onesided: int) -> Term:
     """The last dim of `x` must be static."""
     emit.largest_table = 4 * _LONGEST_DIRECT**2
-    axis, time = axis % x.rank, x.rank - 2
+    axis, time = front_axis(axis, x.rank), x.rank - 2
     order = [*(d for d in range(x.rank - 1) if d != axis), axis, x.rank - 1]
     signal = x.transpose(order).cast(DType.f64 if x.dtype is DType.f64 else DType.f32)
     given, to_real = x.dim(axis), bool(inverse and onesided)

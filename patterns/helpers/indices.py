@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from onnxc.extend import DType, Emitter, Term, emits
+from onnxc.extend import Declined, DType, Emitter, Term, emits
 
 
 @emits
@@ -58,6 +58,8 @@ def along(emit: Emitter, size: Term, axis: int, rank: int) -> Term:
 
 def flat_index(coordinates: Sequence[Term], dims: Sequence[Term]) -> Term:
     """The row-major position of coordinates that broadcast together."""
+    if not coordinates:
+        raise Declined("a scalar has no axis to index")
     index = coordinates[0]
     for coordinate, size in zip(coordinates[1:], dims[1:]):
         index = index * size + coordinate

@@ -7,6 +7,8 @@ from typing import Any
 
 from onnxc.extend import Builder, Dim, Value, builds, shapes
 
+from .axes import front_axis
+
 _FAR = 2**63 - 1
 
 
@@ -22,7 +24,7 @@ def unit_axes(build: Builder, short: Value, long: Value) -> list[int] | None:
 
 
 def from_front(axes: Sequence[int], rank: int) -> list[int]:
-    return sorted(axis % rank for axis in axes)
+    return sorted(front_axis(axis, rank) for axis in axes)
 
 
 def with_units(dims: Sequence[Any], axes: Sequence[int]) -> list[Any]:
@@ -45,11 +47,11 @@ def unsqueezed_twice(first: Sequence[int], second: Sequence[int], rank: int) -> 
 
 def permutation(perm: Sequence[int] | None, rank: int) -> list[int]:
     """A Transpose without `perm` reverses the axes."""
-    return list(range(rank))[::-1] if perm is None else [axis % rank for axis in perm]
+    return list(range(rank))[::-1] if perm is None else [front_axis(axis, rank) for axis in perm]
 
 
 def permuted(items: Sequence[Any], perm: Sequence[int]) -> list[Any]:
-    return [items[axis] for axis in perm]
+    return [items[front_axis(axis, len(items))] for axis in perm]
 
 
 @builds
@@ -67,7 +69,7 @@ def unflattened_perm(build: Builder, x: Value, flat: Value, perm: Sequence[int],
 @builds
 def keeps_order(build: Builder, x: Value, perm: Sequence[int]) -> bool:
     """Whether a Transpose moves only axes of size 1, and so no element."""
-    moved = [axis for axis in perm if x.shape is None or x.shape[axis] != 1]
+    moved = [axis for axis in perm if x.shape is None or x.shape[front_axis(axis, len(x.shape))] != 1]
     return moved == sorted(moved)
 
 
@@ -92,7 +94,7 @@ def slice_of_slice(rank: int, *given: Any) -> list[list[int]] | None:
 
 def _cuts(rank: int, starts: Any, ends: Any, axes: Any, steps: Any) -> dict[int, tuple[int, int, int]]:
     axes = range(len(starts)) if axes is None else axes
-    return {axis % rank: cut for axis, cut in zip(axes, zip(starts, ends, steps or [1] * len(starts)))}
+    return {front_axis(axis, rank): cut for axis, cut in zip(axes, zip(starts, ends, steps or [1] * len(starts)))}
 
 
 @builds

@@ -7,13 +7,14 @@ from functools import reduce
 
 from onnxc.extend import Emitter, Term, emits
 
+from .axes import front_axis
 from .indices import along
 
 
 @emits
 def positions_along(emit: Emitter, x: Term, axis: int) -> Term:
     """Each element's position on one axis, shaped to broadcast against `x`."""
-    return along(emit, x.dim(axis), axis % x.rank, x.rank)
+    return along(emit, x.dim(axis), front_axis(axis, x.rank), x.rank)
 
 
 @emits
@@ -54,7 +55,7 @@ def is_real_key(emit: Emitter, x: Term, lengths: Term, axis: int) -> Term:
 def per_element(emit: Emitter, values: Term, x: Term, axis: int, block_size: int) -> Term:
     """A quantization parameter, shaped to broadcast against `x`."""
     if block_size > 0:
-        return values.take(emit.iota(x.dim(axis)) / block_size, axis % x.rank)
+        return values.take(emit.iota(x.dim(axis)) / block_size, front_axis(axis, x.rank))
     if values.rank == 0 or values.value.shape == (1,):
         return values.scalar()
     return values.trail(x.rank - 1 - axis if axis >= 0 else -1 - axis)

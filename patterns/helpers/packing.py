@@ -8,12 +8,14 @@ from operator import add
 
 from onnxc.extend import DType, Emitter, Term, emits
 
+from .axes import front_axis
+
 _POWERS = [1 << exponent for exponent in range(63)]
 
 
 @emits
 def pack(emit: Emitter, x: Term, axis: int, radix: int, group: int, storage: DType) -> Term:
-    axis %= x.rank
+    axis = front_axis(axis, x.rank)
     codes, count = x.cast(DType.i64), x.dim(axis)
     groups, width = _divide_up(count, group), (radix**group - 1).bit_length()
     if group > 1:
@@ -28,7 +30,7 @@ def pack(emit: Emitter, x: Term, axis: int, radix: int, group: int, storage: DTy
 
 @emits
 def unpack(emit: Emitter, x: Term, count: Term, axis: int, radix: int, group: int) -> Term:
-    axis %= x.rank
+    axis = front_axis(axis, x.rank)
     width = (radix**group - 1).bit_length()
     codes = _recut(x.cast(DType.i64), axis, x.dim(axis), x.dtype.bits, _divide_up(count, group), width)
     if group > 1:

@@ -6,6 +6,7 @@ from typing import Any
 
 from onnxc.extend import DType, Emitter, Term, emits
 
+from .axes import front_axis
 from .indices import unsigned
 
 
@@ -15,7 +16,7 @@ def pads_of_all_axes(emit: Emitter, x: Term, pads: Term, axes: Term | None) -> T
     if axes is None:
         return pads
     if axes.data is not None and x.value.rank is not None:
-        places = {axis % x.rank: place for place, axis in enumerate(axes.data.tolist())}
+        places = {front_axis(axis, x.rank): place for place, axis in enumerate(axes.data.tolist())}
         count = len(places)
         table = [places[d] + side if d in places else 2 * count for side in (0, count) for d in range(x.rank)]
         return emit.concat([pads, emit.term([0])]).take(table)

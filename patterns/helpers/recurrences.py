@@ -6,6 +6,7 @@ import math
 
 from onnxc.extend import DType, Emitter, TensorType, Term, emits
 
+from .axes import front_axis
 from .indices import along
 
 
@@ -37,7 +38,7 @@ def exact_fmod(emit: Emitter, a: Term, b: Term) -> Term:
 @emits
 def running_log_sum_exp(emit: Emitter, x: Term, axis: int) -> Term:
     """Each round doubles the length of the runs that have been summed."""
-    axis %= x.rank
+    axis = front_axis(axis, x.rank)
     length = x.dim(axis)
 
     def doubled(sums: Term, run: Term) -> list[Term]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from onnxc.extend import DType, Emitter, Term, emits
 
+from .axes import front_axis
+
 _LARGEST_FACTOR = 64
 
 
@@ -43,7 +45,7 @@ def geometry(
     """`y` is the result, whose inferred dims may say more than `sizes` does."""
     zero, one = emit.term(0.0), emit.term(1.0)
     found = [Stretch(size, size, one, zero, one, True) for size in x.dims()]
-    named = [axis % x.rank for axis in axes or range(x.rank)]
+    named = [front_axis(axis, x.rank) for axis in axes or range(x.rank)]
     for place, axis in enumerate(named):
         stretch = found[axis]
         if roi is not None:

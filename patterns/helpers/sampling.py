@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxc.extend import DType, Emitter, Term, emits
+from onnxc.extend import Declined, DType, Emitter, Term, emits
 
 from .indices import along, flat_index, merge_leading
 from .interpolation import cubic_kernel
@@ -111,6 +111,8 @@ def deformed_columns(
 ) -> Term:
     """What a DeformConv reads, as [N, C * kernel size, ...], so that a pointwise Conv can finish it."""
     work, rank = _work_type(x), len(kernel)
+    if 0 in kernel:
+        raise Declined("the kernel is empty")
     places = np.array(list(np.ndindex(*kernel)))
     count, channels, *sizes = (x.dim(axis) for axis in range(rank + 2))
     points, images = [offset.dim(2 + axis) for axis in range(rank)], count * groups

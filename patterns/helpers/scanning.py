@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from onnxc.extend import DType, Emitter, Graph, TensorType, Term, emits
 
+from .axes import front_axis
 from .indices import unsigned
 
 
@@ -13,7 +14,7 @@ from .indices import unsigned
 def accumulate(emit: Emitter, name: str, x: Term, axis: Term, exclusive: int, reverse: int) -> Term:
     """`name` is the op that combines two elements."""
     if axis.known is not None and x.value.rank is not None:
-        return _along(emit, name, x, axis.known % x.rank, exclusive, reverse)
+        return _along(emit, name, x, front_axis(axis.known, x.rank), exclusive, reverse)
     dims = x.shape().ranked(1)
     places, chosen = emit.iota(dims.dim(0)), unsigned(axis.cast(DType.i64).scalar(), dims.dim(0))
     before, after = (
@@ -66,7 +67,7 @@ def scan_as_loop(
     for index, stacked in enumerate(results[len(state) :]):
         if output_directions and output_directions[index]:
             stacked = stacked.take(length - 1 - emit.iota(length))
-        if output_axes and (axis := output_axes[index] % stacked.rank):
+        if output_axes and (axis := front_axis(output_axes[index], stacked.rank)):
             stacked = stacked.transpose([*range(1, axis + 1), 0, *range(axis + 1, stacked.rank)])
         results[len(state) + index] = stacked
     return results

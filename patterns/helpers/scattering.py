@@ -89,6 +89,8 @@ def _put_elements(table: Term, rows: Term, updates: Term) -> Term:
         indices = rows if table.rank == 1 else rows.trail(table.rank - 1).expand(updates.dims())
         return emit.op("ScatterElements" if emit.opset >= 11 else "Scatter@9", table, indices, updates)
     if rows.data is not None and count.known is not None and count.known <= emit.largest_table:
+        if (rows.data >= count.known).any() or (rows.data < -count.known).any():
+            raise Declined("an index is out of range")
         sources = np.arange(count.known)
         sources[rows.data] = count.known + np.arange(rows.data.size)
         return emit.concat([table, updates]).take(sources)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from onnxc.extend import DType, Emitter, Term, emits
 
+from .axes import front_axis
 from .scattering import put
 
 
@@ -46,7 +47,7 @@ def unique(emit: Emitter, x: Term, axis: int | None, ascending: int) -> list[Ter
     """Compares each slice with all others, one slice at a time. NaNs are equal to each other, and sort last."""
     if axis is None:
         x, axis = x.flat(), 0
-    axis %= x.rank
+    axis = front_axis(axis, x.rank)
     slices = emit.op("Flatten", x.transpose([axis, *(d for d in range(x.rank) if d != axis)]), axis=1)
     if not slices.dtype.is_float and slices.dtype not in (DType.i64, DType.u64):
         slices = slices.cast(DType.i64)

@@ -8,6 +8,7 @@ import numpy as np
 
 from onnxc.extend import Builder, Declined, DType, Value, builds
 
+from .axes import front_axis
 from .layouts import marks_at
 
 
@@ -57,7 +58,7 @@ def _listed(build: Builder, bounds: Value, count: int) -> list[int | Value]:
 
 
 def _slice_axis(build: Builder, x: Value, axis: int, start: int | Value, end: int | Value, step: int | Value) -> Value:
-    size = x.shape[axis] if x.shape else None
+    size = x.shape[front_axis(axis, len(x.shape))] if x.shape else None
     if isinstance(start, int) and isinstance(end, int) and isinstance(step, int):
         if step == 1:
             return build.op("Slice@1", x, starts=[start], ends=[end], axes=[axis])

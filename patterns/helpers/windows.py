@@ -78,7 +78,7 @@ def spread_out(emit: Emitter, x: Term, kernel: list[int], attributes: Rest) -> T
     """The input of a ConvTranspose with the zeros between and around its elements that make it a plain Conv."""
     count = len(kernel)
     pads, extras = per_axis(attributes, "pads", 2 * count), per_axis(attributes, "output_padding", count)
-    sizes = x.dims()[2:]
+    sizes = [x.dim(2 + axis) for axis in range(count)]
     x = emit.op("Pad", x, [0] * (count + 4) + [1] * count)
     for axis, (reach, stride) in enumerate(zip(reaches(kernel, attributes), per_axis(attributes, "strides", count))):
         size, before, after = sizes[axis], reach - 1 - pads[axis], reach - 1 - pads[count + axis] + extras[axis]

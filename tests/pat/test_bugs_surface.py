@@ -114,3 +114,17 @@ def test_doubtful_rules_get_notes_that_pass_werror(onnxc_command, write, body, n
     options = ["--passes=apply-patterns", "--patterns", rules, "--werror"]
     status, _, err = onnxc_command("opt", source, "-o", write("out.onnx", ""), *options)
     assert (status, re.findall(r"note\[(.*?)\]", err)) == (0, notes)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "t = Transpose <perm = [2, 0, 1]> (x) u = Abs(t) p = Transpose <perm = [1, 2, 0]> (u)",
+        "t = Transpose <perm = [2, 0, 1]> (x) p = Reshape(t, s)",
+    ],
+)
+def test_a_model_that_does_not_fit_its_inputs_is_blamed_and_not_a_built_in_rule(body):
+    text = f"g (float[2,3] x) => (float[?,?] p) <int64[2] s = {{2, 3}}> {{ {body} }}"
+    with pytest.raises(onnxc.OnnxcError) as error:
+        onnxc.optimize(model(text), ["simplify"])
+    assert "shape-mismatch" in codes(error)

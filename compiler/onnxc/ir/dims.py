@@ -56,7 +56,7 @@ class Expr:
 
     @staticmethod
     def of(atom: Atom) -> Expr:
-        return of_atom(atom)
+        return _of_atom(atom)
 
     @property
     def atom(self) -> Atom | None:
@@ -117,12 +117,12 @@ _interned: WeakValueDictionary[Terms, Expr] = WeakValueDictionary()
 
 
 def symbol(name: str, *, fresh: bool = False) -> Expr:
-    return of_atom(Atom(name, "fresh" if fresh else "symbol"))
+    return _of_atom(Atom(name, "fresh" if fresh else "symbol"))
 
 
 def namesake(name: str, number: int) -> Expr:
     """A symbol for a dim that has the name of another, but is not known to equal it."""
-    return of_atom(Atom(f"{name}'{number}", "namesake"))
+    return _of_atom(Atom(f"{name}'{number}", "namesake"))
 
 
 def minimum(*sizes: Size) -> Size:
@@ -147,7 +147,7 @@ def broadcast(one: Size, other: Size) -> Size:
     if len(kept) == 1 or all(at_most(1, size) for size in kept):
         return maximum(*kept)
     listed = ",".join(map(str, kept))
-    return of_atom(Atom(f"max({listed})*min({listed},1)", "broadcast", tuple(kept)))
+    return _of_atom(Atom(f"max({listed})*min({listed},1)", "broadcast", tuple(kept)))
 
 
 def at_most(one: Size, other: Size) -> bool:
@@ -198,7 +198,7 @@ def _intern(terms: Terms) -> Expr:
     return _interned.get(terms) or _interned.setdefault(terms, Expr(terms))
 
 
-def of_atom(atom: Atom) -> Expr:
+def _of_atom(atom: Atom) -> Expr:
     return _intern((((atom,), 1),))
 
 
@@ -261,7 +261,7 @@ def _divide(size: Size, divisor: Size) -> Size:
         return quotient // content
     for atom in divisor.terms[0][0]:
         if all(atom in monomial for monomial, _ in _terms(size) + divisor.terms):
-            return (size // of_atom(atom)) // (divisor // of_atom(atom))
+            return (size // _of_atom(atom)) // (divisor // _of_atom(atom))
     if (common := math.gcd(content, _content(size))) > 1:
         return (size // common) // (divisor // common)
     return _quotient(size, divisor, 0 if at_most(0, size) and at_most(0, divisor) else -math.inf, math.inf)
@@ -281,13 +281,13 @@ def _divide_by_number(size: Size, divisor: int) -> Size:
     for monomial, coefficient in varying.terms:
         inner = monomial[0]
         if coefficient == len(monomial) == 1 and inner.kind == "//" and isinstance(first := inner.args[1], int):
-            return whole + (inner.args[0] + (rest - of_atom(inner)) * first) // (first * divisor)
+            return whole + (inner.args[0] + (rest - _of_atom(inner)) * first) // (first * divisor)
     low, high = (bound // divisor if isinstance(bound, int) else bound for bound in _bounds(rest))
     return whole + (int(low) if low == high else _quotient(rest, divisor, low, high))
 
 
 def _quotient(size: Size, divisor: Size, low: float, high: float) -> Expr:
-    return of_atom(Atom(f"{_operand_text(size)}//{_operand_text(divisor)}", "//", (size, divisor), low, high))
+    return _of_atom(Atom(f"{_operand_text(size)}//{_operand_text(divisor)}", "//", (size, divisor), low, high))
 
 
 def _exact_quotient(size: Size, divisor: Size) -> Size | None:
@@ -327,7 +327,7 @@ def _extremum(kind: Literal["min", "max"], sizes: tuple[Size, ...]) -> Size:
     kept.sort(key=lambda size: isinstance(size, int))
     pick = min if kind == "min" else max
     lows, highs = zip(*map(_bounds, kept))
-    return of_atom(Atom(f"{kind}({','.join(map(str, kept))})", kind, tuple(kept), pick(lows), pick(highs)))
+    return _of_atom(Atom(f"{kind}({','.join(map(str, kept))})", kind, tuple(kept), pick(lows), pick(highs)))
 
 
 def _alternatives(size: Size, kind: str) -> list[Size]:
@@ -360,7 +360,7 @@ def _substituted(atom: Atom, values: Mapping[str, Size]) -> Size:
             return _extremum(atom.kind, tuple(args))
         case "broadcast":
             return maximum(*args) * minimum(*args, 1)
-    return values.get(atom.text, of_atom(atom))
+    return values.get(atom.text, _of_atom(atom))
 
 
 def _is_nonnegative(size: Size, depth: int) -> bool:
@@ -379,7 +379,7 @@ def _by_cases(size: Expr, depth: int) -> bool:
             if not atom.args or any(other.low < 0 for other in others):
                 continue
             factor = _polynomial([(others, coefficient)])
-            rest = size - factor * of_atom(atom)
+            rest = size - factor * _of_atom(atom)
             if atom.kind != "//":
                 cases = [rest + factor * arg for arg in atom.args]
                 if atom.kind == "broadcast" or (atom.kind == "min") == (coefficient > 0):

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 from onnxc.ir import Node, Value
 from onnxc.pat.evaluate import GuardFailed, Scope
-from onnxc.pat.matcher import Matcher, Slot, State
+from onnxc.pat.matcher import Matcher
 from onnxc.pat.roots import matches
 from onnxc.pat.rule import PatRule
+from onnxc.pat.state import Slot, State
 from onnxc.pat.syntax import Call, Form, Name, Term
 from onnxc.rewrite.commit import legalized
 from onnxc.rewrite.legalizer import Legalizer

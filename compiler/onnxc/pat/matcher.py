@@ -2,58 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
 
 from onnxc.ir import Arity, Node, Value
 from onnxc.ir.ops import split_key
-from onnxc.pat.data import data_of, equal, truth
-from onnxc.pat.defaults import default_of, implied_default, is_default
+from onnxc.pat.comparing import Comparer
+from onnxc.pat.data import truth
+from onnxc.pat.defaults import implied_default, is_default
 from onnxc.pat.evaluate import Evaluator, Scope
 from onnxc.pat.modules import Defined
+from onnxc.pat.state import Slot, State
 from onnxc.pat.syntax import Call, Comprehension, Form, Match, Name, Term, is_form, options
-from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder, Rest, positional_name
 from onnxc.rewrite.rule import Declined, OpRef, Site
-
-_MOST_COMPARED = 64
-"""A name that is used twice also matches two equal constants, up to this size."""
-
-
-class State(NamedTuple):
-    """What has matched so far. `shared` nodes may have users outside the match."""
-
-    bound: dict[str, Any]
-    nodes: tuple[Node, ...] = ()
-    shared: tuple[Node, ...] = ()
-
-    def bind(self, name: str, thing: Any) -> State:
-        return self if name == "_" else State({**self.bound, name: thing}, self.nodes, self.shared)
-
-    def without(self, names: Container[str]) -> State:
-        return self._replace(bound={name: thing for name, thing in self.bound.items() if name not in names})
-
-    def with_members(self, lists: Mapping[str, str], members: Sequence[State]) -> State:
-        """Join matches that each extend this one. `lists` names the list that collects each of their own names."""
-        bound = self.bound | {lists[name]: [member.bound.get(name) for member in members] for name in lists}
-        nodes = (node for member in members for node in member.nodes[len(self.nodes) :])
-        shared = (node for member in members for node in member.shared[len(self.shared) :])
-        return State(bound, (*self.nodes, *nodes), (*self.shared, *shared))
-
-
-class Slot(NamedTuple):
-    """A parameter of a node, and what is given for it: a Value, an attribute's data, or None."""
-
-    node: Node
-    name: str
-    given: Any
-    default: Any = None
-    """What a name binds to if nothing is given. Only a parameter that the pattern names has one."""
 
 
 class Matcher:
@@ -62,6 +25,7 @@ class Matcher:
         self.site = site
         self.registry = site.target.registry
         self.constants = site.target.inference.constants
+        self.compare = Comparer(site.target)
 
     def root(self, statement: Match, node: Node, state: State) -> Iterator[State]:
         if statement.targets or not node.outputs or node.outputs[0] is None:
@@ -108,7 +72,7 @@ class Matcher:
             yield from self._form(term, slot, state)
         elif isinstance(term, Comprehension):
             yield from self._each(term, slot, state)
-        elif self._is_literal(term, slot):
+        elif self.compare.is_literal(Evaluator(self.scope, {}, self.site, Builder(self.site.target)).value(term), slot):
             yield state
 
     def _each(self, group: Comprehension, slot: Slot, state: State) -> Iterator[State]:
@@ -149,7 +113,7 @@ class Matcher:
             if slot.default is not None:
                 yield from self._name(name, slot._replace(given=slot.default), state)
         elif name in state.bound:
-            if self._same(state.bound[name], given):
+            if self.compare.same(state.bound[name], given):
                 yield state
         elif statement := self._definition(name):
             if len(statement.targets) == 1 and not statement.starred:
@@ -176,8 +140,13 @@ class Matcher:
             self.missed(state, call, f"{node.label} has more inputs than the pattern")
             return
         if call.rest or node.attrs or len(node.inputs) > len(call.args):
-            rest = Rest.of(node, [slot.name for _, slot in pairs], len(call.args), self._is_default(node))
-            if unmentioned := next(self._unmatched(call, node, rest, state), None):
+            rest = Rest.of(
+                node,
+                [slot.name for _, slot in pairs],
+                len(call.args),
+                partial(is_default, node, target=self.site.target),
+            )
+            if unmentioned := next(self.compare.unmatched(call, node, rest, state), None):
                 self.missed(state, call, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
                 return
             if call.rest and call.rest.id not in state.bound:
@@ -188,28 +157,6 @@ class Matcher:
             (left, first), (right, second) = pairs[:2]
             if first.given is not second.given:
                 yield from self._all([(left, second), (right, first), *pairs[2:]], state)
-
-    def _is_default(self, node: Node) -> Callable[[str], bool]:
-        return partial(is_default, node, target=self.site.target)
-
-    def _unmatched(self, call: Call, node: Node, rest: Rest, state: State) -> Iterator[str]:
-        """The unmentioned parameters that differ from their defaults, or from an earlier `**rest` of that name."""
-        if call.rest is None:
-            yield from rest.significant()
-        elif isinstance(earlier := state.bound.get(call.rest.id), Rest):
-            for name in {**earlier.given, **rest.given}:
-                if name not in earlier.given:
-                    is_same = rest.is_default(name) and self._defaults_agree(node, name, state)
-                else:
-                    mine = rest.given[name] if name in rest.given else default_of(node, name, self.site.target)
-                    is_same = self._same(earlier.given[name], mine)
-                if not is_same:
-                    yield name
-
-    def _defaults_agree(self, node: Node, name: str, state: State) -> bool:
-        """A default may depend on the node, as `kernel_shape` does."""
-        defaults = (default_of(other, name, self.site.target) for other in state.nodes if other.op.key == node.op.key)
-        return all(self._same(node.param(name), default) for default in defaults)
 
     def _pairs(self, call: Call, ref: OpRef, node: Node) -> list[tuple[Term, Slot]] | None:
         """Each sub-pattern with the parameter that it stands for; None if the node has too many inputs."""
@@ -266,55 +213,6 @@ class Matcher:
                 continue
             yield from self._all(list(zip(call.args, slots)), found._replace(bound=state.bound))
 
-    def _same(self, one: Any, other: Any) -> bool:
-        if one is other:
-            return True
-        if isinstance(one, Value) and isinstance(other, Value) and one.type != other.type:
-            return False
-        try:
-            return _is_small(one) and _is_small(other) and equal(one, other, self.constants)
-        except Declined:
-            return False
-
-    def _is_literal(self, term: Term, slot: Slot) -> bool:
-        wanted = Evaluator(self.scope, {}, self.site, Builder(self.site.target)).value(term)
-        if wanted is None:
-            is_implied = slot.name in self.registry.facts_of(slot.node.op).defaults
-            return slot.given is None or (is_implied and is_default(slot.node, slot.name, self.site.target))
-        given = implied_default(slot.node, slot.name, self.site.target) if slot.given is None else slot.given
-        if given is None or not _is_small(given):
-            return False
-        try:
-            actual = data_of(given, self.constants)
-            if isinstance(given, Value):
-                wanted = literals.to_python(literals.to_array(wanted, given.dtype))
-                if np.ndim(wanted) == 0 and np.size(actual) == 1 and _adds_no_dims(given, slot.node):
-                    actual = np.reshape(actual, ()).item()
-            return equal(self._from_front(wanted, slot), self._from_front(actual, slot), self.constants)
-        except Declined:
-            return False
-
-    def _from_front(self, axes: Any, slot: Slot) -> Any:
-        """So that `axes=[-1]` matches `axes=[2]` at rank 3."""
-        node = slot.node
-        axis = self.registry.facts_of(node.op).axes.get(slot.name)
-        if axis is None or not (rank := (node.result if axis.of_output else node.operands[0]).rank):
-            return axes
-        shifted = np.where(np.less(axes, 0), np.add(axes, rank), axes)
-        return shifted.tolist()
-
 
 def _spreads(call: Call) -> bool:
     return any(is_form(arg, "spread") for arg in call.args)
-
-
-def _is_small(thing: Any) -> bool:
-    """False only where the thing is a tensor that is known to be large."""
-    shape = thing.shape if isinstance(thing, Value) else None
-    return math.prod(dim for dim in shape or () if isinstance(dim, int)) <= _MOST_COMPARED
-
-
-def _adds_no_dims(constant: Value, node: Node) -> bool:
-    """A one-element tensor acts as a scalar only if broadcasting it leaves the rank alone."""
-    rank = constant.rank or 0
-    return rank == 0 or any((other.rank or 0) >= rank for other in node.operands if other is not constant)

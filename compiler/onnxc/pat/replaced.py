@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from onnxc.ir import Node, Value
-from onnxc.pat.matcher import State
+from onnxc.pat.state import State
 from onnxc.pat.syntax import Block, Name, Term, unspread
 from onnxc.rewrite.rule import Declined
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 
 from onnxc.ir import Node
-from onnxc.pat.matcher import Matcher, Slot, State
+from onnxc.pat.matcher import Matcher
 from onnxc.pat.siblings import SiblingSearch
+from onnxc.pat.state import Slot, State
 from onnxc.pat.syntax import Block, Comprehension, Match
 
 MOST_TRIES = 128

@@ -8,7 +8,7 @@ from typing import Any
 from onnxc.ir import Diagnostic, OnnxcError, OptionalType, SequenceType, TensorType, Type, Value, dims
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.commit import locate
-from onnxc.rewrite.rule import Inapplicable, Kind, Plan, Rule, Site
+from onnxc.rewrite.rule import Declined, Inapplicable, Kind, Plan, Rule, Site
 
 
 class WrongRule(OnnxcError):
@@ -28,6 +28,8 @@ def plan_of(rule: Rule, site: Site, builder: Builder, results: Sequence[Any], re
     for number, (old, new) in enumerate(zip(olds, plan.results), 1):
         if rule.kind is not Kind.REPAIR and old and new and _conflict(old.type, new.type):
             what = f"'{old.name}'" if old.name else f"output {number}"
+            if rule.builtin and _may_be_ill_formed(rule, site):
+                raise Declined(f"the type of {what} does not follow from the inputs")
             remedy = "guard or mend the rule; only a `repair` may change a type or a shape"
             raise WrongRule.at(rule, site, f"changes {what} from {old.type} to {new.type}", remedy)
     if replaced:
@@ -44,6 +46,12 @@ def _check_count(rule: Rule, site: Site, results: Sequence[Any], replaced: Seque
     most = len(replaced) or max(len(site.node.outputs), len(site.node.op.outputs))
     if any(result is not None for result in results[most:]):
         raise WrongRule.at(rule, site, f"gives {len(results)} results in place of {most}", "give one for each value")
+
+
+def _may_be_ill_formed(rule: Rule, site: Site) -> bool:
+    """Then the model is the likelier culprit. Inference reports nothing in a branch that is never taken."""
+    is_nested = site.node.graph is not None and site.node.graph.parent is not None
+    return bool(site.target.inference.problems) or (is_nested and rule.kind is Kind.REWRITE)
 
 
 def _conflict(old: Type | None, new: Type | None) -> bool:

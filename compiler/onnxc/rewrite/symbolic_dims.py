@@ -82,7 +82,7 @@ class DimEmitter:
     def _term(self, atoms: dims.Monomial, coefficient: int) -> Value:
         if not atoms:
             return self._dim(coefficient)
-        factors = (self._dim(dims.of_atom(atom)) for atom in atoms)
+        factors = (self._dim(Expr.of(atom)) for atom in atoms)
         return self._with("Mul", reduce(lambda a, b: self._builder.op("Mul", a, b), factors), coefficient)
 
     def _atom(self, atom: dims.Atom) -> Value:

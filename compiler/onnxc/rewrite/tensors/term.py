@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnxc.ir import Array, DType, TensorType, Value
 from onnxc.rewrite import literals
+from onnxc.rewrite.rule import Declined
 
 if TYPE_CHECKING:
     from onnxc.rewrite.tensors.emitter import Emitter
@@ -54,6 +55,8 @@ class Term:
         """A scalar. The axis may be negative."""
         if (shape := self.value.shape) is None:
             return self.emit.op("Gather", self.shape(), axis)
+        if not -len(shape) <= axis < len(shape):
+            raise Declined(f"there is no axis {axis} at rank {len(shape)}")
         if isinstance(size := shape[axis], int):
             return self.emit.term(size)
         key = size if size is not None else (self.value, axis % len(shape))

@@ -1,0 +1,12 @@
+"""Axes that may not exist. A branch that is never taken can hold a node whose axis is out of range."""
+
+from __future__ import annotations
+
+from onnxc.extend import Declined
+
+
+def front_axis(axis: int, rank: int) -> int:
+    """The axis counted from the front."""
+    if not -rank <= axis < rank:
+        raise Declined(f"there is no axis {axis} at rank {rank}")
+    return axis % rank
