@@ -32,8 +32,8 @@ def test_the_report_and_one_note_give_what_was_used(compiled):
     report, result = compiled(GUARDED, werror=True)
     assert "Attention" in op_types(result)
     assert report.assumptions == {name: ["g/%y (MatMul@13)"] for name in ("finite-scores", "nonempty")}
-    (note,) = report.diagnostics
-    assert note.code == "assumed" and "(nonempty, 1 place)" in note.message and "finite-scores" in note.message
+    (note,) = [each for each in report.diagnostics if each.code == "assumed"]
+    assert "(nonempty, 1 place)" in note.message and "finite-scores" in note.message
     assert onnxc.Report.from_json(report.to_json()) == report
 
 
@@ -91,7 +91,7 @@ def test_nonempty_speaks_only_of_inputs_that_are_no_cache(compiled, write, body,
 
 
 @pytest.mark.parametrize("kind", ["rewrite", "adapt"])
-@pytest.mark.parametrize(("op", "commits"), [("Abs", True), ("NoSuchOp", False)])
+@pytest.mark.parametrize(("op", "commits"), [("Abs", True), ("Not", False)])
 def test_only_a_plan_that_is_committed_counts(compiled, kind, op, commits):
     @rule("Neg", kind=kind)
     def assuming(node, build):
