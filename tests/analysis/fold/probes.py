@@ -36,6 +36,7 @@ FLAG = [None, 0, 1]
 AXIS = [None, 0, 1, 2, -1]
 X = (2, 3, 4)
 MASK = np.array([True, False, True])
+WORDS = np.array(["", "a", "b c ", "\u732b"], object)
 TYPES = [int(dtype) for dtype in DType if dtype not in (DType.c64, DType.c128)]
 CAST_OPTIONS = {"saturate": FLAG, "round_mode": [None, "up", "down", "nearest"]}
 COORDINATES = [None, "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize"]
@@ -167,6 +168,7 @@ PROBES = {
         probe(X, outputs=2, axis=[None, -1], split=[None, [1, 3], [0, 2]]), probe((5,), outputs=3, num_outputs=[3]),
     ],
     "Squeeze": [probe((1, 3, 1), axes=[None, [], [0], [-1, 0]])],
+    "StringConcat": [probe(WORDS, WORDS[:, None]), probe(WORDS, np.array("\u00e9 ", object))],
     "Tile": [probe((2, 3), repeats=[[1, 1], [2, 3], [0, 2]])],
     "TopK": [probe(X, outputs=2, K=[[1], [2]], axis=AXIS, largest=FLAG, sorted=FLAG), probe(X, outputs=2, k=[2])],
     "Transpose": [probe(X, perm=[None, [1, 2, 0]])],

@@ -3,9 +3,11 @@ import pytest
 
 import onnxc
 from onnxc.analysis.fold import evaluators
+from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.site import RULES
+from onnxc.serde import lift
 from tests.analysis.fold.test_agreement import folded
-from tests.analysis.shapes.claims import false_claims, infer
+from tests.analysis.shapes.claims import REGISTRY, false_claims
 from tests.support import model, run
 
 WEIGHTS = "<float[4] k = {1, 0, 3, 4}, int64[1] back = {-1}, int64[1] zero = {0}, int64[1] end = {9223372036854775807}>"
@@ -48,7 +50,8 @@ def test_the_size_of_a_pool_is_right_where_the_window_overhangs(kernel, stride, 
         pooled = MaxPool<kernel_shape = [{kernel}], strides = [{stride}], pads = [{pad}, {pad}]>(x)
         y = Shape(pooled)
     }}""")
-    inference, simplified = infer(proto), onnxc.optimize(proto, ["simplify"])
+    inference, simplified = Inference(lift(proto, REGISTRY), REGISTRY), onnxc.optimize(proto, ["simplify"])
+    inference.run()
     for size in range(max(1, kernel - 2 * pad - 2 * stride + 1), 9):
         feeds = {"x": np.ones((1, 1, size), np.float32)}
         assert list(false_claims(inference, feeds, dict(zip(("y", "floored"), run(proto, feeds))))) == []
