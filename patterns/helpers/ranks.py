@@ -8,12 +8,14 @@ from typing import Any
 
 from onnxc.extend import Builder, Declined, Value, builds
 
+from .axes import front_axis
+
 
 @builds
 def joinable_axis(build: Builder, operands: Sequence[Value], whole: Value, acted_on: Sequence[int] = ()) -> int:
     """The first of two axes of `whole` that can be joined in all operands. The batch is joined last."""
     dims = _dims(whole)
-    acted = {axis % len(dims) for axis in acted_on}
+    acted = {front_axis(axis, len(dims)) for axis in acted_on}
     shapes = [dims, *(_aligned(operand, len(dims)) for operand in operands)]
     for axis in [*range(1, len(dims) - 1), 0][: max(len(dims) - 1, 0)]:
         pair = (axis, axis + 1)
@@ -75,7 +77,9 @@ def shaped_as(build: Builder, values: Value | Sequence[Value], results: Value | 
 def transposed_in_steps(build: Builder, x: Value, perm: Sequence[int]) -> Value:
     """Each step moves one run of axes to its place, which takes a Transpose of rank 4 at most."""
     dims = _dims(x)
-    order, wanted = ([axis for axis in axes if dims[axis] != 1] for axes in (range(len(dims)), perm))
+    order, wanted = (
+        [axis for axis in axes if dims[front_axis(axis, len(dims))] != 1] for axes in (range(len(dims)), perm)
+    )
     while order != wanted:
         start = next(place for place, axis in enumerate(order) if axis != wanted[place])
         middle = end = order.index(wanted[start])
