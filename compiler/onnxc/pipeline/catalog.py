@@ -20,6 +20,7 @@ class Entry(NamedTuple):
 
 
 PASSES = {
+    "extract": Entry("interface.extract:Extract", "cut the model between named values, or expose inner ones"),
     "repair": Entry("repair.repair:Repair", "mend every fault that has one right reading"),
     "fix-conv-group": Entry("repair.fix_conv_group:FixConvGroup", "derive a convolution's group from its shapes"),
     "fix-fp16": Entry("fp16.fix_fp16:FixFp16", "mend a float16 model, and compute what would overflow in float32"),
@@ -27,6 +28,11 @@ PASSES = {
         "interface.freeze_initializers:FreezeInitializers", "take weights out of the graph's inputs"
     ),
     "set-shapes": Entry("interface.set_shapes:SetShapes", "pin the dims of the model's inputs"),
+    "fix-inputs": Entry("interface.fix_inputs:FixInputs", "turn inputs into constants"),
+    "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types"),
+    "channels-last": Entry("interface.channels_last:ChannelsLast", "take or give tensors in NHWC order"),
+    "remove-zipmap": Entry("interface.remove_zipmap:RemoveZipmap", "give a classifier's probabilities as a tensor"),
+    "convert-fp32": Entry("fp16.convert_fp32:ConvertFp32", "take a float16 or bfloat16 model back to float32"),
     "inline-functions": Entry("inline_functions:InlineFunctions", "replace calls to local functions by their bodies"),
     "infer-shapes": Entry("infer_shapes:InferShapes", "record the type and shape of every value"),
     "fold": Entry("simplify.fold:Fold", "replace what can be computed at compile time by its result"),
@@ -39,6 +45,7 @@ PASSES = {
     "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision"),
     "fit-kernels": Entry("legalize.fit_kernels:FitKernels", "rewrite the nodes for which onnxruntime has no kernel"),
     "fit-target": Entry("legalize.fit_target:FitTarget", "rewrite all that a toolchain lacks or computes wrongly"),
+    "rename": Entry("interface.rename:Rename", "give inputs and outputs other names"),
 }
 """In the order in which they run when flags bring them in."""
 DEFAULT_PIPELINE = ("repair", "simplify", "adapt-opset")

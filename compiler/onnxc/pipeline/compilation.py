@@ -11,6 +11,7 @@ from onnx import ModelProto
 from onnxc import assumptions
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Model, OnnxcError, Severity
+from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.report import Report
 from onnxc.pipeline.toolchain import Toolchain
@@ -58,6 +59,7 @@ class Compilation:
         self.reached: list[Goal] = []
         """The goals of the passes so far, the running one included."""
         self.ahead: list[Goal] = []
+        self.last_edit = InterfaceEdit()
         self._inference = Inference(model, registry)
 
     def infer(self) -> Inference:

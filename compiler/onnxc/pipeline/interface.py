@@ -6,7 +6,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import ClassVar, TypeVar
 
+from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.pipeline.compilation import Compilation, Goal
+from onnxc.pipeline.interface_edits import InterfaceEdit
+from onnxc.pipeline.options import SETTINGS
 
 T = TypeVar("T")
 
@@ -39,3 +42,18 @@ class Pass(ABC):
     @classmethod
     def triggers(cls) -> list[str]:
         return [option.name for option in fields(cls) if option.metadata.get("trigger")]
+
+
+@dataclass(frozen=True)
+class EditingPass(Pass):
+    """A pass that changes the model's inputs or outputs, as its options ask."""
+
+    @abstractmethod
+    def edit(self, compilation: Compilation) -> InterfaceEdit:
+        """Changes the model, and says how."""
+
+    def run(self, compilation: Compilation) -> None:
+        if not any(getattr(self, name) for name in self.triggers()) and self.triggers():
+            remedy = f"give {' or '.join(SETTINGS[name].flag for name in self.triggers())}"
+            raise UsageError(Diagnostic("missing-option", f"{self.name} is not told what to do", remedy=remedy))
+        compilation.last_edit = self.edit(compilation)

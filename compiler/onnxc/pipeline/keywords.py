@@ -16,6 +16,14 @@ class Keywords(TypedDict, total=False):
     target: StrPath | None
     input_shapes: Mapping[str, Iterable[int | str]] | _Words | None
     pins: _Sizes | None
+    extract_from: _Words | None
+    extract_to: _Words | None
+    expose: _Words | None
+    fixed_inputs: Mapping[str, Any] | _Words | None
+    io_types: Mapping[str, str] | _Words | None
+    channels_last: _Words | None
+    no_zipmap: bool | None
+    rename: Mapping[str, str] | _Words | None
     opset: int | None
     domain_opsets: _Sizes | None
     dims: _Sizes | None

@@ -16,7 +16,7 @@ from onnxc.pipeline.bounds import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.check import note_readings, verify_result
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decompositions import ExpandCustomOps
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.interface import EditingPass, Pass
 from onnxc.pipeline.ir_version import settle_ir_version
 from onnxc.pipeline.planning import runs_user_rules
 from onnxc.pipeline.report import PassReport, Report, count_ops
@@ -61,8 +61,12 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         for root, _ in model.roots():
             _unshadow(compilation.rewriter, root, frozenset())
         for step in steps:
+            if verification and isinstance(step, EditingPass):
+                verification.before_edit()
             _run_pass(compilation, step, observer)
-            if verification:
+            if verification and isinstance(step, EditingPass):
+                verification.after_edit(step.name)
+            elif verification:
                 verification.after_pass(report.passes[-1])
         check_nesting(model, depth)
     if steps or compilation.options.ir_version is not None:

@@ -10,10 +10,13 @@ from typing import Any
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.pipeline.readers import (
+    assignments,
     assumed,
     count,
     folders,
     intervals,
+    labels,
+    new_names,
     one_of,
     positive,
     several,
@@ -73,6 +76,18 @@ class PassDefaults:
         {}, shapes, "NAME:1,3,224,224", "pin an input's dims; repeatable", "--input-shape"
     )
     pins: Mapping[str, int] = _setting({}, size_list, "NAME=SIZE,...", "pin symbolic dims by name", "--pin")
+    extract_from: tuple[str, ...] = _setting((), words, "A,B", "these values become the inputs")
+    extract_to: tuple[str, ...] = _setting((), words, "C,D", "these values become the outputs")
+    expose: tuple[str, ...] = _setting((), words, "A,B", "these values become further outputs")
+    fixed_inputs: Mapping[str, Any] = _setting(
+        {}, assignments, "NAME=VALUE", "make an input a constant; repeatable", "--fix-input"
+    )
+    io_types: Mapping[str, str] = _setting(
+        {}, labels, "NAME:i32", "an input's or output's type; repeatable", "--io-type"
+    )
+    channels_last: tuple[str, ...] = _setting((), words, "A,B", "take or give these tensors in NHWC order")
+    no_zipmap: bool = _setting(False, switch, "", "give a classifier's probabilities as a tensor")
+    rename: Mapping[str, str] = _setting({}, new_names, "OLD=NEW", "rename an input or output; repeatable")
     opset: int | None = _setting(None, count, "N", "the opset to adapt to (default: the model's own)")
     domain_opsets: Mapping[str, int] = _setting({}, sizes, "DOMAIN=N", "the same for another domain", "--domain-opset")
     dims: Mapping[str, int] = _setting(

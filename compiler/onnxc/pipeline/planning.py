@@ -71,6 +71,6 @@ def _unread(kinds: Iterable[type[Pass]], options: Options) -> dict[str, Any]:
 def _unmet_requests(pipeline: list[Pass], options: Options) -> Iterator[Diagnostic]:
     for name, value in _unread(map(type, pipeline), options).items():
         for kind in map(pass_class, PASSES):
-            if name in kind.triggers() and value != getattr(kind(), name):
+            if name in kind.triggers() and (value is True or value != getattr(kind(), name)):
                 remedy = f"add {kind.name} to the passes"
                 yield Diagnostic("unused-option", f"{name} is set, but no pass reads it", remedy=remedy)

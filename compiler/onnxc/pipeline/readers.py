@@ -63,6 +63,28 @@ def by_name(given: Any) -> dict[str, str]:
     return {name: ",".join(items) for name, items in found.items()}
 
 
+def labels(given: Any) -> dict[str, str]:
+    """From a mapping, or from "NAME:WORD" strings."""
+    return {name: str(word) for name, word in given.items()} if isinstance(given, Mapping) else by_name(given)
+
+
+def assignments(given: Any) -> dict[str, Any]:
+    """From a mapping, or from "NAME=VALUE" strings. A value may hold commas."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = [text.partition("=")[::2] for text in several(given)]
+    if not all(name and value for name, value in pairs):
+        raise ValueError("expected a name, =, and a value")
+    return dict(pairs)
+
+
+def new_names(given: Any) -> dict[str, str]:
+    found = assignments(given if isinstance(given, Mapping) else words(given))
+    if not all(isinstance(name, str) and name for name in found.values()):
+        raise ValueError("a new name must be some text")
+    return found
+
+
 def shapes(given: Any) -> dict[str, tuple[int | str, ...]]:
     """From a mapping, or from "NAME:1,3,height,width" strings."""
     lists = given if isinstance(given, Mapping) else {name: words(text) for name, text in by_name(given).items()}

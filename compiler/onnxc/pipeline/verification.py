@@ -8,6 +8,7 @@ from functools import partial
 
 from onnxc.ir import OnnxcError
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.edit_verification import through_edit
 from onnxc.pipeline.report import PassReport
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.rule import Kind
@@ -21,6 +22,7 @@ from onnxc.runtime.verify.comparison import Comparison, Trial
 
 _APPROXIMATING = ("convert-fp16", "fix-fp16")
 """These change results on purpose too, but must stay near what the model means."""
+_WIDENING = ("fix-fp16", "convert-fp32")
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Verification:
         self._compilation = compilation
         self._options = compilation.options
         self._stages: list[_Stage] = []
+        self._origin = "the original"
         self._passes: list[str] = []
         self._repairs: list[str] = []
         self._why_not = ""
@@ -60,6 +63,30 @@ class Verification:
                 self._repairs.append(done.name)
             if self._fits_its_imports():
                 self._add_stage()
+
+    def before_edit(self) -> None:
+        """Judge the passes so far, since the stages after an edit of the interface take other inputs."""
+        has_changed = bool(self._passes) or len(self._stages) > 1
+        if has_changed and self._fits_its_imports():
+            self.check()
+
+    def after_edit(self, name: str) -> None:
+        """Compare through the edit, and go on with the edited model as the reference."""
+        compilation, before, given = self._compilation, self._stages[-1].runner, self._sets.given
+        self._stages, self._passes, self._repairs = [], [], []
+        self._add_stage()
+        after = self._stages[0].runner
+        try:
+            sets = self._sets.all or input_sets(before, self._request).all
+            sets = [
+                through_edit(compilation.last_edit, before, after, feeds, self._options.tolerance) for feeds in sets
+            ]
+            self._origin = "the original, through the changes of its interface,"
+        except RunError as error:
+            compilation.note("edit-unverified", f"{name} was compared with nothing, since a model cannot run: {error}")
+            self._origin, sets, given = f"the model after {name}", [], []
+        self._request = self._request.within(after)
+        self._sets = InputSets(sets[: len(given)], sets[len(given) :] if given else [])
 
     def check(self) -> None:
         """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""
@@ -128,10 +155,10 @@ class Verification:
             raise OnnxcError(*reasons) from None
 
     def _judge(self, baseline: Trial, trial: Trial) -> Comparison:
-        """fix-fp16 is meant to differ from a model that overflows, and to agree with it computed in float32."""
+        """Widening is meant to differ from a model that overflows, and to agree with it computed in float32."""
         against = partial(Comparison, candidate=trial, tolerance=self._options.tolerance)
         comparison = against(baseline)
-        was_fixed = any("fix-fp16" in stage.passes for stage in self._stages)
+        was_fixed = any(name in _WIDENING for stage in self._stages for name in stage.passes)
         if comparison.failed and was_fixed and baseline.runner.narrow_types:
             return against(Trial.of(baseline.runner.in_float32(), self._sets.all))
         return comparison
@@ -152,7 +179,7 @@ class Verification:
         self._compilation.warn("verify-repaired", message, remedy="check that the repairs are what the model meant")
 
     def _note_agreement(self, baseline: _Stage, comparison: Comparison) -> None:
-        against = "the original" if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
+        against = self._origin if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
         if not comparison.reference.runner.rounds:
             against += " computed in float32"
         worst = worst_of(comparison.errors.values())

@@ -148,6 +148,33 @@ class Edits:
         graph.inputs = [value for value in graph.inputs if value.is_input]
         return listed
 
+    def make_input(self, value: Value, type_: Type) -> None:
+        """Cut a value off from what defines it. That node may be left without a use."""
+        graph, node = value.graph, value.producer
+        assert graph is not None
+        if node is not None:
+            node.set_output(node.outputs.index(value), Value(self.model.value_names.fresh(f"{value.name}_unused")))
+        elif value in graph.initializers:
+            graph.remove_initializer(value)
+        value.producer, value.tensor, value.data, value.type, value.declared = None, None, None, type_, type_
+        if not value.is_input:
+            graph.add_input(value)
+        self.degrade_types(Types.STALE)
+
+    def make_constant(self, value: Value, tensor: Tensor) -> None:
+        """Turn a graph's input into an initializer."""
+        graph = value.owner
+        assert graph is not None
+        graph.inputs.remove(value)
+        value.is_input, value.tensor, value.type = False, tensor, tensor.type
+        value.declared = tensor.type if value.is_output else None
+        graph.add_initializer(value)
+        self.degrade_types(Types.STALE)
+
+    def set_graph_outputs(self, graph: Graph, values: Sequence[Value]) -> None:
+        graph.outputs = values
+        self.degrade_types(Types.COARSE)
+
     def add_function(self, function: Function) -> None:
         self.model.functions[function.id] = function
         self.degrade_types(Types.STALE)

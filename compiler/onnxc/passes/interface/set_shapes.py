@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from onnxc.analysis.shapes.namesakes import rejoin
 from onnxc.analysis.shapes.symbols import name_open_dims
-from onnxc.diagnostics import UsageError, did_you_mean
+from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, Expr, TensorType, Value
 from onnxc.ir.dims import symbol
+from onnxc.passes.interface.lookup import value_named
 from onnxc.passes.interface.pinning import pin_dims, restate_outputs
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass, trigger
@@ -44,10 +45,7 @@ class SetShapes(Pass):
 
 
 def _input(inputs: Sequence[Value], name: str, dims: Sequence[int | str]) -> Value:
-    by_name = {value.name: value for value in inputs}
-    if (value := by_name.get(name)) is None:
-        remedy = did_you_mean(name, by_name) or f"the inputs are {', '.join(by_name)}"
-        raise UsageError(Diagnostic("unknown-input", f"the model has no input '{name}'", remedy=remedy))
+    value = value_named(name, inputs, "input")
     if not isinstance(value.type, TensorType) or value.rank not in (None, len(dims)):
         message = f"input '{name}' is {value.type}, so it cannot have {len(dims)} dims"
         raise UsageError(Diagnostic("bad-shape", message, remedy="give one size for each dim of a tensor"))

@@ -68,7 +68,9 @@ class TypeConverter:
         keys = dict.fromkeys(op for op in self.target.registry.names(""))
         return [*(_WithExactCasts(rule, self._exact) for rule in given), _InCarriers(self, self._exact, keys)]
 
-    def convert_interface(self, toolchain: str) -> None:
+    def convert_interface(self, toolchain: str) -> list[str]:
+        """Returns each change in words."""
+        details = []
         graph, caster = self.rewriter.model.graph, Caster(self.rewriter, self.target)
         for role, values in (("input", graph.inputs), ("output", graph.outputs)):
             for value in dict.fromkeys(values):
@@ -76,16 +78,16 @@ class TypeConverter:
                 if old is None or value.tensor is not None or (new := self.carrier(old)) is None:
                     continue
                 detail = f"{role} '{value.name}' becomes {new}, since {toolchain} has no {old}"
-                self.rewriter.record("interface_type", Kind.REPAIR, graph.path, detail)
+                self.rewriter.record("interface_type", Kind.ADAPT, graph.path, detail)
+                details.append(detail)
                 if _needs_small_integers(old, new):
                     self.rewriter.assumptions.setdefault(SMALL_INTEGERS, []).append(graph.path)
                 if role == "output":
                     caster.feed([use for use in value.uses if use[0] is graph.sink], value, new)
                     continue
-                uses = [use for use in value.uses if use[0] is not graph.sink]
-                caster.change(value, new)
-                if uses and (bridge := caster.feed(uses, value, old).producer):
+                if bridge := caster.retype_input(value, new):
                     self._exact.add(bridge)
+        return details
 
     def cancel_bridges(self) -> None:
         for node in self.rewriter.model.graph.walk():

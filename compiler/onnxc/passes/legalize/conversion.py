@@ -49,7 +49,8 @@ def convert_graph(compilation: Compilation, description: Description) -> None:
 
     if description.types is not None:
         converter = TypeConverter(description.types, rewriter, compilation.target())
-        converter.convert_interface(description.name)
+        for change in converter.convert_interface(description.name):
+            compilation.note("interface-changed", change)
         rules = converter.rules(compilation.builtin_rules("convert/types"))
         legalize(rules, lambda node: converter.tolerates(node) or (is_too_high(node) and not converter.touches(node)))
         converter.cancel_bridges()

@@ -88,6 +88,14 @@ class Caster:
             _hand_over_description(value, copy)
         return copy
 
+    def retype_input(self, value: Value, dtype: DType) -> Node | None:
+        """Give a graph's input another type. Returns the Cast through which its readers get the old one."""
+        old, graph = value.dtype, value.graph
+        assert old is not None and graph is not None
+        uses = [use for use in value.uses if use[0] is not graph.sink]
+        self.change(value, dtype)
+        return self.feed(uses, value, old, fold=False).producer if uses else None
+
     def tidy(self, cast: Node) -> None:
         """Drop a cast that has nothing left to do, and spell out a CastLike whose second operand has changed type."""
         source, result, operands = cast.operands[0], cast.result, cast.operands

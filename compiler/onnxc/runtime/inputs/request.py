@@ -41,6 +41,11 @@ class InputRequest:
                     axes[name, axis] = size
         return replace(self, dims=dims | dict(self.dims), axes=axes)
 
+    def within(self, runner: Runner) -> InputRequest:
+        """What still applies to a model whose interface has changed."""
+        dims = {name: size for name, size in self.dims.items() if name in dim_names(runner)}
+        return InputRequest((), dims, {name: span for name, span in self.ranges.items() if name in runner.inputs})
+
     def check(self, runner: Runner) -> None:
         """Raises UsageError for a dim or a range that does not suit the model."""
         known = dim_names(runner)

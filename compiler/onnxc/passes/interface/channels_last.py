@@ -1,0 +1,62 @@
+"""channels-last: take or give tensors with their channels on the last axis, as NHWC has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from onnxc.diagnostics import UsageError
+from onnxc.ir import Diagnostic, TensorType, Value
+from onnxc.passes.interface.lookup import value_named
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import EditingPass, trigger
+from onnxc.pipeline.interface_edits import InterfaceEdit, Source
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rewriter import Rewriter
+from onnxc.rewrite.rule import Kind
+
+
+@dataclass(frozen=True)
+class ChannelsLast(EditingPass):
+    name = "channels-last"
+
+    channels_last: tuple[str, ...] = trigger(())
+
+    def edit(self, compilation: Compilation) -> InterfaceEdit:
+        graph, rewriter = compilation.model.graph, compilation.rewriter
+        inputs: dict[str, Source] = {}
+        outputs: dict[str, Source] = {}
+        for name in dict.fromkeys(self.channels_last):
+            builder = Builder(compilation.target())
+            value = value_named(name, (*graph.inputs, *graph.outputs), "input or output")
+            declared = value.declared if isinstance(value.declared, TensorType) else TensorType(None)
+            shape = declared.shape or value.shape or ()
+            if len(shape) < 3 or value.tensor is not None or (value.is_input and value.is_output):
+                message = f"'{name}' is {value.type}; only an input or an output of rank 3 or more has channels to move"
+                raise UsageError(Diagnostic("cannot-edit", message))
+            perm = [0, *range(2, len(shape)), 1]
+            moved = TensorType(value.dtype, tuple(shape[axis] for axis in perm))
+            (inputs if value.is_input else outputs)[name] = Source(name, partial(np.transpose, axes=perm))
+            (_move_input if value.is_input else _move_output)(value, moved, perm, builder, rewriter)
+            rewriter.record("channels_last", Kind.ADAPT, graph.path, f"'{name}' is now {moved}")
+        return InterfaceEdit(inputs, outputs)
+
+
+def _move_input(value: Value, moved: TensorType, perm: list[int], builder: Builder, rewriter: Rewriter) -> None:
+    uses = list(value.uses)
+    rewriter.make_input(value, moved)
+    restored = builder.op("Transpose", value, perm=np.argsort(perm).tolist())
+    rewriter.insert_before(rewriter.model.graph.sink.next, builder.nodes, value.name)
+    rewriter.redirect(uses, restored)
+
+
+def _move_output(value: Value, moved: TensorType, perm: list[int], builder: Builder, rewriter: Rewriter) -> None:
+    sink, name = rewriter.model.graph.sink, value.name
+    result = builder.op("Transpose", value, perm=perm)
+    rewriter.insert_before(sink, builder.nodes, name)
+    rewriter.redirect([use for use in value.uses if use[0] is sink], result)
+    rewriter.rename(value, result.name)
+    rewriter.rename(result, name)
+    rewriter.record_type(result, moved)

@@ -1,0 +1,30 @@
+"""Looks up the values and dims of a model's interface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from onnxc.analysis.shapes.lattice import dims_of
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.ir import Dim, Graph, Value
+
+_MOST_LISTED = 8
+
+
+def value_named(name: str, values: Iterable[Value], role: str) -> Value:
+    """`role` says what the values are, such as "input"."""
+    by_name = {value.name: value for value in values}
+    if name in by_name:
+        return by_name[name]
+    makers = (value for value in by_name.values() if value.producer and value.producer.name == name)
+    remedy = next((f"that is a node; its result is '{value.name}'" for value in makers), "") or did_you_mean(
+        name, by_name
+    )
+    remedy = remedy or (f"use one of {', '.join(by_name)}" if len(by_name) <= _MOST_LISTED else "see `onnxc print`")
+    raise UsageError(Diagnostic("unknown-value", f"the model has no {role} '{name}'", remedy=remedy))
+
+
+def portable_dim(dim: Dim, graph: Graph) -> Dim:
+    """A number, or a name that the inputs have. Any other formula would mean nothing to a runtime."""
+    is_named = any(dim in dims_of(value.declared) for value in graph.inputs)
+    return dim if isinstance(dim, int) or is_named else None
