@@ -9,6 +9,11 @@ from onnxc.analysis.shapes.inference import Inference
 from onnxc.schema import Registry
 from onnxc.serde import lift
 
+NEED_SETTINGS = {
+    "channels-last", "decompose", "extract", "fit-target", "fix-inputs", "rename", "set-io-types", "set-shapes",
+}  # fmt: skip
+"""The passes that have nothing to do unless they are told what."""
+
 
 def model(text, opset=18, ir_version=8, **domains):
     """A model from ONNX's text syntax. Without a header, it gets one; `com_microsoft=1` imports that domain."""

@@ -12,7 +12,7 @@ import pytest
 import onnxc
 from onnxc.cli.html_report import format_html
 from onnxc.pipeline.catalog import PASSES
-from tests.support import assert_computes, model, normal, op_types
+from tests.support import NEED_SETTINGS, assert_computes, model, normal, op_types
 
 MEAN = model("g (float[2,3] x) => (float[2,1] y) { [mean] y = ReduceMean <axes = [1]> (x) }", 17)
 UNKNOWN = model("g (float[2] x) => (float[2] y) { y = Mystery(x) }")
@@ -89,7 +89,7 @@ def test_quiet_and_werror(onnxc_command, write, tmp_path):
     assert not (tmp_path / "b.onnx").exists()
 
 
-@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize("name", [name for name in PASSES if name not in NEED_SETTINGS - {"decompose"}])
 def test_ir_and_timing_after_every_pass(onnxc_command, write, name):
     write("m.onnx", MEAN)
     extra = ["--without-ops=Gelu"] * (name == "decompose")

@@ -10,7 +10,7 @@ from onnx import ModelProto
 
 from onnxc import assumptions
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, Model, OnnxcError, Severity
+from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.report import Report
@@ -60,6 +60,8 @@ class Compilation:
         """The goals of the passes so far, the running one included."""
         self.ahead: list[Goal] = []
         self.last_edit = InterfaceEdit()
+        self.carried_outputs: dict[str, DType] = {}
+        """The true types of the outputs that a toolchain gives in another."""
         self._inference = Inference(model, registry)
 
     def infer(self) -> Inference:

@@ -112,6 +112,7 @@ class Verification:
 
     def _add_stage(self) -> None:
         runner = runner_of(self._compilation)
+        runner.read_as = dict(self._compilation.carried_outputs)
         self._stages.append(_Stage(runner, self._passes, self._repairs))
         self._passes, self._repairs = [], []
 

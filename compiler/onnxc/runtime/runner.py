@@ -33,6 +33,8 @@ class Runner:
         self.optimizes = False
         self.is_random = any("random" in node.op.traits for node in model.walk())
         self.has_subgraphs = any(node.subgraphs() for node in model.walk())
+        self.read_as: dict[str, DType] = {}
+        """Outputs to give in another type than the model does."""
         self._expand = expand
         self._loaded: Loaded | None = None
 
@@ -69,7 +71,7 @@ class Runner:
         if self.is_random:  # a new session starts its generators afresh
             self.close()
         return {
-            name: convert(result, dtype) if (dtype := dtype_within(type_)) in NARROW else result
+            name: self._output(name, dtype_within(type_), result)
             for (name, type_), result in zip(self.outputs, results)
         }
 
@@ -110,6 +112,11 @@ class Runner:
     def load(self, scratch: Instrumented) -> Loaded:
         """A session for a copy that has been through `emulate`."""
         return Loaded(self, Snapshot(scratch.finished()))
+
+    def _output(self, name: str, dtype: DType | None, result: Any) -> Any:
+        if name in self.read_as:
+            return result.astype(self.read_as[name].numpy)
+        return convert(result, dtype) if dtype in NARROW else result
 
     @property
     def _is_altered(self) -> bool:
