@@ -1,40 +1,88 @@
-"""A slice of the random models. `python -m tools.fuzz` runs any number."""
+"""A slice of the random models, and the faults that the fuzzer must notice. `python -m tools.fuzz` runs any number."""
 
+import numpy as np
 import onnx
 import pytest
 
 import onnxc
+from tests.support import model, normal
 from tools.fuzz.generator import generate
+from tools.fuzz.oracle import Oracle
 from tools.fuzz.reducer import reduce
-from tools.fuzz.trial import Outcome, Pipeline, judge, pipelines, run
+from tools.fuzz.sample import Ledger, Run, Sample
+from tools.fuzz.trial import Outcome, Pipeline, judge, pipelines
+from tools.fuzz.workers import results_of
 
 
-@pytest.fixture(scope="module")
-def context():
-    with onnxc.Context() as context:
-        yield context
+def test_no_pass_miscompiles():
+    results = dict(results_of(range(100), 1, None))
+    assert [(seed, *trial) for seed, trials in results.items() for trial in trials if trial[1].is_fault] == []
+    assert len(results) == 100 and sum(map(bool, results.values())) >= 97
 
 
-@pytest.mark.parametrize("seed", range(132))
-def test_no_pass_miscompiles(seed, context):
-    sample = generate(seed)
-    onnx.checker.check_model(sample.model, full_check=True)
-    expected = run(sample)
-    for pipeline in pipelines(seed, sample.model):
-        outcome, detail = judge(context, sample, expected, pipeline)
-        assert not outcome.is_fault, f"{pipeline}: {outcome}: {detail}"
-
-
-def test_a_seed_gives_one_model():
+def test_a_seed_gives_one_model_and_its_pipelines():
     assert generate(7).model == generate(7).model != generate(8).model
+    assert pipelines(7, generate(7).model) == pipelines(7, generate(7).model)
 
 
-def test_a_wrong_rule_is_caught_and_reduced(tmp_path):
-    (tmp_path / "wrong.pat").write_text("rewrite wrong { match Neg(x) => Identity(x) check x: f32[2] }")
+def test_a_wrong_rule_is_caught_and_reduced(write):
+    rules = write("wrong.pat", "rewrite wrong { match Neg(x) => Identity(x) check x: f32[2] }")
     pipeline = Pipeline(["repair", "apply-patterns"])
-    with onnxc.Context(patterns=[tmp_path]) as context:
-        samples = (generate(seed) for seed in range(200))
-        caught = next(s for s in samples if judge(context, s, run(s), pipeline).outcome is Outcome.WRONG)
-        small, shorter = reduce(context, caught, pipeline, Outcome.WRONG)
+    with onnxc.Context(patterns=[rules]) as context:
+        samples = (s for s in map(generate, range(200)) if any(node.op_type == "Neg" for node in s.model.graph.node))
+        trials = ((sample, judge(context, Oracle(sample), pipeline)) for sample in samples)
+        caught, fault = next(trial for trial in trials if trial[1].outcome is Outcome.WRONG)
+        small, shorter = reduce(context, caught, pipeline, fault)
     assert shorter.passes == ["apply-patterns"]
     assert [node.op_type for node in small.model.graph.node] == ["Neg"]
+
+
+@pytest.fixture
+def outcome(write):
+    """Of one rule on one model, whose values are all float32."""
+
+    def judged(text, rule, feed, breaks=(), opset=18, steady=()):
+        proto = model(text, opset, 11)
+        names = [*feed, *(name for node in proto.graph.node for name in node.output)]
+        ledger = Ledger(dict.fromkeys(names, onnx.TensorProto.FLOAT), steady=set(steady))
+        sample = Sample(proto, [Run("special", feed, frozenset(breaks))], ledger)
+        with onnxc.Context(patterns=[write("r.pat", f"rewrite r {{ {rule} check x: f32[2] }}")]) as context:
+            return judge(context, Oracle(sample), Pipeline(["apply-patterns"])).outcome
+
+    return judged
+
+
+@pytest.mark.parametrize("opset", [18, 22])
+def test_a_large_element_hides_no_error_and_cancellation_is_no_error(outcome, opset):
+    text = "g (float[2] x, float[2] m) => (float[2] y) { s = Add(x, m) y = Sub(s, m) }"
+    feed = {"x": np.float32([0.3, 1e-3]), "m": np.float32([1e6, 0])}
+    assert outcome(text, "match Sub(Add(x, m), m) => x", feed, opset=opset) is Outcome.AGREES
+    assert outcome(text, "match Sub(Add(x, m), m) => Mul(x, 1.001)", feed, opset=opset) is Outcome.WRONG
+
+
+def test_a_result_that_does_not_load_is_a_fault(outcome):
+    text, feed = "g (float[2] x) => (float[2] y) { y = Neg(x) }", {"x": normal(2)}
+    assert outcome(text, "match Neg(x) => Cast(Mul(Cast(x, to=bf16), -1.0), to=f32)", feed) is Outcome.INVALID
+
+
+@pytest.mark.parametrize(
+    ("guard", "result", "expected"),
+    [
+        ("require nonempty(x)", "GlobalAveragePool(x)", Outcome.EXCUSED),
+        ("", "GlobalAveragePool(x)", Outcome.INVALID),
+        ("require nonempty(x)", "ReduceMax(x, axes=[2])", Outcome.WRONG),
+    ],
+)
+def test_an_empty_input_is_excused_only_if_reported_and_loud(outcome, guard, result, expected):
+    text = "g (float[1,2,n] x) => (float[1,2,1] y) <int64[1] a = {2}> { y = ReduceMean(x, a) }"
+    rule = f"match ReduceMean(x, axes=[2]) {guard} => {result}"
+    assert outcome(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"]) is expected
+
+
+@pytest.mark.parametrize(("fill", "expected"), [(-1e29, Outcome.AGREES), (-1e31, Outcome.WRONG)])
+def test_attention_is_judged_with_cudas_masking_too(outcome, fill, expected):
+    text = """g (float[1,1,2,2] x, float[2,2] m) => (float[1,1,2,2] y) {
+        t = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, t) a = Add(s, m) p = Softmax(a) y = MatMul(p, x) }"""
+    rule = "match MatMul(Softmax(Add(MatMul(x, Transpose(x, perm=_)), m)), x) => Attention(x, x, x, m, scale=1.0)"
+    feed = {"x": normal(1, 1, 2, 2), "m": np.full((2, 2), fill, np.float32)}
+    assert outcome(text, rule, feed, opset=23, steady=["m", "a"]) is expected

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import random
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import onnx
 from onnx import helper
 
-from tools.fuzz import arithmetic, idioms, layers, movement
+from tools.fuzz import arithmetic, attention, idioms, layers, movement, oddities
+from tools.fuzz.sample import Sample, runs_for
 from tools.fuzz.scope import (
     BOOL,
     F16,
@@ -32,7 +33,7 @@ from tools.fuzz.scope import (
     shaped,
 )
 
-OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 21, 22, 23, 23, 24, 25, 26, 27)
+OPSETS = (7, 8, 9, 10, 11, 11, 12, 13, 13, 14, 15, 16, 17, 17, 18, 18, 19, 20, 21, 22, 23, 23, 23, 24, 24, 25, 26, 27)
 _DOMAIN = "local"
 _THEMES: tuple[tuple[Recipe, ...], ...] = (
     (movement.transpose, movement.transpose, arithmetic.unary, arithmetic.binary, arithmetic.reduce),
@@ -44,47 +45,35 @@ _THEMES: tuple[tuple[Recipe, ...], ...] = (
 )
 
 
-@dataclass
-class Sample:
-    """A valid model, and sets of inputs on which it runs."""
-
-    model: onnx.ModelProto
-    feeds: list[dict[str, Any]]
-
-
 def generate(seed: int) -> Sample:
     chooser = random.Random(seed)
-    s = Scope(Source(chooser, chooser.choice(OPSETS)))
-    symbols = {name: (s.one_of(1, 2, 3, 4), s.one_of(2, 4, 5, 6)) for name in ("n", "seq")} if s.chance(0.7) else {}
-    inputs, feeds = [], list[dict[str, Any]]([{}, {}])
+    sizes = {name: (chooser.choice([1, 2, 3, 4]), chooser.choice([2, 4, 5, 6])) for name in ("n", "seq", "samples")}
+    sizes |= {"past": (chooser.choice([0, 1]), 3), "nothing": (0, 0)}
+    source = Source(chooser, chooser.choice(OPSETS), sizes, is_static=chooser.random() < 0.3)
+    s, symbols = Scope(source), () if source.is_static else ("n", "seq")
     for index in range(s.one_of(1, 2, 2, 3)):
-        dtype = s.one_of(F32, F32, F32, F32, F32, F64, *([I64, I64, I32, BOOL, I8] if index else [F16][: s.chance()]))
-        dims: list[Any] = [
-            s.one_of(*symbols, 1, 2, 3, 4, 4) if axis != 1 else s.one_of(2, 3, 4)
-            for axis in range(s.one_of(0 if index else 2, 1, 2, 2, 3, 3, 4, 4))
-        ]
-        shape = tuple(symbols[dim] if isinstance(dim, str) else (dim, dim) for dim in dims)
-        value = s.result(s.name("x"), Value("", dtype, shape, 2, 2))
-        inputs.append(describe(value, [None if isinstance(dim, str) and s.chance(0.1) else dim for dim in dims]))
-        for run, feed in enumerate(feeds):
-            feed[value.name] = s.data(dtype, [dim[run] for dim in shape])
+        dtype = s.one_of(F32, F32, F32, F32, F32, F64, *([I64, I64, I32, BOOL, I8] if index else [F16]))
+        rank = s.one_of(0 if index else 2, 1, 2, 2, 3, 3, 4, 4)
+        s.input(dtype, [s.one_of(*symbols, 1, 2, 3, 4, 4) if axis != 1 else s.one_of(2, 3, 4) for axis in range(rank)])
     if s.chance(0.1):  # a default, which the second run overrides
-        s.initializers.append(onnx.numpy_helper.from_array(s.data(F32, [1]), name := s.name("x")))
-        inputs.append(describe(s.result(name, Value("", F32, (ONE,), 2, 2)), [1]))
-        feeds[1][name] = s.data(F32, [1])
+        s.initializers.append(onnx.numpy_helper.from_array(s.data(F32, [1]), s.input(F32, [1]).name))
+        source.inputs[-1] = source.inputs[-1]._replace(data=[None, s.data(F32, [1])])
     _grow(s, s.random.randint(2, 9))
-    graph = helper.make_graph(s.nodes, "main", inputs, _outputs(s, is_static=not symbols), s.initializers)
+    graph = helper.make_graph(s.nodes, "main", [each.info for each in source.inputs], _outputs(s), s.initializers)
     imports = [helper.make_opsetid("", s.opset), *[helper.make_opsetid(_DOMAIN, 1)] * bool(s.source.functions)]
     ir_version = max(helper.find_min_ir_version_for(imports[:1]), 9 if s.source.functions else 4)
     model = helper.make_model(graph, opset_imports=imports, ir_version=ir_version, functions=s.source.functions)
-    return Sample(onnx.shape_inference.infer_shapes(model) if s.chance(0.3) else model, feeds)
+    model = onnx.shape_inference.infer_shapes(model) if s.chance(0.3) else model
+    runs = runs_for(source.inputs, source.variations, chooser)
+    return Sample(model, [run for run in runs if source.may_be_empty or run.label != "empty"], source.ledger)
 
 
-def _grow(s: Scope, steps: int) -> None:
+def _grow(s: Scope, steps: int, recipes: dict[Recipe, int] | None = None) -> None:
+    recipes = recipes or _RECIPES
     for _ in range(6 * steps):
         before = len(s.nodes)
         with suppress(Skip):
-            s.random.choices(list(_RECIPES), list(_RECIPES.values()))[0](s)
+            s.random.choices(list(recipes), list(recipes.values()))[0](s)
         steps -= len(s.nodes) > before
         if steps <= 0:
             return
@@ -99,12 +88,20 @@ def chain(s: Scope) -> None:
         s.focus = s.values[-1]
 
 
-def _outputs(s: Scope, *, is_static: bool) -> list[onnx.ValueInfoProto]:
+def constant_subgraph(s: Scope) -> None:
+    """Any recipes at all, on constants alone."""
+    others, dtype = s.values, s.one_of(F32, F32, F32, F16, F64, I64)
+    s.values = [s.weight(dtype, s.one_of([2, 3], [1, 2, 3], [1, 2, 2, 3], [1, 4, 2, 2], [2, 1, 2, 1, 2]))]
+    _grow(s, s.one_of(2, 3, 4), _ON_VALUES)
+    s.values = others + s.values[1:]
+
+
+def _outputs(s: Scope) -> list[onnx.ValueInfoProto]:
     """Most of the values that nothing reads, and a few that something does."""
     read = {name for node in s.nodes for name in node.input}
     made = [value for value in s.values if not value.name.startswith("x")] or [s.op("Identity", s.values[0])]
     chosen = [value for value in made[:-1] if s.chance(0.04 if value.name in read else 0.9)] + made[-1:]
-    sized = is_static and s.chance()
+    sized = s.chance() and not any(isinstance(dim, str) for each in s.source.inputs for dim in each.dims)
     return [
         *(describe(value, [dim[0] for dim in value.shape] if sized else None) for value in chosen),
         *map(describe, s.loose_ends),
@@ -225,5 +222,6 @@ def generic_function(s: Scope) -> None:
         _call(s, name, [given, *[s.constant(0, F32)] * s.chance()], rounded(given, 1), **attributes)
 
 
-_RECIPES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES, **idioms.RECIPES}
-_RECIPES |= {chain: 25, branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}
+_ON_VALUES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES, **idioms.RECIPES}
+_RECIPES = _ON_VALUES | attention.RECIPES | oddities.RECIPES
+_RECIPES |= {chain: 25, constant_subgraph: 12, branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}

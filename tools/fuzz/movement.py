@@ -117,7 +117,10 @@ def reshape(s: Scope) -> None:
         if s.chance(0.3) and -1 not in entries[:-1] and a % factor == b % factor == 0:
             entries[-1:], shape[-1:] = [-1, factor], [(a // factor, b // factor), (factor, factor)]
         target = entries if all(isinstance(entry, int) for entry in entries) else sizes_of(s, x, entries)
-        x = s.op("Reshape", x, like=shaped(x, shape), shape=target, allowzero=None if 0 in entries else s.since(14, 1))
+        allowzero = None if 0 in entries else s.since(14, 1)
+        if not allowzero and any(isinstance(entry, list) and entry != [at] for at, entry in enumerate(entries)):
+            s.source.may_be_empty = False  # a size that comes to 0 would copy another dim: see docs/shapes.md
+        x = s.op("Reshape", x, like=shaped(x, shape), shape=target, allowzero=allowzero)
 
 
 def flatten(s: Scope) -> None:

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import onnx
 
 import onnxc
-from onnxc.runtime.execute import RunError
-from tools.fuzz.generator import Sample
-from tools.fuzz.trial import Outcome, Pipeline, judge, run
+from tools.fuzz.oracle import Oracle, Session
+from tools.fuzz.sample import Sample
+from tools.fuzz.trial import BROKEN, Pipeline, TrialResult, judge
 
-_OPTION_OF = {"adapt-opset": "opset", "decompose": "without_ops"}
+_OPTION_OF = {"adapt-opset": "opset", "decompose": "without_ops", "simplify": "assume"}
 
 
-def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, outcome: Outcome) -> tuple[Sample, Pipeline]:
+def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, fault: TrialResult) -> tuple[Sample, Pipeline]:
     def fails(sample: Sample, pipeline: Pipeline) -> bool:
         try:
             onnx.checker.check_model(sample.model, full_check=True)
-            return judge(context, sample, run(sample), pipeline).outcome is outcome
-        except (RunError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+            return judge(context, Oracle(sample), pipeline).outcome is fault.outcome
+        except BROKEN:
             return False
 
+    sample = replace(sample, runs=[fault.run] if fault.run else sample.runs[:2])
     while shorter := next((each for each in _shorter(pipeline) if fails(sample, each)), None):
         pipeline = shorter
     while smaller := next((each for each in _smaller(sample) if fails(each, pipeline)), None):
@@ -34,7 +36,8 @@ def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, outcome: 
 def _shorter(pipeline: Pipeline) -> Iterator[Pipeline]:
     for index in range(len(pipeline.passes) if len(pipeline.passes) > 1 else 0):
         passes = pipeline.passes[:index] + pipeline.passes[index + 1 :]
-        yield Pipeline(passes, {key: pipeline.options[key] for name in passes if (key := _OPTION_OF.get(name))})
+        needed = {_OPTION_OF.get(name) for name in passes}
+        yield Pipeline(passes, {key: value for key, value in pipeline.options.items() if key in needed})
 
 
 def _smaller(sample: Sample) -> Iterator[Sample]:
@@ -61,8 +64,8 @@ def _smaller(sample: Sample) -> Iterator[Sample]:
             cut.model.graph.node.remove(producer)
             dims = [a if a == b else None for a, b in zip(runs[0].shape, runs[-1].shape)]
             cut.model.graph.input.append(onnx.helper.make_tensor_value_info(name, dtype, dims))
-            for feed, array in zip(cut.feeds, runs):
-                feed[name] = array
+            for run, array in zip(cut.runs, runs):
+                run.feed[name] = array
             yield _prune(cut)
 
 
@@ -72,7 +75,9 @@ def _intermediates(sample: Sample) -> dict[str, list[Any]]:
     names = [name for node in probe.model.graph.node for name in node.output if name]
     del probe.model.graph.output[:]
     probe.model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    return {name: list(runs) for name, *runs in zip(names, *run(probe)) if not isinstance(runs[0], list)}
+    session = Session(probe.model)
+    results = [session.run(run.feed) for run in probe.runs]
+    return {name: list(runs) for name, *runs in zip(names, *results) if not isinstance(runs[0], list)}
 
 
 def _prune(sample: Sample) -> Sample:
@@ -90,7 +95,7 @@ def _prune(sample: Sample) -> Sample:
     for entries in tables:
         for index in reversed([index for index, entry in enumerate(entries) if entry.name not in needed]):
             del entries[index]
-    sample.feeds = [{name: array for name, array in feed.items() if name in needed} for feed in sample.feeds]
+    sample.runs = [run._replace(feed={k: v for k, v in run.feed.items() if k in needed}) for run in sample.runs]
     return sample
 
 

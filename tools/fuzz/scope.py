@@ -1,6 +1,6 @@
 """A graph under construction. It is built with onnx alone, so that it shares no mistake with the compiler.
 
-Each model is run on two sets of inputs, so each dim is a pair of sizes. Each value also carries enough about its
+Each model is built for two tame runs, so each dim is a pair of sizes. Each value also carries enough about its
 elements to keep results comparable: a step function only ever gets values that no rounding can change.
 """
 
@@ -17,6 +17,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+
+from tools.fuzz.sample import Array, Fill, Input, Ledger, Variation
 
 Dim: TypeAlias = tuple[int, int]
 Shape: TypeAlias = tuple[Dim, ...]
@@ -72,6 +74,13 @@ class Source:
 
     random: random.Random
     opset: int
+    sizes: dict[str, Dim]
+    """Of each symbolic dim."""
+    is_static: bool
+    may_be_empty: bool = True
+    inputs: list[Input] = field(default_factory=list)
+    variations: list[Variation] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
     numbers: Iterator[int] = field(default_factory=count)
     functions: list[onnx.FunctionProto] = field(default_factory=list)
 
@@ -89,7 +98,7 @@ class Scope:
         self.focus: Value | None = None
         """The value to pick next, if it suits."""
         self.loose_ends: list[Value] = []
-        """Results that no recipe may use, since their dims depend on the data. Only their ranks are right."""
+        """Results that no recipe may use, since only their ranks are known."""
 
     def name(self, stem: str = "v") -> str:
         return f"{stem}{next(self.source.numbers)}"
@@ -131,6 +140,37 @@ class Scope:
         elements = np.array(self.random.choices(choices, k=math.prod(sizes))).reshape(sizes) / steps
         return np.asarray(elements).astype(helper.tensor_dtype_to_np_dtype(dtype))
 
+    def dim(self, *sizes: int) -> int | str:
+        """For a new input."""
+        return (
+            self.one_of(*(sizes or (1, 2, 3))) if self.source.is_static or self.chance(0.3) else self.one_of("n", "seq")
+        )
+
+    def input(self, dtype: int, dims: Sequence[int | str], fill: Fill | None = None) -> Value:
+        """A new input of the model. One with its own `fill` is kept from the other recipes."""
+        need(not self.depth)
+        shape = tuple(self.source.sizes[dim] if isinstance(dim, str) else (dim, dim) for dim in dims)
+        value = self.result(self.name("x"), Value("", dtype, shape, math.inf if fill else 2, None if fill else 2))
+        if fill:
+            rng, kind = np.random.default_rng(self.random.getrandbits(32)), helper.tensor_dtype_to_np_dtype(dtype)
+            data = [fill(rng, [dim[run] for dim in shape]).astype(kind) for run in range(2)]
+        else:
+            data = [self.data(dtype, [dim[run] for dim in shape]) for run in range(2)]
+        info = describe(value, [None if isinstance(dim, str) and self.chance(0.1) else dim for dim in dims])
+        self.source.inputs.append(Input(info, dims, data, fill))
+        return value
+
+    def vary(self, value: Value, change: Callable[[Array], Array], assumption: str = "") -> None:
+        """Ask for one more run, with other data for an input."""
+        self.source.variations.append(Variation(value.name, change, assumption))
+
+    def steady(self, value: Value) -> Value:
+        self.source.ledger.steady.add(value.name)
+        return value
+
+    def loose_end(self, name: str, dtype: int, rank: int) -> None:
+        self.loose_ends.append(self.result(name, Value("", dtype, (ONE,) * rank, math.inf, None)))
+
     def weight(self, dtype: int, sizes: Sequence[int], low: float = -2, high: float = 2) -> Value:
         return self.constant(self.data(dtype, sizes, low, high), dtype)
 
@@ -146,7 +186,9 @@ class Scope:
             need(self.opset >= 9 or dtype in FLOATS)
             self.nodes.append(helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array)))
         numbers = array.astype(np.float64)
-        grain = next((bits for bits in (0, 1, 2) if not (numbers * 2**bits % 1).any()), None)
+        grain = next((bits for bits in (0, 1, 2) if (np.floor(numbers * 2**bits) == numbers * 2**bits).all()), None)
+        if dtype in FLOATS:
+            self.source.ledger.dtypes[name] = dtype
         return Value(name, dtype, fixed(*array.shape), float(np.abs(numbers).max(initial=0)), grain)
 
     def node(self, op: str, *inputs: Value | None, outputs: int = 1, **params: Any) -> list[str]:
@@ -178,6 +220,10 @@ class Scope:
     def result(self, name: str, like: Value) -> Value:
         grain = like.grain if like.grain is not None and like.bound * 2**like.grain <= _EXACT_STEPS else None
         value = replace(like, name=name, grain=grain if like.dtype in FLOATS else 0)
+        if value.dtype in FLOATS:
+            self.source.ledger.dtypes[name] = value.dtype
+        if value.is_exact:
+            self.source.ledger.exact.add(name)
         if value.rank <= _MOST_RANK and max(size_of(value.shape)) <= _MOST_ELEMENTS and value.bound <= _LARGEST:
             self.values.append(value)
         return value

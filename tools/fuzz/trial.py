@@ -3,28 +3,37 @@
 from __future__ import annotations
 
 import random
+import tempfile
 import traceback
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import onnx
 
 import onnxc
-from onnxc.pipeline.catalog import PASSES
-from onnxc.runtime.execute import RunError, Session, UnsupportedError
-from tools.fuzz.generator import OPSETS, Sample
+from onnxc.runtime.execute import RunError
+from tools.fuzz.cuda import with_cuda_masking
+from tools.fuzz.generator import OPSETS
+from tools.fuzz.oracle import Oracle, Session
+from tools.fuzz.sample import Run
 
-TESTED = [name for name in PASSES if name != "apply-patterns"]  # which runs only a user's rules
+_WEIGHTS = {"simplify": 12, "adapt-opset": 10, "decompose": 3, "convert-fp16": 0.5, "fix-fp16": 0.5} | dict.fromkeys(
+    ["repair", "fix-conv-group", "freeze-initializers", "inline-functions", "infer-shapes", "fit-kernels"], 1
+)
+_WEIGHTS |= {"fold": 0.5, "cse": 0.3, "dce": 0.3}
+BROKEN = (RunError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
+_MEASURING = frozenset({"convert-fp16", "fix-fp16"})
 _MAY_REFUSE = ("cannot-adapt", "cannot-decompose", "no-kernel", "type-too-new")
 _COMPOSITE = frozenset({
-    "BatchNormalization", "CastLike", "Celu", "Clip", "CumSum", "DepthToSpace", "Einsum", "Elu", "GatherElements",
-    "GatherND", "Gelu", "Gemm", "GreaterOrEqual", "GroupNormalization", "HardSigmoid", "HardSwish",
+    "Attention", "BatchNormalization", "CastLike", "Celu", "Clip", "CumSum", "DepthToSpace", "Einsum", "Elu",
+    "GatherElements", "GatherND", "Gelu", "Gemm", "GreaterOrEqual", "GroupNormalization", "HardSigmoid", "HardSwish",
     "InstanceNormalization", "LayerNormalization", "LeakyRelu", "LessOrEqual", "LogSoftmax", "LpNormalization", "Mean",
     "Mish", "Mod", "OneHot", "PRelu", "RMSNormalization", "Range", "ReduceL1", "ReduceL2", "ReduceLogSumExp",
-    "ReduceSumSquare", "Resize", "Round", "Selu", "Shrink", "Sign", "Softmax", "Softplus", "Softsign", "Sum", "Swish",
-    "ThresholdedRelu", "Trilu", "Where",
+    "ReduceSumSquare", "Resize", "RotaryEmbedding", "Round", "Selu", "Shrink", "Sign", "Softmax", "Softplus",
+    "Softsign", "Sum", "Swish", "ThresholdedRelu", "Trilu", "Where",
 })  # fmt: skip
 
 
@@ -32,22 +41,24 @@ class Outcome(StrEnum):
     AGREES = "agrees"
     REFUSED = "refused"
     """The target cannot hold the model, and the compiler said so."""
-    NO_KERNEL = "no kernel"
-    """The result is valid, but onnxruntime cannot run it."""
+    EXCUSED = "excused"
+    """It differs only on inputs that break an assumption, which the report lists. For `nonempty`, it must fail."""
     WRONG = "wrong result"
     INVALID = "invalid result"
+    """The checker rejects it, or onnxruntime no longer loads or runs it."""
     REJECTED = "rejected"
     """The compiler called a valid model, or its own result, faulty."""
     CRASH = "crash"
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.NO_KERNEL)
+        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.EXCUSED)
 
 
 class TrialResult(NamedTuple):
     outcome: Outcome
     detail: str = ""
+    run: Run | None = None
 
 
 @dataclass
@@ -61,34 +72,25 @@ class Pipeline:
 
 
 def pipelines(seed: int, model: onnx.ModelProto) -> list[Pipeline]:
-    """One pass alone, each in its turn, and a random pipeline that favours the passes that change the most."""
+    """One pass alone, and a few in a row. Those that change the most come most often."""
     chooser = random.Random(f"pipelines {seed}")
-    weights = [{"simplify": 10, "adapt-opset": 10, "convert-fp16": 0.5}.get(name, 1) for name in TESTED]
-    found = [
-        Pipeline([TESTED[seed % len(TESTED)]]),
-        Pipeline(chooser.choices(TESTED, weights, k=chooser.randint(2, 3))),
-    ]
+    names, weights = list(_WEIGHTS), list(_WEIGHTS.values())
+    found = [Pipeline(chooser.choices(names, weights, k=length)) for length in (1, chooser.randint(2, 3))]
     for pipeline in found:
         if "adapt-opset" in pipeline.passes:
             pipeline.options["opset"] = chooser.choice(OPSETS)
         if "decompose" in pipeline.passes:
             ops = [node.op_type for node in model.graph.node if node.op_type in _COMPOSITE]
             pipeline.options["without_ops"] = chooser.choice(ops or ["Gelu"])
+        if "simplify" in pipeline.passes and chooser.random() < 0.3:
+            pipeline.options["assume"] = "none"
     return found
 
 
-def run(sample: Sample) -> list[list[Any]]:
-    session = Session(sample.model, threads=1)
-    return [session.run(feed) for feed in sample.feeds]
-
-
-def judge(context: onnxc.Context, sample: Sample, expected: list[list[Any]], pipeline: Pipeline) -> TrialResult:
-    if "freeze-initializers" in pipeline.passes:  # the run that overrides a default has no counterpart
-        sample = Sample(
-            sample.model, sample.feeds[:1] if len(sample.feeds[0]) < len(sample.feeds[-1]) else sample.feeds
-        )
+def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialResult:
+    model = oracle.sample.model
     try:
-        result = context.optimize(sample.model, pipeline.passes, **pipeline.options)
+        result = context.optimize(model, pipeline.passes, **pipeline.options, **_calibration(oracle, pipeline))
     except onnxc.OnnxcError as error:
         unexpected = [each for each in error.diagnostics if each.is_error and each.code not in _MAY_REFUSE]
         first = (unexpected or error.diagnostics)[0]
@@ -96,39 +98,56 @@ def judge(context: onnxc.Context, sample: Sample, expected: list[list[Any]], pip
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return TrialResult(Outcome.CRASH, f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}")
-    if result == sample.model:
+    if result == model:
         return TrialResult(Outcome.AGREES)
     try:
         onnx.checker.check_model(result, full_check=True)
         claims = _expose_claims(result) if pipeline.passes == ["infer-shapes"] else []
-        actual = run(Sample(result, sample.feeds))
-    except UnsupportedError as error:
-        return TrialResult(Outcome.NO_KERNEL, str(error))
-    except (RunError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        sessions = {"": Session(result)}
+        if on_cuda := with_cuda_masking(result):
+            sessions[" with CUDA's masking"] = Session(on_cuda)
+    except BROKEN as error:
         return TrialResult(Outcome.INVALID, " ".join(str(error).split()))
-    is_half = "convert-fp16" in pipeline.passes or _has_half(sample.model)
-    for feed, got, wanted in zip(sample.feeds, actual, expected):
-        for info, one, other in zip(sample.model.graph.output, got, wanted):
-            if difference := _difference(one, other, 5e-2 if is_half else 1e-3):
-                return TrialResult(Outcome.WRONG, f"{difference} in '{info.name}'")
-        if claims and (falsehood := _false_claim(result, feed, claims, got[len(wanted) :])):
-            return TrialResult(Outcome.WRONG, falsehood)
-    return TrialResult(Outcome.AGREES)
+    as_half, outcome = "convert-fp16" in pipeline.passes, Outcome.AGREES
+    for (run, wanted), (where, session) in product(oracle.results, sessions.items()):
+        if not _is_promised(run, pipeline, model):
+            continue
+        try:
+            got = session.run(run.feed)
+        except RunError as error:
+            fault, excuses = TrialResult(Outcome.INVALID, str(error)), run.breaks
+        else:
+            difference = oracle.difference(run, wanted, got, as_half=as_half)
+            if claims and run.is_tame:
+                difference = difference or _false_claim(result, run.feed, claims, got[len(wanted) :])
+            if not difference:
+                continue
+            fault, excuses = TrialResult(Outcome.WRONG, difference), run.breaks - {"nonempty"}
+        if not excuses or excuses.isdisjoint(_assumptions_used(context, model, pipeline)):
+            return fault._replace(detail=f"in the {run.label} run{where}: {fault.detail}", run=run)
+        outcome = Outcome.EXCUSED
+    return TrialResult(outcome)
 
 
-def _difference(got: Any, wanted: Any, tolerance: float) -> str | None:
-    """The tolerance is relative to the tensor's largest element, since sums cancel."""
-    if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
-        return f"{got.dtype}{list(got.shape)}, not {wanted.dtype}{list(wanted.shape)}"
-    one, other = got.astype(np.float64), wanted.astype(np.float64)
-    allowed = tolerance * np.abs(np.nan_to_num(other)).max(initial=1) if got.dtype.kind == "f" else 0
-    agree = np.isclose(one, other, 0, allowed, equal_nan=True)
-    return None if agree.all() else f"{one[~agree][0]}, not {other[~agree][0]}"
+def _calibration(oracle: Oracle, pipeline: Pipeline) -> dict[str, Any]:
+    """Float16 is promised for inputs like those that were measured, and seeded ones hold no mask's fill."""
+    feeds = [run.feed for run in oracle.sample.runs if _is_promised(run, pipeline, oracle.sample.model)]
+    if _MEASURING.isdisjoint(pipeline.passes):
+        return {}
+    is_unusual = any(data.dtype.kind == "f" and (abs(data) > 8).any() for feed in feeds for data in feed.values())
+    return {"inputs": feeds} if is_unusual else {}
 
 
-def _has_half(model: onnx.ModelProto) -> bool:
-    casts = onnx.helper.make_attribute("to", onnx.TensorProto.FLOAT16).SerializeToString() in model.SerializeToString()
-    return casts or any(info.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16 for info in model.graph.input)
+def _is_promised(run: Run, pipeline: Pipeline, model: onnx.ModelProto) -> bool:
+    if "freeze-initializers" in pipeline.passes and any(tensor.name in run.feed for tensor in model.graph.initializer):
+        return False
+    return run.is_tame or _MEASURING.isdisjoint(pipeline.passes)
+
+
+def _assumptions_used(context: onnxc.Context, model: onnx.ModelProto, pipeline: Pipeline) -> set[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "model.onnx"))
+        return set(context.compile_file(path, path, pipeline.passes, **pipeline.options).assumptions)
 
 
 def _expose_claims(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
