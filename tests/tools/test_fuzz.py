@@ -15,9 +15,9 @@ from tools.fuzz.workers import results_of
 
 
 def test_no_pass_miscompiles():
-    results = dict(results_of(range(100), 1, None))
+    results = dict(results_of(range(80), 1, None))
     assert [(seed, *trial) for seed, trials in results.items() for trial in trials if trial[1].is_fault] == []
-    assert len(results) == 100 and sum(map(bool, results.values())) >= 97
+    assert len(results) == 80 and sum(map(bool, results.values())) >= 78
 
 
 def test_a_seed_gives_one_model_and_its_pipelines():

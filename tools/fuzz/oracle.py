@@ -80,7 +80,7 @@ class Oracle:
         for index, (info, new, old) in enumerate(zip(self.sample.model.graph.output, got, wanted)):
             if new.dtype != old.dtype:
                 return f"{new.dtype}, not {old.dtype} in '{info.name}'"
-            if new.shape == old.shape and not _beyond(new, old, 0, as_half).any():
+            if new.shape == old.shape and (new.tobytes() == old.tobytes() or not _beyond(new, old, 0, as_half).any()):
                 continue
             if not run.is_tame and self._overflows(run):
                 return None

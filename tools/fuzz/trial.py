@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import onnx
 
 import onnxc
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.execute import RunError, UnsupportedError
 from tools.fuzz.cuda import with_cuda_masking
 from tools.fuzz.generator import OPSETS
 from tools.fuzz.oracle import Oracle, Session
@@ -41,6 +41,8 @@ class Outcome(StrEnum):
     AGREES = "agrees"
     REFUSED = "refused"
     """The target cannot hold the model, and the compiler said so."""
+    NO_KERNEL = "no kernel at that opset"
+    """onnxruntime has none for the opset that was asked for, and fit-kernels then mends the model or refuses it."""
     EXCUSED = "excused"
     """It differs only on inputs that break an assumption, which the report lists. For `nonempty`, it must fail."""
     WRONG = "wrong result"
@@ -52,7 +54,7 @@ class Outcome(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.EXCUSED)
+        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.NO_KERNEL, Outcome.EXCUSED)
 
 
 class TrialResult(NamedTuple):
@@ -107,6 +109,9 @@ def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialRe
         if on_cuda := with_cuda_masking(result):
             sessions[" with CUDA's masking"] = Session(on_cuda)
     except BROKEN as error:
+        if isinstance(error, UnsupportedError) and "opset" in pipeline.options and pipeline.passes[-1] != "fit-kernels":
+            fitted = judge(context, oracle, Pipeline([*pipeline.passes, "fit-kernels"], pipeline.options))
+            return fitted if fitted.outcome.is_fault else TrialResult(Outcome.NO_KERNEL, str(error))
         return TrialResult(Outcome.INVALID, " ".join(str(error).split()))
     as_half, outcome = "convert-fp16" in pipeline.passes, Outcome.AGREES
     for (run, wanted), (where, session) in product(oracle.results, sessions.items()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import signal
 from collections.abc import Iterator
@@ -59,6 +60,7 @@ def results_of(seeds: range, jobs: int, out: Path | None) -> Iterator[tuple[int,
 
 
 def _work(seeds: range, out: Path | None, sender: Connection) -> None:
+    gc.set_threshold(100_000)
     with onnxc.Context() as context:
         for seed in seeds:
             signal.alarm(_PATIENCE)
