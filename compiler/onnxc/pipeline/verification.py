@@ -183,6 +183,8 @@ class Verification:
         against = self._origin if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
         if not comparison.reference.runner.rounds:
             against += " computed in float32"
+        if comparison.noisy:
+            against += ", as far as its noise shows,"
         worst = worst_of(comparison.errors.values())
         message = (
             f"the result agrees with {against} on {self._sets}: "
