@@ -12,7 +12,7 @@ from tests.surface import documented_members, members
 
 LAYERS = [
     "diagnostics", "assumptions", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "pat",
-    "pipeline", "passes", "api", "extend", "cli",
+    "probe", "pipeline", "passes", "api", "extend", "cli",
 ]  # fmt: skip
 
 

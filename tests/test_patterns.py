@@ -8,7 +8,7 @@ from onnxc.pat.rule import by_block
 from onnxc.pat.testing import run_checks
 from onnxc.schema import Registry
 
-RULES = by_block(builtin_rules())
+RULES = by_block(rule for rule in builtin_rules() if "/measured/" not in rule.place)
 
 
 @pytest.fixture(scope="module")

@@ -62,6 +62,8 @@ def test_a_file_adds_to_the_one_that_it_extends(write):
         ("format = 1\n[ops]\nAdd = true\nSoftMaks = true", 4, "not a known op", "'Softmax'"),
         ('format = 1\n[ops]\nGather = { index = ["i32"] }', 3, "unknown Gather parameter", "'indices'"),
         ("format = 1\n[ops]\ncom.microsoft.Gelu = true", 3, "needs quotes", ""),
+        ('format = 1\n[ops]\n"Add@12" = false', 3, "no version", "13"),
+        ('format = 1\n[ops]\n"Add@13" = true', 3, "but Add is not", ""),
         ("format = 1\n[ops]\nAdd = 1", 3, "expected true, false", ""),
         ("format = 1\n[ops", None, "Expected ']'", ""),
     ],

@@ -304,6 +304,11 @@ class Evaluator:
                     return not isinstance(self.value(call.args[0]), UnknownDim)
                 except Declined:
                     return False
+            case "maybe":
+                try:
+                    return truth(self.value(call.args[0]))
+                except Declined:
+                    return True
             case "used":
                 output = self.value(call.args[0])
                 return isinstance(output, Value) and self.site.is_wanted(output)

@@ -183,4 +183,4 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 # These need the match itself, so the evaluator provides them.
-SPECIAL = ("known", "used", "computed_in", "refuse")
+SPECIAL = ("known", "maybe", "used", "computed_in", "refuse")

@@ -120,7 +120,8 @@ class Compilation:
 
     @cached_property
     def _adapt_rules(self) -> RuleSet:
-        return self.builtin_rule_set("adapt", "decompose", "forms")
+        detours = ["targets/detours", "convert/broadcasts.pat"] if self.toolchain else []
+        return self.builtin_rule_set("adapt", "decompose", "forms", *detours)
 
     def legalizer(self, target: Target, *, decompose: bool = True, first: Sequence[Rule] = ()) -> Legalizer:
         """The user's rules are tried first, then a toolchain's, then `first`, and then the built-in ones."""

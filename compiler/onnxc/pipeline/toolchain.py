@@ -43,6 +43,7 @@ class Toolchain:
     constraints: tuple[Constraint, ...]
     rules: Sequence[Rule]
     """All but the `illegal` ones."""
+    conditions: Sequence[Rule]
     files: Sequence[Path]
     """The user's files that were read."""
 
@@ -62,6 +63,8 @@ def load_toolchain(target: str | os.PathLike[str], registry: Registry) -> Toolch
         for module in load_modules([place], registry):
             rules += rules_of(module)
             files += map(Path, module.files())
-    conditions = Conditions(description.name, RuleSet((r for r in rules if r.kind is Kind.ILLEGAL), registry))
-    others = [rule for rule in rules if rule.kind is not Kind.ILLEGAL]
-    return Toolchain(description, (Limits(description), conditions), others, files)
+    conditions = [rule for rule in rules if rule.kind is Kind.ILLEGAL]
+    constraints = Limits(description), Conditions(description.name, RuleSet(conditions, registry))
+    return Toolchain(
+        description, constraints, [rule for rule in rules if rule.kind is not Kind.ILLEGAL], conditions, files
+    )

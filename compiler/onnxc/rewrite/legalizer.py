@@ -18,6 +18,7 @@ from onnxc.rewrite.blockers import Blocker, NoRoute, Obstacle
 from onnxc.rewrite.casts.widening import Carriers, widen
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
+from onnxc.rewrite.restating import restated
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
@@ -75,6 +76,7 @@ class Legalizer:
         self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
         self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Carriers.EXACT))
         self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Carriers.LOSSY))
+        self._restating = _Mechanism("restate_defaults", partial(restated, target=target))
         self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
         self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
 
@@ -201,6 +203,8 @@ class Legalizer:
         yield from self._rule_routes(node, self._user_rules.for_op(node.op), is_entry)
         if neighbour is not None:
             yield partial(self._step, node, neighbour)
+        elif self.target.constraints:
+            yield partial(self._by_rule, node, self._restating)
         rules = self._rules().for_op(node.op)
         yield from self._rule_routes(node, [rule for rule in rules if rule.toward is not None], is_entry)
         before, after = self._mechanisms(node) if is_entry and self._decompose else ([], [])

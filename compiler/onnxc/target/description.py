@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from onnxc.ir import DType
+from onnxc.ir import DType, OpDef
 
 FIRST_INPUT = ""
 OpTypes: TypeAlias = Mapping[str, frozenset[DType]]
@@ -31,7 +31,7 @@ class Description:
     static_shapes: bool = False
     explicit_broadcasts: bool = False
     ops: Mapping[str, OpTypes | None] = field(default_factory=dict)
-    """By op key. None for an op that is ruled out."""
+    """By op key, or by "Op@13" for one version. None for an op that is ruled out."""
     other_ops: bool = True
     """Whether an op that `ops` does not name is legal."""
     rules: tuple[Path | str, ...] = ()
@@ -45,6 +45,10 @@ class Description:
         if key in self.ops:
             return self.ops[key] is not None
         return self.other_ops or key == "Constant"
+
+    def types_of(self, op: OpDef) -> OpTypes | None:
+        """None if this version is ruled out."""
+        return self.ops.get(str(op), self.ops.get(op.key, {}))
 
     def opset_for(self, domain: str, current: int) -> int:
         """The nearest to a model's own that the toolchain takes."""

@@ -32,8 +32,8 @@ class Limits(Constraint):
         )
 
     def _op_types(self, node: Node) -> Reason | None:
-        if not (allowed := self.description.ops.get(node.op.key)):
-            return None
+        if (allowed := self.description.types_of(node.op)) is None:
+            return Reason(Cause.OP, f"{self.description.name} does not run {node.op}")
         for parameter, value in _by_parameter(node):
             if value.dtype and parameter in allowed and value.dtype not in allowed[parameter]:
                 what = f"with {value.dtype} as '{parameter}'" if len(allowed) > 1 else f"on {value.dtype}"

@@ -45,7 +45,10 @@ class TargetFile:
             self.bases = [bases] if isinstance(bases, str) else strings(bases)
 
     def applied_to(self, base: Description) -> Description:
-        """Rules, assumptions, domains and ops add to the base's. Any other key replaces its value."""
+        """Rules, assumptions, domains and ops add to the base's. Any other key replaces its value.
+
+        An entry for an op replaces those for its versions too.
+        """
         said: dict[str, Any] = {}
         opsets, ops = dict(base.opsets), dict(base.ops)
         for key, value in self._document.items():
@@ -60,12 +63,18 @@ class TargetFile:
                     case "domains":
                         opsets |= self._domains(typed(value, dict))
                     case "ops":
-                        ops |= self._ops(typed(value, dict))
+                        listed = self._ops(typed(value, dict))
+                        ops = {key: types for key, types in ops.items() if key.partition("@")[0] not in listed} | listed
                     case _:
                         said[key] = _SETTINGS[key](value)
         if not self.bases and any(ops[key] is not None for key in ops if key not in base.ops):
             said.setdefault("other_ops", False)  # who lists the ops that a toolchain has means that it has no others
-        return replace(base, opsets=opsets, ops=ops, **said)
+        found = replace(base, opsets=opsets, ops=ops, **said)
+        for key in ops:
+            if "@" in key and ops[key] is not None and not found.has_op(name := key.partition("@")[0]):
+                with self.reported_at(key):
+                    raise EntryError(f"{key} is allowed, but {name} is not", f"add an entry for {name}")
+        return found
 
     @contextmanager
     def reported_at(self, key: str = "") -> Iterator[None]:
@@ -110,10 +119,13 @@ class TargetFile:
 
 def _look_up(key: str, parameters: list[str], registry: Registry) -> None:
     """Only domains whose ops onnxc knows in full can show that a name is misspelt."""
+    key, at, version = key.partition("@")
     domain, name = split_key(key)
     versions = registry.versions(domain, name)
     if not versions and registry.newest_opset(domain) is not None:
         raise EntryError(f"{key} is not a known op", did_you_mean(name, registry.names(domain)))
+    if at and version not in map(str, versions):
+        raise EntryError(f"{key} has no version '{version}'", f"its versions are {versions}")
     if not versions and parameters:
         raise EntryError(f"the parameters of {key} are not known", "declare it in a dialect file, or give a list")
     if registry.is_strict(domain):

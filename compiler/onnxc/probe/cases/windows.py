@@ -1,0 +1,103 @@
+"""Convolutions and pools."""
+
+from __future__ import annotations
+
+from onnxc.probe.cases.catalog import Parameters, cases
+from onnxc.probe.draw import Draw
+
+_PADS = ("is_padded(y)", "is_padded_unevenly(y)")
+_AUTO = ('auto_pad in ["SAME_UPPER", "SAME_LOWER"]',)
+
+
+def _window(draw: Draw) -> tuple[list[int], list[int], Parameters]:
+    """The spatial dims, the kernel, and the attributes that all such ops share."""
+    rank = draw.rank(3, 5) - 2
+    sizes, kernel = draw.pick([7, 8, 6], [6, 6, 6])[:rank], draw.pick([3, 3, 3], [2, 3, 2], [2, 2, 2], [1, 1, 1])[:rank]
+    most = [size - 1 for size in kernel]
+    padding = draw.pick(
+        {},
+        {"pads": [min(size, 1) for size in most] * 2},
+        {"pads": [0] * rank + most},
+        {"pads": [*most[:1], *[0] * rank, *most[1:]]},
+        {"pads": most * 2},
+        {"auto_pad": "SAME_UPPER"},
+        {"auto_pad": "SAME_LOWER"},
+        {"auto_pad": "VALID"},
+    )
+    steps = {
+        "strides": draw.pick(None, [2] * rank, [3, 1, 2][:rank], [1] * rank),
+        "dilations": draw.pick(None, [2] * rank, [1, 2, 1][:rank], [1] * rank),
+    }
+    return sizes, kernel, padding | steps
+
+
+_GROUPS = ("group == dim(X, 1)", "dim(y, 1) == dim(X, 1)", "prod(shape(W)[2:]) == 1")
+
+
+@cases("Conv", *_PADS, *_AUTO, *_GROUPS)
+def convolution(draw: Draw) -> Parameters:
+    dtype, (sizes, kernel, window) = draw.dtype(), _window(draw)
+    group, inputs, outputs = draw.pick((1, 3, 4), (1, 1, 1), (2, 2, 3), (4, 1, 1), (3, 1, 2))
+    bias = draw.weight([group * outputs], dtype)
+    return window | {
+        "X": draw.fed([draw.batch(), group * inputs, *sizes], dtype),
+        "W": draw.weight([group * outputs, inputs, *kernel], dtype),
+        "B": draw.pick(bias, None),
+        "group": group if group > 1 else None,
+        "kernel_shape": draw.pick(kernel, None),
+    }
+
+
+@cases("ConvTranspose", *_PADS, *_AUTO, *_GROUPS)
+def transposed_convolution(draw: Draw) -> Parameters:
+    dtype, (sizes, kernel, window) = draw.dtype(), _window(draw)
+    sizes = [size - 3 for size in sizes]
+    group, inputs, outputs = draw.pick((1, 3, 4), (1, 1, 2), (2, 2, 3), (4, 1, 1))
+    strides, dilations = (window[name] or [1] * len(sizes) for name in ("strides", "dilations"))
+    if draw.sometimes():
+        window["strides"] = strides = [max(stride, 2) for stride in strides]
+        window["output_padding"] = [1] * len(sizes)
+    if (change := draw.pick(None, 0, -1, 1)) is not None:
+        spans = zip(sizes, strides, kernel, dilations)
+        window["output_shape"] = [(n - 1) * s + (k - 1) * d + 1 + min(change, s - 1) for n, s, k, d in spans]
+        window["pads"] = None
+    bias = draw.weight([group * outputs], dtype)
+    return window | {
+        "X": draw.fed([draw.batch(), group * inputs, *sizes], dtype),
+        "W": draw.weight([group * inputs, outputs, *kernel], dtype),
+        "B": draw.pick(bias, None),
+        "group": group if group > 1 else None,
+        "kernel_shape": draw.pick(kernel, None),
+    }
+
+
+@cases("AveragePool LpPool MaxPool", *_PADS, *_AUTO, "shape(X)[2:] == kernel_shape")
+def pool(draw: Draw) -> Parameters:
+    dtype, (sizes, kernel, window) = draw.dtype(), _window(draw)
+    if draw.sometimes():  # rounding up matters only with a stride
+        window |= {"ceil_mode": 1, "strides": [max(stride, 2) for stride in window["strides"] or [1] * len(sizes)]}
+    if draw.op.name == "AveragePool":
+        window["count_include_pad"] = draw.pick(None, 1)
+    elif draw.op.name == "LpPool":
+        window["p"] = draw.pick(None, 1, 3)
+    else:
+        window |= draw.pick({}, {"outputs": 2}, {"outputs": 2, "storage_order": 1})
+    x = draw.fed([draw.batch(), draw.pick(3, 1), *sizes], dtype, -9, 3)  # mostly below the padding's 0
+    return window | {"X": x, "kernel_shape": kernel}
+
+
+@cases("GlobalAveragePool GlobalLpPool GlobalMaxPool")
+def global_pool(draw: Draw) -> Parameters:
+    x = draw.fed(draw.shape(3, 5), draw.dtype())
+    return {"X": x, "p": draw.pick(None, 1, 3) if "p" in draw.op.attrs else None}
+
+
+@cases("LRN", "size % 2 == 0", "size > dim(X, 1)")
+def response_normalization(draw: Draw) -> Parameters:
+    return {
+        "X": draw.fed([draw.batch(), draw.pick(6, 2), 3, 4], draw.dtype(), -90, 90),  # or alpha would hide all else
+        "size": draw.pick(3, 5, 1),
+        "alpha": draw.pick(None, 0.002),
+        "beta": draw.pick(None, 0.5),
+        "bias": draw.pick(None, 2.0),
+    }

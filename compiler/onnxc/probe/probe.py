@@ -1,0 +1,57 @@
+"""The whole measurement: first the toolchain's traits, then each op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnxruntime
+
+from onnxc.probe.cases import SUBJECTS
+from onnxc.probe.command import Command
+from onnxc.probe.draw import Traits
+from onnxc.probe.findings import Finding
+from onnxc.probe.judge import Journal, Judge
+from onnxc.probe.survey import Survey
+from onnxc.probe.traits import TraitFinder
+from onnxc.schema import Registry
+
+_ONLY_FATAL = 4
+
+
+@dataclass(frozen=True)
+class Probe:
+    command: str
+    journal: Path
+    opset: int | None = None
+    effort: float = 1
+    tolerance: float = 2e-3
+    seconds: float = 60
+    ops: Collection[str] = ()
+    """Only these are tried, if any are given."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    traits: Traits
+    ir_version: int
+    findings: list[Finding]
+    model_count: int
+
+
+def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = lambda text: None) -> Measurement:
+    onnxruntime.set_default_logger_severity(_ONLY_FATAL)  # as the oracle, it is given models that it warns about
+    journal = Journal(probe.journal, {"command": probe.command, "tolerance": probe.tolerance})
+    with Command(probe.command, probe.seconds) as command:
+        judge = Judge(command, journal, probe.tolerance)
+        progress("finding the opset, types and ranks")
+        finder = TraitFinder(judge, registry)
+        traits = finder.traits(probe.opset)
+        names = sorted(probe.ops or SUBJECTS)
+        ops = [op for name in names if (op := registry.select("", name, traits.opset)) and not op.deprecated]
+        findings = []
+        for index, op in enumerate(ops, 1):
+            progress(f"op {index} of {len(ops)} at opset {traits.opset}, {judge.count} models so far: {op.name}")
+            findings.append(Survey(SUBJECTS[op.name], op, traits, judge, registry).run(probe.effort))
+        return Measurement(traits, finder.newest_ir_version(), findings, judge.count)

@@ -1,0 +1,750 @@
+# Written by `python -m tools.targets opencv@4.10`. Do not edit.
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_padded, is_padded_unevenly, is_past_an_end, omits_a_default, spells_a_default
+
+illegal measured_add {
+  match Add(A=A, B=B, **rest)
+  when is_const(B) and not is_float(A)
+    => refuse("Add gives wrong results where is_const(B) and not is_float(A)")
+  when rank(A) == 1 and is_const(B) and rank(B) != 5
+    => refuse("Add gives wrong results where rank(A) == 1 and is_const(B) and rank(B) != 5")
+  when rank(B) == 1 and rank(A) != 1 and size(B) != 1 and not is_const(B)
+    => refuse("Add fails where rank(B) == 1 and rank(A) != 1 and size(B) != 1 and not is_const(B)")
+  when rank(A) == 1 and rank(B) > 2 and not is_const(A) and size(A) != 1
+    => refuse("Add fails where rank(A) == 1 and rank(B) > 2 and not is_const(A) and size(A) != 1")
+}
+
+illegal measured_average_pool {
+  match y = AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, count_include_pad=count_include_pad, dilations=dilations?, kernel_shape=kernel_shape, pads=pads?, strides=strides?, **rest)
+  when dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
+    => refuse("AveragePool gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
+  when strides != none and maybe(is_padded_unevenly(y)) and maybe(any(array(strides) > 1))
+    => refuse("AveragePool gives wrong results where strides != none and maybe(is_padded_unevenly(y)) and maybe(any(array(strides) > 1))")
+  when auto_pad == "SAME_LOWER" and rank(X) != 4
+    => refuse("AveragePool gives wrong results where auto_pad == \"SAME_LOWER\" and rank(X) != 4")
+  when count_include_pad != 0 and maybe(is_padded(y))
+    => refuse("AveragePool gives wrong results where count_include_pad != 0 and maybe(is_padded(y))")
+  when ceil_mode != 0 and count_include_pad == 0 and rank(X) != 4 and pads == none
+    => refuse("AveragePool gives wrong results where ceil_mode != 0 and count_include_pad == 0 and rank(X) != 4 and pads == none")
+  when dtype(X) == f16 and dim(X, 0) == 1
+    => refuse("AveragePool gives wrong results where dtype(X) == f16 and dim(X, 0) == 1")
+  when dim(X, 1) == 1 and not omits_a_default(y) and count_include_pad == 0
+    => refuse("AveragePool gives wrong results where dim(X, 1) == 1 and not omits_a_default(y) and count_include_pad == 0")
+  when strides != none and maybe(all(array(strides) == elements(strides)[:1])) and count_include_pad != 0 and dilations == none
+    => refuse("AveragePool gives wrong results where strides != none and maybe(all(array(strides) == elements(strides)[:1])) and count_include_pad != 0 and dilations == none")
+  when not omits_a_default(y) and ceil_mode != 0 and dim(X, 1) != 1 and dim(X, 0) != 1
+    => refuse("AveragePool gives wrong results where not omits_a_default(y) and ceil_mode != 0 and dim(X, 1) != 1 and dim(X, 0) != 1")
+  when count_include_pad != 0 and ceil_mode != 0 and rank(X) > 3 and dilations == none
+    => refuse("AveragePool gives wrong results where count_include_pad != 0 and ceil_mode != 0 and rank(X) > 3 and dilations == none")
+  when ceil_mode != 0 and rank(X) == 4 and omits_a_default(y) and count_include_pad == 0
+    => refuse("AveragePool gives wrong results where ceil_mode != 0 and rank(X) == 4 and omits_a_default(y) and count_include_pad == 0")
+}
+
+illegal measured_batch_normalization {
+  match *ys = BatchNormalization(scale=scale, training_mode=training_mode, **rest)
+  when training_mode != 0
+    => refuse("BatchNormalization was not seen to work where training_mode != 0")
+  when len(ys) > 1
+    => refuse("BatchNormalization was not seen to work where len(ys) > 1")
+  when not is_const(scale)
+    => refuse("BatchNormalization fails where not is_const(scale)")
+}
+
+illegal measured_cast {
+  match Cast(input=input, saturate=saturate, to=to, **rest)
+  when saturate != 1
+    => refuse("Cast was not seen to work where saturate != 1")
+  when is_float(input) and is_int(dtype(to))
+    => refuse("Cast gives wrong results where is_float(input) and is_int(dtype(to))")
+}
+
+illegal measured_clip {
+  match Clip(min=min?, max=max?, **rest)
+  when max != none and not is_float(max)
+    => refuse("Clip gives wrong results where max != none and not is_float(max)")
+  when max != none and not is_const(max)
+    => refuse("Clip fails where max != none and not is_const(max)")
+  when min != none and maybe(any(array(min) > 1))
+    => refuse("Clip fails where min != none and maybe(any(array(min) > 1))")
+}
+
+illegal measured_concat {
+  match Concat(*inputs, axis=axis, **rest)
+  when is_const(inputs[0]) and dtype(inputs[0]) != f16 and dtype(inputs[0]) != i64
+    => refuse("Concat gives wrong results where is_const(inputs[0]) and dtype(inputs[0]) != f16 and dtype(inputs[0]) != i64")
+  when axis == -1 and rank(inputs[0]) < 4 and dtype(inputs[0]) != f64
+    => refuse("Concat fails where axis == -1 and rank(inputs[0]) < 4 and dtype(inputs[0]) != f64")
+  when not is_float(inputs[0]) and is_const(inputs[-1])
+    => refuse("Concat gives wrong results where not is_float(inputs[0]) and is_const(inputs[-1])")
+}
+
+illegal measured_conv {
+  match y = Conv(X=X, W=W, B=B?, auto_pad=auto_pad, group=group, kernel_shape=kernel_shape?, **rest)
+  when maybe(is_padded_unevenly(y)) and rank(X) < 4
+    => refuse("Conv gives wrong results where maybe(is_padded_unevenly(y)) and rank(X) < 4")
+  when kernel_shape == none
+    => refuse("Conv fails where kernel_shape == none")
+  when auto_pad == "SAME_LOWER" and maybe(is_padded_unevenly(y))
+    => refuse("Conv gives wrong results where auto_pad == \"SAME_LOWER\" and maybe(is_padded_unevenly(y))")
+  when B != none and not is_const(B) and is_const(W)
+    => refuse("Conv gives wrong results where B != none and not is_const(B) and is_const(W)")
+  when B != none and not is_const(W) and is_const(B)
+    => refuse("Conv fails where B != none and not is_const(W) and is_const(B)")
+  when group > 3 and maybe(is_padded_unevenly(y)) and rank(X) < 5 and is_const(W)
+    => refuse("Conv gives wrong results where group > 3 and maybe(is_padded_unevenly(y)) and rank(X) < 5 and is_const(W)")
+}
+
+illegal measured_conv_transpose {
+  match y = ConvTranspose(X=X, W=W, B=B?, dilations=dilations?, kernel_shape=kernel_shape?, output_shape=output_shape?, pads=pads?, **rest)
+  when output_shape != none
+    => refuse("ConvTranspose fails where output_shape != none")
+  when B != none and not is_const(B)
+    => refuse("ConvTranspose fails where B != none and not is_const(B)")
+  when kernel_shape == none
+    => refuse("ConvTranspose fails where kernel_shape == none")
+  when rank(X) != 4
+    => refuse("ConvTranspose fails where rank(X) != 4")
+  when dilations != none and maybe(any(array(dilations) > 1)) and pads == none
+    => refuse("ConvTranspose gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and pads == none")
+  when maybe(is_padded_unevenly(y))
+    => refuse("ConvTranspose gives wrong results where maybe(is_padded_unevenly(y))")
+  when not is_const(W)
+    => refuse("ConvTranspose fails where not is_const(W)")
+}
+
+illegal measured_dequantize_linear {
+  match DequantizeLinear(x_scale=x_scale, x_zero_point=x_zero_point?, block_size=block_size, **rest)
+  when block_size != 0
+    => refuse("DequantizeLinear was not seen to work where block_size != 0")
+  when not is_const(x_scale)
+    => refuse("DequantizeLinear fails where not is_const(x_scale)")
+  when x_zero_point != none and not is_const(x_zero_point)
+    => refuse("DequantizeLinear fails where x_zero_point != none and not is_const(x_zero_point)")
+}
+
+illegal measured_div {
+  match y = Div(A=A, B=B, **rest)
+  when not is_float(A) and rank(y) != 0
+    => refuse("Div gives wrong results where not is_float(A) and rank(y) != 0")
+  when rank(A) == 1 and not is_const(A) and size(A) != 1 and rank(B) != 1
+    => refuse("Div fails where rank(A) == 1 and not is_const(A) and size(A) != 1 and rank(B) != 1")
+  when rank(B) == 1 and size(B) != 1 and is_const(A)
+    => refuse("Div gives wrong results where rank(B) == 1 and size(B) != 1 and is_const(A)")
+  when rank(A) == 1 and is_const(B) and size(A) != 1
+    => refuse("Div gives wrong results where rank(A) == 1 and is_const(B) and size(A) != 1")
+  when rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)
+    => refuse("Div fails where rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)")
+}
+
+illegal measured_dropout {
+  match *ys = Dropout(training_mode=training_mode?, seed=seed?, **rest)
+  when training_mode != none
+    => refuse("Dropout was not seen to work where training_mode != none")
+  when seed != none
+    => refuse("Dropout was not seen to work where seed != none")
+  when len(ys) > 1
+    => refuse("Dropout was not seen to work where len(ys) > 1")
+}
+
+illegal measured_einsum {
+  match Einsum(*_, equation=equation, **rest)
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "ij,jk->ik"]
+    => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"ij,jk->ik\"]")
+}
+
+illegal measured_equal {
+  match Equal(A=A, B=B, **rest)
+  when rank(A) == 1 and size(A) != 1 and rank(B) != 1
+    => refuse("Equal fails where rank(A) == 1 and size(A) != 1 and rank(B) != 1")
+  when dtype(A) == bool and is_const(A)
+    => refuse("Equal fails where dtype(A) == bool and is_const(A)")
+  when is_const(B) and not is_float(A)
+    => refuse("Equal fails where is_const(B) and not is_float(A)")
+  when rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)
+    => refuse("Equal fails where rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)")
+}
+
+illegal measured_expand {
+  match y = Expand(input=input, shape=shape, **rest)
+  when not is_const(shape)
+    => refuse("Expand fails where not is_const(shape)")
+  when rank(input) == 1 and rank(y) != 1
+    => refuse("Expand gives wrong results where rank(input) == 1 and rank(y) != 1")
+  when rank(input) == 3 and dim(input, 1) == 1 and dim(input, -1) == 1
+    => refuse("Expand fails where rank(input) == 3 and dim(input, 1) == 1 and dim(input, -1) == 1")
+  when dim(input, -1) != 1 and rank(input) < 3
+    => refuse("Expand gives wrong results where dim(input, -1) != 1 and rank(input) < 3")
+  when rank(input) == 0 and dtype(input) != f32 and dtype(input) != f16 and rank(y) != 1
+    => refuse("Expand fails where rank(input) == 0 and dtype(input) != f32 and dtype(input) != f16 and rank(y) != 1")
+  when rank(input) > 5 and shape(y) != shape(input) and dim(input, 0) != 1
+    => refuse("Expand fails where rank(input) > 5 and shape(y) != shape(input) and dim(input, 0) != 1")
+  when dtype(input) == u8 and dim(input, 1) != 1
+    => refuse("Expand fails where dtype(input) == u8 and dim(input, 1) != 1")
+  when dim(input, 1) == 1 and dim(input, 0) != 1 and size(shape) > 2 and dim(input, -1) == 1
+    => refuse("Expand fails where dim(input, 1) == 1 and dim(input, 0) != 1 and size(shape) > 2 and dim(input, -1) == 1")
+  when dim(input, 0) == 1 and dim(input, 1) != 1 and shape(y) != shape(input) and dim(input, -1) == 1
+    => refuse("Expand fails where dim(input, 0) == 1 and dim(input, 1) != 1 and shape(y) != shape(input) and dim(input, -1) == 1")
+  when rank(input) < 2 and rank(y) > 2 and rank(y) != 4 and dtype(input) != f16
+    => refuse("Expand fails where rank(input) < 2 and rank(y) > 2 and rank(y) != 4 and dtype(input) != f16")
+  when rank(input) < 2 and rank(y) == 4 and maybe(any(array(shape) > 1)) and dtype(input) == f32
+    => refuse("Expand gives wrong results where rank(input) < 2 and rank(y) == 4 and maybe(any(array(shape) > 1)) and dtype(input) == f32")
+  when dim(input, 1) == 1 and rank(input) == 4 and dim(input, 0) == 1 and size(input) != 1
+    => refuse("Expand fails where dim(input, 1) == 1 and rank(input) == 4 and dim(input, 0) == 1 and size(input) != 1")
+  when dim(input, 1) != 1 and shape(y) != shape(input) and dtype(input) == f32 and rank(input) == 4
+    => refuse("Expand fails where dim(input, 1) != 1 and shape(y) != shape(input) and dtype(input) == f32 and rank(input) == 4")
+}
+
+illegal measured_flatten {
+  match Flatten(input=input, axis=axis, **rest)
+  when axis == rank(input)
+    => refuse("Flatten fails where axis == rank(input)")
+}
+
+illegal measured_gather {
+  match Gather(indices=indices, **rest)
+  when not is_const(indices)
+    => refuse("Gather gives wrong results where not is_const(indices)")
+}
+
+illegal measured_gather_elements {
+  match GatherElements(data=data, indices=indices, axis=axis, **rest)
+  when rank(data) != 3 and size(indices) < 48 and axis != 1 and is_const(indices)
+    => refuse("GatherElements fails where rank(data) != 3 and size(indices) < 48 and axis != 1 and is_const(indices)")
+  when size(indices) * dim(data, axis) != size(data) * dim(indices, axis)
+    => refuse("GatherElements fails where size(indices) * dim(data, axis) != size(data) * dim(indices, axis)")
+}
+
+illegal measured_gemm {
+  match Gemm(A=A, C=C?, **rest)
+  when C != none and not is_const(C) and dim(A, 0) != 1
+    => refuse("Gemm gives wrong results where C != none and not is_const(C) and dim(A, 0) != 1")
+}
+
+illegal measured_global_average_pool {
+  match GlobalAveragePool(X=X, **rest)
+  when rank(X) > 4
+    => refuse("GlobalAveragePool fails where rank(X) > 4")
+}
+
+illegal measured_global_max_pool {
+  match GlobalMaxPool(X=X, **rest)
+  when rank(X) > 4
+    => refuse("GlobalMaxPool fails where rank(X) > 4")
+}
+
+illegal measured_greater {
+  match y = Greater(A=A, B=B, **rest)
+  when dtype(A) == u8 and rank(y) != 0 and is_const(B)
+    => refuse("Greater gives wrong results where dtype(A) == u8 and rank(y) != 0 and is_const(B)")
+  when rank(A) == 1 and size(A) != 1 and not is_const(A) and rank(B) != 1
+    => refuse("Greater fails where rank(A) == 1 and size(A) != 1 and not is_const(A) and rank(B) != 1")
+  when rank(B) == 1 and size(B) != 1 and is_const(A)
+    => refuse("Greater gives wrong results where rank(B) == 1 and size(B) != 1 and is_const(A)")
+  when rank(A) == 1 and is_const(B) and size(A) != 1
+    => refuse("Greater gives wrong results where rank(A) == 1 and is_const(B) and size(A) != 1")
+  when dtype(A) == u8 and is_const(A) and rank(B) > 1
+    => refuse("Greater gives wrong results where dtype(A) == u8 and is_const(A) and rank(B) > 1")
+  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
+    => refuse("Greater fails where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
+}
+
+illegal measured_greater_or_equal {
+  match GreaterOrEqual(A=A, B=B, **rest)
+  when rank(A) == 1 and size(A) != 1 and rank(B) > 1
+    => refuse("GreaterOrEqual fails where rank(A) == 1 and size(A) != 1 and rank(B) > 1")
+  when rank(B) == 1 and size(B) != 1 and not is_const(B) and rank(A) != 1
+    => refuse("GreaterOrEqual gives wrong results where rank(B) == 1 and size(B) != 1 and not is_const(B) and rank(A) != 1")
+}
+
+illegal measured_group_normalization {
+  match GroupNormalization(stash_type=stash_type, **rest)
+  when stash_type != 1
+    => refuse("GroupNormalization was not seen to work where stash_type != 1")
+}
+
+illegal measured_lstm {
+  match LSTM(W=W, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  when sequence_lens != none
+    => refuse("LSTM fails where sequence_lens != none")
+  when P != none
+    => refuse("LSTM gives wrong results where P != none")
+  when activation_alpha != none
+    => refuse("LSTM was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("LSTM was not seen to work where activation_beta != none")
+  when activations not in [["Sigmoid", "Tanh", "Tanh"], none]
+    => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
+  when clip != none
+    => refuse("LSTM gives wrong results where clip != none")
+  when input_forget != 0
+    => refuse("LSTM gives wrong results where input_forget != 0")
+  when layout != 0
+    => refuse("LSTM was not seen to work where layout != 0")
+  when B != none and not is_const(B)
+    => refuse("LSTM fails where B != none and not is_const(B)")
+  when direction == "reverse"
+    => refuse("LSTM gives wrong results where direction == \"reverse\"")
+  when not is_const(W)
+    => refuse("LSTM fails where not is_const(W)")
+}
+
+illegal measured_layer_normalization {
+  match *ys = LayerNormalization(X=X, Scale=Scale, B=B?, axis=axis, stash_type=stash_type, **rest)
+  when stash_type != 1
+    => refuse("LayerNormalization was not seen to work where stash_type != 1")
+  when len(ys) > 1
+    => refuse("LayerNormalization was not seen to work where len(ys) > 1")
+  when B != none and not is_const(B) and is_const(Scale)
+    => refuse("LayerNormalization gives wrong results where B != none and not is_const(B) and is_const(Scale)")
+  when shape(X)[axis:] != shape(Scale)
+    => refuse("LayerNormalization fails where shape(X)[axis:] != shape(Scale)")
+  when B != none and not is_const(Scale) and is_const(B) and size(Scale) != 1
+    => refuse("LayerNormalization gives wrong results where B != none and not is_const(Scale) and is_const(B) and size(Scale) != 1")
+}
+
+illegal measured_less {
+  match Less(A=A, B=B, **rest)
+  when dtype(A) == u8
+    => refuse("Less gives wrong results where dtype(A) == u8")
+  when rank(B) == 1 and rank(A) > 1 and not is_const(B) and size(B) != 1
+    => refuse("Less gives wrong results where rank(B) == 1 and rank(A) > 1 and not is_const(B) and size(B) != 1")
+  when rank(A) == 1 and size(A) != 1 and rank(B) > 2 and not is_const(A)
+    => refuse("Less fails where rank(A) == 1 and size(A) != 1 and rank(B) > 2 and not is_const(A)")
+}
+
+illegal measured_less_or_equal {
+  match y = LessOrEqual(A=A, B=B, **rest)
+  when dtype(A) == u8 and size(y) != 1
+    => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and size(y) != 1")
+  when rank(A) < 3 and dim(A, -1) != 1 and rank(B) != 2 and size(B) != 1
+    => refuse("LessOrEqual gives wrong results where rank(A) < 3 and dim(A, -1) != 1 and rank(B) != 2 and size(B) != 1")
+  when dtype(A) == u8 and is_const(B) and rank(A) != 1
+    => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and is_const(B) and rank(A) != 1")
+  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
+    => refuse("LessOrEqual gives wrong results where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
+  when dtype(A) == i64 and is_const(B) and size(A) != 1
+    => refuse("LessOrEqual fails where dtype(A) == i64 and is_const(B) and size(A) != 1")
+  when dtype(A) == u8 and is_const(A) and rank(A) < 3
+    => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and is_const(A) and rank(A) < 3")
+}
+
+illegal measured_mat_mul {
+  match y = MatMul(A=A, **rest)
+  when rank(y) < 3 and rank(A) != 2
+    => refuse("MatMul fails where rank(y) < 3 and rank(A) != 2")
+}
+
+illegal measured_max {
+  match y = Max(*data_0, **rest)
+  when shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and rank(data_0[0]) != 3 and rank(data_0[0]) != 2
+    => refuse("Max gives wrong results where shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and rank(data_0[0]) != 3 and rank(data_0[0]) != 2")
+  when is_const(data_0[-1]) and rank(data_0[0]) == 1 and size(data_0[0]) != 1
+    => refuse("Max gives wrong results where is_const(data_0[-1]) and rank(data_0[0]) == 1 and size(data_0[0]) != 1")
+  when rank(data_0[0]) != rank(data_0[-1]) and size(data_0[0]) != 1 and dim(data_0[0], -1) == 1 and shape(data_0[0]) != shape(y)
+    => refuse("Max gives wrong results where rank(data_0[0]) != rank(data_0[-1]) and size(data_0[0]) != 1 and dim(data_0[0], -1) == 1 and shape(data_0[0]) != shape(y)")
+  when dtype(data_0[0]) == u8 and is_const(data_0[-1])
+    => refuse("Max gives wrong results where dtype(data_0[0]) == u8 and is_const(data_0[-1])")
+  when is_const(data_0[0]) and rank(y) == 1 and size(data_0[0]) != 1
+    => refuse("Max gives wrong results where is_const(data_0[0]) and rank(y) == 1 and size(data_0[0]) != 1")
+  when len(data_0) > 2 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) != rank(data_0[-1])
+    => refuse("Max gives wrong results where len(data_0) > 2 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) != rank(data_0[-1])")
+  when rank(data_0[0]) == 2 and shape(data_0[-1]) != shape(y) and not is_const(data_0[0])
+    => refuse("Max gives wrong results where rank(data_0[0]) == 2 and shape(data_0[-1]) != shape(y) and not is_const(data_0[0])")
+  when rank(y) > 5 and shape(data_0[-1]) != shape(y)
+    => refuse("Max gives wrong results where rank(y) > 5 and shape(data_0[-1]) != shape(y)")
+  when shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1 and rank(data_0[0]) == 4
+    => refuse("Max gives wrong results where shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1 and rank(data_0[0]) == 4")
+  when rank(data_0[0]) != rank(data_0[-1]) and rank(data_0[0]) > 3 and not is_const(data_0[-1]) and len(data_0) < 3
+    => refuse("Max gives wrong results where rank(data_0[0]) != rank(data_0[-1]) and rank(data_0[0]) > 3 and not is_const(data_0[-1]) and len(data_0) < 3")
+}
+
+illegal measured_max_pool {
+  match *ys = MaxPool(dilations=dilations?, storage_order=storage_order, **rest)
+  when storage_order != 0
+    => refuse("MaxPool was not seen to work where storage_order != 0")
+  when len(ys) > 1
+    => refuse("MaxPool was not seen to work where len(ys) > 1")
+  when len(ys) != 1
+    => refuse("MaxPool gives wrong results where len(ys) != 1")
+  when dilations != none and maybe(any(array(dilations) > 1))
+    => refuse("MaxPool gives wrong results where dilations != none and maybe(any(array(dilations) > 1))")
+}
+
+illegal measured_min {
+  match y = Min(*data_0, **rest)
+  when shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and rank(y) < 5 and rank(data_0[0]) != 3
+    => refuse("Min gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and rank(y) < 5 and rank(data_0[0]) != 3")
+  when dtype(data_0[0]) == u8 and rank(data_0[0]) != 3 and rank(data_0[0]) < 5
+    => refuse("Min gives wrong results where dtype(data_0[0]) == u8 and rank(data_0[0]) != 3 and rank(data_0[0]) < 5")
+  when dtype(data_0[0]) == f64 and dim(data_0[0], -1) == 1 and rank(data_0[0]) != 4
+    => refuse("Min gives wrong results where dtype(data_0[0]) == f64 and dim(data_0[0], -1) == 1 and rank(data_0[0]) != 4")
+  when is_const(data_0[-1]) and rank(data_0[0]) == 1
+    => refuse("Min gives wrong results where is_const(data_0[-1]) and rank(data_0[0]) == 1")
+  when rank(y) == 2 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1
+    => refuse("Min gives wrong results where rank(y) == 2 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1")
+  when shape(data_0[-1]) != shape(y) and shape(data_0[0]) != shape(y)
+    => refuse("Min gives wrong results where shape(data_0[-1]) != shape(y) and shape(data_0[0]) != shape(y)")
+  when dtype(data_0[0]) == u8 and is_const(data_0[0])
+    => refuse("Min gives wrong results where dtype(data_0[0]) == u8 and is_const(data_0[0])")
+  when rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and dtype(data_0[0]) == f32
+    => refuse("Min gives wrong results where rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and dtype(data_0[0]) == f32")
+  when rank(data_0[0]) > 5 and rank(data_0[0]) != rank(data_0[-1]) and is_float(data_0[0]) and dim(data_0[0], -1) != 1
+    => refuse("Min fails where rank(data_0[0]) > 5 and rank(data_0[0]) != rank(data_0[-1]) and is_float(data_0[0]) and dim(data_0[0], -1) != 1")
+  when shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[0])
+    => refuse("Min gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[0])")
+  when shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and rank(data_0[0]) == 4 and dim(data_0[0], 0) != 1
+    => refuse("Min gives wrong results where shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and rank(data_0[0]) == 4 and dim(data_0[0], 0) != 1")
+  when rank(data_0[0]) == 3 and dim(data_0[0], 1) == 1 and is_float(data_0[0]) and size(data_0[0]) != 1
+    => refuse("Min gives wrong results where rank(data_0[0]) == 3 and dim(data_0[0], 1) == 1 and is_float(data_0[0]) and size(data_0[0]) != 1")
+  when dim(data_0[0], -1) == 1 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == 4 and not is_const(data_0[0])
+    => refuse("Min gives wrong results where dim(data_0[0], -1) == 1 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == 4 and not is_const(data_0[0])")
+  when rank(data_0[0]) != rank(data_0[-1]) and rank(y) == 4 and dim(data_0[0], -1) != 1 and not is_const(data_0[0])
+    => refuse("Min gives wrong results where rank(data_0[0]) != rank(data_0[-1]) and rank(y) == 4 and dim(data_0[0], -1) != 1 and not is_const(data_0[0])")
+}
+
+illegal measured_mod {
+  match Mod(A=A, B=B, **rest)
+  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
+    => refuse("Mod gives wrong results where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
+  when dtype(A) == u8 and is_const(A)
+    => refuse("Mod gives wrong results where dtype(A) == u8 and is_const(A)")
+  when is_const(B) and not is_float(A)
+    => refuse("Mod gives wrong results where is_const(B) and not is_float(A)")
+  when rank(B) == 1 and is_const(A) and shape(A) == shape(B)
+    => refuse("Mod gives wrong results where rank(B) == 1 and is_const(A) and shape(A) == shape(B)")
+  when rank(A) < 3 and dim(A, 0) != 1 and not is_const(A) and rank(A) != rank(B)
+    => refuse("Mod gives wrong results where rank(A) < 3 and dim(A, 0) != 1 and not is_const(A) and rank(A) != rank(B)")
+  when is_const(B) and rank(A) == 1 and rank(B) == 1
+    => refuse("Mod gives wrong results where is_const(B) and rank(A) == 1 and rank(B) == 1")
+}
+
+illegal measured_mul {
+  match y = Mul(A=A, B=B, **rest)
+  when dtype(A) == u8 and is_const(A)
+    => refuse("Mul gives wrong results where dtype(A) == u8 and is_const(A)")
+  when dtype(A) == u8 and is_const(B)
+    => refuse("Mul gives wrong results where dtype(A) == u8 and is_const(B)")
+  when rank(A) == 1 and size(A) != 1 and rank(B) != 1 and not is_const(A)
+    => refuse("Mul fails where rank(A) == 1 and size(A) != 1 and rank(B) != 1 and not is_const(A)")
+  when rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)
+    => refuse("Mul fails where rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)")
+  when rank(y) == 1 and size(A) != 1 and is_const(B)
+    => refuse("Mul gives wrong results where rank(y) == 1 and size(A) != 1 and is_const(B)")
+}
+
+illegal measured_prelu {
+  match PRelu(X=X, slope=slope, **rest)
+  when size(slope) != dim(X, 1) and rank(slope) != 3 and size(slope) != 1
+    => refuse("PRelu gives wrong results where size(slope) != dim(X, 1) and rank(slope) != 3 and size(slope) != 1")
+  when not is_const(slope)
+    => refuse("PRelu fails where not is_const(slope)")
+}
+
+illegal measured_pad {
+  match y = Pad(data=data, pads=pads, constant_value=constant_value?, axes=axes?, mode=mode, **rest)
+  when axes != none
+    => refuse("Pad was not seen to work where axes != none")
+  when mode not in ["constant", "edge", "reflect"]
+    => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
+  when mode != "constant" and constant_value != none and dim(data, 0) != 1
+    => refuse("Pad fails where mode != \"constant\" and constant_value != none and dim(data, 0) != 1")
+  when maybe(any(array(pads) < 0))
+    => refuse("Pad fails where maybe(any(array(pads) < 0))")
+  when constant_value != none and not is_const(constant_value)
+    => refuse("Pad fails where constant_value != none and not is_const(constant_value)")
+  when constant_value != none and not is_float(constant_value) and not spells_a_default(y)
+    => refuse("Pad gives wrong results where constant_value != none and not is_float(constant_value) and not spells_a_default(y)")
+  when mode != "constant" and maybe(not any(array(pads) > 1)) and constant_value == none and dim(data, 0) != 1
+    => refuse("Pad fails where mode != \"constant\" and maybe(not any(array(pads) > 1)) and constant_value == none and dim(data, 0) != 1")
+  when mode == "reflect" and is_float(data) and dim(data, 0) != 1
+    => refuse("Pad fails where mode == \"reflect\" and is_float(data) and dim(data, 0) != 1")
+  when mode == "edge" and maybe(any(array(pads) > 1)) and is_float(data) and constant_value == none
+    => refuse("Pad fails where mode == \"edge\" and maybe(any(array(pads) > 1)) and is_float(data) and constant_value == none")
+}
+
+illegal measured_pow {
+  match Pow(X=X, Y=Y, **rest)
+  when rank(X) == 1 and is_const(Y) and size(X) != 1
+    => refuse("Pow gives wrong results where rank(X) == 1 and is_const(Y) and size(X) != 1")
+}
+
+illegal measured_quantize_linear {
+  match y = QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  when axis != 1
+    => refuse("QuantizeLinear was not seen to work where axis != 1")
+  when block_size != 0
+    => refuse("QuantizeLinear was not seen to work where block_size != 0")
+  when output_dtype != 0
+    => refuse("QuantizeLinear was not seen to work where output_dtype != 0")
+  when saturate != 1
+    => refuse("QuantizeLinear was not seen to work where saturate != 1")
+  when not is_const(y_scale)
+    => refuse("QuantizeLinear fails where not is_const(y_scale)")
+  when y_zero_point != none and not is_const(y_zero_point)
+    => refuse("QuantizeLinear fails where y_zero_point != none and not is_const(y_zero_point)")
+  when rank(y_scale) != 0
+    => refuse("QuantizeLinear gives wrong results where rank(y_scale) != 0")
+  when y_zero_point == none and rank(x) != 3
+    => refuse("QuantizeLinear gives wrong results where y_zero_point == none and rank(x) != 3")
+  when dim(x, 0) == 1 and rank(x) == 4 and dim(x, 1) != 1
+    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1 and rank(x) == 4 and dim(x, 1) != 1")
+  when rank(x) == 3 and dim(x, 1) != 1 and y_zero_point != none
+    => refuse("QuantizeLinear gives wrong results where rank(x) == 3 and dim(x, 1) != 1 and y_zero_point != none")
+  when dim(x, 1) == 1 and rank(x) < 3
+    => refuse("QuantizeLinear gives wrong results where dim(x, 1) == 1 and rank(x) < 3")
+  when dim(x, -1) == 1 and rank(x) == 4
+    => refuse("QuantizeLinear gives wrong results where dim(x, -1) == 1 and rank(x) == 4")
+  when rank(x) == 1 and omits_a_default(y) and size(x) != 1
+    => refuse("QuantizeLinear gives wrong results where rank(x) == 1 and omits_a_default(y) and size(x) != 1")
+  when dim(x, 0) == 1 and dim(x, 1) == 1
+    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1 and dim(x, 1) == 1")
+  when dim(x, 0) == 1 and spells_a_default(y) and y_zero_point != none
+    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1 and spells_a_default(y) and y_zero_point != none")
+  when dim(x, 1) == 1 and not omits_a_default(y) and rank(x) > 2
+    => refuse("QuantizeLinear gives wrong results where dim(x, 1) == 1 and not omits_a_default(y) and rank(x) > 2")
+}
+
+illegal measured_reduce_l1 {
+  match y = ReduceL1(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceL1 gives wrong results where noop_with_empty_axes != 0")
+  when axes != none and not is_const(axes)
+    => refuse("ReduceL1 gives wrong results where axes != none and not is_const(axes)")
+  when size(y) == size(data) and rank(data) != 1
+    => refuse("ReduceL1 gives wrong results where size(y) == size(data) and rank(data) != 1")
+  when axes != none and size(axes) == rank(data) and rank(data) != 1
+    => refuse("ReduceL1 fails where axes != none and size(axes) == rank(data) and rank(data) != 1")
+}
+
+illegal measured_reduce_l2 {
+  match y = ReduceL2(data=data, axes=axes?, **rest)
+  when size(y) == size(data) and size(y) != 1
+    => refuse("ReduceL2 gives wrong results where size(y) == size(data) and size(y) != 1")
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
+    => refuse("ReduceL2 gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+}
+
+illegal measured_reduce_log_sum {
+  match y = ReduceLogSum(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceLogSum was not seen to work where noop_with_empty_axes != 0")
+  when size(y) == size(data)
+    => refuse("ReduceLogSum gives wrong results where size(y) == size(data)")
+  when axes != none and not is_const(axes)
+    => refuse("ReduceLogSum gives wrong results where axes != none and not is_const(axes)")
+  when axes != none and size(axes) == rank(data) and rank(data) != 1
+    => refuse("ReduceLogSum fails where axes != none and size(axes) == rank(data) and rank(data) != 1")
+}
+
+illegal measured_reduce_log_sum_exp {
+  match y = ReduceLogSumExp(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
+    => refuse("ReduceLogSumExp gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+  when axes != none and maybe(any(array(axes) < 0)) and rank(data) == 1 and size(y) != size(data)
+    => refuse("ReduceLogSumExp gives wrong results where axes != none and maybe(any(array(axes) < 0)) and rank(data) == 1 and size(y) != size(data)")
+  when not is_float(data) and noop_with_empty_axes == 0
+    => refuse("ReduceLogSumExp gives wrong results where not is_float(data) and noop_with_empty_axes == 0")
+}
+
+illegal measured_reduce_max {
+  match ReduceMax(axes=axes?, **rest)
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
+    => refuse("ReduceMax gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and maybe(not any(array(axes) > 1))
+    => refuse("ReduceMax gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and maybe(not any(array(axes) > 1))")
+}
+
+illegal measured_reduce_mean {
+  match ReduceMean(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when axes != none and size(axes) > 2
+    => refuse("ReduceMean gives wrong results where axes != none and size(axes) > 2")
+  when axes != none and not is_const(axes) and rank(data) > 2
+    => refuse("ReduceMean gives wrong results where axes != none and not is_const(axes) and rank(data) > 2")
+  when not is_float(data) and noop_with_empty_axes == 0
+    => refuse("ReduceMean gives wrong results where not is_float(data) and noop_with_empty_axes == 0")
+}
+
+illegal measured_reduce_min {
+  match ReduceMin(axes=axes?, **rest)
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
+    => refuse("ReduceMin gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+}
+
+illegal measured_reduce_prod {
+  match ReduceProd(data=data, axes=axes?, **rest)
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
+    => refuse("ReduceProd gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+  when axes != none and size(axes) == rank(data) and rank(data) != 1
+    => refuse("ReduceProd fails where axes != none and size(axes) == rank(data) and rank(data) != 1")
+}
+
+illegal measured_reduce_sum {
+  match y = ReduceSum(data=data, axes=axes?, **rest)
+  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
+    => refuse("ReduceSum gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+  when axes != none and size(axes) == rank(data) and rank(y) != 1 and size(y) != size(data)
+    => refuse("ReduceSum gives wrong results where axes != none and size(axes) == rank(data) and rank(y) != 1 and size(y) != size(data)")
+}
+
+illegal measured_reduce_sum_square {
+  match y = ReduceSumSquare(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceSumSquare was not seen to work where noop_with_empty_axes != 0")
+  when axes != none and size(axes) == rank(data) and is_const(axes)
+    => refuse("ReduceSumSquare gives wrong results where axes != none and size(axes) == rank(data) and is_const(axes)")
+  when axes != none and not is_const(axes) and size(axes) != rank(data)
+    => refuse("ReduceSumSquare gives wrong results where axes != none and not is_const(axes) and size(axes) != rank(data)")
+  when size(y) == size(data)
+    => refuse("ReduceSumSquare gives wrong results where size(y) == size(data)")
+}
+
+illegal measured_reshape {
+  match Reshape(shape=shape, **rest)
+  when maybe(not any(array(shape) > 1))
+    => refuse("Reshape fails where maybe(not any(array(shape) > 1))")
+}
+
+illegal measured_resize {
+  match y = Resize(X=X, scales=scales?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  when axes != none
+    => refuse("Resize fails where axes != none")
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
+    => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
+  when cubic_coeff_a != -0.75
+    => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
+  when exclude_outside != 0
+    => refuse("Resize was not seen to work where exclude_outside != 0")
+  when extrapolation_value != 0
+    => refuse("Resize was not seen to work where extrapolation_value != 0")
+  when keep_aspect_ratio_policy != "stretch"
+    => refuse("Resize was not seen to work where keep_aspect_ratio_policy != \"stretch\"")
+  when mode not in ["linear", "nearest"]
+    => refuse("Resize was not seen to work where mode not in [\"linear\", \"nearest\"]")
+  when nearest_mode not in ["floor", "round_prefer_ceil", "round_prefer_floor"]
+    => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
+  when not is_float(X) and mode == "linear"
+    => refuse("Resize gives wrong results where not is_float(X) and mode == \"linear\"")
+  when omits_a_default(y)
+    => refuse("Resize fails where omits_a_default(y)")
+  when nearest_mode == "floor" and mode != "linear"
+    => refuse("Resize gives wrong results where nearest_mode == \"floor\" and mode != \"linear\"")
+  when rank(X) != 4
+    => refuse("Resize fails where rank(X) != 4")
+  when maybe(not grows_by_whole_factors(X, y, scales))
+    => refuse("Resize gives wrong results where maybe(not grows_by_whole_factors(X, y, scales))")
+  when shape(y)[:2] != shape(X)[:2]
+    => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2]")
+}
+
+illegal measured_scatter_elements {
+  match ScatterElements(data=data, indices=indices, axis=axis, reduction=reduction, **rest)
+  when reduction not in ["add", "max", "min", "mul", "none"]
+    => refuse("ScatterElements was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
+  when axis < 1 and shape(indices) != shape(data)
+    => refuse("ScatterElements gives wrong results where axis < 1 and shape(indices) != shape(data)")
+  when dtype(data) == bool and is_const(data)
+    => refuse("ScatterElements fails where dtype(data) == bool and is_const(data)")
+  when axis < 0
+    => refuse("ScatterElements gives wrong results where axis < 0")
+}
+
+illegal measured_scatter_nd {
+  match ScatterND(data=data, indices=indices, updates=updates, reduction=reduction, **rest)
+  when reduction not in ["add", "max", "min", "mul", "none"]
+    => refuse("ScatterND was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
+  when rank(updates) == 1 and rank(data) != 1
+    => refuse("ScatterND fails where rank(updates) == 1 and rank(data) != 1")
+  when dim(indices, -1) == 1 and rank(indices) > 2 and not is_const(updates)
+    => refuse("ScatterND fails where dim(indices, -1) == 1 and rank(indices) > 2 and not is_const(updates)")
+  when is_const(data) and not is_float(data) and reduction != "min"
+    => refuse("ScatterND gives wrong results where is_const(data) and not is_float(data) and reduction != \"min\"")
+  when dtype(data) == u8 and is_const(updates)
+    => refuse("ScatterND gives wrong results where dtype(data) == u8 and is_const(updates)")
+  when rank(updates) == 1 and is_const(data)
+    => refuse("ScatterND fails where rank(updates) == 1 and is_const(data)")
+  when size(indices) == 4 and reduction == "mul" and not is_float(data) and not is_const(indices)
+    => refuse("ScatterND gives wrong results where size(indices) == 4 and reduction == \"mul\" and not is_float(data) and not is_const(indices)")
+}
+
+illegal measured_shrink {
+  match Shrink(input=input, bias=bias, **rest)
+  when bias != 0 and not is_float(input)
+    => refuse("Shrink gives wrong results where bias != 0 and not is_float(input)")
+}
+
+illegal measured_slice {
+  match Slice(data=data, starts=starts, axes=axes?, steps=steps?, **rest)
+  when maybe(any(array(starts) > 1)) and maybe(not is_past_an_end(data, starts, axes))
+    => refuse("Slice fails where maybe(any(array(starts) > 1)) and maybe(not is_past_an_end(data, starts, axes))")
+  when steps != none and maybe(any(array(steps) < 0)) and maybe(not is_past_an_end(data, starts, axes))
+    => refuse("Slice fails where steps != none and maybe(any(array(steps) < 0)) and maybe(not is_past_an_end(data, starts, axes))")
+}
+
+illegal measured_split {
+  match Split(split=split?, **rest)
+  when split != none and not is_const(split)
+    => refuse("Split fails where split != none and not is_const(split)")
+}
+
+illegal measured_squeeze {
+  match y = Squeeze(data=data, axes=axes?, **rest)
+  when axes != none and size(axes) == rank(data)
+    => refuse("Squeeze fails where axes != none and size(axes) == rank(data)")
+  when axes == none and rank(y) > 1
+    => refuse("Squeeze gives wrong results where axes == none and rank(y) > 1")
+  when axes != none and not is_const(axes)
+    => refuse("Squeeze fails where axes != none and not is_const(axes)")
+}
+
+illegal measured_sub {
+  match Sub(A=A, B=B, **rest)
+  when is_const(A) and rank(B) == 1 and dtype(A) != i8
+    => refuse("Sub gives wrong results where is_const(A) and rank(B) == 1 and dtype(A) != i8")
+  when rank(A) < 3 and dim(A, -1) != 1 and rank(A) != rank(B) and not is_const(A)
+    => refuse("Sub fails where rank(A) < 3 and dim(A, -1) != 1 and rank(A) != rank(B) and not is_const(A)")
+  when rank(A) == 1 and is_const(B) and size(A) != 1
+    => refuse("Sub gives wrong results where rank(A) == 1 and is_const(B) and size(A) != 1")
+  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
+    => refuse("Sub fails where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
+}
+
+illegal measured_sum {
+  match y = Sum(*data_0, **rest)
+  when shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and dim(data_0[0], 1) == 1
+    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and dim(data_0[0], 1) == 1")
+  when shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and not is_const(data_0[0]) and rank(data_0[0]) < 4
+    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and not is_const(data_0[0]) and rank(data_0[0]) < 4")
+  when shape(data_0[-1]) != shape(y) and dim(data_0[0], -1) == 1 and rank(data_0[0]) == rank(data_0[-1])
+    => refuse("Sum gives wrong results where shape(data_0[-1]) != shape(y) and dim(data_0[0], -1) == 1 and rank(data_0[0]) == rank(data_0[-1])")
+  when rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and not is_const(data_0[-1])
+    => refuse("Sum gives wrong results where rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and not is_const(data_0[-1])")
+  when rank(data_0[0]) > 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1
+    => refuse("Sum gives wrong results where rank(data_0[0]) > 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1")
+  when is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and dtype(data_0[0]) != f32 and rank(data_0[0]) != 0
+    => refuse("Sum gives wrong results where is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and dtype(data_0[0]) != f32 and rank(data_0[0]) != 0")
+  when rank(data_0[0]) == 3 and dim(data_0[0], -1) == 1 and is_const(data_0[0])
+    => refuse("Sum gives wrong results where rank(data_0[0]) == 3 and dim(data_0[0], -1) == 1 and is_const(data_0[0])")
+  when is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and rank(data_0[0]) == 4 and size(data_0[0]) != 1
+    => refuse("Sum gives wrong results where is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and rank(data_0[0]) == 4 and size(data_0[0]) != 1")
+  when shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[-1])
+    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[-1])")
+  when shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dtype(data_0[0]) != f64 and len(data_0) < 3
+    => refuse("Sum gives wrong results where shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dtype(data_0[0]) != f64 and len(data_0) < 3")
+  when rank(data_0[0]) == 4 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1
+    => refuse("Sum fails where rank(data_0[0]) == 4 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1")
+}
+
+illegal measured_unsqueeze {
+  match y = Unsqueeze(data=data, axes=axes, **rest)
+  when rank(data) < 3 and rank(y) != 3 and rank(data) != 1
+    => refuse("Unsqueeze fails where rank(data) < 3 and rank(y) != 3 and rank(data) != 1")
+  when maybe(not all(array(axes) == elements(axes)[:1]))
+    => refuse("Unsqueeze fails where maybe(not all(array(axes) == elements(axes)[:1]))")
+}
+
+illegal measured_where {
+  match Where(condition=condition, X=X, **rest)
+  when is_const(condition)
+    => refuse("Where fails where is_const(condition)")
+  when rank(condition) == 1 and size(condition) != 1 and rank(X) != 1
+    => refuse("Where fails where rank(condition) == 1 and size(condition) != 1 and rank(X) != 1")
+}

@@ -1,0 +1,119 @@
+# The restrictions that onnx-tensorrt's table of operators lists for TensorRT 10.15. None of this was run.
+
+private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
+  | ReduceProd | ReduceSum | ReduceSumSquare
+
+illegal tensorrt_attention {
+  match *ys = Attention(q, k, v, mask?, past?, _, lengths?, softcap=cap, qk_matmul_output_mode=mode, **rest)
+  when maybe(rank(q) != 4) or (mask != none and maybe(rank(mask) != 4)) => refuse("Attention's inputs need four axes")
+  when past != none or lengths != none or len(ys) > 1 => refuse("Attention has no cache, no lengths and one output")
+  when cap != 0 or mode != 0 => refuse("Attention has no softcap and no qk_matmul_output_mode")
+}
+
+illegal tensorrt_pool_dilations for P in AveragePool | LpPool | MaxPool {
+  match P(x, dilations=dilations, **rest)
+  when max(dilations) > 1 => refuse("a pool cannot have dilations")
+}
+
+illegal tensorrt_pool_rank for P in AveragePool | MaxPool {
+  match *ys = P(x, kernel_shape=kernel, **rest)
+  when len(kernel) not in [2, 3] => refuse("a pool has two or three spatial axes")
+  when len(ys) > 1 => refuse("MaxPool gives no indices")
+}
+
+illegal tensorrt_axes for R in Reduce | Squeeze | Unsqueeze {
+  match R(x, axes=axes, **rest)
+  when not is_const(axes) => refuse("the axes must be constant")
+}
+
+illegal tensorrt_cum_sum {
+  match CumSum(x, axis, **rest)
+  when not is_const(axis) => refuse("the axis must be constant")
+}
+
+illegal tensorrt_deform_conv {
+  match DeformConv(x, pads=pads?, **rest)
+  when maybe(rank(x) > 4) => refuse("DeformConv has at most two spatial axes")
+  when pads and pads[:len(pads) // 2] != pads[len(pads) // 2:] => refuse("DeformConv's pads must be symmetric")
+}
+
+illegal tensorrt_zero_point for Q in QuantizeLinear | DequantizeLinear {
+  match Q(x, scale, zero, **rest)
+  when maybe(any(array(zero))) => refuse("the zero point must be 0")
+}
+
+illegal tensorrt_unsigned {
+  match y = QuantizeLinear(x, **rest)
+  when dtype(y) == u8 => refuse("u8 is only for a model's inputs and outputs")
+}
+
+illegal tensorrt_dropout {
+  match Dropout(x, training_mode=trains, **rest)
+  when maybe(item(trains)) => refuse("Dropout cannot train")
+}
+
+illegal tensorrt_eye_like {
+  match EyeLike(x, **rest)
+  when maybe(not is_static(shape(x))) => refuse("EyeLike needs a static shape")
+}
+
+illegal tensorrt_grid_sample {
+  match GridSample(x, **rest)
+  when maybe(rank(x) != 4) => refuse("GridSample needs four axes")
+}
+
+illegal tensorrt_hardmax {
+  match Hardmax(x, axis=axis)
+  when maybe(not is_static(dim(x, axis))) => refuse("Hardmax needs a static size along its axis")
+}
+
+illegal tensorrt_layer_normalization {
+  match *ys = LayerNormalization(x, **rest)
+  when len(ys) > 1 => refuse("LayerNormalization gives no statistics")
+}
+
+illegal tensorrt_activations for C in RNN | GRU | LSTM {
+  match C(x, direction="bidirectional", activations=names, **rest)
+  when names[:len(names) // 2] != names[len(names) // 2:] => refuse("both directions need the same activations")
+}
+
+illegal tensorrt_lstm {
+  match LSTM(x, input_forget=coupled, layout=layout, **rest)
+  when coupled or layout => refuse("LSTM cannot have input_forget, or its batch first")
+}
+
+illegal tensorrt_one_hot {
+  match OneHot(indices, depth, **rest)
+  when not is_const(depth) => refuse("the depth must be constant")
+}
+
+illegal tensorrt_resize {
+  match Resize(x, _, scales?, mode=mode, coordinate_transformation_mode=coordinates, antialias=antialias,
+    keep_aspect_ratio_policy=policy, axes=axes?, **rest)
+  when mode == "cubic" or antialias => refuse("Resize is nearest or linear, without antialias")
+  when coordinates in ["half_pixel_symmetric", "tf_crop_and_resize"] => refuse("Resize cannot use ", coordinates)
+  when policy != "stretch" => refuse("Resize cannot keep the aspect ratio")
+  when axes and not is_const(scales) => refuse("scales that are computed must be given for all axes")
+}
+
+illegal tensorrt_stft {
+  match STFT(signal, step, window?, **rest)
+  when not is_const(step) or not is_const(window) => refuse("the step and the window must be constant")
+  when maybe(rank(signal) == 3 and dim(signal, 2) != 1) => refuse("the signal must be real")
+}
+
+illegal tensorrt_scatter {
+  match ScatterND(x, reduction=reduction, **rest)
+  when reduction != "none" => refuse("ScatterND has no reduction")
+}
+
+illegal tensorrt_tensor_scatter {
+  match TensorScatter(cache, axis=axis, **rest)
+  when maybe(rank(cache) != 4) or axis != -2 => refuse("TensorScatter needs four axes, and an axis of -2")
+}
+
+illegal tensorrt_top_k {
+  match TopK(x, k, sorted=is_sorted, **rest)
+  when not is_sorted => refuse("TopK must sort")
+  when item(k) >= 3840 => refuse("K must be below 3840")
+}

@@ -1,0 +1,1 @@
+"""Regenerates the built-in target files on the real toolchains."""

@@ -1,0 +1,48 @@
+"""The toolchains that are measured, and how each is installed."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+CACHE = Path.home() / ".cache" / "onnxc-targets"
+_RKNN_NEEDS = (
+    "numpy==1.26.4 onnx==1.18.0 onnxruntime<1.24 torch==2.13.0 protobuf==4.25.4 opencv-python-headless<4.11 "
+    "setuptools<80 scipy psutil ruamel.yaml tqdm fast-histogram"
+)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    packages: str
+    """Those that are measured. They are installed without their own dependencies."""
+    needs: str = "numpy"
+    effort: float = 1
+    tolerance: float = 2e-3
+
+    def install(self, name: str) -> Path:
+        """Gives the Python of the toolchain's own environment."""
+        home = CACHE / name
+        python = home / "bin" / "python"
+        if not (home / "ready").exists():
+            subprocess.run([sys.executable, "-m", "venv", home], check=True)
+            for arguments in (self.needs.split(), ["--no-deps", *self.packages.split()]):
+                subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments], check=True)
+            (home / "ready").touch()
+        return python
+
+
+TOOLCHAINS = {
+    "mnn@3.6": Toolchain("MNN==3.6.1"),
+    "ncnn@20261020": Toolchain("pnnx==20261020 ncnn==1.0.20261020"),
+    "onnxruntime@1.15": Toolchain("onnxruntime==1.15.1", "numpy<2"),
+    "opencv@4.10": Toolchain("opencv-python-headless==4.10.0.84", "numpy<2"),
+    "opencv@5.1": Toolchain("opencv-python-headless==5.1.0.95"),
+    "openvino@2023.3": Toolchain("openvino==2023.3.0", "numpy<2"),
+    "openvino@2026.5": Toolchain("openvino==2026.5.1"),
+    "rknn@2.5": Toolchain("rknn-toolkit2==2.5.0", _RKNN_NEEDS, effort=0.1, tolerance=2e-2),
+    "tract@0.23": Toolchain("tract==0.23.9"),
+}
