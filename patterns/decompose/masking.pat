@@ -19,6 +19,7 @@ define as_attention_mask(mask, clears_nan) {
   let threshold = zeroing_threshold(dtype(mask))
   let floor = lowest(dtype(mask)) * lift_factor(dtype(mask))
   when rows_reach_above(mask, threshold) or assume("unmasked-rows") => mask
+  when clears_nan and has_one_fill(mask, threshold, is_finite=false) => mask
   when has_one_fill(mask, floor / 2) => Max(mask, floor)
   when rank(mask) > 0 and (clears_nan or rows_reach_above(mask, -inf)) =>
     Where(Greater(ReduceMax(mask, axes=[-1]), threshold), mask, Mul(mask, lift_factor(dtype(mask))))

@@ -55,12 +55,12 @@ def rows_reach_above(build: Builder, mask: Value, level: float) -> bool:
 
 
 @builds
-def has_one_fill(build: Builder, mask: Value, level: float) -> bool:
-    """Whether all elements at or below `level` are one finite number."""
+def has_one_fill(build: Builder, mask: Value, level: float, is_finite: bool = True) -> bool:
+    """Whether all elements at or below `level` are one number: a finite one, or else -inf."""
 
     def test(facts: _Facts) -> bool:
         bounds = {bound for span in facts.spans(mask) if span[0] <= level for bound in span}
-        return len(bounds) == 1 and math.isfinite(bounds.pop())
+        return len(bounds) == 1 and math.isfinite(bounds.pop()) == is_finite
 
     return _holds(build, test)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import onnxc
-from tests.passes.simplify.support import ops, weighted
-from tests.support import model, normal, run
+from tests.passes.simplify.support import weighted
+from tests.support import model, normal, ops, run
 from tools.fuzz.cuda import with_cuda_masking
 
 LOWEST = np.finfo(np.float32).min
@@ -21,7 +21,9 @@ def written(mask, guard="w = Identity(p)"):
     text = f"""g (float[1,1,3,4] q, float[1,1,4,3] k, float[1,1,3,4] v, bool[3,3] keep, bool[3,3] causal,
         int64[3,3] flags, float[3,3] given) => (float[1,1,3,4] y) <float zero = {{0}}, float one = {{1}}> {{
         {mask} s = MatMul(q, k) m = Add(s, mask) p = Softmax(m) {guard} y = MatMul(w, v) }}"""
-    return weighted(text, 23, lowest=LOWEST, edge=np.float32(-1e30), low=np.float32(-1e9), bias=(3, 3))
+    return weighted(
+        text, 23, lowest=LOWEST, edge=np.float32(-1e30), low=np.float32(-1e9), endless=np.float32(-np.inf), bias=(3, 3)
+    )
 
 
 def assert_fused_exactly(proto, given=0, flags=KEEP, **options):
@@ -52,6 +54,10 @@ def test_a_masked_row_keeps_its_mean(mask, added):
 def test_any_mask_is_fused_exactly_if_nan_is_cleared():
     rows = list(itertools.product([0, -1e9, -9e29, -1e30, -2e35, LOWEST, -np.inf], repeat=3))
     assert_fused_exactly(written("mask = Identity(given)", GUARD), given=rows[1:])
+
+
+def test_a_fill_of_minus_infinity_stays_if_nan_is_cleared():
+    assert assert_fused_exactly(written("mask = Where(keep, zero, endless)", GUARD)) == "Where Attention"
 
 
 def test_a_mask_that_may_give_nan_needs_an_assumption():

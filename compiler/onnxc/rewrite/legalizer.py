@@ -120,7 +120,7 @@ class Legalizer:
         try:
             for new in plan.nodes:
                 new.inputs = [standing_in.get(value, value) for value in new.inputs]
-                self._legalize_new_regions(new)
+                done.assumptions |= self._legalize_new_regions(new)
                 if self.target.is_legal(new) or (not self._decompose and self.target.shares_fault(new, node)):
                     done.nodes.append(new)
                     continue
@@ -139,12 +139,15 @@ class Legalizer:
         done.results = [standing_in.get(value, value) for value in plan.results]
         return done
 
-    def _legalize_new_regions(self, node: Node) -> None:
-        """A region that a rule has built belongs to no model yet, so it can be edited in place."""
+    def _legalize_new_regions(self, node: Node) -> set[str]:
+        """A region that a rule has built is in no model yet, so it is edited in place. Returns what that assumed."""
+        assumed: set[str] = set()
         for region in node.subgraphs():
             if region.parent is None and self._active:
-                for blocker in self.run(region, Rewriter(self.target.inference.model)):
+                for blocker in self.run(region, rewriter := Rewriter(self.target.inference.model)):
                     raise NoRoute(blocker.obstacles)
+                assumed.update(rewriter.assumptions)
+        return assumed
 
     def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
         plan = self.plan(node)

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 import onnxc
-from tests.passes.simplify.support import ops, simplified
-from tests.support import model, normal
+from tests.passes.simplify.support import simplified
+from tests.support import model, normal, ops
 
 
 def lengths(body):
@@ -34,9 +34,10 @@ def test_dims_that_an_op_ties_are_equal(body):
     assert ops(simplified(lengths(body), seq=4)).count("Shape") == 1
 
 
-def test_recorded_shapes_keep_the_names():
-    result = onnxc.optimize(lengths("t = Abs(b)"), "simplify,infer-shapes")
-    assert [onnx.helper.printable_type(info.type) for info in result.graph.output][2] == "FLOAT, seqx2"
+@pytest.mark.parametrize("options", [{"passes": "simplify,infer-shapes"}, {"expose": "u"}])
+def test_recorded_shapes_keep_the_names(options):
+    result = onnxc.optimize(lengths("u = Abs(b) t = Neg(u)"), **options)
+    assert onnx.helper.printable_type(result.graph.output[-1].type) == "FLOAT, seqx2"
 
 
 @pytest.mark.parametrize("batch", ["1", "n"])

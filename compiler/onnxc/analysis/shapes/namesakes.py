@@ -27,7 +27,7 @@ def separate(inputs: Sequence[Value]) -> None:
     def own(dim: Dim) -> Dim:
         if not isinstance(dim, Expr):
             return dim
-        dim = _as_named(dim)
+        dim = as_named(dim)
         seen[dim] += 1
         return dim if seen[dim] == 1 else namesake(str(dim), seen[dim] - 1)
 
@@ -36,11 +36,11 @@ def separate(inputs: Sequence[Value]) -> None:
 
 def rejoin(inputs: Sequence[Value]) -> None:
     """Take the names at their word again."""
-    _change_dims(inputs, lambda dim: _as_named(dim) if isinstance(dim, Expr) else dim)
+    _change_dims(inputs, as_named)
 
 
 def are_apart(inputs: Sequence[Value]) -> bool:
-    return any(isinstance(dim, Expr) and dim != _as_named(dim) for value in inputs for dim in dims_of(value.type))
+    return any(dim != as_named(dim) for value in inputs for dim in dims_of(value.type))
 
 
 def unite(inputs: Sequence[Value], ties: Sequence[Tie]) -> bool:
@@ -83,11 +83,12 @@ def namesakes_between(one: Size, other: Size) -> Tie | None:
     if weight != -counterweight or len(left) != 1 or len(right) != 1:
         return None
     first, second = Expr.of(left[0]), Expr.of(right[0])
-    return (first, second) if _as_named(first) == _as_named(second) else None
+    return (first, second) if as_named(first) == as_named(second) else None
 
 
-def _as_named(dim: Expr) -> Expr:
-    atom = dim.atom
+def as_named(dim: Dim) -> Dim:
+    """`seq` for `seq'1`. Any other dim stays."""
+    atom = dim.atom if isinstance(dim, Expr) else None
     return symbol(atom.text.rpartition("'")[0]) if atom and atom.kind == "namesake" else dim
 
 

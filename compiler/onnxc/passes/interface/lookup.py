@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from onnxc.analysis.shapes.lattice import dims_of
+from onnxc.analysis.shapes.namesakes import as_named
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.ir import Dim, Graph, Value
 
@@ -26,5 +27,6 @@ def value_named(name: str, values: Iterable[Value], role: str) -> Value:
 
 def portable_dim(dim: Dim, graph: Graph) -> Dim:
     """A number, or a name that the inputs have. Any other formula would mean nothing to a runtime."""
+    dim = as_named(dim)
     is_named = any(dim in dims_of(value.declared) for value in graph.inputs)
     return dim if isinstance(dim, int) or is_named else None
