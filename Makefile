@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup lint test demo clean
+.PHONY: setup lint test hunt demo clean
 
 setup: $(VENV)/installed
 
@@ -18,6 +18,9 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest --quiet --numprocesses=auto
+
+hunt: setup
+	$(BIN)/onnxc pat test
 
 demo: setup
 	$(BIN)/python docs/examples/demo.py

@@ -17,9 +17,11 @@ adapt equal_to_constant_strings {
   match Equal@19(a, const b)
   require dtype(a) == string
   let words = distinct(array(b))
-  let counts = TfIdfVectorizer(Reshape(a, [-1,1]), mode="TF", min_gram_length=1, max_gram_length=1, max_skip_count=0,
+  # One more row, since onnxruntime refuses an empty batch.
+  let rows = Concat(Reshape(a, [-1,1]), [[""]], axis=0)
+  let counts = TfIdfVectorizer(rows, mode="TF", min_gram_length=1, max_gram_length=1, max_skip_count=0,
     ngram_counts=[0], ngram_indexes=range(len(words)), pool_strings=words)
-  let numbers = Cast(MatMul(counts, range(1, len(words) + 1)), to=i64)
+  let numbers = Cast(Slice(MatMul(counts, range(1, len(words) + 1)), [0], [-1]), to=i64)
   => Equal(shaped_like(numbers, a), ordinals_among_distinct(array(b)))
   check a: string[9,1] | string[], b: ["a", "", "a"], target: 9
 }

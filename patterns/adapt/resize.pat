@@ -9,12 +9,18 @@ define asymmetric(x, scales, mode, rounding) {
 # Version 10 defines no rounding. onnxruntime takes the floor on axes that grow, and the ceiling on those that shrink.
 adapt resize_sampling_up {
   match Resize@10(x, scales, mode=mode)
+  let shrunk = asymmetric(x, Min(scales, 1), mode, "ceil")
+  # onnxruntime skips a Resize that keeps the shape, as slight growth may. So the growing stage also doubles the axes
+  # that shrank, and a Slice takes that back.
+  let repeats = Add(Cast(Less(scales, 1), to=f32), 1)
+  let steps = Cast(repeats, to=i64)
   when mode != "nearest" or min(scales) >= 1 =>
     Resize@11(x, [], scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
   when max(scales) <= 1 => asymmetric(x, scales, mode, "ceil")
-  => asymmetric(asymmetric(x, Min(scales, 1), mode, "ceil"), Max(scales, 1), mode, "floor")
+  when max(scales) >= 2 => asymmetric(shrunk, Max(scales, 1), mode, "floor")
+  => Slice(asymmetric(shrunk, Mul(Max(scales, 1), repeats), mode, "floor"), Sub(steps, steps), Mul(steps, 2**31), steps=steps)
   check x: f32[1,2,5,"w"], mode: "nearest" | "linear",
-    scales: [1.0,1.0,2.0,1.7] | [1.0,1.0,0.6,0.75] | [1.0,1.0,0.6,2.5] | input([1.0,1.0,1.5,0.7])
+    scales: [1.0,1.0,2.0,1.7] | [1.0,1.0,0.6,0.75] | [1.0,1.0,0.6,2.5] | [1.0,1.0,0.6,1.1] | input([1.0,1.0,1.5,0.7])
 }
 
 adapt resize_sampling_down {

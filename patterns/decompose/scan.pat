@@ -5,7 +5,7 @@ adapt cumulative_as_scan for C in CumSum | CumProd {
   match C(x, axis, exclusive=exclusive, reverse=reverse)
   => accumulate("Add" if C == "CumSum" else "Mul", x, axis, exclusive, reverse)
   check x: f32[2,"n"] | i64[4], axis: -1 | input(i32(0)), exclusive: 0 | 1, reverse: 0 | 1, target: 9
-  check x: f32[3,0] | unranked(f32[2,3,2]), axis: 1, exclusive: 0, reverse: 0, target: 10
+  check x: f32[0,3] | f32[3,0] | unranked(f32[2,3,2]), axis: 1, exclusive: 0, reverse: 0, target: 10
 }
 
 adapt scan_as_loop_of_gathers {

@@ -90,7 +90,7 @@ def scan_as_batch_of_one(
     """Scan@9 as a Scan@8, which scans axis 1 and always stacks forward."""
     states, inputs = len(inputs) - count, list(inputs)
     for index, axis in enumerate(input_axes or (), states):
-        if axis:
+        if axis and (axis := axis % build.rank(inputs[index])):
             others = (other for other in range(build.rank(inputs[index])) if other != axis)
             inputs[index] = build.op("Transpose", inputs[index], perm=[axis, *others])
     batched = [build.op("Unsqueeze", value, axes=[0]) for value in inputs]
@@ -103,7 +103,8 @@ def scan_as_batch_of_one(
     for index, axis in enumerate(output_axes or (), states):
         if axis:
             perm = list(range(1, build.rank(body.outputs[index]) + 1))
-            results[index] = build.op("Transpose", results[index], perm=[*perm[:axis], 0, *perm[axis:]])
+            perm.insert(axis % (len(perm) + 1), 0)
+            results[index] = build.op("Transpose", results[index], perm=perm)
     return results
 
 

@@ -32,6 +32,14 @@ class Operand(NamedTuple):
         moved = self.ordered([label for group in groups for label in group])
         return moved.reshape([product(moved.emit, [self.size(label) for label in group]) for group in groups])
 
+    def broadcast_with(self, other: Operand, labels: Sequence[str]) -> Operand:
+        """A dim that is not known may be 1 at run time, which Einsum broadcasts and MatMul does not."""
+        open_ = [k for k in labels if self.size(k).known is None and self.size(k) is not other.size(k)]
+        if not open_:
+            return self
+        shape = self.tensor.emit.vector([other.size(k) if k in open_ else 1 for k in self.labels])
+        return Operand(self.tensor.emit.op("Expand", self.tensor, shape).ranked(len(self.labels)), self.labels)
+
     def summed_to(self, kept: Sequence[str]) -> Operand:
         axes = [axis for axis, label in enumerate(self.labels) if label not in kept]
         return Operand(self.tensor.sum(*axes), [label for label in self.labels if label in kept])
@@ -92,6 +100,7 @@ def _contract(a: Operand, b: Operand, needed: list[str]) -> Operand:
     # A dim of 1 broadcasts, so MatMul cannot contract it.
     inner = [k for k in a.labels if k in b.labels and k not in needed and 1 not in (a.size(k).known, b.size(k).known)]
     a, b = a.summed_to(needed + inner), b.summed_to(needed + inner)
+    a, b = a.broadcast_with(b, inner), b.broadcast_with(a, inner)
     batch = [label for label in a.labels if label in b.labels and label not in inner]
     rows, columns = ([k for k in side.labels if k not in batch and k not in inner] for side in (a, b))
     labels = [*batch, *rows, *columns]

@@ -146,3 +146,18 @@ def _by_place(build: Builder, padded: Value, index: int, axis: _Axis) -> list[Va
     """For each place in the window, the elements that it sees along one axis."""
     bounds = (([offset], [offset + 1 - axis.reach or 2**31 - 1]) for offset in range(0, axis.reach, axis.dilation))
     return [build.op("Slice", padded, *ends, [index], [axis.stride]) for ends in bounds]
+
+
+@builds
+def has_empty_window(build: Builder, x: Value, attributes: Rest) -> bool:
+    """Whether a window reaches past the padded input before any rounding, or holds nothing but padding."""
+    for axis in _axes(x, attributes):
+        if axis.size is None:
+            raise Declined("a spatial dim is not known")
+        if axis.reach > axis.before + axis.size + axis.after:
+            return True
+        starts = range(-axis.before, axis.size + axis.after_when_rounding_down() - axis.reach + 1, axis.stride)
+        taps = np.add.outer(starts, np.arange(axis.kernel) * axis.dilation)
+        if not ((taps >= 0) & (taps < axis.size)).any(axis=1).all():
+            return True
+    return False

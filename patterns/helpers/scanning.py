@@ -34,17 +34,19 @@ def _along(emit: Emitter, name: str, x: Term, axis: int, exclusive: int, reverse
     padded = emit.concat([x, neutral.unsqueeze(axis)] if reverse else [neutral.unsqueeze(axis), x], axis)
     row = TensorType(x.dtype, (None,) * (x.rank - 1))
     body = emit.region("body", [row, row], lambda total, item: [emit.op(name, total, item)] * 2)
-    sides = {"scan_input_axes": [axis], "scan_output_axes": [axis]} if axis else {}
-    if reverse:
-        sides |= {"scan_input_directions": [1], "scan_output_directions": [1]}
-    scan = "Scan" if emit.opset >= 11 else "Scan@9"
-    totals = emit.ops(scan, 2, neutral, padded, body=body, num_scan_inputs=1, **sides)[1].ranked(x.rank, x.dtype)
+    if all(size.known for size in (*dims[:axis], *dims[axis + 1 :])):
+        sides = {"scan_input_axes": [axis], "scan_output_axes": [axis]} if axis else {}
+        if reverse:
+            sides |= {"scan_input_directions": [1], "scan_output_directions": [1]}
+        scan = "Scan" if emit.opset >= 11 else "Scan@9"
+        totals = emit.ops(scan, 2, neutral, padded, body=body, num_scan_inputs=1, **sides)[1].ranked(x.rank, x.dtype)
+    else:  # a Scan over empty rows kills onnxruntime
+        totals = _scan_as_loop(emit, [neutral, padded], body, 1, [axis], [reverse], [axis], [reverse])[1]
     start, end = (1, 2**63 - 1) if bool(exclusive) == bool(reverse) else (0, -1)
     return emit.op("Slice", totals, starts=[start], ends=[end], axes=[axis])
 
 
-@emits
-def scan_as_loop(
+def _scan_as_loop(
     emit: Emitter,
     inputs: list[Term],
     body: Graph,
@@ -71,6 +73,9 @@ def scan_as_loop(
             stacked = stacked.transpose([*range(1, axis + 1), 0, *range(axis + 1, stacked.rank)])
         results[len(state) + index] = stacked
     return results
+
+
+scan_as_loop = emits(_scan_as_loop)
 
 
 def inlined(emit: Emitter, body: Graph, arguments: Sequence[Term]) -> list[Term]:

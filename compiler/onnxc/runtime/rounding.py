@@ -31,7 +31,7 @@ from onnxc.runtime.instrumented import Instrumented
 
 NARROW = (DType.f16, DType.bf16)
 
-_TYPE_ATTRIBUTES = frozenset({
+TYPE_ATTRIBUTES = frozenset({
     "compute_type", "dtype", "output_datatype", "output_dtype", "precision", "softmax_precision", "stash_type", "to",
 })  # fmt: skip
 
@@ -48,7 +48,7 @@ def _mentioned_types(model: Model) -> Iterator[Any]:
         for node in graph:
             is_call = model.callee(node) is not None  # whose attributes may have any name
             for name, (kind, value, _) in node.attrs.items():
-                if kind is AttrKind.INT and (is_call or name in _TYPE_ATTRIBUTES):
+                if kind is AttrKind.INT and (is_call or name in TYPE_ATTRIBUTES):
                     yield value
                 elif kind in (AttrKind.TENSOR, AttrKind.SPARSE_TENSOR) and hasattr(value, "type"):
                     yield value.type.dtype
@@ -121,7 +121,7 @@ def _keep_narrow(scratch: Instrumented, node: Node) -> None:
 
 def _wide_attribute(name: str, attribute: Attribute) -> Attribute:
     kind, value, _ = attribute
-    if kind is AttrKind.INT and name in _TYPE_ATTRIBUTES and value in NARROW:
+    if kind is AttrKind.INT and name in TYPE_ATTRIBUTES and value in NARROW:
         return Attribute(kind, int(DType.f32))
     if isinstance(value, Tensor) and value.dtype in NARROW:
         return Attribute(kind, ArrayTensor(convert(value.numpy(), DType.f32)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from multiprocessing.connection import Connection
@@ -15,7 +16,13 @@ from onnxc.runtime.execute import Feeds, RunError, Session, run_reference
 
 Outcome: TypeAlias = list[Any] | RunError
 
-_TIMEOUT_SECONDS = 120
+_HAS_LIMITS = os.name == "posix"
+_PROCESSOR_SECONDS = 1.0
+"""For one run of a small model. Unlike the time on the clock, it does not depend on the machine's load."""
+
+
+class Hang(RunError):
+    """The run used up its time. The inputs after it are not tried, since they would mostly do so too."""
 
 
 class Sandbox:
@@ -26,26 +33,23 @@ class Sandbox:
 
     def run(self, model: ModelProto, inputs: Sequence[Feeds], *, on_reference: bool = False) -> list[Outcome]:
         """The outputs for each set of inputs, or what went wrong with it. All share one session."""
-        if not inputs:
-            return []
-        is_fresh = self._child is None
-        process, pipe = self._child = self._child or _start()
-        try:
-            pipe.send((model.SerializeToString(), inputs, on_reference))
-            if pipe.poll(_TIMEOUT_SECONDS):
-                outcomes: list[Outcome] = pipe.recv()
-                return outcomes
-            failure = "the runtime hangs"
-        except (EOFError, ConnectionError):
-            failure = "the runtime crashes"
-        process.kill()
-        process.join()
-        pipe.close()
-        self._child = None
-        # Only a fresh child shows which inputs are to blame: an earlier run may have corrupted the heap.
-        if is_fresh and len(inputs) == 1:
-            return [RunError(failure)]
-        return [self.run(model, [feeds], on_reference=on_reference)[0] for feeds in inputs]
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(inputs):
+            done, is_fresh = len(outcomes), self._child is None
+            process, pipe = self._child = self._child or _start()
+            try:
+                pipe.send((model.SerializeToString(), inputs[done:], on_reference))
+                while len(outcomes) < len(inputs):
+                    outcomes.append(pipe.recv())
+            except (EOFError, ConnectionError):
+                process.join()
+                pipe.close()
+                self._child = None
+                if _HAS_LIMITS and process.exitcode == -signal.SIGPROF:
+                    outcomes += [Hang("the runtime hangs")] * (len(inputs) - len(outcomes))
+                elif is_fresh and len(outcomes) == done:  # or an earlier run may have corrupted the heap
+                    outcomes.append(RunError("the runtime crashes"))
+        return outcomes
 
 
 @cache
@@ -55,8 +59,8 @@ def shared_sandbox() -> Sandbox:
 
 def _start() -> tuple[multiprocessing.Process, Connection]:
     # A fork server imports the runtimes once, which makes a restart cheap.
-    context: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload([__name__, "onnxruntime"])
+    context: Any = multiprocessing.get_context("forkserver" if _HAS_LIMITS else "spawn")
+    context.set_forkserver_preload([__name__, "onnxruntime", "onnx.reference", "onnx.reference.ops"])
     ours, theirs = context.Pipe()
     process = context.Process(target=_serve, args=(theirs,), daemon=True)
     process.start()
@@ -70,13 +74,24 @@ def _serve(pipe: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the last words of a crash
     while True:
         data, inputs, on_reference = pipe.recv()
+        seconds = _PROCESSOR_SECONDS * (10 if on_reference else 1)
+        _restart_timer(seconds)
         model = ModelProto.FromString(data)
         try:
             run = partial(run_reference, model) if on_reference else Session(model, threads=1).run
         except RunError as error:
-            pipe.send([error] * len(inputs))
+            for _ in inputs:
+                pipe.send(error)
         else:
-            pipe.send([_outcome(run, feeds) for feeds in inputs])
+            for feeds in inputs:
+                _restart_timer(seconds)
+                pipe.send(_outcome(run, feeds))
+
+
+def _restart_timer(seconds: float) -> None:
+    """Its signal has no handler, so it ends the process even inside native code."""
+    if _HAS_LIMITS:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def _outcome(run: Callable[[Feeds], list[Any]], feeds: Feeds) -> Outcome:

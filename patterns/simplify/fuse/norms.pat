@@ -26,7 +26,7 @@ define affine(p, x, axis) {
 define first_axis(x, axes) {
   let axis = first_of_last_axes(axes, rank(x))
   require axis != none else "the axes are not the last ones"
-  require x else "there is nothing to normalize"
+  require x and nonempty(shape(x)[axis:]) else "there is nothing to normalize"
   => axis
 }
 

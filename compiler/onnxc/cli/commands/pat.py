@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,10 +20,15 @@ _MOST_FAILURES = 3
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     listing = actions.add_parser("list", help="list rules with their places")
-    test = actions.add_parser("test", help="run each rule's `check` lines as differential tests")
+    test = actions.add_parser("test", help="run each rule's `check` lines, and hunt for a counterexample")
     explain = actions.add_parser("explain", help="show why a rule does or does not fire on a model")
     for action in (listing, test):
         action.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: the built-in rules")
+    test.add_argument("--only", action="append", metavar="NAME", help="test just these rules; * is a wildcard")
+    test.add_argument(
+        "--tries", type=_count, metavar="N", help="most models to hunt through for a rule (default: 1000)"
+    )
+    test.add_argument("--seed", type=_count, default=0, metavar="N", help="draws other models and inputs (default: 0)")
     explain.add_argument("rule", metavar="RULE")
     arguments.add_model(explain)
     arguments.add_data_dirs(explain)
@@ -30,6 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         arguments.add_patterns(action)
         arguments.add_dialects(action)
         action.set_defaults(action=function)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -54,10 +66,19 @@ def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
 
 def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
     from onnxc.pat.library import builtin_rules
-    from onnxc.pat.testing import run_checks
+    from onnxc.pat.testing import TRIES, run_checks
 
+    tested = rules if args.files or args.patterns else builtin_rules()
+    names = [rule.name for rule in tested]
+    for wanted in args.only or ():
+        if not fnmatch.filter(names, wanted):
+            raise UsageError(
+                Diagnostic("unknown-rule", f"there is no rule '{wanted}'", remedy=did_you_mean(wanted, names))
+            )
+    only = {name for wanted in args.only or ["*"] for name in fnmatch.filter(names, wanted)}
+    tries = TRIES if args.tries is None else args.tries
     passed = failed = 0
-    for report in run_checks(rules if args.files or args.patterns else builtin_rules(), workspace.registry):
+    for report in run_checks(tested, workspace.registry, tries=tries, seed=args.seed, only=only):
         print(report, flush=True)
         console.show([*report.failures[:_MOST_FAILURES], *report.warnings])
         passed, failed = passed + (not report.failures), failed + bool(report.failures)

@@ -13,6 +13,10 @@ from onnxc.ir.dtypes import FLOATS
 _TOLERANCES = {DType.f64: 1e-6, DType.f32: 1e-4, DType.f16: 1e-2}
 
 
+def default_tolerance(dtype: DType) -> float:
+    return _TOLERANCES.get(dtype, 5e-2)
+
+
 def mismatch(actual: Sequence[Any], expected: Sequence[Any], tolerance: float | None = None) -> str | None:
     """The first difference, in words. `tolerance` is relative; by default it suits the element type."""
     if len(actual) != len(expected):
@@ -40,7 +44,7 @@ def _difference(got: Any, wanted: Any, tolerance: float | None) -> str | None:
     if got.shape != wanted.shape:
         return f"shape {list(got.shape)}, not {list(wanted.shape)}"
     if dtype in FLOATS:
-        relative = tolerance or _TOLERANCES.get(dtype, 5e-2)
+        relative = tolerance or default_tolerance(dtype)
         agree = np.isclose(got.astype(np.float64), wanted.astype(np.float64), relative, relative / 10, True)
     else:
         agree = got == wanted

@@ -8,7 +8,7 @@ from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Call, Literal
 from onnxc.pat.testing.domains import Case
 from onnxc.rewrite.rule import Kind
-from onnxc.schema import Registry
+from onnxc.schema import Registry, Step
 
 USUAL_OPSET = 21
 """Where bare ops are tested, unless they or what the rule emits came later."""
@@ -25,6 +25,11 @@ def source_opsets(rule: PatRule, case: Case, registry: Registry) -> dict[str, in
     for ref in (*refs, *rule.roots):
         domain, name = split_key(ref.key)
         opsets[domain] = max(opsets.get(domain, 1), registry.bare_versions(domain, name)[-1 if domain else 0])
+    for ref in rule.roots:
+        domain, name = split_key(ref.key)
+        if not ref.version:  # a bare op is never built at a version from before it was extended
+            extended = [v for v, step in registry.facts(domain, name).steps.items() if step is Step.EXTENDED]
+            opsets[domain] = max(opsets[domain], *(v for v in [0, *extended] if v <= _bare_opset(domain, registry)))
     domain, name = split_key(rule.roots[0].key)
     if version := rule.roots[0].version:
         opsets[domain] = _opset_of(domain, name, version, registry)
@@ -39,6 +44,10 @@ def target_opsets(rule: PatRule, case: Case, root: OpDef, source: dict[str, int]
     else:
         opset = _opset_of(root.domain, root.name, rule.toward, registry) if rule.toward else source[root.domain]
     return source | {root.domain: opset if root.domain or rule.kind is not Kind.ADAPT else max(opset, OLDEST_TARGET)}
+
+
+def _bare_opset(domain: str, registry: Registry) -> int:
+    return registry.dialects[domain].bare_opset or 0
 
 
 def _opset_of(domain: str, name: str, version: int, registry: Registry) -> int:

@@ -9,6 +9,7 @@ from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.verifier.verifier import ir_version_needed, verify
 from onnxc.ir import Model, Node
 from onnxc.rewrite.legalizer import Legalizer
+from onnxc.rewrite.results import WrongRule
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import RuleSet
 from onnxc.runtime.execute import Feeds, UnsupportedError
@@ -62,6 +63,10 @@ def _without_custom_ops(model: Model, helpers: RuleSet) -> Model:
     inference.run()
     custom = WithoutOps({node.op.key for node in copy.walk() if is_custom(node)}, registry)
     legalizer = Legalizer(Target(inference, copy.opsets, (custom,)), lambda: helpers)
-    if blockers := legalizer.run(copy.graph, Rewriter(copy)):
+    try:
+        blockers = legalizer.run(copy.graph, Rewriter(copy))
+    except WrongRule as error:  # the decomposition's own test reports that
+        raise UnsupportedError(error.diagnostics[0].message) from None
+    if blockers:
         raise UnsupportedError(f"{blockers[0].node.op} is a custom op; give it an adapt rule that decomposes it")
     return copy

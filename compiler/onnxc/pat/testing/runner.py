@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from onnxc.ir import Diagnostic, OnnxcError, Severity
+from onnxc.ir import Diagnostic, DType, OnnxcError, Severity
+from onnxc.ir.dtypes import FLOATS
 from onnxc.pat.advice import advice
 from onnxc.pat.library import builtin_rules
 from onnxc.pat.rule import PatRule, by_block
 from onnxc.pat.syntax import Check
+from onnxc.pat.testing.compare import default_tolerance
 from onnxc.pat.testing.domains import SYMBOL_SIZES, Case, cases_of, describe
+from onnxc.pat.testing.hunt.exemptions import Exemptions
+from onnxc.pat.testing.hunt.experiment import Tally
+from onnxc.pat.testing.hunt.search import TRIES, Search, Start
+from onnxc.pat.testing.hunt.text import describe_example
 from onnxc.pat.testing.left_side import LeftSide
 from onnxc.pat.testing.opsets import source_opsets
 from onnxc.pat.testing.right_side import Failed
@@ -31,22 +37,37 @@ class RuleReport:
     skipped: int = 0
     variants: Counter[Variant] = field(default_factory=Counter)
     """How many of the cases that passed did so in each variant too."""
+    hunted: Tally = field(default_factory=Tally)
     failures: list[Diagnostic] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
 
     def __str__(self) -> str:
         also = f"{self.variants[Variant.SYMBOLIC]} with symbolic dims, {self.variants[Variant.NESTED]} in a subgraph"
         counts = f"{self.passed} cases pass ({also}), {self.declined} declined, {self.skipped} skipped"
-        return f"{'FAIL' if self.failures else 'ok':6}{self.rule}: {counts}"
+        counts += f"; the hunt compared {self.hunted.models} models on {self.hunted.inputs} inputs"
+        exempt = [f"{count} inputs not judged: {reason}" for reason, count in self.hunted.exempt.most_common()]
+        return "\n      ".join([f"{'FAIL' if self.failures else 'ok':6}{self.rule}: {counts}", *exempt])
 
 
-def run_checks(rules: Sequence[PatRule], registry: Registry, vary_every: int = 1) -> Iterator[RuleReport]:
-    """Every `vary_every`th case that passes is also run in each variant."""
+def run_checks(
+    rules: Sequence[PatRule],
+    registry: Registry,
+    vary_every: int = 1,
+    tries: int = TRIES,
+    seed: int = 0,
+    only: Collection[str] | None = None,
+) -> Iterator[RuleReport]:
+    """Every `vary_every`th case that passes is also run in each variant. The hunt builds up to `tries` more models."""
     adapt = [rule for rule in rules if rule.kind is Kind.ADAPT and not rule.builtin]
     helpers = RuleSet([*adapt, *builtin_rules("adapt"), *builtin_rules("decompose"), *builtin_rules("forms")], registry)
+    exemptions = Exemptions(helpers)
     earlier: list[PatRule] = []
     for members in by_block(rules):
-        yield _Tester(members, helpers, earlier, vary_every).run()
+        if only is None or members[0].name in only:
+            tester = _Tester(members, helpers, earlier, vary_every)
+            if not tester.run().failures:
+                tester.hunt(Search(members[0].name, helpers, exemptions, seed), tries)
+            yield tester.report
         earlier += members
 
 
@@ -59,6 +80,7 @@ class _Tester:
         self.block = members[0].scope.block
         self.report = RuleReport(members[0].name)
         self.passes: list[Passed] = []
+        self.starts: list[Start] = []
         self.excuse = ""
 
     def run(self) -> RuleReport:
@@ -83,6 +105,26 @@ class _Tester:
             found = block.name.at.diagnostic("shadowed-rule", message, "put the narrower rule first")
             report.warnings.append(replace(found, severity=Severity.WARNING))
         return report
+
+    def hunt(self, search: Search, tries: int) -> None:
+        report = self.report
+        report.hunted = search.tally
+        self._note_tolerance()
+        if found := search.run(self.starts, tries):
+            example, difference = found
+            message = f"{report.rule} is wrong on {describe_example(example)}: {difference}"
+            remedy = "mend or guard the rule; it fires on more than its `check` lists"
+            report.failures.append(self.block.name.at.diagnostic("wrong-rule", message, remedy))
+
+    def _note_tolerance(self) -> None:
+        """It holds for the hunt too, so it must not pass unseen."""
+        loose = [start.tolerance for start in self.starts if start.tolerance and start.tolerance > _loosest(start)]
+        if loose and self.block.kind is not Kind.REPAIR:
+            message = f"{self.report.rule} is only tested to a relative error of {max(loose):g}"
+            found = self.block.name.at.diagnostic(
+                "loose-tolerance", message, "if it changes results, make it a `repair`"
+            )
+            self.report.warnings.append(replace(found, severity=Severity.NOTE))
 
     def _without_check(self) -> None:
         found = self.block.name.at.diagnostic("no-check", f"{self.report.rule} has no `check`, so nothing tests it")
@@ -124,6 +166,10 @@ class _Tester:
                 results |= {v: attempt(size, v, result)[1] for v in Variant if v is not Variant.PLAIN}
             report.passed += 1
             self.passes.append(result)
+            if result.example:
+                path = rule, check, result.arm, tuple(left.choices)
+                tolerance = left.setting("tolerance")
+                self.starts.append(Start(rule, result.example, frozenset(case), path, tolerance, "expect" in case))
         elif not isinstance(result, Failed):
             self.excuse = str(result)
             report.skipped += isinstance(result, Skipped)
@@ -134,6 +180,12 @@ class _Tester:
                 message = f"{rule.name} is wrong on {rule.roots[0]} with {describe(case)}{variant}: {outcome}"
                 report.failures.append(check.at.diagnostic("wrong-rule", message, "mend or guard the rule"))
         return left.next_choices()
+
+
+def _loosest(start: Start) -> float:
+    """The usual tolerance of the case's types."""
+    dtypes = [leaf.dtype for leaf in start.example.leaves.values() if leaf.dtype and leaf.dtype in FLOATS]
+    return max(map(default_tolerance, dtypes or [DType.f32]))
 
 
 def _compete(first: PatRule, second: PatRule) -> bool:

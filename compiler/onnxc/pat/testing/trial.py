@@ -10,6 +10,7 @@ from onnxc.ir import Value
 from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Arm
 from onnxc.pat.testing.compare import mismatch
+from onnxc.pat.testing.hunt.example import Example
 from onnxc.pat.testing.left_side import LeftSide
 from onnxc.pat.testing.opsets import target_opsets
 from onnxc.pat.testing.program import Program, errors_in
@@ -29,6 +30,8 @@ class Passed:
     arm: Arm
     expected: list[Any] | None
     shadowed_by: Rule | None
+    example: Example | None = None
+    """The left side, if it is a plain case that runs."""
 
 
 @dataclass
@@ -57,6 +60,8 @@ class Trial:
         if unwanted := left.setting("without"):
             goal = replace(goal, preferences=(WithoutOps({unwanted}, registry),))
         shadowed_by = next((rival for rival in self.rivals if _fires(rival, Site(root, goal))), None)
+        is_start = plain is None and expected is not None
+        example = Example.of(root, left.tensors.feeds, left.model.opsets, goal) if is_start else None
         right = RightSide(rule, left.model, goal, self.helpers)
         for node in roots:
             arm, outcome = right.fire(node)
@@ -68,7 +73,7 @@ class Trial:
                 return Passed(arm, expected, shadowed_by)
         right.legalize()
         self._compare(expected)
-        return Passed(arm, expected, shadowed_by)
+        return Passed(arm, expected, shadowed_by, example)
 
     def _expected(self) -> list[Any] | None:
         """None where the left side is broken, as a repair's may be."""

@@ -1,0 +1,1 @@
+"""The search for a counterexample, among the neighbours of the cases that pass."""

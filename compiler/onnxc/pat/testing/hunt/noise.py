@@ -1,0 +1,91 @@
+"""How far the left side's own result can be trusted, on one set of inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.shapes.inference import Inference
+from onnxc.ir import Array, DType
+from onnxc.pat.testing.hunt.example import Example, Role
+from onnxc.pat.testing.hunt.mutations.types import all_retyped
+from onnxc.pat.testing.program import Program, errors_in
+from onnxc.rewrite.rule import RuleSet
+from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.sandbox import Outcome
+
+_ROUNDING_ERRORS = {DType.f64: 1e-7, DType.f32: 8e-6, DType.f16: 4e-3}
+"""What some roundings in a row add up to. Float attributes are float32, and they limit float64."""
+_MOVE = 2.0**-10
+_MOVE_IN_FLOAT16 = 2.0**-5
+"""Inputs move by far more than a rounding, and the effect is scaled down. So a slope counts in full, but a step,
+as of Floor or a comparison, does not excuse a wrong result at a tie."""
+_DRAWS = 4
+
+
+def rounding_error(dtype: DType) -> float:
+    return _ROUNDING_ERRORS.get(dtype, 2e-2)
+
+
+class Noise:
+    """Each measurement runs the left side again, when it is first asked for."""
+
+    def __init__(self, example: Example, left: Program, helpers: RuleSet) -> None:
+        self.example = example
+        self.left = left
+        self.helpers = helpers
+        self._floats = {n: leaf.data for n, leaf in example.having(Role.DATA).items() if leaf.data.dtype.kind == "f"}
+
+    @cached_property
+    def on_reference(self) -> Outcome:
+        """Where the two runtimes disagree, either reading will do."""
+        return self.left.run_on_reference([self.example.feeds])[0]
+
+    @cached_property
+    def in_float64(self) -> Outcome:
+        narrow = {DType.from_numpy(data.dtype) for data in self._floats.values()} - {DType.f64}
+        for wider in (DType.f64, DType.f32):  # some ops have no float64
+            if narrow - {wider}:
+                wide = all_retyped(self.example, narrow, wider)
+                if not isinstance(outcome := self._run(wide, [wide.feeds])[0], RunError):
+                    return outcome
+        return UnsupportedError("there is no wider type to run it in")
+
+    @cached_property
+    def moved(self) -> list[list[Outcome]]:
+        """For each float tensor, constants too, the results with that one moved a little."""
+        constants = [name for name, leaf in self.example.leaves.items() if leaf.is_const and name not in self._floats]
+        free, rng = self.example.with_constants(constants), np.random.default_rng(0)
+        with np.errstate(all="ignore"):
+            inputs = [
+                free.feeds | {name: np.asarray(data * (1 + _move(data) * rng.uniform(-1, 1, data.shape)), data.dtype)}
+                for name, data in self._floats.items()
+                for _ in range(_DRAWS)
+            ]
+        outcomes = self._run(free, inputs)
+        return [outcomes[start : start + _DRAWS] for start in range(0, len(outcomes), _DRAWS)]
+
+    def spread(self, moved: Sequence[Sequence[Array]], unmoved: Array) -> Array:
+        """What rounding the tensors could do to each element of a result, given that result in each of `moved`."""
+        total = np.zeros(unmoved.shape)
+        for data, results in zip(self._floats.values(), moved):
+            changes = [np.nan_to_num(abs(result.astype(np.float64) - unmoved), posinf=0) for result in results]
+            total += np.max(changes or [0], axis=0) * rounding_error(DType.from_numpy(data.dtype)) / _move(data)
+        return total
+
+    def _run(self, example: Example, inputs: list[dict[str, Any]]) -> list[Outcome]:
+        model, _ = example.build()
+        Inference(model, self.helpers.registry).run()
+        try:
+            if problems := errors_in(model, self.helpers.registry):
+                raise RunError(problems)
+            return Program(model, self.helpers).run(inputs)
+        except RunError as error:
+            return [error] * len(inputs)
+
+
+def _move(data: Array) -> float:
+    return _MOVE_IN_FLOAT16 if data.dtype == np.float16 else _MOVE

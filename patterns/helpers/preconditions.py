@@ -1,0 +1,71 @@
+"""Tests on the data of a node's inputs, for the rules in patterns/testing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from onnxc.extend import Array, Builder, DType, Value, builds
+
+
+def _numbers(build: Builder, x: Value | None) -> Array:
+    return np.zeros(0) if x is None else build.data(x).astype(np.float64)
+
+
+@builds
+def has_nan(build: Builder, *tensors: Value | None) -> bool:
+    return any(np.isnan(_numbers(build, x)).any() for x in tensors)
+
+
+@builds
+def peak(build: Builder, *tensors: Value | None) -> float:
+    """The largest magnitude. NaN counts as infinite."""
+    sizes = [np.abs(_numbers(build, x)).max(initial=0) for x in tensors]
+    return float(np.nan_to_num(np.max(sizes), nan=np.inf, posinf=np.inf))
+
+
+@builds
+def least(build: Builder, x: Value) -> float:
+    return float(np.fmin.reduce(_numbers(build, x), axis=None, initial=np.inf))
+
+
+@builds
+def total(build: Builder, x: Value | None) -> float:
+    """The sum of the magnitudes."""
+    return float(np.abs(_numbers(build, x)).sum())
+
+
+@builds
+def fits(build: Builder, x: Value, dtype: DType) -> bool:
+    """Whether an integer type holds the whole part of each element."""
+    numbers, limits = np.trunc(_numbers(build, x)), np.iinfo(dtype.numpy)
+    return bool(((numbers >= limits.min) & (numbers < limits.max + 1)).all())
+
+
+@builds
+def largest_exact(build: Builder, x: Value) -> int:
+    """The largest integer that both the tensor's type and float64 hold."""
+    return min(int(np.iinfo(build.dtype(x).numpy).max), 2**53)
+
+
+@builds
+def repeats(build: Builder, indices: Value | list[int] | None, count: int) -> bool:
+    """Whether two of the indices name one of `count` places."""
+    flat = (build.data(indices) if isinstance(indices, Value) else np.array(indices or [])).reshape(-1) % max(count, 1)
+    return len(np.unique(flat)) < len(flat)
+
+
+@builds
+def scatters_twice(build: Builder, x: Value, indices: Value, axis: int | None) -> bool:
+    """Whether a ScatterElements along the axis, or a ScatterND if there is none, writes an element twice."""
+    shape, places = build.data(x).shape, build.data(indices)
+    if axis is None:
+        rows = (places % np.maximum(shape[: places.shape[-1]], 1)).reshape(-1, places.shape[-1])
+        return len(np.unique(rows, axis=0)) < len(rows)
+    return bool((np.diff(np.sort(places % max(shape[axis], 1), axis), axis=axis) == 0).any())
+
+
+@builds
+def can_join(build: Builder, parts: list[Value], axis: int | None) -> bool:
+    """Whether they have one shape, apart from the axis."""
+    shapes = [part.shape or () for part in parts]
+    return len({tuple(n for i, n in enumerate(shape) if axis not in (i, i - len(shape))) for shape in shapes}) == 1

@@ -1,0 +1,115 @@
+# Nodes whose result the standard leaves open. `pat test` does not judge a rule on inputs that give its left side such
+# a node. These rules see the data of each input, as if it were a constant.
+from onnxc.patterns.helpers.bits import bits
+from onnxc.patterns.helpers.pool_windows import has_empty_window
+from onnxc.patterns.helpers.preconditions import can_join, fits, has_nan, largest_exact, least, peak, repeats,
+  scatters_twice, total
+
+illegal undefined_order_of_nan for R in ArgMax | ArgMin | GlobalMaxPool | Hardmax | Hardmax@1 | Hardmax@11 | MaxPool
+  | ReduceMax | ReduceMin | TopK | Unique {
+  match R(x, **_)
+  when is_float(x) and has_nan(x) => refuse("the standard gives NaN no place in an order")
+}
+
+illegal undefined_interpolation for R in Resize | Resize@10 | Upsample | GridSample | RoiAlign | RoiAlign@10
+  | DeformConv {
+  match R(x, **_)
+  when peak(x) == inf => refuse("the standard does not say whether a neighbour with no weight is read")
+}
+
+illegal undefined_window for P in MaxPool | AveragePool | LpPool {
+  match P(x, **rest)
+  when has_empty_window(x, rest) => refuse("a window is wider than the input, or holds only padding")
+}
+
+illegal undefined_cast {
+  match Cast(x, to=to, **_)
+  when is_float(x) and is_int(to) and not fits(x, dtype(to)) => refuse("the integer type does not hold the float")
+}
+
+illegal undefined_integer_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceMean | ReduceSum | ReduceSumSquare {
+  match R(x, **_)
+  let degree = 2 if R in ["ReduceL2", "ReduceSumSquare"] else 1
+  when is_int(x) and total(x) ** degree > largest_exact(x) => refuse("a sum of integers may overflow")
+}
+
+illegal undefined_integer_product {
+  match Gemm(a, b, c?, **_) | MatMul(a, b)
+  when is_int(a) and total(a) * peak(b) + peak(c) > largest_exact(a) => refuse("a sum of integers may overflow")
+}
+
+illegal undefined_repeated_axis for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean
+  | ReduceMin | ReduceProd | ReduceSum | ReduceSumSquare | Squeeze | Slice | Pad {
+  match R(x, axes=axes, **_)
+  when repeats(axes, rank(x)) => refuse("an axis is named twice")
+}
+
+illegal undefined_scatter {
+  match ScatterElements(x, indices, updates, axis=axis) | ScatterND(x, indices, updates)
+  when scatters_twice(x, indices, axis) => refuse("an element is written twice")
+}
+
+illegal undefined_dropout_ratio for D in Dropout@7 | Dropout@10 | Dropout {
+  match D(x, ratio=ratio, **_)
+  when not 0 <= item(ratio) < 1 => refuse("the ratio is no probability")
+}
+
+illegal undefined_random_dropout {
+  match Dropout(x, ratio=ratio?, training_mode=training, **_)
+  when item(training) and (ratio == none or item(ratio) > 0) => refuse("the result is random")
+}
+
+illegal undefined_random_draw {
+  match Bernoulli(p, **_)
+  => refuse("the result is random")
+}
+
+illegal undefined_variance for N in BatchNormalization | BatchNormalization@7 | BatchNormalization@9 {
+  match N(x, scale, bias, mean, variance, **_)
+  when least(variance) < 0 => refuse("a variance is negative")
+}
+
+illegal undefined_quantized_nan {
+  match QuantizeLinear(x, scale, **_) | DynamicQuantizeLinear(x)
+  when has_nan(x) or (peak(x) == inf and scale == none) => refuse("no integer stands for NaN")
+  when scale != none and (least(scale) <= 0 or peak(scale) == inf) => refuse("a scale is not a positive number")
+}
+
+illegal undefined_integer_power {
+  match Pow(x, y)
+  require is_int(x)
+  when peak(x) > 1 and (peak(y) > 64 or peak(x) ** peak(y) > largest_exact(x)) => refuse("a power of integers may overflow")
+  when least(y) < 0 or has_nan(y) or any(array(y) % 1) => refuse("a power of integers is no integer")
+}
+
+illegal undefined_root {
+  match Pow(x, y)
+  when least(x) == -inf and any(array(y) % 1) => refuse("minus infinity has no roots")
+}
+
+illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
+  match A(q, k, v, mask?, past_k?, past_v?, scale=scale?, **_)
+  when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
+  when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
+  when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")
+}
+
+illegal undefined_batch_of_indices {
+  match GatherND(x, indices, batch_dims=count)
+  when shape(x)[:count] != shape(indices)[:count] => refuse("the batch dims of the data and the indices differ")
+}
+
+illegal undefined_old_shift {
+  match BitShift@11(x, n, **_)
+  when peak(n) >= bits(dtype(x)) => refuse("before opset 28, a shift by the type's width has no stated result")
+}
+
+illegal undefined_weights for C in Conv | ConvTranspose {
+  match C(x, w, **_)
+  when peak(w) == inf => refuse("the standard does not say whether padding is multiplied by a weight that is not finite")
+}
+
+illegal undefined_join {
+  match ConcatFromSequence(SequenceConstruct(*parts), axis=axis, new_axis=stacks)
+  when not can_join(parts, none if stacks else axis) => refuse("the tensors to join differ in their other dims")
+}
