@@ -7,6 +7,11 @@ from typing import Any
 
 from onnxc.extend import Builder, Declined, Dim, Node, Value, builds
 
+_KEEP_WHOLENESS = (
+    "Abs", "Add", "Cast", "Clip", "Concat", "Expand", "Gather", "Max", "Min", "Mul", "Neg", "Pad", "ReduceMax",
+    "ReduceMin", "ReduceSum", "Reshape", "Slice", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Where",
+)  # fmt: skip
+
 
 @builds
 def states(build: Builder, result: Value, attribute: str) -> bool:
@@ -26,6 +31,25 @@ def spells_a_default(build: Builder, result: Value) -> bool:
     """Whether it gives an attribute its default value. Some toolchains reject an attribute that they do not know."""
     node = _producer(result)
     return any(name in node.attrs and node.attr(name) == default for name, default in _defaults(node).items())
+
+
+@builds
+def is_output(build: Builder, value: Value) -> bool:
+    """Whether it is an output of the model itself."""
+    return value.is_output and value.graph is not None and value.graph.parent is None
+
+
+@builds
+def is_whole(build: Builder, value: Value, depth: int = 6) -> bool:
+    """Whether the ops above it show that it has no fractions."""
+    if value.dtype is not None and not value.dtype.is_float:
+        return True
+    if build.is_stored(value):
+        return not (build.data(value) % 1).any()
+    if (node := value.producer) is None or not depth:
+        return False
+    keeps_wholeness = node.op.key in _KEEP_WHOLENESS and all(is_whole(build, each, depth - 1) for each in node.operands)
+    return keeps_wholeness or node.op.key in ("Ceil", "Floor", "Round", "Sign")
 
 
 @builds

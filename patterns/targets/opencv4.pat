@@ -2,9 +2,10 @@
 # next op sees other axes than the model has.
 private family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
   | GreaterOrEqual
-private family Shaping = ArgMax | ArgMin | Expand | Flatten | Gather | GatherElements | LogSoftmax | MatMul | Pad
-  | ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin | ReduceProd | ReduceSum
-  | ReduceSumSquare | Softmax | Squeeze | Unsqueeze
+private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
+  | ReduceProd | ReduceSum | ReduceSumSquare
+private family Shaping = Reduce | ArgMax | ArgMin | Expand | Flatten | Gather | GatherElements | LogSoftmax | MatMul
+  | Pad | Softmax | Squeeze | Unsqueeze
 
 private define is_vector(x) {
   => rank(x) == 1 and size(x) > 1
@@ -18,6 +19,26 @@ illegal opencv_vector_operand for R in Binary {
 illegal opencv_vector_choice {
   match Where(c, a, b)
   when is_vector(c) or is_vector(a) or is_vector(b) => refuse("a vector does not broadcast along the last axis")
+}
+
+illegal opencv_choice_by_fewer_axes {
+  match y = Where(c, a, b)
+  when not (same_shape(a, y) and same_shape(b, y)) and rank(c) < rank(y) => refuse("the condition needs all axes")
+}
+
+illegal opencv_vector_concat {
+  match y = Concat(*parts, axis=_)
+  when rank(y) < 2 => refuse("vectors cannot be joined")
+}
+
+illegal opencv_reduction_of_all for R in Reduce {
+  match y = R(x, **_)
+  when size(y) == 1 and size(x) > dim(x, -1) => refuse("reducing several axes to one element may crash")
+}
+
+illegal opencv_constant_image for R in Conv | ConvTranspose | AveragePool | MaxPool {
+  match R(const x, **_)
+  => refuse("the first input of ", R, " cannot be a constant")
 }
 
 illegal opencv_few_axes for R in Shaping {

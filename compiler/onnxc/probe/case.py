@@ -53,6 +53,8 @@ class _Assembly:
         if (dtype := DType.from_numpy(data.dtype)) in self.traits.fed_as_floats:
             data, fed = data.astype(np.float32), f"{name}_fed"
             self.nodes.append(helper.make_node("Cast", [fed], [name], to=int(dtype)))
+        elif operand.is_floored:
+            self.nodes.append(helper.make_node("Floor", [fed := f"{name}_fed"], [name]))
         self.feeds[fed], self.dims[fed] = data, list(data.shape)
         if self.has_symbolic_batch and data.ndim and not operand.is_setting and len(self.feeds) == 1:
             self.dims[fed][0] = "batch"

@@ -44,6 +44,8 @@ class Operand:
     is_constant: bool = False
     is_setting: bool = False
     """Its elements say what the op does, as axes and pads do. It may be an attribute in some versions."""
+    is_floored: bool = False
+    """It passes through a Floor first."""
 
 
 @dataclass

@@ -11,8 +11,8 @@ import onnxruntime
 from onnxc.probe.cases import SUBJECTS
 from onnxc.probe.command import Command
 from onnxc.probe.draw import Traits
-from onnxc.probe.findings import Finding
-from onnxc.probe.judge import Journal, Judge
+from onnxc.probe.findings import Finding, Limit
+from onnxc.probe.judge import Journal, Judge, Verdict
 from onnxc.probe.survey import Survey
 from onnxc.probe.traits import TraitFinder
 from onnxc.schema import Registry
@@ -54,4 +54,7 @@ def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = 
         for index, op in enumerate(ops, 1):
             progress(f"op {index} of {len(ops)} at opset {traits.opset}, {judge.count} models so far: {op.name}")
             findings.append(Survey(SUBJECTS[op.name], op, traits, judge, registry).run(probe.effort))
+        if not finder.has_constant_outputs():
+            constant = registry.version("", "Constant", traits.opset)
+            findings.append(Finding(constant, [Verdict.FAILS], True, limits=[Limit("is_output(y)", Verdict.FAILS)]))
         return Measurement(traits, finder.newest_ir_version(), findings, judge.count)

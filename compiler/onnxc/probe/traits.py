@@ -63,6 +63,12 @@ class TraitFinder:
             raise UsageError(Diagnostic("bad-opset", f"the toolchain does not load opset {opset}"))
         return self._best(loaded) if len(loaded) > 1 else loaded[0]
 
+    def has_constant_outputs(self) -> bool:
+        """Folding leaves such an output where a model gives the shape of its input."""
+        return self._is_right(
+            "(float[1,8] x) => (int64[2] y) { y = Constant<value=int64[2] {1, 8}>() }", _bits(DType.f32)
+        )
+
     def _first_that_works(self) -> Traits:
         """These runs are not recorded, so that a command that is mended gets a new chance."""
         outcomes = []

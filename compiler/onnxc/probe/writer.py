@@ -63,7 +63,7 @@ def _entry(finding: Finding) -> str:
     op, types = finding.op, finding.types
     if not finding.works:
         return f"{op.name} = false  # {_VERBS[Verdict.WRONG if Verdict.WRONG in finding.verdicts else Verdict.FAILS]}"
-    if list(types) == [op.inputs[0].name]:
+    if types and list(types) == [op.inputs[0].name]:
         return f"{op.name} = {_types(types[op.inputs[0].name])}"
     table = ", ".join(f"{name} = {_types(dtypes)}" for name, dtypes in types.items())
     return f"{op.name} = {{ {table} }}" if table else f"{op.name} = true"

@@ -18,10 +18,10 @@ from onnxc.rewrite.blockers import Blocker, NoRoute, Obstacle
 from onnxc.rewrite.casts.widening import Carriers, widen
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
-from onnxc.rewrite.restating import restated
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
+from onnxc.rewrite.workarounds import computed_output, restated
 from onnxc.schema.signature import form_of, misfits
 from onnxc.target import Cause, Reason, Target
 
@@ -76,7 +76,10 @@ class Legalizer:
         self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
         self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Carriers.EXACT))
         self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Carriers.LOSSY))
-        self._restating = _Mechanism("restate_defaults", partial(restated, target=target))
+        self._workarounds = [
+            _Mechanism("restate_defaults", partial(restated, target=target)),
+            _Mechanism("compute_output", partial(computed_output, target=target)),
+        ]
         self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
         self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
 
@@ -207,7 +210,7 @@ class Legalizer:
         if neighbour is not None:
             yield partial(self._step, node, neighbour)
         elif self.target.constraints:
-            yield partial(self._by_rule, node, self._restating)
+            yield from (partial(self._by_rule, node, workaround) for workaround in self._workarounds)
         rules = self._rules().for_op(node.op)
         yield from self._rule_routes(node, [rule for rule in rules if rule.toward is not None], is_entry)
         before, after = self._mechanisms(node) if is_entry and self._decompose else ([], [])

@@ -46,6 +46,14 @@ adapt gather_of_rows {
   check x: f32[2,3,4], indices: 1 | within(i64[2,2], 0, 1), given: 0 | 1 | -1
 }
 
+adapt concat_in_pairs {
+  match Concat(*parts, axis=axis)
+  require len(parts) > 2 and len(parts) <= 256
+  let half = len(parts) // 2
+  => Concat(Concat(*parts[:half], axis=axis) if half > 1 else parts[0], Concat(*parts[half:], axis=axis), axis=axis)
+  check parts: [f32[2], f32[1], f32[3]] | [f32[2], f32[1], f32[3], f32[1]], axis: 0
+}
+
 adapt concat_of_matrices {
   match y = Concat(a, b, axis=given)
   let axis = given % rank(y)

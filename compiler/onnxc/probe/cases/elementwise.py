@@ -17,6 +17,7 @@ _DOMAINS = {
     **dict.fromkeys(("Sigmoid", "Tanh", "Softplus", "Mish", "Sin", "Cos", "Atan"), (-9, 9)),
     "Acosh": (1, 9),
 }
+_SATURATING = ("Celu", "Elu", "Erf", "Gelu", "Mish", "Selu", "Sigmoid", "Softplus", "Tanh")
 _COEFFICIENTS = {"alpha": 0.7, "beta": 0.3, "gamma": 1.5, "bias": 0.5, "lambd": 1.25, "approximate": "tanh"}
 _BROADCASTS = ("shape(A) == shape(B)", "rank(A) == rank(B)", "rank(A) < rank(B)", "1 in [rank(A), rank(B)]")
 
@@ -29,6 +30,8 @@ _BROADCASTS = ("shape(A) == shape(B)", "rank(A) == rank(B)", "rank(A) < rank(B)"
 def unary(draw: Draw) -> Parameters:
     shape = draw.pick([draw.traits.has_batches + 1, 3, 4, 5], [1, 9, 8], [1, 64], [64], [], [1, 2, 3, 4, 3])
     x = draw.fed(shape, draw.dtype(), *_DOMAINS.get(draw.op.name, (-3, 3)))
+    if draw.op.name in _SATURATING and x.data.size > 2:
+        x.data.flat[:2] = 100, -100  # whose exponentials overflow
     return first_input(draw, x) | {name: draw.pick(None, _COEFFICIENTS[name]) for name in draw.op.attrs}
 
 
@@ -39,14 +42,17 @@ def classification(draw: Draw) -> Parameters:
     return {"X": x} | {name: draw.pick(None, 0) for name in draw.op.attrs}
 
 
-@cases("Cast", "dtype(to)", "is_float(input) and is_int(dtype(to))")
+@cases("Cast", "dtype(to)", "is_float(input) and is_int(dtype(to)) and not is_whole(input)")
 def cast(draw: Draw) -> Parameters:
     pairs = [(DType.f32, dtype) for dtype in COMMON_TYPES + RARE_TYPES if dtype in draw.traits.types]
     pairs += [pair[::-1] for pair in pairs[1:]]
     exact = [dtype for dtype in (DType.i64, DType.i32, DType.bool, DType.u8) if dtype in draw.traits.types]
-    source, to = draw.pick(*pairs, *((one, other) for one in exact for other in exact if one is not other))
+    pairs += [(one, other) for one in exact for other in exact if one is not other]
+    # Toolchains that hold integers as floats convert only numbers that are whole already.
+    floored = [(DType.f32, dtype, True) for dtype in exact if dtype.is_int]
+    source, to, is_floored = draw.pick(*((*pair, False) for pair in pairs), *floored)
     x = draw.fed(draw.pick([1, 3, 4, 5], [1, 40], [40], []), source, 0 if to.numpy.kind == "u" else -3)
-    return {"input": x, "to": int(to)}
+    return {"input": replace(x, is_floored=is_floored), "to": int(to)}
 
 
 def _broadcasting_to(shape: list[int]) -> list[list[int]]:

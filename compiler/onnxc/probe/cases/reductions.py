@@ -50,6 +50,8 @@ def softmax(draw: Draw) -> Parameters:
     dtype, shape = draw.dtype(), draw.shape(1)
     data = draw.numbers(shape, dtype, *((-0.4, 0.4) if draw.op.name == "Hardmax" else (-3, 3)))
     data += 100  # whose exponential overflows
+    if draw.op.name == "LogSoftmax":
+        data.flat[0] = -100  # whose probability underflows
     return {"input": Operand(data), "axis": draw.pick(draw.axis(len(shape)), None)}
 
 

@@ -1,0 +1,282 @@
+# Written by `python -m tools.targets openvino@2023.3`. Do not edit.
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_padded, omits_a_default, shrinks
+
+illegal measured_batch_normalization {
+  match *ys = BatchNormalization(training_mode=training_mode, **rest)
+  when training_mode != 0
+    => refuse("BatchNormalization was not seen to work where training_mode != 0")
+  when len(ys) > 1
+    => refuse("BatchNormalization was not seen to work where len(ys) > 1")
+}
+
+illegal measured_bit_shift {
+  match y = BitShift(**rest)
+  when rank(y) == 0
+    => refuse("BitShift gives wrong results where rank(y) == 0")
+}
+
+illegal measured_cast {
+  match Cast(input=input, to=to, **rest)
+  when to > 7 and dtype(input) != f32 and rank(input) != 0
+    => refuse("Cast gives wrong results where to > 7 and dtype(input) != f32 and rank(input) != 0")
+}
+
+illegal measured_celu {
+  match Celu(X=X, **rest)
+  when rank(X) == 0
+    => refuse("Celu gives wrong results where rank(X) == 0")
+}
+
+illegal measured_conv_transpose {
+  match y = ConvTranspose(auto_pad=auto_pad, output_padding=output_padding?, output_shape=output_shape?, **rest)
+  when auto_pad not in ["NOTSET", "VALID"]
+    => refuse("ConvTranspose was not seen to work where auto_pad not in [\"NOTSET\", \"VALID\"]")
+  when output_shape != none and maybe(is_padded(y))
+    => refuse("ConvTranspose gives wrong results where output_shape != none and maybe(is_padded(y))")
+  when output_padding != none and output_shape != none
+    => refuse("ConvTranspose gives wrong results where output_padding != none and output_shape != none")
+}
+
+illegal measured_dropout {
+  match *ys = Dropout(ratio=ratio?, training_mode=training_mode?, seed=seed?, **rest)
+  when not is_const(ratio)
+    => refuse("Dropout was not seen to work where not is_const(ratio)")
+  when training_mode != none
+    => refuse("Dropout was not seen to work where training_mode != none")
+  when seed != none
+    => refuse("Dropout was not seen to work where seed != none")
+  when len(ys) > 1
+    => refuse("Dropout was not seen to work where len(ys) > 1")
+}
+
+illegal measured_einsum {
+  match Einsum(*_, equation=equation, **rest)
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+    => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
+}
+
+illegal measured_gru {
+  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, direction=direction, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("GRU was not seen to work where not is_const(sequence_lens)")
+  when activation_alpha != none
+    => refuse("GRU was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("GRU was not seen to work where activation_beta != none")
+  when activations not in [["Sigmoid", "Relu"], ["Sigmoid", "Tanh"], none]
+    => refuse("GRU was not seen to work where activations not in [[\"Sigmoid\", \"Relu\"], [\"Sigmoid\", \"Tanh\"], none]")
+  when direction not in ["bidirectional", "forward", "reverse"]
+    => refuse("GRU was not seen to work where direction not in [\"bidirectional\", \"forward\", \"reverse\"]")
+  when layout != 0
+    => refuse("GRU was not seen to work where layout != 0")
+}
+
+illegal measured_gather_elements {
+  match GatherElements(data=data, indices=indices, axis=axis, **rest)
+  when size(indices) * dim(data, axis) != size(data) * dim(indices, axis)
+    => refuse("GatherElements fails where size(indices) * dim(data, axis) != size(data) * dim(indices, axis)")
+  when maybe(any(array(indices) < 0))
+    => refuse("GatherElements gives wrong results where maybe(any(array(indices) < 0))")
+}
+
+illegal measured_gather_nd {
+  match GatherND(indices=indices, **rest)
+  when maybe(any(array(indices) < 0))
+    => refuse("GatherND gives wrong results where maybe(any(array(indices) < 0))")
+}
+
+illegal measured_global_lp_pool {
+  match GlobalLpPool(X=X, **rest)
+  when not is_static(shape(X))
+    => refuse("GlobalLpPool fails where not is_static(shape(X))")
+}
+
+illegal measured_grid_sample {
+  match GridSample@16(X=X, mode=mode, **rest)
+  when mode not in ["bicubic", "bilinear", "nearest"]
+    => refuse("GridSample was not seen to work where mode not in [\"bicubic\", \"bilinear\", \"nearest\"]")
+  when rank(X) > 4
+    => refuse("GridSample fails where rank(X) > 4")
+}
+
+illegal measured_lstm {
+  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, input_forget=input_forget, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("LSTM was not seen to work where not is_const(sequence_lens)")
+  when P != none
+    => refuse("LSTM fails where P != none")
+  when activation_alpha != none
+    => refuse("LSTM was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("LSTM was not seen to work where activation_beta != none")
+  when activations not in [["Sigmoid", "Tanh", "Relu"], ["Sigmoid", "Tanh", "Tanh"], none]
+    => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Relu\"], [\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
+  when input_forget != 0
+    => refuse("LSTM fails where input_forget != 0")
+  when layout != 0
+    => refuse("LSTM was not seen to work where layout != 0")
+}
+
+illegal measured_layer_normalization {
+  match LayerNormalization(stash_type=stash_type, **rest)
+  when stash_type != 1
+    => refuse("LayerNormalization was not seen to work where stash_type != 1")
+}
+
+illegal measured_leaky_relu {
+  match LeakyRelu(X=X, **rest)
+  when rank(X) == 0
+    => refuse("LeakyRelu fails where rank(X) == 0")
+}
+
+illegal measured_lp_normalization {
+  match LpNormalization(input=input, axis=axis, **rest)
+  when maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))
+    => refuse("LpNormalization gives wrong results where maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))")
+  when rank(input) == 5
+    => refuse("LpNormalization gives wrong results where rank(input) == 5")
+  when dim(input, -1) == 1
+    => refuse("LpNormalization gives wrong results where dim(input, -1) == 1")
+}
+
+illegal measured_max_pool {
+  match MaxPool(storage_order=storage_order, **rest)
+  when storage_order != 0
+    => refuse("MaxPool gives wrong results where storage_order != 0")
+}
+
+illegal measured_non_max_suppression {
+  match NonMaxSuppression(iou_threshold=iou_threshold?, **rest)
+  when iou_threshold == none
+    => refuse("NonMaxSuppression gives wrong results where iou_threshold == none")
+}
+
+illegal measured_one_hot {
+  match y = OneHot(indices=indices, values=values, axis=axis, **rest)
+  when axis > 0
+    => refuse("OneHot gives wrong results where axis > 0")
+  when dtype(values) == f16
+    => refuse("OneHot gives wrong results where dtype(values) == f16")
+  when maybe(any(array(values) > 1)) and omits_a_default(y)
+    => refuse("OneHot gives wrong results where maybe(any(array(values) > 1)) and omits_a_default(y)")
+  when rank(indices) == 1 and dtype(values) == f32
+    => refuse("OneHot gives wrong results where rank(indices) == 1 and dtype(values) == f32")
+  when dtype(values) == f32 and size(indices) == 6 and omits_a_default(y)
+    => refuse("OneHot gives wrong results where dtype(values) == f32 and size(indices) == 6 and omits_a_default(y)")
+}
+
+illegal measured_pad {
+  match Pad(constant_value=constant_value?, mode=mode, **rest)
+  when not is_const(constant_value)
+    => refuse("Pad was not seen to work where not is_const(constant_value)")
+  when mode not in ["constant", "edge", "reflect"]
+    => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
+}
+
+illegal measured_quantize_linear {
+  match y = QuantizeLinear(x=x, y_scale=y_scale, axis=axis, **rest)
+  when axis == 2
+    => refuse("QuantizeLinear gives wrong results where axis == 2")
+  when axis > 3
+    => refuse("QuantizeLinear gives wrong results where axis > 3")
+  when rank(x) == 3 and omits_a_default(y)
+    => refuse("QuantizeLinear gives wrong results where rank(x) == 3 and omits_a_default(y)")
+  when dim(x, 0) == 1
+    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1")
+  when rank(x) == 4 and dim(x, 0) != 1 and is_const(y_scale)
+    => refuse("QuantizeLinear gives wrong results where rank(x) == 4 and dim(x, 0) != 1 and is_const(y_scale)")
+}
+
+illegal measured_rnn {
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("RNN was not seen to work where not is_const(sequence_lens)")
+  when activation_alpha != none
+    => refuse("RNN was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("RNN was not seen to work where activation_beta != none")
+  when activations not in [["Relu"], ["Tanh", "Tanh"], ["Tanh"]]
+    => refuse("RNN was not seen to work where activations not in [[\"Relu\"], [\"Tanh\", \"Tanh\"], [\"Tanh\"]]")
+  when layout != 0
+    => refuse("RNN was not seen to work where layout != 0")
+}
+
+illegal measured_reduce_mean {
+  match ReduceMean(data=data, **rest)
+  when dtype(data) == i32
+    => refuse("ReduceMean gives wrong results where dtype(data) == i32")
+}
+
+illegal measured_resize {
+  match y = Resize(X=X, roi=roi?, scales=scales?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, **rest)
+  when not is_const(roi)
+    => refuse("Resize was not seen to work where not is_const(roi)")
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel"]
+    => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"pytorch_half_pixel\"]")
+  when cubic_coeff_a != -0.75
+    => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
+  when exclude_outside != 0
+    => refuse("Resize was not seen to work where exclude_outside != 0")
+  when extrapolation_value != 0
+    => refuse("Resize was not seen to work where extrapolation_value != 0")
+  when maybe(grows_by_whole_factors(X, y, scales)) and maybe(shrinks(X, y, scales)) and rank(X) > 2
+    => refuse("Resize fails where maybe(grows_by_whole_factors(X, y, scales)) and maybe(shrinks(X, y, scales)) and rank(X) > 2")
+  when shape(y)[:2] != shape(X)[:2] and rank(X) > 2
+    => refuse("Resize fails where shape(y)[:2] != shape(X)[:2] and rank(X) > 2")
+}
+
+illegal measured_roi_align {
+  match RoiAlign(mode=mode, sampling_ratio=sampling_ratio, **rest)
+  when mode != "avg"
+    => refuse("RoiAlign was not seen to work where mode != \"avg\"")
+  when sampling_ratio == 0
+    => refuse("RoiAlign gives wrong results where sampling_ratio == 0")
+}
+
+illegal measured_scatter_elements {
+  match ScatterElements(reduction=reduction, **rest)
+  when reduction not in ["add", "max", "min", "mul", "none"]
+    => refuse("ScatterElements was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
+}
+
+illegal measured_scatter_nd {
+  match ScatterND(reduction=reduction, **rest)
+  when reduction != "none"
+    => refuse("ScatterND was not seen to work where reduction != \"none\"")
+}
+
+illegal measured_shape {
+  match Shape(end=end?, start=start, **rest)
+  when end != none and end < 9
+    => refuse("Shape gives wrong results where end != none and end < 9")
+  when start > 0
+    => refuse("Shape gives wrong results where start > 0")
+  when start == -1
+    => refuse("Shape gives wrong results where start == -1")
+}
+
+illegal measured_slice {
+  match Slice(axes=axes?, **rest)
+  when not is_const(axes)
+    => refuse("Slice was not seen to work where not is_const(axes)")
+}
+
+illegal measured_top_k {
+  match TopK(K=K, axis=axis, sorted=sorted, **rest)
+  when sorted != 1
+    => refuse("TopK was not seen to work where sorted != 1")
+  when not is_const(K) and axis > 2
+    => refuse("TopK gives wrong results where not is_const(K) and axis > 2")
+}
+
+illegal measured_transpose {
+  match Transpose(data=data, **rest)
+  when rank(data) == 1 and dtype(data) == f32
+    => refuse("Transpose gives wrong results where rank(data) == 1 and dtype(data) == f32")
+}
+
+illegal measured_unsqueeze {
+  match Unsqueeze(axes=axes, **rest)
+  when not is_const(axes)
+    => refuse("Unsqueeze fails where not is_const(axes)")
+}
