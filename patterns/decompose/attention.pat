@@ -1,6 +1,8 @@
-from "masking.pat" import hides_every_key
+private from "masking.pat" import hides_every_key, with_low_rows_lifted, with_lowest_as_infinity
 from "onnxc/adapt/shape_math.pat" import extent
-from onnxc.patterns.helpers.networks import head_of_each_query, is_real_key, visible_keys
+from onnxc.patterns.helpers.networks import head_of_each_query, visible_keys
+private from onnxc.patterns.helpers.masks import may_have_finite_fill
+private from onnxc.patterns.helpers.networks import is_real_key
 
 # Inputs of rank 3 are [batch, sequence, heads * size]; those of rank 4 are [batch, heads, sequence, size].
 define head_shape(x, count) {
@@ -74,12 +76,14 @@ define as_matrix(mask, q, k, past) {
 }
 
 # Beyond its length a cache may hold anything, and adding -inf to NaN would not hide it.
-define _without_padding(cache, lengths) {
+private define without_padding(cache, lengths) {
   when lengths == none => cache
   => Where(is_real_key(cache, lengths, -2), cache, 0.0)
 }
 
-define _attended(q, k, v, past_k, past_v, lengths, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode) {
+# `is_blind` is none, or says of each query whether it sees no key.
+private define attended_within(q, k, v, past_k, past_v, lengths, bias, is_blind, q_heads, kv_heads, scale, cap, precision,
+  mode) {
   let queries = by_head(q, q_heads)
   let keys = with_past(past_k, by_head(k, kv_heads))
   let values = with_past(past_v, by_head(v, kv_heads))
@@ -91,16 +95,16 @@ define _attended(q, k, v, past_k, past_v, lengths, bias, may_hide_all, q_heads, 
   let real = capped if lengths == none else Where(is_real_key(capped, lengths, -1), capped, 0.0)
   let biased = real if bias == none else Add(real, bias)
   let shares = rounded_like(Softmax(biased if precision == none else as_type(biased, dtype(precision)), axis=3), q)
-  # A query that sees no key gives zeros, not NaN.
-  let weights = Where(hides_every_key(bias), 0.0, shares) if may_hide_all else shares
-  let mixed = for_each_query_head(_without_padding(values, lengths), queries)
+  let weights = shares if is_blind == none else Where(is_blind, 0.0, shares)
+  let mixed = for_each_query_head(without_padding(values, lengths), queries)
   let y = rounded_like(MatMul(rounded_like(weights, v), mixed), q)
   => y if is_by_head(q, q_heads) else heads_merged(Transpose(y, perm=[0,2,1,3])), keys, values,
     scores if mode == 0 else capped if mode == 1 else biased if mode == 2 else weights
 }
 
 define attended(q, k, v, past_k, past_v, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode) {
-  => _attended(q, k, v, past_k, past_v, none, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode)
+  let is_blind = hides_every_key(bias, 23) if may_hide_all else none
+  => attended_within(q, k, v, past_k, past_v, none, bias, is_blind, q_heads, kv_heads, scale, cap, precision, mode)
 }
 
 adapt attention {
@@ -125,11 +129,14 @@ adapt attention_up {
 }
 
 adapt attention_without_spare_head_counts {
-  match Attention@24(q, k, v, q_num_heads=q_heads?, kv_num_heads=kv_heads?, **rest)
-  when is_by_head(q, q_heads) => Attention@25(q, k, v, **rest)
-  => Attention@25(q, k, v, q_num_heads=q_heads, kv_num_heads=kv_heads, **rest)
-  check q: f32[1,2,3,4], k: f32[1,2,3,4], v: f32[1,2,3,4], q_heads: 2, kv_heads: 2, attn_mask: none | f32[3,3]
-  check q: f32[1,3,4], k: f32[1,3,4], v: f32[1,3,4], q_heads: 2, kv_heads: 2
+  match Attention@24(q, k, v, mask?, q_num_heads=q_heads?, kv_num_heads=kv_heads?, qk_matmul_output_mode=mode, **rest)
+  require mode != 2 or not may_have_finite_fill(mask) else "the masked scores would show another fill"
+  let bias = with_lowest_as_infinity(mask) if may_have_finite_fill(mask) else mask
+  when is_by_head(q, q_heads) => Attention@25(q, k, v, bias, qk_matmul_output_mode=mode, **rest)
+  => Attention@25(q, k, v, bias, q_num_heads=q_heads, kv_num_heads=kv_heads, qk_matmul_output_mode=mode, **rest)
+  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], q_heads: 2, kv_heads: 2, mode: 0,
+    mask: none | f32[2,2] | input([[0, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]])
+  check q: f32[1,3,4], k: f32[1,3,4], v: f32[1,3,4], q_heads: 2, kv_heads: 2, mode: 0
 }
 
 adapt attention_without_lengths {
@@ -138,7 +145,7 @@ adapt attention_without_lengths {
   let full = padded(mask, q, k, past_k)
   let bias = bias_of(full, q, k, past_k, lengths, causal, -1, -1)
   when lengths == none => Attention@23(q, k, v, full, past_k, past_v, is_causal=causal, **rest)
-  => Attention@23(q, _without_padding(k, lengths), _without_padding(v, lengths), as_matrix(bias, q, k, past_k), past_k,
+  => Attention@23(q, without_padding(k, lengths), without_padding(v, lengths), as_matrix(bias, q, k, past_k), past_k,
     past_v, **rest)
   check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5], lengths: none | input([2, 5]),
     causal: 0 | 1, ys: 1
@@ -148,21 +155,25 @@ adapt attention_without_lengths {
 
 adapt attention_without_windows {
   match Attention@25(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, left_window_size=left,
-    right_window_size=right, **rest)
-  let bias = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
-  when left < 0 and right < 0 => Attention@24(q, k, v, mask, past_k, past_v, lengths, is_causal=causal, **rest)
-  => Attention@24(q, k, v, as_matrix(bias, q, k, past_k), past_k, past_v, **rest)
+    right_window_size=right, qk_matmul_output_mode=mode, **rest)
+  require mode != 2 or not may_have_finite_fill(mask) else "the masked scores would show another fill"
+  let total = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
+  let bias = with_low_rows_lifted(total) if may_have_finite_fill(mask) else total
+  when left < 0 and right < 0 and not may_have_finite_fill(mask) =>
+    Attention@24(q, k, v, mask, past_k, past_v, lengths, is_causal=causal, qk_matmul_output_mode=mode, **rest)
+  => Attention@24(q, k, v, as_matrix(bias, q, k, past_k), past_k, past_v, qk_matmul_output_mode=mode, **rest)
   check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5], lengths: none | input([2, 5]),
-    causal: 0 | 1, left: -1 | 1, right: -1
-  check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], causal: 0, left: -1, right: 1
+    causal: 0 | 1, left: -1 | 1, right: -1, mode: 0
+  check q: f32[2,2,2,4], k: f32[2,2,2,4], v: f32[2,2,2,4], causal: 0 | 1, left: -1, right: -1 | 1, mode: 0,
+    mask: none | input([[-3.4028234663852886e38, 0], [-3.4028234663852886e38, -3.4028234663852886e38]])
 }
 
 adapt attention_with_lengths {
   match Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, q_num_heads=q_heads?,
     kv_num_heads=kv_heads?, scale=scale?, softcap=cap, softmax_precision=precision?, qk_matmul_output_mode=mode)
   let bias = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, -1, -1)
-  => _attended(q, k, v, past_k, past_v, lengths, bias, mask != none or lengths != none, q_heads, kv_heads, scale, cap,
-    precision, mode)
+  let is_blind = hides_every_key(bias, 24) if mask != none or lengths != none else none
+  => attended_within(q, k, v, past_k, past_v, lengths, bias, is_blind, q_heads, kv_heads, scale, cap, precision, mode)
   check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5], lengths: none | input([2, 5]),
     causal: 0 | 1, cap: 0.0, mode: 0
 }
@@ -172,7 +183,7 @@ adapt attention_with_windows {
     kv_num_heads=kv_heads?, scale=scale?, softcap=cap, softmax_precision=precision?, qk_matmul_output_mode=mode,
     left_window_size=left, right_window_size=right)
   let bias = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
-  let may_hide_all = mask != none or lengths != none or left >= 0
-  => _attended(q, k, v, past_k, past_v, lengths, bias, may_hide_all, q_heads, kv_heads, scale, cap, precision, mode)
+  let is_blind = hides_every_key(bias, 25) if mask != none or lengths != none or left >= 0 else none
+  => attended_within(q, k, v, past_k, past_v, lengths, bias, is_blind, q_heads, kv_heads, scale, cap, precision, mode)
   check q: f32[2,2,5,4], k: f32[2,2,2,4], v: f32[2,2,2,4], causal: 0 | 1, left: -1 | 1, right: -1 | 0, cap: 0.0, mode: 0
 }

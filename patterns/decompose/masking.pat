@@ -5,12 +5,25 @@
 #   the lowest finite number    a mean            a mean                    zeros      zeros
 #   from there to -1e30         a mean            a mean                    a mean     zeros
 #
-# Decomposing follows the CPU. Fusing never hands a kernel a row from the last two lines.
-from onnxc.patterns.helpers.masks import has_one_fill, lift_factor, lowest, rows_reach_above, zeroing_threshold
+# Versions 23 and 24 are read as the CPU's kernel reads them. Version 25 has no kernel, and runs as the standard says.
+# Fusing never hands a kernel a row from the last two lines.
+private from onnxc.patterns.helpers.masks import has_one_fill, lift_factor, lowest, rows_reach_above, zeroing_threshold
 
-# For each row of Attention's additive mask, whether it gives zeros.
-define hides_every_key(bias) {
-  => LessOrEqual(ReduceMax(bias, axes=[-1]), lowest(dtype(bias)))
+# For each row of the additive mask of that version of Attention, whether it gives zeros.
+define hides_every_key(bias, version) {
+  when version < 25 => LessOrEqual(ReduceMax(bias, axes=[-1]), lowest(dtype(bias)))
+  => IsInf(ReduceMax(bias, axes=[-1]), detect_positive=0)
+}
+
+# A mask that acts by the standard as this one does in the CPU's kernel.
+define with_lowest_as_infinity(mask) {
+  => Where(LessOrEqual(mask, lowest(dtype(mask))), -inf, mask)
+}
+
+# A mask that acts in every kernel as this one does by the standard.
+define with_low_rows_lifted(mask) {
+  let is_high = Greater(ReduceMax(mask, axes=[-1]), zeroing_threshold(dtype(mask)))
+  => Where(is_high, mask, Mul(mask, lift_factor(dtype(mask))))
 }
 
 # A mask for Attention that acts, on every provider, as this one does in Add and Softmax.
@@ -21,6 +34,5 @@ define as_attention_mask(mask, clears_nan) {
   when rows_reach_above(mask, threshold) or assume("unmasked-rows") => mask
   when clears_nan and has_one_fill(mask, threshold, is_finite=false) => mask
   when has_one_fill(mask, floor / 2) => Max(mask, floor)
-  when rank(mask) > 0 and (clears_nan or rows_reach_above(mask, -inf)) =>
-    Where(Greater(ReduceMax(mask, axes=[-1]), threshold), mask, Mul(mask, lift_factor(dtype(mask))))
+  when rank(mask) > 0 and (clears_nan or rows_reach_above(mask, -inf)) => with_low_rows_lifted(mask)
 }

@@ -65,6 +65,15 @@ def has_one_fill(build: Builder, mask: Value, level: float, is_finite: bool = Tr
     return _holds(build, test)
 
 
+@builds
+def may_have_finite_fill(build: Builder, mask: Value | None) -> bool:
+    """Whether an element may be finite, and yet so low that some kernel takes it for -inf. Nothing is assumed."""
+    if mask is None or mask.dtype is None or not mask.dtype.is_float:
+        return False
+    spans = _Facts(build, inputs_are_flags=False).spans(mask)
+    return any(low <= zeroing_threshold(mask.dtype) and high > -math.inf for low, high in spans)
+
+
 def lowest_peak(build: Builder, mask: Value) -> float:
     """A bound below the largest element of each row. Integer inputs count as flags."""
     return _Facts(build, inputs_are_flags=True).lowest_peak(mask)

@@ -73,10 +73,10 @@ def test_other_integers_than_flags_need_no_assumption_with_a_small_fill():
     assert "Attention" not in ops(onnxc.optimize(proto, "simplify", assume="none"))
 
 
-@pytest.mark.parametrize("opset", [11, 22])
-def test_decomposing_follows_the_kernel(opset):
+@pytest.mark.parametrize(("source", "opset"), [(23, 11), (23, 22), (23, 25), (25, 24), (25, 22)])
+def test_another_opset_masks_as_the_model_did(source, opset):
     proto = model("""g (float[1,1,4,4] q, float[1,1,2,4] k, float[4,2] m) => (float[1,1,4,4] y) {
-        y = Attention(q, k, k, m) }""", 23)  # fmt: skip
+        y = Attention(q, k, k, m) }""", source)  # fmt: skip
     mask = np.array([[LOWEST, LOWEST], [LOWEST, -np.inf], [-1e9, -1e9], [0, LOWEST]], np.float32)
     feed = {"q": normal(1, 1, 4, 4), "k": normal(1, 1, 2, 4), "m": mask}
     np.testing.assert_allclose(run(onnxc.optimize(proto, opset=opset), feed)[0], run(proto, feed)[0], atol=1e-6)

@@ -22,7 +22,7 @@ def test_no_pass_miscompiles():
 
 def test_a_seed_gives_one_model_and_its_pipelines():
     assert generate(7).model == generate(7).model != generate(8).model
-    assert pipelines(7, generate(7).model) == pipelines(7, generate(7).model)
+    assert pipelines(7, generate(7)) == pipelines(7, generate(7))
 
 
 def test_a_wrong_rule_is_caught_and_reduced(write):

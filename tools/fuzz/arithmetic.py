@@ -83,7 +83,8 @@ def positive(s: Scope, x: Value) -> Value:
 
 def unary(s: Scope) -> None:
     op = s.one_of(*_SQUASHING, *_GENTLE, *_STEPS, *["Neg", "Abs", "Relu", "Identity"] * 4)
-    x = s.pick_for(op, _SIGNED, lambda v: v.is_exact or op not in _STEPS)
+    dtypes = FLOATS if op == "Shrink" else _SIGNED  # onnxruntime rounds integers through float32 there
+    x = s.pick_for(op, dtypes, lambda v: v.is_exact or op not in _STEPS)
     alpha = s.maybe(0.5, 1.0) if op in ("Elu", "Celu", "LeakyRelu", "HardSigmoid", "ThresholdedRelu") else None
     like = rounded(x, 2) if op in _SQUASHING else rounded(x, x.bound + 2) if op in _GENTLE else x
     like = replace(x, bound=x.bound + 1) if op in _STEPS else like

@@ -82,7 +82,7 @@ def masked_attention(s: Scope) -> None:
 
 
 def attention_op(s: Scope) -> None:
-    need(s.opset in (23, 24))
+    need(s.opset in (23, 24) or (s.opset > 24 and s.chance(0.3)))
     dtype, batch, queries, keys = s.one_of(F32, F32, F32, F16), s.dim(), s.dim(), s.dim()
     heads, shared, is_flat = *s.one_of((2, 2), (4, 2), (2, 1)), s.chance(0.4)
     kind = s.one_of("mask", "mask", "flags", "past", "lengths", "plain")
@@ -95,15 +95,16 @@ def attention_op(s: Scope) -> None:
     match kind:
         case "mask":
             dims = s.one_of([queries, keys], [batch, 1, queries, keys])
-            fills = _fills(F32) if dtype == F32 else [-65504.0, -math.inf]
+            fills = _fills(F32) if dtype == F32 else [-math.inf, *[-65504.0] * (s.opset < 25)]
             mask = s.steady(s.input(dtype, dims, lambda rng, shape: _given(rng, shape, fills)))
         case "flags":
             mask = s.input(BOOL, [queries, keys], _flags)
         case "past":
             past = [s.input(dtype, [batch, shared, "past", 4]) for _ in range(2)]
-        case "lengths" if s.opset == 24 and min(k.shape[-2]) > 1:
+        case "lengths" if s.opset >= 24 and min(k.shape[-2]) > 1:
             lengths = s.input(I64, [batch], lambda rng, shape: rng.integers(0, 2, shape))
-            s.vary(k, lambda data: np.where(np.arange(data.shape[-2])[:, None] < 1, data, np.nan))
+            if s.opset == 24:
+                s.vary(k, lambda data: np.where(np.arange(data.shape[-2])[:, None] < 1, data, np.nan))
     options = {"is_causal": s.maybe(1), "scale": s.maybe(0.25), "softcap": s.one_of(None, None, 2.0)}
     options |= {"q_num_heads": heads, "kv_num_heads": shared} if is_flat else {}
     operands = [q, k, v, mask, *past, *[lengths] * (lengths is not None)]

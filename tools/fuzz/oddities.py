@@ -88,6 +88,8 @@ def odd_op(s: Scope) -> None:
             _emit(s, op, x, size=s.one_of(1, 3), alpha=0.5, beta=s.maybe(0.5), bias=s.maybe(2.0))
         case "Slice":
             ends, start = [s.one_of(_LAST, -_LAST - 1, 2**31 - 1, -9, 9)], [s.one_of(-1, -9, 9, 0)]
+            if ends[0] > 9:
+                s.source.ledger.oldest_opset = 10
             _emit(s, op, x, starts=start, ends=ends, axes=[1], steps=[s.one_of(-1, -2, 2)])
         case "Pad":
             pads = [0, 0, 0, s.one_of(-1, 0, 1), 0, 0, s.one_of(0, 2), s.one_of(0, 1)]

@@ -36,13 +36,16 @@ class Run(NamedTuple):
 
 @dataclass
 class Ledger:
-    """What the generator knows of the float values, by name."""
+    """What the generator knows that the model does not say. Values go by name."""
 
     dtypes: dict[str, int] = field(default_factory=dict)
+    """Of the floats."""
     exact: set[str] = field(default_factory=set)
     """No rounding can change these in a tame run."""
     steady: set[str] = field(default_factory=set)
     """Nor these in any run: sizes, masks, and scores that a mask's fill has swallowed."""
+    oldest_opset: int = 0
+    """Below this, onnxc follows the standard where onnxruntime does not: see docs/unclear-steps.md."""
 
 
 @dataclass

@@ -18,7 +18,7 @@ from onnxc.runtime.execute import RunError, UnsupportedError
 from tools.fuzz.cuda import with_cuda_masking
 from tools.fuzz.generator import OPSETS
 from tools.fuzz.oracle import Oracle, Session
-from tools.fuzz.sample import Run
+from tools.fuzz.sample import Run, Sample
 
 _WEIGHTS = {"simplify": 12, "adapt-opset": 10, "decompose": 3, "convert-fp16": 0.5, "fix-fp16": 0.5} | dict.fromkeys(
     ["repair", "fix-conv-group", "freeze-initializers", "inline-functions", "infer-shapes", "fit-kernels"], 1
@@ -73,16 +73,16 @@ class Pipeline:
         return " ".join([f"--passes={','.join(self.passes)}", *flags])
 
 
-def pipelines(seed: int, model: onnx.ModelProto) -> list[Pipeline]:
+def pipelines(seed: int, sample: Sample) -> list[Pipeline]:
     """One pass alone, and a few in a row. Those that change the most come most often."""
     chooser = random.Random(f"pipelines {seed}")
     names, weights = list(_WEIGHTS), list(_WEIGHTS.values())
     found = [Pipeline(chooser.choices(names, weights, k=length)) for length in (1, chooser.randint(2, 3))]
     for pipeline in found:
         if "adapt-opset" in pipeline.passes:
-            pipeline.options["opset"] = chooser.choice(OPSETS)
+            pipeline.options["opset"] = max(chooser.choice(OPSETS), sample.ledger.oldest_opset)
         if "decompose" in pipeline.passes:
-            ops = [node.op_type for node in model.graph.node if node.op_type in _COMPOSITE]
+            ops = [node.op_type for node in sample.model.graph.node if node.op_type in _COMPOSITE]
             pipeline.options["without_ops"] = chooser.choice(ops or ["Gelu"])
         if "simplify" in pipeline.passes and chooser.random() < 0.3:
             pipeline.options["assume"] = "none"

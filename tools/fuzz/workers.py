@@ -72,7 +72,7 @@ def _work(seeds: range, out: Path | None, sender: Connection) -> None:
             except BROKEN:
                 sender.send((True, results))
                 continue
-            for pipeline in pipelines(seed, sample.model):
+            for pipeline in pipelines(seed, sample):
                 sender.send((False, [*results, (str(pipeline), Outcome.CRASH, "the process hung or died")]))
                 verdict = judge(context, oracle, pipeline)
                 if out and verdict.outcome.is_fault:
