@@ -7,10 +7,12 @@
 #
 # Versions 23 and 24 are read as the CPU's kernel reads them. Version 25 has no kernel, and runs as the standard says.
 # Fusing never hands a kernel a row from the last two lines.
-private from onnxc.patterns.helpers.masks import has_one_fill, lift_factor, lowest, rows_reach_above, zeroing_threshold
+private from onnxc.patterns.helpers.masks import has_one_fill, keeps_a_key, lift_factor, lowest, rows_reach_above,
+  zeroing_threshold
 
-# For each row of the additive mask of that version of Attention, whether it gives zeros.
+# For each row of the additive mask of that version of Attention, whether it gives zeros. None if no row can.
 define hides_every_key(bias, version) {
+  when keeps_a_key(bias) => none
   when version < 25 => LessOrEqual(ReduceMax(bias, axes=[-1]), lowest(dtype(bias)))
   => IsInf(ReduceMax(bias, axes=[-1]), detect_positive=0)
 }

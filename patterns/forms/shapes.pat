@@ -1,4 +1,5 @@
 # Reshaping and indexing, with sizes and positions that need no interpretation.
+private from onnxc.patterns.helpers.ranks import sizes_along
 
 adapt reshape_to_stated_sizes {
   match y = Reshape(x, sizes, allowzero=literal)
@@ -14,6 +15,14 @@ adapt reshape_without_copied_dims {
   let zeros = 1 - (abs(array(sizes)) > 0)
   => Reshape(x, Add(Mul(Gather(Shape(x), elements(array(range(len(sizes))) * zeros)), elements(zeros)), sizes))
   check x: f32["n","m",4], sizes: [0,0,2,2] | [0,-1]
+}
+
+adapt split_with_sizes {
+  match *ys = Split(x, split=none, axis=axis, num_outputs=_)
+  let sizes = sizes_along(ys, axis)
+  require is_static(sizes)
+  => Split(x, split=sizes, axis=axis)
+  check x: f32[2,6], axis: -1, ys: 3, opset: 13
 }
 
 adapt gather_from_front {

@@ -55,6 +55,12 @@ def rows_reach_above(build: Builder, mask: Value, level: float) -> bool:
 
 
 @builds
+def keeps_a_key(build: Builder, mask: Value) -> bool:
+    """Whether every row is known to have an element above the lowest finite number. Nothing is assumed."""
+    return _Facts(build, inputs_are_flags=False).lowest_peak(mask) > lowest(build.dtype(mask))
+
+
+@builds
 def has_one_fill(build: Builder, mask: Value, level: float, is_finite: bool = True) -> bool:
     """Whether all elements at or below `level` are one number: a finite one, or else -inf."""
 

@@ -129,20 +129,24 @@ class Compilation:
         mine = RuleSet((rule for rule in (*rules, *first) if rule.kind is Kind.ADAPT), self.registry)
         return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, decompose=decompose)
 
-    def rewrite(self, rules: Iterable[Rule]) -> Outcome:
-        """Run rules to a fixed point, in the main graph and in every function."""
+    def rewrite(self, rules: Iterable[Rule], *, is_legalized_later: bool = False) -> Outcome:
+        """Run rules to a fixed point, in the main graph and in every function.
+
+        If the caller legalizes the model afterwards, the rules may emit what the target's constraints rule out.
+        """
         rule_set, total = RuleSet(rules, self.registry), Outcome()
         for root, opsets in self.model.roots():
-            legalizer = self.legalizer(self.target(opsets), decompose=False)
+            target = self.target(opsets)
+            legalizer = self.legalizer(target.relaxed() if is_legalized_later else target, decompose=False)
             outcome = GreedyDriver(rule_set, legalizer, self.rewriter).run(root)
             total.rewrites += outcome.rewrites
             total.marks += outcome.marks
             total.declined |= outcome.declined
         return total
 
-    def apply(self, rules: Iterable[Rule]) -> Outcome:
+    def apply(self, rules: Iterable[Rule], *, is_legalized_later: bool = False) -> Outcome:
         """The same, but a `refuse` is an error."""
-        total = self.rewrite(rules)
+        total = self.rewrite(rules, is_legalized_later=is_legalized_later)
         refusals = [
             Diagnostic(
                 rule.name.replace("_", "-"), str(reason), node.path, "correct the node, or export the model again"

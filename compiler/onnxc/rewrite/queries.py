@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from onnxc.analysis.weights import file_range, sample
-from onnxc.ir import Array, Dim, DType, Tensor, Value
+from onnxc.ir import Array, Dim, DType, Node, Tensor, Value
 from onnxc.rewrite.rule import Declined
 from onnxc.target import Target
 
@@ -23,6 +23,10 @@ class Queries:
     def has_op(self, key: str) -> bool:
         """Whether the target takes the op, which may be of any domain: "Gelu", "com.microsoft.Attention"."""
         return self.target.has_op(key)
+
+    def is_legal(self, node: Node) -> bool:
+        """Whether the target takes this very node, with its types and attributes. Its version does not count."""
+        return self.target.preferred().violation(node) is None
 
     def dtype(self, value: Value) -> DType:
         if value.dtype is None:

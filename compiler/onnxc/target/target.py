@@ -71,6 +71,10 @@ class Target:
     def constrained(self, *constraints: Constraint) -> Target:
         return replace(self, constraints=(*self.constraints, *constraints))
 
+    def relaxed(self) -> Target:
+        """The target in which the constraints are only preferences."""
+        return replace(self, constraints=(), preferences=(*self.constraints, *self.preferences))
+
     def preferred(self) -> Target:
         """The target of optional rewrites, in which the preferences are binding."""
         return replace(self, constraints=(*self.constraints, *self.preferences), preferences=())

@@ -24,6 +24,8 @@ from onnxc.target.description import Description
 _USUAL_OPSET = 13
 """For a model that imports only other domains."""
 _IMPLIED = {DType.bool: "ordered-comparisons", DType.i64: "small-integers"}
+_IDIOMS = ("convert/masks.pat", "convert/fake_quantization.pat")
+"""Groups of nodes that have a better legal form together than each has alone."""
 _MOST_ROUNDS = 3
 """Folding what one round emitted can give the constants and shapes that the next needs."""
 
@@ -55,8 +57,9 @@ class FitTarget(Pass):
             inline_functions(compilation.rewriter, compilation.target())
         if description.static_shapes and (unpinned := dims_to_pin(model, description.name)):
             raise OnnxcError(unpinned)
-        if rules := [rule for rule in goal.toolchain.rules if rule.kind in GREEDY_KINDS]:
-            apply_marks(compilation, compilation.apply(rules).marks)
+        rules = [rule for rule in goal.toolchain.rules if rule.kind in GREEDY_KINDS]
+        rules += compilation.builtin_rules(*_IDIOMS)
+        apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
         opsets = own_opsets(compilation, goal.opsets)
         left = self._legalize(compilation, opsets)
         if (left.blockers or _has_lacking_interface(model, description)) and not left.types:

@@ -1,0 +1,50 @@
+"""What surrounds a value in its graph. Some toolchains fail on a node only in certain company."""
+
+from __future__ import annotations
+
+from onnxc.extend import Builder, Value, builds
+
+_PASSING_ON = frozenset(
+    {"Add", "Cast", "Concat", "Expand", "Identity", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"}
+)
+
+
+@builds
+def is_input(build: Builder, x: Value) -> bool:
+    return x.is_input
+
+
+@builds
+def is_mask_input(build: Builder, x: Value) -> bool:
+    """Whether it is an integer input of the graph whose name says that it is a mask."""
+    return x.is_input and x.dtype is not None and x.dtype.is_int and "mask" in x.name.lower()
+
+
+@builds
+def ends_in_softmax(build: Builder, x: Value) -> bool:
+    """Whether it is read, and only moved and added to until it reaches a Softmax."""
+    pending, seen = [x], {x}
+    while pending:
+        value = pending.pop()
+        if not value.uses:
+            return False
+        for user, slot in value.uses:
+            if user.op.key == "Softmax" or (user.op.key, slot) == ("Attention", 3):
+                continue
+            if user.op.key not in _PASSING_ON and user.op.key != "Where":
+                return False
+            pending += [result for result in user.results if result not in seen]
+            seen.update(user.results)
+    return True
+
+
+@builds
+def is_legal(build: Builder, *results: Value) -> bool:
+    """Whether the target takes the nodes that give these values."""
+    return all(result.producer is None or build.is_legal(result.producer) for result in results)
+
+
+@builds
+def is_read_by(build: Builder, x: Value, ops: list[str]) -> bool:
+    """Whether it is the first operand of one of these ops."""
+    return any(slot == 0 and user.op.key in ops for user, slot in x.uses)

@@ -1,0 +1,71 @@
+# ncnn takes its inputs without their batch axis. pnnx drops that axis only where it can trace it to an op that is
+# known to have one, such as Conv. Elsewhere it counts an axis that the input lacks, and gets every other axis wrong.
+private from onnxc.patterns.helpers.neighbours import is_input, is_read_by
+private from numpy import ones
+private from onnxc.patterns.helpers.pool_windows import setting
+
+private family Unary = Abs | Clip | Exp | Flatten | Gelu | LeakyRelu | Log | LogSoftmax | Neg | ReduceL2 | ReduceMax
+  | ReduceMean | ReduceMin | ReduceSum | Relu | Sigmoid | Softmax | Sqrt | Squeeze | Tanh | Transpose
+private family Binary = Add | Sub | Mul | Div | Max | Min | Pow | MatMul | Gemm
+private family Other = Expand | Gather | LayerNormalization | Pad | Reshape | RMSNormalization | Split | Tile | Unsqueeze
+
+private define hides_its_batch(x) {
+  => (is_input(x) and dtype(x) == f32 and rank(x) > 1 and is_static(dim(x, 1))
+    and not is_read_by(x, ["AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "MaxPool", "PRelu"]))
+}
+
+# A PRelu with slopes of 1 changes nothing, and is known to have a batch.
+private define with_batch(x) {
+  => PRelu(x, like(x, ones([dim(x, 1)] + [1] * (rank(x) - 2))))
+}
+
+# One reader is enough, since pnnx traces the axis back to the input and on to the others.
+rewrite ncnn_batch_of_an_operand for R in Unary {
+  match R(x, **rest)
+  require hides_its_batch(x)
+  => R(with_batch(x), **rest)
+  check x: within(f32[1,3,4], 1, 2)
+}
+
+rewrite ncnn_batch_of_either_operand for R in Binary {
+  match R(a, b, **rest)
+  when hides_its_batch(a) => R(with_batch(a), b, **rest)
+  when hides_its_batch(b) => R(a, with_batch(b), **rest)
+  check a: within(f32[3,3], 1, 2) | const within(f32[3,3], 1, 2), b: f32[3,3]
+}
+
+rewrite ncnn_batch_of_the_data for R in Other {
+  match R(x, parameter, **rest)
+  require hides_its_batch(x)
+  => R(with_batch(x), parameter, **rest)
+  check x: f32[1,3], parameter: [1.0, 2.0, 3.0] | [1,3] | [0] | [1] | [0,1,0,1]
+}
+
+rewrite ncnn_batch_of_a_slice {
+  match Slice(x, **rest)
+  require hides_its_batch(x)
+  => Slice(with_batch(x), **rest)
+  check x: f32[1,3,4], starts: [1], ends: [3], axes: [2]
+}
+
+rewrite ncnn_batch_of_a_part {
+  match Concat(*xs, axis=axis)
+  when hides_its_batch(xs[0]) => Concat(with_batch(xs[0]), *xs[1:], axis=axis)
+  when hides_its_batch(xs[-1]) => Concat(*xs[:-1], with_batch(xs[-1]), axis=axis)
+  check xs: [f32[1,2], f32[1,3]] | [const f32[1,2], f32[1,3]], axis: 1
+}
+
+# pnnx takes the first axis of these ops for the batch, and other ops cannot reach across a batch.
+illegal ncnn_batch for R in MatMul | Gemm | LayerNormalization {
+  match R(x, const w, **rest)
+  when rank(x) > 1 and dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
+}
+
+adapt ncnn_rows_in_one_batch for R in MatMul | LayerNormalization {
+  match y = R(x, const w, **rest)
+  require rank(x) > 1 and dim(x, 0) != 1 and rank(w) == (2 if R == "MatMul" else 1) and is_static(shape(y))
+  require R == "MatMul" or setting(rest, "axis") in [-1, rank(x) - 1]
+  let rows = Reshape(x, [1, prod(shape(x)[:-1]), dim(x, -1)])
+  => Reshape(MatMul(rows, w) if R == "MatMul" else LayerNormalization(rows, w, axis=-1, **rest), shape(y))
+  check x: f32[3,2,4], w: f32[4,4] | f32[4]
+}

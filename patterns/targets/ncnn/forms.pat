@@ -1,0 +1,82 @@
+# pnnx recognizes the nodes that PyTorch exports. It leaves other forms unconverted, or reads them as the nearest that
+# it knows. ncnn itself has only floats.
+private from onnxc.patterns.helpers.forms import is_padded, is_padded_unevenly, omits_a_default, states
+private from onnxc.patterns.helpers.neighbours import is_input
+private from onnxc.patterns.helpers.pool_windows import is_dilated, rounds_up, setting
+
+illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceMin | Softmax
+  | LayerNormalization | Split | Resize {
+  match y = R(x, **rest)
+  when omits_a_default(y) => refuse(R, " must state every attribute")
+}
+
+illegal ncnn_gather {
+  match y = Gather(table, indices, axis=axis)
+  when is_const(indices) and rank(indices) > 0 => refuse("a Gather with constant indices takes only the first")
+  when not is_const(indices) and not (is_const(table) and rank(table) == 2 and axis == 0 and is_input(indices)) =>
+    refuse("a Gather must look up a graph input in a constant matrix")
+  when states(y, "axis") != is_const(indices) => refuse("a Gather must state its axis, unless it is a lookup")
+  when not is_const(indices) and dim(table, 0) < 16 => refuse("pnnx tries indices that a table this short lacks")
+}
+
+illegal ncnn_slice {
+  match Slice(x, starts, ends, axes?, steps?)
+  when not (is_const(starts) and is_const(ends) and is_const(axes) and is_const(steps)) =>
+    refuse("a Slice must have constant bounds")
+  when steps and any(array(steps) - 1) => refuse("a Slice cannot have steps")
+  when axes == none => refuse("a Slice must state its axes")
+}
+
+illegal ncnn_split {
+  match Split(x, split=sizes?, **rest)
+  when sizes == none or not is_const(sizes) => refuse("a Split must state its sizes")
+}
+
+illegal ncnn_reduction for R in ReduceL2 | ReduceMax | ReduceMean | ReduceMin {
+  match R(x, axes=axes?, **rest)
+  when not axes or not is_const(axes) => refuse(R, " must state its axes")
+  when R in ["ReduceMax", "ReduceMin"] and len(axes) > 1 => refuse(R, " takes one axis")
+}
+
+illegal ncnn_weights for R in Conv | ConvTranspose | Gemm | InstanceNormalization | LayerNormalization {
+  match R(x, w, bias?, **rest)
+  when not (is_const(w) and is_const(bias)) => refuse(R, " must have constant weights")
+  when R == "InstanceNormalization" and rank(x) != 4 => refuse("InstanceNormalization needs four axes")
+  when R == "LayerNormalization" and setting(rest, "axis") % rank(x) < rank(x) - 1 =>
+    refuse("LayerNormalization takes only the last axis")
+  when R == "Gemm" and setting(rest, "transA") => refuse("Gemm cannot transpose A")
+  when R in ["Conv", "ConvTranspose"] and (setting(rest, "auto_pad") != "NOTSET" or setting(rest, "output_shape")) =>
+    refuse(R, " must state its pads")
+}
+
+illegal ncnn_transposed_pads {
+  match y = ConvTranspose(x, **rest)
+  when is_padded_unevenly(y) => refuse("ConvTranspose must have the same pads at both ends")
+}
+
+illegal ncnn_pool for P in MaxPool | AveragePool {
+  match *ys = P(x, auto_pad=mode, **rest)
+  when len(ys) > 1 or is_dilated(rest) => refuse(P, " has neither indices nor dilations")
+  when mode != "NOTSET" or is_padded_unevenly(ys[0]) => refuse(P, " must state the same pads for both ends")
+  when rounds_up(rest) and (P == "AveragePool" or is_padded(ys[0])) => refuse(P, " cannot have ceil_mode here")
+}
+
+illegal ncnn_pad {
+  match Pad(x, pads, value?, mode=mode)
+  when not (is_const(pads) and is_const(value)) or min(pads) < 0 => refuse("a Pad must be constant, and cannot crop")
+  when rank(x) < 3 or any(pads[0::rank(x)]) or (mode != "constant" and any(pads[1::rank(x)])) =>
+    refuse("a Pad must keep to the spatial axes")
+}
+
+illegal ncnn_resize {
+  match y = Resize(x, mode=mode, coordinate_transformation_mode=coordinates, nearest_mode=rounding, **rest)
+  when rank(x) != 4 or shape(x)[:2] != shape(y)[:2] => refuse("a Resize must keep to two spatial axes")
+  when mode == "cubic" or (mode == "nearest" and [coordinates, rounding] != ["asymmetric", "floor"])
+    or (mode == "linear" and coordinates not in ["half_pixel", "align_corners"]) =>
+    refuse("a ", mode, " Resize cannot have ", coordinates, " coordinates")
+}
+
+illegal ncnn_depth_to_space {
+  match DepthToSpace(x, mode="DCR", **rest)
+  => refuse("DepthToSpace has only the mode CRD")
+}

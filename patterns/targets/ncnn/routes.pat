@@ -1,0 +1,62 @@
+# Ways around what forms.pat rules out.
+private from onnxc.patterns.helpers.neighbours import is_mask_input
+private from onnxc.patterns.helpers.selections import gathered_by_slices, strided_by_reshaping
+
+adapt ncnn_gather_by_slices {
+  match Gather(x, const indices, axis=axis)
+  require rank(indices) > 0
+  => gathered_by_slices(x, indices, axis)
+  check x: f32[2,5,3], indices: [0,0,1,2,-1] | [[2,1], [1,2]] | [1], axis: 1 | -1
+}
+
+adapt ncnn_steps_by_reshaping {
+  match Slice(x, const starts, const ends, const axes, const steps)
+  require min(steps) > 0 and max(steps) > 1
+  => strided_by_reshaping(x, starts, ends, axes, steps)
+  check x: f32[1,2,6,7], starts: [0,0] | [1,-6], ends: [99,99] | [5,-1], axes: [2,-1], steps: [2,2] | [1,3]
+}
+
+# pnnx loses the axes of a ReduceSum.
+adapt ncnn_sum_by_mean {
+  match y = ReduceSum(x, **rest)
+  require is_float(x) and is_static(size(x)) and size(x) > 0
+  => Mul(ReduceMean(x, **rest), size(x) // size(y))
+  check x: f32[2,3,4], axes: none | [1] | [0,-1], keepdims: 0 | 1
+}
+
+adapt ncnn_extremum_by_axis for R in ReduceMax | ReduceMin {
+  match R(x, axes=axes, keepdims=1)
+  require len(axes) > 1
+  => R(R(x, axes=axes[:1], keepdims=1), axes=axes[1:], keepdims=1)
+  check x: f32[2,3,4], axes: [1,2] | [0,2,1]
+}
+
+# A negative index still finds its row, since the table is repeated whole.
+adapt ncnn_longer_table {
+  match Gather(const table, indices, axis=0)
+  require rank(table) == 2 and 0 < dim(table, 0) < 16 and not is_const(indices)
+  => Gather(Tile(table, [16, 1]), indices, axis=0)
+  check table: f32[2,3], indices: within(i64[1,5], -2, 1)
+}
+
+# A table is the only way to read integers, so a mask looks its numbers up. First its Cast moves to the input.
+rewrite ncnn_cast_before_unsqueezing {
+  match Cast(shared Unsqueeze(x, axes=axes), to=to)
+  require is_int(x) and not is_const(x) and dtype(to) in [bool, f32]
+  => Unsqueeze(Cast(x, to=to), axes=axes)
+  check x: i64[1,4], axes: [1], to: f32
+}
+
+rewrite ncnn_cast_before_reshaping for R in Reshape | Expand {
+  match Cast(shared R(x, sizes, **rest), to=to)
+  require is_int(x) and not is_const(x) and dtype(to) in [bool, f32]
+  => R(Cast(x, to=to), sizes, **rest)
+  check x: i64[1,4], sizes: [1,1,4], to: f32
+}
+
+rewrite ncnn_mask_by_lookup {
+  match Cast(mask, to=to)
+  require is_mask_input(mask) and dtype(to) in [bool, f32] and assume("binary-masks")
+  => as_type(Squeeze(Gather([[0.0]] + [[1.0]] * 15, mask, axis=0), axes=[rank(mask)]), dtype(to))
+  check mask: within(i64[1,6], 0, 1), to: bool | f32
+}

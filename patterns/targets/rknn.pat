@@ -1,0 +1,39 @@
+# The toolkit computes in float16, and its own fusions fail on some forms.
+private from onnxc.patterns.helpers.forms import omits_a_default
+private from onnxc.patterns.helpers.neighbours import ends_in_softmax
+
+private define overflows(c) {
+  => is_const(c) and is_float(c) and size(c) > 0 and any((abs(array(c)) > 65504) * (abs(array(c)) < inf))
+}
+
+illegal rknn_defaults for R in LayerNormalization | Softmax {
+  match y = R(x, **rest)
+  when omits_a_default(y) => refuse(R, " must state every attribute")
+}
+
+illegal rknn_constant_queries {
+  match y = MatMul(const a, b)
+  when rank(a) == 4 and ends_in_softmax(y) => refuse("the queries of an attention cannot be constant")
+}
+
+illegal rknn_huge_factor {
+  match Mul(x, const factor)
+  when overflows(factor) => refuse("a factor is infinite in float16, so it would turn 0 into NaN")
+}
+
+adapt rknn_constant_on_the_right {
+  match MatMul(const a, b)
+  require rank(a) == 4 and rank(b) == 4 and not is_const(b)
+  => Transpose(MatMul(Transpose(b, perm=[0,1,3,2]), Transpose(a, perm=[0,1,3,2])), perm=[0,1,3,2])
+  check a: f32[1,2,3,4], b: f32[1,2,4,5]
+}
+
+# Softmax gives such a key no share all the same, and two of these masks still add up to a finite number.
+repair rknn_mask_factor {
+  match mask = shared Mul(flags, const factor)
+  match Softmax(Add(scores, Add(bias, mask) | mask), axis=axis)
+  require size(factor) == 1 and overflows(factor) and item(factor) < 0
+  let finite = Mul(flags, like(factor, array(factor) * 0 - 30000))
+  => Softmax(Add(scores, finite if bias == none else Add(bias, finite)), axis=axis)
+  check scores: f32[2,3], bias: f32[3], flags: input([0.0, 1.0, 0.0]), factor: -3e38, axis: -1
+}
