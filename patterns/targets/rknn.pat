@@ -32,8 +32,8 @@ adapt rknn_constant_on_the_right {
 repair rknn_mask_factor {
   match mask = shared Mul(flags, const factor)
   match Softmax(Add(scores, Add(bias, mask) | mask), axis=axis)
-  require size(factor) == 1 and overflows(factor) and item(factor) < 0
-  let finite = Mul(flags, like(factor, array(factor) * 0 - 30000))
+  require size(factor) == 1 and overflows(factor)
+  let finite = Mul(flags, like(factor, array(factor) / abs(item(factor)) * 30000))
   => Softmax(Add(scores, finite if bias == none else Add(bias, finite)), axis=axis)
   check scores: f32[2,3], bias: f32[3], flags: input([0.0, 1.0, 0.0]), factor: -3e38, axis: -1
 }
