@@ -9,6 +9,7 @@ private define per_feature(values, x) {
 }
 
 private define as_rows(x) {
+  require known(rank(x)) else "the rank of its input is not known"
   when rank(x) == 1 => Unsqueeze(x, axes=[0])
   => x
 }

@@ -1,4 +1,5 @@
 # Variances are means of centred squares. The schemas' own E[x²] - E[x]² cancels when the mean is large.
+from onnxc.patterns.helpers.folds import folded
 from "onnxc/adapt/shape_math.pat" import dims, extent
 from "onnxc/adapt/batch_normalization.pat" import per_channel
 
@@ -130,12 +131,11 @@ adapt mean_variance_norm_with_epsilon {
 adapt lrn {
   match LRN(x, size=size, alpha=alpha, beta=beta, bias=bias)
   let wide = widened(x)
-  # Channels become the pooled axis.
-  let squares = Unsqueeze(Reshape(Mul(wide, wide), [0,0,-1]), axes=[1])
-  let padded = Pad(squares, [0, 0, (size - 1) // 2, 0, 0, 0, size // 2, 0])
-  let means = Reshape(AveragePool(padded, kernel_shape=[size, 1]), dims(x))
-  => rounded_like(Div(wide, Pow(Add(Mul(means, alpha), bias), beta)), x)
-  check x: f32[2,5,3,2], size: 1 | 3, alpha: 0.5, beta: 0.75, bias: 2.0
+  let padded = Pad(Mul(wide, wide), [(size - 1) // 2, size // 2], axes=[1])
+  # A pool would refuse an empty image.
+  let sums = folded("Add", [Slice(padded, [i], [i + 1 - size or 2**31 - 1], [1]) for i in range(size)])
+  => rounded_like(Div(wide, Pow(Add(Mul(sums, alpha / size), bias), beta)), x)
+  check x: f32[2,5,3,2] | f32[1,2,1,0], size: 1 | 3, alpha: 0.5, beta: 0.75, bias: 2.0
 }
 
 adapt lp_norm {

@@ -69,3 +69,9 @@ def can_join(build: Builder, parts: list[Value], axis: int | None) -> bool:
     """Whether they have one shape, apart from the axis."""
     shapes = [part.shape or () for part in parts]
     return len({tuple(n for i, n in enumerate(shape) if axis not in (i, i - len(shape))) for shape in shapes}) == 1
+
+
+@builds
+def least_deviation(build: Builder, x: Value, axes: list[int]) -> float:
+    numbers = _numbers(build, x)
+    return float(np.fmin.reduce(numbers.std(tuple(axes) or None), axis=None, initial=np.inf)) if numbers.size else 0.0

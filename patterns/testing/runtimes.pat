@@ -1,6 +1,6 @@
 # Nodes that onnxruntime's CPU provider or onnx.reference gets wrong. `pat test` does not judge a rule on inputs that
 # give either side such a node. These rules see the data of each input, as if it were a constant.
-from onnxc.patterns.helpers.preconditions import has_nan, peak
+from onnxc.patterns.helpers.preconditions import least_deviation, peak
 
 illegal reference_erf_of_doubles for F in Erf | Gelu | GeGLU {
   match F(x, **_)
@@ -12,8 +12,26 @@ illegal onnxruntime_one_hot_of_fractions {
   when is_float(indices) and any(array(indices) % 1) => refuse("onnxruntime does not round OneHot's indices")
 }
 
-illegal onnxruntime_half_attention {
-  match com.microsoft.Attention(x, w, **_)
-  when dtype(x) == f16 and peak(x) * peak(w) > 16
+illegal onnxruntime_large_scores for A in com.microsoft.Attention | com.microsoft.MultiHeadAttention
+  | com.microsoft.GroupQueryAttention {
+  match A(*xs, **_)
+  let largest = peak(*[x for x in xs if x != none and is_float(x)])
+  when dtype(xs[0]) == f16 and largest > 8
     => refuse("onnxruntime computes float16 attention in float32, which hides the rounding of large scores")
+  when largest > 1e8 => refuse("onnxruntime masks with a finite number, which very large scores outweigh")
+}
+
+illegal onnxruntime_scaled_bias {
+  match com.microsoft.MatMulIntegerToFloat(a, b, a_scale, bias=bias, **_)
+  when rank(a_scale) > 1 => refuse("onnxruntime applies a scale for each row to the bias too")
+}
+
+illegal onnxruntime_no_epsilon {
+  match MeanVarianceNormalization(x, axes=axes, **_)
+  when least_deviation(x, axes) < 1e-4 => refuse("onnxruntime's MeanVarianceNormalization adds no epsilon")
+}
+
+illegal onnxruntime_scales_for_no_column {
+  match com.microsoft.DynamicQuantizeMatMul(a, b, b_scale, **_) | com.microsoft.MatMulIntegerToFloat(a, b, _, b_scale, **_)
+  when size(b_scale) not in [1, dim(b, -1)] => refuse("onnxruntime does not check the number of scales")
 }

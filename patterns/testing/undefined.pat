@@ -110,6 +110,29 @@ illegal undefined_weights for C in Conv | ConvTranspose {
 }
 
 illegal undefined_join {
-  match ConcatFromSequence(SequenceConstruct(*parts), axis=axis, new_axis=stacks)
+  match ConcatFromSequence(SequenceConstruct(*parts), axis=axis, new_axis=stacks) | Concat(*parts, axis=axis)
   when not can_join(parts, none if stacks else axis) => refuse("the tensors to join differ in their other dims")
+}
+
+illegal undefined_zero_point {
+  match DequantizeLinear(x, scale, zero, **_)
+  when dtype(x) == i32 and any(zero) => refuse("int32 has no zero point")
+}
+
+illegal undefined_group_scale for N in GroupNormalization@18 | GroupNormalization@21 {
+  match N(x, scale, bias, **_)
+  when rank(scale) != 1 or rank(bias) != 1 or rank(x) < 2 => refuse("the scale and the bias are vectors")
+}
+
+illegal undefined_features for M in ai.onnx.ml.Imputer | ai.onnx.ml.LinearClassifier | ai.onnx.ml.LinearRegressor
+  | ai.onnx.ml.Normalizer | ai.onnx.ml.Scaler {
+  match M(x, **_)
+  when rank(x) == 0 or dim(x, -1) == 0 => refuse("the input has no features")
+  when M == "ai.onnx.ml.Normalizer" and has_nan(x) => refuse("the standard gives NaN no place in an order")
+}
+
+illegal undefined_categories {
+  match ai.onnx.ml.OneHotEncoder(x, cats_int64s=categories, **_)
+  when repeats(categories, 2**62) => refuse("a category is listed twice")
+  when not fits(x, i64) => refuse("the integer type does not hold the float")
 }

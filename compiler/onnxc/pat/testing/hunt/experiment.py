@@ -17,6 +17,7 @@ from onnxc.pat.testing.hunt.exemptions import Exemptions
 from onnxc.pat.testing.hunt.judge import Judge
 from onnxc.pat.testing.hunt.noise import Noise
 from onnxc.pat.testing.hunt.premises import honours
+from onnxc.pat.testing.hunt.roles import has_vendor_op
 from onnxc.pat.testing.program import Program, errors_in
 from onnxc.pat.testing.right_side import Failed, RightSide
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, RuleSet
@@ -78,6 +79,8 @@ class Experiment:
                 self.tally.inputs += 1
             elif self._is_malformed(case, left, is_loud=not isinstance(actual, list)):
                 continue
+            elif self._is_unspecified(case, is_loud=not isinstance(actual, list)):
+                self.tally.exempt["a kernel with no standard runs it, but may not be meant to"] += 1
             elif reason := self.exemptions.reason(left, None if isinstance(right, str) else right, case.feeds):
                 self.tally.exempt[reason] += 1
             else:
@@ -103,6 +106,13 @@ class Experiment:
             left.run_on_reference([case.feeds]),
         )
         return isinstance(now, RunError) and not isinstance(first, RunError)
+
+    def _is_unspecified(self, case: Example, *, is_loud: bool) -> bool:
+        """onnxruntime's own ops check little, and read out of bounds on empty, missing or ill-shaped tensors."""
+        if not has_vendor_op(case, self.helpers.registry):
+            return False
+        old, new = ({name: np.shape(leaf.data) for name, leaf in e.leaves.items()} for e in (self.start, case))
+        return any(0 in shape for shape in new.values()) or (is_loud and old != new)
 
     def _sides(self, example: Example) -> _Sides:
         (model, root), registry = example.build(), self.helpers.registry

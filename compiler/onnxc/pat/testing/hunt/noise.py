@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Array, DType
 from onnxc.pat.testing.hunt.example import Example, Role
-from onnxc.pat.testing.hunt.mutations.types import all_retyped
+from onnxc.pat.testing.hunt.mutations.types import PRECISION_ATTRIBUTES, all_retyped
 from onnxc.pat.testing.program import Program, errors_in
 from onnxc.rewrite.rule import RuleSet
 from onnxc.runtime.execute import RunError, UnsupportedError
@@ -47,11 +48,13 @@ class Noise:
     @cached_property
     def in_float64(self) -> Outcome:
         narrow = {DType.from_numpy(data.dtype) for data in self._floats.values()} - {DType.f64}
-        for wider in (DType.f64, DType.f32):  # some ops have no float64
-            if narrow - {wider}:
-                wide = all_retyped(self.example, narrow, wider)
-                if not isinstance(outcome := self._run(wide, [wide.feeds])[0], RunError):
-                    return outcome
+        has_precision = any(PRECISION_ATTRIBUTES & step.attrs.keys() for step in self.example.steps)
+        # Some ops have no float64, or cannot be told to compute in it.
+        for wider, precisions in product([DType.f64, DType.f32], [True, False] if has_precision else [False]):
+            wide = all_retyped(self.example, {*narrow, *[DType.f32] * precisions}, wider, precisions=precisions)
+            is_wider = any(wide.leaves[name].data.itemsize > data.itemsize for name, data in self._floats.items())
+            if (is_wider or precisions) and not isinstance(outcome := self._run(wide, [wide.feeds])[0], RunError):
+                return outcome
         return UnsupportedError("there is no wider type to run it in")
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -13,15 +14,24 @@ from onnxc.pat.testing.hunt.example import Example, Role
 from onnxc.schema import Registry
 
 _INDEX_KINDS = {tensor_kind(DType.i32), tensor_kind(DType.i64)}
+_QUANTIZATION = re.compile("(scale|zero_point)$")
 _MOST_ELEMENTS = 50_000
+
+
+def has_vendor_op(example: Example, registry: Registry) -> bool:
+    """Such an op has no standard. Only its kernel says what it takes."""
+    return not all(registry.is_strict(step.op.domain) for step in example.steps)
 
 
 def with_roles(example: Example, registry: Registry) -> Example:
     """A leaf is a setting if less can be inferred without its data."""
     tensors = example.having(Role.DATA)
+    is_vendors = has_vendor_op(example, registry)
     informed = _types(example, tensors, registry)
 
     def role(name: str) -> Role:
+        if is_vendors and any(_QUANTIZATION.search(param.name) for param in example.params_of(name)):
+            return Role.SETTING  # such kernels do not check that a scale is one moderate number
         if _types(example, tensors.keys() - {name}, registry) != informed:
             return Role.SETTING
         return Role.INDEX if any(param.kinds <= _INDEX_KINDS for param in example.params_of(name)) else Role.DATA

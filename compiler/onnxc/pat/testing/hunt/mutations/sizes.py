@@ -37,7 +37,7 @@ def axis_groups(example: Example) -> Iterator[tuple[Axes, int]]:
 
 def resized(example: Example, axes: Axes, size: int, rng: np.random.Generator) -> Example:
     """The example itself where the change would be too large, or would leave a sliding window nothing to do."""
-    if size == 0 and any(axis > 1 for _, axis in axes) and any("windowed" in s.op.traits for s in example.steps):
+    if size == 0 and any(axis > 1 for _, axis in axes) and any("kernel_shape" in s.op.attrs for s in example.steps):
         return example
     data = {name: example.leaves[name].data for name, _ in axes}
     for name, axis in axes:

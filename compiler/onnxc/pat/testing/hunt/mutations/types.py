@@ -56,12 +56,12 @@ def converted(data: Any, dtype: DType) -> Array:
         return np.asarray(abs(array) if dtype.numpy.kind == "u" else array).astype(dtype.numpy)
 
 
-def all_retyped(example: Example, old: Collection[DType], new: DType) -> Example:
+def all_retyped(example: Example, old: Collection[DType], new: DType, *, precisions: bool = False) -> Example:
     """Every tensor of the `old` types that may have the new one, and every attribute that names one of them."""
 
     def changed(name: str, attribute: Attribute) -> Attribute:
         kind, value, _ = attribute
-        if kind is AttrKind.INT and name in TYPE_ATTRIBUTES and name != "stash_type" and value in old:
+        if kind is AttrKind.INT and name in TYPE_ATTRIBUTES - (set() if precisions else PRECISION_ATTRIBUTES) and value in old:
             return Attribute(kind, int(new))
         if isinstance(value, Tensor) and value.dtype in old:
             return Attribute(kind, ArrayTensor(converted(value.numpy(), new)))
