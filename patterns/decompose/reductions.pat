@@ -96,6 +96,9 @@ adapt flattening_softmax_by_exp for S in Softmax@1 | Softmax@11 | LogSoftmax@1 |
 
 adapt hardmax {
   match Hardmax(x, axis=axis)
-  => rounded_like(Equal(ArgMax(x, axis=axis), positions_along(x, axis)), x)
+  # ArgMax refuses an empty axis. An element at the end that wins no tie changes nothing else.
+  let has_elements = known(dim(x, axis)) and is_static(dim(x, axis)) and dim(x, axis) > 0
+  let candidates = x if has_elements else Pad(x, [0, 1], -inf, axes=[axis])
+  => rounded_like(Equal(ArgMax(candidates, axis=axis), positions_along(x, axis)), x)
   check x: f32[2,"n",4] | input([[1.0, 1.0], [0.0, 2.0]]), axis: 1 | -1
 }

@@ -13,9 +13,9 @@ from .axes import front_axis
 
 
 @builds
-def is_per_channel(build: Builder, constant: Value, rank: int, channels: Any) -> bool:
+def is_per_channel(build: Builder, constant: Value | None, rank: int, channels: Any) -> bool:
     """Whether, broadcast against a tensor of that rank, it varies along axis 1 only and widens nothing."""
-    if constant.shape is None or len(constant.shape) > rank:
+    if constant is None or constant.shape is None or len(constant.shape) > rank:
         return False
     dims = (1,) * (rank - len(constant.shape)) + constant.shape
     return all(dim == 1 or (axis == 1 and dim == channels) for axis, dim in enumerate(dims))
@@ -50,7 +50,7 @@ def scaled(build: Builder, w: Value, factors: Array, axis: int, group: int = 1) 
     factors = factors.reshape((group, -1, 1, 1) if axis == 0 else (group, 1, -1, 1))
     with np.errstate(all="ignore"):
         product = by_group * factors.astype(np.promote_types(weights.dtype, np.float32))
-    if _underflows(product, weights.dtype, factors):
+    if _underflows(product, weights.dtype):
         raise Declined(f"the folded weights are too small for {w.dtype}")
     return rounded(build, product.reshape(weights.shape), w)
 
@@ -76,7 +76,7 @@ def spatial_pads(pads: Sequence[int], axes: Sequence[int] | None, rank: int) -> 
 def _by_group(weights: Array, group: int) -> Array:
     if group < 1 or len(weights) % group:
         raise Declined("the group does not fit the weights")
-    return weights.reshape(group, len(weights) // group, weights.shape[1], -1)
+    return weights.reshape(group, len(weights) // group, weights.shape[1] if weights.ndim > 1 else 1, -1)
 
 
 def _array(build: Builder, constant: Any) -> Array:
@@ -86,9 +86,10 @@ def _array(build: Builder, constant: Any) -> Array:
     return array
 
 
-def _underflows(product: Array, dtype: np.dtype[Any], factors: Array) -> bool:
-    """Whether shrinking leaves the weights with too few significant bits. Only float16 has so little range."""
-    if dtype != np.float16 or np.abs(factors).min() >= 1:
+def _underflows(product: Array, dtype: np.dtype[Any]) -> bool:
+    """Whether an input or output channel loses digits to float16's range. It may be the only one that matters."""
+    if dtype != np.float16:
         return False
-    magnitudes = np.abs(product)
-    return bool(np.mean((magnitudes > 0) & (magnitudes < np.finfo(np.float16).tiny)) > 0.05)
+    with np.errstate(all="ignore"):
+        sizes, errors = np.abs(product), np.abs(product.astype(dtype) - product)
+    return any((errors.max(others) > np.finfo(dtype).eps * sizes.max(others)).any() for others in ((1, 3), (2, 3)))

@@ -63,9 +63,9 @@ def broadcast_to(build: Builder, operands: Any, y: Value) -> bool:
 
 
 @builds
-def is_one_number(build: Builder, constant: Value, x: Value) -> bool:
+def is_one_number(build: Builder, constant: Value | None, x: Value) -> bool:
     """Whether it has one element, and adds no dims to `x`."""
-    shape = constant.shape
+    shape = constant.shape if constant else None
     return shape is not None and all(dim == 1 for dim in shape) and len(shape) <= (x.rank or 0)
 
 

@@ -35,3 +35,8 @@ illegal onnxruntime_scales_for_no_column {
   match com.microsoft.DynamicQuantizeMatMul(a, b, b_scale, **_) | com.microsoft.MatMulIntegerToFloat(a, b, _, b_scale, **_)
   when size(b_scale) not in [1, dim(b, -1)] => refuse("onnxruntime does not check the number of scales")
 }
+
+illegal onnxruntime_log_softmax_of_doubles for S in LogSoftmax | LogSoftmax@1 | LogSoftmax@11 {
+  match S(x, **_)
+  when dtype(x) == f64 and peak(x) == inf => refuse("onnxruntime's float64 LogSoftmax turns a sum of NaN into a number")
+}

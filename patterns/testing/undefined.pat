@@ -45,8 +45,11 @@ illegal undefined_repeated_axis for R in ReduceL1 | ReduceL2 | ReduceLogSum | Re
 }
 
 illegal undefined_scatter {
-  match ScatterElements(x, indices, updates, axis=axis) | ScatterND(x, indices, updates)
-  when scatters_twice(x, indices, axis) => refuse("an element is written twice")
+  match ScatterElements(x, indices, updates, axis=axis, reduction=how) | ScatterND(x, indices, updates, reduction=how)
+  let needed = shape(indices)[:-1] + shape(x)[dim(indices, -1):] if axis == none else shape(indices)
+  when shape(updates) != needed => refuse("the updates do not fit the indices")
+  when how == "none" and scatters_twice(x, indices, axis) => refuse("an element is written twice")
+  when how in ["min", "max"] and has_nan(x, updates) => refuse("the standard gives NaN no place in an order")
 }
 
 illegal undefined_dropout_ratio for D in Dropout@7 | Dropout@10 | Dropout {
@@ -135,4 +138,43 @@ illegal undefined_categories {
   match ai.onnx.ml.OneHotEncoder(x, cats_int64s=categories, **_)
   when repeats(categories, 2**62) => refuse("a category is listed twice")
   when not fits(x, i64) => refuse("the integer type does not hold the float")
+}
+
+illegal undefined_clip for R in RNN | GRU | LSTM {
+  match R(x, clip=clip, **_)
+  when clip <= 0 => refuse("a threshold for clipping is not positive")
+}
+
+illegal undefined_sampling_place {
+  match GridSample(x, places, **_) | GridSample@16(x, places, **_) | RoiAlign(x, places, **_)
+    | RoiAlign@10(x, places, **_) | DeformConv(x, offset=places, **_)
+  when peak(places) > 2**24 => refuse("a place to sample at is too far away to be a pixel")
+  when 0 in shape(x)[2:] => refuse("the image to sample has no pixels")
+}
+
+illegal undefined_bins for R in RoiAlign | RoiAlign@10 {
+  match R(x, output_height=height, output_width=width, **_)
+  when min(height, width) < 1 => refuse("a region is divided into no bins")
+}
+
+illegal undefined_condition {
+  match Compress(x, condition, axis=axis?)
+  when size(condition) > (size(x) if axis == none else dim(x, axis)) => refuse("the condition is longer than the data")
+}
+
+illegal undefined_suppression {
+  match NonMaxSuppression(boxes, scores, most?, overlap?, least_score?, **_)
+  when any([size(x) != 1 for x in [most, overlap, least_score] if x != none]) => refuse("a limit is not one number")
+  when has_nan(scores) or peak(boxes) > 1e15 => refuse("a score has no order, or a box no finite area")
+}
+
+illegal undefined_spectrum for F in DFT | DFT@17 | STFT {
+  match F(*xs, **_)
+  when peak(*xs) == inf => refuse("the algorithm decides what an infinity does to a spectrum")
+}
+
+illegal undefined_signal_window for W in BlackmanWindow | HammingWindow | HammingWindow@17 | HannWindow {
+  match W(length, output_datatype=type, **_)
+  when item(length) < 2 => refuse("a window needs two samples")
+  when is_int(type) => refuse("rounding decides whether a window's peak is cut to 0 or 1")
 }

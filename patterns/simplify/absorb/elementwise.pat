@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.channels import is_per_channel, rounded, vector
+from onnxc.patterns.helpers.channels import is_per_channel, rounded, scaled, vector
 from onnxc.patterns.helpers.operands import is_moderate, is_power_of_two
 from onnxc.patterns.helpers.movement import from_front
 
@@ -33,7 +33,7 @@ rewrite fold_into_norm for N in BatchNormalization | BatchNormalization@9 {
   require is_per_channel(times or plus, rank(x), n) else "it is not one number for each channel"
   require is_private(gamma, beta) else "the weights are shared"
   let factors = vector(times or 1, n)
-  => N(x, rounded(vector(gamma, n) * factors, gamma), rounded(vector(beta, n) * factors + vector(plus, n), beta),
+  => N(x, scaled(gamma, factors, 0), rounded(vector(beta, n) * factors + vector(plus, n), beta),
     mean, variance, epsilon=eps, momentum=momentum)
   check x: f32[2,3,3], gamma: f32[3], beta: f32[3], mean: f32[3], variance: within(f32[3], 0.5, 2), eps: 0.01,
     momentum: 0.9, times: f32[3,1] | f32[3], plus: f32[1,3,1], opset: 13 | 15

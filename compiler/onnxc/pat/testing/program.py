@@ -33,6 +33,7 @@ class Program:
         model = _without_custom_ops(model, helpers)
         self.proto = lower(model)
         self.has_reference = all(has_reference(node.op, helpers.registry) for node in model.walk())
+        self.has_subgraphs = any(node.subgraphs() for node in model.graph)
         self.lacks_kernel = False
         """Whether onnxruntime has been found not to support it."""
 

@@ -71,6 +71,8 @@ class Experiment:
         outcomes = left.run([case.feeds for case in cases], fall_back=self.trusts_reference)
         ran = [(case, outcome) for case, outcome in zip(cases, outcomes) if not isinstance(outcome, RunError)]
         results = [right] * len(ran) if isinstance(right, str) else right.run([case.feeds for case, _ in ran])
+        if isinstance(right, Program) and right.lacks_kernel and right.has_subgraphs and not self.trusts_reference:
+            return False  # onnx.reference is no judge of loops
         before = self.tally.inputs
         for (case, expected), actual in zip(ran, results):
             if isinstance(actual, UnsupportedError):

@@ -61,7 +61,11 @@ def all_retyped(example: Example, old: Collection[DType], new: DType, *, precisi
 
     def changed(name: str, attribute: Attribute) -> Attribute:
         kind, value, _ = attribute
-        if kind is AttrKind.INT and name in TYPE_ATTRIBUTES - (set() if precisions else PRECISION_ATTRIBUTES) and value in old:
+        if (
+            kind is AttrKind.INT
+            and name in TYPE_ATTRIBUTES - (set() if precisions else PRECISION_ATTRIBUTES)
+            and value in old
+        ):
             return Attribute(kind, int(new))
         if isinstance(value, Tensor) and value.dtype in old:
             return Attribute(kind, ArrayTensor(converted(value.numpy(), new)))
