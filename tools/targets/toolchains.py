@@ -20,6 +20,7 @@ class Toolchain:
     packages: str
     """Those that are measured. They are installed without their own dependencies."""
     needs: str = "numpy"
+    opset: int | None = None
     effort: float = 1
     tolerance: float = 2e-3
 

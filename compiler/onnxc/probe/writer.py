@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from onnxc.ir import Diagnostic, DType, OnnxcError
@@ -32,11 +32,19 @@ def check_replaceable(path: Path) -> None:
 
 def write_target(found: Measurement, release: str, path: Path, registry: Registry) -> None:
     rules = path.with_suffix(".pat")
-    write_atomically(rules, [conditions_text(found.findings, registry).encode()])
-    write_atomically(path, [target_text(found, release, rules.name).encode(errors="replace")])
+    write_atomically(rules, [conditions_text(op_conditions(found, registry)).encode()])
+    write_atomically(path, [target_text(found, op_entries(found), release, rules.name).encode(errors="replace")])
 
 
-def target_text(found: Measurement, release: str, rules: str) -> str:
+def op_entries(found: Measurement) -> dict[str, str]:
+    return {finding.op.name: _entry(finding) for finding in found.findings}
+
+
+def op_conditions(found: Measurement, registry: Registry) -> dict[str, str]:
+    return {finding.op.name: _rule(finding, registry) for finding in found.findings if finding.limits}
+
+
+def target_text(found: Measurement, entries: Mapping[str, str], release: str, rules: str) -> str:
     traits = found.traits
     settings = {
         "format": FORMAT,
@@ -50,11 +58,11 @@ def target_text(found: Measurement, release: str, rules: str) -> str:
         "rules": f"[{_quoted(rules)}]",
     }
     lines = [f"{key} = {value}" for key, value in settings.items() if value is not None]
-    return NOTICE + "\n".join([*lines, "", "[ops]", *map(_entry, found.findings), ""])
+    return NOTICE + "\n".join([*lines, "", "[ops]", *(entries[op] for op in sorted(entries)), ""])
 
 
-def conditions_text(findings: Sequence[Finding], registry: Registry) -> str:
-    rules = [_rule(finding, registry) for finding in findings if finding.limits]
+def conditions_text(conditions: Mapping[str, str]) -> str:
+    rules = [conditions[op] for op in sorted(conditions)]
     helpers = [name for name in sorted(HELPERS) if any(f"{name}(" in rule for rule in rules)]
     return "\n".join([NOTICE + f"from {HELPER_MODULE} import {', '.join(helpers)}\n" * bool(helpers), *rules])
 

@@ -14,6 +14,13 @@ adapt unsqueeze_as_reshape {
   check x: f32[2,3], axes: [0,-1]
 }
 
+adapt reshape_to_a_scalar {
+  match y = Reshape(x, sizes, allowzero=_)
+  require rank(y) == 0
+  => Squeeze(x, axes=range(rank(x))) if rank(x) else x
+  check x: f32[1,1] | f32[], sizes: i64([])
+}
+
 adapt expand_at_one_rank {
   match y = Expand(x, sizes)
   require is_static(shape(y))

@@ -31,8 +31,8 @@ class Subject:
 
     @property
     def weight(self) -> float:
-        """Its share of the runs that combine several choices."""
-        return 1 if self.name in _COMMON else 0.35
+        """Its share of the runs that combine several choices. Those of Resize interact most."""
+        return 2 if self.name == "Resize" else 1 if self.name in _COMMON else 0.35
 
 
 SUBJECTS: dict[str, Subject] = {}

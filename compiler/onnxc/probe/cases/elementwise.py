@@ -81,6 +81,8 @@ def binary(draw: Draw) -> Parameters:
     a, b = draw.numbers(left, dtype), draw.numbers(right, dtype)
     if draw.op.name in ("Div", "Mod"):
         b = np.where(b == 0, 2, b).astype(b.dtype)
+        if dtype in FLOATS and b.size > 1:
+            b.flat[-1] = np.inf
     elif dtype is not DType.bool and a.size > 1:
         a.flat[0] = b.flat[0]  # comparisons must meet a tie
     fmod = draw.pick(dtype in FLOATS, True) if draw.op.name == "Mod" else None

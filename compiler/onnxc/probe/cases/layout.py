@@ -20,11 +20,13 @@ def reshape(draw: Draw) -> Parameters:
     size, rank = math.prod(shape), draw.rank(plain=3)
     dims = draw.pick([*shape[:1], *shape[:0:-1]], shape[::-1])
     target = [*dims[: rank - 1], *[1] * rank][: max(rank - 1, 0)]
-    target += [size // math.prod(target)] if rank or size > 1 else []
+    target.append(size // math.prod(target))
     if (inferred := draw.pick(None, -1, 0)) is not None and target:
         target[inferred] = -1
     if draw.sometimes():
         target = [0 if shape[axis : axis + 1] == [size] else size for axis, size in enumerate(target)]
+    if not rank:
+        shape, target = [1] * len(shape), []
     allow_zero = draw.pick(None, None if 0 in target else 1)
     return {"data": draw.fed(shape, dtype), "shape": draw.setting(target), "allowzero": allow_zero}
 

@@ -59,7 +59,8 @@ def softmax(draw: Draw) -> Parameters:
 def lp_normalization(draw: Draw) -> Parameters:
     dtype, shape = draw.dtype(), draw.shape(1)
     data = draw.numbers(shape, dtype)
-    data[..., 0] = 0  # along all axes but the last, this makes a vector of length 0
+    if len(shape) > 1:
+        data[..., 0] = data[..., 0, :] = 0  # so that each axis has a vector of length 0
     return {"input": Operand(data), "axis": draw.pick(draw.axis(len(shape)), None), "p": draw.pick(None, 1)}
 
 

@@ -9,6 +9,14 @@ from onnxc.probe.cases.catalog import Parameters, cases
 from onnxc.probe.draw import Draw, Operand
 
 _COORDINATES = (None, "asymmetric", "align_corners", "pytorch_half_pixel", "half_pixel_symmetric", "tf_crop_and_resize")
+_GROWING = ((2, 2), (2, 3), (1.5, 1.5), (1.4, 1.7))
+_SHRINKING = ((0.5, 0.5), (0.6, 0.8), (0.25, 1.5))
+_METHODS: list[Parameters] = [
+    *({"mode": "nearest", "nearest_mode": name} for name in ("floor", "round_prefer_ceil", "ceil")),
+    {},
+    *({"mode": "linear"} | more for more in ({}, {"antialias": 1})),
+    *({"mode": "cubic"} | more for more in ({}, {"antialias": 1}, {"cubic_coeff_a": -0.5}, {"exclude_outside": 1})),
+]
 
 
 @cases(
@@ -21,8 +29,9 @@ _COORDINATES = (None, "asymmetric", "align_corners", "pytorch_half_pixel", "half
 )
 def resize(draw: Draw) -> Parameters:
     dtype, rank = draw.dtype(among=(DType.f32, DType.f16, DType.u8)), draw.rank(2, 5)
-    mode, coordinates = draw.pick(None, "linear", "cubic"), draw.pick(*_COORDINATES)
-    factors = draw.pick((2, 2), (2, 3), (1.5, 1.5), (1.4, 1.7), (0.5, 0.5), (0.6, 0.8), (0.25, 1.5))
+    method = draw.pick(*_METHODS)
+    coordinates = draw.pick("asymmetric" if method.get("nearest_mode") == "floor" else None, *_COORDINATES)
+    factors = draw.pick(*(_SHRINKING + _GROWING if "antialias" in method else _GROWING + _SHRINKING))
     shape = [*(draw.batch(), 3, 4)[: rank - 2], 4, 6]
     axes = draw.pick([rank - 2, rank - 1], [1, rank - 2] if rank > 3 else [1, 0])
     scales = np.ones(rank)
@@ -39,15 +48,11 @@ def resize(draw: Draw) -> Parameters:
         found["extrapolation_value"] = draw.pick(None, 5.0)
     elif draw.sometimes():  # as old exporters leave it out
         found["roi"] = Operand(np.zeros(0, np.float32), is_constant=True)
-    variants: dict[str | None, list[Parameters]] = {
-        None: [{"nearest_mode": name} for name in ("floor", "round_prefer_ceil", "ceil")],
-        "linear": [{"antialias": 1}, {"nearest_mode": "floor"}],
-        "cubic": [{"antialias": 1}, {"cubic_coeff_a": -0.5}, {"exclude_outside": 1}],
-    }
+    if draw.op.version < 13:  # where these are not optional
+        found = dict.fromkeys(("roi", "scales"), Operand(np.zeros(0, np.float32), is_constant=True)) | found
     policy = draw.pick(None, "not_larger", "not_smaller") if "axes" in draw.op.attrs else None
-    return (found | draw.pick({}, *variants[mode])) | {
+    return (found | method) | {
         "X": draw.fed(shape, dtype),
-        "mode": mode,
         "coordinate_transformation_mode": coordinates,
         "axes": axes if by_axes else None,
         "keep_aspect_ratio_policy": policy,
