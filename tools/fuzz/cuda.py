@@ -18,7 +18,8 @@ _THRESHOLD = -1e30
 
 def with_cuda_masking(model: onnx.ModelProto) -> onnx.ModelProto | None:
     """None if the two providers cannot differ on this model."""
-    if not any(_is_masked_attention(node) for nodes in node_lists(model) for node in nodes):
+    has_kernel = any(not entry.domain and entry.version in (23, 24) for entry in model.opset_import)
+    if not has_kernel or not any(_is_masked_attention(node) for nodes in node_lists(model) for node in nodes):
         return None
     model = onnx.shape_inference.infer_shapes(onnx.inliner.inline_local_functions(model))
     subgraphs = [attribute.g for nodes in node_lists(model) for node in nodes for attribute in node.attribute]
