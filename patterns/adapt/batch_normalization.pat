@@ -46,9 +46,7 @@ adapt batch_norm_training_flag {
     expect: [[[-1], [3]], [1], [2], [2]]
 }
 
-# Training is spelt out, since few runtimes train with the older version.
-adapt batch_norm_without_training_flag {
-  match BatchNormalization@14(x, scale, b, mean, var, training_mode=training, epsilon=eps, momentum=m)
+define trained(x, scale, b, mean, var, eps, m) {
   let wide = f64 if f64 in [dtype(x), dtype(mean)] else f32
   let data = typed(x, wide)
   let centre = ReduceMean(data, axes=others(x), keepdims=0)
@@ -56,7 +54,13 @@ adapt batch_norm_without_training_flag {
   let spread = ReduceMean(Mul(centred, centred), axes=others(x), keepdims=0)
   let gain = Div(typed(scale, wide), Sqrt(Add(spread, eps)))
   let y = Add(Mul(centred, per_channel(x, gain)), per_channel(x, typed(b, wide)))
-  when training => typed(y, dtype(x)), blend(mean, centre, m), blend(var, spread, m)
+  => typed(y, dtype(x)), blend(mean, centre, m), blend(var, spread, m)
+}
+
+# Training is spelt out, since few runtimes train with the older version.
+adapt batch_norm_without_training_flag {
+  match BatchNormalization@14(x, scale, b, mean, var, training_mode=training, epsilon=eps, momentum=m)
+  when training => trained(x, scale, b, mean, var, eps, m)
   => BatchNormalization@9(x, scale, b, mean, var, epsilon=eps, momentum=m)
   check x: f32[2,3,4] | f32[4,3], scale: f32[3], b: f32[3], mean: f32[3], var: within(f32[3], 1, 2), eps: 0.1, m: 0.7,
     training: 1, outputs: 3

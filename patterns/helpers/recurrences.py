@@ -47,7 +47,12 @@ def running_log_sum_exp(emit: Emitter, x: Term, axis: int) -> Term:
         both = emit.where(sums > earlier, sums, earlier) + emit.op("Log1p", emit.op("Exp", gap))
         return [emit.where(along(emit, length, axis, x.rank) < run, sums, both), run * 2]
 
-    return emit.repeat_while(lambda sums, run: run < length, [x, emit.term(1)], doubled)[0]
+    state = [x, emit.term(1)]
+    if length.known is None:
+        return emit.repeat_while(lambda sums, run: run < length, state, doubled)[0]
+    while state[1].known < length.known:
+        state = doubled(*state)
+    return state[0]
 
 
 @emits

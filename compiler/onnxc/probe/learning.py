@@ -5,7 +5,7 @@ This is sequential covering with a beam search. A set of cases is an integer, wi
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -94,6 +94,7 @@ def learn(features: Sequence[Feature], rows: Sequence[Row], is_bad: Sequence[boo
         _, cases, condition = max(searches, key=lambda result: result[0])
         found.append((cases, condition))
         left &= ~cases
+    found = _merged(found, {literal: cases for cases, literal in by_cases.items()}, good)
     for entry in found[::-1]:  # others may have made a condition needless
         covered_by_others = 0
         for other in found:
@@ -101,6 +102,18 @@ def learn(features: Sequence[Feature], rows: Sequence[Row], is_bad: Sequence[boo
         if not bad & ~covered_by_others:
             found.remove(entry)
     return [condition for _, condition in found]
+
+
+def _merged(found: list[tuple[int, Condition]], cases_of: dict[Literal, int], good: int) -> list[tuple[int, Condition]]:
+    """A literal that many conditions share stands for them all, if that costs fewer good cases than it saves."""
+    for literal, _ in Counter(literal for _, condition in found for literal in condition).most_common():
+        sharing = [condition for _, condition in found if literal in condition]
+        lost = cases_of[literal] & good
+        for cases, _ in found:
+            lost &= ~cases
+        if len(sharing) > 1 and lost.bit_count() < _LENGTH * (sum(map(len, sharing)) - 1):
+            found = [entry for entry in found if literal not in entry[1]] + [(cases_of[literal], (literal,))]
+    return found
 
 
 def _search(seed: int, literals: dict[int, Literal], left: int, bad: int, good: int) -> tuple[float, int, Condition]:

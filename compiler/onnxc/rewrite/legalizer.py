@@ -29,6 +29,8 @@ _MOST_SELF_RECURSION = 16
 _MOST_NESTING = 48
 _MOST_DEAD_ENDS = 200
 """How many plans may fail for one node. Routes nest, so without this a hopeless search would be exponential."""
+_REFUND = 0.95
+"""The share of its dead ends that a part gives back if it succeeds, since a long decomposition has many parts."""
 
 Route: TypeAlias = Callable[[], Plan | None]
 """One way to replace a node. It gives None if it does not apply, or raises Declined to say why."""
@@ -71,7 +73,7 @@ class Legalizer:
         self._wanted: set[Value] = set()
         self._active: list[Rule] = []
         self._relabellings: dict[Hashable, OpDef | None] = {}
-        self._dead_ends = 0
+        self._dead_ends = 0.0
         self.may_narrow = False
         self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
         self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Carriers.EXACT))
@@ -198,10 +200,13 @@ class Legalizer:
         raise refusals[0] if refusals else NoRoute([self._lack_of_rules(node)], tried=False)
 
     def _plan_part(self, part: Node, whole: Node, is_entry: bool) -> Plan:
+        dead_ends = self._dead_ends
         try:
-            return self._plan(part, is_entry=is_entry)
+            plan = self._plan(part, is_entry=is_entry)
         except NoRoute as refusal:
             raise refusal if part.op.key == whole.op.key else refusal.seen_through(part.op.key) from None
+        self._dead_ends -= (self._dead_ends - dead_ends) * _REFUND
+        return plan
 
     def _routes(self, node: Node, is_entry: bool) -> Iterator[Route]:
         """`is_entry` is false after a mere relabelling, where rules for the bare op would only be repeated."""

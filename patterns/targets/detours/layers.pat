@@ -1,7 +1,7 @@
 # Products, convolutions and pools in their plainest forms, or through a table of their windows.
 private from onnxc.patterns.helpers.detours import conv_by_table, max_pool_by_table, window_sums
 private from onnxc.patterns.helpers.ranks import shaped_as, with_shape
-private from "onnxc/adapt/batch_normalization.pat" import per_channel
+private from "onnxc/adapt/batch_normalization.pat" import per_channel, trained
 
 private define stacked(x, y) {
   let whole = shape(y)[:-2] + shape(x)[-2:]
@@ -48,4 +48,11 @@ adapt lp_pool_of_gathered_windows {
   match y = LpPool(x, kernel_shape=kernel, p=p, auto_pad="NOTSET", **rest)
   => rounded_like(Pow(window_sums(Pow(Abs(widened(x)), p), y, kernel, rest, averaged=false), 1 / p), x)
   check x: f32[2,2,5,6], kernel: [2,3], strides: [2,2], pads: none | [1,0,0,2], p: 1 | 3, opset: 22
+}
+
+adapt batch_norm_in_training for B in BatchNormalization@14 | BatchNormalization@15 {
+  match B(x, scale, bias, mean, variance, training_mode=1, epsilon=epsilon, momentum=momentum)
+  => trained(x, scale, bias, mean, variance, epsilon, momentum)
+  check x: f32[2,3,4], scale: f32[3], bias: f32[3], mean: f32[3], variance: within(f32[3], 1, 2), epsilon: 0.1,
+    momentum: 0.7, outputs: 3
 }

@@ -26,7 +26,9 @@ def branch(draw: Draw) -> Parameters:
 def loop(draw: Draw) -> Parameters:
     collects, count = draw.sometimes(), draw.pick(3, None, 9)
     stops_itself = count != 3
-    step = "i_float = Cast<to=1>(i) next = Add(state, i_float) each = Relu(next) two = Constant<value=int64 {2}>()"
+    # A toolchain that makes a vector of the scalar `i` gives the Transpose one axis too many.
+    step = """item = Gather(outer, i)  row = Transpose<perm=[1,0]>(item)  next = Add(state, row)  each = Relu(next)
+        two = Constant<value=int64 {2}>()"""
     body = parse_graph(
         "body (int64 i, bool go, float[1,6] state) => (bool on, float[1,6] next"
         f"{', float[1,6] each' * collects}) {{ {step} on = {'Less(i, two)' if stops_itself else 'Identity(go)'} }}"
@@ -34,6 +36,7 @@ def loop(draw: Draw) -> Parameters:
     return {
         "M": draw.setting(count),
         "cond": draw.setting(draw.pick(True, stops_itself or None), DType.bool),
+        "outer": draw.fed([3, 6, 1]),
         "v_initial": [draw.fed([1, 6])],
         "body": body,
         "outputs": 1 + collects,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import product
 
 import numpy as np
 from onnx import numpy_helper
@@ -132,7 +133,8 @@ def slice_(draw: Draw) -> Parameters:
 def pad(draw: Draw) -> Parameters:
     dtype, shape = draw.dtype(), draw.shape(1)
     axes = draw.axes(len(shape))
-    before, after = draw.pick((1, 2), (1, 1), (2, 0), (0, 1), (-1, 1))
+    mode, crops = draw.pick(*product((None, "edge", "reflect", "wrap"), (False, True)))
+    before, after = draw.pick(*([(-1, 1), (1, -1)] if crops else [(1, 2), (1, 1), (2, 0), (0, 1)]))
     for axis in axes:
         shape[axis] = max(shape[axis], 3)
     pads = np.zeros((2, len(shape)), int)
@@ -143,7 +145,7 @@ def pad(draw: Draw) -> Parameters:
         "pads": draw.setting((pads[:, axes] if by_axes else pads).ravel()),
         "axes": draw.setting(axes if by_axes else None, may_be_fed=False),
         "constant_value": draw.setting(draw.pick(None, 0, 2), dtype),
-        "mode": draw.pick(None, "edge", "reflect", "wrap"),
+        "mode": mode,
     }
 
 

@@ -11,8 +11,10 @@ from onnxc.probe.draw import Draw, Operand
 _COORDINATES = (None, "asymmetric", "align_corners", "pytorch_half_pixel", "half_pixel_symmetric", "tf_crop_and_resize")
 _GROWING = ((2, 2), (2, 3), (1.5, 1.5), (1.4, 1.7))
 _SHRINKING = ((0.5, 0.5), (0.6, 0.8), (0.25, 1.5))
+_ROUNDINGS = ("floor", "round_prefer_floor", "round_prefer_ceil", "ceil")
 _METHODS: list[Parameters] = [
-    *({"mode": "nearest", "nearest_mode": name} for name in ("floor", "round_prefer_ceil", "ceil")),
+    *({"mode": "nearest", "nearest_mode": name} for name in _ROUNDINGS),
+    {"nearest_mode": "floor"},
     {},
     *({"mode": "linear"} | more for more in ({}, {"antialias": 1})),
     *({"mode": "cubic"} | more for more in ({}, {"antialias": 1}, {"cubic_coeff_a": -0.5}, {"exclude_outside": 1})),
