@@ -45,3 +45,12 @@ rewrite attention_with_a_finite_mask for A in Attention@23 | Attention@24 {
   check q: f32[1,2,3,4], k: f32[1,2,2,4], v: f32[1,2,2,4], scale: none | 0.3, cap: 0.0, ys: 1, without: "IsNaN",
     keep: input([[true, false], [false, false], [true, true]])
 }
+
+# Products with the truth are exact where neither side is infinite.
+rewrite choose_constants_by_products {
+  match y = Where(keep, const a, const b)
+  require not is_legal(y) and dtype(y) == f32 and all(abs(array(a)) < inf) and all(abs(array(b)) < inf)
+  let flags = Cast(keep, to=f32)
+  => Add(Mul(flags, a), Mul(Sub(1.0, flags), b))
+  check keep: bool[2,3], a: 0.0 | f32[3], b: -3.4028234663852886e38, without: "Where"
+}

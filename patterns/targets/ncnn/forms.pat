@@ -10,13 +10,21 @@ illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceM
   when omits_a_default(y) => refuse(R, " must state every attribute")
 }
 
+private define is_special_number(c) {
+  => is_const(c) and size(c) == 1 and not abs(item(c)) < inf
+}
+
+illegal ncnn_special_numbers for R in Add | Sub | Mul | Div | Max | Min {
+  match R(a, b)
+  when is_special_number(a) or is_special_number(b) => refuse("pnnx crashes on an operand that is infinite or NaN")
+}
+
 illegal ncnn_gather {
   match y = Gather(table, indices, axis=axis)
-  when is_const(indices) and rank(indices) > 0 => refuse("a Gather with constant indices takes only the first")
-  when not is_const(indices) and not (is_const(table) and rank(table) == 2 and axis == 0 and is_input(indices)) =>
+  when not (is_const(table) and rank(table) == 2 and axis == 0 and is_input(indices)) =>
     refuse("a Gather must look up a graph input in a constant matrix")
-  when states(y, "axis") != is_const(indices) => refuse("a Gather must state its axis, unless it is a lookup")
-  when not is_const(indices) and dim(table, 0) < 16 => refuse("pnnx tries indices that a table this short lacks")
+  when states(y, "axis") => refuse("a Gather must leave out its axis")
+  when dim(table, 0) < 16 => refuse("pnnx tries indices that a table this short lacks")
 }
 
 illegal ncnn_slice {

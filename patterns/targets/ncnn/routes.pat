@@ -4,9 +4,8 @@ private from onnxc.patterns.helpers.selections import gathered_by_slices, stride
 
 adapt ncnn_gather_by_slices {
   match Gather(x, const indices, axis=axis)
-  require rank(indices) > 0
   => gathered_by_slices(x, indices, axis)
-  check x: f32[2,5,3], indices: [0,0,1,2,-1] | [[2,1], [1,2]] | [1], axis: 1 | -1
+  check x: f32[2,5,3], indices: [0,0,1,2,-1] | [[2,1], [1,2]] | 1, axis: 1 | -1
 }
 
 adapt ncnn_steps_by_reshaping {
