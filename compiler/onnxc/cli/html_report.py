@@ -18,7 +18,9 @@ _MOST_ROWS = 500
 
 def format_html(report: Report, title: str) -> str:
     page = Template(files("onnxc.cli").joinpath("report.html").read_text())
-    sections = (_summary, _diagnostics, _ops, _changes, _ranges, _kept_wide)
+    has_failed = any(diagnostic.is_error for diagnostic in report.diagnostics)
+    overview = (_failure, _diagnostics) if has_failed else (_summary, _diagnostics, _ops)
+    sections = (*overview, _changes, _ranges, _kept_wide)
     return page.substitute(title=_text(title), body="\n".join(part for make in sections for part in make(report)))
 
 
@@ -48,6 +50,10 @@ def _count(number: int, noun: str) -> str:
 
 def _opsets(opsets: Mapping[str, int]) -> str:
     return ", ".join(f"{domain or 'ai.onnx'} {version}" for domain, version in opsets.items())
+
+
+def _failure(report: Report) -> Iterator[str]:
+    yield "<p><strong>The build failed.</strong> The changes are those of the passes that finished.</p>"
 
 
 def _summary(report: Report) -> Iterator[str]:

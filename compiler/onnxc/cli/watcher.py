@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from onnxc.cli import console
 from onnxc.ir.printer import format_model
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.manager import Observer
+from onnxc.pipeline.report import Report
 
 
 @dataclass
 class Watcher(Observer):
     print_ir_after: Sequence[str]
     quiet: bool
+    report: Report = field(default_factory=Report)
+    """What the compilation has done so far."""
+
+    def before_passes(self, compilation: Compilation) -> None:
+        self.report = compilation.report
 
     def progress(self, text: str) -> None:
         if not self.quiet:

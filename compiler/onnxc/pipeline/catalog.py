@@ -27,7 +27,7 @@ PASSES = {
     "freeze-initializers": Entry(
         "interface.freeze_initializers:FreezeInitializers", "take weights out of the graph's inputs"
     ),
-    "set-shapes": Entry("interface.set_shapes:SetShapes", "pin the dims of the model's inputs"),
+    "set-shapes": Entry("interface.set_shapes:SetShapes", "pin, change or free the dims of the model's inputs"),
     "fix-inputs": Entry("interface.fix_inputs:FixInputs", "turn inputs into constants"),
     "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types"),
     "channels-last": Entry("interface.channels_last:ChannelsLast", "take or give tensors in NHWC order"),

@@ -48,6 +48,10 @@ class Pass(ABC):
 class EditingPass(Pass):
     """A pass that changes the model's inputs or outputs, as its options ask."""
 
+    def will_edit(self, compilation: Compilation) -> bool:
+        """False if the model's own inputs will still serve to compare it with the result."""
+        return True
+
     @abstractmethod
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         """Changes the model, and says how."""

@@ -34,12 +34,17 @@ class Observer:
     def progress(self, text: str) -> None:
         """What is being done now."""
 
+    def before_passes(self, compilation: Compilation) -> None:
+        """The model has been read."""
+
     def after_pass(self, name: str, compilation: Compilation) -> None:
         """A pass has finished."""
 
 
 def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: Observer | None = None) -> Report:
     model, report, observer = compilation.model, compilation.report, observer or Observer()
+    observer.before_passes(compilation)
+    report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
     _check_input_files(compilation, pipeline)
     if fatal := fatal_problems(model):
         raise OnnxcError(*fatal)
@@ -51,7 +56,6 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     if not runs_user_rules(pipeline) and any(rule.kind in GREEDY_KINDS for rule in compilation.user_rules):
         remedy = "add apply-patterns to the passes"
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
-    report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
     steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
     compilation.ahead = [step.goal(compilation) for step in steps]
     _note_unpinned(compilation, steps)
@@ -61,10 +65,11 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         for root, _ in model.roots():
             _unshadow(compilation.rewriter, root, frozenset())
         for step in steps:
-            if verification and isinstance(step, EditingPass):
+            is_edit = verification and isinstance(step, EditingPass) and step.will_edit(compilation)
+            if verification and is_edit:
                 verification.before_edit()
             _run_pass(compilation, step, observer)
-            if verification and isinstance(step, EditingPass):
+            if verification and is_edit:
                 verification.after_edit(step.name)
             elif verification:
                 verification.after_pass(report.passes[-1])

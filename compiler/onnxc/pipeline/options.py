@@ -73,7 +73,7 @@ class PassDefaults:
 
     target: str | None = _setting(None, os.fspath, "NAME|FILE", "the toolchain that must run the result")
     input_shapes: Mapping[str, Sequence[int | str]] = _setting(
-        {}, shapes, "NAME:1,3,224,224", "pin an input's dims; repeatable", "--input-shape"
+        {}, shapes, "NAME:1,3,224,224", "set an input's dims, where a name frees one; repeatable", "--input-shape"
     )
     pins: Mapping[str, int] = _setting({}, size_list, "NAME=SIZE,...", "pin symbolic dims by name", "--pin")
     extract_from: tuple[str, ...] = _setting((), words, "A,B", "these values become the inputs")

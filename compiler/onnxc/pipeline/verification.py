@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from onnxc.ir import OnnxcError
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.edit_verification import through_edit
+from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.report import PassReport
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.rule import Kind
-from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets
 from onnxc.runtime.kernels import missing_kernels
@@ -76,17 +77,26 @@ class Verification:
         self._stages, self._passes, self._repairs = [], [], []
         self._add_stage()
         after = self._stages[0].runner
+        edit, sets, why_not = compilation.last_edit, [], "no input suits both models"
         try:
-            sets = self._sets.all or input_sets(before, self._request).all
-            sets = [
-                through_edit(compilation.last_edit, before, after, feeds, self._options.tolerance) for feeds in sets
-            ]
-            self._origin = "the original, through the changes of its interface,"
+            if edit.is_comparable:
+                compare = partial(through_edit, edit, before, after, tolerance=self._options.tolerance)
+                sets = list(map(compare, self._sets_for(edit, before, after)))
         except RunError as error:
-            compilation.note("edit-unverified", f"{name} was compared with nothing, since a model cannot run: {error}")
-            self._origin, sets, given = f"the model after {name}", [], []
+            why_not = f"a model cannot run: {error}"
+        self._origin = "the original, through the changes of its interface,"
+        if not sets:
+            compilation.note("edit-unverified", f"{name} was compared with nothing, since {why_not}")
+            self._origin, given = f"the model after {name}", []
         self._request = self._request.within(after)
         self._sets = InputSets(sets[: len(given)], sets[len(given) :] if given else [])
+
+    def _sets_for(self, edit: InterfaceEdit, before: Runner, after: Runner) -> list[Feeds]:
+        """Seeded inputs are made anew if the edit has changed the sizes that suit both models."""
+        request = self._request.suiting(before, after) if edit.sizes is not None else self._request
+        if self._sets.given or (self._sets.all and edit.sizes is None):
+            return self._sets.all
+        return input_sets(before, replace(request, dims={**request.dims, **(edit.sizes or {})})).all
 
     def check(self) -> None:
         """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""

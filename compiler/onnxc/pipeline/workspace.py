@@ -58,9 +58,9 @@ class Workspace:
         pipeline = self.plan(passes, options)
         model = read_model(source, self.registry, options.data_dirs)
         protect_weights(model, [*side_files, *([target] if isinstance(target, Path) else [])])
-        size_before = model.origin.size
-        report = run_pipeline(self.compilation(model, options), pipeline, observer)
-        report.size_before = size_before
+        compilation = self.compilation(model, options)
+        compilation.report.size_before = model.origin.size
+        report = run_pipeline(compilation, pipeline, observer)
         report.read_files[:0] = [*filter(None, [model.origin.path]), *model.origin.data_files]
         if callable(target):
             target(model)

@@ -47,6 +47,9 @@ class OpFacts:
     droppable: frozenset[str] = frozenset()
     """Attributes that change nothing in a node which otherwise fits a version without them."""
     shape: Any = None
+    flops: str | None = None
+    batch_axes: dict[str, int] = field(default_factory=dict)
+    """The axis that holds the batch, for each input that has one and each output where it is not the first."""
     definitions: dict[int, OpDef] = field(default_factory=dict)
     """The versions that a dialect file itself declares."""
 

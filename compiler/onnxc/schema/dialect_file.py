@@ -144,6 +144,14 @@ def _defaults(entry: _Entry, op: str, parameters: Any) -> None:
         entry.facts(op, name).defaults[name] = typed(expression, str)
 
 
+def _batch_axes(entry: _Entry, op: str, axes: Any) -> None:
+    entry.facts(op).batch_axes = {name: typed(axis, int) for name, axis in typed(axes, dict).items()}
+
+
+def _flops(entry: _Entry, op: str, formula: Any) -> None:
+    entry.facts(op).flops = typed(formula, str)
+
+
 def _shapes(entry: _Entry, op: str, rule: Any) -> None:
     entry.facts(op).shape = rule
 
@@ -165,4 +173,6 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "axes": _axes,
     "defaults": _defaults,
     "shapes": _shapes,
+    "flops": _flops,
+    "batch_axes": _batch_axes,
 }

@@ -49,6 +49,15 @@ def compile_shape(text: str, inputs: Collection[str], attributes: Mapping[str, A
     return _Compiler(inputs, attributes).shape(tree)
 
 
+def compile_size(text: str, inputs: Collection[str], attributes: Mapping[str, AttrKind]) -> Formula:
+    """The same for one number."""
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        raise FormulaError(f"cannot read the formula '{text}'", "write it as Python would: 2 * x[1]") from None
+    return _Compiler(inputs, attributes).size(tree)
+
+
 def evaluate_size(text: str, sizes: Mapping[str, int]) -> int:
     """The value of a dim such as "2*seq + 1", given the size of every name in it."""
     try:

@@ -7,18 +7,20 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from onnxc.cli import arguments, console, tables
-from onnxc.diagnostics import Diagnostic, UsageError
+from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
 from onnxc.pipeline.catalog import DEFAULT_PIPELINE, check_names
 from onnxc.pipeline.options import SETTINGS, Options
 from onnxc.pipeline.readers import words
 from onnxc.pipeline.syntax import parse_pipeline
 
 if TYPE_CHECKING:
+    from onnxc.cli.watcher import Watcher
     from onnxc.ir import Model
     from onnxc.pipeline.report import Report
 
@@ -58,8 +60,20 @@ def run(args: argparse.Namespace) -> int:
     _check_outputs(args)
     source = arguments.model_source(args.model)
 
-    from onnxc.cli.config import Pipeline, load_pipeline
     from onnxc.cli.watcher import Watcher
+
+    watcher = Watcher(args.print_ir_after, args.quiet)
+    try:
+        _build(args, source, watcher)
+    except OnnxcError as error:
+        if all(found.code != "bad-output" for found in error.diagnostics):  # or the report may be what is in the way
+            _report_failure(args, watcher.report, error)
+        raise
+    return 0
+
+
+def _build(args: argparse.Namespace, source: Path | IO[bytes], watcher: Watcher) -> None:
+    from onnxc.cli.config import Pipeline, load_pipeline
     from onnxc.pipeline.workspace import Workspace
 
     pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
@@ -73,7 +87,6 @@ def run(args: argparse.Namespace) -> int:
     side_files = [*args.report, *filter(None, [args.depfile])]
     _protect(settings_files, [*side_files, *([target] if isinstance(target, Path) else [])])
     try:
-        watcher = Watcher(args.print_ir_after, args.quiet)
         report = workspace.compile_file(source, target, passes, options, watcher, side_files)
     finally:
         console.progress()
@@ -85,7 +98,6 @@ def run(args: argparse.Namespace) -> int:
             console.say(tables.before_and_after(report))
     if args.timing:
         console.say(tables.timings(report, seconds))
-    return 0
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
@@ -125,8 +137,17 @@ def _input_files(places: Sequence[str]) -> list[Path]:
     return [*map(Path, places), *samples]
 
 
-def _write_side_files(args: argparse.Namespace, report: Report, settings_files: list[Path]) -> None:
-    from onnxc.cli.depfile import format_depfile
+def _report_failure(args: argparse.Namespace, report: Report, error: OnnxcError) -> None:
+    """A warning that --werror has made an error is listed once."""
+    others = [found for found in report.diagnostics if replace(found, severity=Severity.ERROR) not in error.diagnostics]
+    report.diagnostics = list(dict.fromkeys([*error.diagnostics, *others]))
+    try:
+        _write_reports(args, report)
+    except OnnxcError as unwritten:
+        error.diagnostics += [found for found in unwritten.diagnostics if found not in error.diagnostics]
+
+
+def _write_reports(args: argparse.Namespace, report: Report) -> None:
     from onnxc.cli.html_report import format_html
     from onnxc.serde.atomic import write_atomically
 
@@ -134,5 +155,12 @@ def _write_side_files(args: argparse.Namespace, report: Report, settings_files: 
     for path in args.report:
         text = format_html(report, title) if path.suffix.lower() == ".html" else report.to_json()
         write_atomically(path, [text.encode()])
+
+
+def _write_side_files(args: argparse.Namespace, report: Report, settings_files: list[Path]) -> None:
+    from onnxc.cli.depfile import format_depfile
+    from onnxc.serde.atomic import write_atomically
+
+    _write_reports(args, report)
     if args.depfile:
         write_atomically(args.depfile, [format_depfile(Path(args.output), [*report.read_files, *settings_files])])

@@ -1,0 +1,186 @@
+"""Gives other sizes to dims that are not the batch, such as an image's height or a sequence's length.
+
+Inference carries the new sizes along. The nodes and constants that spell out an old one are rewritten.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.shapes.site import from_front
+from onnxc.ir import Array, Node, Value
+from onnxc.ir.dims import Size
+from onnxc.passes.interface.dims.constants import resized
+from onnxc.passes.interface.dims.refit import Refit, divides, expand_target, operand_at
+from onnxc.passes.interface.dims.regrouping import Factor, Regrouping
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.shapes import reshape_target
+
+_BY_POSITION: dict[str, dict[str, tuple[int, ...]]] = {
+    "Attention": {"attn_mask": (-2, -1)},
+    "RotaryEmbedding": {"cos_cache": (-2,), "position_ids": (-1,)},
+}
+"""The axes of operands that have an entry for each position in a sequence."""
+_REMEDY = "export the model with that size; if the dim is the batch, name it batch"
+
+
+def change_dims(compilation: Compilation, sizes: Mapping[tuple[Value, int], Size]) -> None:
+    """`sizes` are by input and axis."""
+    resizing, inputs = _Resizing(Refit(compilation)), dict.fromkeys(value for value, _ in sizes)
+    for value in inputs:
+        shape = resizing.refit.old_shape(value)
+        resizing.refit.retype(value, [sizes.get((value, axis), size) for axis, size in enumerate(shape)])
+        resizing.remember(value)
+    first = next(iter(inputs))
+    resizing.refit.run(resizing.visit, f"'{first.name}' cannot become {first.type}", _REMEDY)
+
+
+class _Resizing:
+    def __init__(self, refit: Refit) -> None:
+        self.refit = refit
+        self._old_elements = {value: refit.inference.elements(value) for value in refit.graph.values()}
+        self._latest: dict[tuple[int, int, Size], Size] = {}
+        """By rank, axis and old size, the new size of the last tensor that had it."""
+        self._regrouping = Regrouping()
+
+    def remember(self, value: Value) -> None:
+        for axis, (old, new) in self._changes(value).items():
+            self._latest[value.rank or 0, axis, old] = new
+
+    def visit(self, node: Node) -> None:
+        refit, results = self.refit, node.results
+        if node.subgraphs() and any(map(refit.has_changed, [*node.operands, *node.captures()])):
+            raise Declined(f"the size is not followed into the subgraphs of {node.op.name}")
+        if any(map(refit.has_changed, node.operands)):
+            if not node.op.known:
+                raise Declined(f"it is not known which sizes {node.op.key} takes")
+            self._refit_operands(node)
+            self._check_operands(node)
+            if self._changes(node.operands[0]):
+                self._refit_parameters(node)
+        refit.inference.node(node)
+        for value in results:
+            if refit.has_changed(value) and value.shape is None:
+                raise Declined(f"{node.op.name} does not take {' and '.join(str(v.type) for v in node.operands)}")
+            self.remember(value)
+
+    def _changes(self, value: Value) -> dict[int, Factor]:
+        if not self.refit.has_changed(value):
+            return {}
+        pairs: Any = zip(self.refit.old_shape(value), value.shape or ())
+        return {axis: Factor(old, new) for axis, (old, new) in enumerate(pairs) if old != new}
+
+    def _is_computed(self, node: Node, name: str) -> bool:
+        """Whether the model itself has worked the parameter out from the new sizes."""
+        given = node.param(name)
+        if not isinstance(given, Value):
+            return False
+        elements = self.refit.inference.elements(given)
+        return elements is None or None in elements or elements != self._old_elements.get(given, elements)
+
+    def _refit_operands(self, node: Node) -> None:
+        """Operands that went together along an axis must still do so."""
+        refit, wanted = self.refit, dict[int, dict[int, Size]]()
+        for parallel in refit.axes[node] or ():
+            operands = [
+                (slot, v, axis) for slot, axis in parallel.inputs.items() if axis >= 0 and (v := node.inputs[slot])
+            ]
+            for old, new in (change for _, value, axis in operands if (change := self._changes(value).get(axis))):
+                for slot, value, axis in operands:
+                    if (value.shape or ())[axis] != old:
+                        continue
+                    if old == 1:
+                        raise Declined(f"'{value.name}' may be meant for any size, or for a size of 1 only")
+                    wanted.setdefault(slot, {})[axis] = new
+        for slot, sizes in wanted.items():
+            build = refit.builder(node)
+            refit.feed(node, slot, resized(refit, build, operand_at(node, slot), sizes), build)
+
+    def _check_operands(self, node: Node) -> None:
+        """Inference does not hold every operand to the others. Attention, for one, may have a mask of the old size."""
+        olds = {change.old for value in node.operands for change in self._changes(value).values()}
+        for name, axes in _BY_POSITION.get(node.op.key, {}).items():
+            if (value := node.param(name)) and value.rank:
+                kept = {axis % value.rank for axis in axes} - self._changes(value).keys()
+                if any(value.shape[axis] in olds for axis in kept):
+                    raise Declined(f"{node.op.name} reads '{value.name}', which is built for the old size")
+
+    def _refit_parameters(self, node: Node) -> None:
+        refit, x = self.refit, node.operands[0]
+        match node.op.key:
+            case "Reshape":
+                self._regroup(node)
+            case "Expand" if not self._is_computed(node, "shape"):
+                source, shape = refit.old_shape(x), refit.old_shape(node.result)
+                refit.set_sizes(node, "shape", expand_target(source, shape))
+            case "Resize" if node.param("sizes") and node.param("sizes").shape != (0,):
+                if not self._is_computed(node, "sizes"):
+                    refit.set_sizes(
+                        node, "sizes", [self._resampled(node, a) for a in node.attr("axes") or range(x.rank or 0)]
+                    )
+            case "Slice":
+                axes = refit.sizes(node, "axes")
+                for name in ("starts", "ends"):
+                    bounds = [] if self._is_computed(node, name) else refit.sizes(node, name) or []
+                    for axis, bound in zip(axes or range(len(bounds)), bounds):
+                        self._check_position(node, axis, bound)
+            case "Gather" | "GatherElements" if (indices := self._baked(node.operands[1])) is not None:
+                self._check_position(node, node.attr("axis"), int(indices.max(initial=0)))
+            case "GatherND" | "ScatterND" if (indices := self._baked(node.operands[1])) is not None:
+                for axis, column in enumerate(np.moveaxis(indices, -1, 0), node.attr("batch_dims", 0)):
+                    self._check_position(node, axis, int(column.max(initial=0)))
+            case "AveragePool" | "MaxPool" if tuple(node.attr("kernel_shape")) == refit.old_shape(x)[2:]:
+                if max(self._changes(x)) > 1 and not any(node.attr("pads", ())):
+                    raise Declined(f"{node.op.name} covers its whole input, and may mean that for any size")
+            case "LSTM" | "GRU" | "RNN" if node.input(4) and self._baked(node.param("sequence_lens")) is not None:
+                raise Declined(f"{node.op.name} has constant lengths")
+
+    def _baked(self, value: Value) -> Array | None:
+        """The elements of a constant that the new sizes have not changed."""
+        is_same = self.refit.inference.elements(value) == self._old_elements.get(value)
+        return self.refit.inference.constants.of(value) if is_same and not self.refit.has_changed(value) else None
+
+    def _check_position(self, node: Node, axis: int, position: Size) -> None:
+        """Folding turns "the last but one" into a number, so only a position in the first half is taken at its word."""
+        x = node.operands[0]
+        old, _ = self._changes(x).get(from_front(axis, x.rank or 0), (None, None))
+        if isinstance(old, int) and isinstance(position, int) and old <= 2 * position <= 2 * old:
+            raise Declined(f"{node.op.name} may count position {position} of {old} from the start or from the end")
+
+    def _resampled(self, node: Node, axis: int) -> Size:
+        """A size that an earlier tensor had on this axis, as in a skip connection, or else a whole multiple."""
+        x, shape = node.operands[0], self.refit.old_shape(node.result)
+        axis = from_front(axis, len(shape))
+        if (change := self._changes(x).get(axis)) is None:
+            return shape[axis]
+        if shape[axis] == change.old:
+            return change.new
+        if (len(shape), axis, shape[axis]) in self._latest:
+            return self._latest[len(shape), axis, shape[axis]]
+        if divides(change.old, shape[axis]):
+            return shape[axis] // change.old * change.new
+        raise Declined(f"Resize from {change.old} to {shape[axis]} may mean that size or that ratio")
+
+    def _regroup(self, node: Node) -> None:
+        refit, x = self.refit, node.operands[0]
+        if self._is_computed(node, "shape"):
+            refit.inference.node(node)
+            if self._has_room(node.result, x):
+                return
+        target = self._old_elements.get(node.param("shape")) or ()
+        open_axis = target.index(-1) if -1 in target else None
+        source, result = refit.old_shape(x), refit.old_shape(node.result)
+        sizes = self._regrouping.new_shape(source, self._changes(x), result, open_axis)
+        refit.set_sizes(node, "shape", reshape_target(x.shape, tuple(sizes)) or sizes)
+        if node.attr("allowzero"):
+            refit.rewriter.set_attribute(node, "allowzero", None)
+
+    @staticmethod
+    def _has_room(result: Value, x: Value) -> bool:
+        shapes: Any = result.shape, x.shape
+        return None not in shapes and math.prod(shapes[0]) == math.prod(shapes[1])
