@@ -11,8 +11,8 @@ import onnxc.extend
 from tests.surface import documented_members, members
 
 LAYERS = [
-    "diagnostics", "assumptions", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "pat",
-    "probe", "pipeline", "passes", "api", "extend", "cli",
+    "diagnostics", "assumptions", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime",
+    "inspection", "reduction", "pat", "probe", "pipeline", "passes", "api", "extend", "cli",
 ]  # fmt: skip
 
 
