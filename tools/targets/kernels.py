@@ -128,10 +128,10 @@ def _missing_parameters(dump: Any, newer: Any, release: str) -> Iterator[str]:
 
 
 def main() -> None:
-    newer, newer_name = None, ""
+    newer, newer_name, base_ops = None, "", dict[str, dict[str, str]]()
     for release in RELEASES.split():
         dump, short = _dump(release), release.rpartition(".")[0]
-        name, ops, base_ops = f"onnxruntime@{short}", _ops(dump), _ops(newer) if newer else {}
+        name, ops = f"onnxruntime@{short}", _ops(dump)
         lines = ["format = 1", 'summary = "onnxruntime on the CPU, by its table of kernels"']
         lines += [f'extends = "{newer_name}"'] if newer else ["other_ops = false"]
         lines += [f'measured_on = "the kernel table of onnxruntime {release}"', f"ir_version = {_newest(dump, 'ir')}"]
@@ -149,7 +149,7 @@ def main() -> None:
                 entries = ops.get(key, {key: "false"})
                 lines += [f"{each if each.isalnum() else json.dumps(each)} = {entries[each]}" for each in entries]
         (ROOT / "dialects" / "targets" / f"{name}.toml").write_text(NOTICE + "\n".join([*lines, ""]))
-        newer, newer_name = dump, name
+        newer, newer_name, base_ops = dump, name, ops
 
 
 if __name__ == "__main__":

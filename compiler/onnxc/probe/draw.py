@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -112,7 +113,7 @@ class Draw:
             return np.asarray(self.random.random(shape) < 0.5)
         steps = 8 if dtype in FLOATS else 3
         low = max(low, 0) if dtype in UNSIGNED else low
-        whole = np.asarray(self.random.integers(np.ceil(low * steps), high * steps, shape, endpoint=True))
+        whole = np.asarray(self.random.integers(math.ceil(low * steps), int(high * steps), shape, endpoint=True))
         return np.asarray(whole / steps if dtype in FLOATS else whole).astype(dtype.numpy)
 
     def fed(self, shape: Sequence[int], dtype: DType = DType.f32, low: float = -3, high: float = 3) -> Operand:

@@ -64,6 +64,7 @@ def holds(condition: Condition, row: Row) -> bool:
 
 def written(condition: Condition) -> str:
     guards = [f"{name} != none" for literal in condition for name in literal.feature.needs]
+    guards = [guard for guard in guards if f"not is_const({guard.split()[0]})" not in map(str, condition)]
     return " and ".join(dict.fromkeys([*guards, *map(str, condition)]))
 
 

@@ -98,8 +98,10 @@ class TraitFinder:
         return max(candidates, key=lambda traits: scores[traits.opset])
 
     def _casts_through(self, dtype: DType) -> bool:
+        """To the next op, and to an output. Otherwise a fault of Cast would count against every op."""
         graph = f"(float[1,8] x) => (float[1,8] y) {{ t = Cast<to={int(dtype)}>(x) u = Cast<to=1>(t) y = Add(u, x) }}"
-        return self._is_right(graph, _bits(DType.f32))
+        alone = f"(float[1,8] x) => ({dtype.onnx_name}[1,8] y) {{ y = Cast<to={int(dtype)}>(x) }}"
+        return all(self._is_right(each, _bits(DType.f32)) for each in (graph, alone))
 
     def _takes(self, dtype: DType) -> bool:
         """As an input: to be cast, or else to look up a table."""
@@ -127,7 +129,7 @@ def _relu(shape: tuple[int, ...] = _IMAGE) -> tuple[str, Array]:
 
 
 def _numbers(shape: tuple[int, ...]) -> Array:
-    return (2 - np.arange(np.prod(shape, dtype=int), dtype=np.float32) % 7).reshape(shape)
+    return np.resize(np.arange(2, -5, -1, np.float32), shape)
 
 
 def _bits(dtype: DType) -> Array:

@@ -79,6 +79,14 @@ illegal measured_dropout {
     => refuse("Dropout was not seen to work where len(ys) > 1")
 }
 
+illegal measured_dynamic_quantize_linear {
+  match DynamicQuantizeLinear(x=x, **rest)
+  when not is_static(shape(x))
+    => refuse("DynamicQuantizeLinear gives wrong results where not is_static(shape(x))")
+  when rank(x) > 3
+    => refuse("DynamicQuantizeLinear gives wrong results where rank(x) > 3")
+}
+
 illegal measured_einsum {
   match Einsum(*Inputs, equation=equation, **rest)
   when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
@@ -228,11 +236,13 @@ illegal measured_pad {
   when not is_const(pads)
     => refuse("Pad was not seen to work where not is_const(pads)")
   when not is_const(constant_value)
-    => refuse("Pad was not seen to work where not is_const(constant_value)")
+    => refuse("Pad fails where not is_const(constant_value)")
   when not is_const(axes)
     => refuse("Pad was not seen to work where not is_const(axes)")
   when mode not in ["constant", "edge", "reflect"]
     => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
+  when mode == "reflect" and constant_value != none
+    => refuse("Pad gives wrong results where mode == \"reflect\" and constant_value != none")
   when maybe(any(array(pads) < 0))
     => refuse("Pad fails where maybe(any(array(pads) < 0))")
 }
@@ -355,34 +365,24 @@ illegal measured_reshape {
   match Reshape(data=data, shape=shape, **rest)
   when not is_const(shape)
     => refuse("Reshape fails where not is_const(shape)")
-  when not is_static(shape(data)) and maybe(not any(array(shape) < 0))
-    => refuse("Reshape fails where not is_static(shape(data)) and maybe(not any(array(shape) < 0))")
-  when not is_static(shape(data)) and rank(data) < 3
-    => refuse("Reshape fails where not is_static(shape(data)) and rank(data) < 3")
+  when not is_static(shape(data))
+    => refuse("Reshape fails where not is_static(shape(data))")
 }
 
 illegal measured_resize {
-  match Resize(roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, keep_aspect_ratio_policy=keep_aspect_ratio_policy, **rest)
+  match Resize(roi=roi?, scales=scales?, sizes=sizes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when not is_const(scales)
-    => refuse("Resize was not seen to work where not is_const(scales)")
+    => refuse("Resize fails where not is_const(scales)")
   when not is_const(sizes)
-    => refuse("Resize was not seen to work where not is_const(sizes)")
-  when antialias != 0
-    => refuse("Resize was not seen to work where antialias != 0")
+    => refuse("Resize fails where not is_const(sizes)")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_crop_and_resize"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"tf_crop_and_resize\"]")
-  when cubic_coeff_a != -0.75
-    => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
-  when exclude_outside != 0
-    => refuse("Resize was not seen to work where exclude_outside != 0")
-  when keep_aspect_ratio_policy not in ["not_larger", "stretch"]
-    => refuse("Resize was not seen to work where keep_aspect_ratio_policy not in [\"not_larger\", \"stretch\"]")
-  when scales != none and not is_const(scales)
-    => refuse("Resize fails where scales != none and not is_const(scales)")
-  when sizes != none and not is_const(sizes)
-    => refuse("Resize fails where sizes != none and not is_const(sizes)")
+  when extrapolation_value != 0
+    => refuse("Resize was not seen to work where extrapolation_value != 0")
+  when keep_aspect_ratio_policy not in ["not_smaller", "stretch"]
+    => refuse("Resize was not seen to work where keep_aspect_ratio_policy not in [\"not_smaller\", \"stretch\"]")
 }
 
 illegal measured_scan {

@@ -190,9 +190,9 @@ def shape_of(draw: Draw) -> Parameters:
 
 @cases("ConstantOfShape", "dtype(y)")
 def filled(draw: Draw) -> Parameters:
-    value = draw.pick(np.float32([1.5]), None, np.int64([2]), np.int32([3]), np.bool_([True]))
+    value = draw.pick(np.float32(1.5), None, np.int64(2), np.int32(3), np.True_)
     shape = Operand(np.array(draw.shape(1), np.int64), is_setting=True)
-    return {"input": shape, "value": None if value is None else numpy_helper.from_array(np.asarray(value))}
+    return {"input": shape, "value": None if value is None else numpy_helper.from_array(np.array([value]))}
 
 
 @cases("Range")

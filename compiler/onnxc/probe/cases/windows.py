@@ -14,7 +14,7 @@ def _window(draw: Draw) -> tuple[list[int], list[int], Parameters]:
     rank = draw.rank(3, 5) - 2
     sizes, kernel = draw.pick([7, 8, 6], [6, 6, 6])[:rank], draw.pick([3, 3, 3], [2, 3, 2], [2, 2, 2], [1, 1, 1])[:rank]
     most = [size - 1 for size in kernel]
-    padding = draw.pick(
+    padding: Parameters = draw.pick(
         {},
         {"pads": [min(size, 1) for size in most] * 2},
         {"pads": [0] * rank + most},
