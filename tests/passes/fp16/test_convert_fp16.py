@@ -307,11 +307,12 @@ def test_small_probabilities_count_in_full(inputs):
     assert result_types(converted(detector(-6.0), tolerance=1e-4, inputs=inputs), "Gemm") == [F32]
 
 
-def test_an_error_below_the_noise_keeps_nothing_wide():
-    result, report = compiled(
-        detector(-13.0), "convert-fp16", tolerance=1e-4, inputs=[{"x": normal(2, 4, seed=n)} for n in range(3)]
-    )
+def test_an_error_below_the_noise_is_excused_only_on_generated_inputs():
+    text = "g (float[200,4] x) => (float[200,4] y) { g = Gemm(x, v, b) y = Sigmoid(g) }"
+    proto = with_weights(text, v=weight(4, 4, 2) / 4, b=np.full(4, -13.0))
+    result, report = compiled(proto, "convert-fp16", tolerance=1e-4)
     assert result_types(result, "Gemm") == [F16] and "too-noisy" in found_codes(report)
+    assert result_types(converted(proto, tolerance=1e-4, inputs={"x": normal(200, 4)}), "Gemm") == [F32]
 
 
 def test_a_large_table_before_a_norm_becomes_narrow():

@@ -21,6 +21,7 @@ from onnxc.runtime.inputs.request import InputRequest, Interval
 from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets
 from onnxc.runtime.inputs.sizes import dim_names
+from onnxc.runtime.metrics import worst_of
 from onnxc.runtime.ranges import Range, measure_ranges
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Comparison, Trial
@@ -104,7 +105,8 @@ class Trials:
         comparison = Comparison(self.expected, trial, tolerance)
         if not as_written:
             self.doubts = list(comparison.doubts())
-        return comparison.worst
+        # On real data noise excuses no error, since wider types would avoid it.
+        return worst_of(comparison.errors.values()).relative if self.sets.given else comparison.worst
 
 
 def weight_bytes(model: Model) -> int:
