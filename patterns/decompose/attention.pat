@@ -129,14 +129,19 @@ adapt attention_up {
 }
 
 adapt attention_without_spare_head_counts {
-  match Attention@24(q, k, v, mask?, q_num_heads=q_heads?, kv_num_heads=kv_heads?, qk_matmul_output_mode=mode, **rest)
+  match *ys = Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, q_num_heads=q_heads?, kv_num_heads=kv_heads?,
+    qk_matmul_output_mode=mode, **rest)
+  require lengths == none or len(ys) == 1 else "the other outputs would lose the keys beyond the lengths"
   require mode != 2 or not may_have_finite_fill(mask) else "the masked scores would show another fill"
   let bias = with_lowest_as_infinity(mask) if may_have_finite_fill(mask) else mask
-  when is_by_head(q, q_heads) => Attention@25(q, k, v, bias, qk_matmul_output_mode=mode, **rest)
-  => Attention@25(q, k, v, bias, q_num_heads=q_heads, kv_num_heads=kv_heads, qk_matmul_output_mode=mode, **rest)
-  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], q_heads: 2, kv_heads: 2, mode: 0,
+  let is_split = is_by_head(q, q_heads)
+  => Attention@25(q, without_padding(k, lengths), without_padding(v, lengths), bias, past_k, past_v, lengths,
+    q_num_heads=none if is_split else q_heads, kv_num_heads=none if is_split else kv_heads,
+    qk_matmul_output_mode=mode, **rest)
+  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], q_heads: 2, kv_heads: 2, mode: 0, ys: 1,
     mask: none | f32[2,2] | input([[0, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]])
-  check q: f32[1,3,4], k: f32[1,3,4], v: f32[1,3,4], q_heads: 2, kv_heads: 2, mode: 0
+  check q: f32[1,3,4], k: f32[1,3,4], v: f32[1,3,4], q_heads: 2, kv_heads: 2, mode: 0, ys: 1,
+    lengths: none | input([2])
 }
 
 adapt attention_without_lengths {

@@ -82,7 +82,7 @@ def test_another_opset_masks_as_the_model_did(source, opset):
     np.testing.assert_allclose(run(onnxc.optimize(proto, opset=opset), feed)[0], run(proto, feed)[0], atol=1e-6)
 
 
-@pytest.mark.parametrize("opset", [13, 23])
+@pytest.mark.parametrize("opset", [13, 23, 25])
 def test_a_cache_may_hold_anything_beyond_its_length(opset):
     proto = model("""g (float[2,1,4] q, float[2,3,4] k, float[2,3,4] v, int64[2] n) => (float[2,1,4] y) {
         y = Attention<q_num_heads=2, kv_num_heads=2>(q, k, v, "", "", "", n) }""", 24)  # fmt: skip
