@@ -1,5 +1,7 @@
 """Every built-in rule passes its load-time checks and its own `check` lines."""
 
+import zlib
+
 import pytest
 
 from onnxc.pat.checks import check_module
@@ -9,8 +11,11 @@ from onnxc.pat.testing import run_checks
 from onnxc.schema import Registry
 
 RULES = by_block(rule for rule in builtin_rules() if "/measured/" not in rule.place)
-HUNT_TRIES = 0
-"""A sample. `make hunt` is the full run."""
+
+
+def tries_for(rule):
+    """A small hunt for the rules that always run, and for a fixed eighth of the others. `make hunt` is the full run."""
+    return 10 if "/simplify/" in rule.place or zlib.crc32(rule.name.encode()) % 8 == 0 else 0
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +30,7 @@ def test_file_fits_the_schemas(module, registry):
 
 @pytest.mark.parametrize("members", RULES, ids=lambda members: members[0].name)
 def test_rule_agrees_with_its_checks(members, registry):
-    (verdict,) = run_checks(members, registry, vary_every=10, tries=HUNT_TRIES)
+    (verdict,) = run_checks(members, registry, vary_every=10, tries=tries_for(members[0]))
     assert not verdict.failures, "\n".join(map(str, verdict.failures[:5]))
     assert verdict.passed or members[0].kind == "illegal"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import chain, count
 from typing import Any
 
 from onnxc.ir import ArrayTensor, Attribute, DType, Graph, Model, Node, OpDef, Param, TensorType, Type, Value
@@ -138,9 +139,7 @@ class Example:
 
     def fresh_name(self, hint: str) -> str:
         taken = {*self.leaves, *(name for step in self.steps for name in step.outputs)}
-        while hint in taken:
-            hint += "_"
-        return hint
+        return next(name for name in chain([hint], (f"{hint}{number}" for number in count(2))) if name not in taken)
 
 
 def _names(values: list[Value | None]) -> tuple[str | None, ...]:

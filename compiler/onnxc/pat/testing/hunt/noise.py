@@ -76,7 +76,7 @@ class Noise:
         total = np.zeros(unmoved.shape)
         for data, results in zip(self._floats.values(), moved):
             changes = [np.nan_to_num(abs(result.astype(np.float64) - unmoved), posinf=0) for result in results]
-            total += np.max(changes or [0], axis=0) * rounding_error(DType.from_numpy(data.dtype)) / _move(data)
+            total += np.max(changes, axis=0, initial=0) * rounding_error(DType.from_numpy(data.dtype)) / _move(data)
         return total
 
     def _run(self, example: Example, inputs: list[dict[str, Any]]) -> list[Outcome]:

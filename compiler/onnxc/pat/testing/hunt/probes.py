@@ -47,4 +47,5 @@ def size_probes(example: Example, values: Values) -> Iterator[dict[str, Any]]:
         for new in sorted({0, 1, size + 1, 2 * size + 1} - {size})
     ]
     for index in values.rng.permutation(len(changes))[:_MOST_SIZE_PROBES]:
-        yield resized(example, *changes[index], values.rng).feeds
+        axes, new = changes[int(index)]
+        yield resized(example, axes, new, values.rng).feeds

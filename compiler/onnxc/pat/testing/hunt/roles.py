@@ -43,7 +43,7 @@ def with_constants_apart(example: Example, named: Collection[str]) -> Example:
     """Equal literals share one initializer. Each use gets a leaf of its own, so that it can change alone."""
     for place, step in enumerate(example.steps):
         for slot, name in enumerate(step.inputs):
-            if name in example.leaves and name not in named and (param := step.op.input_param(slot)):
+            if name and name in example.leaves and name not in named and (param := step.op.input_param(slot)):
                 own = example.fresh_name(param.name)
                 step = step.with_input(slot, own)
                 example = example.with_leaves({own: example.leaves[name]}).with_steps({place: step})

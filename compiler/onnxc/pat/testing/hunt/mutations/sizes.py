@@ -50,7 +50,7 @@ def _stretched(array: Array, axis: int, size: int, rng: np.random.Generator) -> 
     old = array.shape[axis]
     if old == 0:
         return np.ones((*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype)
-    result = array.take(np.arange(size) % old, axis)
+    result: Array = array.take(np.arange(size) % old, axis)
     if array.dtype.kind == "f" and size > old:
         added = np.moveaxis(result, axis, 0)[old:]
         added *= rng.uniform(0.5, 1, added.shape).astype(array.dtype)
