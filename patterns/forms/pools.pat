@@ -50,6 +50,12 @@ adapt pool_in_two_dimensions for P in Pool {
     ys: 1, opset: 22
 }
 
+# Several dims as one, in a list. A Reshape cannot work out a -1 beside an empty batch.
+private define joint_dim(x, start, stop) {
+  when is_static(shape(x)[start:stop]) => i64([prod(shape(x)[start:stop])])
+  => ReduceProd(Slice(Shape(x), [start], [stop]))
+}
+
 # A window is a box, so it can be pooled along its first axis and then along the others. Each step has two axes.
 adapt pool_one_axis_at_a_time for P in Pool {
   match *ys = P(x, kernel_shape=kernel, auto_pad="NOTSET", **rest)
@@ -58,9 +64,10 @@ adapt pool_one_axis_at_a_time for P in Pool {
   let strides = per_axis(rest, "strides", count)
   let dilations = setting(rest, "dilations")
   let pads = per_axis(rest, "pads", 2 * count)
-  let first = P(Reshape(x, [0, 0, 0, -1]), kernel_shape=[kernel[0], 1], strides=[strides[0], 1],
-    dilations=[dilations[0], 1] if dilations else none, pads=[pads[0], 0, pads[count], 0], **rest)
-  let planes = Reshape(first, Concat([0, -1], Slice(dims(x), [3], [2**31 - 1]), axis=0))
+  let first = P(Reshape(x, Concat([0, 0, 0], joint_dim(x, 3, count + 2), axis=0)), kernel_shape=[kernel[0], 1],
+    strides=[strides[0], 1], dilations=[dilations[0], 1] if dilations else none,
+    pads=[pads[0], 0, pads[count], 0], **rest)
+  let planes = Reshape(first, Concat([0], joint_dim(first, 1, 3), Slice(dims(x), [3], [2**31 - 1]), axis=0))
   let pooled = P(planes, kernel_shape=kernel[1:], strides=strides[1:], dilations=dilations[1:] if dilations else none,
     pads=pads[1:count] + pads[count + 1:], **rest)
   => Reshape(pooled, Concat(Slice(dims(first), [0], [3]), Slice(dims(pooled), [2], [2**31 - 1]), axis=0))

@@ -129,11 +129,11 @@ def largest_in_windows(build: Builder, padded: Value, attributes: Rest) -> Value
 
 @builds
 def largest_with_labels(build: Builder, padded: Value, labels: Value, attributes: Rest) -> list[Value]:
-    """The first largest element of each window, and the label at its position."""
+    """The first largest element of each window, and the label at its position. Padding has negative labels."""
     for index, axis in reversed(_spatial_axes(padded, attributes)):
         (padded, labels), *others = zip(*(_by_place(build, value, index, axis) for value in (padded, labels)))
         for rival, label in others:
-            wins = build.op("Greater", rival, padded)
+            wins = build.op("Or", build.op("Greater", rival, padded), build.op("Less", labels, 0))
             padded, labels = build.op("Where", wins, rival, padded), build.op("Where", wins, label, labels)
     return [padded, labels]
 

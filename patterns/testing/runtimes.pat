@@ -28,6 +28,7 @@ illegal onnxruntime_scaled_bias {
 
 illegal onnxruntime_no_epsilon {
   match MeanVarianceNormalization(x, axes=axes, **_)
+  when max(axes) >= rank(x) or min(axes) < -rank(x) => refuse("onnxruntime ignores axes that the input lacks")
   when least_deviation(x, axes) < 1e-4 => refuse("onnxruntime's MeanVarianceNormalization adds no epsilon")
 }
 
@@ -39,4 +40,14 @@ illegal onnxruntime_scales_for_no_column {
 illegal onnxruntime_log_softmax_of_doubles for S in LogSoftmax | LogSoftmax@1 | LogSoftmax@11 {
   match S(x, **_)
   when dtype(x) == f64 and peak(x) == inf => refuse("onnxruntime's float64 LogSoftmax turns a sum of NaN into a number")
+}
+
+illegal onnxruntime_fast_gelu_of_doubles {
+  match com.microsoft.FastGelu(x, **_)
+  when dtype(x) == f64 => refuse("onnxruntime's float64 FastGelu has float32 coefficients")
+}
+
+illegal onnxruntime_join_of_empty_pieces {
+  match ConcatFromSequence(SplitToSequence(x, axis=cut, **_), axis=axis, **_)
+  when size(x) == 0 and cut % rank(x) != axis % rank(x) => refuse("onnxruntime joins empty tensors of any shapes")
 }

@@ -173,7 +173,7 @@ illegal undefined_spectrum for F in DFT | DFT@17 | STFT {
   when peak(*xs) == inf => refuse("the algorithm decides what an infinity does to a spectrum")
 }
 
-illegal undefined_signal_window for W in BlackmanWindow | HammingWindow | HammingWindow@17 | HannWindow {
+illegal undefined_signal_window for W in BlackmanWindow | HammingWindow | HammingWindow@29 | HannWindow {
   match W(length, output_datatype=type, **_)
   when item(length) < 2 => refuse("a window needs two samples")
   when is_int(type) => refuse("rounding decides whether a window's peak is cut to 0 or 1")

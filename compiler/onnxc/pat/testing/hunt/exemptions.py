@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Model, Node, TensorType, Value
+from onnxc.ir import Model, Node, OnnxcError, TensorType, Value
 from onnxc.pat.library import builtin_rules
 from onnxc.pat.testing.program import Program
 from onnxc.rewrite import literals
@@ -44,8 +45,8 @@ class Exemptions:
             inputs = [value and (literals.constant(data[value]) if value in data else value) for value in node.inputs]
             known = Node(node.op, inputs, node.attrs, [value and Value() for value in node.outputs])
             target.inference.node(known)
-            if reason := rule.why_illegal(Site(known, target)):
-                yield reason
+            with suppress(OnnxcError):  # a guard may raise on a malformed node, and then it excuses nothing
+                yield from filter(None, [rule.why_illegal(Site(known, target))])
 
     def _data(self, model: Model, wanted: list[Value], feeds: Mapping[str, Any]) -> dict[Value, Any]:
         """What the values hold at run time, so that the rules can read them as constants."""
