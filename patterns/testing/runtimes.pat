@@ -51,3 +51,9 @@ illegal onnxruntime_join_of_empty_pieces {
   match ConcatFromSequence(SplitToSequence(x, axis=cut, **_), axis=axis, **_)
   when size(x) == 0 and cut % rank(x) != axis % rank(x) => refuse("onnxruntime joins empty tensors of any shapes")
 }
+
+illegal onnxruntime_one_pass_variance for N in GroupNormalization@18 | GroupNormalization@21 {
+  match N(x, **_)
+  when peak(x) > 1000 * least_deviation(x, [])
+    => refuse("onnxruntime's GroupNormalization takes a variance as E[x²] - E[x]², which cancels")
+}

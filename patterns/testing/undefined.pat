@@ -131,6 +131,8 @@ illegal undefined_features for M in ai.onnx.ml.Imputer | ai.onnx.ml.LinearClassi
   | ai.onnx.ml.Normalizer | ai.onnx.ml.Scaler {
   match M(x, **_)
   when rank(x) == 0 or dim(x, -1) == 0 => refuse("the input has no features")
+  when M == "ai.onnx.ml.Normalizer" and is_int(x) and total(x) ** 2 > largest_exact(x)
+    => refuse("a sum of integers may overflow")
   when M == "ai.onnx.ml.Normalizer" and has_nan(x) => refuse("the standard gives NaN no place in an order")
 }
 
@@ -177,4 +179,16 @@ illegal undefined_signal_window for W in BlackmanWindow | HammingWindow | Hammin
   match W(length, output_datatype=type, **_)
   when item(length) < 2 => refuse("a window needs two samples")
   when is_int(type) => refuse("rounding decides whether a window's peak is cut to 0 or 1")
+}
+
+illegal undefined_coefficients {
+  match ai.onnx.ml.LinearRegressor(x, coefficients=weights, targets=targets, **_)
+    | ai.onnx.ml.LinearClassifier(x, coefficients=weights, intercepts=intercepts, **_)
+  when len(weights) != dim(x, -1) * (targets or len(intercepts)) => refuse("the coefficients do not fit the features")
+}
+
+illegal undefined_mel_bands {
+  match MelWeightMatrix(bands, length, rate, lowest_edge, highest_edge, **_)
+  when not 0 <= item(lowest_edge) < item(highest_edge) <= item(rate) / 2
+    => refuse("the edges are no rising frequencies up to half the sample rate")
 }

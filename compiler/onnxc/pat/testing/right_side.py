@@ -44,8 +44,8 @@ class RightSide:
         if isinstance(outcome, Mark):
             nodes = [node for node in self.model.walk() if node in outcome.nodes]
             narrow = next(value.dtype for node in nodes for value in node.operands if value.dtype)
-            if not narrow.is_float or narrow.bits >= outcome.dtype.bits:
-                raise Declined(f"{outcome.dtype} is no wider a float than {narrow}")
+            if narrow.is_float and narrow.bits >= outcome.dtype.bits:
+                raise Declined(f"the nodes compute in {narrow} already")
             compute_in(nodes, narrow, outcome.dtype, self._rewriter, self.goal)
         else:
             commit(Site(root, self.goal), outcome, self._rewriter, retype=self.rule.kind is Kind.REPAIR)

@@ -32,7 +32,7 @@ def other_attributes(example: Example, values: Values, registry: Registry) -> It
             options = [new for new in _options(step, name, facts, rank, values) if new != old]
             if name in step.attrs and not step.op.attrs[name].required:
                 options.append(None)
-            for places in dict.fromkeys([(place,), tuple(twins) if twins[0] == place else (place,)]):
+            for places in dict.fromkeys([(place,), tuple(twins) if twins[:1] == [place] else (place,)]):
                 yield from (_with_attribute(example, places, name, new) for new in options)
         if "convolution" in step.op.traits:
             yield from _more_groups(example, place, values)
