@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,21 @@ def strided_by_reshaping(emit: Emitter, x: Term, *bounds: Term) -> Term:
         # The last group may reach past the end. It is then filled up from the front.
         whole = x if kept[0] + len(kept) * step <= dims[axis] else emit.concat([x, _sliced(x, axis, 0, step)], axis)
         groups = _sliced(whole, axis, kept[0], kept[0] + len(kept) * step)
-        inner = int(np.prod(dims[axis + 1 :]))
-        firsts = _sliced(groups.reshape([1, int(np.prod(dims[:axis])) * len(kept), step * inner]), 2, 0, inner)
+        inner = math.prod(dims[axis + 1 :])
+        firsts = _sliced(groups.reshape([1, math.prod(dims[:axis]) * len(kept), step * inner]), 2, 0, inner)
         x = firsts.reshape([*dims[:axis], len(kept), *dims[axis + 1 :]])
     return x
+
+
+@emits
+def around_axis(emit: Emitter, operands: list[Term], axis: int) -> list[Term]:
+    """Each as [1, all before the axis, the axis, all after it]."""
+
+    def regrouped(x: Term) -> Term:
+        dims, own = _static_dims(x), axis % x.rank
+        return x.reshape([1, math.prod(dims[:own]), dims[own], math.prod(dims[own + 1 :])])
+
+    return list(map(regrouped, operands))
 
 
 def _sliced(x: Term, axis: int, start: Any, end: Any) -> Term:

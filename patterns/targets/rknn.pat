@@ -29,12 +29,21 @@ adapt rknn_constant_on_the_right {
 }
 
 # Softmax gives such a key no share all the same, and two of these masks still add up to a finite number.
-repair rknn_mask_factor {
-  match mask = Mul(flags, const factor)
-  match y = Softmax(Add(scores, Add(bias, mask) | mask), axis=_) | Attention(q, k, v, mask, **_)
-  replace mask
-  require size(factor) == 1 and overflows(factor) and ends_in_softmax(mask)
+private define finite_mask(flags, factor) {
+  require size(factor) == 1 and overflows(factor)
   => Mul(flags, like(factor, array(factor) / abs(item(factor)) * 30000))
-  check scores: f32[2,2], bias: f32[2], flags: input([[0.0, 1.0], [0.0, 0.0]]), factor: -3e38, q: f32[1,1,2,2],
-    k: f32[1,1,2,2], v: f32[1,1,2,2], opset: 23
+}
+
+repair rknn_mask_factor {
+  match mask = shared Mul(flags, const factor)
+  match Softmax(Add(scores, Add(bias, mask) | mask), axis=axis)
+  let finite = finite_mask(flags, factor)
+  => Softmax(Add(scores, finite if bias == none else Add(bias, finite)), axis=axis)
+  check scores: f32[2,3], bias: f32[3], flags: input([0.0, 1.0, 0.0]), factor: -3e38, axis: -1
+}
+
+repair rknn_attention_mask_factor for A in Attention@23 | Attention@24 {
+  match A(q, k, v, shared Mul(flags, const factor), **rest)
+  => A(q, k, v, finite_mask(flags, factor), **rest)
+  check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], flags: input([[0.0, 1.0], [0.0, 0.0]]), factor: -3e38
 }

@@ -200,9 +200,11 @@ illegal measured_flatten {
 }
 
 illegal measured_gather {
-  match Gather(indices=indices, **rest)
-  when not is_const(indices)
-    => refuse("Gather gives wrong results where not is_const(indices)")
+  match Gather(data=data, indices=indices, **rest)
+  when not is_const(indices) and rank(indices) < 2
+    => refuse("Gather gives wrong results where not is_const(indices) and rank(indices) < 2")
+  when rank(data) == 1
+    => refuse("Gather gives wrong results where rank(data) == 1")
 }
 
 illegal measured_gather_elements {

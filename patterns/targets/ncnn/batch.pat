@@ -2,7 +2,6 @@
 # known to have one, such as Conv. Elsewhere it counts an axis that the input lacks, and gets every other axis wrong.
 private from onnxc.patterns.helpers.neighbours import is_input, is_read_by
 private from numpy import ones
-private from onnxc.patterns.helpers.pool_windows import setting
 
 private family Unary = Abs | Clip | Exp | Flatten | Gelu | LeakyRelu | Log | LogSoftmax | Neg | ReduceL2 | ReduceMax
   | ReduceMean | ReduceMin | ReduceSum | Relu | Sigmoid | Softmax | Sqrt | Squeeze | Tanh | Transpose
@@ -53,19 +52,4 @@ rewrite ncnn_batch_of_a_part {
   when hides_its_batch(xs[0]) => Concat(with_batch(xs[0]), *xs[1:], axis=axis)
   when hides_its_batch(xs[-1]) => Concat(*xs[:-1], with_batch(xs[-1]), axis=axis)
   check xs: [f32[1,2], f32[1,3]] | [const f32[1,2], f32[1,3]], axis: 1
-}
-
-# pnnx takes the first axis of these ops for the batch, and other ops cannot reach across a batch.
-illegal ncnn_batch for R in MatMul | Gemm | LayerNormalization {
-  match R(x, const w, **rest)
-  when rank(x) > 1 and dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
-}
-
-adapt ncnn_rows_in_one_batch for R in MatMul | LayerNormalization {
-  match y = R(x, const w, **rest)
-  require rank(x) > 1 and dim(x, 0) != 1 and rank(w) == (2 if R == "MatMul" else 1) and is_static(shape(y))
-  require R == "MatMul" or setting(rest, "axis") in [-1, rank(x) - 1]
-  let rows = Reshape(x, [1, prod(shape(x)[:-1]), dim(x, -1)])
-  => Reshape(MatMul(rows, w) if R == "MatMul" else LayerNormalization(rows, w, axis=-1, **rest), shape(y))
-  check x: f32[3,2,4], w: f32[4,4] | f32[4]
 }
