@@ -70,7 +70,7 @@ class _Cell:
         gates = {"RNN": 1, "GRU": 3, "LSTM": 4}[self.op]
         own, recurrent = (self._part(self.given["B"], first, gates) for first in (0, gates))
         if self.given.get("linear_before_reset"):
-            self.reset_bias = self._part(recurrent, 2)
+            self.reset_bias = self._part(recurrent, 2).flat()
             recurrent = recurrent * ([1.0] * 2 * self.size + [0.0] * self.size)
         return sums + (own + recurrent).flat()
 

@@ -57,6 +57,11 @@ illegal ncnn_weights for R in Conv | ConvTranspose | Gemm | InstanceNormalizatio
     refuse(R, " must state its pads")
 }
 
+illegal ncnn_bias {
+  match Add(shared MatMul(x, const w), const bias)
+  when rank(bias) > 1 and size(bias) == dim(bias, -1) => refuse("the bias of a MatMul must be a vector")
+}
+
 illegal ncnn_transposed_pads {
   match y = ConvTranspose(x, **rest)
   when is_padded_unevenly(y) => refuse("ConvTranspose must have the same pads at both ends")

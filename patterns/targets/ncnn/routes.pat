@@ -15,6 +15,13 @@ adapt ncnn_steps_by_reshaping {
   check x: f32[1,2,6,7], starts: [0,0] | [1,-6], ends: [99,99] | [5,-1], axes: [2,-1], steps: [2,2] | [1,3]
 }
 
+adapt ncnn_bias_as_a_vector {
+  match Add(x, const bias)
+  require 1 < rank(bias) <= rank(x) and size(bias) == dim(bias, -1)
+  => Add(x, like(bias, elements(bias)))
+  check x: f32[2,3,4], bias: f32[1,4] | f32[1,1,1]
+}
+
 # pnnx loses the axes of a ReduceSum.
 adapt ncnn_sum_by_mean {
   match y = ReduceSum(x, **rest)
