@@ -2,6 +2,7 @@
 from onnxc.patterns.helpers.folds import folded
 from "onnxc/adapt/shape_math.pat" import dims, extent
 from "onnxc/adapt/batch_normalization.pat" import per_channel
+private from onnxc.patterns.helpers.faults import is_given
 
 define mean_square(x, axes) {
   => ReduceMean(Mul(x, x), axes=axes)
@@ -108,6 +109,14 @@ define standardized(x, axes, epsilon) {
   let wide = widened(x)
   let centred = Sub(wide, ReduceMean(wide, axes=axes or none))
   => rounded_like(Div(centred, Add(Sqrt(mean_square(centred, axes or none)), epsilon)), x)
+}
+
+# onnx.checker cannot expand the body unless the axes are given.
+adapt mean_variance_norm_axes {
+  match MeanVarianceNormalization@13(x, **rest)
+  require not is_given(rest, "axes")
+  => MeanVarianceNormalization@13(x, axes=[0,2,3])
+  check x: f32[2,3,4,2]
 }
 
 adapt mean_variance_norm_up {

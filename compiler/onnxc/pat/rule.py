@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from onnxc.ir import Arity, Diagnostic, Model, Node, Value
+from onnxc.analysis.strict import FAULTS
+from onnxc.ir import Arity, Diagnostic, Model, Node, OnnxcError, Value
 from onnxc.pat.advice import advice
 from onnxc.pat.data import truth
 from onnxc.pat.evaluate import Evaluator, Scope
@@ -17,6 +18,7 @@ from onnxc.pat.outline import needs
 from onnxc.pat.replaced import replaced_values, require_private
 from onnxc.pat.roots import group_members, matches
 from onnxc.pat.syntax import Arm, Call, Comprehension, Form, Name, Term, options
+from onnxc.rewrite.blame import is_malformed
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.results import plan_of
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, Mark, OpRef, Outline, Plan, Refused, Rule, Site, discard
@@ -88,6 +90,16 @@ class PatRule(Rule):
         return str(fired[1]) if fired else None
 
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
+        try:
+            return self._fire(site)
+        except (OnnxcError, *FAULTS) as failure:
+            is_own = not isinstance(failure, OnnxcError) or failure.diagnostics[0].code in ("rule-failed", "wrong-rule")
+            if not (self.builtin and is_own and is_malformed(site)):
+                raise
+        site.reasons.append((self, Declined("the node, or one around it, is malformed")))
+        return None
+
+    def _fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
         declined_members: list[Hashable] = []
         for state in matches(Matcher(self.scope, site)):
             builder = Builder(site.target, mending=site.node if self.kind is Kind.REPAIR else None)

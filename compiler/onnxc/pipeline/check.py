@@ -7,15 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.analysis.verifier.ops import is_selected
+from onnxc.analysis.verifier.ops import CARRIED, is_selected
 from onnxc.analysis.verifier.problems import Finding, Problem
 from onnxc.analysis.verifier.structure import fatal_problems, structure_problems
 from onnxc.analysis.verifier.verifier import Verifier, find_problems
-from onnxc.ir import Diagnostic, OnnxcError, Severity
+from onnxc.ir import Diagnostic, Node, OnnxcError, Severity
 from onnxc.pipeline.bounds import check_call_depth
 from onnxc.pipeline.catalog import pass_class
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.faults import with_op_faults
 from onnxc.pipeline.options import Options
+from onnxc.pipeline.tolerance import tolerated, tolerated_nodes
 from onnxc.pipeline.toolchain import onnxruntime_conditions
 from onnxc.runtime.kernels import missing_kernels
 
@@ -33,7 +35,7 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
     check_call_depth(model)
     problems = [
         problem._replace(severity=Severity.ERROR) if problem.code in _ONLY_CHECK_REJECTS else problem
-        for problem in find_problems(compilation.infer())
+        for problem in with_op_faults(compilation, find_problems(compilation.infer()))
     ]
     kernels = [*missing_kernels(model, compilation.registry, provider), *_rejected(compilation)] if provider else []
     findings = [*_with_tried_remedies(compilation, problems), *kernels, *compilation.registry.notes]
@@ -50,10 +52,27 @@ def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:
 
 def verify_result(compilation: Compilation) -> list[Diagnostic]:
     """The problems of a compiled model. If one is an error, the model is used up."""
-    problems = find_problems(compilation.infer())
-    if any(problem.is_error for problem in problems):
-        return [*_with_tried_remedies(compilation, problems)]
-    return [*dict.fromkeys(problem.finding() for problem in problems), *_illegal_nodes(compilation)]
+    problems = [problem for problem in find_problems(compilation.infer()) if problem.severity is not Severity.NOTE]
+    if errors := [problem for problem in problems if problem.is_error]:
+        if not (all(map(_came_with_the_model, errors)) and tolerated_nodes(compilation, errors)):
+            return [*_with_tried_remedies(compilation, problems)]
+        problems = [tolerated(problem) if problem.is_error else problem for problem in problems]
+    findings = dict.fromkeys(problem.finding() for problem in problems)
+    return [*findings, *_undefined_ops(problems), *_illegal_nodes(compilation)]
+
+
+def _came_with_the_model(problem: Problem) -> bool:
+    """A fault in a node that a pass has built is the pass's, whatever a runtime makes of it."""
+    node = problem.about
+    return isinstance(node, Node) and node.origin is not None and node.origin.op_type == node.op.name
+
+
+def _undefined_ops(problems: list[Problem]) -> Iterator[Diagnostic]:
+    nodes = (problem.about for problem in problems if problem.code in ("custom-op", *_ONLY_CHECK_REJECTS))
+    if keys := sorted({node.op.key for node in nodes if isinstance(node, Node)}):
+        message = f"nothing defines {', '.join(keys)}, so the model will not load without a plugin that does"
+        remedy = "give the runtime that library, or replace the op with a rule of your own and --patterns"
+        yield Diagnostic("needs-plugin", message, "", remedy, Severity.NOTE)
 
 
 def _illegal_nodes(compilation: Compilation) -> Iterator[Diagnostic]:
@@ -85,24 +104,36 @@ def _untried(compilation: Compilation, *, can_infer: bool) -> list[Finding]:
     return list(dict.fromkeys(problem.finding() for problem in problems))
 
 
+def _may_mend(name: str, problem: Problem) -> bool:
+    if name == "repair":  # which also learns whether onnxruntime takes a node
+        return bool(problem.mended_by) or (problem.is_error and isinstance(problem.about, Node))
+    return name == problem.mended_by
+
+
+def _is_carried(problem: Problem) -> bool:
+    return isinstance(problem.about, Node) and CARRIED in problem.about.op.traits
+
+
 def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> list[Finding]:
     """Also gives the errors that show only once the others are mended, and that no pass mends."""
     findings = [problem._replace(mended_by="").finding() for problem in problems]  # before the paths change
     identities = [problem.identity for problem in problems]
     trial, left = Compilation(compilation.model, compilation.registry, Options(), compilation.user_rules), problems
     for name in _MENDERS:
-        if not any(problem.mended_by and name in (problem.mended_by, "repair") for problem in left):
+        if not any(_may_mend(name, problem) for problem in left):
             continue
         with suppress(OnnxcError):  # it mends what it can before it refuses the rest
             pass_class(name)().run(trial)
         trial.refresh()
-        left = find_problems(trial.infer())
+        left = with_op_faults(trial, find_problems(trial.infer()))
         remaining = {problem.identity for problem in left}
         # A fault that inlining has moved, or that has become one of the op's version, is not mended.
         moved = {code for code, _ in remaining.difference(identities)}
         for index, (code, about) in enumerate(identities):
             is_left = code in moved or not remaining.isdisjoint({(code, about), ("wrong-op-version", about)})
-            if not is_left and not findings[index].mended_by:
+            if problems[index].is_error and _is_carried(problems[index]):
+                findings[index] = replace(tolerated(problems[index]).finding(), path=findings[index].path)
+            elif not is_left and not findings[index].mended_by:
                 findings[index] = replace(findings[index], remedy=f"run the {name} pass", mended_by=name)
     listed = set(identities)
     hidden = [p._replace(mended_by="").finding() for p in left if p.is_error and p.identity not in listed]

@@ -104,7 +104,7 @@ class GreedyDriver:
 
     def _commit(self, site: Site, plan: Plan, rule: Rule) -> None:
         node, is_repair = site.node, rule.kind is Kind.REPAIR
-        self.rewriter.record(rule.name, rule.kind, node.path, _difference(node, plan) if is_repair else "")
+        self.rewriter.record(rule.name, rule.kind, node.path, difference(node, plan) if is_repair else "")
         self._recent.append(rule.name)
         if self.rewriter.limit and not is_repair:
             self.rewriter.limit -= 1
@@ -139,7 +139,7 @@ def _changes_nothing(node: Node, plan: Plan) -> bool:
     return (node.result.pinned or node.result.is_output) and not can_take_name(node.operands[0], node.result)
 
 
-def _difference(node: Node, plan: Plan) -> str:
+def difference(node: Node, plan: Plan) -> str:
     if len(plan.nodes) == 1 and (new := plan.nodes[0]).op.key == node.op.key:
         changed = [name for name in {**node.attrs, **new.attrs} if node.attr(name) != new.attr(name)]
         if changed:

@@ -39,6 +39,8 @@ class OpFacts:
     values: dict[str, dict[Any, range]] = field(default_factory=dict)
     """For each enum attribute, the op versions that allow each value."""
     minimum: dict[str, int] = field(default_factory=dict)
+    ranks: dict[str, int] = field(default_factory=dict)
+    """The inputs that must be scalars (0) or vectors (1)."""
     one_of: dict[int, tuple[str, ...]] = field(default_factory=dict)
     """From each version on, parameters of which a node must give at least one."""
     axes: dict[str, Axis] = field(default_factory=dict)

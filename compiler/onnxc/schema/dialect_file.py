@@ -127,6 +127,13 @@ def _minimum(entry: _Entry, op: str, attributes: Any) -> None:
         entry.facts(op, attribute).minimum[attribute] = typed(least, int)
 
 
+def _ranks(entry: _Entry, op: str, inputs: Any) -> None:
+    for name, rank in typed(inputs, dict).items():
+        if typed(rank, int) not in (0, 1):
+            raise EntryError(f"'{name}' has the rank {rank}", "write 0 for a scalar, or 1 for a vector")
+        entry.facts(op, name).ranks[name] = rank
+
+
 def _required_choice(entry: _Entry, op: str, versions: Any) -> None:
     for version, names in by_version(versions).items():
         entry.facts(op, *strings(names)).one_of[version] = tuple(names)
@@ -169,6 +176,7 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "droppable": _droppable,
     "values": _values,
     "minimum": _minimum,
+    "ranks": _ranks,
     "one_of": _required_choice,
     "axes": _axes,
     "defaults": _defaults,

@@ -82,5 +82,5 @@ def _lower_tensor(type_: TensorType, proto: Any) -> None:
             entry.dim_value = dim
         elif dim is not None:
             set_text(entry, "dim_param", str(dim))
-        elif _lift_dim(entry) is not None:
+        elif _lift_dim(entry) is not None or entry.dim_value < 0:
             entry.ClearField("value")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import onnx
 
 from onnxc.analysis.fold.constants import Constants
+from onnxc.analysis.verifier.ranks import rank_misfits
 from onnxc.analysis.verifier.records import contradicts
 from onnxc.analysis.verifier.windows import group_misfits, window_misfits
 from onnxc.ir import Array, ArrayTensor, AttrKind, AttrRef, DType, Node, OpDef, Tensor, Value
@@ -61,9 +62,14 @@ class NodeChecker:
             found += self._negative_axes(node, data)
             found += window_misfits(node) if "windowed" in op.traits else ()
             found += group_misfits(node) if "convolution" in op.traits else ()
-        if found or not can_look_closer or op.schema is None or node.subgraphs():
+        if found or not can_look_closer or node.subgraphs():
             return Judgement(tuple(found))
-        return _ask_onnx(node, data) if all(kind_of(value.type) for value in node.operands) else Judgement()
+        ranks = tuple(rank_misfits(node, self.registry.facts_of(op)))
+        can_ask = op.schema is not None and all(kind_of(value.type) for value in node.operands)
+        if not can_ask or (ranks and "ignores_ranks" not in op.traits):
+            return Judgement(ranks)
+        verdict = _ask_onnx(node, data)
+        return verdict._replace(misfits=(*verdict.misfits, *ranks))
 
     def _data(self, node: Node) -> dict[int, Array]:
         """The small stored inputs that steer the op, such as axes and sizes, by slot."""
@@ -75,7 +81,7 @@ class NodeChecker:
             tensor = (value := node.input(slot)) and self.constants.stored(value)
             if not isinstance(tensor, Tensor) or tensor.size > _MOST_ELEMENTS:
                 continue
-            if tensor.dtype in (DType.i64, DType.i32) or (tensor.dtype is DType.f32 and tensor.size > 1):
+            if tensor.dtype in (DType.i64, DType.i32) or (tensor.dtype is DType.f32 and tensor.size != 1):
                 found[slot] = tensor.numpy()
         return found
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from onnxc.analysis.verifier.leftovers import PREFIX, leftover_op
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Model, Node, OpDef, Severity
 from onnxc.schema import Registry
-from onnxc.schema.signature import form_misfits
+from onnxc.schema.signature import form_misfits, type_misfits
 from onnxc.schema.sources import onnxruntime_schemas
 from onnxc.serde.versions import readings
 
+CARRIED = "carried"
+"""The trait of a faulty node's op once `repair` has made it opaque. Its version is the opset that it ran at."""
 _FUNCTION_DOMAINS = ("local", "this", "pkg")
 """What exporters and ONNX's own examples call the domains of local functions."""
 _ASK_RUNTIME = "it passes through untouched; check that your runtime provides it"
@@ -30,6 +33,10 @@ def import_problems(node: Node, opsets: Mapping[str, int], model: Model, registr
         advice = "add the import; the nodes fit no one opset, or fit several that differ in meaning"
         root = node.graph and node.graph.root
         yield Problem("missing-import", f"domain '{op.domain or 'ai.onnx'}' is not imported", root, "repair", advice)
+    elif CARRIED in op.traits:
+        if not _keeps_its_meaning(node, opset, registry):
+            message = f"the node does not fit {op.name} at opset {op.version}, so it cannot be taken to opset {opset}"
+            yield Problem("cannot-adapt", message, node, "", f"correct the node, or stay at opset {op.version}")
     elif not op.known:
         yield from _call_problems(node, model) if model.callee(node) else _unknown(node, opset, model, registry)
     elif not is_selected(node, opsets, registry):
@@ -45,6 +52,17 @@ def import_problems(node: Node, opsets: Mapping[str, int], model: Model, registr
     elif opsets is not model.opsets and op.domain in model.opsets and not is_selected(node, model.opsets, registry):
         message = f"the function uses {op}, which the model's opset {model.opsets[op.domain]} does not select"
         yield Problem("function-opset", message, node, "repair", f"run adapt-opset with an --opset that has {op}")
+
+
+def _keeps_its_meaning(node: Node, opset: int, registry: Registry) -> bool:
+    op = node.op
+    steps = registry.steps_between(op.domain, op.name, op.version, opset)
+    if not steps:
+        return True
+    goal = registry.select(op.domain, op.name, opset)
+    if goal is None or any(step is None or step.needs_rule(upward=opset > op.version) for step in steps):
+        return False
+    return not (goal.deprecated or any(form_misfits(node, goal)) or any(type_misfits(node, goal)))
 
 
 def rival_readings(node: Node, opset: int, registry: Registry) -> str:
@@ -81,7 +99,7 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
         advice = next((f"{misfit.message}; {_DECLARE}" for misfit in form_misfits(node, first)), _DECLARE)
     elif is_standard:
         code, message = "unknown-op", f"{op.domain or 'ai.onnx'} has no op '{op.name}'"
-        homes = (domain for domain in registry.dialects if registry.versions(domain, op.name))
+        homes = (d for d in registry.dialects if not d.startswith(PREFIX) and registry.versions(d, op.name))
         home = next((f"did you mean the one in the domain '{domain or 'ai.onnx'}'?" for domain in homes), "")
         advice = home or did_you_mean(op.name, registry.names(op.domain)) or _DECLARE
     elif op.domain.partition(".")[0] in _FUNCTION_DOMAINS or any(f.domain == op.domain for f in functions):
@@ -92,11 +110,12 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
     else:
         code, message = "custom-op", f"{op} is no known op and no function of the model"
         advice = did_you_mean(op.name, registry.names(op.domain)) or _ASK_RUNTIME
-    yield Problem(code, message, node, "", advice, Severity.WARNING)
+    yield Problem(code, message, node, "repair" if leftover_op(node, registry) else "", advice, Severity.WARNING)
 
 
 def _runtime_provides(node: Node, opset: int) -> bool:
-    return any(s.name == node.op.name and s.since_version <= opset for s in onnxruntime_schemas(node.op.domain))
+    schemas = [s for s in onnxruntime_schemas(node.op.domain) if s.name == node.op.name and s.since_version <= opset]
+    return bool(schemas) and not max(schemas, key=lambda schema: schema.since_version).deprecated
 
 
 def version_by_shapes(node: Node, registry: Registry) -> OpDef | None:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from onnx import TypeProto
+
+from onnxc.analysis.shapes.lattice import dims_of
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import (
     Dim,
@@ -71,6 +74,23 @@ def record_problems(graph: Graph, varying: Collection[Dim]) -> Iterator[Problem]
         elif declared != (actual := actual_type(value)) and contradicts(declared, actual, varying):
             message = f"'{value.name}' is recorded as {declared} but is {actual}"
             yield Problem("stale-type", message, value, "repair", "record its true type, or add the Cast that is meant")
+
+
+def negative_dim_problems(graph: Graph) -> Iterator[Problem]:
+    """Exporters write -1 for a free dim. Runtimes know that, but onnx's inference computes with it."""
+    if (origin := graph.origin) is None:
+        return
+    for value, info in (*origin.inputs.items(), *origin.outputs, *origin.infos):
+        is_as_lifted = value is not None and value.graph is graph and value.declared is origin.declared.get(value)
+        if is_as_lifted and None in dims_of(value.declared) and _has_negative_dim(info.type):
+            message = f"'{value.name}' is recorded with a negative dim"
+            yield Problem("negative-dim", message, value, "repair", "leave the dim unset", Severity.NOTE)
+
+
+def _has_negative_dim(proto: TypeProto) -> bool:
+    if (kind := proto.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        return _has_negative_dim(getattr(proto, kind).elem_type)
+    return any(dim.dim_value < 0 for dim in proto.tensor_type.shape.dim)
 
 
 def interface_problems(graph: Graph) -> Iterator[Problem]:

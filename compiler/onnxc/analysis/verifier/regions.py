@@ -57,28 +57,39 @@ def _returns(node: Node) -> Iterator[Return]:
         yield from (Return(graphs[0], slot, value.type) for slot, value in enumerate(states) if value)
 
 
-def _count_problems(node: Node) -> Iterator[Problem]:
+def inputs_passed(node: Node) -> int | None:
+    """How many inputs the node gives its subgraphs."""
+    return arity[0] if (arity := _arity(node)) else None
+
+
+def _arity(node: Node) -> tuple[int, int, int] | None:
+    """How many values a subgraph takes, gives, and carries from one iteration to the next."""
     inputs, outputs = len(node.inputs), len(node.outputs)
     match node.op.key:
         case "If":
-            takes, gives, carried = 0, outputs, 0
+            return 0, outputs, 0
         case "Loop":
-            takes, gives, carried = max(inputs, 2), outputs + 1, inputs - 2
+            return max(inputs, 2), outputs + 1, inputs - 2
         case "Scan" if isinstance(scanned := node.attr("num_scan_inputs"), int):
-            takes, gives = len(_scanned(node)), outputs
-            carried = takes - scanned
-            if not 0 <= carried < takes:
-                yield Problem("region-arity", f"num_scan_inputs={scanned}, but the node has {takes} inputs", node)
+            return len(_scanned(node)), outputs, len(_scanned(node)) - scanned
         case "SequenceMap":
-            takes, gives, carried = inputs, outputs, 0
-        case _:
-            return
+            return inputs, outputs, 0
+    return None
+
+
+def _count_problems(node: Node) -> Iterator[Problem]:
+    if (arity := _arity(node)) is None:
+        return
+    (takes, gives, carried), outputs = arity, len(node.outputs)
+    if node.op.key == "Scan" and not 0 <= carried < takes:
+        yield Problem("region-arity", f"num_scan_inputs={takes - carried}, but the node has {takes} inputs", node)
     if outputs < carried:
         yield Problem("region-arity", f"the node carries {carried} values but has {outputs} outputs", node)
     for name, graph in node.regions():
         needed = sum(value.tensor is None for value in graph.inputs)
         if not needed <= takes <= len(graph.inputs):
-            yield Problem("region-arity", f"'{name}' has {len(graph.inputs)} inputs, but is given {takes}", node)
+            message = f"'{name}' has {len(graph.inputs)} inputs, but is given {takes}"
+            yield Problem("region-arity", message, node, "repair" * (takes < needed))
         if len(graph.outputs) != gives:
             yield Problem("region-arity", f"'{name}' has {len(graph.outputs)} outputs, but must have {gives}", node)
 

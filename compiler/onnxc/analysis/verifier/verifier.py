@@ -10,10 +10,11 @@ import onnx
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.verifier.calls import instances, varying_functions
 from onnxc.analysis.verifier.ir_features import ir_version_problems, opset_need
+from onnxc.analysis.verifier.leftovers import leftover_op
 from onnxc.analysis.verifier.nodes import NodeChecker, reason_of
-from onnxc.analysis.verifier.ops import import_problems, rival_readings, version_by_shapes
+from onnxc.analysis.verifier.ops import CARRIED, import_problems, rival_readings, version_by_shapes
 from onnxc.analysis.verifier.problems import Problem, path_of
-from onnxc.analysis.verifier.records import input_symbols, interface_problems, record_problems
+from onnxc.analysis.verifier.records import input_symbols, interface_problems, negative_dim_problems, record_problems
 from onnxc.analysis.verifier.regions import has_shaped_condition, region_problems
 from onnxc.analysis.verifier.structure import structure_problems
 from onnxc.ir import AttrRef, Diagnostic, DType, Function, Graph, Model, Node, OpDef, Severity, Tensor
@@ -28,6 +29,7 @@ _MENDED_BY = {
     "extra-input": "repair",
     "extra-output": "repair",
     **dict.fromkeys(("attribute-type", "attribute-value", "attribute-range", "bad-window"), "repair"),
+    **dict.fromkeys(("loose-rank", "operand-rank", "shape-mismatch"), "repair"),
     **dict.fromkeys(("type-mismatch", "type-not-allowed"), "repair"),
 }
 
@@ -64,7 +66,7 @@ class Verifier:
         for root, opsets in model.roots():
             for graph in root.graphs():
                 found += self._graph(graph, opsets, functions.get(root))
-                found += record_problems(graph, varying)
+                found += [*record_problems(graph, varying), *negative_dim_problems(graph)]
         found += list(self._call_problems(found))
         found += list(self._contradictions(found))
         return self._settle_doubts(list(dict.fromkeys(found)))
@@ -107,7 +109,8 @@ class Verifier:
         elif self.registry.is_strict(op.domain):
             advice = rival_readings(node, opsets.get(op.domain, op.version), self.registry) or advice
         is_lenient = not self.registry.is_strict(op.domain) or misfit.code == "negative-axis-input"
-        severity = Severity.WARNING if is_lenient else Severity.ERROR
+        severity = Severity.NOTE if misfit.code == "loose-rank" else Severity.WARNING if is_lenient else Severity.ERROR
+        mended_by = mended_by or ("repair" if leftover_op(node, self.registry) else "")
         return Problem(misfit.code, misfit.message, node, mended_by, advice, severity)
 
     def _call_problems(self, known: list[Problem]) -> Iterator[Problem]:
@@ -145,7 +148,7 @@ class Verifier:
         if (objection := _onnx_objection(self.model)) is None:
             lenient = set(doubtful)
             return [p._replace(severity=Severity.WARNING) if p in lenient else p for p in found]
-        if doubtful:
+        if doubtful or any(CARRIED in node.op.traits for node in self.model.walk()):
             return found
         message = f"onnx infers a wrong shape here, and then rejects the model: {objection}"
         return [*found, Problem("disputed-shape", message, self.disputed[0], "repair", "remove the recorded shapes")]
@@ -154,7 +157,8 @@ class Verifier:
 def _may_be_dead(problem: Problem) -> bool:
     """Exporters write branches for other ranks and sizes than the model ever has."""
     node = problem.about
-    return problem.code == "shape-mismatch" and isinstance(node, Node) and bool(node.graph and node.graph.parent)
+    is_of_shapes = problem.code in ("shape-mismatch", "operand-rank")
+    return is_of_shapes and isinstance(node, Node) and bool(node.graph and node.graph.parent)
 
 
 class _WithoutWeights(Lowerer):

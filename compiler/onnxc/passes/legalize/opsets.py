@@ -11,14 +11,17 @@ import onnx.helper
 from onnxc.analysis.verifier.verifier import ir_version_needed
 from onnxc.ir import Model, Node, Value
 from onnxc.ir.dims import Shape
+from onnxc.passes.legalize.bodies import SoundBodies
 from onnxc.passes.legalize.opset_types import NewerType, newer_types
 from onnxc.passes.legalize.quantization import quantized_values, warn_if_dequantized
 from onnxc.passes.legalize.whole_model import COMPANION_OPSET, legalize_model
+from onnxc.passes.repair.leftovers import replace_leftovers
 from onnxc.passes.repair.records import restate_types
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.edits import Types
+from onnxc.rewrite.rule import Kind
 
 _ML = "ai.onnx.ml"
 
@@ -44,9 +47,11 @@ def adapt_model(
 ) -> Leftovers:
     """The imports change only if nothing is left over, unless the caller means to work on what is."""
     model, rewriter, before = compilation.model, compilation.rewriter, dict(compilation.model.opsets)
+    if opsets.get("") != before.get(""):  # runtimes have the experimental ops only at old opsets
+        replace_leftovers(compilation, opsets, Kind.ADAPT, domains=("",))
     disputed = _shapes_in_dispute(compilation)
     quantized = quantized_values(model)
-    blockers = legalize_model(compilation, opsets, allow_lossy=allow_lossy)
+    blockers = legalize_model(compilation, opsets, SoundBodies(), allow_lossy=allow_lossy)
     left = Leftovers(blockers, _lacking_types(compilation, opsets))
     if any(left) and not (despite_leftovers and not left.types):
         return left

@@ -41,7 +41,13 @@ def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
         results = _results_sharing(node, param)
         if len(dtypes) == 1 and not set(allowed) <= _INDEX_TYPES and _move_to_wider_version(node, rewriter, target):
             return
-        if results and dtypes <= INTEGERS and set(allowed) <= FLOATS and integers.must_stay_exact(node, results):
+        dtype: DType | None = None
+        if results and not _recorded_types(results) and integers.is_promoted(node, values, allowed):
+            dtype = DType.i64
+        elif results and dtypes | _recorded_types(results) == {DType.bool}:
+            if integers.replace_by_logical_ops(node, rewriter, target):
+                return
+        elif results and dtypes <= INTEGERS and set(allowed) <= FLOATS and integers.must_stay_exact(node, results):
             if len(dtypes) > 1 and (common := common_type([value.dtype for value in values if value.dtype])):
                 convert_inputs(node, slots, common, rewriter, target)
             if integers.replace_by_integer_ops(node, rewriter, target):
@@ -52,8 +58,8 @@ def mend_types(node: Node, rewriter: Rewriter, target: Target) -> None:
         if dtype:
             convert_inputs(node, slots, dtype, rewriter, target)
     target.inference.node(node)
-    if any(type_misfits(node, node.op)):
-        _move_to_wider_version(node, rewriter, target)
+    if any(type_misfits(node, node.op)) and not _move_to_wider_version(node, rewriter, target):
+        integers.compute_in_wider_type(node, rewriter, target)
 
 
 def mend_returns(node: Node, rewriter: Rewriter, target: Target) -> None:
@@ -126,6 +132,10 @@ def _results_sharing(node: Node, param: Param) -> list[Value]:
         return []
     params = map(node.op.output_param, range(len(node.outputs)))
     return [value for value, own in zip(node.outputs, params) if value and own and own.type_var == param.type_var]
+
+
+def _recorded_types(results: list[Value]) -> set[DType | None]:
+    return {value.declared.dtype for value in results if isinstance(value.declared, TensorType)}
 
 
 def _choose(values: list[Value], results: list[Value], allowed: list[DType], constants: Constants) -> DType | None:

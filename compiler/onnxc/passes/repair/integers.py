@@ -1,23 +1,43 @@
-"""Mends a float-only op that is given integers, where a detour through a float could round its result."""
+"""Mends an op that is given bools or integers which it does not take, by routes that round nothing."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import reduce
 
 from onnxc.ir import DType, Node, TensorType, Value
 from onnxc.ir.dtypes import FLOATS
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.casts.widening import Carriers, widen
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind
+from onnxc.schema.signature import type_misfits
 from onnxc.target import Target
 
 _INTEGER_VALUED = ("keeps_integers", "gives_whole_numbers", "exact_in_wider_types", "exact_modulo_width")
+_LOGICAL = {
+    "Add": "Or",
+    "Max": "Or",
+    "Sum": "Or",
+    "Min": "And",
+    "Mul": "And",
+    "BitwiseAnd": "And",
+    "BitwiseOr": "Or",
+    "BitwiseXor": "Xor",
+}
+"""What these compute on bools, in NumPy and PyTorch alike."""
 
 
 def must_stay_exact(node: Node, results: list[Value]) -> bool:
     """A result that the model records as a float shows that its author meant a Cast."""
     is_recorded_as_float = any(isinstance(v.declared, TensorType) and v.declared.dtype in FLOATS for v in results)
     return not (node.op.traits.isdisjoint(_INTEGER_VALUED) or is_recorded_as_float)
+
+
+def is_promoted(node: Node, values: list[Value], allowed: list[DType]) -> bool:
+    """NumPy and PyTorch alike take sums and products of bools and of narrow integers in int64."""
+    is_narrow = all(value.dtype and value.dtype not in FLOATS and value.dtype.bits < 32 for value in values)
+    return is_narrow and "promotes_integers" in node.op.traits and DType.i64 in allowed
 
 
 def replace_by_integer_ops(node: Node, rewriter: Rewriter, target: Target) -> bool:
@@ -36,6 +56,34 @@ def replace_by_integer_ops(node: Node, rewriter: Rewriter, target: Target) -> bo
     )
     rewriter.replace(node, build.plan([result]), target, retype=True)
     return True
+
+
+def replace_by_logical_ops(node: Node, rewriter: Rewriter, target: Target) -> bool:
+    build = Builder(target)
+    try:
+        if logical := _LOGICAL.get(node.op.key):
+            result = reduce(lambda total, value: build.op(logical, total, value), node.operands)
+        elif node.op.key == "BitwiseNot":
+            result = build.op("Not", *node.operands)
+        elif node.op.key == "Abs":
+            result = node.operands[0]
+        else:
+            return False
+    except Declined:
+        return False
+    rewriter.record("logical_ops", Kind.REPAIR, node.path, f"{node.op} takes no bools, so it becomes a logical op")
+    rewriter.replace(node, build.plan([result]), target, retype=True)
+    return True
+
+
+def compute_in_wider_type(node: Node, rewriter: Rewriter, target: Target) -> None:
+    """Between Casts, where the op's traits say that this is exact. The results keep their types."""
+    if any(misfit.code != "type-not-allowed" for misfit in type_misfits(node, node.op)):
+        return
+    with suppress(Declined):
+        if plan := widen(node, node.op, target, Carriers.EXACT):
+            rewriter.record("widen_types", Kind.REPAIR, node.path, f"{node.op} is computed in a type that it takes")
+            rewriter.replace(node, plan, target)
 
 
 def exact_float(values: list[Value], allowed: list[DType]) -> DType | None:

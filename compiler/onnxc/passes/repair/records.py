@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection, Iterable
 
-from onnxc.analysis.verifier.problems import path_of
+from onnxc.analysis.verifier.problems import Problem, path_of
 from onnxc.analysis.verifier.records import actual_type, contradicts, input_symbols, is_complete, is_stale
 from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
 from onnxc.ir.dtypes import INTEGERS
@@ -52,6 +53,14 @@ def restate_types(rewriter: Rewriter) -> None:
             proven = value.shape if value.shape and value.rank == len(old.shape) else (None,) * len(old.shape)
             dims = tuple(None if isinstance(dim, int) and dim != true else dim for dim, true in zip(old.shape, proven))
             _declare(value, TensorType(old.dtype, dims), rewriter)
+
+
+def free_negative_dims(problems: Iterable[Problem], rewriter: Rewriter) -> None:
+    """Lifting has read them as free already. A type that is stated anew is written as it is understood."""
+    for value in dict.fromkeys(problem.about for problem in problems if problem.code == "negative-dim"):
+        assert isinstance(value, Value) and value.declared is not None
+        rewriter.record("negative_dim", Kind.REPAIR, path_of(value), f"'{value.name}' is now {value.declared}")
+        rewriter.record_type(value, copy.copy(value.declared))
 
 
 def forget_shapes_after(nodes: list[Node], rewriter: Rewriter) -> None:

@@ -11,16 +11,31 @@ from onnxc.analysis.verifier.structure import structure_problems
 from onnxc.analysis.verifier.verifier import Verifier
 from onnxc.ir import Graph, OnnxcError
 from onnxc.passes.legalize.opsets import adapt_model, own_opsets
-from onnxc.passes.repair import attributes, calls, casts, fix_conv_group, imports, records, windows, wiring
+from onnxc.passes.repair import (
+    attributes,
+    calls,
+    carrying,
+    casts,
+    fix_conv_group,
+    imports,
+    leftovers,
+    operands,
+    records,
+    regions,
+    windows,
+    wiring,
+)
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.faults import RULE_FILES, with_op_faults
 from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.ir_version import raise_ir_version, settle_initializers
-from onnxc.rewrite.rule import Kind
+from onnxc.rewrite.rule import Kind, RuleSet
 from onnxc.target import Target
 
 _OF_VERSIONS = frozenset({"wrong-op-version", "deprecated-op", "function-opset"})
 _OF_RECORDS = frozenset({"stale-type", "untyped-value", "untyped-interface", "unranked-interface", "disputed-shape"})
-_OF_NODES = ("attribute-", "type-", "extra-", "bad-window", "region-type", "conv-group")
+_OF_NODES = ("attribute-", "type-", "extra-", "bad-window", "region-", "conv-group", "operand-rank", "bad-operands")
+_OF_FORMS = ("bad-call", "ambiguous-op", "wrong-op-version", "shape-mismatch", "loose-rank", "runtime-form")
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class Repair(Pass):
     allow_lossy: bool = False
 
     def run(self, compilation: Compilation) -> None:
-        """Later passes take the model for valid, so an error that none of them mends ends the run."""
+        """Later passes take the model for valid, so an error that is left ends the run, unless the model runs."""
         left = [
             problem
             for problem in mend(compilation, allow_lossy=self.allow_lossy)
@@ -38,7 +53,8 @@ class Repair(Pass):
         ]
         if compilation.opsets_ahead:
             left = [problem for problem in left if problem.code not in _OF_VERSIONS]
-        if hopeless := [problem._replace(mended_by="") for problem in left if problem.mended_by != "fix-fp16"]:
+        hopeless = [problem._replace(mended_by="") for problem in left if problem.mended_by != "fix-fp16"]
+        if hopeless and not carrying.carry(compilation, hopeless):
             raise OnnxcError(*dict.fromkeys(problem.finding() for problem in hopeless))
 
 
@@ -57,6 +73,7 @@ def mend(compilation: Compilation, *, allow_lossy: bool) -> list[Problem]:
     problems = _problems(compilation)
     # Mending one node shows the types of those after it, and with them further faults.
     while any(problem.mended_by for problem in problems) and _mend_nodes(compilation, problems):
+        wiring.own_outputs(compilation)  # a subgraph may now return what it has come to capture
         problems = _problems(compilation)
     # A later pass can take a node straight to the opset that was asked for, which may well have its op.
     if not compilation.opsets_ahead and any(problem.code in _OF_VERSIONS for problem in problems):
@@ -70,7 +87,7 @@ def mend(compilation: Compilation, *, allow_lossy: bool) -> list[Problem]:
 def _problems(compilation: Compilation) -> list[Problem]:
     settle_initializers(compilation.rewriter)
     compilation.refresh()
-    return Verifier(compilation.infer()).problems()
+    return with_op_faults(compilation, Verifier(compilation.infer()).problems())
 
 
 def _mend_ir_version(compilation: Compilation) -> None:
@@ -90,9 +107,13 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
     """Takes the least drastic step that changes anything, and returns whether there was one."""
     changes = compilation.rewriter.changes
     before, codes = len(changes), {problem.code for problem in problems}
-    for root, opsets in compilation.model.roots():
-        if any(code.startswith((*_OF_NODES, "bad-call", "ambiguous-op", "wrong-op-version")) for code in codes):
-            _mend_graph(root, compilation, compilation.target(opsets))
+    regions.drop_dead_branches(compilation, problems)
+    if len(changes) == before:
+        leftovers.replace_leftovers(compilation, compilation.opsets_ahead, Kind.REPAIR)
+    if len(changes) == before and any(code.startswith((*_OF_NODES, *_OF_FORMS)) for code in codes):
+        rules = compilation.builtin_rule_set(*RULE_FILES.values())
+        for root, opsets in compilation.model.roots():
+            _mend_graph(root, rules, compilation, compilation.target(opsets))
     if len(changes) == before and "conv-group" in codes:
         compilation.rewrite(compilation.builtin_rules(fix_conv_group.RULES))  # the verifier reports what they refuse
     if len(changes) == before:
@@ -100,7 +121,7 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
     return len(changes) > before
 
 
-def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
+def _mend_graph(graph: Graph, rules: RuleSet, compilation: Compilation, target: Target) -> None:
     rewriter, registry, before = compilation.rewriter, compilation.registry, len(compilation.rewriter.changes)
     for node in graph:
         if node.graph is None:
@@ -117,11 +138,18 @@ def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
             attributes.mend_attributes(node, registry.facts_of(node.op), rewriter)
             if "windowed" in node.op.traits:
                 windows.mend_window(node, rewriter)
-            if registry.is_strict(node.op.domain):
-                casts.mend_types(node, rewriter, target)
+            operands.mend_ranks(node, rewriter, target)
+            if operands.apply_rules(node, rules, rewriter, target):
+                continue
+            casts.mend_types(node, rewriter, target)
+            if node.graph is None:
+                continue
         if subgraphs := node.subgraphs():
+            regions.capture_extra_inputs(node, rewriter)
+            if len(rewriter.changes) > count:
+                target.inference.node(node)
             for subgraph in subgraphs:
-                _mend_graph(subgraph, compilation, target)
+                _mend_graph(subgraph, rules, compilation, target)
             casts.mend_returns(node, rewriter, target)
         if len(rewriter.changes) > count:
             target.inference.node(node)
@@ -130,8 +158,10 @@ def _mend_graph(graph: Graph, compilation: Compilation, target: Target) -> None:
 def _mend_records(compilation: Compilation, problems: list[Problem]) -> bool:
     rewriter = compilation.rewriter
     before, codes = len(rewriter.changes), {problem.code for problem in problems}
+    records.free_negative_dims(problems, rewriter)
     if not codes & _OF_RECORDS:
-        return False
+        return len(rewriter.changes) > before
+    compilation.infer()
     records.cast_outputs(rewriter, compilation.target())
     records.restate_types(rewriter)
     compilation.refresh()

@@ -15,6 +15,7 @@ from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
 
 _NEUTRAL = {"kernel_shape": 1, "strides": 1, "dilations": 1, "output_padding": 0, "pads": 0}
+_SHAPING = ("strides", "dilations", "output_padding")
 
 
 def mend_window(node: Node, rewriter: Rewriter) -> None:
@@ -25,6 +26,11 @@ def mend_window(node: Node, rewriter: Rewriter) -> None:
         given = _given(node, name)
         if given is not None and rank and len(given) != count * rank and (full := _resized(node, name, given, rank)):
             _set(node, name, full, rewriter)
+    if str(node.attr("auto_pad")).upper() == "SAME" and _pads_evenly(node):
+        rewriter.record(
+            "window", Kind.REPAIR, node.path, "auto_pad=SAME becomes SAME_UPPER, which pads both ends alike"
+        )
+        rewriter.set_attribute(node, "auto_pad", Attribute(AttrKind.STRING, "SAME_UPPER"))
     pads = _given(node, "pads") if is_padded_twice(node) else None
     if pads is not None and (not any(pads) or pads == _same_pads(node, str(node.attr("auto_pad")))):
         _set(node, "pads", None, rewriter)
@@ -60,6 +66,26 @@ def _same_pads(node: Node, auto_pad: str) -> list[int] | None:
     totals = [(size - 1) * gap for size, gap in zip(kernel, _given(node, "dilations") or [1] * len(kernel))]
     less, more = [total // 2 for total in totals], [total - total // 2 for total in totals]
     return less + more if auto_pad == "SAME_UPPER" else more + less
+
+
+def _pads_evenly(node: Node) -> bool:
+    """Whether SAME_UPPER and SAME_LOWER agree, as they do if each axis gets an even number of pads."""
+    if (kernel := _kernel(node)) is None:
+        return False
+    sizes = (x.shape or ())[2:] if (x := node.input(0)) else ()
+    strides, gaps, extras = (_given(node, name) or [_NEUTRAL[name]] * len(kernel) for name in _SHAPING)
+    if {len(strides), len(gaps), len(extras)} != {len(kernel)} or min(strides) < 1:
+        return False
+    for axis, (width, stride, gap, extra) in enumerate(zip(kernel, strides, gaps, extras)):
+        span, size = (width - 1) * gap + 1, sizes[axis] if axis < len(sizes) else None
+        if "transposed" in node.op.traits:
+            totals = [span + extra - stride]
+        else:  # the last window starts this far from the end
+            rests = [(size - 1) % stride + 1] if isinstance(size, int) else range(1, min(stride, span) + 1)
+            totals = [span - rest for rest in rests]
+        if any(total > 0 and total % 2 for total in totals):
+            return False
+    return True
 
 
 def _kernel(node: Node) -> list[int] | None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
+from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Graph, Node, Value
 from onnxc.ir.model import Names
 from onnxc.passes.simplify.cleanup import Cleanup
@@ -15,6 +16,17 @@ from onnxc.rewrite.rule import Plan
 
 def inline_branches(cleanup: Cleanup) -> None:
     _Inliner(cleanup).sweep(cleanup.root)
+
+
+def taken_branch(node: Node, constants: Constants) -> Graph | None:
+    if node.op.key != "If" or not node.op.known or (condition := node.input(0)) is None:
+        return None
+    truth = constants.of(condition)
+    if truth is None or truth.size != 1:
+        return None
+    branch = node.attr("then_branch" if truth.item() else "else_branch")
+    fits = isinstance(branch, Graph) and not branch.inputs and len(branch.outputs) == len(node.outputs)
+    return branch if fits else None
 
 
 class _Inliner:
@@ -28,7 +40,9 @@ class _Inliner:
             node = pending.pop()
             if node.graph is None:
                 continue
-            if (branch := self._taken(node)) and self.cleanup.try_record("inline_branch", node):
+            if (branch := taken_branch(node, self.cleanup.constants)) and self.cleanup.try_record(
+                "inline_branch", node
+            ):
                 pending += self._inline(node, branch)[::-1]
             elif subgraphs := node.subgraphs():
                 for subgraph in subgraphs:
@@ -36,16 +50,6 @@ class _Inliner:
             elif self.has_inlined and node.op.known:
                 # One branch tells more about shapes than two did, and the next condition may depend on them.
                 self.cleanup.target.inference.node(node)
-
-    def _taken(self, node: Node) -> Graph | None:
-        if node.op.key != "If" or not node.op.known or (condition := node.input(0)) is None:
-            return None
-        truth = self.cleanup.constants.of(condition)
-        if truth is None or truth.size != 1:
-            return None
-        branch = node.attr("then_branch" if truth.item() else "else_branch")
-        fits = isinstance(branch, Graph) and not branch.inputs and len(branch.outputs) == len(node.outputs)
-        return branch if fits else None
 
     def _inline(self, node: Node, branch: Graph) -> list[Node]:
         rewriter = self.cleanup.rewriter

@@ -1,0 +1,124 @@
+"""A model that runs is never refused: before a node's fault ends a run, onnxruntime is asked about that node."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import onnx
+
+from onnxc.analysis.verifier.problems import Problem
+from onnxc.ir import Array, Dim, DType, Expr, Node, Severity, TensorType, Value
+from onnxc.ir.dims import substitute
+from onnxc.pipeline.compilation import Compilation
+from onnxc.serde.single_node import lower_alone
+from onnxc.serde.type_protos import lower_type
+
+if TYPE_CHECKING:
+    from onnxc.runtime.attempts import Attempt
+
+_LEFT_TO_KERNELS = frozenset({
+    "attribute-range", "attribute-value", "bad-operands", "bad-window", "channel-count", "missing-parameter",
+    "negative-axis", "operand-rank", "shape-mismatch", "wrong-op-version",
+})  # fmt: skip
+"""Runtimes check the rest against the schema as they load a model."""
+_SIZES = (2, 16, 128)
+"""For symbolic dims. A window needs a large one, and a tensor with many such dims a small one."""
+_USUAL_RANK = 4
+_LARGEST_SETTING = 1 << 10
+_LARGEST_INPUT = 1 << 24
+
+
+def tolerated_nodes(compilation: Compilation, errors: Iterable[Problem]) -> list[Node]:
+    """The nodes that have these errors, if onnxruntime takes all of them; otherwise none.
+
+    It takes a node that it runs alone. In a model that loads, it also takes one in a subgraph, which may never
+    run, and one that runs once its shapes are hidden, since the runtime's inference may not know them.
+    """
+    nodes: dict[Node, None] = {}
+    for error in errors:
+        if error.code not in _LEFT_TO_KERNELS or not isinstance(error.about, Node):
+            return []
+        nodes[error.about] = None
+    if not nodes:
+        return []
+    from onnxc.runtime.attempts import Attempt, succeed  # few runs need the runtime layer
+    from onnxc.runtime.snapshot import Snapshot
+
+    trials = {(node, hide): _alone(compilation, node, hide_shapes=hide) for node in nodes for hide in (False, True)}
+    possible = {key: attempt for key, attempt in trials.items() if attempt}
+    runs = {key for key, verdict in zip(possible, succeed(list(possible.values()))) if verdict}
+    if doubtful := [node for node in nodes if (node, False) not in runs]:
+        if not all((node, True) in runs or (node.graph and node.graph.parent) for node in doubtful):
+            return []
+        snapshot = Snapshot(compilation.model)
+        if succeed([Attempt(snapshot.proto, (), snapshot.root)]) != [True]:
+            return []
+    return list(nodes)
+
+
+def tolerated(problem: Problem) -> Problem:
+    advice = "onnxruntime takes the node, so it is kept as it is; other toolchains may reject it"
+    return problem._replace(severity=Severity.WARNING, mended_by="", advice=advice)
+
+
+def _alone(compilation: Compilation, node: Node, *, hide_shapes: bool) -> Attempt | None:
+    """The node as a model of its own, with inputs for it."""
+    from onnxc.runtime.attempts import Attempt
+
+    if not node.op.known or node.subgraphs() or node.has_attr_refs or not all(v.dtype for v in node.operands):
+        return None
+    proto, graph = lower_alone(node), onnx.GraphProto(name="alone")
+    graph.node.append(proto)
+    graph.output.extend(onnx.ValueInfoProto(name=name) for name in proto.output if name)
+    fed: dict[str, Value] = {}
+    for name, value in zip(proto.input, node.inputs):
+        if value is None:
+            continue
+        if not hide_shapes and (data := _setting(compilation, value)) is not None:
+            graph.initializer.append(onnx.numpy_helper.from_array(data, name))
+        else:
+            shape = None if hide_shapes or value.shape is None else tuple(_static(dim) for dim in value.shape)
+            lower_type(TensorType(value.dtype, shape), graph.input.add(name=name).type)
+            fed[name] = value
+    inputs = [feeds for size in _SIZES if (feeds := _feeds(compilation, fed, size)) is not None]
+    opsets = next(opsets for root, opsets in compilation.model.roots() if node.graph and root is node.graph.root)
+    imports = [onnx.helper.make_opsetid(node.op.domain, opsets.get(node.op.domain, node.op.version))]
+    model = onnx.helper.make_model(graph, opset_imports=imports, ir_version=max(compilation.model.ir_version, 4))
+    return Attempt(model, inputs) if inputs else None
+
+
+def _feeds(compilation: Compilation, values: Mapping[str, Value], size: int) -> dict[str, Array] | None:
+    feeds = {}
+    for name, value in values.items():
+        assert value.dtype is not None
+        shape = [_sized(dim, size) for dim in ((None,) * _USUAL_RANK if value.shape is None else value.shape)]
+        if (data := _setting(compilation, value)) is not None:
+            feeds[name] = data
+        elif math.prod(shape) > _LARGEST_INPUT:
+            return None
+        elif (elements := compilation.infer().elements(value)) is not None:
+            feeds[name] = np.array([_sized(dim, size) for dim in elements], value.dtype.numpy).reshape(shape)
+        else:
+            feeds[name] = np.full(shape, "1" if value.dtype is DType.string else 1, value.dtype.numpy)
+    return feeds
+
+
+def _setting(compilation: Compilation, value: Value) -> Array | None:
+    """The data of a small constant, which may steer the op."""
+    dims = [_static(dim) for dim in value.shape or ()]
+    is_small = None not in dims and math.prod(dim or 0 for dim in dims) <= _LARGEST_SETTING
+    return compilation.infer().constants.of(value) if is_small else None
+
+
+def _static(dim: Dim) -> int | None:
+    return dim if isinstance(dim, int) else None
+
+
+def _sized(dim: Dim, size: int) -> int:
+    if not isinstance(dim, Expr):
+        return size if dim is None else dim
+    found = substitute(dim, dict.fromkeys(dim.symbols, size))
+    return max(found, 1) if isinstance(found, int) else size
