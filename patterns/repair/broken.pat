@@ -5,7 +5,8 @@ private from onnxc.patterns.helpers.faults import axes_of_size, has_free_plane, 
 # A slope broadcasts against the last axis, so where that fits, the node stands as it is.
 private define is_by_channel(x, slope) {
   when rank(slope) != 1 or rank(x) < 3 => false
-  => len(slope) > 1 and len(slope) == dim(x, 1) and (has_free_plane(x) or is_static(dim(x, -1)) and dim(x, -1) != len(slope))
+  => len(slope) > 1 and len(slope) == dim(x, 1) and (has_free_plane(x)
+    or is_static(dim(x, -1)) and dim(x, -1) != len(slope))
 }
 
 illegal slope_by_channel {
@@ -30,8 +31,8 @@ repair spatial_statistics {
   require rank(scale) == 1 and rank(x) > 2
   let dims = shape(x)[1:]
   when len(scale) == dim(x, 1) => BatchNormalization@7(x, scale, b, mean, var, spatial=1, outputs=len(ys), **rest)
-  when len(scale) == prod(dims) and len(ys) == 1 => BatchNormalization@7(x, *[Reshape(p, dims) for p in [scale, b, mean, var]],
-    spatial=0, **rest)
+  when len(scale) == prod(dims) and len(ys) == 1 =>
+    BatchNormalization@7(x, *[Reshape(p, dims) for p in [scale, b, mean, var]], spatial=0, **rest)
   check x: input([[[3.0, 5.0]]]), scale: [2.0], b: [1.0], mean: [1.0], var: [4.0], ys: 1, expect: [[[3, 5]]]
   check x: input([[[3.0, 5.0]]]), scale: [2.0, 4.0], b: [1.0, 0.0], mean: [1.0, 1.0], var: [4.0, 4.0], ys: 1,
     expect: [[[3, 8]]]
@@ -50,12 +51,23 @@ illegal scales_off_their_axis for Q in Quantizer {
   when misses_its_axis(x, scale, axis) => refuse("axis=", axis, " of ", shape(x), " does not fit ", len(scale), " scales")
 }
 
-repair quantization_axis for Q in Quantizer {
-  match Q(x, scale, zero?, axis=axis, block_size=0, **rest)
-  let fitting = axes_of_size(x, len(scale))
-  require misses_its_axis(x, scale, axis) and len(fitting) == 1
-  => Q(x, scale, zero, axis=fitting[0], **rest)
-  check x: i8[3,4] | f32[3,4] | i8[3] | f32[3], scale: [0.5, 0.25, 2.0], zero: i8([0, 1, -2]), axis: 1
+private define only_axis(x, scale) {
+  require len(axes_of_size(x, len(scale))) == 1 else "no one axis fits the scales"
+  => axes_of_size(x, len(scale))[0]
+}
+
+repair quantization_axis {
+  match QuantizeLinear(x, scale, zero?, axis=axis, block_size=0, **rest)
+  require misses_its_axis(x, scale, axis)
+  => QuantizeLinear(x, scale, zero, axis=only_axis(x, scale), **rest)
+  check x: input([[4.0], [4.0]]), scale: [0.5, 2.0], zero: i8([0, 1]), axis: 1, expect: i8([[8], [3]])
+}
+
+repair dequantization_axis {
+  match DequantizeLinear(x, scale, zero?, axis=axis, block_size=0, **rest)
+  require misses_its_axis(x, scale, axis)
+  => DequantizeLinear(x, scale, zero, axis=only_axis(x, scale), **rest)
+  check x: input(i8([8, 3])), scale: [0.5, 2.0], zero: i8([0, 1]), axis: 1, expect: [4, 4]
 }
 
 illegal floored_floats for M in Mod@10 | Mod@13 {
@@ -92,8 +104,8 @@ repair flattened_gemm for G in MatrixGemm {
   when transposed and prod(shape(b)[1:]) == width => G(rows_of(a), rows_of(b), c, transB=1, **rest)
   when prod(shape(b)[:-2]) == 1 and width == dim(b, -1 if transposed else -2) =>
     G(rows_of(a), Flatten(b, axis=rank(b) - 1), c, transB=transposed, **rest)
-  check a: input([[[1.0], [2.0]]]), b: [[1.0, 2.0], [3.0, 4.0]] | [[[1.0], [2.0]], [[3.0], [4.0]]] | [[[[1.0, 2.0], [3.0, 4.0]]]],
-    c: [0.0, 1.0], transposed: 1, expect: [[5, 12]]
+  check a: input([[[1.0], [2.0]]]), c: [0.0, 1.0], transposed: 1, expect: [[5, 12]],
+    b: [[1.0, 2.0], [3.0, 4.0]] | [[[1.0], [2.0]], [[3.0], [4.0]]] | [[[[1.0, 2.0], [3.0, 4.0]]]]
 }
 
 illegal squeeze_of_a_wide_axis {

@@ -131,7 +131,7 @@ def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> l
         moved = {code for code, _ in remaining.difference(identities)}
         for index, (code, about) in enumerate(identities):
             is_left = code in moved or not remaining.isdisjoint({(code, about), ("wrong-op-version", about)})
-            if problems[index].is_error and _is_carried(problems[index]):
+            if problems[index].is_error and code != "cannot-adapt" and _is_carried(problems[index]):
                 findings[index] = replace(tolerated(problems[index]).finding(), path=findings[index].path)
             elif not is_left and not findings[index].mended_by:
                 findings[index] = replace(findings[index], remedy=f"run the {name} pass", mended_by=name)

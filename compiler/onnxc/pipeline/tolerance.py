@@ -44,17 +44,17 @@ def tolerated_nodes(compilation: Compilation, errors: Iterable[Problem]) -> list
         nodes[error.about] = None
     if not nodes:
         return []
-    from onnxc.runtime.attempts import Attempt, succeed  # few runs need the runtime layer
+    from onnxc.runtime.attempts import Attempt, succeeds  # few runs need the runtime layer
     from onnxc.runtime.snapshot import Snapshot
 
-    trials = {(node, hide): _alone(compilation, node, hide_shapes=hide) for node in nodes for hide in (False, True)}
-    possible = {key: attempt for key, attempt in trials.items() if attempt}
-    runs = {key for key, verdict in zip(possible, succeed(list(possible.values()))) if verdict}
-    if doubtful := [node for node in nodes if (node, False) not in runs]:
-        if not all((node, True) in runs or (node.graph and node.graph.parent) for node in doubtful):
+    def runs(node: Node, *, hide_shapes: bool) -> bool:
+        return (attempt := _alone(compilation, node, hide_shapes=hide_shapes)) is not None and succeeds(attempt)
+
+    if doubtful := [node for node in nodes if not runs(node, hide_shapes=False)]:
+        if not all((node.graph and node.graph.parent) or runs(node, hide_shapes=True) for node in doubtful):
             return []
         snapshot = Snapshot(compilation.model)
-        if succeed([Attempt(snapshot.proto, (), snapshot.root)]) != [True]:
+        if not succeeds(Attempt(snapshot.proto, (), snapshot.root)):
             return []
     return list(nodes)
 

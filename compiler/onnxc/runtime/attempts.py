@@ -5,11 +5,16 @@ Unlike the sandbox, this does not import the caller's main module again, so it i
 
 from __future__ import annotations
 
+import atexit
+import faulthandler
+import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +23,9 @@ from onnx import ModelProto
 from onnxc.runtime.execute import Feeds, RunError, Session
 
 _SECONDS = 300
-_CHILD = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); from {} import serve; serve()"
-_YES, _NO = b"taken", b"rejected"
+_YES, _NO = b"y", b"n"
+
+_lock = threading.Lock()
 
 
 class Attempt(NamedTuple):
@@ -30,27 +36,46 @@ class Attempt(NamedTuple):
     folder: Path | None = None
 
 
-def succeed(attempts: Sequence[Attempt]) -> list[bool]:
-    verdicts: list[bool] = []
-    while pending := list(attempts[len(verdicts) :]):
-        request = pickle.dumps(sys.path) + pickle.dumps(pending)
-        command = [sys.executable, "-I", "-c", _CHILD.format(__name__)]
+def succeeds(attempt: Attempt) -> bool:
+    with _lock:
         try:
-            said = subprocess.run(command, input=request, capture_output=True, timeout=_SECONDS, check=False).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            return verdicts + [False] * len(pending)
-        found = [line == _YES for line in said.splitlines() if line in (_YES, _NO)]
-        verdicts += found if len(found) == len(pending) else [*found, False]  # the next one killed it
-    return verdicts
+            child = _child(os.getpid())
+            assert child.stdin and child.stdout
+            pickle.dump(attempt, child.stdin)
+            child.stdin.flush()
+            if verdict := child.stdout.read(1):
+                return verdict == _YES
+        except OSError:
+            pass
+        _child.cache_clear()  # it has died, so the next attempt starts another
+        return False
+
+
+@cache
+def _child(parent: int) -> subprocess.Popen[bytes]:
+    """One for each process, since a fork must not share the pipes. It ends when its input does."""
+    program = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+    command = [sys.executable, "-c", program, *map(str, sys.path)]
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    atexit.register(_stop, child)
+    return child
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), child:
+        child.kill()
 
 
 def serve() -> None:
-    for attempt in pickle.load(sys.stdin.buffer):
-        sys.stdout.buffer.write(b"\n" + (_YES if _succeeds(attempt) else _NO) + b"\n")
-        sys.stdout.flush()
+    verdicts = os.dup(1)
+    os.dup2(2, 1)  # the runtime may print
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        faulthandler.dump_traceback_later(_SECONDS, exit=True)
+        os.write(verdicts, _YES if _is_taken(pickle.load(sys.stdin.buffer)) else _NO)
+        faulthandler.cancel_dump_traceback_later()
 
 
-def _succeeds(attempt: Attempt) -> bool:
+def _is_taken(attempt: Attempt) -> bool:
     try:
         session = Session(attempt.model, attempt.folder, threads=1)
     except RunError:

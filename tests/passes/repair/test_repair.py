@@ -180,7 +180,7 @@ def test_keeps_an_op_that_the_target_opset_has():
         (f"{VECTOR} {{ y = Neg(t)  t = Exp(x)  t = Abs(x) }}", "ambiguous-read"),
         (f"{IMAGE} {{ y = Conv <pads=[0,2]> (x, w) }}", "bad-window"),
         (f'{IMAGE} {{ y = Conv <auto_pad="VALID", pads=[1,1,1,1]> (x, w) }}', "bad-window"),
-        (f'{IMAGE} {{ y = Conv <auto_pad="SAME"> (x, w) }}', "attribute-value"),
+        (f'{IMAGE} {{ y = Conv <auto_pad="SAME", strides=[4,3]> (x, w) }}', "attribute-value"),
         (f"{IMAGE} {{ y = Conv <pads=[-1,0,0,0]> (x, w) }}", "attribute-range"),
         ("g (float[1,1,1,5] x, float[1,1,1,3] w) => (float[?,?,?,?] y) { y = Conv <pads=[1,1]> (x, w) }", "bad-window"),
         ("g (float[3] x) => (float[6] y) { y = Concat(x, x) }", "missing-attribute"),

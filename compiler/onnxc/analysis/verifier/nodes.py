@@ -62,9 +62,9 @@ class NodeChecker:
             found += self._negative_axes(node, data)
             found += window_misfits(node) if "windowed" in op.traits else ()
             found += group_misfits(node) if "convolution" in op.traits else ()
+        ranks = tuple(rank_misfits(node, self.registry.facts_of(op))) if can_look_closer else ()
         if found or not can_look_closer or node.subgraphs():
-            return Judgement(tuple(found))
-        ranks = tuple(rank_misfits(node, self.registry.facts_of(op)))
+            return Judgement((*found, *ranks))
         can_ask = op.schema is not None and all(kind_of(value.type) for value in node.operands)
         if not can_ask or (ranks and "ignores_ranks" not in op.traits):
             return Judgement(ranks)
