@@ -69,9 +69,10 @@ def _stop(child: subprocess.Popen[bytes]) -> None:
 def serve() -> None:
     verdicts = os.dup(1)
     os.dup2(2, 1)  # the runtime may print
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while True:  # until the end of the input raises
+        attempt = pickle.load(sys.stdin.buffer)
         faulthandler.dump_traceback_later(_SECONDS, exit=True)
-        os.write(verdicts, _YES if _is_taken(pickle.load(sys.stdin.buffer)) else _NO)
+        os.write(verdicts, _YES if _is_taken(attempt) else _NO)
         faulthandler.cancel_dump_traceback_later()
 
 

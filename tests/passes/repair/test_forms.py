@@ -14,7 +14,8 @@ MENDED = {
     ),
     "vector for a scalar": (
         13,
-        "(float[2,3] x, float r) => (float[2,3] y) <int64[1] a = {0}> { v = «Unsqueeze(r, a)|Identity(r)» y = Dropout(x, v) }",
+        "(float[2,3] x, float r) => (float[2,3] y) <int64[1] a = {0}> "
+        "{ s = Sigmoid(r) v = «Unsqueeze(s, a)|Identity(s)» y = Dropout(x, v) }",
     ),
     "bias with unit axes": (
         13,
@@ -33,7 +34,8 @@ MENDED = {
     "product of bools": (13, "(bool[2] a, bool[2] b) => (bool[2] y) { y = «Mul|And»(a, b) }"),
     "ordered bools": (
         13,
-        "(float[2,3] x, float[3] k) => (int64[1,3] y) { b = Less(x, k) «y = ArgMax(b)|c = Cast<to=6>(b) y = ArgMax(c)» }",
+        "(float[2,3] x, float[3] k) => (int64[1,3] y) { b = Less(x, k) "
+        "«y = ArgMax(b)|c = Cast<to=6>(b) y = ArgMax(c)» }",
     ),
     "short integers": (
         13,
@@ -53,7 +55,8 @@ MENDED = {
     ),
     "SAME with a stride": (
         13,
-        '(float[1,1,5] x) => (float[1,1,3] y) { y = MaxPool<auto_pad="SAME«|_LOWER»", kernel_shape=[3], strides=[2]>(x) }',
+        "(float[1,1,5] x) => (float[1,1,3] y) "
+        '{ y = MaxPool<auto_pad="SAME«|_LOWER»", kernel_shape=[3], strides=[2]>(x) }',
     ),
     "negative dims": (13, "(float[1,2,«-1|n»] x, float[1,2,3] w) => (float[1,1,«-1|m»] y) { y = Conv(x, w) }"),
     "a capture in a loop": (
@@ -78,7 +81,8 @@ MENDED = {
     ),
     "ATen with inputs": (
         14,
-        '(float[3,3] x) => (float[3,3] y) <int64 k = {1}> { y = «ATen<operator="triu", overload_name="">|Trilu»(x, k) }',
+        "(float[3,3] x) => (float[3,3] y) <int64 k = {1}> "
+        '{ y = «ATen<operator="triu", overload_name="">|Trilu»(x, k) }',
     ),
 }
 AMBIGUOUS = {
