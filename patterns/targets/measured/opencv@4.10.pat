@@ -1,5 +1,5 @@
 # Written by `python -m tools.targets opencv@4.10`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_padded, is_padded_unevenly, is_past_an_end, omits_a_default, spells_a_default
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_output, is_padded_unevenly, is_past_an_end, is_whole, omits_a_default, rounds_sizes, spells_a_default
 
 illegal measured_add {
   match Add(A=A, B=B, **rest)
@@ -17,26 +17,14 @@ illegal measured_average_pool {
   match y = AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, count_include_pad=count_include_pad, dilations=dilations?, kernel_shape=kernel_shape, pads=pads?, strides=strides?, **rest)
   when dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
     => refuse("AveragePool gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
-  when strides != none and maybe(is_padded_unevenly(y)) and maybe(any(array(strides) > 1))
-    => refuse("AveragePool gives wrong results where strides != none and maybe(is_padded_unevenly(y)) and maybe(any(array(strides) > 1))")
-  when auto_pad == "SAME_LOWER" and rank(X) != 4
-    => refuse("AveragePool gives wrong results where auto_pad == \"SAME_LOWER\" and rank(X) != 4")
-  when count_include_pad != 0 and maybe(is_padded(y))
-    => refuse("AveragePool gives wrong results where count_include_pad != 0 and maybe(is_padded(y))")
-  when ceil_mode != 0 and count_include_pad == 0 and rank(X) != 4 and pads == none
-    => refuse("AveragePool gives wrong results where ceil_mode != 0 and count_include_pad == 0 and rank(X) != 4 and pads == none")
-  when dtype(X) == f16 and dim(X, 0) == 1
-    => refuse("AveragePool gives wrong results where dtype(X) == f16 and dim(X, 0) == 1")
-  when dim(X, 1) == 1 and not omits_a_default(y) and count_include_pad == 0
-    => refuse("AveragePool gives wrong results where dim(X, 1) == 1 and not omits_a_default(y) and count_include_pad == 0")
-  when strides != none and maybe(all(array(strides) == elements(strides)[:1])) and count_include_pad != 0 and dilations == none
-    => refuse("AveragePool gives wrong results where strides != none and maybe(all(array(strides) == elements(strides)[:1])) and count_include_pad != 0 and dilations == none")
-  when not omits_a_default(y) and ceil_mode != 0 and dim(X, 1) != 1 and dim(X, 0) != 1
-    => refuse("AveragePool gives wrong results where not omits_a_default(y) and ceil_mode != 0 and dim(X, 1) != 1 and dim(X, 0) != 1")
-  when count_include_pad != 0 and ceil_mode != 0 and rank(X) > 3 and dilations == none
-    => refuse("AveragePool gives wrong results where count_include_pad != 0 and ceil_mode != 0 and rank(X) > 3 and dilations == none")
-  when ceil_mode != 0 and rank(X) == 4 and omits_a_default(y) and count_include_pad == 0
-    => refuse("AveragePool gives wrong results where ceil_mode != 0 and rank(X) == 4 and omits_a_default(y) and count_include_pad == 0")
+  when auto_pad == "SAME_LOWER" and rank(X) < 4
+    => refuse("AveragePool fails where auto_pad == \"SAME_LOWER\" and rank(X) < 4")
+  when count_include_pad != 0 and pads != none
+    => refuse("AveragePool gives wrong results where count_include_pad != 0 and pads != none")
+  when not omits_a_default(y) and ceil_mode != 0 and rank(X) < 4
+    => refuse("AveragePool gives wrong results where not omits_a_default(y) and ceil_mode != 0 and rank(X) < 4")
+  when strides != none and min([*strides, inf]) != max([*strides, -inf]) and ceil_mode != 0
+    => refuse("AveragePool gives wrong results where strides != none and min([*strides, inf]) != max([*strides, -inf]) and ceil_mode != 0")
 }
 
 illegal measured_batch_normalization {
@@ -53,8 +41,8 @@ illegal measured_cast {
   match Cast(input=input, saturate=saturate, to=to, **rest)
   when saturate != 1
     => refuse("Cast was not seen to work where saturate != 1")
-  when is_float(input) and is_int(dtype(to))
-    => refuse("Cast gives wrong results where is_float(input) and is_int(dtype(to))")
+  when is_float(input) and is_int(dtype(to)) and not is_whole(input)
+    => refuse("Cast gives wrong results where is_float(input) and is_int(dtype(to)) and not is_whole(input)")
 }
 
 illegal measured_clip {
@@ -69,12 +57,26 @@ illegal measured_clip {
 
 illegal measured_concat {
   match Concat(*inputs, axis=axis, **rest)
-  when is_const(inputs[0]) and dtype(inputs[0]) != f16 and dtype(inputs[0]) != i64
-    => refuse("Concat gives wrong results where is_const(inputs[0]) and dtype(inputs[0]) != f16 and dtype(inputs[0]) != i64")
-  when axis == -1 and rank(inputs[0]) < 4 and dtype(inputs[0]) != f64
-    => refuse("Concat fails where axis == -1 and rank(inputs[0]) < 4 and dtype(inputs[0]) != f64")
-  when not is_float(inputs[0]) and is_const(inputs[-1])
-    => refuse("Concat gives wrong results where not is_float(inputs[0]) and is_const(inputs[-1])")
+  when is_const(inputs[0]) and dtype(inputs[0]) != f16
+    => refuse("Concat gives wrong results where is_const(inputs[0]) and dtype(inputs[0]) != f16")
+  when maybe(0 in elements(array(axis) % rank(inputs[0]))) and axis != 0
+    => refuse("Concat gives wrong results where maybe(0 in elements(array(axis) % rank(inputs[0]))) and axis != 0")
+  when is_const(inputs[-1]) and not is_float(inputs[0])
+    => refuse("Concat fails where is_const(inputs[-1]) and not is_float(inputs[0])")
+  when is_const(inputs[-1]) and rank(inputs[0]) < 4
+    => refuse("Concat gives wrong results where is_const(inputs[-1]) and rank(inputs[0]) < 4")
+  when 0 in shape(inputs[0])
+    => refuse("Concat fails where 0 in shape(inputs[0])")
+  when maybe(0 in elements(array(axis) % rank(inputs[0]))) and is_const(inputs[-1])
+    => refuse("Concat gives wrong results where maybe(0 in elements(array(axis) % rank(inputs[0]))) and is_const(inputs[-1])")
+  when axis == 2 and dim(inputs[0], 1) == 1
+    => refuse("Concat gives wrong results where axis == 2 and dim(inputs[0], 1) == 1")
+}
+
+illegal measured_constant {
+  match y = Constant(**rest)
+  when is_output(y)
+    => refuse("Constant fails where is_output(y)")
 }
 
 illegal measured_conv {
@@ -167,30 +169,20 @@ illegal measured_expand {
   match y = Expand(input=input, shape=shape, **rest)
   when not is_const(shape)
     => refuse("Expand fails where not is_const(shape)")
-  when rank(input) == 1 and rank(y) != 1
-    => refuse("Expand gives wrong results where rank(input) == 1 and rank(y) != 1")
-  when rank(input) == 3 and dim(input, 1) == 1 and dim(input, -1) == 1
-    => refuse("Expand fails where rank(input) == 3 and dim(input, 1) == 1 and dim(input, -1) == 1")
-  when dim(input, -1) != 1 and rank(input) < 3
-    => refuse("Expand gives wrong results where dim(input, -1) != 1 and rank(input) < 3")
-  when rank(input) == 0 and dtype(input) != f32 and dtype(input) != f16 and rank(y) != 1
-    => refuse("Expand fails where rank(input) == 0 and dtype(input) != f32 and dtype(input) != f16 and rank(y) != 1")
-  when rank(input) > 5 and shape(y) != shape(input) and dim(input, 0) != 1
-    => refuse("Expand fails where rank(input) > 5 and shape(y) != shape(input) and dim(input, 0) != 1")
-  when dtype(input) == u8 and dim(input, 1) != 1
-    => refuse("Expand fails where dtype(input) == u8 and dim(input, 1) != 1")
-  when dim(input, 1) == 1 and dim(input, 0) != 1 and size(shape) > 2 and dim(input, -1) == 1
-    => refuse("Expand fails where dim(input, 1) == 1 and dim(input, 0) != 1 and size(shape) > 2 and dim(input, -1) == 1")
-  when dim(input, 0) == 1 and dim(input, 1) != 1 and shape(y) != shape(input) and dim(input, -1) == 1
-    => refuse("Expand fails where dim(input, 0) == 1 and dim(input, 1) != 1 and shape(y) != shape(input) and dim(input, -1) == 1")
-  when rank(input) < 2 and rank(y) > 2 and rank(y) != 4 and dtype(input) != f16
-    => refuse("Expand fails where rank(input) < 2 and rank(y) > 2 and rank(y) != 4 and dtype(input) != f16")
-  when rank(input) < 2 and rank(y) == 4 and maybe(any(array(shape) > 1)) and dtype(input) == f32
-    => refuse("Expand gives wrong results where rank(input) < 2 and rank(y) == 4 and maybe(any(array(shape) > 1)) and dtype(input) == f32")
-  when dim(input, 1) == 1 and rank(input) == 4 and dim(input, 0) == 1 and size(input) != 1
-    => refuse("Expand fails where dim(input, 1) == 1 and rank(input) == 4 and dim(input, 0) == 1 and size(input) != 1")
-  when dim(input, 1) != 1 and shape(y) != shape(input) and dtype(input) == f32 and rank(input) == 4
-    => refuse("Expand fails where dim(input, 1) != 1 and shape(y) != shape(input) and dtype(input) == f32 and rank(input) == 4")
+  when rank(input) < 3 and dim(input, -1) != 1
+    => refuse("Expand gives wrong results where rank(input) < 3 and dim(input, -1) != 1")
+  when rank(input) < 2 and rank(y) > 2
+    => refuse("Expand gives wrong results where rank(input) < 2 and rank(y) > 2")
+  when size(input) == 1 and rank(input) > 1
+    => refuse("Expand fails where size(input) == 1 and rank(input) > 1")
+  when size(shape) > 4 and maybe(elements(shape) != shape(y))
+    => refuse("Expand fails where size(shape) > 4 and maybe(elements(shape) != shape(y))")
+  when rank(y) > 5
+    => refuse("Expand fails where rank(y) > 5")
+  when dim(input, 0) == 1 and dim(input, 1) != 1 and dim(input, -1) == 1
+    => refuse("Expand fails where dim(input, 0) == 1 and dim(input, 1) != 1 and dim(input, -1) == 1")
+  when dtype(input) == f32 and dim(input, 0) != 1 and size(shape) == 4
+    => refuse("Expand gives wrong results where dtype(input) == f32 and dim(input, 0) != 1 and size(shape) == 4")
 }
 
 illegal measured_flatten {
@@ -329,6 +321,14 @@ illegal measured_less_or_equal {
     => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and is_const(A) and rank(A) < 3")
 }
 
+illegal measured_log_softmax {
+  match LogSoftmax(input=input, axis=axis, **rest)
+  when dim(input, -1) != 1
+    => refuse("LogSoftmax gives wrong results where dim(input, -1) != 1")
+  when maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))
+    => refuse("LogSoftmax gives wrong results where maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))")
+}
+
 illegal measured_mat_mul {
   match y = MatMul(A=A, **rest)
   when rank(y) < 3 and rank(A) != 2
@@ -337,26 +337,10 @@ illegal measured_mat_mul {
 
 illegal measured_max {
   match y = Max(*data_0, **rest)
-  when shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and rank(data_0[0]) != 3 and rank(data_0[0]) != 2
-    => refuse("Max gives wrong results where shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and rank(data_0[0]) != 3 and rank(data_0[0]) != 2")
-  when is_const(data_0[-1]) and rank(data_0[0]) == 1 and size(data_0[0]) != 1
-    => refuse("Max gives wrong results where is_const(data_0[-1]) and rank(data_0[0]) == 1 and size(data_0[0]) != 1")
-  when rank(data_0[0]) != rank(data_0[-1]) and size(data_0[0]) != 1 and dim(data_0[0], -1) == 1 and shape(data_0[0]) != shape(y)
-    => refuse("Max gives wrong results where rank(data_0[0]) != rank(data_0[-1]) and size(data_0[0]) != 1 and dim(data_0[0], -1) == 1 and shape(data_0[0]) != shape(y)")
-  when dtype(data_0[0]) == u8 and is_const(data_0[-1])
-    => refuse("Max gives wrong results where dtype(data_0[0]) == u8 and is_const(data_0[-1])")
-  when is_const(data_0[0]) and rank(y) == 1 and size(data_0[0]) != 1
-    => refuse("Max gives wrong results where is_const(data_0[0]) and rank(y) == 1 and size(data_0[0]) != 1")
-  when len(data_0) > 2 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) != rank(data_0[-1])
-    => refuse("Max gives wrong results where len(data_0) > 2 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) != rank(data_0[-1])")
-  when rank(data_0[0]) == 2 and shape(data_0[-1]) != shape(y) and not is_const(data_0[0])
-    => refuse("Max gives wrong results where rank(data_0[0]) == 2 and shape(data_0[-1]) != shape(y) and not is_const(data_0[0])")
-  when rank(y) > 5 and shape(data_0[-1]) != shape(y)
-    => refuse("Max gives wrong results where rank(y) > 5 and shape(data_0[-1]) != shape(y)")
-  when shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1 and rank(data_0[0]) == 4
-    => refuse("Max gives wrong results where shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1 and rank(data_0[0]) == 4")
-  when rank(data_0[0]) != rank(data_0[-1]) and rank(data_0[0]) > 3 and not is_const(data_0[-1]) and len(data_0) < 3
-    => refuse("Max gives wrong results where rank(data_0[0]) != rank(data_0[-1]) and rank(data_0[0]) > 3 and not is_const(data_0[-1]) and len(data_0) < 3")
+  when shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and rank(data_0[0]) < 5
+    => refuse("Max gives wrong results where shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and rank(data_0[0]) < 5")
+  when shape(data_0[-1]) != shape(y)
+    => refuse("Max gives wrong results where shape(data_0[-1]) != shape(y)")
 }
 
 illegal measured_max_pool {
@@ -373,34 +357,14 @@ illegal measured_max_pool {
 
 illegal measured_min {
   match y = Min(*data_0, **rest)
-  when shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and rank(y) < 5 and rank(data_0[0]) != 3
-    => refuse("Min gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and rank(y) < 5 and rank(data_0[0]) != 3")
-  when dtype(data_0[0]) == u8 and rank(data_0[0]) != 3 and rank(data_0[0]) < 5
-    => refuse("Min gives wrong results where dtype(data_0[0]) == u8 and rank(data_0[0]) != 3 and rank(data_0[0]) < 5")
-  when dtype(data_0[0]) == f64 and dim(data_0[0], -1) == 1 and rank(data_0[0]) != 4
-    => refuse("Min gives wrong results where dtype(data_0[0]) == f64 and dim(data_0[0], -1) == 1 and rank(data_0[0]) != 4")
-  when is_const(data_0[-1]) and rank(data_0[0]) == 1
-    => refuse("Min gives wrong results where is_const(data_0[-1]) and rank(data_0[0]) == 1")
-  when rank(y) == 2 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1
-    => refuse("Min gives wrong results where rank(y) == 2 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1")
-  when shape(data_0[-1]) != shape(y) and shape(data_0[0]) != shape(y)
-    => refuse("Min gives wrong results where shape(data_0[-1]) != shape(y) and shape(data_0[0]) != shape(y)")
-  when dtype(data_0[0]) == u8 and is_const(data_0[0])
-    => refuse("Min gives wrong results where dtype(data_0[0]) == u8 and is_const(data_0[0])")
-  when rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and dtype(data_0[0]) == f32
-    => refuse("Min gives wrong results where rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and dtype(data_0[0]) == f32")
-  when rank(data_0[0]) > 5 and rank(data_0[0]) != rank(data_0[-1]) and is_float(data_0[0]) and dim(data_0[0], -1) != 1
-    => refuse("Min fails where rank(data_0[0]) > 5 and rank(data_0[0]) != rank(data_0[-1]) and is_float(data_0[0]) and dim(data_0[0], -1) != 1")
-  when shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[0])
-    => refuse("Min gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[0])")
-  when shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and rank(data_0[0]) == 4 and dim(data_0[0], 0) != 1
-    => refuse("Min gives wrong results where shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and rank(data_0[0]) == 4 and dim(data_0[0], 0) != 1")
-  when rank(data_0[0]) == 3 and dim(data_0[0], 1) == 1 and is_float(data_0[0]) and size(data_0[0]) != 1
-    => refuse("Min gives wrong results where rank(data_0[0]) == 3 and dim(data_0[0], 1) == 1 and is_float(data_0[0]) and size(data_0[0]) != 1")
-  when dim(data_0[0], -1) == 1 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == 4 and not is_const(data_0[0])
-    => refuse("Min gives wrong results where dim(data_0[0], -1) == 1 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == 4 and not is_const(data_0[0])")
-  when rank(data_0[0]) != rank(data_0[-1]) and rank(y) == 4 and dim(data_0[0], -1) != 1 and not is_const(data_0[0])
-    => refuse("Min gives wrong results where rank(data_0[0]) != rank(data_0[-1]) and rank(y) == 4 and dim(data_0[0], -1) != 1 and not is_const(data_0[0])")
+  when shape(data_0[0]) != shape(data_0[-1]) and rank(data_0[0]) > 2 and dim(data_0[0], -1) == 1
+    => refuse("Min gives wrong results where shape(data_0[0]) != shape(data_0[-1]) and rank(data_0[0]) > 2 and dim(data_0[0], -1) == 1")
+  when rank(data_0[0]) == 1 and size(data_0[0]) != 1
+    => refuse("Min fails where rank(data_0[0]) == 1 and size(data_0[0]) != 1")
+  when dim(data_0[0], 1) == 1 and shape(data_0[0]) != shape(y)
+    => refuse("Min gives wrong results where dim(data_0[0], 1) == 1 and shape(data_0[0]) != shape(y)")
+  when shape(data_0[-1]) != shape(y)
+    => refuse("Min gives wrong results where shape(data_0[-1]) != shape(y)")
 }
 
 illegal measured_mod {
@@ -442,25 +406,21 @@ illegal measured_prelu {
 }
 
 illegal measured_pad {
-  match y = Pad(data=data, pads=pads, constant_value=constant_value?, axes=axes?, mode=mode, **rest)
+  match Pad(pads=pads, constant_value=constant_value?, axes=axes?, mode=mode, **rest)
+  when not is_const(pads)
+    => refuse("Pad was not seen to work where not is_const(pads)")
+  when not is_const(constant_value)
+    => refuse("Pad fails where not is_const(constant_value)")
   when axes != none
     => refuse("Pad was not seen to work where axes != none")
   when mode not in ["constant", "edge", "reflect"]
     => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
-  when mode != "constant" and constant_value != none and dim(data, 0) != 1
-    => refuse("Pad fails where mode != \"constant\" and constant_value != none and dim(data, 0) != 1")
+  when mode != "constant"
+    => refuse("Pad fails where mode != \"constant\"")
   when maybe(any(array(pads) < 0))
     => refuse("Pad fails where maybe(any(array(pads) < 0))")
-  when constant_value != none and not is_const(constant_value)
-    => refuse("Pad fails where constant_value != none and not is_const(constant_value)")
-  when constant_value != none and not is_float(constant_value) and not spells_a_default(y)
-    => refuse("Pad gives wrong results where constant_value != none and not is_float(constant_value) and not spells_a_default(y)")
-  when mode != "constant" and maybe(not any(array(pads) > 1)) and constant_value == none and dim(data, 0) != 1
-    => refuse("Pad fails where mode != \"constant\" and maybe(not any(array(pads) > 1)) and constant_value == none and dim(data, 0) != 1")
-  when mode == "reflect" and is_float(data) and dim(data, 0) != 1
-    => refuse("Pad fails where mode == \"reflect\" and is_float(data) and dim(data, 0) != 1")
-  when mode == "edge" and maybe(any(array(pads) > 1)) and is_float(data) and constant_value == none
-    => refuse("Pad fails where mode == \"edge\" and maybe(any(array(pads) > 1)) and is_float(data) and constant_value == none")
+  when constant_value != none and dtype(constant_value) == i8
+    => refuse("Pad gives wrong results where constant_value != none and dtype(constant_value) == i8")
 }
 
 illegal measured_pow {
@@ -470,7 +430,11 @@ illegal measured_pow {
 }
 
 illegal measured_quantize_linear {
-  match y = QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  match QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  when not is_const(y_scale)
+    => refuse("QuantizeLinear fails where not is_const(y_scale)")
+  when not is_const(y_zero_point)
+    => refuse("QuantizeLinear fails where not is_const(y_zero_point)")
   when axis != 1
     => refuse("QuantizeLinear was not seen to work where axis != 1")
   when block_size != 0
@@ -479,30 +443,14 @@ illegal measured_quantize_linear {
     => refuse("QuantizeLinear was not seen to work where output_dtype != 0")
   when saturate != 1
     => refuse("QuantizeLinear was not seen to work where saturate != 1")
-  when not is_const(y_scale)
-    => refuse("QuantizeLinear fails where not is_const(y_scale)")
-  when y_zero_point != none and not is_const(y_zero_point)
-    => refuse("QuantizeLinear fails where y_zero_point != none and not is_const(y_zero_point)")
   when rank(y_scale) != 0
     => refuse("QuantizeLinear gives wrong results where rank(y_scale) != 0")
-  when y_zero_point == none and rank(x) != 3
-    => refuse("QuantizeLinear gives wrong results where y_zero_point == none and rank(x) != 3")
-  when dim(x, 0) == 1 and rank(x) == 4 and dim(x, 1) != 1
-    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1 and rank(x) == 4 and dim(x, 1) != 1")
-  when rank(x) == 3 and dim(x, 1) != 1 and y_zero_point != none
-    => refuse("QuantizeLinear gives wrong results where rank(x) == 3 and dim(x, 1) != 1 and y_zero_point != none")
-  when dim(x, 1) == 1 and rank(x) < 3
-    => refuse("QuantizeLinear gives wrong results where dim(x, 1) == 1 and rank(x) < 3")
-  when dim(x, -1) == 1 and rank(x) == 4
-    => refuse("QuantizeLinear gives wrong results where dim(x, -1) == 1 and rank(x) == 4")
-  when rank(x) == 1 and omits_a_default(y) and size(x) != 1
-    => refuse("QuantizeLinear gives wrong results where rank(x) == 1 and omits_a_default(y) and size(x) != 1")
-  when dim(x, 0) == 1 and dim(x, 1) == 1
-    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1 and dim(x, 1) == 1")
-  when dim(x, 0) == 1 and spells_a_default(y) and y_zero_point != none
-    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1 and spells_a_default(y) and y_zero_point != none")
-  when dim(x, 1) == 1 and not omits_a_default(y) and rank(x) > 2
-    => refuse("QuantizeLinear gives wrong results where dim(x, 1) == 1 and not omits_a_default(y) and rank(x) > 2")
+  when dim(x, 0) == 1
+    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1")
+  when dim(x, -1) == 1
+    => refuse("QuantizeLinear gives wrong results where dim(x, -1) == 1")
+  when rank(x) < 3
+    => refuse("QuantizeLinear gives wrong results where rank(x) < 3")
 }
 
 illegal measured_reduce_l1 {
@@ -601,12 +549,22 @@ illegal measured_reduce_sum_square {
 
 illegal measured_reshape {
   match Reshape(shape=shape, **rest)
+  when not is_const(shape)
+    => refuse("Reshape was not seen to work where not is_const(shape)")
   when maybe(not any(array(shape) > 1))
     => refuse("Reshape fails where maybe(not any(array(shape) > 1))")
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, scales=scales?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  when not is_const(roi)
+    => refuse("Resize was not seen to work where not is_const(roi)")
+  when not is_const(scales)
+    => refuse("Resize was not seen to work where not is_const(scales)")
+  when not is_const(sizes)
+    => refuse("Resize fails where not is_const(sizes)")
+  when antialias != 0
+    => refuse("Resize was not seen to work where antialias != 0")
   when axes != none
     => refuse("Resize fails where axes != none")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
@@ -623,16 +581,18 @@ illegal measured_resize {
     => refuse("Resize was not seen to work where mode not in [\"linear\", \"nearest\"]")
   when nearest_mode not in ["floor", "round_prefer_ceil", "round_prefer_floor"]
     => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
-  when not is_float(X) and mode == "linear"
-    => refuse("Resize gives wrong results where not is_float(X) and mode == \"linear\"")
-  when omits_a_default(y)
-    => refuse("Resize fails where omits_a_default(y)")
-  when nearest_mode == "floor" and mode != "linear"
-    => refuse("Resize gives wrong results where nearest_mode == \"floor\" and mode != \"linear\"")
-  when rank(X) != 4
-    => refuse("Resize fails where rank(X) != 4")
-  when maybe(not grows_by_whole_factors(X, y, scales))
-    => refuse("Resize gives wrong results where maybe(not grows_by_whole_factors(X, y, scales))")
+  when rank(X) > 4
+    => refuse("Resize fails where rank(X) > 4")
+  when coordinate_transformation_mode != "asymmetric" and nearest_mode == "floor"
+    => refuse("Resize gives wrong results where coordinate_transformation_mode != \"asymmetric\" and nearest_mode == \"floor\"")
+  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric"
+    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\"")
+  when maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "asymmetric"
+    => refuse("Resize gives wrong results where maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != \"asymmetric\"")
+  when maybe(rounds_sizes(X, y, scales))
+    => refuse("Resize gives wrong results where maybe(rounds_sizes(X, y, scales))")
+  when not spells_a_default(y)
+    => refuse("Resize fails where not spells_a_default(y)")
   when shape(y)[:2] != shape(X)[:2]
     => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2]")
 }
@@ -674,9 +634,15 @@ illegal measured_shrink {
 }
 
 illegal measured_slice {
-  match Slice(data=data, starts=starts, axes=axes?, steps=steps?, **rest)
-  when maybe(any(array(starts) > 1)) and maybe(not is_past_an_end(data, starts, axes))
-    => refuse("Slice fails where maybe(any(array(starts) > 1)) and maybe(not is_past_an_end(data, starts, axes))")
+  match Slice(data=data, starts=starts, ends=ends, axes=axes?, steps=steps?, **rest)
+  when not is_const(starts)
+    => refuse("Slice fails where not is_const(starts)")
+  when not is_const(ends)
+    => refuse("Slice was not seen to work where not is_const(ends)")
+  when not is_const(axes)
+    => refuse("Slice was not seen to work where not is_const(axes)")
+  when not is_const(steps)
+    => refuse("Slice fails where not is_const(steps)")
   when steps != none and maybe(any(array(steps) < 0)) and maybe(not is_past_an_end(data, starts, axes))
     => refuse("Slice fails where steps != none and maybe(any(array(steps) < 0)) and maybe(not is_past_an_end(data, starts, axes))")
 }
@@ -711,28 +677,10 @@ illegal measured_sub {
 
 illegal measured_sum {
   match y = Sum(*data_0, **rest)
-  when shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and dim(data_0[0], 1) == 1
-    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 0) != 1 and dim(data_0[0], 1) == 1")
-  when shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and not is_const(data_0[0]) and rank(data_0[0]) < 4
-    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and size(data_0[0]) != 1 and not is_const(data_0[0]) and rank(data_0[0]) < 4")
-  when shape(data_0[-1]) != shape(y) and dim(data_0[0], -1) == 1 and rank(data_0[0]) == rank(data_0[-1])
-    => refuse("Sum gives wrong results where shape(data_0[-1]) != shape(y) and dim(data_0[0], -1) == 1 and rank(data_0[0]) == rank(data_0[-1])")
-  when rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and not is_const(data_0[-1])
-    => refuse("Sum gives wrong results where rank(data_0[0]) == 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and not is_const(data_0[-1])")
-  when rank(data_0[0]) > 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1
-    => refuse("Sum gives wrong results where rank(data_0[0]) > 5 and shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dim(data_0[0], 0) != 1")
-  when is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and dtype(data_0[0]) != f32 and rank(data_0[0]) != 0
-    => refuse("Sum gives wrong results where is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and dtype(data_0[0]) != f32 and rank(data_0[0]) != 0")
-  when rank(data_0[0]) == 3 and dim(data_0[0], -1) == 1 and is_const(data_0[0])
-    => refuse("Sum gives wrong results where rank(data_0[0]) == 3 and dim(data_0[0], -1) == 1 and is_const(data_0[0])")
-  when is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and rank(data_0[0]) == 4 and size(data_0[0]) != 1
-    => refuse("Sum gives wrong results where is_const(data_0[-1]) and shape(data_0[0]) != shape(y) and rank(data_0[0]) == 4 and size(data_0[0]) != 1")
-  when shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[-1])
-    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and dim(data_0[0], 1) != 1 and dim(data_0[0], 0) == 1 and not is_const(data_0[-1])")
-  when shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dtype(data_0[0]) != f64 and len(data_0) < 3
-    => refuse("Sum gives wrong results where shape(data_0[-1]) != shape(y) and rank(data_0[0]) == rank(data_0[-1]) and dtype(data_0[0]) != f64 and len(data_0) < 3")
-  when rank(data_0[0]) == 4 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1
-    => refuse("Sum fails where rank(data_0[0]) == 4 and rank(data_0[0]) != rank(data_0[-1]) and not is_const(data_0[-1]) and dim(data_0[0], -1) != 1")
+  when shape(data_0[0]) != shape(y) and size(data_0[0]) != 1
+    => refuse("Sum gives wrong results where shape(data_0[0]) != shape(y) and size(data_0[0]) != 1")
+  when shape(data_0[-1]) != shape(y)
+    => refuse("Sum gives wrong results where shape(data_0[-1]) != shape(y)")
 }
 
 illegal measured_unsqueeze {
