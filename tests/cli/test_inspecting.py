@@ -106,6 +106,11 @@ def test_diff_tells_renaming_from_change(onnxc_command, write):
     ]
 
 
+def test_diff_names_the_operand_that_has_changed(onnxc_command, write):
+    found = diff(onnxc_command, write, network(), network(activation="a = Relu(x)"))
+    assert found == [("nodes", "changed", "a", "Relu: input 0 c -> x")]
+
+
 def test_diff_looks_into_subgraphs(onnxc_command, write):
     text = """g (float[2] x, bool c) => (float[2] y) { y = If(c) <then_branch = t () => (float[2] p) { p = Abs(x) },
         else_branch = e () => (float[2] q) { q = OP(x) }> }"""

@@ -163,9 +163,9 @@ class _Graphs:
             {
                 "op": node.op.key + f":{node.overload}" * bool(node.overload),
                 "name": repr(node.name),
-                "inputs": f"({', '.join(self._names(node.inputs))})",
-                "outputs": f"({', '.join(self._names(node.outputs))})",
             }
+            | {f"input {slot}": name for slot, name in enumerate(self._names(node.inputs)) if name}
+            | {f"output {slot}": name for slot, name in enumerate(self._names(node.outputs)) if name}
             | {f"attribute {name}": text for name, text in _attributes(node.attrs).items()}
             for node in (old, new)
         )
