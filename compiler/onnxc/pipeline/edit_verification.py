@@ -67,8 +67,9 @@ def _joined(batches: list[Any], place: tuple[int, int] | None, size: int, count:
     if isinstance(batches[0], list):  # a map for each sample
         return [row for rows in batches for row in rows][: count * len(batches[0]) // size]
     (axis, outer), shape = place, np.shape(batches[0])
-    samples = np.concatenate([np.reshape(data, (math.prod(shape[:axis]) * outer, size, -1)) for data in batches], 1)
-    return samples[:, :count].reshape(*shape[:axis], shape[axis] // size * count, *shape[axis + 1 :])
+    factors = (*shape[:axis], outer, size, shape[axis] // (outer * size), *shape[axis + 1 :])
+    samples = np.concatenate([np.reshape(data, factors) for data in batches], axis + 1).take(range(count), axis + 1)
+    return samples.reshape(*shape[:axis], shape[axis] // size * count, *shape[axis + 1 :])
 
 
 def _mismatches(after: Runner, feeds: Feeds, expected: dict[str, Any], tolerance: float | None) -> Iterator[Diagnostic]:

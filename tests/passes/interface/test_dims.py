@@ -150,6 +150,30 @@ def test_a_target_that_the_model_computes_is_kept():
     assert_computes(result, {"x": x}, [x.reshape(2, 4, 6)])
 
 
+def test_indices_that_pick_the_one_sample_pick_each():
+    source = graph("float[1,4,6] x", "y = GatherND(x, i)", i=[[[0, 3], [0, 1]]])
+    assert_batches(source, reshaped(source, "x:batch,4,6"))
+
+
+def test_an_empty_result_is_verified():
+    source = graph("float[2,4] x", "y = Slice(x, one, one, one)", one=[1])
+    assert_batches(source, reshaped(source, "x:batch,4", verify=True))
+
+
+def test_frees_onnxruntimes_fused_encoder():
+    source = model(
+        """g (int32[1,3] ids, int32[1,3] mask) => (float[1,3,4] y) {
+            e, lengths = com.microsoft.EmbedLayerNormalization(ids, "", words, places, "", gain, gain, mask)
+            y = com.microsoft.Attention <num_heads = 2> (e, w, b, lengths) }""",
+        com_microsoft=1,
+    )
+    for name, shape in {"words": (9, 4), "places": (5, 4), "gain": (4,), "w": (4, 12), "b": (12,)}.items():
+        source.graph.initializer.append(onnx.numpy_helper.from_array(normal(*shape), name))
+    feeds = {"ids": np.int32([[1, 2, 3], [7, 5, 0]]), "mask": np.int32([[1, 1, 1], [1, 1, 0]])}
+    expected = [run(source, {name: data[[row]] for name, data in feeds.items()})[0][0] for row in range(2)]
+    assert_computes(reshaped(source, "ids:batch,3 mask:batch,3"), feeds, [expected])
+
+
 def test_frees_through_functions_and_a_zipmap():
     source = model(
         """<ir_version: 8, opset_import: ["" : 18, "f" : 1, "ai.onnx.ml" : 1]>

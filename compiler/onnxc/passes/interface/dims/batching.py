@@ -69,6 +69,8 @@ class _Batching:
             self._along(node, batched, parallel)
         elif node.op.key in _RESHAPING and list(batched) == [0]:
             self._reshape(node)
+        elif node.op.key == "GatherND" and list(batched) == [0] and self._indexes_the_one_sample(node):
+            self._gather_by_sample(node)
         elif self.refit.axes[node] is None:
             raise Declined(f"it is not known whether {node.op.name} keeps the samples apart")
         else:
@@ -182,6 +184,22 @@ class _Batching:
                     refit.set_sizes(
                         node, name, with_dim(tuple(refit.sizes(node, name) or ()), sliced.index(axis), bound)
                     )
+
+    def _indexes_the_one_sample(self, node: Node) -> bool:
+        """As `mask[arange(batch)[:, None], positions]` does, where the indices too have a batch of 1."""
+        data, indices = map(self.refit.old_shape, node.operands)
+        is_leading = self.places[node.operands[0]].axis == 0 and not node.attr("batch_dims")
+        return is_leading and len(indices) > 1 and data[0] == indices[0] == 1
+
+    def _gather_by_sample(self, node: Node) -> None:
+        (data, indices), build = node.operands, self.refit.builder(node)
+        repeated = self.mover.repeated(build, indices, self.refit.old_shape(indices), Place(0))
+        result, gathered = (
+            node.result,
+            build.op("GatherND", build.op("Unsqueeze", data, axes=[1]), repeated, batch_dims=1),
+        )
+        self.refit.replace(node, gathered, build)
+        self.settle(result, Place(0))
 
     def _reshape(self, node: Node) -> None:
         (x, *_), result, old = node.operands, node.result, self.mover.old
