@@ -1,0 +1,84 @@
+"""Small models on two real toolchains, which the dev extra installs at the releases that the targets name."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import onnxc
+from onnxc.probe.case import Case
+from onnxc.probe.command import Command, Failed
+from tests.support import model, normal, run
+
+RUNNER = Path(__file__).parents[2] / "tools/targets/runner.py"
+
+
+def weighted(text, opset, inputs, **shapes):
+    proto = model(text, opset, 10, com_microsoft=1)
+    for seed, (name, shape) in enumerate(shapes.items()):
+        proto.graph.initializer.append(onnx.numpy_helper.from_array(normal(*shape, seed=seed) / 2, name))
+    return Case(proto, inputs)
+
+
+CASES = {
+    "convolutions": weighted(
+        """g (float[n,3,9,9] x) => (float[n,4,?,?] y) <float[4] scales = {1, 1, 2, 2}> {
+          c = Conv <auto_pad = "SAME_LOWER", strides = [2, 2]> (x, w)
+          a = HardSwish(c)
+          p = AveragePool <kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1> (a)
+          y = Resize <mode = "linear"> (p, , scales) }""",
+        22,
+        {"x": normal(1, 3, 9, 9)},
+        w=(4, 3, 2, 2),
+    ),
+    "guarded attention": weighted(
+        """g (float[n,2,5,4] q, float[n,1,1,5] mask) => (float[n,2,5,4] y) <float zero = {0}> {
+          k = Transpose <perm = [0, 1, 3, 2]> (q)  s = MatMul(q, k)  m = Add(s, mask)  p = Softmax(m)
+          nan = IsNaN(p)  g = Where(nan, zero, p)  h = MatMul(g, q)
+          y = RMSNormalization(h, gain) }""",
+        23,
+        {"q": normal(1, 2, 5, 4), "mask": np.float32([[[[0, 0, 0, -1e4, -1e4]]]])},
+        gain=(4,),
+    ),
+    "onnxruntime's own ops": weighted(
+        """g (float[n,3,4] x) => (float[n,3,4] y) {
+          h = com.microsoft.FusedMatMul <transB = 1, alpha = 0.5> (x, w)
+          a = com.microsoft.QuickGelu(h)
+          y = com.microsoft.SkipSimplifiedLayerNormalization(a, x, gain) }""",
+        17,
+        {"x": normal(1, 3, 4)},
+        w=(4, 4),
+        gain=(4,),
+    ),
+    "a recurrent layer": weighted(
+        """g (float[4,n,3] x) => (float[4,2,n,2] y) {
+          y = GRU <hidden_size = 2, direction = "bidirectional"> (x, w, r) }""",
+        14,
+        {"x": normal(4, 1, 3)},
+        w=(2, 6, 3),
+        r=(2, 6, 2),
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=["opencv@5.1", "tract@0.23"])
+def toolchain(request):
+    with Command(shlex.join([sys.executable, str(RUNNER), request.param.partition("@")[0]]), 120) as command:
+        yield request.param, command
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_toolchain_computes_what_the_model_meant(toolchain, name):
+    (target, command), case = toolchain, CASES[name]
+    shapes = {name: data.shape for name, data in case.feeds.items()}
+    compiled = onnxc.optimize(case.model, target=target, input_shapes=shapes)
+    (got,), (wanted,) = command.run(Case(compiled, case.feeds)), run(case.model, case.feeds)
+    np.testing.assert_allclose(got.ravel(), wanted.ravel(), rtol=1e-3, atol=1e-4)
+
+
+def test_the_toolchain_does_need_the_help(toolchain):
+    with pytest.raises(Failed):
+        toolchain[1].run(CASES["onnxruntime's own ops"])
