@@ -1,3 +1,4 @@
+private from onnxc.patterns.helpers.layouts import swapped
 private from "onnxc/decompose/activations.pat" import scaled
 
 private define transposed(x, flip) {
@@ -23,4 +24,15 @@ adapt matmul_of_matrices {
   let last = rank(product) - 1
   => Squeeze(product, axes=[last - 1] * (rank(a) == 1) + [last] * (rank(b) == 1))
   check a: f32[3] | f32[2,4,3], b: f32[3] | f32[2,3,4]
+}
+
+private define last_two_swapped(x) {
+  => Transpose(x, perm=swapped(rank(x), -1, -2))
+}
+
+adapt matmul_with_the_constant_on_the_right {
+  match MatMul(const a, b)
+  require rank(a) > 1 and rank(b) > 1 and not is_const(b)
+  => last_two_swapped(MatMul(last_two_swapped(b), last_two_swapped(a)))
+  check a: f32[1,2,3,4] | f32[3,4], b: f32[1,2,4,5] | f32[4,5]
 }

@@ -21,13 +21,6 @@ illegal rknn_huge_factor {
   when overflows(factor) => refuse("a factor is infinite in float16, so it would turn 0 into NaN")
 }
 
-adapt rknn_constant_on_the_right {
-  match MatMul(const a, b)
-  require rank(a) == 4 and rank(b) == 4 and not is_const(b)
-  => Transpose(MatMul(Transpose(b, perm=[0,1,3,2]), Transpose(a, perm=[0,1,3,2])), perm=[0,1,3,2])
-  check a: f32[1,2,3,4], b: f32[1,2,4,5]
-}
-
 # Softmax gives such a key no share all the same, and two of these masks still add up to a finite number.
 private define finite_mask(flags, factor) {
   require size(factor) == 1 and overflows(factor)

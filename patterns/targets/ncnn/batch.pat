@@ -18,6 +18,13 @@ private define with_batch(x) {
   => PRelu(x, like(x, ones([dim(x, 1)] + [1] * (rank(x) - 2))))
 }
 
+# The rules below see to it that a layer reads each input. The other ops here are those of its detours.
+illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze | Flatten | Transpose | Gather | Slice
+  | Split | Pad | Expand | Add | Mul | AveragePool | BatchNormalization | Conv | ConvTranspose | MaxPool {
+  match R(x, **_)
+  when is_input(x) and rank(x) > 1 and dim(x, 0) != 1 => refuse("an input must have a batch of 1")
+}
+
 # One reader is enough, since pnnx traces the axis back to the input and on to the others.
 rewrite ncnn_batch_of_an_operand for R in Unary {
   match R(x, **rest)
