@@ -75,7 +75,7 @@ def by_table(build: Builder, y: Value, *sources: Value | None) -> Value:
         numbers = np.arange(count, count := count + _small(math.prod(dims)), dtype=np.float32)
         positions[source] = build.constant(numbers.reshape(dims))
     inputs = [value and positions.get(value, value) for value in node.inputs]
-    table = build.data(build.op(str(node.op), *inputs, **{name: node.attr(name) for name in node.attrs}))
+    table = build.data(build.op(str(node.op), *inputs, **{name: node.attr(name) for name in node.written_attrs}))
     emit = Emitter(build)
     pool = emit.concat([emit.term(source).reshape([1, math.prod(_static(source))]) for source in given], 1)
     return pool.take(table.ravel().astype(np.int64), 1).reshape(_static(y)).value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any
 
 from onnxc.extend import Builder, Declined, Dim, Node, Value, builds
 
@@ -16,21 +15,23 @@ _KEEP_WHOLENESS = (
 @builds
 def states(build: Builder, result: Value, attribute: str) -> bool:
     """Whether the node that gives `result` has the attribute, even if only at its default."""
-    return attribute in _producer(result).attrs
+    return attribute in _producer(result).written_attrs
 
 
 @builds
 def omits_a_default(build: Builder, result: Value) -> bool:
     """Whether it leaves an attribute to its default. Some toolchains have their own."""
     node = _producer(result)
-    return any(name not in node.attrs for name in _defaults(node))
+    return any(name not in node.written_attrs for name in node.default_attrs)
 
 
 @builds
 def spells_a_default(build: Builder, result: Value) -> bool:
     """Whether it gives an attribute its default value. Some toolchains reject an attribute that they do not know."""
     node = _producer(result)
-    return any(name in node.attrs and node.attr(name) == default for name, default in _defaults(node).items())
+    return any(
+        name in node.written_attrs and node.attr(name) == default for name, default in node.default_attrs.items()
+    )
 
 
 @builds
@@ -93,10 +94,6 @@ def _producer(result: Value | None) -> Node:
     if result is None or result.producer is None:
         raise Declined("the node has no first output")
     return result.producer
-
-
-def _defaults(node: Node) -> dict[str, Any]:
-    return {name: spec.default for name, spec in node.op.attrs.items() if spec.default is not None}
 
 
 def _pads(node: Node) -> list[tuple[int, int]]:

@@ -151,6 +151,15 @@ class Node:
         spec = self.op.attrs.get(name)
         return fallback if spec is None or spec.default is None else spec.default
 
+    @property
+    def written_attrs(self) -> list[str]:
+        """The attributes that the node itself gives."""
+        return list(self.attrs)
+
+    @property
+    def default_attrs(self) -> dict[str, Any]:
+        return {name: spec.default for name, spec in self.op.attrs.items() if spec.default is not None}
+
     def param(self, name: str) -> Any:
         """The input or attribute of that schema name, whichever this version makes it."""
         index = self.op.input_index.get(name)

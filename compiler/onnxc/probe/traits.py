@@ -129,7 +129,7 @@ def _relu(shape: tuple[int, ...] = _IMAGE) -> tuple[str, Array]:
 
 
 def _numbers(shape: tuple[int, ...]) -> Array:
-    return np.resize(np.arange(2, -5, -1, np.float32), shape)
+    return np.resize(np.arange(2, -5, -1, dtype=np.float32), shape)
 
 
 def _bits(dtype: DType) -> Array:

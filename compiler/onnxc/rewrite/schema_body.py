@@ -21,7 +21,7 @@ def schema_body(node: Node, target: Target) -> Plan | None:
     if (function := _function_of(node, target)) is None:
         return None
     body = function.body
-    defaults = {name: Attribute(s.kind, s.default) for name, s in node.op.attrs.items() if s.default is not None}
+    defaults = {name: Attribute(node.op.attrs[name].kind, value) for name, value in node.default_attrs.items()}
     values: dict[Value, Value | None] = {value: node.input(index) for index, value in enumerate(body.inputs)}
     cloner = Cloner(target.inference.model, values, f"{node.op.name}/", defaults | node.attrs)
     nodes = cloner.nodes(body)
