@@ -1,5 +1,7 @@
 # What single nodes do not show. OpenCV 4 holds a vector as a matrix, at times a column and at times a row, so the
 # next op sees other axes than the model has.
+private from onnxc.patterns.helpers.forms import is_padded_unevenly
+
 private family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
   | GreaterOrEqual
 private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
@@ -44,4 +46,15 @@ illegal opencv_constant_image for R in Conv | ConvTranspose | AveragePool | MaxP
 illegal opencv_few_axes for R in Shaping {
   match y = R(x, **_)
   when rank(x) < 2 or rank(y) < 2 => refuse("a tensor has at least two axes, which moves the axes of ", R)
+}
+
+# The probe's conditions on these two are narrower than the faults.
+illegal opencv_backward_slice {
+  match Slice(x, steps=steps, **_)
+  when maybe(any(array(steps) < 0)) => refuse("Slice cannot step backward")
+}
+
+illegal opencv_uneven_average {
+  match y = AveragePool(x, **_)
+  when maybe(is_padded_unevenly(y)) => refuse("AveragePool is wrong where the ends of an axis have different pads")
 }

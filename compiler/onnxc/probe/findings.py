@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto
 
-from onnxc.ir import Arity, AttrKind, DType, Node, OpDef, Value
+from onnxc.ir import Arity, AttrKind, DType, Node, OpDef
 from onnxc.probe.features import Features
 from onnxc.probe.judge import Verdict
 from onnxc.probe.learning import Condition, Row, holds, spelled, written
@@ -30,6 +30,7 @@ class Trial:
         self.rank = max(value.rank or 0 for value in (*self.node.operands, *self.node.results))
         self.types = frozenset(_types(self.node))
         self.words = frozenset(_words(self.node))
+        self.computed = frozenset(_computed(self.node))
 
     @property
     def is_bad(self) -> bool:
@@ -56,10 +57,11 @@ class Finding:
 
 
 def comparable(trials: Sequence[Trial]) -> list[Trial]:
-    """A type or a word that never worked is ruled out as such, so its trials need no other explanation."""
+    """What never worked is ruled out as such: a type, a word, or an input that is no constant."""
     good = [trial for trial in trials if not trial.is_bad]
     types, words = {each for t in good for each in t.types}, {each for t in good for each in t.words}
-    return [trial for trial in trials if trial.types <= types and trial.words <= words]
+    computed = {name for trial in good for name in trial.computed}
+    return [t for t in trials if t.types <= types and t.words <= words and t.computed <= computed]
 
 
 def summarize(op: OpDef, trials: Sequence[Trial], conditions: Sequence[Condition], registry: Registry) -> Finding:
@@ -83,7 +85,7 @@ def _unseen(op: OpDef, good: Sequence[Trial], registry: Registry) -> Iterator[st
     for index, param in enumerate(op.inputs):
         if param.arity is Arity.OPTIONAL and not any(node.input(index) for node in nodes):
             yield f"{param.name} != none"
-        elif param.arity is not Arity.VARIADIC and not any(_is_computed(node.input(index)) for node in nodes):
+        elif param.arity is not Arity.VARIADIC and not any(param.name in trial.computed for trial in good):
             yield f"not is_const({param.name})"
     for name, spec in op.attrs.items():
         words = sorted({word for trial in good for attribute, word in trial.words if attribute == name})
@@ -95,8 +97,8 @@ def _unseen(op: OpDef, good: Sequence[Trial], registry: Registry) -> Iterator[st
         yield f"len(ys) > {most}"
 
 
-def _is_computed(value: Value | None) -> bool:
-    return value is not None and value.tensor is None
+def _computed(node: Node) -> Iterator[str]:
+    return (param.name for param, value in zip(node.op.inputs, node.inputs) if value and value.tensor is None)
 
 
 def _types(node: Node) -> Iterator[tuple[str, DType]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from onnxc.ir import DType, Node, Value
@@ -42,7 +44,8 @@ def computed_output(node: Node, target: Target) -> Plan | None:
         floats = data.astype(np.float32)
         if not np.array_equal(floats.astype(data.dtype), data):
             return None
-    first = emit.op("Slice", emit.term(fed[0]).cast(DType.f32).reshape([1, -1]), [0], [1], [1])
+    x = emit.term(fed[0]).cast(DType.f32)
+    first = emit.op("Slice", x.reshape([1, math.prod(size.known for size in x.dims())]), [0], [1], [1])
     zero = (first < first).cast(DType.f32)  # even for a NaN
     result = emit.op("Add", zero, floats.reshape(1, -1)).cast(DType.from_numpy(data.dtype)).reshape(data.shape)
     return emit.build.plan([result.value])

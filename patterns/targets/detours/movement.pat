@@ -53,6 +53,13 @@ adapt gather_of_rows {
   check x: f32[2,3,4], indices: 1 | within(i64[2,2], 0, 1), given: 0 | 1 | -1
 }
 
+adapt gather_by_a_matrix_of_indices {
+  match y = Gather(x, indices, axis=axis)
+  require rank(indices) < 2 and not is_const(indices)
+  => shaped_as(Gather(x, with_shape(indices, [1, size(indices)]), axis=axis), y)
+  check x: f32["n",3], indices: within(i64[4], 0, 1) | within(i64[], 0, 1), axis: 1
+}
+
 adapt concat_in_pairs {
   match Concat(*parts, axis=axis)
   require len(parts) > 2 and len(parts) <= 256

@@ -548,11 +548,13 @@ illegal measured_reduce_sum_square {
 }
 
 illegal measured_reshape {
-  match Reshape(shape=shape, **rest)
+  match y = Reshape(data=data, shape=shape, **rest)
   when not is_const(shape)
     => refuse("Reshape was not seen to work where not is_const(shape)")
-  when maybe(not any(array(shape) > 1))
-    => refuse("Reshape fails where maybe(not any(array(shape) > 1))")
+  when rank(data) == 0
+    => refuse("Reshape fails where rank(data) == 0")
+  when rank(y) == 0
+    => refuse("Reshape fails where rank(y) == 0")
 }
 
 illegal measured_resize {

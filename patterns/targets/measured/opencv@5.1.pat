@@ -1,5 +1,5 @@
 # Written by `python -m tools.targets opencv@5.1`. Do not edit.
-from onnxc.patterns.helpers.forms import omits_a_default
+from onnxc.patterns.helpers.forms import omits_a_default, spells_a_default
 
 illegal measured_average_pool {
   match AveragePool(auto_pad=auto_pad, dilations=dilations?, kernel_shape=kernel_shape, **rest)
@@ -212,45 +212,29 @@ illegal measured_reduce_sum_square {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when axes != none
-    => refuse("Resize gives wrong results where axes != none")
+    => refuse("Resize fails where axes != none")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
   when extrapolation_value != 0
     => refuse("Resize was not seen to work where extrapolation_value != 0")
-  when keep_aspect_ratio_policy not in ["not_larger", "stretch"]
-    => refuse("Resize was not seen to work where keep_aspect_ratio_policy not in [\"not_larger\", \"stretch\"]")
+  when keep_aspect_ratio_policy != "stretch"
+    => refuse("Resize was not seen to work where keep_aspect_ratio_policy != \"stretch\"")
   when rank(X) > 4
-    => refuse("Resize gives wrong results where rank(X) > 4")
-  when sizes != none and not is_const(sizes) and not is_static(shape(X)) and dtype(X) != f16
-    => refuse("Resize gives wrong results where sizes != none and not is_const(sizes) and not is_static(shape(X)) and dtype(X) != f16")
-  when nearest_mode == "round_prefer_floor" and mode == "nearest"
-    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_floor\" and mode == \"nearest\"")
-  when dtype(X) == u8 and mode != "nearest"
-    => refuse("Resize gives wrong results where dtype(X) == u8 and mode != \"nearest\"")
+    => refuse("Resize fails where rank(X) > 4")
+  when not is_const(sizes)
+    => refuse("Resize gives wrong results where not is_const(sizes)")
+  when not spells_a_default(y) and mode == "nearest"
+    => refuse("Resize fails where not spells_a_default(y) and mode == \"nearest\"")
   when shape(y)[:2] != shape(X)[:2]
     => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2]")
-  when scales != none and not is_const(scales) and not omits_a_default(y) and nearest_mode != "round_prefer_floor"
-    => refuse("Resize gives wrong results where scales != none and not is_const(scales) and not omits_a_default(y) and nearest_mode != \"round_prefer_floor\"")
-  when sizes != none and keep_aspect_ratio_policy == "not_larger" and is_const(sizes)
-    => refuse("Resize gives wrong results where sizes != none and keep_aspect_ratio_policy == \"not_larger\" and is_const(sizes)")
-  when sizes != none and not is_const(sizes) and dim(X, 0) != 1 and omits_a_default(y)
-    => refuse("Resize gives wrong results where sizes != none and not is_const(sizes) and dim(X, 0) != 1 and omits_a_default(y)")
-  when scales != none and coordinate_transformation_mode == "half_pixel_symmetric" and not is_const(scales)
-    => refuse("Resize gives wrong results where scales != none and coordinate_transformation_mode == \"half_pixel_symmetric\" and not is_const(scales)")
-  when scales != none and antialias != 0 and not is_const(scales) and omits_a_default(y)
-    => refuse("Resize gives wrong results where scales != none and antialias != 0 and not is_const(scales) and omits_a_default(y)")
-  when scales != none and not is_const(scales) and dtype(X) == f16 and coordinate_transformation_mode != "half_pixel"
-    => refuse("Resize gives wrong results where scales != none and not is_const(scales) and dtype(X) == f16 and coordinate_transformation_mode != \"half_pixel\"")
-  when sizes != none and coordinate_transformation_mode == "align_corners" and not is_const(sizes)
-    => refuse("Resize gives wrong results where sizes != none and coordinate_transformation_mode == \"align_corners\" and not is_const(sizes)")
-  when sizes != none and not is_const(sizes) and coordinate_transformation_mode == "asymmetric" and not omits_a_default(y)
-    => refuse("Resize gives wrong results where sizes != none and not is_const(sizes) and coordinate_transformation_mode == \"asymmetric\" and not omits_a_default(y)")
-  when scales != none and not is_const(scales) and coordinate_transformation_mode == "asymmetric" and dtype(X) == f32
-    => refuse("Resize gives wrong results where scales != none and not is_const(scales) and coordinate_transformation_mode == \"asymmetric\" and dtype(X) == f32")
+  when mode == "linear" and dtype(X) == u8
+    => refuse("Resize gives wrong results where mode == \"linear\" and dtype(X) == u8")
+  when not is_const(scales)
+    => refuse("Resize gives wrong results where not is_const(scales)")
 }
 
 illegal measured_scatter_elements {

@@ -1,5 +1,5 @@
 # Written by `python -m tools.targets openvino@2023.3`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_padded, omits_a_default, shrinks
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_output, is_padded, omits_a_default, shrinks
 
 illegal measured_batch_normalization {
   match *ys = BatchNormalization(training_mode=training_mode, **rest)
@@ -27,6 +27,12 @@ illegal measured_celu {
     => refuse("Celu gives wrong results where rank(X) == 0")
 }
 
+illegal measured_constant {
+  match y = Constant(**rest)
+  when is_output(y)
+    => refuse("Constant fails where is_output(y)")
+}
+
 illegal measured_conv_transpose {
   match y = ConvTranspose(auto_pad=auto_pad, output_padding=output_padding?, output_shape=output_shape?, **rest)
   when auto_pad not in ["NOTSET", "VALID"]
@@ -47,6 +53,14 @@ illegal measured_dropout {
     => refuse("Dropout was not seen to work where seed != none")
   when len(ys) > 1
     => refuse("Dropout was not seen to work where len(ys) > 1")
+}
+
+illegal measured_dynamic_quantize_linear {
+  match DynamicQuantizeLinear(x=x, **rest)
+  when not is_static(shape(x))
+    => refuse("DynamicQuantizeLinear gives wrong results where not is_static(shape(x))")
+  when rank(x) > 3
+    => refuse("DynamicQuantizeLinear gives wrong results where rank(x) > 3")
 }
 
 illegal measured_einsum {
@@ -129,16 +143,6 @@ illegal measured_leaky_relu {
     => refuse("LeakyRelu fails where rank(X) == 0")
 }
 
-illegal measured_lp_normalization {
-  match LpNormalization(input=input, axis=axis, **rest)
-  when maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))
-    => refuse("LpNormalization gives wrong results where maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))")
-  when rank(input) == 5
-    => refuse("LpNormalization gives wrong results where rank(input) == 5")
-  when dim(input, -1) == 1
-    => refuse("LpNormalization gives wrong results where dim(input, -1) == 1")
-}
-
 illegal measured_max_pool {
   match MaxPool(storage_order=storage_order, **rest)
   when storage_order != 0
@@ -205,6 +209,12 @@ illegal measured_reduce_mean {
   match ReduceMean(data=data, **rest)
   when dtype(data) == i32
     => refuse("ReduceMean gives wrong results where dtype(data) == i32")
+}
+
+illegal measured_reshape {
+  match y = Reshape(**rest)
+  when rank(y) == 0
+    => refuse("Reshape fails where rank(y) == 0")
 }
 
 illegal measured_resize {

@@ -1,0 +1,513 @@
+# Written by `python -m tools.targets mnn@3.6`. Do not edit.
+from onnxc.patterns.helpers.forms import is_padded_unevenly, is_whole, omits_a_default, shrinks, spells_a_default
+
+illegal measured_arg_max {
+  match ArgMax(select_last_index=select_last_index, **rest)
+  when select_last_index != 0
+    => refuse("ArgMax gives wrong results where select_last_index != 0")
+}
+
+illegal measured_arg_min {
+  match ArgMin(select_last_index=select_last_index, **rest)
+  when select_last_index != 0
+    => refuse("ArgMin gives wrong results where select_last_index != 0")
+}
+
+illegal measured_average_pool {
+  match AveragePool(X=X, auto_pad=auto_pad, strides=strides?, **rest)
+  when auto_pad not in ["NOTSET", "SAME_UPPER", "VALID"]
+    => refuse("AveragePool was not seen to work where auto_pad not in [\"NOTSET\", \"SAME_UPPER\", \"VALID\"]")
+  when rank(X) > 4
+    => refuse("AveragePool fails where rank(X) > 4")
+  when strides == none
+    => refuse("AveragePool fails where strides == none")
+}
+
+illegal measured_batch_normalization {
+  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
+  when not is_const(scale)
+    => refuse("BatchNormalization fails where not is_const(scale)")
+  when not is_const(B)
+    => refuse("BatchNormalization was not seen to work where not is_const(B)")
+  when not is_const(input_mean)
+    => refuse("BatchNormalization was not seen to work where not is_const(input_mean)")
+  when not is_const(input_var)
+    => refuse("BatchNormalization was not seen to work where not is_const(input_var)")
+  when training_mode != 0
+    => refuse("BatchNormalization was not seen to work where training_mode != 0")
+  when len(ys) > 1
+    => refuse("BatchNormalization was not seen to work where len(ys) > 1")
+}
+
+illegal measured_bit_shift {
+  match BitShift(Y=Y, **rest)
+  when is_const(Y)
+    => refuse("BitShift gives wrong results where is_const(Y)")
+}
+
+illegal measured_cast {
+  match Cast(input=input, to=to, **rest)
+  when is_float(input) and is_int(dtype(to)) and not is_whole(input) and to < 3
+    => refuse("Cast fails where is_float(input) and is_int(dtype(to)) and not is_whole(input) and to < 3")
+}
+
+illegal measured_clip {
+  match Clip(min=min?, **rest)
+  when min != none and dtype(min) == i8
+    => refuse("Clip fails where min != none and dtype(min) == i8")
+  when min != none and maybe(any(array(min) > 1)) and is_const(min)
+    => refuse("Clip gives wrong results where min != none and maybe(any(array(min) > 1)) and is_const(min)")
+}
+
+illegal measured_conv {
+  match Conv(X=X, W=W, B=B?, **rest)
+  when rank(X) != 4
+    => refuse("Conv gives wrong results where rank(X) != 4")
+  when B != none and not is_const(B) and is_const(W)
+    => refuse("Conv gives wrong results where B != none and not is_const(B) and is_const(W)")
+}
+
+illegal measured_conv_transpose {
+  match y = ConvTranspose(X=X, W=W, B=B?, group=group, output_padding=output_padding?, output_shape=output_shape?, pads=pads?, **rest)
+  when rank(X) < 4
+    => refuse("ConvTranspose gives wrong results where rank(X) < 4")
+  when rank(X) > 4
+    => refuse("ConvTranspose gives wrong results where rank(X) > 4")
+  when B != none and not is_const(B) and is_const(W)
+    => refuse("ConvTranspose gives wrong results where B != none and not is_const(B) and is_const(W)")
+  when maybe(is_padded_unevenly(y)) and pads == none
+    => refuse("ConvTranspose gives wrong results where maybe(is_padded_unevenly(y)) and pads == none")
+  when output_padding != none and output_shape != none
+    => refuse("ConvTranspose gives wrong results where output_padding != none and output_shape != none")
+  when group != 1 and output_shape != none
+    => refuse("ConvTranspose gives wrong results where group != 1 and output_shape != none")
+}
+
+illegal measured_div {
+  match Div(A=A, **rest)
+  when dtype(A) == u8
+    => refuse("Div gives wrong results where dtype(A) == u8")
+}
+
+illegal measured_dropout {
+  match *ys = Dropout(ratio=ratio?, training_mode=training_mode?, seed=seed?, **rest)
+  when not is_const(ratio)
+    => refuse("Dropout was not seen to work where not is_const(ratio)")
+  when training_mode != none
+    => refuse("Dropout was not seen to work where training_mode != none")
+  when seed != none
+    => refuse("Dropout was not seen to work where seed != none")
+  when len(ys) > 1
+    => refuse("Dropout was not seen to work where len(ys) > 1")
+}
+
+illegal measured_einsum {
+  match Einsum(*_, equation=equation, **rest)
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+    => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
+}
+
+illegal measured_gru {
+  match GRU(X=X, B=B?, sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, layout=layout, linear_before_reset=linear_before_reset, **rest)
+  when not is_const(B)
+    => refuse("GRU was not seen to work where not is_const(B)")
+  when sequence_lens != none
+    => refuse("GRU gives wrong results where sequence_lens != none")
+  when activation_alpha != none
+    => refuse("GRU was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("GRU was not seen to work where activation_beta != none")
+  when activations not in [["Sigmoid", "Tanh", "Sigmoid", "Tanh"], ["Sigmoid", "Tanh"], none]
+    => refuse("GRU was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Sigmoid\", \"Tanh\"], [\"Sigmoid\", \"Tanh\"], none]")
+  when clip != none
+    => refuse("GRU gives wrong results where clip != none")
+  when direction not in ["bidirectional", "forward", "reverse"]
+    => refuse("GRU was not seen to work where direction not in [\"bidirectional\", \"forward\", \"reverse\"]")
+  when layout != 0
+    => refuse("GRU was not seen to work where layout != 0")
+  when B != none and not is_const(B)
+    => refuse("GRU fails where B != none and not is_const(B)")
+  when not is_static(shape(X))
+    => refuse("GRU gives wrong results where not is_static(shape(X))")
+  when linear_before_reset == 0
+    => refuse("GRU gives wrong results where linear_before_reset == 0")
+  when direction == "reverse"
+    => refuse("GRU gives wrong results where direction == \"reverse\"")
+}
+
+illegal measured_gather_elements {
+  match GatherElements(indices=indices, **rest)
+  when maybe(any(array(indices) < 0)) and is_const(indices)
+    => refuse("GatherElements gives wrong results where maybe(any(array(indices) < 0)) and is_const(indices)")
+}
+
+illegal measured_gather_nd {
+  match GatherND(indices=indices, batch_dims=batch_dims, **rest)
+  when batch_dims != 0 and dim(indices, -1) != 1
+    => refuse("GatherND gives wrong results where batch_dims != 0 and dim(indices, -1) != 1")
+  when maybe(any(array(indices) < 0))
+    => refuse("GatherND gives wrong results where maybe(any(array(indices) < 0))")
+}
+
+illegal measured_gemm {
+  match Gemm(A=A, transA=transA, **rest)
+  when transA != 0 and dim(A, 1) != 1
+    => refuse("Gemm gives wrong results where transA != 0 and dim(A, 1) != 1")
+}
+
+illegal measured_global_average_pool {
+  match GlobalAveragePool(X=X, **rest)
+  when rank(X) > 4
+    => refuse("GlobalAveragePool gives wrong results where rank(X) > 4")
+}
+
+illegal measured_global_lp_pool {
+  match GlobalLpPool(X=X, **rest)
+  when rank(X) > 4
+    => refuse("GlobalLpPool gives wrong results where rank(X) > 4")
+}
+
+illegal measured_global_max_pool {
+  match GlobalMaxPool(X=X, **rest)
+  when rank(X) > 4
+    => refuse("GlobalMaxPool gives wrong results where rank(X) > 4")
+}
+
+illegal measured_greater {
+  match y = Greater(A=A, B=B, **rest)
+  when shape(B) != shape(y) and shape(A) != shape(y)
+    => refuse("Greater gives wrong results where shape(B) != shape(y) and shape(A) != shape(y)")
+  when not is_static(shape(A))
+    => refuse("Greater gives wrong results where not is_static(shape(A))")
+}
+
+illegal measured_greater_or_equal {
+  match y = GreaterOrEqual(A=A, B=B, **rest)
+  when shape(A) != shape(y) and shape(B) != shape(y)
+    => refuse("GreaterOrEqual gives wrong results where shape(A) != shape(y) and shape(B) != shape(y)")
+}
+
+illegal measured_grid_sample {
+  match GridSample@16(mode=mode, padding_mode=padding_mode, **rest)
+  when mode != "bilinear"
+    => refuse("GridSample was not seen to work where mode != \"bilinear\"")
+  when padding_mode not in ["border", "zeros"]
+    => refuse("GridSample was not seen to work where padding_mode not in [\"border\", \"zeros\"]")
+}
+
+illegal measured_instance_normalization {
+  match InstanceNormalization(input=input, **rest)
+  when rank(input) < 4
+    => refuse("InstanceNormalization gives wrong results where rank(input) < 4")
+}
+
+illegal measured_lstm {
+  match *ys = LSTM(W=W, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  when sequence_lens != none
+    => refuse("LSTM gives wrong results where sequence_lens != none")
+  when P != none
+    => refuse("LSTM was not seen to work where P != none")
+  when activation_alpha != none
+    => refuse("LSTM was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("LSTM was not seen to work where activation_beta != none")
+  when activations != none
+    => refuse("LSTM was not seen to work where activations != none")
+  when clip != none
+    => refuse("LSTM was not seen to work where clip != none")
+  when direction not in ["bidirectional", "forward"]
+    => refuse("LSTM was not seen to work where direction not in [\"bidirectional\", \"forward\"]")
+  when input_forget != 0
+    => refuse("LSTM gives wrong results where input_forget != 0")
+  when layout != 0
+    => refuse("LSTM was not seen to work where layout != 0")
+  when is_const(W) and len(ys) < 3
+    => refuse("LSTM gives wrong results where is_const(W) and len(ys) < 3")
+}
+
+illegal measured_layer_normalization {
+  match *ys = LayerNormalization(X=X, Scale=Scale, axis=axis, stash_type=stash_type, **rest)
+  when stash_type != 1
+    => refuse("LayerNormalization was not seen to work where stash_type != 1")
+  when axis == 0
+    => refuse("LayerNormalization gives wrong results where axis == 0")
+  when shape(X)[axis:] != shape(Scale) and len(ys) == 1
+    => refuse("LayerNormalization gives wrong results where shape(X)[axis:] != shape(Scale) and len(ys) == 1")
+}
+
+illegal measured_less_or_equal {
+  match y = LessOrEqual(A=A, B=B, **rest)
+  when rank(A) == 1 and not is_static(shape(A))
+    => refuse("LessOrEqual gives wrong results where rank(A) == 1 and not is_static(shape(A))")
+  when shape(A) != shape(y) and shape(B) != shape(y)
+    => refuse("LessOrEqual gives wrong results where shape(A) != shape(y) and shape(B) != shape(y)")
+}
+
+illegal measured_log_softmax {
+  match y = LogSoftmax(**rest)
+  when omits_a_default(y)
+    => refuse("LogSoftmax fails where omits_a_default(y)")
+}
+
+illegal measured_loop {
+  match *ys = Loop(M?, cond?, *v_initial, **rest)
+  when len(ys) > len(v_initial)
+    => refuse("Loop fails where len(ys) > len(v_initial)")
+}
+
+illegal measured_lp_pool {
+  match y = LpPool(X=X, auto_pad=auto_pad, strides=strides?, **rest)
+  when auto_pad not in ["NOTSET", "VALID"]
+    => refuse("LpPool was not seen to work where auto_pad not in [\"NOTSET\", \"VALID\"]")
+  when strides == none
+    => refuse("LpPool fails where strides == none")
+  when rank(X) > 4
+    => refuse("LpPool fails where rank(X) > 4")
+  when maybe(is_padded_unevenly(y))
+    => refuse("LpPool gives wrong results where maybe(is_padded_unevenly(y))")
+}
+
+illegal measured_mat_mul {
+  match y = MatMul(**rest)
+  when rank(y) == 0
+    => refuse("MatMul gives wrong results where rank(y) == 0")
+}
+
+illegal measured_max {
+  match Max(*data_0, **rest)
+  when len(data_0) != 2
+    => refuse("Max gives wrong results where len(data_0) != 2")
+}
+
+illegal measured_max_pool {
+  match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, pads=pads?, storage_order=storage_order, strides=strides?, **rest)
+  when auto_pad not in ["NOTSET", "SAME_UPPER", "VALID"]
+    => refuse("MaxPool was not seen to work where auto_pad not in [\"NOTSET\", \"SAME_UPPER\", \"VALID\"]")
+  when storage_order != 0
+    => refuse("MaxPool was not seen to work where storage_order != 0")
+  when len(ys) > 1
+    => refuse("MaxPool was not seen to work where len(ys) > 1")
+  when strides == none
+    => refuse("MaxPool gives wrong results where strides == none")
+  when len(ys) != 1
+    => refuse("MaxPool gives wrong results where len(ys) != 1")
+  when rank(X) > 4
+    => refuse("MaxPool fails where rank(X) > 4")
+  when dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
+    => refuse("MaxPool gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
+  when ceil_mode != 0 and auto_pad == "VALID"
+    => refuse("MaxPool gives wrong results where ceil_mode != 0 and auto_pad == \"VALID\"")
+  when pads != none and ceil_mode != 0 and maybe(any(array(pads) > 1))
+    => refuse("MaxPool gives wrong results where pads != none and ceil_mode != 0 and maybe(any(array(pads) > 1))")
+}
+
+illegal measured_min {
+  match Min(*data_0, **rest)
+  when len(data_0) == 1
+    => refuse("Min fails where len(data_0) == 1")
+}
+
+illegal measured_non_max_suppression {
+  match NonMaxSuppression(boxes=boxes, center_point_box=center_point_box, **rest)
+  when center_point_box != 0
+    => refuse("NonMaxSuppression gives wrong results where center_point_box != 0")
+  when not is_static(shape(boxes))
+    => refuse("NonMaxSuppression gives wrong results where not is_static(shape(boxes))")
+}
+
+illegal measured_one_hot {
+  match OneHot(indices=indices, values=values, axis=axis, **rest)
+  when axis == -1
+    => refuse("OneHot gives wrong results where axis == -1")
+  when not is_const(values)
+    => refuse("OneHot gives wrong results where not is_const(values)")
+  when dtype(values) == i64
+    => refuse("OneHot gives wrong results where dtype(values) == i64")
+  when size(indices) == 6 and dtype(values) == f32 and is_const(values)
+    => refuse("OneHot gives wrong results where size(indices) == 6 and dtype(values) == f32 and is_const(values)")
+}
+
+illegal measured_prelu {
+  match PRelu(slope=slope, **rest)
+  when rank(slope) == 1 and dim(slope, -1) != 1 and is_const(slope)
+    => refuse("PRelu gives wrong results where rank(slope) == 1 and dim(slope, -1) != 1 and is_const(slope)")
+}
+
+illegal measured_pad {
+  match y = Pad(data=data, pads=pads, mode=mode, **rest)
+  when mode not in ["constant", "edge", "reflect"]
+    => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
+  when maybe(any(array(pads) < 0)) and not spells_a_default(y) and dtype(data) != i8
+    => refuse("Pad gives wrong results where maybe(any(array(pads) < 0)) and not spells_a_default(y) and dtype(data) != i8")
+  when maybe(any(array(pads) < 0)) and is_const(pads)
+    => refuse("Pad gives wrong results where maybe(any(array(pads) < 0)) and is_const(pads)")
+}
+
+illegal measured_pow {
+  match Pow(X=X, Y=Y, **rest)
+  when dtype(X) != dtype(Y) and dtype(X) != i64
+    => refuse("Pow gives wrong results where dtype(X) != dtype(Y) and dtype(X) != i64")
+}
+
+illegal measured_rnn {
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
+  when sequence_lens != none
+    => refuse("RNN gives wrong results where sequence_lens != none")
+  when activation_alpha != none
+    => refuse("RNN was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("RNN was not seen to work where activation_beta != none")
+  when activations not in [["Tanh", "Tanh"], ["Tanh"]]
+    => refuse("RNN was not seen to work where activations not in [[\"Tanh\", \"Tanh\"], [\"Tanh\"]]")
+  when clip != none
+    => refuse("RNN gives wrong results where clip != none")
+  when direction not in ["bidirectional", "forward"]
+    => refuse("RNN was not seen to work where direction not in [\"bidirectional\", \"forward\"]")
+  when layout != 0
+    => refuse("RNN was not seen to work where layout != 0")
+}
+
+illegal measured_reduce_l1 {
+  match ReduceL1(keepdims=keepdims, **rest)
+  when keepdims != 0
+    => refuse("ReduceL1 gives wrong results where keepdims != 0")
+}
+
+illegal measured_reduce_l2 {
+  match ReduceL2(keepdims=keepdims, **rest)
+  when keepdims != 0
+    => refuse("ReduceL2 gives wrong results where keepdims != 0")
+}
+
+illegal measured_reduce_log_sum {
+  match ReduceLogSum(keepdims=keepdims, **rest)
+  when keepdims != 0
+    => refuse("ReduceLogSum gives wrong results where keepdims != 0")
+}
+
+illegal measured_reduce_log_sum_exp {
+  match ReduceLogSumExp(keepdims=keepdims, **rest)
+  when keepdims != 0
+    => refuse("ReduceLogSumExp gives wrong results where keepdims != 0")
+}
+
+illegal measured_reduce_sum {
+  match ReduceSum(axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceSum gives wrong results where noop_with_empty_axes != 0")
+  when axes != none and size(axes) == 0
+    => refuse("ReduceSum gives wrong results where axes != none and size(axes) == 0")
+}
+
+illegal measured_reduce_sum_square {
+  match ReduceSumSquare(keepdims=keepdims, **rest)
+  when keepdims != 0
+    => refuse("ReduceSumSquare gives wrong results where keepdims != 0")
+}
+
+illegal measured_resize {
+  match y = Resize(X=X, roi=roi?, scales=scales?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, nearest_mode=nearest_mode, **rest)
+  when not is_const(roi)
+    => refuse("Resize was not seen to work where not is_const(roi)")
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
+    => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
+  when cubic_coeff_a != -0.75
+    => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
+  when exclude_outside != 0
+    => refuse("Resize was not seen to work where exclude_outside != 0")
+  when extrapolation_value != 0
+    => refuse("Resize was not seen to work where extrapolation_value != 0")
+  when nearest_mode not in ["floor", "round_prefer_ceil", "round_prefer_floor"]
+    => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
+  when coordinate_transformation_mode != "asymmetric" and omits_a_default(y) and nearest_mode != "round_prefer_ceil"
+    => refuse("Resize gives wrong results where coordinate_transformation_mode != \"asymmetric\" and omits_a_default(y) and nearest_mode != \"round_prefer_ceil\"")
+  when not spells_a_default(y)
+    => refuse("Resize gives wrong results where not spells_a_default(y)")
+  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric"
+    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\"")
+  when dtype(X) == u8 and maybe(shrinks(X, y, scales)) and is_static(shape(X))
+    => refuse("Resize gives wrong results where dtype(X) == u8 and maybe(shrinks(X, y, scales)) and is_static(shape(X))")
+  when mode == "cubic"
+    => refuse("Resize gives wrong results where mode == \"cubic\"")
+  when coordinate_transformation_mode == "pytorch_half_pixel"
+    => refuse("Resize gives wrong results where coordinate_transformation_mode == \"pytorch_half_pixel\"")
+}
+
+illegal measured_reverse_sequence {
+  match ReverseSequence(sequence_lens=sequence_lens, **rest)
+  when maybe(0 in elements(sequence_lens))
+    => refuse("ReverseSequence gives wrong results where maybe(0 in elements(sequence_lens))")
+}
+
+illegal measured_roi_align {
+  match RoiAlign(mode=mode, **rest)
+  when mode != "avg"
+    => refuse("RoiAlign was not seen to work where mode != \"avg\"")
+}
+
+illegal measured_scatter_elements {
+  match ScatterElements(indices=indices, reduction=reduction, **rest)
+  when reduction != "none"
+    => refuse("ScatterElements was not seen to work where reduction != \"none\"")
+  when maybe(any(array(indices) < 0)) and is_const(indices)
+    => refuse("ScatterElements gives wrong results where maybe(any(array(indices) < 0)) and is_const(indices)")
+}
+
+illegal measured_scatter_nd {
+  match ScatterND(data=data, reduction=reduction, **rest)
+  when reduction not in ["max", "none"]
+    => refuse("ScatterND was not seen to work where reduction not in [\"max\", \"none\"]")
+  when rank(data) > 2
+    => refuse("ScatterND gives wrong results where rank(data) > 2")
+  when reduction == "max"
+    => refuse("ScatterND gives wrong results where reduction == \"max\"")
+}
+
+illegal measured_slice {
+  match Slice(data=data, ends=ends, axes=axes?, steps=steps?, **rest)
+  when not is_const(axes)
+    => refuse("Slice was not seen to work where not is_const(axes)")
+  when maybe(any(array(ends) < 0)) and is_const(ends) and rank(data) > 3
+    => refuse("Slice fails where maybe(any(array(ends) < 0)) and is_const(ends) and rank(data) > 3")
+  when rank(data) == 3 and axes == none
+    => refuse("Slice fails where rank(data) == 3 and axes == none")
+  when steps != none and rank(data) > 5 and maybe(any(array(steps) < 0))
+    => refuse("Slice fails where steps != none and rank(data) > 5 and maybe(any(array(steps) < 0))")
+}
+
+illegal measured_softmax {
+  match Softmax(input=input, axis=axis, **rest)
+  when axis < -3
+    => refuse("Softmax gives wrong results where axis < -3")
+  when axis == 0 and rank(input) != 1
+    => refuse("Softmax gives wrong results where axis == 0 and rank(input) != 1")
+  when maybe(1 in elements(array(axis) % rank(input))) and rank(input) > 3 and dim(input, -1) != 1
+    => refuse("Softmax gives wrong results where maybe(1 in elements(array(axis) % rank(input))) and rank(input) > 3 and dim(input, -1) != 1")
+}
+
+illegal measured_sum {
+  match Sum(*data_0, **rest)
+  when len(data_0) == 1
+    => refuse("Sum fails where len(data_0) == 1")
+}
+
+illegal measured_top_k {
+  match TopK(X=X, K=K, axis=axis, sorted=sorted, **rest)
+  when sorted != 1
+    => refuse("TopK was not seen to work where sorted != 1")
+  when maybe(any(array(K) > 1)) and axis > 1
+    => refuse("TopK gives wrong results where maybe(any(array(K) > 1)) and axis > 1")
+  when axis == 1 and rank(X) > 3
+    => refuse("TopK gives wrong results where axis == 1 and rank(X) > 3")
+}
+
+illegal measured_unique {
+  match *ys = Unique(sorted=sorted, **rest)
+  let y = ys[0]
+  when rank(y) != 1
+    => refuse("Unique gives wrong results where rank(y) != 1")
+  when sorted == 0
+    => refuse("Unique gives wrong results where sorted == 0")
+  when len(ys) == 2
+    => refuse("Unique gives wrong results where len(ys) == 2")
+}
