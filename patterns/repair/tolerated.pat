@@ -1,6 +1,6 @@
 # Forms that onnxruntime runs, at least on some inputs, though the specification has no meaning for them.
 # An `illegal` rule states each fault, and the `repair` after it writes what onnxruntime computes.
-private from "onnxc/adapt/shape_math.pat" import extent
+private from "onnxc/adapt/shape_math.pat" import dims, extent
 
 illegal signal_without_parts {
   match STFT(signal, **_)
@@ -12,6 +12,23 @@ repair real_signal {
   require rank(signal) == 2
   => STFT(Unsqueeze(signal, axes=[2]), **rest)
   check signal: input([[1.0, 2.0]]), frame_step: 2, frame_length: 2, expect: [[[[3, 0], [-1, 0]]]]
+}
+
+private define outgrows(slope, x) {
+  when rank(slope) > rank(x) => true
+  => any([is_static([a, b]) and a > 1 and b == 1 for a, b in shape(slope), shape(x)[rank(x) - rank(slope):]])
+}
+
+illegal slope_beyond_input {
+  match PRelu(x, slope)
+  when outgrows(slope, x) => refuse("the slope ", shape(slope), " is larger than the input ", shape(x))
+}
+
+repair broadcast_to_slope {
+  match PRelu(x, slope)
+  require outgrows(slope, x)
+  => PRelu(Expand(x, dims(slope)), slope)
+  check x: input([-4.0]) | input([[-4.0]]), slope: [[0.5, 0.25]], expect: [[-2, -1]]
 }
 
 private family NewResize = Resize@13 | Resize@18 | Resize@19

@@ -45,6 +45,10 @@ MENDED = {
         13,
         "(float[n,2,h,w] x) => (float[n,2,h,w] y) <float«[2]|[2,1,1]» a = {0.5,2}> { m = Neg(x) y = PRelu(m, a) }",
     ),
+    "slope beyond the input": (
+        13,
+        "(float[3] x, float[2,3] a) => (int64[2] y) { «t = PRelu(x, a)|t = Add(x, a)» y = Shape(t) }",
+    ),
     "spatial=0": (
         8,
         "(float[1,2,3] x, float[2] s) => (float[1,2,3] y) { y = BatchNormalization«<spatial=0>|»(x, s, s, s, s) }",
