@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import onnxc
+from onnxc.analysis.verifier.leftovers import imported_domains
 from onnxc.pat.library import builtin_rules
 from onnxc.schema import Registry
 from tests.support import assert_computes, codes, model, normal, op_types, run
@@ -23,7 +24,8 @@ def imports(proto):
 def test_every_op_with_a_rule_has_a_shape_rule():
     registry = Registry()
     keys = {root.key.rpartition(".") for rule in builtin_rules("decompose") for root in rule.roots}
-    assert [name for domain, _, name in keys if domain and registry.facts(domain, name).shape is None] == []
+    domains = set(imported_domains(registry)) - {""}  # no model holds a node of the others
+    assert [name for domain, _, name in keys if domain in domains and registry.facts(domain, name).shape is None] == []
 
 
 def test_an_import_goes_with_its_last_op():

@@ -13,8 +13,10 @@ from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import Array, Dim, DType, Expr, Node, Severity, TensorType, Value
 from onnxc.ir.dims import substitute
 from onnxc.pipeline.compilation import Compilation
+from onnxc.schema.signature import fits_form
 from onnxc.serde.single_node import lower_alone
 from onnxc.serde.type_protos import lower_type
+from onnxc.serde.versions import read_alike
 
 if TYPE_CHECKING:
     from onnxc.runtime.attempts import Attempt
@@ -41,6 +43,8 @@ def tolerated_nodes(compilation: Compilation, errors: Iterable[Problem]) -> list
     for error in errors:
         if error.code not in _LEFT_TO_KERNELS or not isinstance(error.about, Node):
             return []
+        if not _means_the_same_as_imported(compilation, error.about):
+            return []
         nodes[error.about] = None
     if not nodes:
         return []
@@ -64,6 +68,20 @@ def tolerated(problem: Problem) -> Problem:
     return problem._replace(severity=Severity.WARNING, mended_by="", advice=advice)
 
 
+def _means_the_same_as_imported(compilation: Compilation, node: Node) -> bool:
+    """A node of another version, such as an inlined one, may well run at the imported one, and compute otherwise."""
+    op, registry = node.op, compilation.registry
+    imported = registry.select(op.domain, op.name, _imported_opset(compilation, node))
+    if imported is None or imported is op:
+        return True
+    return read_alike(node, op, imported, registry) and not fits_form(node, imported, registry.facts_of(op))
+
+
+def _imported_opset(compilation: Compilation, node: Node) -> int:
+    opsets = next(opsets for root, opsets in compilation.model.roots() if node.graph and root is node.graph.root)
+    return opsets.get(node.op.domain, node.op.version)
+
+
 def _alone(compilation: Compilation, node: Node, *, hide_shapes: bool) -> Attempt | None:
     """The node as a model of its own, with inputs for it."""
     from onnxc.runtime.attempts import Attempt
@@ -84,8 +102,7 @@ def _alone(compilation: Compilation, node: Node, *, hide_shapes: bool) -> Attemp
             lower_type(TensorType(value.dtype, shape), graph.input.add(name=name).type)
             fed[name] = value
     inputs = [feeds for size in _SIZES if (feeds := _feeds(compilation, fed, size)) is not None]
-    opsets = next(opsets for root, opsets in compilation.model.roots() if node.graph and root is node.graph.root)
-    imports = [onnx.helper.make_opsetid(node.op.domain, opsets.get(node.op.domain, node.op.version))]
+    imports = [onnx.helper.make_opsetid(node.op.domain, _imported_opset(compilation, node))]
     model = onnx.helper.make_model(graph, opset_imports=imports, ir_version=max(compilation.model.ir_version, 4))
     return Attempt(model, inputs) if inputs else None
 

@@ -13,9 +13,14 @@ adapt aten_layer_norm {
   check x: input([[1.0], [3.0]]), dims: [2,1], weight: none, bias: none, eps: 3.0, expect: [[-0.5], [0.5]]
 }
 
+private define is_for_channels(given, x) {
+  when given == none => true
+  => rank(given) == 1 and not (is_static([len(given), dim(x, 1)]) and len(given) != dim(x, 1))
+}
+
 adapt aten_group_norm {
   match leftover.aten.group_norm(x, const groups, weight?, bias?, const eps, _)
-  require (weight == none or rank(weight) == 1) and (bias == none or rank(bias) == 1)
+  require is_for_channels(weight, x) and is_for_channels(bias, x)
   let scale = weight or or_filled(none, x, [dim(x, 1)], 1)
   => GroupNormalization@21(x, scale, bias or Mul(scale, 0), num_groups=item(groups), epsilon=item(eps))
   check x: input([[[1.0], [3.0], [0.0], [8.0]]]), groups: 2, weight: [1.0, 2.0, 3.0, 4.0], bias: none, eps: 0.0,

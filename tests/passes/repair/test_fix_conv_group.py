@@ -19,8 +19,8 @@ MENDED = {
     "one filter": f"g (float[1,c,5] x, float[1,3,2] w) {OUT} {{ y = Conv <group=«-1|1»> (x, w) }}",
     "filters from the bias": f"""g (float[n,3,5] x, float[m,3,2] v, float[6] b) {OUT} {{
         w = Concat <axis=0> (v, v)  t = Concat <axis=1> (x, x)  y = Conv <group=«5|2»> (t, w, b) }}""",
-    "symbolic ratio": f"""g (float[1,c,5] x, float[4,c,2] w) {OUT} {{
-        t = Concat <axis=1> (x, x)  y = Conv «|<group=2>» (t, w) }}""",
+    "symbolic ratio": f"""g (float[1,c,5] x) {OUT} {{
+        t = Concat <axis=1> (x, x)  w = Concat <axis=0> (x, x)  y = Conv «|<group=2>» (t, w) }}""",
     "transposed, by bias": f"""g (float[n,4,5] x, float[4,3,2] w, float[6] b) {OUT} {{
         y = ConvTranspose «|<group=2>» (x, w, b) }}""",
     "transposed, by record": """g (float[n,4,5] x, float[4,3,2] w) => (float[n,12,6] y) {

@@ -12,6 +12,11 @@ ATEN, EXPERIMENTAL, MMLAB = f"{PREFIX}aten", f"{PREFIX}experimental", f"{PREFIX}
 _DIALECTS = {"": EXPERIMENTAL, "aten": ATEN, "org.pytorch.aten": ATEN, "mmcv": MMLAB, "mmdeploy": MMLAB}
 
 
+def imported_domains(registry: Registry) -> list[str]:
+    """The dialects that a model can name. Those of leftovers are only read into."""
+    return [domain for domain in registry.dialects if not domain.startswith(PREFIX)]
+
+
 def leftover_op(node: Node, registry: Registry) -> OpDef | None:
     """The op that the node names. It may yet be another one of that name, with other parameters."""
     op = node.op

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from onnxc.analysis.verifier.leftovers import PREFIX, leftover_op
+from onnxc.analysis.verifier.leftovers import imported_domains, leftover_op
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Model, Node, OpDef, Severity
@@ -99,7 +99,7 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
         advice = next((f"{misfit.message}; {_DECLARE}" for misfit in form_misfits(node, first)), _DECLARE)
     elif is_standard:
         code, message = "unknown-op", f"{op.domain or 'ai.onnx'} has no op '{op.name}'"
-        homes = (d for d in registry.dialects if not d.startswith(PREFIX) and registry.versions(d, op.name))
+        homes = (domain for domain in imported_domains(registry) if registry.versions(domain, op.name))
         home = next((f"did you mean the one in the domain '{domain or 'ai.onnx'}'?" for domain in homes), "")
         advice = home or did_you_mean(op.name, registry.names(op.domain)) or _DECLARE
     elif op.domain.partition(".")[0] in _FUNCTION_DOMAINS or any(f.domain == op.domain for f in functions):

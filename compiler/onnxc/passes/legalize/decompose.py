@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from onnxc.analysis.verifier.leftovers import imported_domains
 from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.ir.ops import op_key, split_key
@@ -51,7 +52,8 @@ def _check_spelling(compilation: Compilation, words: tuple[str, ...]) -> None:
         domain, name = split_key(word)
         is_present = any(op_key(domain, name) in (key, split_key(key)[1]) for key in present)
         if not (
-            is_present or any(registry.versions(home, name) for home in ([domain] if domain else registry.dialects))
+            is_present
+            or any(registry.versions(home, name) for home in ([domain] if domain else imported_domains(registry)))
         ):
             remedy = did_you_mean(word, [*registry.names(""), *present]) or "write another domain's op as DOMAIN.NAME"
             raise UsageError(Diagnostic("unknown-op", f"there is no op '{word}'", remedy=remedy))
