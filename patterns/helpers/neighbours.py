@@ -48,3 +48,8 @@ def is_legal(build: Builder, *results: Value) -> bool:
 def is_read_by(build: Builder, x: Value, ops: list[str]) -> bool:
     """Whether it is the first operand of one of these ops."""
     return any(slot == 0 and user.op.key in ops for user, slot in x.uses)
+
+
+@builds
+def is_read_only_by(build: Builder, x: Value, op: str) -> bool:
+    return all(user.op.key == op for user, _ in x.uses)

@@ -1,6 +1,7 @@
 # What single nodes do not show. OpenCV 4 holds a vector as a matrix, at times a column and at times a row, so the
 # next op sees other axes than the model has.
 private from onnxc.patterns.helpers.forms import is_padded_unevenly
+private from onnxc.patterns.helpers.neighbours import is_read_only_by
 
 private family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
   | GreaterOrEqual
@@ -36,6 +37,24 @@ illegal opencv_vector_concat {
 illegal opencv_reduction_of_all for R in Reduce {
   match y = R(x, **_)
   when size(y) == 1 and size(x) > dim(x, -1) => refuse("reducing several axes to one element may crash")
+}
+
+illegal opencv_shared_bias {
+  match Gemm(a, b, const c, **_)
+  when not is_read_only_by(c, "Gemm") => refuse("the bias of a Gemm cannot be the operand of another op too")
+}
+
+illegal opencv_shared_addend {
+  match Add(shared MatMul(a, b), const c)
+  when not is_read_only_by(c, "Add") => refuse("the bias of a MatMul cannot be the operand of another op too")
+}
+
+adapt opencv_bias_by_subtracting {
+  match product = shared MatMul(a, b)
+  match Add(product, const c)
+  require is_float(c)
+  => Sub(product, like(c, 0 - array(c)))
+  check a: f32[2,3], b: f32[3,4], c: f32[1,4]
 }
 
 illegal opencv_constant_image for R in Conv | ConvTranspose | AveragePool | MaxPool {
