@@ -5,6 +5,7 @@ private from "onnxc/forms/convolutions.pat" import kernel_of
 
 adapt conv_transpose_by_conv {
   match ConvTranspose(x, w, bias?, group=groups, auto_pad="NOTSET", output_shape=none, **rest)
+  require is_static(shape(w)) else "the shape of its weights is not fixed"
   let kernel = kernel_of(w, rest)
   => Conv(spread_out(x, kernel, rest), mirrored_filters(w, groups), bias, group=groups, kernel_shape=kernel,
     dilations=setting(rest, "dilations"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from onnxc.extend import DType, Emitter, Term, emits
+from onnxc.extend import Declined, DType, Emitter, Term, emits
 
 from .axes import front_axis
 
@@ -21,6 +21,8 @@ def fourier(emit: Emitter, x: Term, length: Term | None, axis: int, inverse: int
     signal = x.transpose(order).cast(DType.f64 if x.dtype is DType.f64 else DType.f32)
     given, to_real = x.dim(axis), bool(inverse and onesided)
     size = length.cast(DType.i64).scalar() if length else 2 * (given - 1) if to_real else given
+    if size.known == 0:
+        raise Declined("the transform has a length of 0")
     used = given.minimum(size / 2 + 1 if to_real else size) if length else given
     if used is not given and (used.known is None or used.known != given.known):
         signal = emit.op("Slice", signal, [0], used.unsqueeze(0), [time])
