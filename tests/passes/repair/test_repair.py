@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import onnx
 import pytest
 
@@ -233,3 +234,9 @@ def test_undoes_random_damage(seed):
             info.type.tensor_type.shape.dim.add(dim_value=7)
     mended = onnxc.optimize(broken, ["repair"])
     assert_computes(mended, sample.feeds[0], run(sample.model, sample.feeds[0]))
+
+
+@pytest.mark.parametrize("opset", [None, 13, 21])
+def test_a_node_that_is_wrong_only_at_the_version_it_was_read_as_is_mended_for_any_opset(opset):
+    source = model("g (float[5] x) => (float[3] y, float[2] z) { y, z = Split(x) }", 19, 10)
+    assert_computes(onnxc.optimize(source, opset=opset), {"x": np.float32([1, 2, 3, 4, 5])}, [[1, 2, 3], [4, 5]])

@@ -179,7 +179,10 @@ def split(site: Site) -> Results:
     if not parts:
         part = ceil_div(whole, count) if site.attr("num_outputs") else whole // count
         last = whole - part * (count - 1) if site.attr("num_outputs") else part
-        parts = [None] * count if isinstance(last, int) and last < 0 else [*[part] * (count - 1), last]
+        is_impossible = (
+            isinstance(last, int) and isinstance(part, int) and (last < 0 or part * (count - 1) + last != whole)
+        )
+        parts = [None] * count if is_impossible else [*[part] * (count - 1), last]
     elif len(parts) != count:
         raise MismatchError(f"{len(parts)} sizes are given for {count} outputs")
     elif None not in parts:

@@ -75,13 +75,22 @@ def mend(compilation: Compilation, *, allow_lossy: bool) -> list[Problem]:
     while any(problem.mended_by for problem in problems) and _mend_nodes(compilation, problems):
         wiring.own_outputs(compilation)  # a subgraph may now return what it has come to capture
         problems = _problems(compilation)
-    # A later pass can take a node straight to the opset that was asked for, which may well have its op.
-    if not compilation.opsets_ahead and any(problem.code in _OF_VERSIONS for problem in problems):
+    if _must_adapt_now(compilation, problems):
         adapt_model(compilation, own_opsets(compilation), allow_lossy=allow_lossy)  # the verifier reports what stays
         problems = _problems(compilation)
     if _mend_records(compilation, problems):
         problems = _problems(compilation)
     return [*structural, *problems]
+
+
+def _must_adapt_now(compilation: Compilation, problems: list[Problem]) -> bool:
+    """A later pass can take a node straight to the opset that was asked for, which may well have its op.
+
+    But a node that is wrong at the version that it was read as may be right at the imported one.
+    """
+    misplaced = {problem.about for problem in problems if problem.code in _OF_VERSIONS}
+    faulty = {problem.about for problem in problems if problem.is_error and problem.code not in _OF_VERSIONS}
+    return bool(misplaced & faulty if compilation.opsets_ahead else misplaced)
 
 
 def _problems(compilation: Compilation) -> list[Problem]:
