@@ -5,8 +5,11 @@ private from numpy import ones
 
 private family Unary = Abs | Clip | Exp | Flatten | Gelu | LeakyRelu | Log | LogSoftmax | Neg | ReduceL2 | ReduceMax
   | ReduceMean | ReduceMin | ReduceSum | Relu | Sigmoid | Softmax | Sqrt | Squeeze | Tanh | Transpose
-private family Binary = Add | Sub | Mul | Div | Max | Min | Pow | MatMul | Gemm
-private family Other = Expand | Gather | LayerNormalization | Pad | Reshape | RMSNormalization | Split | Tile | Unsqueeze
+  | Ceil | Celu | Cos | Elu | Erf | Floor | HardSigmoid | HardSwish | Reciprocal | Round | Selu | Sign | Sin | Softplus
+  | Acos | Asin | Atan | Tan
+private family Binary = Add | Sub | Mul | Div | Max | Min | Pow | MatMul | Gemm | Equal | Greater | Less
+private family Other = CumSum | Expand | Gather | LayerNormalization | Pad | Reshape | RMSNormalization | Split | Tile
+  | Unsqueeze
 
 private define hides_its_batch(x) {
   => (is_input(x) and dtype(x) == f32 and rank(x) > 1 and is_static(dim(x, 1))
@@ -23,6 +26,27 @@ illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze 
   | Split | Pad | Expand | Add | Mul | AveragePool | BatchNormalization | Conv | ConvTranspose | MaxPool {
   match R(x, **_)
   when is_input(x) and rank(x) > 1 and dim(x, 0) != 1 => refuse("an input must have a batch of 1")
+}
+
+# What is left when an op that the rules below do not know has been decomposed.
+illegal ncnn_hidden_batch for R in Unary {
+  match R(x, **_)
+  when hides_its_batch(x) => refuse("pnnx cannot tell that the input has a batch axis")
+}
+
+illegal ncnn_hidden_batch_of_either for R in Binary {
+  match R(a, b, **_)
+  when hides_its_batch(a) or hides_its_batch(b) => refuse("pnnx cannot tell that the input has a batch axis")
+}
+
+illegal ncnn_hidden_batch_of_a_piece for R in Expand | Pad | Slice | Split | Unsqueeze {
+  match R(x, **_)
+  when hides_its_batch(x) => refuse("pnnx cannot tell that the input has a batch axis")
+}
+
+illegal ncnn_hidden_batch_of_a_part {
+  match Concat(*xs, axis=_)
+  when hides_its_batch(xs[0]) or hides_its_batch(xs[-1]) => refuse("pnnx cannot tell that the input has a batch axis")
 }
 
 # One reader is enough, since pnnx traces the axis back to the input and on to the others.
@@ -44,7 +68,14 @@ rewrite ncnn_batch_of_the_data for R in Other {
   match R(x, parameter, **rest)
   require hides_its_batch(x)
   => R(with_batch(x), parameter, **rest)
-  check x: f32[1,3], parameter: [1.0, 2.0, 3.0] | [1,3] | [0] | [1] | [0,1,0,1]
+  check x: f32[1,3], parameter: [1.0, 2.0, 3.0] | [1,3] | [0] | [1] | 1 | [0,1,0,1]
+}
+
+rewrite ncnn_batch_of_a_norm {
+  match InstanceNormalization(x, **rest)
+  require hides_its_batch(x)
+  => InstanceNormalization(with_batch(x), **rest)
+  check x: f32[1,3,4], scale: f32[3], B: f32[3]
 }
 
 rewrite ncnn_batch_of_a_slice {
