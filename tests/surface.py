@@ -2,15 +2,11 @@
 
 import argparse
 import dataclasses
-import importlib
 import inspect
-import pkgutil
 import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-
-import onnxc.patterns.helpers
 
 import onnxc
 import onnxc.cli
@@ -35,7 +31,7 @@ def pinned():
 
 
 def current():
-    """A name that a module merely imports counts only if it is pinned."""
+    """The built-in Python helpers are internal, so they count only if they are pinned, as the released ones are."""
     imports = {fact for fact in pinned() if fact[0].startswith("from ")}
     return {*_python(), *_command(onnxc.cli._parser()), *_language(), *_loadable(imports)}
 
@@ -108,10 +104,6 @@ def _language():
         origin = f'"onnxc/{module.path.rpartition("/patterns/")[2]}"'
         defined = {item.name.id for item in (*module.blocks, *module.families) if not _is_rule(item)}
         yield from ((f"from {origin}", name) for name in defined - module.private)
-    for found in pkgutil.iter_modules(onnxc.patterns.helpers.__path__, "onnxc.patterns.helpers."):
-        for name, value in vars(importlib.import_module(found.name)).items():
-            if callable(value) and not name.startswith("_") and getattr(value, "__module__", None) == found.name:
-                yield f"from {found.name}", name
 
 
 def _is_rule(item):

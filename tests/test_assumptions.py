@@ -31,7 +31,7 @@ def feed(batch):
 def test_the_report_and_one_note_give_what_was_used(compiled):
     report, result = compiled(GUARDED, werror=True)
     assert "Attention" in op_types(result)
-    assert report.assumptions == {name: ["g/%y (MatMul@13)"] for name in ("finite-scores", "nonempty")}
+    assert report.assumptions == {"finite-scores": ["g/%w (Where@16)"], "nonempty": ["g/%y (MatMul@13)"]}
     (note,) = [each for each in report.diagnostics if each.code == "assumed"]
     assert "(nonempty, 1 place)" in note.message and "finite-scores" in note.message
     assert onnxc.Report.from_json(report.to_json()) == report

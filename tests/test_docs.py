@@ -63,18 +63,18 @@ def test_the_builder_examples(onnxc_command, write):
         else:
             exec(text, names)
     assert "running_maximum" in names
-    assert onnxc_command("pat", "test", "norms.pat")[0] == 0
+    assert onnxc_command("pat", "test", "--tries=100", "norms.pat")[0] == 0
 
 
 def test_the_text_test_example(write, tmp_path_factory):
-    ((_, _, text),) = blocks("testing.md")
+    (text,) = (text for _, _, text in blocks("testing.md") if text.startswith("# RUN"))
     for case in read_cases(write("example.test", text)):
         run_case(case, tmp_path_factory.mktemp("case"))
 
 
 def test_the_language_example(onnxc_command, write):
     text = "".join(text for _, _, text in blocks("language.md"))
-    assert onnxc_command("pat", "test", write("example.pat", text))[0] == 0
+    assert onnxc_command("pat", "test", "--tries=100", write("example.pat", text))[0] == 0
 
 
 @pytest.mark.parametrize(

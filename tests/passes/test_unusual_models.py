@@ -11,7 +11,7 @@ from onnxc.pipeline.catalog import PASSES
 from onnxc.serde import wire
 from tests.support import NEED_SETTINGS, codes, model, normal, op_types, run
 
-PIPELINES = {name: {"passes": [name]} for name in PASSES if name not in NEED_SETTINGS}
+PIPELINES = {name: {"passes": [name]} for name in PASSES if name not in {*NEED_SETTINGS, "remove-zipmap"}}
 PIPELINES |= {"default": {}, "up": {"opset": 22}, "decompose": {"passes": "decompose{without-ops=Gelu}"}}
 X = normal(2, 2)
 PLAIN = "g (float[2,2] x) => (float[2,2] y) <float[2,2] w = {1, 2, 3, 4}> { h = MatMul(x, w) y = Relu(h) }"

@@ -18,12 +18,16 @@ PAIR = """
       match a = MatMul(x, u)
       match b = MatMul(x, v)
       replace a, b
+      require rank(u) == 2 and rank(v) == 2
       => Split(MatMul(x, Concat(u, v, axis=1)), [dim(u, 1), dim(v, 1)], axis=-1)
       check x: f32[2,3], u: f32[3,2], v: f32[3,4]
     }
 """
 TRIPLE = """
-    pattern projected(x, w, b) { match Add(MatMul(x, const w), const b) }
+    pattern projected(x, w, b) {
+      match Add(MatMul(x, const w), const b)
+      require rank(w) == 2 and dim(w, 1) == 2 and shape(b) == [2]
+    }
     rewrite qkv {
       match q = projected(x, wq, bq)
       match k = projected(x, wk, bk)
@@ -56,7 +60,7 @@ def rewritten(rewrite):
 
 
 def test_the_rules_pass_their_checks(onnxc_command, write):
-    status, out, err = onnxc_command("pat", "test", EXAMPLE, write("more.pat", PAIR + TRIPLE))
+    status, out, err = onnxc_command("pat", "test", "--tries=100", EXAMPLE, write("more.pat", PAIR + TRIPLE))
     assert (status, out.splitlines()[-1]) == (0, "rules: 5 passed, 0 failed"), err
 
 

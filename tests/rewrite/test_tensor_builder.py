@@ -62,10 +62,11 @@ def test_constants_are_folded_at_once(name):
 
 def test_a_large_table_is_computed_at_run_time():
     def body(emit, x):
-        return x + (emit.iota(1000).trail(1) * emit.iota(1000)).sum(0, 1)
+        table = emit.iota(1000).trail(1) * emit.iota(1000)
+        return x + (table + x.flat().take(2)).sum(0, 1)
 
     result = built(body, INTEGERS, 18)
-    assert "Mul" in op_types(result)
+    assert "Mul" in op_types(result) and result.ByteSize() < 100_000
     assert_computes(result, {"x": INTEGERS}, [INTEGERS + 499500**2], tolerance=0)
 
 

@@ -15,7 +15,7 @@ rewrite skip_layer_norm {
   match total = Add(x, skip)
   match y = LayerNormalization(total, gamma, beta?, axis=-1, epsilon=epsilon)
   replace y, total
-  require dtype(x) in [f32, f16] and rank(x) in [2, 3] and shape(x) == shape(skip)
+  require dtype(x) in [f32, f16] and rank(x) in [2, 3] and shape(x) == shape(skip) and epsilon >= 0
   require shape(gamma) == shape(x)[-1:] and (beta == none or shape(beta) == shape(gamma))
   let normal, _, _, added = com.microsoft.SkipLayerNormalization(x, skip, gamma, beta, epsilon=epsilon)
   => normal, added
@@ -27,7 +27,7 @@ rewrite skip_rms_norm {
   match y = RMSNormalization(total, gamma, axis=-1, epsilon=epsilon)
   replace y, total
   require dtype(x) in [f32, f16] and dtype(gamma) == dtype(x) and rank(x) in [2, 3] and shape(x) == shape(skip)
-  require shape(gamma) == shape(x)[-1:]
+  require shape(gamma) == shape(x)[-1:] and epsilon >= 0
   let normal, _, _, added = com.microsoft.SkipSimplifiedLayerNormalization(x, skip, gamma, epsilon=epsilon)
   => normal, added
   check x: f32[2,3,4], skip: f32[2,3,4] | f32[4], gamma: f32[4], epsilon: 1e-2

@@ -106,8 +106,9 @@ def test_an_integer_that_wraps_is_refused(compile_for):
         compile_for(source, 'types = ["f32", "i32"]')
 
 
-def test_a_constant_that_does_not_fit_is_refused(compile_for):
-    source = model("g (int64[2] a) => (int64[2] y) <int64 big = {5000000000}> { y = Min(a, big) }")
+@pytest.mark.parametrize("op", ["Min", "Max", "Add"])
+def test_a_constant_that_does_not_fit_is_refused(compile_for, op):
+    source = model(f"g (int64[2] a) => (int64[2] y) <int64 big = {{5000000000}}> {{ y = {op}(a, big) }}")
     with pytest.raises(onnxc.OnnxcError, match="no i64"):
         compile_for(source, 'types = ["f32", "i32"]')
 

@@ -13,7 +13,7 @@ ir_version = 7
 static_shapes = true
 [ops]
 Softsign = false
-Det = false
+RandomUniformLike = false
 Sin = false
 Loop = false
 """
@@ -41,14 +41,14 @@ def test_says_which_dims_to_pin_and_takes_its_own_advice(npu):
     assert onnxc.optimize(model(SOFT, 20, 9), target=npu, pins="n=2,x_dim1=3")
 
 
-BLOCKED = "g (float[9,9] x) => (float y, float[9,9] z) { t = Softsign(x) y = Det(t) z = Sin(x) }"
+BLOCKED = "g (float[9,9] x) => (float[9,9] y, float[9,9] z) { t = Softsign(x) y = RandomUniformLike(t) z = Sin(x) }"
 
 
 def test_refuses_with_every_blocker(npu):
     with pytest.raises(onnxc.OnnxcError) as error:
         onnxc.optimize(model(BLOCKED), target=npu, without_ops="Cos")
     assert [(found.code, found.message.split("@")[0]) for found in error.value.diagnostics] == [
-        ("target-blocker", "Det"),
+        ("target-blocker", "RandomUniformLike"),
         ("target-blocker", "Sin"),
     ]
 
@@ -58,7 +58,10 @@ def test_check_says_which_nodes_opt_mends(npu, write, onnxc_command):
     status, listed, _ = onnxc_command("check", "m.onnx", "--target=npu.toml", "--format=json")
     rejected = {entry["message"]: entry["pass"] for entry in json.loads(listed) if entry["code"] == "target-rejects"}
     assert status == 1
-    assert (rejected["npu does not run Softsign"], rejected["npu does not run Det"]) == ("fit-target", None)
+    assert (rejected["npu does not run Softsign"], rejected["npu does not run RandomUniformLike"]) == (
+        "fit-target",
+        None,
+    )
 
 
 def test_check_passes_what_opt_wrote(npu):

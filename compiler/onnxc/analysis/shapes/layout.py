@@ -176,6 +176,7 @@ def split(site: Site) -> Results:
         parts = site.sizes("split")
     except UnknownError:
         parts = [None] * count
+    parts = [int(part) if isinstance(part, float) else part for part in parts or ()]  # as version 1 gives them
     if not parts:
         part = ceil_div(whole, count) if site.attr("num_outputs") else whole // count
         last = whole - part * (count - 1) if site.attr("num_outputs") else part

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onnxc.analysis.shapes.errors import MismatchError
 from onnxc.analysis.shapes.site import Result, Results, Site, from_front, replaced, rule
 from onnxc.ir import Dim, DType, TensorType
 
@@ -59,11 +60,14 @@ def attention(site: Site) -> Results:
 def multi_head_attention(site: Site) -> Results:
     """Queries, keys and values come apart, split into heads, or packed together at rank 5."""
     query, heads = site.shape(0), site.attr("num_heads")
+    if len(query) not in (3, 5):
+        raise MismatchError(f"the queries have rank {len(query)}, and not 3 or 5")
     batch, length = query[:2]
     width = query[2] * query[4] if len(query) == 5 else query[2]
     if not site.has(2):
         return [(batch, length, width), *[(batch, heads, None, width // heads)] * 2]
-    value = site.shape(2)
+    if len(value := site.shape(2)) not in (3, 4):
+        raise MismatchError(f"the values have rank {len(value)}, and not 3 or 4")
     value_width, added = (value[2], value[1]) if len(value) == 3 else (value[1] * value[3], value[2])
     # Given `past_sequence_length`, the cache is a buffer of a fixed size.
     total = None if site.has(8) else added + site.shape(6, 4)[2] if site.has(6) else added
