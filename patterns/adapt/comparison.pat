@@ -15,7 +15,7 @@ adapt equal_floats {
 # TfIdfVectorizer, the oldest op that looks at strings, counts each of a list of words.
 adapt equal_to_constant_strings {
   match Equal@19(a, const b)
-  require dtype(a) == string
+  require dtype(a) == string and size(b) > 0
   let words = distinct(array(b))
   # One more row, since onnxruntime refuses an empty batch.
   let rows = Concat(Reshape(a, [-1,1]), [[""]], axis=0)

@@ -18,6 +18,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from onnxc.runtime.kernel_tables import CPU, kernel_table
 from tools.fuzz.sample import Array, Fill, Input, Ledger, Variation
 
 Dim: TypeAlias = tuple[int, int]
@@ -287,24 +288,13 @@ def runs(op: str, opset: int, dtype: int) -> bool:
         return False
     formal = schema.inputs[op == "Where"]
     kind = f"tensor({TensorProto.DataType.Name(dtype).lower()})"
-    kernels = [k for k in _kernels().get(op, ()) if k.version_range[0] <= schema.since_version <= k.version_range[1]]
+    kernels = [k for k in kernel_table(CPU).get(op, ()) if k.first <= schema.since_version <= k.last]
     if kind not in formal.types:
         return False
     if not kernels:
-        return dtype == F32 and op not in _kernels()  # it is run by its function body
+        return dtype == F32 and op not in kernel_table(CPU)  # it is run by its function body
     wanted = {kind, "tensor(float)"} if dtype == F16 else {kind}
-    return any(wanted & set(k.type_constraints.get(formal.type_str, ["tensor(float)"])) for k in kernels)
-
-
-@cache
-def _kernels() -> dict[str, list[Any]]:
-    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
-
-    found: dict[str, list[Any]] = {}
-    for kernel in get_all_opkernel_def():
-        if not kernel.domain and kernel.provider == "CPUExecutionProvider":
-            found.setdefault(kernel.op_name, []).append(kernel)
-    return found
+    return any(wanted & k.kinds.get(formal.type_str, {"tensor(float)"}) for k in kernels)
 
 
 @cache

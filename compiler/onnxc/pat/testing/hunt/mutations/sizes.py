@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeAlias
@@ -40,16 +41,21 @@ def resized(example: Example, axes: Axes, size: int, rng: np.random.Generator) -
     if size == 0 and any(axis > 1 for _, axis in axes) and any("kernel_shape" in s.op.attrs for s in example.steps):
         return example
     data = {name: example.leaves[name].data for name, _ in axes}
+    for name, array in data.items():
+        shape = [size if (name, axis) in axes else old for axis, old in enumerate(array.shape)]
+        if math.prod(shape) > _MOST_ELEMENTS:
+            return example
     for name, axis in axes:
         data[name] = _stretched(data[name], axis, size, rng)
-    return example if any(array.size > _MOST_ELEMENTS for array in data.values()) else example.with_data(data)
+    return example.with_data(data)
 
 
 def _stretched(array: Array, axis: int, size: int, rng: np.random.Generator) -> Array:
     """New elements resemble the old ones, which keeps a variance positive and an index in range."""
     old = array.shape[axis]
     if old == 0:
-        return np.ones((*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype)
+        shape = (*array.shape[:axis], size, *array.shape[axis + 1 :])
+        return np.full(shape, "a" if array.dtype.kind in "OU" else 1, array.dtype)
     result: Array = array.take(np.arange(size) % old, axis)
     if array.dtype.kind == "f" and size > old:
         added = np.moveaxis(result, axis, 0)[old:]
