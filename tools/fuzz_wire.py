@@ -69,7 +69,7 @@ def ours(path: Path) -> bytes | None:
         assert isinstance(held, FileRange)
         return held.read()
 
-    return b"".join(wire.splice(skeleton, lambda f: placeholders.mark in skeleton[f.body : f.end], payload))
+    return b"".join(wire.splice(skeleton, lambda start, end: placeholders.mark in skeleton[start:end], payload))
 
 
 def theirs(data: bytes) -> bytes | None:

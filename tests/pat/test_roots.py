@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import onnxc
-from onnxc.pat.matcher import Matcher
+from onnxc.pat.matcher import _Op
 from onnxc.pat.roots import MOST_TRIES
 from tests.support import assert_computes, model, normal, op_types, run
 
@@ -148,8 +148,8 @@ def test_random_graphs_stay_sorted_and_equal(rewritten, rewrite, seed):
     ids=["list", "declined list", "no second root"],
 )
 def test_the_work_on_a_wide_fan_out_is_linear(rewrite, monkeypatch, rules, tries_per_node, left):
-    names, tries, match_node = [f"y{i}" for i in range(300)], [], Matcher._node
-    monkeypatch.setattr(Matcher, "_node", lambda *args: tries.append(1) or match_node(*args))
+    names, tries, match_node = [f"y{i}" for i in range(300)], [], _Op.match
+    monkeypatch.setattr(_Op, "match", lambda *args: tries.append(1) or match_node(*args))
     result = rewrite(rules, graph(" ".join(f"{name} = MatMul(x, w1)" for name in names), ", ".join(names)))
     assert op_types(result).count("MatMul") == left
     assert len(tries) <= 300 * tries_per_node

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from onnxc.analysis.order import callers_first
 from onnxc.ir import Function, Model, Node
 
@@ -24,7 +26,7 @@ class Effects:
     def is_pure(self, node: Node) -> bool:
         """Whether it has no side effects. A custom op may have some."""
         itself = node.op.known or self._model.callee(node) in self._pure
-        return itself and all(self.is_pure(inner) for graph in node.subgraphs() for inner in graph)
+        return itself and _holds_within(node, self.is_pure)
 
     def is_repeatable(self, node: Node) -> bool:
         """Whether the same inputs always give the same results."""
@@ -33,4 +35,8 @@ class Effects:
             itself = op.domain in _STANDARD_DOMAINS and "random" not in op.traits
         else:
             itself = self._model.callee(node) in self._repeatable
-        return itself and all(self.is_repeatable(inner) for graph in node.subgraphs() for inner in graph)
+        return itself and _holds_within(node, self.is_repeatable)
+
+
+def _holds_within(node: Node, test: Callable[[Node], bool]) -> bool:
+    return not (node.attrs and (graphs := node.subgraphs())) or all(all(map(test, graph)) for graph in graphs)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from graphlib import CycleError, TopologicalSorter
 
-from onnxc.ir import AttrKind, Diagnostic, Function, Model, Node, OnnxcError
-
-_REGIONS = (AttrKind.GRAPH, AttrKind.GRAPHS)
+from onnxc.ir import Diagnostic, Function, Graph, Model, Node, OnnxcError
 
 
 def callers_first(model: Model) -> list[Function]:
     callees = {
-        function: [callee for node in function.body.walk() if (callee := model.callee(node))]
+        function: [callee for node in function.body.walk() if not node.op.known and (callee := model.callee(node))]
         for function in model.functions.values()
     }
+    if not any(callees.values()):
+        return list(callees)[::-1]
     try:
         return list(TopologicalSorter(callees).static_order())[::-1]
     except CycleError as error:
@@ -42,14 +42,13 @@ def producers_first(nodes: list[Node]) -> list[Node]:
     return list(order)
 
 
-def are_in_order(nodes: list[Node]) -> bool:
-    later = set(nodes)
-    for node in nodes:
+def are_in_order(graph: Graph) -> bool:
+    later = set(graph)
+    for node in graph:
         for value in node.inputs:
             if value is not None and value.producer in later:
                 return False
-        for attribute in node.attrs.values():
-            if attribute.kind in _REGIONS and not later.isdisjoint(dependencies(node)):
-                return False
+        if node in graph.holders and not later.isdisjoint(dependencies(node)):
+            return False
         later.remove(node)
     return True

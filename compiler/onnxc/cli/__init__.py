@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 1 on a diagnosed failure, 2 on wrong usage."""
     parsed = _parser().parse_args(arguments)
     thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
+    gc.set_threshold(500_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
     atexit.register(gc.freeze)  # and the system frees them faster than a last collection would
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
@@ -47,6 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         console.show([Diagnostic("internal-error", f"{type(error).__name__}: {error}", remedy=remedy)])
         return 1
     finally:
+        gc.unfreeze()
         gc.set_threshold(*thresholds)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ class Watcher(Observer):
 
     def before_passes(self, compilation: Compilation) -> None:
         self.report = compilation.report
+        gc.freeze()  # the model and the modules stay to the end, so no collection need scan them
 
     def progress(self, text: str) -> None:
         if not self.quiet:

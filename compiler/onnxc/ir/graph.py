@@ -73,7 +73,10 @@ class Value:
 
     @property
     def is_output(self) -> bool:
-        return any(node.op is RETURN for node, _ in self.uses)
+        for node, _ in self.uses:  # noqa: SIM110 (a generator takes four times as long)
+            if node.op is RETURN:
+                return True
+        return False
 
     def users(self) -> list[Node]:
         return list(dict.fromkeys(node for node, _ in self.uses))
@@ -128,11 +131,11 @@ class Node:
 
     @property
     def operands(self) -> list[Value]:
-        return [value for value in self.inputs if value is not None]
+        return [*filter(None, self.inputs)]
 
     @property
     def results(self) -> list[Value]:
-        return [value for value in self.outputs if value is not None]
+        return [*filter(None, self.outputs)]
 
     @property
     def result(self) -> Value:
@@ -167,7 +170,10 @@ class Node:
 
     @property
     def has_attr_refs(self) -> bool:
-        return bool(self.attrs) and AttrRef in [type(value) for _, value, _ in self.attrs.values()]
+        for attribute in self.attrs.values():  # noqa: SIM110
+            if type(attribute.value) is AttrRef:
+                return True
+        return False
 
     @property
     def depends_on_caller(self) -> bool:
@@ -175,7 +181,7 @@ class Node:
         for value in self.inputs:
             if value is not None and value.optional:
                 return True
-        return self.has_attr_refs
+        return self.has_attr_refs if self.attrs else False
 
     def regions(self) -> list[tuple[str, Graph]]:
         """Its subgraphs, each with the attribute that holds it."""
@@ -188,14 +194,16 @@ class Node:
         return found
 
     def subgraphs(self) -> list[Graph]:
-        for attribute in self.attrs.values():  # every walk asks every node, and few have any
+        for attribute in self.attrs.values():
             if attribute.kind in _GRAPH_KINDS:
                 return [graph for _, graph in self.regions()]
         return []
 
     def captures(self) -> list[Value]:
         """The outer values that its subgraphs read."""
-        inside = dict.fromkeys(graph for region in self.subgraphs() for graph in region.graphs())
+        if not (regions := self.subgraphs()):
+            return []
+        inside = dict.fromkeys(graph for region in regions for graph in region.graphs())
         read = (value for graph in inside for node in (*graph, graph.sink) for value in node.operands)
         return list(dict.fromkeys(value for value in read if value.graph not in inside))
 
@@ -222,9 +230,12 @@ class Node:
 
 
 class Graph:
-    """Nodes in order, in a ring through `sink`, so that inserting and removing take constant time."""
+    """Nodes in order, in a ring through `sink`, so that inserting and removing take constant time.
 
-    __slots__ = ("initializers", "inputs", "name", "origin", "parent", "sink")
+    `holders` are the nodes with subgraphs. Most graphs have none, and a walk then need not look at each node.
+    """
+
+    __slots__ = ("_order", "holders", "initializers", "inputs", "name", "origin", "parent", "sink")
 
     def __init__(self, name: str = "") -> None:
         self.name = name
@@ -234,13 +245,17 @@ class Graph:
         self.origin: Any = None
         self.sink = Node(RETURN)
         self.sink.graph = self
+        self.holders: set[Node] = set()
+        self._order: list[Node] | None = None
 
     def __iter__(self) -> Iterator[Node]:
         """The nodes as they are now; the graph may be edited meanwhile."""
-        nodes, node = [], self.sink.next
-        while node is not self.sink:
-            nodes.append(node)
-            node = node.next
+        if (nodes := self._order) is None:
+            nodes = self._order = []
+            node = self.sink.next
+            while node is not self.sink:
+                nodes.append(node)
+                node = node.next
         return iter(nodes)
 
     @property
@@ -273,12 +288,15 @@ class Graph:
     def graphs(self) -> Iterator[Graph]:
         """This graph and all within it, outer ones first."""
         yield self
-        for node in self:
+        for node in self if self.holders else ():
             for subgraph in node.subgraphs():
                 yield from subgraph.graphs()
 
     def walk(self) -> Iterator[Node]:
         """All nodes in order, each followed by those of its subgraphs."""
+        return self._walk_nested() if self.holders else iter(self)
+
+    def _walk_nested(self) -> Iterator[Node]:
         for node in self:
             yield node
             for subgraph in node.subgraphs():
@@ -287,9 +305,8 @@ class Graph:
     def values(self) -> Iterator[Value]:
         """The values that this graph itself defines."""
         yield from self.inputs
-        yield from (value for value in self.initializers if not value.is_input)
-        for node in self:
-            yield from node.results
+        yield from [value for value in self.initializers if not value.is_input]
+        yield from [value for node in self for value in node.outputs if value is not None]
 
     def add_input(self, value: Value) -> Value:
         value.owner, value.is_input = self, True
@@ -312,18 +329,26 @@ class Graph:
         node.prev, node.next, node.graph = anchor.prev, anchor, self
         anchor.prev.next = node
         anchor.prev = node
+        self._order = None
         for slot, value in enumerate(node.inputs):
             if value is not None:
                 value.uses[node, slot] = None
+        if node.attrs:
+            self.adopt_subgraphs(node)
+        return node
+
+    def adopt_subgraphs(self, node: Node) -> None:
+        """For a node of this graph that is new, or has been given a subgraph."""
         for subgraph in node.subgraphs():
             subgraph.parent = node
-        return node
+            self.holders.add(node)
 
     def unlink(self, node: Node) -> None:
         """Take a node out whole, to insert it elsewhere."""
         node.prev.next, node.next.prev = node.next, node.prev
         node.prev = node.next = node
-        node.graph = None
+        node.graph = self._order = None
+        self.holders.discard(node)
         for slot, value in enumerate(node.inputs):
             if value is not None:
                 del value.uses[node, slot]

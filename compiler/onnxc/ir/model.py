@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeAlias
 
 from onnxc.ir.attributes import Attribute
@@ -66,18 +67,16 @@ class Model:
         return [(self.graph, self.opsets), *((f.body, f.opsets) for f in self.functions.values())]
 
     def graphs(self) -> Iterator[Graph]:
-        for root, _ in self.roots():
-            yield from root.graphs()
+        return chain.from_iterable(root.graphs() for root, _ in self.roots())
 
     def walk(self) -> Iterator[Node]:
-        for root, _ in self.roots():
-            yield from root.walk()
+        return chain.from_iterable(root.walk() for root, _ in self.roots())
 
     @cached_property
     def value_names(self) -> Names:
         """One table for all scopes, so that a new name can neither shadow nor be shadowed."""
-        return Names(value.name for graph in self.graphs() for value in graph.values())
+        return Names([value.name for graph in self.graphs() for value in graph.values()])
 
     @cached_property
     def node_names(self) -> Names:
-        return Names(node.name for node in self.walk())
+        return Names([node.name for node in self.walk()])

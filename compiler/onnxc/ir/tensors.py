@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,9 +16,11 @@ from onnxc.ir.types import TensorType
 
 Array: TypeAlias = NDArray[Any]
 
+_shared_type = lru_cache(maxsize=4096)(TensorType)
 
-class Tensor(ABC):
-    """Immutable, so values and attributes may share one."""
+
+class Tensor:
+    """Immutable, so values and attributes may share one. It is no ABC, since `isinstance` would then be slow."""
 
     __slots__ = ("dtype", "shape")
 
@@ -27,7 +30,7 @@ class Tensor(ABC):
 
     @property
     def type(self) -> TensorType:
-        return TensorType(self.dtype, self.shape)
+        return _shared_type(self.dtype, self.shape)
 
     @property
     def size(self) -> int:
@@ -36,7 +39,7 @@ class Tensor(ABC):
     @property
     def nbytes(self) -> int:
         """The size when packed. Strings count as nothing."""
-        return (self.size * self.dtype.bits + 7) // 8 if self.dtype else 0
+        return (math.prod(self.shape) * self.dtype.bits + 7) // 8 if self.dtype else 0
 
     @abstractmethod
     def numpy(self) -> Array:

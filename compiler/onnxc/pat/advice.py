@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.ops import split_key
-from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Call, Name, options
 from onnxc.schema import Registry
 

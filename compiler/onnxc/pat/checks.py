@@ -9,10 +9,10 @@ from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, Diagnostic, DType, OnnxcError, OpDef
 from onnxc.ir.ops import op_key, split_key
 from onnxc.pat.advice import DTYPE_SPELLINGS
-from onnxc.pat.evaluate import Scope
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.rule import PatRule, scopes_of
+from onnxc.pat.scope import Scope
 from onnxc.pat.structure import check_connections, check_roots
 from onnxc.pat.syntax import Call, Comprehension, Form, Literal, Name, Term, is_form, names_in, options, unspread
 from onnxc.rewrite.helpers import takes_builder

@@ -63,8 +63,7 @@ class Comparer:
         axis = self.registry.facts_of(node.op).axes.get(slot.name)
         if axis is None or not (rank := (node.result if axis.of_output else node.operands[0]).rank):
             return axes
-        shifted = np.where(np.less(axes, 0), np.add(axes, rank), axes)
-        return shifted.tolist()
+        return _shifted(axes, rank)
 
     def unmatched(self, call: Call, node: Node, rest: Rest, state: State) -> Iterator[str]:
         """The unmentioned parameters that differ from their defaults, or from an earlier `**rest` of that name."""
@@ -84,6 +83,12 @@ class Comparer:
         """A default may depend on the node, as `kernel_shape` does."""
         defaults = (default_of(other, name, self.target) for other in state.nodes if other.op.key == node.op.key)
         return all(self.same(node.param(name), default) for default in defaults)
+
+
+def _shifted(axes: Any, rank: int) -> Any:
+    if isinstance(axes, list | np.ndarray):
+        return [_shifted(axis, rank) for axis in axes]
+    return axes + rank if axes < 0 else axes
 
 
 def _is_small(thing: Any) -> bool:

@@ -24,19 +24,23 @@ class UnknownDim:
         return "?"
 
 
+_TENSORS = (Tensor, SparseTensor)
+_SYMBOLS = (Expr, UnknownDim)
+
+
 def data_of(thing: Any, constants: Constants) -> Any:
     """A tensor as a number, a list or an array. Anything else is data already."""
     if isinstance(thing, Value):
         if (array := constants.of(thing)) is None:
             raise Declined(f"'{thing.name or 'a computed value'}' is not known at compile time")
         return to_python(array)
-    if isinstance(thing, Tensor | SparseTensor):
+    if isinstance(thing, _TENSORS):
         return to_python(thing.numpy())
     return thing
 
 
 def is_symbolic(thing: Any) -> bool:
-    return any(map(is_symbolic, thing)) if isinstance(thing, list) else isinstance(thing, Expr | UnknownDim)
+    return any(map(is_symbolic, thing)) if isinstance(thing, list) else isinstance(thing, _SYMBOLS)
 
 
 def truth(thing: Any) -> bool:
@@ -65,6 +69,8 @@ def every(tests: Iterable[Callable[[], bool]]) -> bool:
 
 
 def equal(one: Any, other: Any, constants: Constants) -> bool:
+    if type(one) is int and type(other) is int:
+        return one == other
     if one is None or other is None or (one is other and isinstance(one, Value)):
         return one is other
     one, other = data_of(one, constants), data_of(other, constants)
@@ -73,6 +79,8 @@ def equal(one: Any, other: Any, constants: Constants) -> bool:
     if isinstance(one, list) or isinstance(other, list):
         if not (isinstance(one, list) and isinstance(other, list) and len(one) == len(other)):
             return False
+        if {*map(type, one), *map(type, other)} == {int}:
+            return one == other
         return every(partial(equal, a, b, constants) for a, b in zip(one, other))
     if is_symbolic(one) or is_symbolic(other):
         return _is_same_dim(one, other)

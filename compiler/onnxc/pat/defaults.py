@@ -7,8 +7,9 @@ from typing import Any
 
 from onnxc.ir import Node
 from onnxc.pat.data import equal, is_symbolic
-from onnxc.pat.evaluate import Evaluator, Scope
+from onnxc.pat.evaluate import Evaluator
 from onnxc.pat.modules import Loader
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Name, Source
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, Site

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from onnxc.ir import Node, Value
-from onnxc.pat.evaluate import GuardFailed, Scope
-from onnxc.pat.matcher import Matcher
+from onnxc.pat.evaluate import GuardFailed
+from onnxc.pat.matcher import Matcher, Pattern
 from onnxc.pat.roots import matches
 from onnxc.pat.rule import PatRule
+from onnxc.pat.scope import Scope
 from onnxc.pat.state import Slot, State
 from onnxc.pat.syntax import Call, Form, Name, Term
 from onnxc.rewrite.commit import legalized
@@ -39,33 +41,38 @@ class _Furthest:
 
 
 class _TracingMatcher(Matcher):
-    def __init__(self, scope: Scope, site: Site, furthest: _Furthest) -> None:
-        super().__init__(scope, site)
+    def __init__(self, scope: Scope, furthest: _Furthest) -> None:
+        super().__init__(scope)
         self.furthest = furthest
 
     def within(self, scope: Scope) -> Matcher:
-        return _TracingMatcher(scope, self.site, self.furthest)
+        return _TracingMatcher(scope, self.furthest)
 
     def missed(self, state: State, term: Term, why: str) -> None:
         self.furthest.offer(state, term, why)
 
-    def term(self, term: Term, slot: Slot, state: State) -> Iterator[State]:
+    def _term(self, term: Term) -> Pattern:
+        pattern = super()._term(term)
+        is_leaf = not isinstance(term, Form) or term.op not in ("|", "?", "shared")
+        return partial(self._traced, term, pattern) if is_leaf else pattern
+
+    def _traced(self, term: Term, pattern: Pattern, site: Site, slot: Slot, state: State) -> Iterator[State]:
         matches = False
-        for found in super().term(term, slot, state):
+        for found in pattern(site, slot, state):
             matches = True
             yield found
-        is_leaf = not isinstance(term, Form) or term.op not in ("|", "?", "shared")
-        if not matches and is_leaf:
+        if not matches:
             where = f"'{slot.name}' of {slot.node.label}" if slot.name else "the value"
-            self.missed(state, term, f"{where} should be {_wanted(term, state)}, but is {self._given(slot.given)}")
+            self.missed(state, term, f"{where} should be {_wanted(term, state)}, but is {_given(slot.given, site)}")
 
-    def _given(self, thing: object) -> str:
-        if not isinstance(thing, Value):
-            return "absent" if thing is None else repr(thing)
-        if (tensor := self.constants.stored(thing)) is not None:
-            data = tensor.numpy().tolist() if len(tensor.shape) <= 1 and max(tensor.shape, default=0) <= 8 else ""
-            return f"the constant {tensor.type} {data}".rstrip()
-        return f"%{thing.name}, " + (f"a result of {thing.producer.op}" if thing.producer else "an input")
+
+def _given(thing: object, site: Site) -> str:
+    if not isinstance(thing, Value):
+        return "absent" if thing is None else repr(thing)
+    if (tensor := site.target.inference.constants.stored(thing)) is not None:
+        data = tensor.numpy().tolist() if len(tensor.shape) <= 1 and max(tensor.shape, default=0) <= 8 else ""
+        return f"the constant {tensor.type} {data}".rstrip()
+    return f"%{thing.name}, " + (f"a result of {thing.producer.op}" if thing.producer else "an input")
 
 
 def _wanted(term: Term, state: State) -> str:
@@ -79,7 +86,7 @@ def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
     if node.depends_on_caller:
         return Explanation(node, lines=["its parameters vary with the function's caller; run inline-functions first"])
     furthest = _Furthest()
-    state = next(matches(_TracingMatcher(rule.scope, site, furthest)), None)
+    state = next(matches(_TracingMatcher(rule.scope, furthest), site), None)
     if state is None:
         return Explanation(node, False, furthest.nodes, furthest.lines)
     if (fired := rule.fire(site)) is None:

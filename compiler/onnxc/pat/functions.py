@@ -23,6 +23,8 @@ def _data(build: Builder, thing: Any) -> Any:
 
 
 def _type(thing: Any) -> TensorType:
+    if isinstance(thing, Value) and isinstance(thing.type, TensorType):
+        return thing.type
     if thing is None or isinstance(thing, Graph):
         raise Declined("the tensor is absent")
     type_ = (
@@ -53,7 +55,7 @@ def shape(build: Builder, x: Any) -> list[Any]:
 @builds
 def rank(build: Builder, x: Any) -> int:
     """The number of dims."""
-    return len(shape(build, x))
+    return len(_type(x).shape or shape(build, x))
 
 
 @builds

@@ -1,218 +1,295 @@
-"""Matches patterns against the graph, from the root toward the inputs, with backtracking."""
+"""Compiles patterns to closures, once. They match from the root toward the inputs, with backtracking."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from typing import TypeAlias
 
 from onnxc.ir import Arity, Node, Value
 from onnxc.ir.ops import split_key
 from onnxc.pat.comparing import Comparer
 from onnxc.pat.data import truth
 from onnxc.pat.defaults import implied_default, is_default
-from onnxc.pat.evaluate import Evaluator, Scope
+from onnxc.pat.evaluate import Evaluator
 from onnxc.pat.modules import Defined
+from onnxc.pat.scope import Scope
 from onnxc.pat.state import Slot, State
-from onnxc.pat.syntax import Call, Comprehension, Form, Match, Name, Term, is_form, options
+from onnxc.pat.syntax import Call, Comprehension, Form, Literal, Match, Name, Term, is_form, options, unspread
 from onnxc.rewrite.builder import Builder, Rest, positional_name
 from onnxc.rewrite.rule import Declined, OpRef, Site
 
+Ways: TypeAlias = tuple[()] | tuple[State] | Iterator[State]
+"""The ways in which something matches. Where there is no choice it is a tuple, which costs less than a generator."""
+Pattern: TypeAlias = Callable[[Site, Slot, State], Ways]
+NodePattern: TypeAlias = Callable[[Site, Node, State], Ways]
+
 
 class Matcher:
-    def __init__(self, scope: Scope, site: Site) -> None:
+    """The patterns of one block. They hold no op definition, so all contexts can share them."""
+
+    def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.site = site
-        self.registry = site.target.registry
-        self.constants = site.target.inference.constants
-        self.compare = Comparer(site.target)
-
-    def root(self, statement: Match, node: Node, state: State) -> Iterator[State]:
-        if statement.targets or not node.outputs or node.outputs[0] is None:
-            return self._statement(statement, node, state)
-        return self.term(statement.pattern, Slot(node, "", node.outputs[0]), state)
-
-    def member(self, group: Comprehension, slot: Slot, state: State) -> Iterator[State]:
-        """Match one element of a comprehension. One for which the condition is unknown is no member."""
-        for found in self.term(group.element, slot, state):
-            evaluator = Evaluator(self.scope, found.bound, self.site, Builder(self.site.target))
-            with suppress(Declined):
-                if group.condition is None or truth(evaluator.value(group.condition)):
-                    yield found
-                    continue
-            self.missed(found, group, f"{slot.node.label} does not meet the condition")
+        self.root = cache(self._root)
+        self.member = cache(self._member)
+        self.statement = cache(self._statement)
+        self.term = cache(self._term)
 
     def within(self, scope: Scope) -> Matcher:
-        return Matcher(scope, self.site)
+        return Matcher(scope)
 
     def missed(self, state: State, term: Term, why: str) -> None:
         """A hook for explanations."""
 
-    def _statement(self, statement: Match, node: Node, state: State) -> Iterator[State]:
-        if statement.starred:
-            state = state.bind(statement.targets[0].id, list(node.outputs))
-        else:
-            for index, target in enumerate(statement.targets):
-                state = state.bind(target.id, node.output(index))
-        for option in options(statement.pattern):
-            if isinstance(option, Call) and (ref := self.scope.op_ref(option)):
-                yield from self._node(option, ref, node, state)
-            elif node.output(0) is not None:
-                yield from self.term(option, Slot(node, "", node.outputs[0]), state)
+    def _root(self, statement: Match) -> NodePattern:
+        by_node = self.statement(statement)
+        if statement.targets:
+            return by_node
+        by_value = self.term(statement.pattern)
 
-    def term(self, term: Term, slot: Slot, state: State) -> Iterator[State]:
-        given = slot.given
-        if isinstance(term, Name):
-            yield from self._name(term.id, slot, state)
-        elif isinstance(term, Call):
-            if isinstance(given, Value) and (node := given.producer) and given is node.outputs[0]:
+        def root(site: Site, node: Node, state: State) -> Ways:
+            if not node.outputs or node.outputs[0] is None:
+                return by_node(site, node, state)
+            return by_value(site, Slot(node, "", node.outputs[0]), state)
+
+        return root
+
+    def _member(self, group: Comprehension) -> Callable[[Site, Slot, State], Iterator[State]]:
+        """One element of a comprehension. One for which the condition is unknown is no member."""
+        element = self.term(group.element)
+
+        def member(site: Site, slot: Slot, state: State) -> Iterator[State]:
+            for found in element(site, slot, state):
+                with suppress(Declined):
+                    if group.condition is None or truth(_evaluator(self.scope, found, site).value(group.condition)):
+                        yield found
+                        continue
+                self.missed(found, group, f"{slot.node.label} does not meet the condition")
+
+        return member
+
+    def _statement(self, statement: Match) -> NodePattern:
+        choices = [self._choice(option) for option in options(statement.pattern)]
+        names = [target.id for target in statement.targets]
+
+        def match(site: Site, node: Node, state: State) -> Ways:
+            for index, name in enumerate(names):
+                state = state.bind(name, list(node.outputs) if statement.starred else node.output(index))
+            if len(choices) == 1:
+                return choices[0](site, node, state)
+            return (found for choice in choices for found in choice(site, node, state))
+
+        return match
+
+    def _choice(self, option: Term) -> NodePattern:
+        if isinstance(option, Call) and (ref := self.scope.op_ref(option)):
+            return _Op(self, option, ref).match
+        pattern = self.term(option)
+        return lambda site, node, state: pattern(site, Slot(node, "", y), state) if (y := node.output(0)) else ()
+
+    def _term(self, term: Term) -> Pattern:
+        match term:
+            case Name(id=name):
+                return self._name(name)
+            case Call():
                 ref = self.scope.op_ref(term)
-                yield from self._node(term, ref, node, state) if ref else self._pattern(term, slot, state)
-        elif isinstance(term, Form) and term.op in ("|", "?", "const", "shared"):
-            yield from self._form(term, slot, state)
-        elif isinstance(term, Comprehension):
-            yield from self._each(term, slot, state)
-        elif self.compare.is_literal(Evaluator(self.scope, {}, self.site, Builder(self.site.target)).value(term), slot):
-            yield state
+                return _Op(self, term, ref).match_result if ref else self._named_pattern(term)
+            case Form(op="|" | "?" | "const" | "shared"):
+                return self._form(term)
+            case Comprehension():
+                return partial(self._each, term)
+        return partial(self._literal, term)
 
-    def _each(self, group: Comprehension, slot: Slot, state: State) -> Iterator[State]:
+    def _literal(self, term: Term, site: Site, slot: Slot, state: State) -> Ways:
+        wanted = term.value if isinstance(term, Literal) else _evaluator(self.scope, State({}), site).value(term)
+        return (state,) if Comparer(site.target).is_literal(wanted, slot) else ()
+
+    def _each(self, group: Comprehension, site: Site, slot: Slot, state: State) -> Iterator[State]:
         """Every one of the remaining inputs must match. The first binds the names that they share."""
         if not isinstance(slot.given, list) or not slot.given:
             return
-        slots = [slot._replace(given=value) for value in slot.given]
-        for first in self.member(group, slots[0], state):
+        member, slots = self.member(group), [Slot(slot.node, slot.name, value) for value in slot.given]
+        for first in member(site, slots[0], state):
             common = first.without(group.names)
-            others = [next(self.member(group, other, common), None) for other in slots[1:]]
+            others = [next(member(site, other, common), None) for other in slots[1:]]
             if all(others):
                 yield common.with_members(group.names, [first, *filter(None, others)])
 
-    def _form(self, form: Form, slot: Slot, state: State) -> Iterator[State]:
-        inner, given = form.operands[0], slot.given
-        match form.op:
-            case "|":
-                for option in form.operands:
-                    yield from self.term(option, slot, state)
-            case "?" if given is None:
-                if not isinstance(inner, Name):
-                    yield state
-                elif state.bound.get(inner.id) is None:
-                    yield state.bind(inner.id, None)
-            case "const" if isinstance(given, Value) and not self.constants.is_constant(given):
-                return
-            case "shared":
-                for found in self.term(inner, slot, state):
-                    yield found._replace(shared=found.shared + found.nodes[len(state.nodes) :])
-            case _:
-                yield from self.term(inner, slot, state)
+    def _form(self, form: Form) -> Pattern:
+        operand, patterns = form.operands[0], [self.term(operand) for operand in form.operands]
+        inner = patterns[0]
 
-    def _name(self, name: str, slot: Slot, state: State) -> Iterator[State]:
-        given = slot.given
+        def either(site: Site, slot: Slot, state: State) -> Iterator[State]:
+            for pattern in patterns:
+                yield from pattern(site, slot, state)
+
+        def optional(site: Site, slot: Slot, state: State) -> Ways:
+            if slot.given is not None:
+                return inner(site, slot, state)
+            if not isinstance(operand, Name):
+                return (state,)
+            return (state.bind(operand.id, None),) if state.bound.get(operand.id) is None else ()
+
+        def constant(site: Site, slot: Slot, state: State) -> Ways:
+            varies = isinstance(slot.given, Value) and not site.target.inference.constants.is_constant(slot.given)
+            return () if varies else inner(site, slot, state)
+
+        def shared(site: Site, slot: Slot, state: State) -> Iterator[State]:
+            for found in inner(site, slot, state):
+                yield State(found.bound, found.nodes, found.shared + found.nodes[len(state.nodes) :])
+
+        forms: dict[str, Pattern] = {"|": either, "?": optional, "const": constant, "shared": shared}
+        return forms[form.op]
+
+    def _name(self, name: str) -> Pattern:
         if name == "_":
-            yield state
-        elif given is None:
-            if slot.default is not None:
-                yield from self._name(name, slot._replace(given=slot.default), state)
-        elif name in state.bound:
-            if self.compare.same(state.bound[name], given):
-                yield state
-        elif statement := self._definition(name):
-            if len(statement.targets) == 1 and not statement.starred:
-                yield from self.term(statement.pattern, slot, state.bind(name, given))
-            elif isinstance(given, Value) and given.producer:
-                found = self._statement(statement, given.producer, state)
-                yield from (each for each in found if each.bound[name] is given)
-        else:
-            yield state.bind(name, given)
+            return lambda site, slot, state: (state,)
+        part = self.scope.block.parts.get(name)
 
-    def _definition(self, name: str) -> Match | None:
-        return self.scope.block.parts.get(name)
+        def match(site: Site, slot: Slot, state: State) -> Ways:
+            if slot.given is None:
+                if slot.default is None:
+                    return ()
+                slot = Slot(slot.node, slot.name, slot.default)
+            if name in state.bound:
+                earlier = state.bound[name]
+                return (state,) if earlier is slot.given or Comparer(site.target).same(earlier, slot.given) else ()
+            if part is not None:
+                return self._part(name, part, site, slot, state)
+            return (State({**state.bound, name: slot.given}, state.nodes, state.shared),)
 
-    def _node(self, call: Call, ref: OpRef, node: Node, state: State) -> Iterator[State]:
-        op = node.op
-        if op.key != ref.key or not op.known or node.depends_on_caller:
-            return
-        if op.version != ref.version and (
-            ref.version or op.version not in self.registry.bare_versions(op.domain, op.name)
-        ):
-            self.missed(state, call, f"{node.label} is {op}, which {ref} does not stand for")
-            return
-        if (pairs := self._pairs(call, ref, node)) is None:
-            self.missed(state, call, f"{node.label} has more inputs than the pattern")
-            return
-        if call.rest or node.attrs or len(node.inputs) > len(call.args):
-            rest = Rest.of(
-                node,
-                [slot.name for _, slot in pairs],
-                len(call.args),
-                partial(is_default, node, target=self.site.target),
-            )
-            if unmentioned := next(self.compare.unmatched(call, node, rest, state), None):
-                self.missed(state, call, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
+        return match
+
+    def _part(self, name: str, part: Match, site: Site, slot: Slot, state: State) -> Ways:
+        """The first use of a name that an earlier `match` defines."""
+        given = slot.given
+        if len(part.targets) == 1 and not part.starred:
+            return self.term(part.pattern)(site, slot, state.bind(name, given))
+        if not (isinstance(given, Value) and given.producer):
+            return ()
+        return (found for found in self.statement(part)(site, given.producer, state) if found.bound[name] is given)
+
+    def _named_pattern(self, call: Call) -> Pattern:
+        """It has names of its own. What its parameters bound is then matched to the arguments."""
+        defined = self.scope.module.names[call.callee.id]
+        assert isinstance(defined, Defined)
+        inner, arguments = self.within(Scope(*defined, {})), [self.term(arg) for arg in call.args]
+        root = inner.statement(defined.block.root)
+
+        def match(site: Site, slot: Slot, state: State) -> Iterator[State]:
+            if (node := _first_result_of(slot)) is None:
                 return
-            if call.rest and call.rest.id not in state.bound:
-                state = state.bind(call.rest.id, rest)
+            for found in root(site, node, state.with_names({})):
+                try:
+                    evaluator = _evaluator(inner.scope, found, site)
+                    evaluator.require_all()
+                    slots = [Slot(node, "", evaluator.value(param)) for param in defined.block.params]
+                except Declined as declined:
+                    self.missed(found, call, f"pattern {call.callee.id} declines: {declined}")
+                    continue
+                yield from _all(arguments, slots, site, found.with_names(state.bound))
+
+        return match
+
+
+class _Op:
+    """The pattern `Op(...)`."""
+
+    def __init__(self, matcher: Matcher, call: Call, ref: OpRef) -> None:
+        self.call, self.ref, self.missed = call, ref, matcher.missed
+        self.patterns = [matcher.term(unspread(term)) for term in (*call.args, *(term for _, term in call.keywords))]
+        self.keywords = [key.id for key, _ in call.keywords]
+        self.spreads = [is_form(term, "spread") for term in call.args]
+        self.may_commute = self.spreads == [False, False]
+        self.rest = call.rest.id if call.rest else None
+
+    def match_result(self, site: Site, slot: Slot, state: State) -> Ways:
+        node = _first_result_of(slot)
+        return self.match(site, node, state) if node else ()
+
+    def match(self, site: Site, node: Node, state: State) -> Ways:
+        op, ref = node.op, self.ref
+        if op.key != ref.key or not op.known or node.depends_on_caller:
+            return ()
+        if op.version != ref.version and (
+            ref.version or op.version not in site.target.registry.bare_versions(op.domain, op.name)
+        ):
+            return self._miss(state, f"{node.label} is {op}, which {ref} does not stand for")
+        has_more = len(node.inputs) > len(self.spreads)
+        is_variadic = has_more and bool(op.inputs) and op.inputs[-1].arity is Arity.VARIADIC
+        if is_variadic and not any(self.spreads) and len(node.inputs) >= len(op.inputs):
+            return self._miss(state, f"{node.label} has more inputs than the pattern")
+        slots = self._slots(site, node)
+        if self.rest != "_" and (self.rest or has_more or (node.attrs and node.attrs.keys() - self.keywords)):
+            mentioned, at_default = [slot.name for slot in slots], partial(is_default, node, target=site.target)
+            rest = Rest.of(node, mentioned, len(self.spreads), at_default)
+            if unmentioned := next(Comparer(site.target).unmatched(self.call, node, rest, state), None):
+                return self._miss(state, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
+            if self.rest and self.rest not in state.bound:
+                state = state.bind(self.rest, rest)
         state = State(state.bound, (*state.nodes, node), state.shared)
-        yield from self._all(pairs, state)
-        if "commutative" in op.traits and len(call.args) == len(node.inputs) == 2 and not _spreads(call):
-            (left, first), (right, second) = pairs[:2]
-            if first.given is not second.given:
-                yield from self._all([(left, second), (right, first), *pairs[2:]], state)
+        commutes = self.may_commute and len(node.inputs) == 2 and "commutative" in op.traits
+        if commutes and slots[0].given is not slots[1].given:
+            return self._either_way(slots, site, state)
+        return _all(self.patterns, slots, site, state)
 
-    def _pairs(self, call: Call, ref: OpRef, node: Node) -> list[tuple[Term, Slot]] | None:
-        """Each sub-pattern with the parameter that it stands for; None if the node has too many inputs."""
-        op = node.op
-        is_variadic = bool(op.inputs) and op.inputs[-1].arity is Arity.VARIADIC
-        if is_variadic and not _spreads(call) and len(node.inputs) > max(len(call.args), len(op.inputs) - 1):
-            return None
-        pairs: list[tuple[Term, Slot]] = []
-        for index, term in enumerate(call.args):
-            if (param := op.input_param(index)) is None:
-                pairs.append((term, self._slot(node, ref, positional_name(ref, index, self.site.target) or "")))
-            elif isinstance(term, Form) and term.op == "spread":
-                pairs.append((term.operands[0], Slot(node, param.name, node.inputs[index:])))
+    def _either_way(self, slots: list[Slot], site: Site, state: State) -> Iterator[State]:
+        yield from _all(self.patterns, slots, site, state)
+        yield from _all(self.patterns, [slots[1], slots[0], *slots[2:]], site, state)
+
+    def _miss(self, state: State, why: str) -> Ways:
+        self.missed(state, self.call, why)
+        return ()
+
+    def _slots(self, site: Site, node: Node) -> list[Slot]:
+        """The parameter that each sub-pattern stands for."""
+        slots, params, inputs = [], node.op.inputs, node.inputs
+        for index, spreads in enumerate(self.spreads):
+            if index < len(params) and index < len(inputs) and not spreads:
+                slots.append(Slot(node, params[index].name, inputs[index]))
+            elif (param := node.op.input_param(index)) is None:
+                slots.append(self._slot(site, node, positional_name(self.ref, index, site.target) or ""))
             else:
-                pairs.append((term, Slot(node, param.name, node.input(index))))
-        return pairs + [(term, self._slot(node, ref, key.id)) for key, term in call.keywords]
+                slots.append(Slot(node, param.name, inputs[index:] if spreads else node.input(index)))
+        for name in self.keywords:
+            slots.append(self._slot(site, node, name))
+        return slots
 
-    def _slot(self, node: Node, ref: OpRef, name: str) -> Slot:
+    def _slot(self, site: Site, node: Node, name: str) -> Slot:
         """A parameter that this version lacks counts as being at the default of a version that has it."""
         if node.op.has_param(name):
             given = node.param(name)
-            return Slot(node, name, given, implied_default(node, name, self.site.target) if given is None else None)
-        domain, op_name = split_key(ref.key)
-        versions = (self.registry.version(domain, op_name, v) for v in self.registry.bare_versions(domain, op_name))
+            return Slot(node, name, given, implied_default(node, name, site.target) if given is None else None)
+        registry, (domain, op_name) = site.target.registry, split_key(self.ref.key)
+        versions = (registry.version(domain, op_name, v) for v in registry.bare_versions(domain, op_name))
         return Slot(node, name, next((op.attrs[name].default for op in versions if name in op.attrs), None))
 
-    def _all(self, pairs: Sequence[tuple[Term, Slot]], state: State) -> Iterator[State]:
-        for index, (term, slot) in enumerate(pairs):
-            if type(term) is Name and slot.given is not None and self._is_free(term.id, state):
-                state = state.bind(term.id, slot.given)  # the usual case, with no choice in it
-                continue
-            rest = pairs[index + 1 :]
-            for found in self.term(term, slot, state):
-                yield from self._all(rest, found) if rest else (found,)
-            return
-        yield state
 
-    def _is_free(self, name: str, state: State) -> bool:
-        return name not in state.bound and self._definition(name) is None
-
-    def _pattern(self, call: Call, slot: Slot, state: State) -> Iterator[State]:
-        """A named pattern has names of its own. What its parameters bound is then matched to the arguments."""
-        defined = self.scope.module.names[call.callee.id]
-        assert isinstance(defined, Defined) and slot.given.producer is not None
-        scope = Scope(defined.block, defined.module, {})
-        inner = self.within(scope)
-        for found in inner._statement(defined.block.root, slot.given.producer, state._replace(bound={})):
-            try:
-                evaluator = Evaluator(scope, found.bound, self.site, Builder(self.site.target))
-                evaluator.require_all()
-                slots = [Slot(slot.given.producer, "", evaluator.value(param)) for param in defined.block.params]
-            except Declined as declined:
-                self.missed(found, call, f"pattern {call.callee.id} declines: {declined}")
-                continue
-            yield from self._all(list(zip(call.args, slots)), found._replace(bound=state.bound))
+def _all(patterns: Sequence[Pattern], slots: Sequence[Slot], site: Site, state: State) -> Ways:
+    """Each pattern at its slot."""
+    done = 0
+    for pattern, slot in zip(patterns, slots):
+        ways, done = pattern(site, slot, state), done + 1
+        if done == len(patterns):
+            return ways
+        if not isinstance(ways, tuple):
+            return _for_each(ways, patterns[done:], slots[done:], site)
+        if not ways:
+            return ()
+        state = ways[0]
+    return (state,)
 
 
-def _spreads(call: Call) -> bool:
-    return any(is_form(arg, "spread") for arg in call.args)
+def _for_each(ways: Iterable[State], patterns: Sequence[Pattern], slots: Sequence[Slot], site: Site) -> Iterator[State]:
+    for state in ways:
+        yield from _all(patterns, slots, site, state)
+
+
+def _first_result_of(slot: Slot) -> Node | None:
+    given = slot.given
+    return node if isinstance(given, Value) and (node := given.producer) and given is node.outputs[0] else None
+
+
+def _evaluator(scope: Scope, state: State, site: Site) -> Evaluator:
+    return Evaluator(scope, state.bound, site, Builder(site.target))

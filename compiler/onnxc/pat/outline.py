@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from itertools import product
 from typing import TypeAlias
 
-from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Call, Comprehension, Form, Name, Term
 from onnxc.rewrite.rule import OUTLINE_DEPTH, Outline
 

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from onnxc.ir import Node
-from onnxc.pat.matcher import Matcher
+from onnxc.pat.matcher import Matcher, Ways
 from onnxc.pat.siblings import SiblingSearch
 from onnxc.pat.state import Slot, State
 from onnxc.pat.syntax import Block, Comprehension, Match
+from onnxc.rewrite.rule import Site
 
 MOST_TRIES = 128
 """How many candidates may fail at one site. Without a limit, a wide fan-out would take quadratic time or worse."""
 
 
-def matches(matcher: Matcher) -> Iterator[State]:
-    block = matcher.scope.block
-    if not block.replaced:
-        return matcher.root(block.root, matcher.site.node, State({}))
-    return _Roots(matcher).all(block.roots, State({}))
+def search(matcher: Matcher) -> Callable[[Site], Ways]:
+    """A function that gives the matches of the whole rule at a site."""
+    block, nothing = matcher.scope.block, State({})
+    if block.replaced:
+        return lambda site: _Roots(matcher, site).all(block.roots, nothing)
+    root = matcher.root(block.root)
+    return lambda site: root(site, site.node, nothing)
+
+
+def matches(matcher: Matcher, site: Site) -> Iterator[State]:
+    return iter(search(matcher)(site))
 
 
 def group_members(block: Block, state: State) -> list[Hashable]:
@@ -30,9 +37,9 @@ def group_members(block: Block, state: State) -> list[Hashable]:
 
 
 class _Roots:
-    def __init__(self, matcher: Matcher) -> None:
+    def __init__(self, matcher: Matcher, site: Site) -> None:
         self.matcher = matcher
-        self.site = matcher.site
+        self.site = site
         self.tries = 0
 
     def all(self, roots: Sequence[Match], state: State) -> Iterator[State]:
@@ -58,23 +65,20 @@ class _Roots:
 
     def _one(self, root: Match, node: Node, state: State) -> Iterator[State]:
         if not isinstance(group := root.pattern, Comprehension):
-            yield from self.matcher.root(root, node, state)
+            yield from self.matcher.root(root)(self.site, node, state)
         elif node.output(0) is not None and (group, node) not in self.site.declined_groups:
-            for first in self.matcher.member(group, Slot(node, "", node.outputs[0]), state):
+            for first in self.matcher.member(group)(self.site, Slot(node, "", node.outputs[0]), state):
                 yield self._gather(root, group, node, first)
 
     def _gather(self, root: Match, group: Comprehension, node: Node, first: State) -> State:
         """All readers that match as `node` did, with the same values for the names that they share."""
         common = first.without(group.names)
-        members = {node: first}
+        member, members = self.matcher.member(group), {node: first}
         for other in self._candidates(root, common):
-            found = other.output(0) and next(
-                self.matcher.member(group, Slot(other, "", other.outputs[0]), common), None
-            )
-            if found:
+            if found := other.output(0) and next(member(self.site, Slot(other, "", other.outputs[0]), common), None):
                 members[other] = found
             else:
                 self.tries += 1
         order = sorted(members, key=self.site.index.position)
-        state = common.with_members(group.names, [members[member] for member in order])
-        return state.bind(root.targets[0].id, [member.outputs[0] for member in order])
+        state = common.with_members(group.names, [members[each] for each in order])
+        return state.bind(root.targets[0].id, [each.outputs[0] for each in order])

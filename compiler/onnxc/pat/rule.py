@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -11,12 +11,13 @@ from onnxc.analysis.strict import FAULTS
 from onnxc.ir import Arity, Diagnostic, Model, Node, OnnxcError, Value
 from onnxc.pat.advice import advice
 from onnxc.pat.data import truth
-from onnxc.pat.evaluate import Evaluator, Scope
-from onnxc.pat.matcher import Matcher
+from onnxc.pat.evaluate import Evaluator
+from onnxc.pat.matcher import Matcher, Ways
 from onnxc.pat.modules import Defined, Module
 from onnxc.pat.outline import needs
 from onnxc.pat.replaced import replaced_values, require_private
-from onnxc.pat.roots import group_members, matches
+from onnxc.pat.roots import group_members, search
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Arm, Call, Comprehension, Form, Name, Term, options
 from onnxc.rewrite.blame import is_malformed
 from onnxc.rewrite.builder import Builder
@@ -53,6 +54,10 @@ class PatRule(Rule):
         return {ref for term in terms for t in term.walk() if isinstance(t, Call) and (ref := self.scope.op_ref(t))}
 
     @cached_property
+    def _matches(self) -> Callable[[Site], Ways]:
+        return search(Matcher(self.scope))
+
+    @cached_property
     def _needs(self) -> list[Outline]:
         return needs(self.scope, self.scope.block.root.pattern)
 
@@ -62,7 +67,8 @@ class PatRule(Rule):
     @cached_property
     def _preconditions(self) -> list[Term]:
         """The guards that name nothing of the match, such as `has_op("Gelu")`. They cost less than matching does."""
-        guards = [guard for require in self.scope.block.requires for guard in _conjuncts(require.condition)]
+        requires = self.scope.block.requires if self.kind is Kind.REWRITE else ()
+        guards = [guard for require in requires for guard in _conjuncts(require.condition)]
         return [guard for guard in guards if not any(isinstance(term, Name) for term in guard.walk())]
 
     def _is_ruled_out(self, site: Site) -> bool:
@@ -73,9 +79,7 @@ class PatRule(Rule):
             return True
 
     def apply(self, site: Site) -> Plan | Mark | None:
-        if self.kind is Kind.ILLEGAL:
-            return None
-        if self.kind is Kind.REWRITE and self._preconditions and self._is_ruled_out(site):
+        if self.kind is Kind.ILLEGAL or (self._preconditions and self._is_ruled_out(site)):
             return None
         fired = self.fire(site)
         if fired is None:
@@ -101,12 +105,12 @@ class PatRule(Rule):
 
     def _fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
         declined_members: list[Hashable] = []
-        for state in matches(Matcher(self.scope, site)):
+        for state in self._matches(site):
             builder = Builder(site.target, mending=site.node if self.kind is Kind.REPAIR else None)
             evaluator = Evaluator(self.scope, state.bound, site, builder, state.nodes)
             try:
                 replaced = replaced_values(self.scope.block, state, site.node)
-                if self.kind is Kind.REWRITE:
+                if (replaced or len(state.nodes) > 1) and self.kind is Kind.REWRITE:
                     require_private(self.scope.block, state, site.node, replaced)
                 evaluator.require_all()
                 arm = evaluator.choose_arm()
@@ -117,7 +121,8 @@ class PatRule(Rule):
             except Declined as declined:
                 discard(builder.nodes)
                 site.reasons.append((self, declined.with_traceback(None)))  # a traceback keeps frames alive
-                declined_members += group_members(self.scope.block, state)
+                if self.scope.block.replaced:
+                    declined_members += group_members(self.scope.block, state)
         site.declined_groups.update(declined_members)
         return None
 

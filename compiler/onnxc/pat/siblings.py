@@ -7,8 +7,8 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 from onnxc.ir import Node, Value
-from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Call, Comprehension, Form, Name, Term
 from onnxc.rewrite.rule import Site
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from onnxc.ir import Node
 
 
-class State(NamedTuple):
-    """What has matched so far. `shared` nodes may have users outside the match."""
+@dataclass(slots=True)
+class State:
+    """What has matched so far. `shared` nodes may have users outside the match. Backtracking keeps old states."""
 
     bound: dict[str, Any]
     nodes: tuple[Node, ...] = ()
@@ -18,8 +20,11 @@ class State(NamedTuple):
     def bind(self, name: str, thing: Any) -> State:
         return self if name == "_" else State({**self.bound, name: thing}, self.nodes, self.shared)
 
+    def with_names(self, bound: dict[str, Any]) -> State:
+        return State(bound, self.nodes, self.shared)
+
     def without(self, names: Container[str]) -> State:
-        return self._replace(bound={name: thing for name, thing in self.bound.items() if name not in names})
+        return self.with_names({name: thing for name, thing in self.bound.items() if name not in names})
 
     def with_members(self, lists: Mapping[str, str], members: Sequence[State]) -> State:
         """Join matches that each extend this one. `lists` names the list that collects each of their own names."""
@@ -29,7 +34,8 @@ class State(NamedTuple):
         return State(bound, (*self.nodes, *nodes), (*self.shared, *shared))
 
 
-class Slot(NamedTuple):
+@dataclass(slots=True)
+class Slot:
     """A parameter of a node, and what is given for it: a Value, an attribute's data, or None."""
 
     node: Node

@@ -10,7 +10,7 @@ _SAFE_NESTING = limits.GRAPH_NESTING - 2
 
 
 def nesting(graph: Graph) -> int:
-    return max((1 + nesting(subgraph) for node in graph for subgraph in node.subgraphs()), default=0)
+    return max((1 + nesting(subgraph) for node in graph.holders for subgraph in node.subgraphs()), default=0)
 
 
 def check_nesting(model: Model, before: int) -> None:
@@ -22,6 +22,7 @@ def check_nesting(model: Model, before: int) -> None:
 def check_call_depth(model: Model) -> None:
     depths: dict[Function | None, int] = {None: 0}
     for function in reversed(callers_first(model)):
-        depths[function] = 1 + max((depths[model.callee(node)] for node in function.body.walk()), default=0)
+        calls = [node for node in function.body.walk() if not node.op.known]
+        depths[function] = 1 + max([depths[model.callee(node)] for node in calls], default=0)
         if depths[function] > limits.CALL_DEPTH:
             raise limits.past_limit("the nesting of function calls", limits.CALL_DEPTH, function.body.name)

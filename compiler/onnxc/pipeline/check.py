@@ -89,8 +89,10 @@ def note_readings(compilation: Compilation) -> None:
     """Report the nodes that lifting read at another version than the imported one."""
     registry = compilation.registry
     for root, opsets in compilation.model.roots():
-        for node in root.walk():
-            if node.op.known and node.op.domain in opsets and not is_selected(node, opsets, registry):
+        examples = {node.op: node for node in root.walk() if node.op.known and node.op.domain in opsets}
+        misread = {op for op, node in examples.items() if not is_selected(node, opsets, registry)}
+        for node in root.walk() if misread else ():
+            if node.op in misread:
                 message = f"the node does not fit opset {opsets[node.op.domain]}, and is read as {node.op}"
                 compilation.note("read-as", message, node.path)
 

@@ -136,7 +136,7 @@ def _unshadow(rewriter: Rewriter, graph: Graph, outer: frozenset[str]) -> None:
     for value in (*graph.inputs, *graph.initializers):
         if value.name in outer:
             rewriter.rename(value, rewriter.model.value_names.fresh(value.name))
-    if subgraphs := [subgraph for node in graph for subgraph in node.subgraphs()]:
+    if graph.holders:
         visible = outer | {value.name for value in graph.values()}
-        for subgraph in subgraphs:
+        for subgraph in [subgraph for node in graph for subgraph in node.subgraphs()]:
             _unshadow(rewriter, subgraph, visible)

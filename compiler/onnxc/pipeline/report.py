@@ -72,7 +72,7 @@ class Report:
 
 
 def count_ops(model: Model) -> dict[str, int]:
-    return dict(sorted(Counter(node.op.key for node in model.walk()).items()))
+    return dict(sorted(Counter([node.op.key for node in model.walk()]).items()))
 
 
 def _pass_report(name: str, seconds: float, changes: list[dict[str, Any]]) -> PassReport:

@@ -16,11 +16,12 @@ from onnx import ModelProto
 
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Arity, AttrKind, OpDef
-from onnxc.pat.evaluate import Evaluator, Scope
+from onnxc.pat.evaluate import Evaluator
 from onnxc.pat.matcher import Matcher
 from onnxc.pat.modules import Loader
 from onnxc.pat.roots import matches
 from onnxc.pat.rule import rules_of
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Source
 from onnxc.probe.cases import Subject
 from onnxc.rewrite.builder import Builder
@@ -92,7 +93,7 @@ class Features:
         return Site(list(model.graph)[-1], Target(inference, model.opsets))
 
     def values(self, site: Site) -> list[Any]:
-        bound = next(matches(Matcher(self._scope, site))).bound
+        bound = next(matches(Matcher(self._scope), site)).bound
         evaluator = Evaluator(self._scope, bound, site, Builder(site.target))
         values: list[Any] = []
         for feature, arm in zip(self.all, self._scope.block.arms):

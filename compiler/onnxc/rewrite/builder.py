@@ -19,7 +19,7 @@ from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, discard
 from onnxc.rewrite.spelling import check_spelling
 from onnxc.rewrite.symbolic_dims import DimEmitter, holds_symbols
 from onnxc.schema import Registry, Step
-from onnxc.schema.signature import Misfit, misfits
+from onnxc.schema.signature import Misfit, misfits, type_misfits
 from onnxc.serde.spill import spilled
 from onnxc.target import Target
 
@@ -43,8 +43,10 @@ class Rest:
         inputs = zip(node.op.inputs[positional:], node.inputs[positional:])
         given: dict[str, Any] = {param.name: value for param, value in inputs if value is not None}
         given |= {name: attribute.value for name, attribute in node.attrs.items() if name in node.op.attrs}
-        defaults = {name: spec.default for name, spec in node.op.attrs.items() if spec.default is not None}
-        given, defaults = ({k: v for k, v in table.items() if k not in mentioned} for table in (given, defaults))
+        defaults = node.default_attrs
+        for name in mentioned:
+            given.pop(name, None)
+            defaults.pop(name, None)
         return Rest(given, defaults, is_default)
 
     def changed(self) -> dict[str, Any]:
@@ -228,14 +230,14 @@ class Builder(Queries):
             slots.pop()
         count = outputs or max(sum(param.arity is not Arity.OPTIONAL for param in op.outputs), 1)
         node = Node(op, _operands(op, slots, dims), attrs, [Value() for _ in range(count)])
-        self._check(node)
+        self._check(misfits(node, op, self.target.registry.facts_of(op)))
         self.target.inference.node(node)
-        self._check(node)
+        self._check(type_misfits(node, op))
         return node
 
-    def _check(self, node: Node) -> None:
+    def _check(self, found: Iterator[Misfit]) -> None:
         if self.checked:
-            for misfit in misfits(node, node.op, self.target.registry.facts_of(node.op)):
+            for misfit in found:
                 if misfit not in self._inherited_misfits():
                     raise Declined(misfit.message)
 

@@ -26,7 +26,8 @@ class Edits:
         self.types = Types.STALE
 
     def degrade_types(self, types: Types) -> None:
-        self.types = max(self.types, types)
+        if types > self.types:
+            self.types = types
 
     # Edits that keep what each value holds.
 
@@ -109,6 +110,8 @@ class Edits:
             del node.attrs[name]
         else:
             node.attrs[name] = attribute
+            if node.graph is not None:
+                node.graph.adopt_subgraphs(node)
         self.degrade_types(Types.STALE)
 
     def set_inputs(self, node: Node, values: Iterable[Value | None]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from onnxc.ir import Diagnostic, Graph, Node, OnnxcError
@@ -43,7 +43,7 @@ class GreedyDriver:
 
         With `settle=False` there is one sweep, for a caller that has its own loop.
         """
-        budget = _BUDGET_FLOOR + _BUDGET_PER_NODE * sum(1 for _ in graph.walk())
+        budget = _BUDGET_FLOOR + _BUDGET_PER_NODE * len(list(graph.walk()))
         outer_listener, self.rewriter.on_touch = self.rewriter.on_touch, self._push
         try:
             total = 0
@@ -69,23 +69,24 @@ class GreedyDriver:
         while self._queue:
             node = self._queue.popleft()
             self._queued.remove(node)
-            if node.graph is None or node.depends_on_caller:
+            if node.graph is None or not (rules := self.rules.for_node(node)) or node.depends_on_caller:
                 continue
-            if self._visit(Site(node, self.target, index=index, declined_groups=declined_groups), outcome):
+            if self._visit(Site(node, self.target, index=index, declined_groups=declined_groups), rules, outcome):
                 outcome.rewrites += 1
                 if outcome.rewrites > budget:
                     raise self._looping()
         return outcome
 
-    def _visit(self, site: Site, outcome: Outcome) -> bool:
+    def _visit(self, site: Site, rules: Sequence[Rule], outcome: Outcome) -> bool:
         node = site.node
-        for rule in self.rules.for_node(node):
-            if rule.kind is Kind.REWRITE and self.rewriter.limit == 0:
+        for rule in rules:
+            if self.rewriter.limit == 0 and rule.kind is Kind.REWRITE:
                 continue
-            found = rule.apply(site)
+            if (found := rule.apply(site)) is None:
+                continue
             if isinstance(found, Mark):
                 outcome.marks.append((rule, found))
-            elif found is not None and not _changes_nothing(node, found):
+            elif not _changes_nothing(node, found):
                 try:
                     self._commit(site, self._legal(site, found, rule), rule)
                 except Declined as refusal:

@@ -7,13 +7,13 @@ committed only once all of it is legal.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
 from onnxc.ir import Graph, Node, OpDef, Value
-from onnxc.ir.types import kind_of
+from onnxc.ir.likeness import PerKind
 from onnxc.rewrite.blockers import Blocker, NoRoute, Obstacle
 from onnxc.rewrite.casts.widening import Carriers, widen
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
@@ -22,7 +22,7 @@ from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
 from onnxc.rewrite.workarounds import computed_output, restated
-from onnxc.schema.signature import form_of, misfits
+from onnxc.schema.signature import misfits
 from onnxc.target import Cause, Reason, Target
 
 _MOST_SELF_RECURSION = 16
@@ -72,7 +72,7 @@ class Legalizer:
         self._decompose = decompose
         self._wanted: set[Value] = set()
         self._active: list[Rule] = []
-        self._relabellings: dict[Hashable, OpDef | None] = {}
+        self._relabellings = PerKind(self._relabelling)
         self._dead_ends = 0.0
         self.may_narrow = False
         self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
@@ -97,6 +97,8 @@ class Legalizer:
                     nodes = self._commit(node, rewriter)
                 except Declined as refusal:
                     blockers.append(Blocker(node, self._illegality(node), NoRoute.of(refusal).obstacles))
+            if not graph.holders:
+                continue
             for subgraph in (subgraph for new in nodes for subgraph in new.subgraphs()):
                 blockers += self.run(subgraph, rewriter)
         return [blocker for blocker in blockers if blocker.node.graph is not None]
@@ -163,10 +165,7 @@ class Legalizer:
 
     def _relabel_in_place(self, node: Node, rewriter: Rewriter) -> bool:
         """The common case: no step on the way needs a rule, and the node fits as it is."""
-        key = form_of(node), *[value and kind_of(value.type) for value in (*node.inputs, *node.outputs)]
-        if key not in self._relabellings:
-            self._relabellings[key] = self._relabelling(node)
-        if (goal := self._relabellings[key]) is None:
+        if (goal := self._relabellings(node)) is None:
             return False
         rewriter.relabel(node, goal)
         return self.target.is_legal(node)

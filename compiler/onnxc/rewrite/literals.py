@@ -42,9 +42,11 @@ def to_array(data: Any, dtype: DType | None = None) -> Array:
     dtype = dtype or natural_dtype(data)
     if (source.dtype.kind in "OU") != (dtype is DType.string) and source.size:
         raise Declined(f"{data!r} is no {dtype}")
+    if source.dtype == dtype.numpy:
+        return source
     with np.errstate(all="ignore"):
-        array = source.astype(dtype.numpy, copy=False)
-        if array is not source and dtype in INTEGERS and not np.array_equal(array, source):
+        array = source.astype(dtype.numpy)
+        if dtype in INTEGERS and not np.array_equal(array, source):
             raise Declined(f"{data} does not fit {dtype}")
     return array
 

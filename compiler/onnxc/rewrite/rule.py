@@ -130,7 +130,7 @@ class RuleSet:
         self.registry = registry
         self._by_key: dict[str, list[Rule]] = {}
         self._by_op: dict[OpDef, list[Rule]] = {}
-        self._by_outline: dict[tuple[OpDef, Outline], list[Rule]] = {}
+        self._by_ancestors: dict[Hashable, list[Rule]] = {}
         for rule in rules:
             for key in dict.fromkeys(root.key for root in rule.roots):
                 self._by_key.setdefault(key, []).append(rule)
@@ -152,9 +152,16 @@ class RuleSet:
         """Narrows by the ops above the node too. Graphs repeat themselves, so the answer is usually at hand."""
         if not (rules := self.for_op(node.op)) or not node.op.known:
             return rules
-        key = node.op, outline(node)
-        if (found := self._by_outline.get(key)) is None:
-            found = self._by_outline[key] = [rule for rule in rules if rule.fits(key[1])]
+        parts: list[OpDef | str | None] = [node.op]
+        for value in node.inputs:
+            if value is not None and (parent := value.producer) is not None:
+                parts += None, parent.op.key
+                for above in parent.inputs:
+                    if above is not None and above.producer is not None:
+                        parts.append(above.producer.op.key)
+        if (found := self._by_ancestors.get(key := tuple(parts))) is None:
+            chains = outline(node)
+            found = self._by_ancestors[key] = [rule for rule in rules if rule.fits(chains)]
         return found
 
 

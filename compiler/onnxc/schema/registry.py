@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
@@ -22,8 +24,7 @@ _NO_FACTS = OpFacts()
 
 def load_dialects(extra: Iterable[Traversable] = ()) -> dict[str, Dialect]:
     """The built-in files are checked by the tests, so that loading them looks up no schema."""
-    dialects: dict[str, Dialect] = {}
-    _read_all(builtin_dialects(), dialects)
+    dialects: dict[str, Dialect] = pickle.loads(_pickled_builtins())
     built_in_traits = listed_traits(dialects.values())
     scratch = Registry(dialects)
     for mention in _read_all(extra, dialects):
@@ -31,6 +32,14 @@ def load_dialects(extra: Iterable[Traversable] = ()) -> dict[str, Dialect]:
             _look_up(mention, scratch)
     note_undeclared_traits(dialects.values(), built_in_traits)
     return dialects
+
+
+@cache
+def _pickled_builtins() -> bytes:
+    """Each context gets a copy of its own. Unpickling one is many times faster than parsing, or than deepcopy."""
+    dialects: dict[str, Dialect] = {}
+    _read_all(builtin_dialects(), dialects)
+    return pickle.dumps(dialects)
 
 
 def builtin_dialects() -> list[Traversable]:

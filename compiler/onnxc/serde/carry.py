@@ -49,7 +49,7 @@ def set_text(target: Any, field: str, value: str) -> None:
 
 
 def set_texts(target: Any, field: str, values: list[str]) -> None:
-    if getattr(target, field) == values:
+    if getattr(target, field)[:] == values:
         return
     target.ClearField(field)
     try:

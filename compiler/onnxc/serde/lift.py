@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 
 from onnxc.ir import (
     Attribute,
@@ -50,17 +51,27 @@ ATTRIBUTE_FIELDS = {
     AttrKind.TYPE_PROTOS: "type_protos",
 }
 _KINDS = {int(kind): kind for kind in ATTRIBUTE_FIELDS}
+_PLAIN_KINDS = frozenset[int]({AttrKind.INT, AttrKind.INTS, AttrKind.FLOAT, AttrKind.STRING})
+_UNDECIDED = OpDef("", "?", 0, known=False)
+_MOST_SHARED = 16
+"""Equal tensor attributes of up to this many elements are lifted once."""
 
 
 def lift(proto: ModelProto, registry: Registry, tensors: TensorLifter | None = None) -> Model:
-    """The IR refers to `proto` for weights and carried fields, and never changes it."""
+    """The IR refers to `proto` for weights and carried fields, and never changes it.
+
+    Repeated fields are sliced first: protobuf's containers have no iterator, so a loop over one ends in an exception.
+    """
     tensors = tensors or TensorLifter()
     opsets = _opsets(proto.opset_import, registry)
     local = frozenset(map(_function_id, proto.functions))
     model = Model(Lifter(registry, opsets, tensors, local).graph(proto.graph, None), opsets, proto.ir_version)
+    lifters: dict[Hashable, Lifter] = {}
     for entry in proto.functions:
-        lifter = Lifter(registry, opsets | _opsets(entry.opset_import, registry), tensors, local)
-        function = lifter.function(entry)
+        imports = opsets | _opsets(entry.opset_import, registry)
+        if (key := frozenset(imports.items())) not in lifters:
+            lifters[key] = Lifter(registry, imports, tensors, local)
+        function = lifters[key].function(entry)
         if model.functions.setdefault(function.id, function) is not function:
             message = f"function {op_key(function.domain, function.name)} is defined twice"
             raise OnnxcError(Diagnostic("duplicate-function", message, remedy="remove or rename one"))
@@ -99,13 +110,15 @@ class _Scope:
 
 @dataclass
 class Lifter:
-    """Lifts the graphs of one root, all of which share its opsets."""
+    """Lifts graphs that share their opsets. What repeats among their nodes is worked out once."""
 
     registry: Registry
     opsets: dict[str, int]
     tensors: TensorLifter = field(default_factory=TensorLifter)
     local_functions: frozenset[FunctionId] = frozenset()
     _versions: dict[Hashable, OpDef] = field(default_factory=dict)
+    _ops: dict[Hashable, OpDef] = field(default_factory=dict)
+    _attributes: dict[bytes, tuple[str, Attribute]] = field(default_factory=dict)
 
     def graph(self, proto: GraphProto, outer: _Scope | None) -> Graph:
         graph, scope = Graph(text(proto.name)), _Scope(outer, outer.depth + 1 if outer else 0)
@@ -116,7 +129,8 @@ class Lifter:
             value = graph.add_input(Value(text(info.name), lift_type(info.type)))
             value.declared = origin.declared[value] = value.type
             scope.latest[value.name], origin.inputs[value] = value, info
-        stored: list[tuple[str, Any]] = [(text(t.name), self.tensors.dense(t)) for t in proto.initializer]
+        initializers = proto.initializer[:]
+        stored: list[tuple[str, Any]] = [(text(t.name), self.tensors.dense(t)) for t in initializers]
         stored += [(text(t.values.name), self.tensors.sparse(t)) for t in proto.sparse_initializer]
         for name, tensor in stored:
             default_of = scope.latest.get(name)
@@ -125,8 +139,8 @@ class Lifter:
                 graph.add_initializer(default_of)
             else:
                 scope.latest[name] = graph.add_initializer(Value(name, tensor=tensor))
-        origin.tensors = dict(zip(graph.initializers, proto.initializer))
-        self._nodes(proto.node, graph, scope)
+        origin.tensors = dict(zip(graph.initializers, initializers))
+        self._nodes(proto.node[:], graph, scope)
         origin.outputs = [(scope.read(text(info.name)), info) for info in proto.output]
         graph.outputs = [value for value, _ in origin.outputs]
         for value, info in origin.outputs:
@@ -140,41 +154,72 @@ class Lifter:
         domain, name, overload = _function_id(proto)
         body, scope = Graph(op_key(domain, name)), _Scope(None)
         body.origin = GraphOrigin()
-        for parameter in map(text, proto.input):
+        for parameter in map(text, proto.input[:]):
             scope.latest[parameter] = body.add_input(Value(parameter))
-        self._nodes(proto.node, body, scope)
-        body.outputs = [scope.read(text(result)) for result in proto.output]
-        _lift_value_info(proto.value_info, body, scope)
-        attrs: dict[str, Attribute | None] = dict.fromkeys(map(text, proto.attribute))
-        attrs |= {text(entry.name): self._attribute(entry, _Scope(None)) for entry in proto.attribute_proto}
+        self._nodes(proto.node[:], body, scope)
+        body.outputs = [scope.read(text(result)) for result in proto.output[:]]
+        _lift_value_info(proto.value_info[:], body, scope)
+        attrs: dict[str, Attribute | None] = dict.fromkeys(map(text, proto.attribute[:]))
+        attrs |= {text(entry.name): self._attribute(entry, _Scope(None)) for entry in proto.attribute_proto[:]}
         return Function(domain, name, overload, body, _opsets(proto.opset_import, self.registry), attrs, proto)
 
-    def _nodes(self, protos: Iterable[NodeProto], graph: Graph, scope: _Scope) -> None:
-        written = [(proto, [Value(text(name)) if name else None for name in proto.output]) for proto in protos]
-        scope.upcoming = {value.name: value for _, values in reversed(written) for value in values if value}
-        for proto, outputs in written:
-            graph.append(self._node(proto, outputs, scope))
+    def _nodes(self, protos: list[NodeProto], graph: Graph, scope: _Scope) -> None:
+        written: list[list[Value | None]] = []
+        upcoming, latest = scope.upcoming, scope.latest
+        for proto in protos:
+            written.append(outputs := [])
+            for name in proto.output[:]:
+                outputs.append(value := Value(text(name)) if name else None)
+                if value is not None:
+                    upcoming.setdefault(value.name, value)
+        for proto, outputs in zip(protos, written):
+            graph.insert_before(graph.sink, self._node(proto, outputs, scope))
             for value in outputs:
                 if value is not None:
-                    scope.latest[value.name] = value
+                    latest[value.name] = value
 
     def _node(self, proto: NodeProto, outputs: list[Value | None], scope: _Scope) -> Node:
-        domain, name, overload = canonical_domain(text(proto.domain)), text(proto.op_type), text(proto.overload)
-        inputs = [scope.read(text(read)) if read else None for read in proto.input]
-        attrs = {text(entry.name): self._attribute(entry, scope) for entry in proto.attribute}
-        opset = self.opsets.get(domain)
-        op = self.registry.select(domain, name, opset) if opset else None
-        is_call = (domain, name, overload) in self.local_functions and (op is None or domain != "")
-        if op is None or is_call:
-            op = OpDef(domain, name, opset or 1, known=False)
-        node = Node(op, inputs, attrs, outputs, text(proto.name))
-        node.overload, node.origin = overload, proto
-        if not is_call:
-            node.op = self._version(node, opset)
-        if len(attrs) != len(proto.attribute):
+        inputs = []
+        for name in proto.input[:]:
+            inputs.append(scope.latest.get(name) or (scope.read(text(name)) if name else None))
+        entries, attrs = proto.attribute[:], {}
+        key: list[Hashable] = [proto.op_type, proto.domain, proto.overload, len(inputs), len(outputs)]
+        is_plain = all(inputs) and all(outputs)
+        for entry in entries:
+            if shared := self._shared_attribute(entry, scope):
+                name, attrs[name] = shared
+                key.append(id(shared))
+            else:
+                attrs[text(entry.name)], is_plain = self._attribute(entry, scope), False
+        op = self._ops.get(tuple(key)) if is_plain else None
+        node = Node(op or _UNDECIDED, inputs, attrs, outputs, text(proto.name))
+        node.origin = proto
+        if op is None:
+            self._choose_op(node, proto)
+            if is_plain and node.op.known and not node.overload:
+                self._ops[tuple(key)] = node.op
+        if len(attrs) != len(entries):
             remedy = "remove one; which was meant cannot be told"
             raise OnnxcError(Diagnostic("duplicate-attribute", "an attribute is given twice", node.path, remedy))
         return node
+
+    def _choose_op(self, node: Node, proto: NodeProto) -> None:
+        domain, name, node.overload = canonical_domain(text(proto.domain)), text(proto.op_type), text(proto.overload)
+        opset = self.opsets.get(domain)
+        op = self.registry.select(domain, name, opset) if opset else None
+        is_call = (domain, name, node.overload) in self.local_functions and (op is None or domain != "")
+        node.op = OpDef(domain, name, opset or 1, known=False) if op is None or is_call else op
+        if not is_call:
+            node.op = self._version(node, opset)
+
+    def _shared_attribute(self, proto: AttributeProto, scope: _Scope) -> tuple[str, Attribute] | None:
+        """One name and object for all small attributes that are equal, so that analyses can know them by identity."""
+        kind: int = proto.type
+        if kind not in _PLAIN_KINDS and not (kind == AttrKind.TENSOR and _is_small(proto.t)):
+            return None
+        if (found := self._attributes.get(content := proto.SerializeToString())) is None:
+            found = self._attributes[content] = text(proto.name), self._attribute(proto, scope)
+        return found
 
     def _version(self, node: Node, opset: int | None) -> OpDef:
         if not node.op.known:  # each has a definition of its own, so no form would recur
@@ -209,6 +254,10 @@ class Lifter:
         return Attribute(kind, lifters[kind](content), proto)
 
 
+def _is_small(tensor: TensorProto) -> bool:
+    return math.prod(tensor.dims[:]) <= _MOST_SHARED and not tensor.data_location
+
+
 def _kind_by_content(proto: AttributeProto) -> AttrKind:
     """The oldest models leave `type` out."""
     present = {descriptor.name for descriptor, _ in proto.ListFields()}
@@ -219,9 +268,9 @@ def _function_id(proto: FunctionProto) -> FunctionId:
     return canonical_domain(text(proto.domain)), text(proto.name), text(proto.overload)
 
 
-def _opsets(imports: Iterable[Any], registry: Registry) -> dict[str, int]:
+def _opsets(imports: Sequence[Any], registry: Registry) -> dict[str, int]:
     opsets: dict[str, int] = {}
-    for entry in imports:
+    for entry in imports[:]:
         domain = canonical_domain(text(entry.domain))
         if opsets.setdefault(domain, entry.version) != entry.version:
             message = f"'{domain or 'ai.onnx'}' is imported at both {opsets[domain]} and {entry.version}"

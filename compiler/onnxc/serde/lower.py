@@ -63,8 +63,9 @@ class Lowerer:
                 if not isinstance(value.tensor, ProtoTensor) and value in origin.tensors:
                     carry(origin.tensors[value], stored, TENSOR_CONTENT)
                 set_text(self.tensor(value.tensor, stored), "name", value.name)
+        add_node = proto.node.add
         for node in graph:
-            self.node(node, proto.node.add())
+            self.node(node, add_node())
         described = dict(origin.outputs)
         for index, value in enumerate(graph.outputs):
             same_place = index < len(origin.outputs) and origin.outputs[index][0] is value
@@ -96,10 +97,12 @@ class Lowerer:
             proto.CopyFrom(source)
         elif source is not None:
             carry(source, proto, REBUILT["NodeProto"])
-        set_text(proto, "op_type", node.op.name)
-        set_text(proto, "name", node.name)
-        set_text(proto, "overload", node.overload)
-        self._domain(proto, node.op.domain)
+        op = node.op
+        if (proto.op_type, proto.name, proto.overload, proto.domain) != (op.name, node.name, node.overload, op.domain):
+            set_text(proto, "op_type", op.name)
+            set_text(proto, "name", node.name)
+            set_text(proto, "overload", node.overload)
+            self._domain(proto, op.domain)
         set_texts(proto, "input", [value.name if value else "" for value in node.inputs])
         set_texts(proto, "output", [value.name if value else "" for value in node.outputs])
         for name, attribute in () if is_copied else node.attrs.items():
@@ -112,12 +115,12 @@ class Lowerer:
         if len(sources) != len(node.attrs):
             return False
         for index, (name, (kind, value, origin)) in enumerate(node.attrs.items()):
-            if origin is not sources[index] or name != origin.name:
+            if kind in _HOLDS_MESSAGES and not _is_tiny(value, origin):
                 return False
-            if kind in _HOLDS_MESSAGES and not (
-                type(value) is ProtoTensor and value.payload is None and value.proto is origin.t and value.size <= _TINY
-            ):
+            if origin is None or name != origin.name:
                 return False
+            if origin is not sources[index] and origin.SerializeToString() != sources[index].SerializeToString():
+                return False  # equal attributes are lifted once, so the origin may be another node's
         return True
 
     def _attribute(self, name: str, attribute: Attribute, proto: AttributeProto) -> None:
@@ -188,6 +191,12 @@ class Lowerer:
         for value in graph.values():
             if value.declared is not None and value not in described:
                 _describe(value, None, protos.add())
+
+
+def _is_tiny(value: Any, source: AttributeProto | None) -> bool:
+    """Whether it is a small tensor that its attribute's proto still holds."""
+    is_small = type(value) is ProtoTensor and value.payload is None and value.size <= _TINY
+    return is_small and source is not None and value.proto is source.t
 
 
 def _is_as_lifted(value: Value) -> bool:

@@ -67,7 +67,7 @@ def parse_file(file: DataFile, name: str, placeholders: Placeholders) -> ModelPr
             return placeholders.hold(FileRange(file, field.body, field.end - field.body))
 
         try:
-            pieces = wire.splice(mapped, lambda field: field.end - field.body >= LAZY_BYTES, leave_on_disk)
+            pieces = wire.splice(mapped, lambda start, end: end - start >= LAZY_BYTES, leave_on_disk)
             return ModelProto.FromString(b"".join(pieces))
         except (wire.WireError, DecodeError) as error:
             raise _unparsable(name, head, error) from None

@@ -34,7 +34,7 @@ def _holds(path: Path, mention: re.Pattern[bytes]) -> bool:
         with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
             if not formats.begins_as_binary(content[:1]):
                 return formats.format_by_name(path) != formats.BINARY and bool(mention.search(content))
-            without_weights = wire.splice(content, lambda field: field.end - field.body >= LAZY_BYTES, lambda _: b"")
+            without_weights = wire.splice(content, lambda start, end: end - start >= LAZY_BYTES, lambda _: b"")
             return any(map(mention.search, without_weights))
     except (OSError, wire.WireError):  # whatever it is, it does not load as a model
         return False

@@ -34,7 +34,7 @@ class DataFile:
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
         try:
-            stream = self.path.open("rb")
+            stream = self.path.open("rb", buffering=0)
         except OSError as error:
             raise unreadable(str(self.path), error) from None
         with stream:

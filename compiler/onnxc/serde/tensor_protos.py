@@ -25,7 +25,7 @@ class ProtoTensor(Tensor):
     __slots__ = ("_small", "payload", "proto")
 
     def __init__(self, proto: TensorProto, payload: FileRange | None = None) -> None:
-        super().__init__(DType.from_code(proto.data_type), tuple(proto.dims))
+        super().__init__(DType.from_code(proto.data_type), tuple(proto.dims[:]))
         self.proto = proto
         self.payload = payload
         self._small: Array | None = None
@@ -48,9 +48,9 @@ class ProtoTensor(Tensor):
     def _decode(self) -> Array:
         if self.dtype is DType.string:
             return np.array([text(item) for item in self.proto.string_data], object).reshape(self.shape)
-        if self.payload is None:
+        data = self.proto.raw_data if self.payload is None else self.payload.read()
+        if self.payload is None and (not data or self.proto.HasField("segment")):
             return numpy_helper.to_array(self.proto)
-        data = self.payload.read()
         if self.dtype and self.dtype.bits >= 8:
             return np.frombuffer(data, self.dtype.numpy).reshape(self.shape)
         return numpy_helper.to_array(TensorProto(dims=self.shape, data_type=self.dtype, raw_data=data))

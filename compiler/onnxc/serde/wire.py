@@ -10,6 +10,8 @@ VARINT, FIXED64, DELIMITED, START_GROUP, END_GROUP, FIXED32 = range(6)
 _MAX_DEPTH = 100  # protobuf's own limit
 
 Buffer: TypeAlias = bytes | mmap.mmap
+SpanTest: TypeAlias = Callable[[int, int], bool]
+"""It gets the start and the end of a field's content."""
 
 # For each message, the fields through which a tensor's raw_data is reached.
 _ROUTES: dict[str, dict[int, str]] = {
@@ -66,9 +68,7 @@ def delimited(number: int, content: bytes) -> bytes:
     return tag(number, DELIMITED) + varint(len(content)) + content
 
 
-def splice(
-    buffer: Buffer, worth_entering: Callable[[Field], bool], replace: Callable[[Field], Piece]
-) -> list[bytes | Piece]:
+def splice(buffer: Buffer, worth_entering: SpanTest, replace: Callable[[Field], Piece]) -> list[bytes | Piece]:
     """A serialized model in pieces, with each chosen raw_data replaced and the lengths around it mended."""
 
     def rebuild(message: str, start: int, end: int, depth: int) -> list[bytes | Piece]:
@@ -76,8 +76,8 @@ def splice(
             raise NestingError
         pieces: list[bytes | Piece] = []
         routes, copied = _ROUTES[message], start
-        for field in _delimited_fields(buffer, start, end):
-            if (inner := routes.get(field.number)) and worth_entering(field):
+        for field in _delimited_fields(buffer, start, end, worth_entering):
+            if inner := routes.get(field.number):
                 content: list[bytes | Piece] = (
                     [replace(field)] if inner == "raw_data" else rebuild(inner, field.body, field.end, depth + 1)
                 )
@@ -89,7 +89,7 @@ def splice(
     return rebuild("model", 0, len(buffer), 0)
 
 
-def _delimited_fields(buffer: Buffer, position: int, end: int) -> Iterator[Field]:
+def _delimited_fields(buffer: Buffer, position: int, end: int, is_wanted: SpanTest) -> Iterator[Field]:
     open_groups = 0
     while position < end:
         start = position
@@ -98,9 +98,12 @@ def _delimited_fields(buffer: Buffer, position: int, end: int) -> Iterator[Field
             key, position = _read_varint(buffer, start, end, 32)
         wire_type = key & 7
         if wire_type == DELIMITED:
-            length, body = _read_varint(buffer, position, end, 32)
+            if position < end and (length := buffer[position]) < 0x80:
+                body = position + 1
+            else:
+                length, body = _read_varint(buffer, position, end, 32)
             position = body + length
-            if position <= end and not open_groups:
+            if position <= end and not open_groups and is_wanted(body, position):
                 yield Field(key >> 3, start, body, position)
         elif wire_type == VARINT:
             _, position = _read_varint(buffer, position, end, 64)

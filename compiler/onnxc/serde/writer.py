@@ -94,12 +94,12 @@ def _inline(model: Model) -> Pieces:
         proto.raw_data = payload if is_small and isinstance(payload, bytes) else placeholders.hold(payload)
 
     skeleton = lower(model, store).SerializeToString()
-    if not placeholders:
+    marks = [found.start() for found in re.finditer(re.escape(placeholders.mark), skeleton)] if placeholders else []
+    if not marks:
         return [skeleton]
-    marks = [found.start() for found in re.finditer(re.escape(placeholders.mark), skeleton)]
 
-    def holds_token(field: wire.Field) -> bool:
-        return bisect.bisect_left(marks, field.body) < bisect.bisect_left(marks, field.end)
+    def holds_token(start: int, end: int) -> bool:
+        return start <= marks[-1] and marks[bisect.bisect_left(marks, start)] < end
 
     def payload(field: wire.Field) -> FileRange | bytes:
         found = placeholders.lookup(skeleton[field.body : field.end])

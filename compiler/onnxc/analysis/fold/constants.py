@@ -62,7 +62,7 @@ class Constants:
     def stored(self, value: Value) -> Tensor | SparseTensor | None:
         """The tensor of an initializer or a Constant node, unread."""
         if value.producer is not None:
-            return literal_of(value.producer)
+            return literal_of(value.producer) if value.producer.op.key == "Constant" else None
         # From IR version 4, an initializer that is also an input is only a default.
         if value.pinned or (value.is_input and self.model.ir_version >= 4):
             return None

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -33,6 +33,10 @@ MOST_WEIGHT = 48
 """A longer expression becomes a fresh symbol, which bounds the work for each node."""
 _LONGEST_LIST = 1 << 16
 
+_Entry: TypeAlias = tuple[Type, Array | Items]
+Facts: TypeAlias = tuple[Type | None, Array | None, _Entry | None]
+"""All that inference has found for a value: its type, its data and its entry in the table."""
+
 
 class Contents:
     """Numbers go to `Value.data`. Symbolic elements and the items of sequences are kept here."""
@@ -41,7 +45,21 @@ class Contents:
         self.constants = constants
         self.symbols = symbols
         # An entry holds only while the value keeps that very type, so whoever retypes a value drops it.
-        self._table: dict[Value, tuple[Type, Array | Items]] = {}
+        self.table: dict[Value, _Entry] = {}
+        self.lookups = 0
+        """How often a value's facts did not tell its elements, so that its producer or its tensor was asked."""
+
+    def facts(self, value: Value) -> Facts:
+        return value.type, value.data, self.table.get(value)
+
+    def restore(self, values: Sequence[Any], facts: Sequence[Facts]) -> None:
+        for value, (type_, data, entry) in zip(values, facts):
+            self.constants.forget(value)
+            value.type, value.data = type_, data
+            if entry is None:
+                self.table.pop(value, None)
+            else:
+                self.table[value] = entry
 
     def known(self, value: Value) -> Known:
         if isinstance(value.type, SequenceType):
@@ -55,6 +73,7 @@ class Contents:
         shape = static_shape(value)
         if shape is None or math.prod(shape) > most or value.dtype is DType.string:
             return None
+        self.lookups += value.data is None
         return self.constants.of(value)
 
     def listed(self, value: Value) -> list[Any]:
@@ -66,7 +85,7 @@ class Contents:
         return [None] * math.prod(shape)
 
     def forget(self, value: Value) -> None:
-        self._table.pop(value, None)
+        self.table.pop(value, None)
         self.constants.forget(value)
 
     def store(self, value: Value, contents: Array | Items) -> None:
@@ -74,7 +93,7 @@ class Contents:
         if isinstance(contents, Items):
             if isinstance(type_, SequenceType):
                 value.type = type_ = SequenceType(type_.element)
-                self._table[value] = type_, contents
+                self.table[value] = type_, contents
         elif isinstance(type_, TensorType) and type_.dtype and contents.shape == type_.shape:
             if contents.dtype != object:
                 value.data = contents
@@ -85,7 +104,7 @@ class Contents:
                     value.data = contents.astype(type_.dtype.numpy)
             elif any(e is not None for e in elements) and not any(map(_is_too_long, elements)):
                 value.type = type_ = TensorType(type_.dtype, type_.shape)
-                self._table[value] = type_, contents
+                self.table[value] = type_, contents
 
     def follow(self, node: Node) -> None:
         """Work out the elements of a node's results, if they are few and may go into a shape."""
@@ -93,7 +112,7 @@ class Contents:
         if first is None or (dtype := first.dtype) not in FOLLOWED:
             return
         # Constant floats are left until somebody asks for them.
-        if dtype in FOLLOWED_FLOATS and self._table.keys().isdisjoint(node.inputs):
+        if dtype in FOLLOWED_FLOATS and self.table.keys().isdisjoint(node.inputs):
             return
         shapes: list[Any] = [static_shape(value) for value in node.outputs]
         if None in shapes or sum(map(math.prod, shapes)) > MOST_ELEMENTS:
@@ -111,7 +130,7 @@ class Contents:
             self.store(value, array)
 
     def _entry(self, value: Value) -> Array | Items | None:
-        entry = self._table.get(value)
+        entry = self.table.get(value)
         return entry[1] if entry is not None and entry[0] is value.type else None
 
     def _results(self, call: Call) -> list[Array] | None:

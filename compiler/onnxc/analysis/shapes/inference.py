@@ -17,6 +17,7 @@ from onnxc.analysis.shapes.contents import Contents
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.formulas import FormulaError
 from onnxc.analysis.shapes.lattice import Known, join, without_shapes
+from onnxc.analysis.shapes.memo import Memo
 from onnxc.analysis.shapes.onnx_rules import infer_with_onnx
 from onnxc.analysis.shapes.site import Nested, Result, Results, Site
 from onnxc.analysis.shapes.state import State
@@ -63,12 +64,10 @@ class Inference:
 
     def _reset(self) -> None:
         self.state = State(self.model, self.registry, self._infer_apart, nominal=self.nominal)
+        self.constants: Constants = self.state.constants
         self._calls = Calls(self.state)
+        self._memo = Memo(self.state)
         self._recipes: dict[OpDef, Recipe] = {}
-
-    @property
-    def constants(self) -> Constants:
-        return self.state.constants
 
     @property
     def symbols(self) -> Symbols:
@@ -139,16 +138,26 @@ class Inference:
                 stack.append(self._graph(graph))
 
     def _graph(self, graph: Graph) -> Iterator[Graph]:
-        if not are_in_order(nodes := list(graph)):
+        nodes = list(graph)
+        if not are_in_order(graph):
             # Within a cycle a node is met before its inputs, and must not see what an earlier run left there.
             for value in (value for node in nodes for value in node.results):
                 self.state.bind(value, None)
             nodes = producers_first(nodes)
         if graph is not self.model.graph:
             self.state.nested_work += len(nodes)
+        state, memo, is_main = self.state, self._memo, graph is self.model.graph
         for node in nodes:
-            if (task := self._visit(node)) is not None:
-                yield from task
+            # A custom op or a call has no rule, and in a function's body a node may be another at each call.
+            is_plain = node.op.known and all(node.outputs) and node not in graph.holders
+            if not is_plain or (not is_main and node.depends_on_caller):
+                yield from self._visit(node) or ()
+            elif not memo.replay(key := memo.key(node), node):
+                before = state.side_effects
+                yield from self._visit(node) or ()
+                memo.share_types(node)
+                if state.side_effects == before:
+                    memo.keep(key, node)
 
     def _visit(self, node: Node) -> Iterator[Graph] | None:
         """Infer a plain node at once. For one with bodies, return the task that will."""
@@ -209,6 +218,7 @@ class Inference:
 
     def _ask_onnx(self, node: Node) -> list[Result]:
         if node.op.schema is None:
+            self.state.exceptions += 1
             return [self.hints.get(value) if value else None for value in node.outputs]
         if node.has_attr_refs or any(value.type is None for value in node.operands):
             return []
@@ -238,16 +248,16 @@ class Inference:
                 self.state.contents.forget(value)
                 dtype = recipe.dtype(node, index)
                 if dtype is None and result is None:
-                    value.type = without_shapes(value.declared)
+                    value.type = self.state.declared(value)
                 else:
-                    dtype = dtype or _declared_dtype(value)
+                    dtype = dtype or _dtype_of(self.state.declared(value))
                     value.type = TensorType(dtype, result and self.state.completed(value, result))
             else:
                 self.state.bind(value, result)
                 if value.type is None:
-                    value.type = without_shapes(value.declared)
+                    value.type = self.state.declared(value)
                 elif isinstance(value.type, TensorType) and value.type.dtype is None:
-                    value.type = TensorType(_declared_dtype(value), value.type.shape)
+                    value.type = TensorType(_dtype_of(self.state.declared(value)), value.type.shape)
 
 
 def _is_required(op: OpDef, slot: int) -> bool:
@@ -262,5 +272,5 @@ def _typed(node: Node, recipe: Recipe, results: Results, index: int) -> Type | N
     return result.type if isinstance(result, Known) else result
 
 
-def _declared_dtype(value: Value) -> DType | None:
-    return value.declared.dtype if isinstance(value.declared, TensorType) else None
+def _dtype_of(type_: Type | None) -> DType | None:
+    return type_.dtype if isinstance(type_, TensorType) else None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.shapes.contents import MOST_WEIGHT, Contents
-from onnxc.analysis.shapes.lattice import Known, show
+from onnxc.analysis.shapes.lattice import Known, show, without_shapes
 from onnxc.analysis.shapes.symbols import Symbols
 from onnxc.ir import Diagnostic, Dim, Expr, Model, Node, Shape, TensorType, Type, Value
 from onnxc.schema import Registry
@@ -28,6 +28,13 @@ class State:
         self.is_certain = False
         """Whether the current node runs whenever the model does."""
         self.nested_work = 0
+        self.exceptions = 0
+        """How many nodes had a problem, or took a type from a record or a hint."""
+
+    @property
+    def side_effects(self) -> int:
+        """It grows whenever inferring a node depends on which node it is, and not only on its inputs' facts."""
+        return self.exceptions + len(self.symbols.issued) + self.contents.lookups
 
     @property
     def is_over_budget(self) -> bool:
@@ -35,8 +42,14 @@ class State:
 
     def report(self, node: Node, code: str, message: str, remedy: str = "") -> None:
         if self.is_certain:
+            self.exceptions += 1
             remedy = remedy or "correct the node or the shapes of the model's inputs, or export the model again"
             self.problems[Diagnostic(code, message, node.path, remedy)] = None
+
+    def declared(self, value: Value) -> Type | None:
+        """What the model records, less its shapes, for a value whose type no rule tells."""
+        self.exceptions += 1
+        return without_shapes(value.declared)
 
     def bind(self, value: Value, result: Type | Known | None) -> None:
         """Give a value its type and contents. Each dim that is not known gets a symbol."""

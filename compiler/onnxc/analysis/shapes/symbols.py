@@ -67,6 +67,8 @@ class Symbols:
         self.nominal = nominal
         self.differs_from_nominal = False
         self.issued: list[str] = []
+        self.lessons = 0
+        """How often `learn_size` has found something new."""
         self._names = _symbols_of(inputs)
         self._given: dict[tuple[Value, int], Expr] = {}
         self._least: dict[Size, int] = {}
@@ -80,7 +82,9 @@ class Symbols:
     def learn_size(self, size: Expr) -> None:
         """A tensor on the main path has this dim, so `n-2`, say, is not negative whenever the model runs."""
         varying, constant = split_constant(size)
-        self._least[varying] = max(-constant, self._least.get(varying, -constant))
+        if -constant > self._least.get(varying, -math.inf):
+            self._least[varying] = -constant
+            self.lessons += 1
 
     def fits_float32(self, size: Size) -> bool:
         """Whether float32 holds the size exactly."""

@@ -80,7 +80,7 @@ def ir_version_problems(model: Model, registry: Registry) -> Iterator[Problem]:
 def _content_needs(model: Model) -> Iterator[Need]:
     types: set[Type | None] = set()
     for graph in model.graphs():
-        types.update(value.declared for value in graph.values())
+        types.update([value.declared for value in graph.values() if value.declared])
         for _, name, tensor in stored_tensors(graph):
             types.add(tensor.type)
             if isinstance(tensor, SparseTensor):

@@ -14,6 +14,7 @@ from onnxc.analysis.verifier.ranks import rank_misfits
 from onnxc.analysis.verifier.records import contradicts
 from onnxc.analysis.verifier.windows import group_misfits, window_misfits
 from onnxc.ir import Array, ArrayTensor, AttrKind, AttrRef, DType, Node, OpDef, Tensor, Value
+from onnxc.ir.likeness import PerKind
 from onnxc.ir.types import kind_of
 from onnxc.schema.signature import Misfit, form_misfits, type_misfits, value_misfits
 from onnxc.serde.lower import Lowerer
@@ -35,10 +36,15 @@ class NodeChecker:
         self.constants = constants
         self.registry = constants.registry
         self._judgements: dict[Hashable, Judgement] = {}
+        self._per_kind = PerKind(self._by_content)
         self._settings: dict[OpDef, list[int]] = {}
 
     def judge(self, node: Node) -> Judgement:
         """The node's op must be known."""
+        data = self._data(node)
+        return self._per_kind(node, tuple([(slot, array.tobytes()) for slot, array in data.items()]) if data else ())
+
+    def _by_content(self, node: Node) -> Judgement:
         data = self._data(node)
         key = (
             node.op,

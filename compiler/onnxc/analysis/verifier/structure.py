@@ -94,7 +94,7 @@ def _scope_faults(graph: Graph, scope: dict[str, Value]) -> Iterator[tuple[Node 
         for read in node.inputs:
             if read is not None and (found := scope.get(read.name)) is not read and read.graph is not None:
                 yield node, read, found
-        if node.attrs:
+        if node in graph.holders:
             for subgraph in node.subgraphs():
                 yield from _scope_faults(subgraph, scope)
         for result in node.outputs:
@@ -115,8 +115,8 @@ def _read_ahead(graph: Graph) -> Iterator[tuple[Node, Value]]:
     """Each read of a value that is produced later in the graph, or nowhere."""
     seen: set[Node] = set()
     for node in (*graph, graph.sink):
-        for value in (*node.inputs, *node.captures()) if node.attrs and node.subgraphs() else node.inputs:
-            if value is None or value.producer in seen:
+        for value in (*node.inputs, *node.captures()) if node in graph.holders else node.inputs:
+            if value is None or value.producer in seen or (value.owner is not None and value.producer is None):
                 continue
             if value.graph is None or (value.producer is not None and value.graph is graph):
                 yield node, value

@@ -12,19 +12,21 @@ from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import AttrKind, DType, Graph, Node, SparseTensor, Tensor, Value
 from onnxc.serde.tensor_protos import ProtoTensor
 
-_HOLD_TENSORS = (AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS)
+_HOLD_TENSORS = frozenset({AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS})
 _DATA_FIELDS = ("float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
 
 
 def stored_tensors(graph: Graph) -> Iterator[tuple[Node | Value, str, Tensor | SparseTensor]]:
-    """The graph's initializers and tensor attributes, each with its place and name."""
+    """The graph's initializers and tensor attributes, each with its place and name. A shared attribute comes once."""
     for value in graph.initializers:
         if value.tensor is not None:
             yield value, value.name, value.tensor
+    seen = set[int]()
     for node in graph:
-        for name, (kind, content, _) in node.attrs.items():
-            if kind in _HOLD_TENSORS:
-                for item in content if isinstance(content, list) else [content]:
+        for name, attribute in node.attrs.items() if node.attrs else ():
+            if attribute.kind in _HOLD_TENSORS and id(attribute) not in seen:
+                seen.add(id(attribute))
+                for item in attribute.value if isinstance(attribute.value, list) else [attribute.value]:
                     if isinstance(item, Tensor | SparseTensor):
                         yield node, name, item
 
@@ -42,7 +44,7 @@ def _dense_fault(tensor: Tensor) -> str | None:
     dtype, proto = tensor.dtype, tensor.proto
     if dtype is None:
         return f"has the unknown element type {proto.data_type}"
-    filled = [field for field in _DATA_FIELDS if len(getattr(proto, field))]
+    filled = [field for field in _DATA_FIELDS if getattr(proto, field)]
     if tensor.payload is not None:  # lifting has measured it
         return f"has data in {filled[0]} as well as raw data" if filled else None
     if length := len(proto.raw_data):

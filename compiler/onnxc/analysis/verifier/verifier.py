@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 import onnx
 
@@ -56,6 +56,7 @@ class Verifier:
         self.model = inference.model
         self.registry = inference.registry
         self.checker = NodeChecker(inference.constants)
+        self._provided: dict[Hashable, set[OpDef]] = {}
         self.disputed: list[Node] = []
         """The nodes for whose results onnx infers sizes that they may not have."""
 
@@ -73,7 +74,7 @@ class Verifier:
 
     def _graph(self, graph: Graph, opsets: Mapping[str, int], function: Function | None) -> list[Problem]:
         found: list[Problem] = []
-        provided: set[OpDef] = set()
+        provided = self._provided.setdefault((opsets is self.model.opsets, *opsets.items()), set())
         for node in graph:
             if node.op not in provided:
                 if missing := list(import_problems(node, opsets, self.model, self.registry)):
@@ -82,7 +83,7 @@ class Verifier:
                     provided.add(node.op)
             if node.op.known:
                 found += self._node(node, opsets)
-            for attribute in node.attrs.values():
+            for attribute in node.attrs.values() if node.attrs else ():
                 if type(attribute.value) is AttrRef and not (function and attribute.value.name in function.attrs):
                     message = f"no function around the node has the attribute '{attribute.value.name}'"
                     found.append(Problem("bad-reference", message, node))

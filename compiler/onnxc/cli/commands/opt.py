@@ -148,6 +148,8 @@ def _report_failure(args: argparse.Namespace, report: Report, error: OnnxcError)
 
 
 def _write_reports(args: argparse.Namespace, report: Report) -> None:
+    if not args.report:
+        return
     from onnxc.cli.html_report import format_html
     from onnxc.serde.atomic import write_atomically
 

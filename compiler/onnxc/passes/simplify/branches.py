@@ -15,7 +15,8 @@ from onnxc.rewrite.rule import Plan
 
 
 def inline_branches(cleanup: Cleanup) -> None:
-    _Inliner(cleanup).sweep(cleanup.root)
+    if cleanup.root.holders:
+        _Inliner(cleanup).sweep(cleanup.root)
 
 
 def taken_branch(node: Node, constants: Constants) -> Graph | None:

@@ -35,18 +35,17 @@ def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph, seen: dict[Hashable
     """`seen` holds the earlier nodes of the graphs around this one, and is left as it was found."""
     added = []
     for node in graph:
-        if subgraphs := node.subgraphs():
-            for subgraph in subgraphs:
+        if node in graph.holders:
+            for subgraph in node.subgraphs():
                 _sweep(cleanup, effects, subgraph, seen)
-        elif node.graph is not None and _may_merge(node) and effects.is_repeatable(node):
-            key = _key(node)
-            twin = seen.get(key)
+        elif node.graph is not None and _may_merge(node):
+            twin = seen.get(key := _key(node))
             if twin is None or twin.graph is None:
                 seen[key] = node
                 added.append(key)
-            else:
+            elif effects.is_repeatable(node):
                 cleanup.replace("merge_nodes", node, Plan([], list(twin.outputs)))
-    for key in added:
+    for key in added if graph.parent else ():
         seen.pop(key, None)
 
 
@@ -62,7 +61,7 @@ def _key(node: Node) -> Hashable:
         op if op.known else (op.key, node.overload),
         frozenset(inputs) if is_unordered else tuple(inputs),
         _attributes(node) if node.attrs else (),
-        tuple([value is None for value in node.outputs]),
+        *map(bool, node.outputs),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from onnxc.analysis.effects import Effects
 from onnxc.analysis.order import callers_first
-from onnxc.ir import Graph, Node
+from onnxc.ir import Function, Graph, Model, Node
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
@@ -31,26 +31,32 @@ def remove_dead_functions(cleanup: Cleanup) -> None:
     model = cleanup.model
     if not model.functions or (model.origin and model.origin.proto.training_info):
         return  # a training graph may call any of them
-    called = {model.callee(node) for node in model.graph.walk()}
+    called = _callees(model, model.graph)
     for function in callers_first(model):
         if function not in called and cleanup.try_record("dead_function", function.body.sink):
             cleanup.rewriter.remove_function(function)
         else:
-            called.update(model.callee(node) for node in function.body.walk())
+            called |= _callees(model, function.body)
+
+
+def _callees(model: Model, graph: Graph) -> set[Function | None]:
+    return {model.callee(node) for node in graph.walk() if not node.op.known}
 
 
 def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph) -> None:
     """Backward, so that a node is judged after all of its users."""
     for node in reversed(list(graph)):
-        is_live = any(value is not None and value.is_used for value in node.outputs)
+        is_live = False
+        for value in node.outputs:
+            is_live = is_live or (value is not None and value.is_used)
         if not is_live and effects.is_pure(node) and cleanup.try_record("dead_code", node):
             cleanup.rewriter.erase(node)
         elif "spare_outputs" in node.op.traits:
             _drop_spare_outputs(cleanup, node)
-        elif subgraphs := node.subgraphs():
+        elif node in graph.holders:
             if is_live and node.op.known and node.op.key == "If":
                 _drop_branch_outputs(cleanup, node)
-            for subgraph in subgraphs:
+            for subgraph in node.subgraphs():
                 _sweep(cleanup, effects, subgraph)
     _drop_unused_weights(cleanup, graph)
 

@@ -23,7 +23,7 @@ class Fingerprints:
     def of(self, tensors: list[Tensor]) -> dict[Tensor, Hashable]:
         """Leaves out those that are already known to be unique."""
         alike = [tensor for group in _groups({t: (t.dtype, t.shape) for t in tensors}, tensors) for tensor in group]
-        self._samples = {tensor: self._samples.get(tensor) or sample(tensor) for tensor in alike}
+        self._samples = {tensor: self._samples.get(tensor) or sample(tensor) for tensor in dict.fromkeys(alike)}
         keys: dict[Tensor, Hashable] = {t: (t.dtype, t.shape, found) for t, found in self._samples.items()}
         suspects = [tensor for group in _groups(keys, alike) for tensor in group]
         self._digests = {t: self._digests.get(t) or digest(t) for t in suspects if not _is_sampled_whole(t)}
@@ -32,7 +32,9 @@ class Fingerprints:
 
 def merge_weights(cleanup: Cleanup, fingerprints: Fingerprints) -> None:
     weights = {graph: dict(_weights(cleanup, graph)) for graph in cleanup.root.graphs()}
-    keys = fingerprints.of([tensor for own in weights.values() for tensor in own.values()])
+    tensors = [tensor for own in weights.values() for tensor in own.values()]
+    if len(tensors) < 2 or not (keys := fingerprints.of(tensors)):
+        return
     visible: dict[Graph | None, ChainMap[Hashable, Value]] = {None: ChainMap()}
     for graph, own in weights.items():
         outer = visible[graph.outer]
@@ -41,7 +43,8 @@ def merge_weights(cleanup: Cleanup, fingerprints: Fingerprints) -> None:
         for value, tensor in own.items():
             if (key := keys.get(tensor)) is None:
                 continue
-            twin = first.setdefault(key, outer.get(key, value))
+            if (twin := first.get(key)) is None:
+                twin = first[key] = outer.get(key, value)
             if twin is not value:
                 _merge(cleanup, value, twin)
             elif value.producer is None and not _is_sampled_whole(tensor):
@@ -51,7 +54,7 @@ def merge_weights(cleanup: Cleanup, fingerprints: Fingerprints) -> None:
 
 def _weights(cleanup: Cleanup, graph: Graph) -> Iterator[tuple[Value, Tensor]]:
     """In an order in which each is visible wherever the later ones are."""
-    literals = (value for node in graph if node.op.key == "Constant" for value in node.results)
+    literals = [value for node in graph if node.op.key == "Constant" for value in node.results]
     for value in (*graph.initializers, *literals):
         tensor = cleanup.constants.stored(value)
         if isinstance(tensor, Tensor) and tensor.dtype is not None and value.is_used:

@@ -98,15 +98,17 @@ class _Folder:
 
     def _is_foldable(self, node: Node) -> bool:
         """Reads nothing. Inference knows some results, such as a Shape's, whose inputs are not constant."""
-        if not all(value.data is not None for value in node.results):
-            if not all(map(self._is_at_hand, node.operands)) or not self.constants.can_evaluate(node):
+        for value in node.outputs:
+            if value is not None and value.data is None and not self._can_compute(node):
                 return False
-            if node.op.key == "Identity" and not node.result.is_output:
-                return False  # a rule drops it without reading the weight
         return "quantizing" not in node.op.traits and not any(value.pinned for value in node.results)
 
-    def _is_at_hand(self, value: Value) -> bool:
-        return value.data is not None or value in self.too_large or self.constants.stored(value) is not None
+    def _can_compute(self, node: Node) -> bool:
+        for value in node.inputs:
+            if value and value.data is None and value not in self.too_large and self.constants.stored(value) is None:
+                return False
+        # A rule drops an Identity without reading the weight.
+        return self.constants.can_evaluate(node) and (node.op.key != "Identity" or node.result.is_output)
 
     def _fold(self, node: Node) -> None:
         wanted = [value for value in node.results if value.is_used]

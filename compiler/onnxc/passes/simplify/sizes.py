@@ -15,6 +15,7 @@ from onnxc.rewrite.rule import Plan
 
 _DIRECT = ("Concat", "Gather", "Shape", "Slice")
 """A list of sizes from one of these is not worth putting together afresh."""
+_INDICES = (DType.i64, DType.i32)
 
 _Seen = ChainMap[Hashable, Value]
 _Sources = dict[Dim, tuple[Value, int]]
@@ -31,8 +32,8 @@ def merge_sizes(cleanup: Cleanup) -> None:
 
 def _sweep(cleanup: Cleanup, graph: Graph, seen: _Seen, sources: _Sources) -> None:
     for node in graph:
-        if subgraphs := node.subgraphs():
-            for subgraph in subgraphs:
+        if node in graph.holders:
+            for subgraph in node.subgraphs():
                 _sweep(cleanup, subgraph, seen.new_child(), sources)
         elif node.graph is not None and (elements := _sizes(cleanup, node)):
             value = node.result
@@ -50,7 +51,7 @@ def _sweep(cleanup: Cleanup, graph: Graph, seen: _Seen, sources: _Sources) -> No
 def _sizes(cleanup: Cleanup, node: Node) -> tuple[Dim, ...] | None:
     """The elements of its one result, if all are known and some are symbolic."""
     value = node.outputs[0] if len(node.outputs) == 1 else None
-    if value is None or value.dtype not in (DType.i64, DType.i32) or value.data is not None:
+    if value is None or value.dtype not in _INDICES or value.data is not None:
         return None
     if not node.op.known or node.op.key in ("Constant", "Identity"):
         return None

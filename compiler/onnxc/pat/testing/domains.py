@@ -15,7 +15,8 @@ import onnx.parser
 from onnxc.ir import Array, ArrayTensor, DType, Graph, Node, OpDef, SequenceType, TensorType, Type, Value
 from onnxc.ir.dims import symbol
 from onnxc.ir.dtypes import FLOATS, UNSIGNED
-from onnxc.pat.evaluate import Evaluator, Scope
+from onnxc.pat.evaluate import Evaluator
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Call, Check, Form, Literal, Term, options
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder

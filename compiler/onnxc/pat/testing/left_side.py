@@ -8,8 +8,8 @@ from typing import Any
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Graph, Model, Node, Value
 from onnxc.pat.checks import CHECK_SETTINGS, DOMAIN_FUNCTIONS
-from onnxc.pat.evaluate import Scope
 from onnxc.pat.modules import Defined
+from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Call, Comprehension, Form, Match, Name, Term, is_form, names_in
 from onnxc.pat.testing.domains import Case, Tensors
 from onnxc.rewrite.builder import Builder
