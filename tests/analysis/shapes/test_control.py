@@ -85,3 +85,27 @@ def test_scan():
     }"""
     found = checked_types(text, {"b": 2, "t": 3})
     assert (found["y"], found["ys"]) == ("f32[b]", "f32[2*b,t]")
+
+
+def nest(depth, start, grow, carried):
+    """Each loop starts from `start`, and its body runs the next loop before it does `grow`."""
+    inner = ""
+    for i in range(depth):
+        given = start.format(outer="x" if i == depth - 1 else f"v{i + 1}")
+        inner = f"""s{i} = {given}
+          y{i} = Loop(count, "", s{i}) <body = b{i} (int64 i{i}, bool c{i}, {carried} v{i}) => (bool d{i}, w{i}) {{
+            d{i} = Identity(c{i})  {inner}  w{i} = {grow.format(f"v{i}")}
+          }}>"""
+    return f"g (float[n,3] x, int64 count) => (y{depth - 1}) {{ {inner} }}"
+
+
+def test_deep_loops_keep_the_dims_that_do_not_vary():
+    text = nest(18, "Neg({outer})", "Concat <axis = 0> ({}, x)", "float[?,?]")
+    assert types(text)["w0"] == "f32[n+v0_dim0,3]"
+    assert infer(text).state.nested_work < 4000
+
+
+def test_deep_loops_that_fill_sequences_take_little_work():
+    text = nest(18, "SequenceEmpty()", "SequenceInsert({}, x)", "seq(float[])")
+    assert types(text)["y17"] == "seq<f32[n,3]>"
+    assert infer(text).state.nested_work < 15_000

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Sequence
-from itertools import count
+from itertools import count, zip_longest
 
 import numpy as np
 
@@ -11,11 +11,14 @@ from onnxc.analysis.shapes.elements import select
 from onnxc.analysis.shapes.lattice import Items, Known, forget, join, join_known, mentions, without_shapes
 from onnxc.analysis.shapes.sequences import items_of
 from onnxc.analysis.shapes.site import Nested, Result, Site, agreed, from_front, replaced, rule
+from onnxc.analysis.shapes.state import Settled, State
 from onnxc.ir import Dim, DType, Expr, Graph, SequenceType, Shape, TensorType, Type, Value
 from onnxc.ir.dims import Size, at_most
 
 _WIDENING_ROUNDS = 4
 """Rounds of widening before a loop's carried values give up their shapes."""
+_MOST_RETRIES = 16
+"""The same, over all the times that the loops around it have it inferred."""
 
 
 @rule
@@ -73,12 +76,45 @@ def loop(site: Site) -> Nested:
 def _settle(
     site: Site, body: Graph, first: Sequence[Known], inputs: Sequence[Value], outputs: Sequence[Value]
 ) -> Generator[Graph, None, list[Type | None]]:
-    """Widen the types of the carried values until they hold on every iteration."""
+    """Widen the types of the carried values until they hold on every iteration.
+
+    An inner loop is inferred again for each round of an outer one. It then starts with the dims open that varied the
+    last time, or the rounds would multiply.
+    """
     state = site.state
-    types = [known.type for known in first]
+    is_outermost, last = not state.loops, state.loops.setdefault(body, Settled())
+    types = [_opened(known.type, earlier) for known, earlier in zip_longest(first, last.types[: len(first)])]
+    try:
+        last.types = yield from _widen(state, body, first, types, inputs, outputs)
+    finally:
+        if is_outermost:
+            state.loops.clear()
+    return last.types
+
+
+def _opened(type_: Type | None, earlier: Type | None) -> Type | None:
+    match type_, earlier:
+        case TensorType(dtype, shape), TensorType(_, held) if shape is not None:
+            if held is None or len(held) != len(shape):
+                return TensorType(dtype) if held is None else type_
+            return TensorType(dtype, tuple(None if old is None else dim for dim, old in zip(shape, held)))
+        case SequenceType(element), SequenceType(held_element):
+            return SequenceType(_opened(element, held_element))
+    return type_
+
+
+def _widen(
+    state: State,
+    body: Graph,
+    first: Sequence[Known],
+    types: list[Type | None],
+    inputs: Sequence[Value],
+    outputs: Sequence[Value],
+) -> Generator[Graph, None, list[Type | None]]:
     empty = [isinstance(known.contents, Items) and known.contents.length == 0 for known in first]
     for attempt in count():
-        if attempt >= _WIDENING_ROUNDS or state.is_over_budget:
+        gives_up = attempt >= _WIDENING_ROUNDS or state.loops[body].retries >= _MOST_RETRIES or state.is_over_budget
+        if gives_up:
             types = [without_shapes(type_) for type_ in types]
         start = len(state.symbols.issued)
         for value, type_ in zip(inputs, types):
@@ -87,13 +123,14 @@ def _settle(
         local = set(state.symbols.issued[start:])
         found = [forget(Known(value.type), local).type for value in outputs]
         wider = [_widened(old, new) for old, new in zip(types, found)]
-        for index, (value, result) in enumerate(zip(inputs, outputs)):
+        for index, (value, result) in enumerate(zip(inputs, outputs) if attempt == 0 and not gives_up else ()):
             # An empty sequence has no items to contradict the guess that all are like those appended to it.
-            if attempt == 0 and index < len(wider) and empty[index] and (item := _appended(value, result)):
+            if index < len(wider) and empty[index] and (item := _appended(value, result)):
                 wider[index] = SequenceType(forget(Known(item.type), local).type)
         if wider == types[: len(wider)]:
             break
         types = wider
+        state.loops[body].retries += 1
     return types
 
 

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.shapes.contents import MOST_WEIGHT, Contents
 from onnxc.analysis.shapes.lattice import Known, show, without_shapes
 from onnxc.analysis.shapes.symbols import Symbols
-from onnxc.ir import Diagnostic, Dim, Expr, Model, Node, Shape, TensorType, Type, Value
+from onnxc.ir import Diagnostic, Dim, Expr, Graph, Model, Node, Shape, TensorType, Type, Value
 from onnxc.schema import Registry
 
 _NESTED_BUDGET = 1_000_000
 """Nodes inferred in bodies, past which shapes no longer enter calls and loops. Nesting can multiply the work."""
 _LARGEST_SIZE = (1 << 63) - 1
+
+
+@dataclass(slots=True)
+class Settled:
+    """The types of a loop's carried values, and how many rounds have been spent on widening them."""
+
+    types: list[Type | None] = field(default_factory=list)
+    retries: int = 0
 
 
 class State:
@@ -28,6 +37,8 @@ class State:
         self.is_certain = False
         """Whether the current node runs whenever the model does."""
         self.nested_work = 0
+        self.loops: dict[Graph, Settled] = {}
+        """For each loop's body within the outermost loop that is being inferred, how it last ended."""
         self.exceptions = 0
         """How many nodes had a problem, or took a type from a record or a hint."""
 
