@@ -1,4 +1,7 @@
-"""Run onnxc, and other tools beside it, as whole processes. Exits 1 if onnxc fails or misses a target."""
+"""Run onnxc, and other tools beside it, as whole processes. Exits 1 if onnxc fails or misses a target.
+
+Each figure is a median. Times are less that of `python -c "import onnx"` in the tool's own Python.
+"""
 
 from __future__ import annotations
 
@@ -11,16 +14,20 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from tools.benchmark import rivals
-from tools.benchmark.process import TIMED_OUT, Cost, measure
+from tools.benchmark.process import TIMED_OUT, Cost, measure, median
 from tools.benchmark.rows import ROWS, TARGETS, Row, real_rows
 
 _ROOT = Path(__file__).parents[2]
 _REPEAT_BELOW = 10.0
 """A run that takes more seconds than this is made only once."""
+_IN_MEMORY = """
+import onnx, onnxc, sys
+onnx.save(onnxc.optimize(onnx.load(sys.argv[1]), sys.argv[3].removeprefix("--passes=")), sys.argv[2])
+"""
 _CHECK = """
 import onnx, sys
 onnx.checker.check_model(sys.argv[1])
@@ -59,9 +66,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW[:TOOL]", help=f"names or globs: {', '.join(row.name for row in ROWS)}")
     add("--others", type=Path, metavar="PYTHON", help="a Python with onnxsim, onnxslim and onnxscript")
-    add("--models", type=Path, metavar="DIR", help="add a row real-NAME for each .onnx file here")
+    add("--models", type=Path, metavar="DIR", help="add rows real-NAME, cuda-NAME and calibrate-NAME for each model")
     add("--results", type=Path, metavar="FILE", help="a JSON file that keeps the figures of earlier runs")
-    add("--repeat", type=int, default=3, metavar="N", help="report the best of N runs, for quick ones (default: 3)")
+    add("--repeat", type=int, default=5, metavar="N", help="how often to make each quick run (default: 5)")
     add("--limit", type=int, default=120, metavar="S", help="stop a tool after S seconds of CPU time (default: 120)")
     return parser
 
@@ -79,15 +86,30 @@ class _Bench:
         self.out = self.folder / "out" / "model.onnx"
 
     def run(self, tools: list[str]) -> Iterator[tuple[str, Cost, int | None]]:
+        """The tools take turns, so that a change in the machine's load affects them alike."""
         self.folder.mkdir()
-        source = self._source()
+        source, nodes = self._source(), {}
+        costs: dict[str, list[Cost]] = {tool: [] for tool in tools}
+        imports: dict[str | Path, list[Cost]] = {}
+        for _ in range(self.args.repeat):
+            due = [tool for tool, done in costs.items() if not any(c.failure or c.cpu > _REPEAT_BELOW for c in done)]
+            for python in {self._python(tool) for tool in due}:
+                imports.setdefault(python, []).append(measure([python, "-c", "import onnx"], self.args.limit))
+            for tool in due:
+                cost = self._once(tool, source)
+                if tool not in nodes:
+                    cost, nodes[tool] = self._checked(cost)
+                costs[tool].append(cost)
         for tool in tools:
-            costs = [self._once(tool, source)]
-            while len(costs) < self.args.repeat and not costs[0].failure and costs[0].cpu < _REPEAT_BELOW:
-                costs.append(self._once(tool, source))
-            cost = costs[-1] if costs[-1].failure else min(costs, key=lambda cost: cost.cpu)
-            yield tool, *self._checked(cost)
+            cost = median(costs[tool])
+            if tool != "copy":
+                start = median(imports[self._python(tool)])
+                cost = replace(cost, cpu=cost.cpu - start.cpu, wall=cost.wall - start.wall)
+            yield tool, cost, nodes[tool]
         shutil.rmtree(self.folder)
+
+    def _python(self, tool: str) -> str | Path:
+        return sys.executable if tool == "onnxc" else self.args.others or sys.executable
 
     def _source(self) -> Path:
         if isinstance(self.row.model, Path):
@@ -100,9 +122,11 @@ class _Bench:
         shutil.rmtree(self.out.parent, ignore_errors=True)
         self.out.parent.mkdir()
         if tool != "onnxc":
-            python, rules = self.args.others or sys.executable, str(self.row.idle_rules or 0)
+            python, rules = self._python(tool), str(self.row.idle_rules or 0)
             return measure([python, rivals.__file__, tool, source, self.out, rules], self.args.limit)
         flags = list(self.row.flags)
+        if self.row.in_memory:
+            return measure([sys.executable, "-c", _IN_MEMORY, source, self.out, *flags], self.args.limit)
         if self.row.idle_rules is not None:
             (patterns := self.folder / "rules.pat").write_text(rivals.idle_patterns(self.row.idle_rules))
             flags.append(f"--patterns={patterns}")

@@ -120,6 +120,18 @@ def inline_weights(megabytes: int, path: Path) -> None:
     onnx.save(_heavy(lambda g: g.weight(SIDE, SIDE), megabytes), path)
 
 
+def listed_weights(megabytes: int, path: Path) -> None:
+    """The weights are in `float_data`, as some older exporters write them."""
+
+    def weight(g: Nodes) -> str:
+        name, tensor = g.weight(SIDE, SIDE), g.weights[-1]
+        tensor.float_data.extend(numpy_helper.to_array(tensor).ravel().tolist())
+        tensor.ClearField("raw_data")
+        return name
+
+    onnx.save(_heavy(weight, megabytes), path)
+
+
 def external_weights(megabytes: int, path: Path) -> None:
     with path.with_name(f"{path.name}.data").open("wb") as data:
 
@@ -146,9 +158,33 @@ def growing(megabytes: int, path: Path) -> None:
     onnx.save(g.model(x, ["batch", SIDE], [body]), path)
 
 
-KINDS = {
-    make.__name__: make for make in (transformer, chain, fan_out, functions, inline_weights, external_weights, growing)
-}
+def nested_loops(depth: int, path: Path) -> None:
+    """Each loop makes its carried value longer, so the shape that it starts with does not hold."""
+
+    def loop(level: int, given: str) -> NodeProto:
+        step, going, x, goes_on, inner, y = (f"{name}_{level}" for name in ("step", "going", "x", "on", "inner", "y"))
+        nodes = [
+            loop(level + 1, x) if level + 1 < depth else helper.make_node("Tanh", [x], [inner]),
+            helper.make_node("Concat", [inner, "x"], [y], axis=0),
+            helper.make_node("Identity", [going], [goes_on]),
+        ]
+        info, flag, data = helper.make_tensor_value_info, TensorProto.BOOL, TensorProto.FLOAT
+        inputs = [info(step, TensorProto.INT64, []), info(going, flag, []), info(x, data, None)]
+        body = helper.make_graph(nodes, f"body_{level}", inputs, [info(goes_on, flag, []), info(y, data, None)])
+        return helper.make_node("Loop", ["trips", "", given], [f"inner_{level - 1}" if level else "y"], body=body)
+
+    g = Nodes()
+    g.nodes.append(loop(0, "x"))
+    g.weights.append(numpy_helper.from_array(np.array(1, np.int64), "trips"))
+    model = g.model("y", ["batch", WIDTH])
+    model.graph.output[0].type.tensor_type.shape.dim[0].dim_param = "rows"
+    onnx.save(model, path)
+
+
+_MAKERS = (
+    transformer, chain, fan_out, functions, inline_weights, listed_weights, external_weights, growing, nested_loops,
+)  # fmt: skip
+KINDS = {make.__name__: make for make in _MAKERS}
 
 if __name__ == "__main__":
     KINDS[sys.argv[1]](int(sys.argv[2]), Path(sys.argv[3]))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 
 TIMED_OUT = "timed out"
@@ -22,6 +23,12 @@ class Cost:
     wall: float
     megabytes: float
     failure: str = ""
+
+
+def median(costs: Sequence[Cost]) -> Cost:
+    """Of each figure. One failure makes it a failure."""
+    failed = next((cost for cost in costs if cost.failure), None)
+    return failed or Cost(*(statistics.median(figures) for figures in zip(*(astuple(cost)[:3] for cost in costs))))
 
 
 def measure(command: Sequence[str | os.PathLike[str]], cpu_limit: int) -> Cost:

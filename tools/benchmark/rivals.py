@@ -54,6 +54,8 @@ def run(tool: str, source: str, target: str, rules: str = "0") -> None:
         model = ir.load(source)
         if tool == "onnxscript":
             load("onnxscript.optimizer").optimize(model)
+        elif tool == "onnxscript-ort":
+            model, _ = load("onnxscript.rewriter.ort_fusions").optimize_for_ort(model)
         else:
             load("onnxscript.rewriter.pattern").RewriteRuleSet(_onnxscript_rules(int(rules))).apply_to_model(model)
         ir.save(model, target)

@@ -11,6 +11,8 @@ from tools.benchmark.process import Cost
 SIMPLIFIERS = ("onnxsim", "onnxslim", "onnxscript")
 SIMPLIFY = ("--passes=simplify",)
 ADAPT = ("--passes=adapt-opset", "--opset=21")
+FP16 = ("--passes=convert-fp16",)
+_DECODER = "cuda-smollm2_kv_dynamo_raw"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Row:
     flags: tuple[str, ...]
     rivals: tuple[str, ...] = ()
     idle_rules: int | None = None
+    in_memory: bool = False
+    """Whether onnxc gets a ModelProto through its Python API. The flags are then only `--passes`."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,22 @@ ROWS = [
     Row("rules-301", ("transformer", 20_000), ("--passes=apply-patterns",), ("onnxscript-rewriter",), idle_rules=300),
     Row("external-3gb", ("external_weights", 3000), (), ("copy",)),
     Row("past-2gb", ("growing", 2300), ("--passes=inline-functions",)),
+    Row("fp16-raw", ("inline_weights", 200), FP16),
+    Row("fp16-listed", ("listed_weights", 200), FP16),
+    Row("fp16-proto", ("inline_weights", 200), FP16, in_memory=True),
+    Row("loops-18", ("nested_loops", 18), ("--passes=infer-shapes",)),
 ]
 
 
 def real_rows(folder: Path) -> list[Row]:
-    return [Row(f"real-{path.stem}", path, SIMPLIFY, SIMPLIFIERS) for path in sorted(folder.glob("*.onnx"))]
+    """Each model is simplified, compiled for CUDA and, if NAME.inputs.npz is beside it, calibrated."""
+    rows = []
+    for path in sorted(folder.glob("*.onnx")):
+        rows.append(Row(f"real-{path.stem}", path, SIMPLIFY, SIMPLIFIERS))
+        if (inputs := path.with_suffix(".inputs.npz")).exists():
+            rows.append(Row(f"calibrate-{path.stem}", path, (*FP16, f"--inputs={inputs}")))
+        rows.append(Row(f"cuda-{path.stem}", path, ("--target=onnxruntime-cuda",), ("onnxscript-ort",)))
+    return rows
 
 
 def _against(row: str, others: tuple[str, ...], most: float, text: str) -> Target:
@@ -61,6 +76,10 @@ def _against(row: str, others: tuple[str, ...], most: float, text: str) -> Targe
 
 def _memory(row: str, most: float) -> Target:
     return Target(f"{row}: megabytes", lambda costs: costs[f"{row} onnxc"].megabytes, most)
+
+
+def _seconds(row: str, most: float) -> Target:
+    return Target(f"{row}: CPU seconds", lambda costs: costs[f"{row} onnxc"].cpu, most)
 
 
 def _linear(row: str) -> Target:
@@ -78,14 +97,19 @@ def _against_copy(costs: Mapping[str, Cost]) -> float:
 
 
 TARGETS = [
-    _against("simplify-20k", tuple(f"simplify-20k {tool}" for tool in SIMPLIFIERS), 0.5, "the best other tool's"),
+    _against("simplify-20k", ("simplify-20k onnxsim",), 0.25, "onnxsim's"),
     _against("simplify-200k", ("simplify-20k onnxc",), 12, "that at 20k"),
-    _against("adapt-20k", ("adapt-20k converter",), 1.5, "the converter's"),
+    _against("adapt-20k", ("adapt-20k converter",), 1, "the converter's"),
     _against("adapt-1gb", ("adapt-1gb converter",), 0.25, "the converter's"),
     _memory("adapt-1gb", 250),
+    _against("functions", ("functions onnxsim",), 1, "onnxsim's"),
     *map(_linear, ("chain", "fan-out", "functions")),
     _against("rules-301", ("rules-1 onnxc",), 1.1, "that with one rule"),
     Target("external-3gb: CPU time, less start-up, over a copy's", _against_copy, 1.5),
     _memory("external-3gb", 300),
     _memory("past-2gb", 300),
+    *(_memory(f"fp16-{source}", 1200) for source in ("raw", "listed", "proto")),
+    _seconds("loops-18", 1),
+    _seconds("calibrate-piper", 30),
+    _against(_DECODER, (f"{_DECODER} onnxscript-ort",), 0.2, "that of onnxscript's optimize_for_ort"),
 ]
