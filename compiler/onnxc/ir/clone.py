@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from onnxc.ir.attributes import Attribute, AttrRef
 from onnxc.ir.graph import Graph, Node, Value
@@ -36,7 +36,7 @@ class Cloner:
         self.values[value] = copy
         return copy
 
-    def nodes(self, graph: Graph) -> list[Node]:
+    def nodes(self, graph: Graph | Sequence[Node]) -> list[Node]:
         """Detached copies of the graph's nodes. Results come first, since the nodes may be unsorted."""
         for node in graph:
             for value in node.results:

@@ -16,7 +16,7 @@ from onnxc.serde import lift
 from onnxc.serde.atomic import reporting_failure
 from onnxc.serde.lower import Lowerer
 from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
-from onnxc.serde.tensor_protos import StoreBytes, TensorLifter, lower_tensor, store_inline
+from onnxc.serde.tensor_protos import StoreBytes, TensorLifter, lower_apart, lower_tensor, store_inline
 
 _ALIGNMENT = 64
 
@@ -84,4 +84,4 @@ class _Lowerer(Lowerer):
         self._inline = {value for value in attributes if isinstance(value, Tensor)}
 
     def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
-        return lower_tensor(tensor, proto) if tensor in self._inline else super().tensor(tensor, proto)
+        return lower_tensor(tensor, proto) if tensor in self._inline else lower_apart(tensor, proto, self.store)

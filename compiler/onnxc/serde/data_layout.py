@@ -7,12 +7,11 @@ from typing import TypeAlias
 
 from onnx import TensorProto
 
-from onnxc.ir import ArrayTensor, DType, Model, Tensor
-from onnxc.serde.carry import carry, set_text
+from onnxc.ir import DType, Model, Tensor
+from onnxc.serde.carry import set_text
 from onnxc.serde.lower import Lowerer, lower
-from onnxc.serde.origins import TENSOR_CONTENT
 from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
-from onnxc.serde.tensor_protos import ProtoTensor, lower_tensor
+from onnxc.serde.tensor_protos import lower_apart
 
 _PAGE = 4096
 _MAPPED_BYTES = 1 << 20
@@ -32,11 +31,7 @@ class ExternalLowerer(Lowerer):
         self.size = 0
 
     def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
-        is_in_proto = isinstance(tensor, ProtoTensor) and tensor.payload is None
-        if isinstance(tensor, ProtoTensor) and is_in_proto and tensor.nbytes >= LAZY_BYTES:
-            carry(tensor.proto, proto, TENSOR_CONTENT)
-            tensor = ArrayTensor(tensor.numpy())
-        return lower_tensor(tensor, proto, self.store)
+        return lower_apart(tensor, proto, self.store)
 
     def _append(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
         if not _belongs_outside(proto, payload, was_external):

@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
-from onnxc.ir import Array, Diagnostic, DType, OnnxcError, SparseTensor, Tensor
+from onnxc.ir import Array, ArrayTensor, Diagnostic, DType, OnnxcError, SparseTensor, Tensor
 from onnxc.serde.carry import carry, raw, set_text, text
 from onnxc.serde.external import ExternalData
-from onnxc.serde.origins import REBUILT
+from onnxc.serde.origins import REBUILT, TENSOR_CONTENT
 from onnxc.serde.storage import LAZY_BYTES, FileRange, Placeholders
 
 StoreBytes: TypeAlias = Callable[[TensorProto, FileRange | bytes, bool], None]
@@ -107,6 +107,14 @@ def lower_tensor(tensor: Tensor, proto: TensorProto, store: StoreBytes = store_i
     else:
         store(proto, array.tobytes() if tensor.dtype.bits >= 8 else numpy_helper.from_array(array).raw_data, False)
     return proto
+
+
+def lower_apart(tensor: Tensor, proto: TensorProto, store: StoreBytes) -> TensorProto:
+    """The same, but a large tensor whose elements are in its proto goes to `store` too."""
+    if isinstance(tensor, ProtoTensor) and tensor.payload is None and tensor.nbytes >= LAZY_BYTES:
+        carry(tensor.proto, proto, TENSOR_CONTENT)
+        tensor = ArrayTensor(tensor.numpy())
+    return lower_tensor(tensor, proto, store)
 
 
 def lower_sparse(tensor: SparseTensor, proto: SparseTensorProto, name: str | None = None) -> None:

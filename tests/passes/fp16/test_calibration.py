@@ -22,7 +22,7 @@ def widened(rounded, as_written, tolerance):
         return abs(math.fsum(errors[as_written][unit] for unit in narrow))
 
     compilation = SimpleNamespace(model=Model(Graph(), {}, 8), progress=lambda _: None)
-    trials = SimpleNamespace(compilation=compilation, source="", error_with=error_with)
+    trials = SimpleNamespace(compilation=compilation, source="", error_with=error_with, error_of_stretch=error_with)
     calibration = Calibration(trials, units, lambda wide: set(units) - set(wide), tolerance)
     narrow = calibration.meet()
     assert calibration.error <= tolerance

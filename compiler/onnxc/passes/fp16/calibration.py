@@ -71,7 +71,7 @@ class Calibration:
 
         If that gives a NaN or fails, true rounding cannot show the cause, and all later runs are made both ways.
         """
-        error = self._run(narrow)
+        error = self._run(narrow, self.trials.error_with)
         if error <= self.tolerance and not self._fails_as_written:
             error = max(error, self._run_as_written(narrow))
             self._fails_as_written = math.isinf(error)
@@ -101,7 +101,7 @@ class Calibration:
         """Errors that happen to cancel make a half look harmless, so the two share at least the error of the whole."""
         middle = len(whole.units) // 2
         halves = whole.units[:middle], whole.units[middle:]
-        errors = [self._run(set(half)) for half in halves]
+        errors = [self._run(set(half), self.trials.error_of_stretch) for half in halves]
         if 0 < (found := math.hypot(*errors)) < whole.error < math.inf:
             errors = [error * whole.error / found for error in errors]
         return list(map(self._stretch, halves, errors))
@@ -109,11 +109,11 @@ class Calibration:
     def _stretch(self, units: list[Unit], error: float) -> _Stretch:
         return _Stretch(units, error, sum(1 if self.units.gains(unit) else _LIGHT for unit in units))
 
-    def _run(self, narrow: Set[Unit]) -> float:
+    def _run(self, narrow: Set[Unit], measure: Callable[[Units, Set[Unit], float], float]) -> float:
         self._runs += 1
         so_far = f"; the error so far is {self.error:.2g}" if self._runs > 1 else ""
         self.trials.compilation.progress(f"run {self._runs} with true {self.units.new} rounding{so_far}")
-        error = self.trials.error_with(self.units, narrow, self.tolerance)
+        error = measure(self.units, narrow, self.tolerance)
         return max(error, self._run_as_written(narrow)) if self._fails_as_written else error
 
     def _run_as_written(self, narrow: Set[Unit]) -> float:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
 from onnxc.ir.clone import Cloner
+from onnxc.passes.fp16.stages import Stages, is_worth_staging
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.runners import runner_of
@@ -105,6 +108,26 @@ class Trials:
         comparison = Comparison(self.expected, trial, tolerance)
         if not as_written:
             self.doubts = list(comparison.doubts())
+        return self._worst(comparison)
+
+    def error_of_stretch(self, units: Units, moving: Set[Unit], tolerance: float) -> float:
+        """The same with true rounding, for one of many short stretches of consecutive units."""
+        if self._stages is None:
+            return self.error_with(units, moving, tolerance)
+        try:
+            return self._worst(Comparison(self.expected, self._stages.trial(units, moving), tolerance))
+        except RunError:
+            return math.inf
+
+    @cached_property
+    def _stages(self) -> Stages | None:
+        """None for a small model, and for one that onnxruntime runs only whole, where it knows every shape."""
+        with suppress(RunError):
+            if is_worth_staging(self.compilation.model.graph):
+                return Stages(self.compilation, self.expected)
+        return None
+
+    def _worst(self, comparison: Comparison) -> float:
         # On real data noise excuses no error, since wider types would avoid it.
         return worst_of(comparison.errors.values()).relative if self.sets.given else comparison.worst
 
