@@ -8,16 +8,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import Any
 
-from onnxc.analysis.fold.constants import literal_of
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.analysis.shapes.lattice import map_dims, without_shapes
-from onnxc.ir import DType, Graph, Model, Node, Tensor, Value
-from onnxc.ir.clone import Cloner
+from onnxc.ir import DType, Graph, Node, Value
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
+from onnxc.rewrite.excerpt import Excerpt, dense_literal, outermost, reads
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.runtime.verify.comparison import Trial
+from onnxc.schema import Registry
 from onnxc.target import Target
 
 _MOST_STAGES, _FEWEST_NODES = 32, 64
@@ -49,7 +48,7 @@ class Stages:
 
     def trial(self, units: Units, moving: Set[Unit]) -> Trial:
         """The model's outputs if these units, of which none is in the interface, change their type."""
-        touched = [self._stage_of[_outermost(node)] for unit in moving for node in unit.places]
+        touched = [self._stage_of[outermost(node)] for unit in moving for node in unit.places]
         first, end = min(touched), max(touched) + 1
         part = _Part(self.compilation, [node for nodes in self.runs[first:end] for node in nodes], units, moving)
         parts, outputs = [*self._parts[:first], part, *self._parts[end:]], []
@@ -65,26 +64,16 @@ def is_worth_staging(graph: Graph) -> bool:
 
 
 class _Part:
-    """Consecutive nodes of the main graph as a model, with the weights that they read."""
+    """Consecutive nodes of the main graph, with a session of their own."""
 
     def __init__(
         self, compilation: Compilation, nodes: Sequence[Node], units: Units | None = None, moving: Collection[Unit] = ()
     ) -> None:
-        original, inside = compilation.model, set(nodes)
-        model = Model(Graph("part"), dict(original.opsets), max(original.ir_version, 4))
-        cloner = Cloner(model, {})
-        read = dict.fromkeys(value for node in nodes for value in _reads(node) if value.producer not in inside)
-        self.inputs = {value: twin.name for value in read if (twin := _bring_in(value, cloner)).is_input}
-        for node in cloner.nodes(nodes):
-            model.graph.append(node)
-        leaving = [value for node in nodes for value in node.results if _is_read_outside(value, inside)]
-        model.graph.outputs = twins = [cloner.lookup(value) or value for value in leaving]
-        for twin in twins:
-            twin.declared = without_shapes(twin.type)
-        self.outputs = {value: twin.name for value, twin in zip(leaving, twins)}
+        excerpt = Excerpt(compilation.model, nodes)
         if units is not None:
-            _retype(model, compilation, units, moving, cloner.values)
-        self.runner = runner_of(compilation, model)
+            _retype(excerpt, compilation.registry, units, moving)
+        self.inputs, self.outputs = excerpt.inputs, excerpt.outputs
+        self.runner = runner_of(compilation, excerpt.model)
 
     def run(self, values: _Values) -> _Values:
         results = self.runner.run({name: values[value] for value, name in self.inputs.items() if value in values})
@@ -102,8 +91,8 @@ def _run(parts: Sequence[_Part], known: _Values, edited: _Part | None) -> _Value
 
 
 def _cut(graph: Graph) -> Iterator[list[Node]]:
-    nodes = [node for node in graph if _literal(node) is None]
-    last_reader = {value: node for node in nodes for value in _reads(node)}
+    nodes = [node for node in graph if dense_literal(node) is None]
+    last_reader = {value: node for node in nodes for value in reads(node)}
     length = max(len(nodes) // _MOST_STAGES, _FEWEST_NODES)
     run: list[Node] = []
     awaited = set[Node]()
@@ -118,42 +107,10 @@ def _cut(graph: Graph) -> Iterator[list[Node]]:
         yield run
 
 
-def _bring_in(value: Value, cloner: Cloner) -> Value:
-    """A weight is shared. Anything else is an input, of any size, since rounding may change one."""
-    graph, twin = cloner.model.graph, cloner.define(value)
-    twin.tensor = value.tensor or (_literal(value.producer) if value.producer else None)
-    twin.declared = None
-    if twin.tensor is not None:
-        graph.add_initializer(twin)
-    if twin.tensor is None or value.is_input:
-        twin.type = twin.declared = map_dims(value.type, lambda dim: None)
-        graph.add_input(twin)
-    return twin
-
-
-def _retype(
-    model: Model, compilation: Compilation, units: Units, moving: Collection[Unit], copies: Mapping[Value, Any]
-) -> None:
-    inference = Inference(model, compilation.registry)
+def _retype(excerpt: Excerpt, registry: Registry, units: Units, moving: Collection[Unit]) -> None:
+    copies: Mapping[Value, Any] = excerpt.copies
+    inference = Inference(model := excerpt.model, registry)
     twins = Units(model.graph, units.old, units.new, inference.constants)
     chosen = {twins.of_value[copies[value]] for unit in moving for value in unit.defines}
     chosen |= {twins.of_node[copies[node.result].producer] for unit in moving for node in unit.nodes}
     retype(twins, chosen, Rewriter(model), Target(inference, model.opsets))
-
-
-def _literal(node: Node) -> Tensor | None:
-    return tensor if isinstance(tensor := literal_of(node), Tensor) else None
-
-
-def _reads(node: Node) -> list[Value]:
-    return [*node.operands, *node.captures()]
-
-
-def _is_read_outside(value: Value, nodes: Set[Node]) -> bool:
-    return any(_outermost(user) not in nodes for user, _ in value.uses)
-
-
-def _outermost(node: Node) -> Node:
-    while node.graph is not None and node.graph.parent is not None:
-        node = node.graph.parent
-    return node
