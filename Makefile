@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+PYTEST_FLAGS ?= --numprocesses=auto
 BIN := $(VENV)/bin
 
-.PHONY: setup lint test hunt demo clean
+.PHONY: setup lint test test-oldest hunt demo clean
 
 setup: $(VENV)/installed
 
@@ -17,7 +18,15 @@ lint: setup
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses=auto
+	$(BIN)/pytest --quiet $(PYTEST_FLAGS)
+
+test-oldest: $(VENV)-oldest/installed
+	$(VENV)-oldest/bin/pytest --quiet $(PYTEST_FLAGS)
+
+$(VENV)-oldest/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/python -m pip install --quiet --editable '.[oldest]'
+	touch $@
 
 hunt: setup
 	$(BIN)/onnxc pat test
@@ -26,4 +35,4 @@ demo: setup
 	$(BIN)/python docs/examples/demo.py
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) $(VENV)-oldest build dist

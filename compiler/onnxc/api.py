@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
@@ -166,11 +167,10 @@ def _paths(entries: Any) -> list[Any]:
 
 
 def _bridge_for(model: object) -> Bridge:
-    import onnx_ir
-
-    from onnxc.serde.onnx_ir_models import Bridge
-
-    if not isinstance(model, onnx_ir.Model):
+    onnx_ir = sys.modules.get("onnx_ir")  # whoever has such a model has imported it; others may not have it at all
+    if onnx_ir is None or not isinstance(model, onnx_ir.Model):
         message = f"expected an onnx.ModelProto or an onnx_ir.Model, not {type(model).__name__}"
         raise UsageError(Diagnostic("not-a-model", message, remedy="for a path, call compile_file"))
+    from onnxc.serde.onnx_ir_models import Bridge
+
     return Bridge()

@@ -14,7 +14,8 @@ from onnxc.cli.html_report import format_html
 from onnxc.pipeline.catalog import PASSES
 from tests.support import NEED_SETTINGS, assert_computes, model, normal, op_types
 
-MEAN = model("g (float[2,3] x) => (float[2,1] y) { [mean] y = ReduceMean <axes = [1]> (x) }", 17)
+MEAN = model("g (float[2,3] x) => (float[2,1] y) { y = ReduceMean <axes = [1]> (x) }", 17)
+MEAN.graph.node[0].name = "mean"
 UNKNOWN = model("g (float[2] x) => (float[2] y) { y = Mystery(x) }")
 COMMAND = [sys.executable, "-m", "onnxc"]
 
@@ -169,6 +170,9 @@ def test_named_pipelines(onnxc_command, write, tmp_path, monkeypatch, file, tabl
         assert onnxc_command("opt", "m.onnx", "-o", "o.onnx", "--pipeline=npu", *flags)[0] == 0
         result = onnx.load("o.onnx")
         assert (op_types(result), result.opset_import[0].version) == (["ReduceSum", "Div"], opset)
+    command = "opt", "m.onnx", "-o", "o.onnx", "--pipeline=npu"
+    assert "note[rules-from-parent]: this file in a parent folder brings in ../a.pat" in onnxc_command(*command)[2]
+    assert "rules-from-parent" not in onnxc_command(*command, f"--config=../{file}")[2]
     assert "did you mean 'npu'?" in onnxc_command("opt", "m.onnx", "--pipeline=nup")[2]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper
 
 import onnxc
 from onnxc.ir import DType, limits
@@ -41,7 +41,7 @@ def sparse():
 
 def stored_as(dtype):
     proto = model("g (float[2,2] x) => (float[2,2] y) { v = Cast <to = 1> (w) y = Add(x, v) }", 21, 10)
-    proto.graph.initializer.append(numpy_helper.from_array(np.array([[1, 2], [3, -4]]).astype(dtype.numpy), "w"))
+    proto.graph.initializer.append(helper.make_tensor("w", dtype, [2, 2], [1, 2, 3, -4]))
     return proto
 
 

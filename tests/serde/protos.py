@@ -9,6 +9,8 @@ from onnx import AttributeProto, ModelProto, TensorProto, helper, numpy_helper
 from onnxc.ir import DType
 from onnxc.serde import wire
 
+_IS_RECENT = onnx.defs.onnx_opset_version() >= 28  # an older onnx cannot write all of the small types
+_DTYPES = [dtype for dtype in DType if _IS_RECENT or dtype < DType.bf16]
 _UNKNOWN_FIELDS = (
     wire.tag(900, wire.VARINT) + wire.varint(2**40),
     wire.delimited(901, b"\xff future"),
@@ -77,7 +79,7 @@ class Generator:
         return self.fill(onnx.ValueInfoProto(name=name))
 
     def tensor(self, name):
-        dtype, shape = self.random.choice(list(DType)), self.random.choice([(), (0, 2), (3,), (50, 44)])
+        dtype, shape = self.random.choice(_DTYPES), self.random.choice([(), (0, 2), (3,), (50, 44)])
         if dtype is DType.string:
             return self.fill(helper.make_tensor(name, dtype, [2], [b"a", b"\xff"]))
         array = np.random.default_rng(self.count).integers(0, 2, shape).astype(dtype.numpy)

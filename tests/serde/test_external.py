@@ -131,6 +131,27 @@ def test_an_output_past_protobufs_limit_gets_a_data_file(tmp_path, monkeypatch):
         write_model(read_model(tmp_path / "in.onnx", Registry()), io.BytesIO())
 
 
+def test_a_sandbox_of_links(tmp_path):
+    sandbox, source = tmp_path / "sandbox", save(tmp_path / "workspace")
+    sandbox.mkdir()
+    for path in source.parent.iterdir():
+        (sandbox / path.name).symlink_to(path)
+    onnxc.compile_file(sandbox / source.name, sandbox / "out.onnx", [])
+    assert_right(sandbox / "out.onnx")
+
+
+def test_every_tensor_starts_on_a_page(tmp_path):
+    proto = model("g (float[1100] x) => (float[1100] y) { y = Sum(x, u, v) }")
+    proto.graph.initializer.extend(onnx.numpy_helper.from_array(normal(1100), name) for name in "uv")
+    onnx.save(proto, tmp_path / "in.onnx")
+    onnxc.compile_file(tmp_path / "in.onnx", tmp_path / "out.onnx", [], external_data=True)
+    stored = onnx.load(tmp_path / "out.onnx", load_external_data=False).graph.initializer
+    assert [e.value for tensor in stored for e in tensor.external_data if e.key == "offset"] == [
+        "0",
+        "8192",
+    ]
+
+
 def test_a_hugging_face_cache(tmp_path):
     snapshot, blobs = tmp_path / "models--a--b/snapshots/0123/onnx", tmp_path / "models--a--b/blobs"
     save(snapshot)

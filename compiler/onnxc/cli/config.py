@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.readers import several
 from onnxc.pipeline.syntax import parse_pipeline
@@ -23,6 +23,16 @@ class Pipeline:
     patterns: list[Path] = field(default_factory=list)
     dialects: list[Path] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
+
+    def note_on_rules(self) -> Diagnostic | None:
+        """Rules can run Python, and nobody may have meant to use a file that was found further up."""
+        target = self.options.get("target")
+        places = [*self.patterns, *([target] if isinstance(target, Path) else [])]
+        if not places or self.file is None or self.file.parent == Path():
+            return None
+        message = f"this file in a parent folder brings in {', '.join(map(str, places))}, whose rules can run Python"
+        remedy = "if you trust it, name it with --config"
+        return Diagnostic("rules-from-parent", message, str(self.file), remedy, Severity.NOTE)
 
 
 def load_pipeline(name: str, file: Path | None) -> Pipeline:

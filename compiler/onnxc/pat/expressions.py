@@ -264,8 +264,8 @@ def _emit(ref: OpRef, arguments: _Arguments, rest: Expression | None, env: Evalu
 
 def _output_count(ref: OpRef, wanted: int, env: Evaluator) -> int:
     registry, (domain, name) = env.site.target.registry, split_key(ref.key)
-    op = registry.version(domain, name, ref.version or registry.bare_versions(domain, name)[-1])
-    return wanted if op.output_param(wanted - 1) else len(op.outputs)
+    op = registry.select(domain, name, ref.version or max(registry.bare_versions(domain, name), default=0))
+    return wanted if op is None or op.output_param(wanted - 1) else len(op.outputs)
 
 
 def _plain(thing: Any, env: Evaluator) -> Any:

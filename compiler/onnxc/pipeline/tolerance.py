@@ -10,11 +10,12 @@ import numpy as np
 import onnx
 
 from onnxc.analysis.verifier.problems import Problem
-from onnxc.ir import Array, Dim, DType, Expr, Node, Severity, TensorType, Value
+from onnxc.ir import Array, ArrayTensor, Dim, DType, Expr, Node, Severity, TensorType, Value
 from onnxc.ir.dims import substitute
 from onnxc.pipeline.compilation import Compilation
 from onnxc.schema.signature import fits_form
 from onnxc.serde.single_node import lower_alone
+from onnxc.serde.tensor_protos import lower_tensor
 from onnxc.serde.type_protos import lower_type
 from onnxc.serde.versions import read_alike
 
@@ -96,7 +97,7 @@ def _alone(compilation: Compilation, node: Node, *, hide_shapes: bool) -> Attemp
         if value is None:
             continue
         if not hide_shapes and (data := _setting(compilation, value)) is not None:
-            graph.initializer.append(onnx.numpy_helper.from_array(data, name))
+            lower_tensor(ArrayTensor(data), graph.initializer.add(name=name))
         else:
             shape = None if hide_shapes or value.shape is None else tuple(_static(dim) for dim in value.shape)
             lower_type(TensorType(value.dtype, shape), graph.input.add(name=name).type)

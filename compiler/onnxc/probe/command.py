@@ -20,6 +20,7 @@ import numpy as np
 from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
 from onnxc.ir import Array
 from onnxc.probe.case import Case
+from onnxc.serde.scratch import scratch_prefix
 
 PLACEHOLDER = "{}"
 _SAID_LENGTH = 300
@@ -56,7 +57,7 @@ class Command:
         self._log.close()
 
     def run(self, case: Case) -> list[Array]:
-        with tempfile.TemporaryDirectory(prefix="onnxc-probe-") as name:
+        with tempfile.TemporaryDirectory(prefix=scratch_prefix()) as name:
             folder = Path(name)
             (folder / "model.onnx").write_bytes(case.model.SerializeToString())
             (folder / "outputs.json").write_text(json.dumps([output.name for output in case.model.graph.output]))

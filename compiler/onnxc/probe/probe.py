@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-import onnxruntime
-
 from onnxc.probe.cases import SUBJECTS
 from onnxc.probe.command import Command
 from onnxc.probe.draw import Traits
@@ -16,6 +14,7 @@ from onnxc.probe.judge import Journal, Judge, Verdict
 from onnxc.probe.survey import Survey
 from onnxc.probe.traits import TraitFinder
 from onnxc.schema import Registry
+from onnxc.schema.packages import require_onnxruntime
 
 _ONLY_FATAL = 4
 
@@ -41,7 +40,7 @@ class Measurement:
 
 
 def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = lambda text: None) -> Measurement:
-    onnxruntime.set_default_logger_severity(_ONLY_FATAL)  # as the oracle, it is given models that it warns about
+    require_onnxruntime().set_default_logger_severity(_ONLY_FATAL)  # as the oracle, it gets models that it warns of
     journal = Journal(probe.journal, {"command": probe.command, "tolerance": probe.tolerance})
     with Command(probe.command, probe.seconds) as command:
         judge = Judge(command, journal, probe.tolerance)

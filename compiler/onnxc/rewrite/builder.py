@@ -189,7 +189,8 @@ class Builder(Queries):
     def candidates(self, ref: OpRef) -> list[OpDef]:
         registry, (domain, name) = self.target.registry, split_key(ref.key)
         if ref.version is not None:
-            return [registry.version(domain, name, ref.version)]
+            is_installed = ref.version <= (registry.newest_opset(domain) or ref.version)
+            return [registry.version(domain, name, ref.version)] if is_installed else []
         versions = registry.bare_versions(domain, name)
         opset = self.target.opsets.get(domain) or max(versions, default=0)
         legal = max((v for v in versions if v <= opset), default=0)

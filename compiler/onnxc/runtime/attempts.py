@@ -21,6 +21,7 @@ from typing import NamedTuple
 from onnx import ModelProto
 
 from onnxc.runtime.execute import Feeds, RunError, Session
+from onnxc.schema.packages import require_onnxruntime
 
 _SECONDS = 300
 _YES, _NO = b"y", b"n"
@@ -37,6 +38,7 @@ class Attempt(NamedTuple):
 
 
 def succeeds(attempt: Attempt) -> bool:
+    require_onnxruntime("learn whether a faulty node runs all the same")
     with _lock:
         try:
             child = _child(os.getpid())

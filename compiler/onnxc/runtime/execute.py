@@ -11,6 +11,7 @@ import numpy as np
 from onnx import ModelProto
 
 from onnxc.diagnostics import Diagnostic, OnnxcError
+from onnxc.schema.packages import require_onnxruntime
 
 Feeds: TypeAlias = Mapping[str, Any]
 
@@ -67,8 +68,7 @@ class Session:
     def __init__(
         self, model: ModelProto, folder: Path | None = None, *, threads: int = 0, optimize: bool = False
     ) -> None:
-        import onnxruntime
-
+        onnxruntime = require_onnxruntime()
         options = onnxruntime.SessionOptions()
         if not optimize:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -13,9 +13,11 @@ from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.ir import Node, OpDef
 from onnxc.ir.ops import op_key
 from onnxc.ir.types import kind_of
+from onnxc.schema.packages import require_onnxruntime
 
 CPU = "CPUExecutionProvider"
 _OPEN_ENDED = 2**31 - 1
+_PURPOSE = "list a provider's kernels"
 
 
 class Kernel(NamedTuple):
@@ -42,8 +44,7 @@ Table: TypeAlias = dict[str, list[Kernel]]
 
 
 def full_name(provider: str) -> str:
-    import onnxruntime
-
+    onnxruntime = require_onnxruntime(_PURPOSE)
     by_short_name = {_short(name): name for name in sorted(onnxruntime.get_available_providers())}
     if name := by_short_name.get(_short(provider)):
         kernel_table(name)  # so that a provider without one is refused before any work
@@ -55,8 +56,7 @@ def full_name(provider: str) -> str:
 @cache
 def kernel_table(provider: str) -> Table:
     """`get_all_opkernel_def` loads every provider of the build, and kills the process if a library is missing."""
-    from onnxruntime.capi import onnxruntime_pybind11_state as state
-
+    state = require_onnxruntime(_PURPOSE).capi.onnxruntime_pybind11_state
     cuda = next(Path(state.__file__).parent.glob("*onnxruntime_providers_cuda.*"), None)
     if cuda is None:
         table = _table(entry for entry in state.get_all_opkernel_def() if entry.provider == provider)

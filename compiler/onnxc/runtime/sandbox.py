@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from onnx import ModelProto
 
 from onnxc.runtime.execute import Feeds, RunError, Session, run_reference
+from onnxc.schema.packages import require_onnxruntime
 
 Outcome: TypeAlias = list[Any] | RunError
 
@@ -58,6 +59,7 @@ def shared_sandbox() -> Sandbox:
 
 
 def _start() -> tuple[multiprocessing.Process, Connection]:
+    require_onnxruntime()
     # A fork server imports the runtimes once, which makes a restart cheap.
     context: Any = multiprocessing.get_context("forkserver" if _HAS_LIMITS else "spawn")
     context.set_forkserver_preload([__name__, "onnxruntime", "onnx.reference", "onnx.reference.ops"])

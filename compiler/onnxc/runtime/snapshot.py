@@ -15,6 +15,7 @@ from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.serde.atomic import reporting_failure
 from onnxc.serde.lower import Lowerer
+from onnxc.serde.scratch import scratch_prefix
 from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
 from onnxc.serde.tensor_protos import StoreBytes, TensorLifter, lower_apart, lower_tensor, store_inline
 
@@ -65,7 +66,7 @@ class Snapshot:
 
     def _spill(self, payload: FileRange | bytes) -> tuple[str, int]:
         if self._scratch is None:
-            folder = tempfile.TemporaryDirectory(prefix="onnxc-", ignore_cleanup_errors=True)
+            folder = tempfile.TemporaryDirectory(prefix=scratch_prefix(), ignore_cleanup_errors=True)
             weakref.finalize(self, folder.cleanup)
             self._scratch = Path(folder.name, "weights").resolve()
         with reporting_failure(self._scratch), self._scratch.open("ab") as stream:

@@ -158,6 +158,8 @@ class Registry:
         anchor = max((v for v in versions if v <= opset), default=versions[0])
         breaks = {Step.MEANING, None}
         found = [v for v in versions if breaks.isdisjoint(self.steps_between(domain, name, v, anchor))]
+        if any(anchor < v <= opset and step in breaks for v, step in self.facts(domain, name).steps.items()):
+            return []  # the installed onnx is older than that meaning
         self._bare_versions[domain, name] = found
         return found
 

@@ -9,6 +9,7 @@ import onnx
 import onnx.defs
 
 from onnxc.ir import Arity, AttrKind, AttrSpec, OpDef, Param
+from onnxc.schema.packages import require_onnxruntime
 
 
 def onnx_schema(domain: str, name: str, opset: int) -> Any:
@@ -41,9 +42,8 @@ def onnx_names(domain: str) -> list[str]:
 
 def onnxruntime_schemas(domain: str) -> list[Any]:
     """These come from the installed build, since its ops gain parameters without a new version."""
-    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
-
-    return [schema for schema in get_all_operator_schema() if schema.domain == domain]
+    capi = require_onnxruntime(f"look up its own ops in the domain '{domain or 'ai.onnx'}'").capi
+    return [schema for schema in capi.onnxruntime_pybind11_state.get_all_operator_schema() if schema.domain == domain]
 
 
 def define(schema: Any, traits: frozenset[str]) -> OpDef:

@@ -14,8 +14,7 @@ from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
 from onnxc.serde.tensor_protos import lower_apart
 
 _PAGE = 4096
-_MAPPED_BYTES = 1 << 20
-"""Tensors of this size start on a page, so that a runtime can map them instead of copying."""
+"""The standard asks that each tensor start on a page, so that a runtime can map it instead of copying."""
 
 Pieces: TypeAlias = list[bytes | FileRange]
 
@@ -37,7 +36,7 @@ class ExternalLowerer(Lowerer):
         if not _belongs_outside(proto, payload, was_external):
             proto.raw_data = payload if isinstance(payload, bytes) else payload.read()
             return
-        padding = -self.size % (_PAGE if len(payload) >= _MAPPED_BYTES else 16)
+        padding = -self.size % _PAGE
         _refer(proto, self.location, self.size + padding, len(payload), self.checksum)
         self.data += [bytes(padding), payload]
         self.size += padding + len(payload)
@@ -71,7 +70,7 @@ def reusing_data(model: Model, folder: Path) -> tuple[bytes, set[DataFile]] | No
             location = payload.file.path.relative_to(folder).as_posix()
             checksum = payload.file.sha1 if model.origin.has_checksums else ""
             _refer(proto, location, payload.offset, payload.length, checksum)
-            used[payload] = payload.length
+            used[payload] = payload.length + -payload.length % _PAGE
         else:
             strays.append(len(payload))
 

@@ -16,6 +16,7 @@ from onnx import ModelProto, TensorProto
 
 from onnxc.ir import Diagnostic, OnnxcError, Severity, limits
 from onnxc.schema.text_files import decode_text, encoding_of
+from onnxc.serde.elements import from_proto
 
 BINARY = "protobuf"
 _BY_SUFFIX = {
@@ -130,6 +131,6 @@ def _differences(one: Any, other: Any) -> Iterator[str]:
 
 def _elements(tensor: TensorProto) -> bytes | None:
     try:
-        return onnx.numpy_helper.to_array(tensor).tobytes()
+        return from_proto(tensor).tobytes()
     except (ValueError, TypeError, KeyError):
         return None

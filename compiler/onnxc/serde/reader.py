@@ -18,6 +18,7 @@ from onnxc.schema import Registry
 from onnxc.schema.text_files import unreadable
 from onnxc.serde import formats, sniff, wire
 from onnxc.serde.lift import lift
+from onnxc.serde.scratch import scratch_prefix
 from onnxc.serde.storage import CHUNK, LAZY_BYTES, DataFile, FileRange, Placeholders
 from onnxc.serde.tensor_protos import TensorLifter
 
@@ -43,6 +44,8 @@ def read_model(source: Path | IO[bytes], registry: Registry, data_dirs: Sequence
         raise unreadable(name, error) from None
     if not proto.HasField("graph"):
         raise _not_a_model(name, "a file with no graph in it", "check the path; if it is right, " + _AGAIN)
+    if path and path.is_symlink():  # a build's sandbox links the model and its data, each on its own
+        data_dirs = [*data_dirs, path.resolve().parent]
     model = lift(proto, registry, TensorLifter(path.parent if path else None, placeholders, data_dirs))
     if model.origin.data_files:
         file.check_unchanged()  # or the data files just found may belong to a newer model
@@ -84,7 +87,7 @@ def _unparsable(name: str, head: bytes, error: Exception) -> OnnxcError:
 
 def _spool(stream: IO[bytes]) -> DataFile:
     """A pipe can be read only once, so keep its bytes in a file for as long as tensors refer to them."""
-    folder = tempfile.TemporaryDirectory(prefix="onnxc-")
+    folder = tempfile.TemporaryDirectory(prefix=scratch_prefix())
     try:
         path = Path(folder.name, "model")
         with path.open("wb") as copy:

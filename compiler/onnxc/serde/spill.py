@@ -11,6 +11,7 @@ import numpy as np
 from onnx import TensorProto
 
 from onnxc.ir import Array, ArrayTensor, Tensor
+from onnxc.serde.scratch import scratch_prefix
 from onnxc.serde.storage import DataFile, FileRange
 from onnxc.serde.tensor_protos import ProtoTensor
 
@@ -30,7 +31,7 @@ def spilled(array: Array) -> Tensor:
 
 
 def _temporary(array: Array) -> DataFile:
-    descriptor, name = tempfile.mkstemp(prefix="onnxc-")
+    descriptor, name = tempfile.mkstemp(prefix=scratch_prefix())
     path = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as stream:

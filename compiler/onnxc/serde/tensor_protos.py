@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-from onnx import SparseTensorProto, TensorProto, numpy_helper
+from onnx import SparseTensorProto, TensorProto
 
 from onnxc.ir import Array, ArrayTensor, Diagnostic, DType, OnnxcError, SparseTensor, Tensor
+from onnxc.serde import elements
 from onnxc.serde.carry import carry, raw, set_text, text
 from onnxc.serde.external import ExternalData
 from onnxc.serde.origins import REBUILT, TENSOR_CONTENT
@@ -46,14 +46,9 @@ class ProtoTensor(Tensor):
         return array
 
     def _decode(self) -> Array:
-        if self.dtype is DType.string:
-            return np.array([text(item) for item in self.proto.string_data], object).reshape(self.shape)
-        data = self.proto.raw_data if self.payload is None else self.payload.read()
-        if self.payload is None and (not data or self.proto.HasField("segment")):
-            return numpy_helper.to_array(self.proto)
-        if self.dtype and self.dtype.bits >= 8:
-            return np.frombuffer(data, self.dtype.numpy).reshape(self.shape)
-        return numpy_helper.to_array(TensorProto(dims=self.shape, data_type=self.dtype, raw_data=data))
+        if self.payload is None or self.dtype is None or self.dtype is DType.string:
+            return elements.from_proto(self.proto)
+        return elements.from_bytes(self.payload.read(), self.dtype, self.shape)
 
 
 class TensorLifter:
@@ -105,7 +100,7 @@ def lower_tensor(tensor: Tensor, proto: TensorProto, store: StoreBytes = store_i
     if tensor.dtype is DType.string:
         proto.string_data.extend(item if isinstance(item, bytes) else raw(item) for item in array.flat)
     else:
-        store(proto, array.tobytes() if tensor.dtype.bits >= 8 else numpy_helper.from_array(array).raw_data, False)
+        store(proto, elements.to_bytes(array, tensor.dtype), False)
     return proto
 
 

@@ -62,7 +62,7 @@ def batched(n):
         ),
         "zero state": graph(
             x,
-            """t = Transpose <perm = [1,0,2]> (x)  a = LSTM <hidden_size = 3> (t, w, r, "", "", h, h)
+            """t = Transpose <perm = [1,0,2]> (x)  a = LSTM <hidden_size = 3> (t, w, r, , , h, h)
                b = Squeeze(a, one)  y = Transpose <perm = [1,0,2]> (b)""",
             one=[1], **lstm,
         ),

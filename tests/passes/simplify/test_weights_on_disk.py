@@ -54,7 +54,7 @@ def test_a_folded_weight_passes_through_a_file_that_is_removed(tmp_path, monkeyp
     text = f"g (float[{SIDE},{SIDE}] x) => (float[{SIDE},{SIDE}] y) {{ t = Transpose(w) y = MatMul(x, t) }}"
     assert ops(compiled(weighted(text, w=normal(SIDE, SIDE)), tmp_path)) == "MatMul"
     gc.collect()
-    assert "onnxc-" in made
+    assert any(str(prefix).startswith("onnxc-") for prefix in made)
     assert not list(spill.iterdir())
 
 

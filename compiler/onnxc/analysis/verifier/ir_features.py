@@ -98,7 +98,7 @@ def _content_needs(model: Model) -> Iterator[Need]:
         carried = {
             Need(5, "a quantization annotation"): proto.graph.quantization_annotation,
             Need(7, "training info"): proto.training_info,
-            Need(11, "a device configuration"): proto.configuration,
+            Need(11, "a device configuration"): getattr(proto, "configuration", ()),  # since onnx 1.18
         }
         yield from (need for need, entries in carried.items() if entries)
 

@@ -6,14 +6,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from onnx import helper
 
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import AttrKind, DType, Graph, Node, SparseTensor, Tensor, Value
+from onnxc.serde.elements import LIST_FIELDS, is_packed_in_lists, list_field
 from onnxc.serde.tensor_protos import ProtoTensor
 
 _HOLD_TENSORS = frozenset({AttrKind.TENSOR, AttrKind.TENSORS, AttrKind.SPARSE_TENSOR, AttrKind.SPARSE_TENSORS})
-_DATA_FIELDS = ("float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
 
 
 def stored_tensors(graph: Graph) -> Iterator[tuple[Node | Value, str, Tensor | SparseTensor]]:
@@ -44,17 +43,17 @@ def _dense_fault(tensor: Tensor) -> str | None:
     dtype, proto = tensor.dtype, tensor.proto
     if dtype is None:
         return f"has the unknown element type {proto.data_type}"
-    filled = [field for field in _DATA_FIELDS if getattr(proto, field)]
+    filled = [field for field in LIST_FIELDS if getattr(proto, field)]
     if tensor.payload is not None:  # lifting has measured it
         return f"has data in {filled[0]} as well as raw data" if filled else None
     if length := len(proto.raw_data):
         if filled or dtype is DType.string:
             return "has raw data, but keeps its elements in a list"
         return None if length == tensor.nbytes else f"needs {tensor.nbytes} bytes but has {length}"
-    field = helper.tensor_dtype_to_field(dtype)
+    field = list_field(dtype)
     if misplaced := [other for other in filled if other != field]:
         return f"has its data in {misplaced[0]}, not in {field}"
-    is_packed, is_complex = dtype.bits in (2, 4), dtype.numpy.kind == "c"
+    is_packed, is_complex = is_packed_in_lists(dtype), dtype.numpy.kind == "c"
     needed, found = tensor.nbytes if is_packed else tensor.size * (1 + is_complex), len(getattr(proto, field))
     return None if found == needed else f"needs {needed} entries but has {found}"
 

@@ -51,7 +51,9 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.runtime.bench.providers import choose_providers, installation_warnings
     from onnxc.runtime.bench.timing import Schedule
     from onnxc.runtime.inputs.sets import check_interface
+    from onnxc.schema.packages import require_onnxruntime
 
+    require_onnxruntime()
     providers = choose_providers(args.providers)
     console.show(installation_warnings())
     entries = [

@@ -77,6 +77,8 @@ def _build(args: argparse.Namespace, source: Path | IO[bytes], watcher: Watcher)
     from onnxc.pipeline.workspace import Workspace
 
     pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
+    if not (args.config or args.quiet) and (note := pipeline.note_on_rules()):
+        console.show([note])  # before any of them is loaded
     passes = pipeline.passes if args.passes is None else args.passes
     flags = {name: getattr(args, name) for name in SETTINGS if name in args}
     options = Options.of(pipeline.options | flags)

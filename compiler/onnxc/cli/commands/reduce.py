@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.reduction.command import Command, FailingFile
     from onnxc.reduction.search import shrink
     from onnxc.serde import read_model
+    from onnxc.serde.scratch import scratch_prefix
     from onnxc.serde.writer import protect_weights
 
     registry = Workspace(args.dialect).registry
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     say = _ignore if args.quiet else console.say
     progress = console.progress if console.is_terminal() and not args.quiet else say
     command, output = Command(args.command, args.expect, args.timeout), one_line(str(args.output))
-    with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
+    with tempfile.TemporaryDirectory(prefix=scratch_prefix()) as scratch:
         subject = FailingFile(model, registry, command, args.output, Path(scratch), progress)
         say(f"the command {subject.failure} on {(nodes := subject.nodes)} nodes")
         try:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from onnxc.runtime.bench.subject import Setup, Subject
 from onnxc.runtime.execute import RunError
+from onnxc.serde.scratch import scratch_prefix
 
 _RUNS = 3  # onnxruntime plans its memory during the first
 
@@ -26,7 +27,7 @@ class Footprint:
 
 
 def footprint(setup: Setup) -> Footprint:
-    with tempfile.TemporaryDirectory(prefix="onnxc-") as folder:
+    with tempfile.TemporaryDirectory(prefix=scratch_prefix()) as folder:
         letter = Path(folder, "setup")
         letter.write_bytes(pickle.dumps(setup))
         # -P, so that a file in the user's folder cannot stand in for a module.

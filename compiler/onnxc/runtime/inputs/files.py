@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto
 
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.schema.text_files import unreadable
+from onnxc.serde.elements import from_proto
 
 SAVE_THEM = 'write one array for each input with numpy.savez("data.npz", name=array, ...)'
 
@@ -82,7 +83,7 @@ def _read_tensors(paths: Sequence[Path], names: Sequence[str]) -> dict[str, Any]
             if tensor.data_location == TensorProto.EXTERNAL:
                 raise ValueError("its data is in another file")
             key = tensor.name if tensor.name in names else f"arr_{int(path.stem.removeprefix('input_'))}"
-            arrays[key] = numpy_helper.to_array(tensor)
+            arrays[key] = from_proto(tensor)
     return arrays
 
 
