@@ -31,11 +31,12 @@ adapt roi_align_half_pixel {
   let end = start if ratio > 0 else Add(start, Min(Max(cell, Add(Sub(samples, 1), slack)), Sub(samples, slack)))
   let owners = Reshape(Tile(Unsqueeze(batches, axes=[1]), [1, h * n * w * n]), [-1])
   let cells = RoiAlign@10(typed(x, type), Reshape(Concat(start, end, axis=3), [-1,4]), owners, mode=mode)
-  let bins = Reshape(cells, Concat([-1, h, n, w, n], extent(x, 1), axis=0))
+  let bins = Reshape(cells, [-1, h, n, w, n, dim(x, 1)]) if is_static(dim(x, 1)) and dim(x, 1) > 0
+    else Reshape(cells, Concat(extent(rois, 0), [h, n, w, n], extent(x, 1), axis=0), allowzero=1)
   let pooled = ReduceMax(bins, axes=[2,4], keepdims=0) if mode == "max" else ReduceMean(bins, axes=[2,4], keepdims=0)
   # An empty box has no samples, and gives zeros.
   let has_samples = Greater(ReduceMin(cell, axes=[3]), 0)
   => typed(Transpose(pooled if ratio > 0 else Where(has_samples, pooled, 0), perm=[0,3,1,2]), dtype(x))
-  check x: f32[2,2,8,8], batches: input([0,1,1,0]), mode: "avg" | "max", h: 2, w: 3, ratio: 0 | 2, scale: 0.5 | 1.0,
-    rois: input([[1.1, 0.3, 7.1, 8.3], [2.0, 2.0, 2.5, 7.0], [-4.0, 3.0, 9.0, 3.1], [3.0, 3.0, 3.0, 5.0]])
+  check x: f32[2,2,8,8] | f32[2,0,8,8], batches: input([0,1,1,0]), mode: "avg" | "max", h: 2, w: 3, ratio: 0 | 2,
+    scale: 0.5 | 1.0, rois: input([[1.1, 0.3, 7.1, 8.3], [2.0, 2.0, 2.5, 7.0], [-4.0, 3.0, 9.0, 3.1], [3.0, 3.0, 3.0, 5.0]])
 }

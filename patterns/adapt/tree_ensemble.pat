@@ -1,6 +1,7 @@
 from onnxc.patterns.helpers.trees import as_ensemble, as_regressor, has_base_without_vote, has_doubles,
   has_negative_votes, has_one_score, with_float_lists
 from "shape_math.pat" import typed
+private from onnxc.patterns.helpers.trees import may_lead_without_vote
 
 adapt regressor_float_lists {
   match ai.onnx.ml.TreeEnsembleRegressor@3(x, **rest)
@@ -56,12 +57,14 @@ adapt classifier_as_ensemble {
     post_transform=transform, **rest)
   let labels = numbers or words
   require len(labels) > 2
+  require not may_lead_without_vote(rest, len(labels)) else "a class that gets no vote could win, where onnxruntime skips it"
   let raw = scores(x, rest, "class", len(labels), "NONE")
   => Gather@1(labels, ArgMax(raw, axis=1, keepdims=0)), transformed(raw, x, rest, "class", len(labels), transform)
   check x: f32[6,1], nodes_treeids: [0,0,0], nodes_nodeids: [0,1,2], nodes_featureids: [0,0,0],
     nodes_modes: ["BRANCH_LT", "LEAF", "LEAF"], nodes_values: [0.25,0,0], nodes_truenodeids: [1,0,0],
     nodes_falsenodeids: [2,0,0], class_treeids: [0,0,0], class_nodeids: [1,2,2], class_ids: [0,1,2],
-    class_weights: [1,2,3], words: ["a", "b", "c"], transform: "NONE" | "LOGISTIC" | "SOFTMAX_ZERO", target: 5
+    class_weights: [1,2,3], words: ["a", "b", "c"], transform: "NONE" | "LOGISTIC" | "SOFTMAX_ZERO", target: 5,
+    base_values: none | [0.5,-1.5,-3.0]
 }
 
 # Exporters give two classes one score, and onnxruntime derives the other: the score is a probability if no weight is

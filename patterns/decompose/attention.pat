@@ -2,7 +2,7 @@ private from "masking.pat" import hides_every_key, with_low_rows_lifted, with_lo
 from "onnxc/adapt/shape_math.pat" import extent
 from onnxc.patterns.helpers.networks import head_of_each_query, visible_keys
 private from onnxc.patterns.helpers.masks import may_have_finite_fill
-private from onnxc.patterns.helpers.networks import is_real_key
+private from onnxc.patterns.helpers.networks import is_real_key, ready_for_heads
 
 # Inputs of rank 3 are [batch, sequence, heads * size]; those of rank 4 are [batch, heads, sequence, size].
 define head_shape(x, count) {
@@ -16,12 +16,13 @@ define is_by_head(x, count) {
 
 define by_head(x, count) {
   when is_by_head(x, count) => x
-  => Transpose(Reshape(x, head_shape(x, count)), perm=[0,2,1,3])
+  => Transpose(Reshape(ready_for_heads(x), head_shape(x, count)), perm=[0,2,1,3])
 }
 
 define heads_merged(x) {
-  when is_static(dim(x, 2) * dim(x, 3)) => Reshape(x, [0, 0, dim(x, 2) * dim(x, 3)])
-  => Reshape(x, Concat(i64([0, 0]), Mul(extent(x, 2), extent(x, 3)), axis=0))
+  let width = dim(x, 2) * dim(x, 3)
+  when is_static(width) and width > 0 => Reshape(x, [0, 0, width])
+  => Squeeze(Reshape(x, Concat(i64([0, 0, 1]), Mul(extent(x, 2), extent(x, 3)), axis=0)), axes=[2])
 }
 
 define with_past(past, x) {

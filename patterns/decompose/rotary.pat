@@ -1,4 +1,5 @@
 from "attention.pat" import head_shape, heads_merged, is_by_head
+private from onnxc.patterns.helpers.networks import ready_for_heads
 from "onnxc/adapt/shape_math.pat" import extent
 
 define rotated(x, cos, sin, axis) {
@@ -12,7 +13,7 @@ define angles(table, positions, axes) {
 
 adapt rotary_embedding {
   match RotaryEmbedding(x, cos, sin, positions?, interleaved=interleaved, num_heads=count?, rotary_embedding_dim=width)
-  let heads = x if is_by_head(x, count) else Reshape(x, head_shape(x, count))
+  let heads = x if is_by_head(x, count) else Reshape(ready_for_heads(x), head_shape(x, count))
   let axes = [1 if is_by_head(x, count) else 2] + ([4] if interleaved else [])
   let cosines = angles(cos, positions, axes)
   let sines = angles(sin, positions, axes)
@@ -28,4 +29,5 @@ adapt rotary_embedding {
     target: 11
   check x: f32[2,2,"s",6] | f32[2,"s",12], cos: f32[9,2], sin: f32[9,2], positions: within(i64[2,"s"], 0, 8),
     interleaved: 0 | 1, count: 2, width: 4, target: 18
+  check x: f32[0,0,0], cos: f32[0,0,0], sin: f32[0,0,0], interleaved: 0, count: 2, width: 0, target: 18
 }

@@ -31,6 +31,7 @@ adapt trilu {
 
 adapt compress_as_gather {
   match Compress(x, condition, axis=axis?)
+  require maybe(rank(condition) == 1) else "its condition is not a vector"
   when axis == none => take(Reshape(x, [-1]), true_positions(condition))
   => take(x, true_positions(condition), axis)
   check x: f32[3,4], condition: input(bool([0,1,1])) | input(bool([0,0])) | bool([1,0,1]), axis: none | -1, target: 8

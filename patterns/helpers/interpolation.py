@@ -66,7 +66,10 @@ def _source(emit: Emitter, stretch: Stretch, coordinates: str, work: DType) -> T
         case "pytorch_half_pixel":
             return ((position + 0.5) / scale - 0.5) * several
         case "half_pixel_symmetric":
-            return size / 2 * (1 - new_size / (scale * size)) + (position + 0.5) / scale - 0.5
+            # onnxruntime sums in float64, which decides ties. Constants can follow it at no cost to the model.
+            wide = DType.f64 if position.data is not None and scale.known is not None else work
+            offset = size / 2 * (1 - new_size / (scale * size))
+            return (offset.cast(wide) + (position.cast(wide) + 0.5) / scale.cast(wide) - 0.5).cast(work)
     return (position + 0.5) / scale - 0.5
 
 

@@ -59,3 +59,10 @@ def per_element(emit: Emitter, values: Term, x: Term, axis: int, block_size: int
     if values.rank == 0 or values.value.shape == (1,):
         return values.scalar()
     return values.trail(x.rank - 1 - axis if axis >= 0 else -1 - axis)
+
+
+@emits
+def ready_for_heads(emit: Emitter, x: Term) -> Term:
+    """A head width of 0 makes Reshape copy the fourth dim. Where it may be 0, this moves the hidden size there."""
+    width = x.value.shape[2] if x.value.shape else None
+    return x if isinstance(width, int) and width else x.unsqueeze(2)

@@ -55,11 +55,22 @@ def _fits_floats(tensor: Tensor) -> bool:
 def has_base_without_vote(attributes: Rest) -> bool:
     """Whether a regressor has a base value for a target that no tree votes for at all of its leaves."""
     old = _columns_of(attributes)
-    leaves = Counter(tree for tree, mode in zip(old["nodes_treeids"], old["nodes_modes"]) if mode == "LEAF")
-    cast = set(zip(old["target_treeids"], old["target_nodeids"], old["target_ids"]))
-    votes = Counter((tree, target) for tree, _, target in cast)
-    sure = {target for (tree, target), count in votes.items() if count == leaves[tree]}
+    sure = _always_voted_for(old, "target")
     return any(base and target not in sure for target, base in enumerate(old.get("base_values", ())))
+
+
+def may_lead_without_vote(attributes: Rest, classes: int) -> bool:
+    """Whether a class may get neither a vote nor a base value, while no other has a score above its 0."""
+    old = _columns_of(attributes)
+    scored = _always_voted_for(old, "class").union(range(len(old.get("base_values", ()))))
+    return len(scored) < classes and min([*old["class_weights"], *old.get("base_values", ())], default=0) <= 0
+
+
+def _always_voted_for(old: dict[str, Any], voters: str) -> set[int]:
+    leaves = Counter(tree for tree, mode in zip(old["nodes_treeids"], old["nodes_modes"]) if mode == "LEAF")
+    cast = set(zip(*(old[f"{voters}_{field}"] for field in ("treeids", "nodeids", "ids"))))
+    votes = Counter((tree, target) for tree, _, target in cast)
+    return {target for (tree, target), count in votes.items() if count == leaves[tree]}
 
 
 def has_one_score(attributes: Rest) -> bool:
@@ -188,6 +199,8 @@ def _member_sets(values: list[float]) -> Iterator[list[float]]:
 
 def _tracks_true(old: dict[str, Any], row: int) -> int:
     flags = old.get("nodes_missing_value_tracks_true")
+    if flags and len(flags) != len(old["nodes_modes"]):
+        raise Declined("nodes_missing_value_tracks_true does not have one flag for each node")
     return int(flags[row]) if flags else 0
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from onnxc.extend import Declined, Emitter, Rest, Term, emits
@@ -92,8 +93,8 @@ def spread_out(emit: Emitter, x: Term, kernel: list[int], attributes: Rest) -> T
 def mirrored_filters(emit: Emitter, w: Term, groups: int) -> Term:
     """The weights of a ConvTranspose as those of a Conv."""
     inputs, outputs, *kernel = w.dims()
-    flat = w.reshape([groups, inputs / groups, outputs, -1]).transpose([0, 2, 1, 3])
-    taps = flat.dim(3)
+    taps = math.prod(kernel[1:], start=kernel[0])
+    flat = w.reshape([groups, inputs / groups, outputs, taps]).transpose([0, 2, 1, 3])
     return flat.take(taps - 1 - emit.iota(taps), 3).reshape([outputs * groups, inputs / groups, *kernel])
 
 

@@ -1,6 +1,7 @@
 # Nodes that onnxruntime's CPU provider or onnx.reference gets wrong. `pat test` does not judge a rule on inputs that
 # give either side such a node. These rules see the data of each input, as if it were a constant.
 from onnxc.patterns.helpers.preconditions import least_deviation, peak
+private from onnxc.patterns.helpers.pool_windows import is_dilated, setting
 
 illegal reference_erf_of_doubles for F in Erf | Gelu | GeGLU {
   match F(x, **_)
@@ -18,7 +19,8 @@ illegal onnxruntime_large_scores for A in com.microsoft.Attention | com.microsof
   let largest = peak(*[x for x in xs if x != none and is_float(x)])
   when dtype(xs[0]) == f16 and largest > 8
     => refuse("onnxruntime computes float16 attention in float32, which hides the rounding of large scores")
-  when largest > 1e8 => refuse("onnxruntime masks with a finite number, which very large scores outweigh")
+  when largest ** 2 > 2**24
+    => refuse("onnxruntime masks with a finite number, which large scores outweigh or round away")
 }
 
 illegal onnxruntime_scaled_bias {
@@ -56,4 +58,35 @@ illegal onnxruntime_one_pass_variance for N in GroupNormalization@18 | GroupNorm
   match N(x, **_)
   when peak(x) > 1000 * least_deviation(x, [])
     => refuse("onnxruntime's GroupNormalization takes a variance as E[x²] - E[x]², which cancels")
+}
+
+illegal onnxruntime_dilated_same_padding for P in MaxPool | AveragePool | LpPool {
+  match P(x, **rest)
+  when is_dilated(rest) and setting(rest, "auto_pad") in ["SAME_UPPER", "SAME_LOWER"]
+    => refuse("onnxruntime leaves a pool's dilations out of its SAME padding")
+}
+
+illegal onnxruntime_resize_to_the_same_size {
+  match y = Resize@10(x, scales, **_) | Upsample(x, scales, **_)
+  when same_shape(x, y) and not is_filled(scales, 1) => refuse("onnxruntime ignores scales that change no size")
+}
+
+illegal onnxruntime_larger_skip {
+  match com.microsoft.SkipLayerNormalization(x, skip, **_) | com.microsoft.SkipSimplifiedLayerNormalization(x, skip, **_)
+  when size(skip) > size(x) => refuse("onnxruntime does not check that the skip broadcasts to the input")
+}
+
+illegal onnxruntime_state_after_no_step for R in RNN | GRU | LSTM {
+  match R(x, layout=0, **_)
+  when dim(x, 0) == 0 => refuse("onnxruntime leaves the last state of an empty sequence unwritten")
+}
+
+illegal onnxruntime_integer_sum_of_nothing for C in ConvInteger | QLinearConv {
+  match C(x, **_)
+  when dim(x, 1) == 0 => refuse("onnxruntime leaves an integer convolution of no channels unwritten")
+}
+
+illegal onnxruntime_scatter_of_truths for S in ScatterElements | ScatterND {
+  match S(x, reduction=how, **_)
+  when dtype(x) == bool and how in ["min", "max"] => refuse("onnxruntime has no least or greatest of bools")
 }

@@ -11,8 +11,8 @@ illegal undefined_order_of_nan for R in ArgMax | ArgMin | GlobalMaxPool | Hardma
   when is_float(x) and has_nan(x) => refuse("the standard gives NaN no place in an order")
 }
 
-illegal undefined_interpolation for R in Resize | Resize@10 | Upsample | GridSample | RoiAlign | RoiAlign@10
-  | DeformConv {
+illegal undefined_interpolation for R in Resize | Resize@10 | Resize@11 | Upsample | GridSample | GridSample@16
+  | RoiAlign | RoiAlign@10 | DeformConv {
   match R(x, **_)
   when peak(x) == inf => refuse("the standard does not say whether a neighbour with no weight is read")
 }
@@ -38,6 +38,16 @@ illegal undefined_integer_product {
   when is_int(a) and total(a) * peak(b) + peak(c) > largest_exact(a) => refuse("a sum of integers may overflow")
 }
 
+illegal undefined_integer_einsum {
+  match Einsum(*xs, **_)
+  when is_int(xs[0]) and prod([total(x) for x in xs]) > largest_exact(xs[0]) => refuse("a sum of integers may overflow")
+}
+
+illegal undefined_running_axis for C in CumSum | CumProd {
+  match C(x, axis, **_)
+  when not -rank(x) <= item(axis) < rank(x) => refuse("the input lacks the axis")
+}
+
 illegal undefined_repeated_axis for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean
   | ReduceMin | ReduceProd | ReduceSum | ReduceSumSquare | Squeeze | Slice | Pad {
   match R(x, axes=axes, **_)
@@ -48,6 +58,7 @@ illegal undefined_scatter {
   match ScatterElements(x, indices, updates, axis=axis, reduction=how) | ScatterND(x, indices, updates, reduction=how)
   let needed = shape(indices)[:-1] + shape(x)[dim(indices, -1):] if axis == none else shape(indices)
   when shape(updates) != needed => refuse("the updates do not fit the indices")
+  when axis != none and rank(indices) != rank(x) => refuse("the data and the indices differ in rank")
   when how == "none" and scatters_twice(x, indices, axis) => refuse("an element is written twice")
   when how in ["min", "max"] and has_nan(x, updates) => refuse("the standard gives NaN no place in an order")
 }
@@ -72,6 +83,11 @@ illegal undefined_variance for N in BatchNormalization | BatchNormalization@7 | 
   when least(variance) < 0 => refuse("a variance is negative")
 }
 
+illegal undefined_batch_statistics {
+  match BatchNormalization(x, scale, bias, mean, variance, training_mode=1, **_)
+  when size(x) == 0 => refuse("an empty batch has no mean")
+}
+
 illegal undefined_quantized_nan {
   match QuantizeLinear(x, scale, **_) | DynamicQuantizeLinear(x)
   when has_nan(x) or (peak(x) == inf and scale == none) => refuse("no integer stands for NaN")
@@ -94,12 +110,14 @@ illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
   match A(q, k, v, mask?, past_k?, past_v?, scale=scale?, **_)
   when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
   when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
+  when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
   when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")
 }
 
 illegal undefined_batch_of_indices {
   match GatherND(x, indices, batch_dims=count)
   when shape(x)[:count] != shape(indices)[:count] => refuse("the batch dims of the data and the indices differ")
+  when size(indices) > 0 and 0 in shape(x)[count:count + dim(indices, -1)] => refuse("an index is out of range")
 }
 
 illegal undefined_old_shift {

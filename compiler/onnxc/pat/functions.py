@@ -148,7 +148,7 @@ def nonempty(build: Builder, *things: Any) -> bool:
 
 def near(x: Any, wanted: float, tolerance: float = 1e-3) -> bool:
     """Whether every element is within a relative tolerance of a number."""
-    return bool(np.all(np.abs(np.asarray(x, np.float64) - wanted) <= tolerance * abs(wanted)))
+    return bool(np.isclose(np.asarray(x, np.float64), wanted, rtol=tolerance, atol=0).all())
 
 
 def _listed(function: Callable[..., Any], doc: str) -> Callable[..., Any]:

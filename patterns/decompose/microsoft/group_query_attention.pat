@@ -3,7 +3,7 @@ private from "attention.pat" import columns
 private from onnxc.patterns.helpers.key_caches import appended, causal_bias, softmax_with_sink, token_positions
 
 define turned(x, cos, sin, positions, interleaved) {
-  => RotaryEmbedding(x, cos, sin, positions, interleaved=interleaved, rotary_embedding_dim=2 * dim(cos, 1))
+  => RotaryEmbedding(x, cos, sin, positions, interleaved=interleaved == 1, rotary_embedding_dim=2 * dim(cos, 1))
 }
 
 # The results for the padding of a prompt are not specified, and onnxruntime's own kernels differ on them.
@@ -17,8 +17,8 @@ adapt group_query_attention {
   let new_k = by_head(columns(q, heads * width, kv_heads * width) if k == none else k, kv_heads)
   let new_v = by_head(columns(q, (heads + kv_heads) * width, kv_heads * width) if k == none else v, kv_heads)
   let places = token_positions(new_q, last, positions, total)
-  let queries = turned(new_q, cos, sin, places, interleaved) if rotary else new_q
-  let keys = appended(past_k, turned(new_k, cos, sin, places, interleaved) if rotary else new_k, last, total)
+  let queries = turned(new_q, cos, sin, places, interleaved) if rotary == 1 else new_q
+  let keys = appended(past_k, turned(new_k, cos, sin, places, interleaved) if rotary == 1 else new_k, last, total)
   let values = appended(past_v, new_v, last, total)
   let _, _, _, scores = attended(queries, keys, values, none, none, causal_bias(queries, keys, last, bias, window),
     false, none, none, scale or none, cap or 0, none, 2)

@@ -45,6 +45,7 @@ adapt simplified_layer_norm {
 adapt embed_layer_norm {
   match com.microsoft.EmbedLayerNormalization(ids, segment_ids?, words, positions, segments?, gamma, beta, mask?,
     position_ids?, epsilon=epsilon, mask_index_type=_)
+  require (segments == none) == (segment_ids == none) else "it has only one of the segments and their ids"
   let placed = plus(widened(Gather(words, ids)),
     Gather(positions, iota(extent(ids, 1)) if position_ids == none else position_ids))
   let total = placed if segment_ids == none else plus(placed, Gather(segments, segment_ids))

@@ -125,6 +125,7 @@ adapt qgemm {
 }
 
 define integer_product(a, b, a_scale, b_scale, a_zero, b_zero, bias) {
+  require bias == none or rank(b) <= 2 or size(b_scale) == 1 else "onnxruntime would scale its bias too"
   let sums = Cast(MatMulInteger(a, b, a_zero, b_zero), to=f32)
   => rounded_like(plus(Mul(sums, Mul(as_type(a_scale, f32), as_type(b_scale, f32))), bias), b_scale)
 }

@@ -53,7 +53,7 @@ repair fp16_batch_statistics {
 # Below this, float16 has too few digits left for the variance.
 repair fp16_tiny_variance {
   match BatchNormalization(x, scale, bias, mean, const var, epsilon=eps, **_)
-  require min(elements(var)) + eps < 4e-6 else "float16 holds the variance well enough"
+  require size(var) > 0 and min(elements(var)) + eps < 4e-6 else "float16 holds the variance well enough"
   => computed_in(f32)
   check x: f16[4,2,8], scale: f16[2], bias: f16[2], mean: f16[2], var: f16([0, 2]), eps: 1e-6
 }

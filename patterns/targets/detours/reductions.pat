@@ -79,6 +79,7 @@ adapt top_k_sorted {
 adapt top_k_by_ranking {
   match TopK(x, const k, axis=1, largest=largest, sorted=_)
   require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= 256
+  require dtype(x) not in [i64, u64] else "runtimes may sum 64-bit integers as floats"
   let count = dim(x, 1)
   let own = Unsqueeze(x, axes=[2])
   let other = Unsqueeze(x, axes=[1])

@@ -85,7 +85,7 @@ class Term:
         if self.value.shape == tuple(sizes) and None not in sizes:
             return self
         kept = [axis < (self.value.rank or 0) and size is self.dim(axis) for axis, size in enumerate(wanted)]
-        if sizes.count(None) <= 1 and 0 not in sizes:
+        if sizes.count(None) + sizes.count(-1) <= 1 and 0 not in sizes:
             shape = self.emit.term([size or -1 for size in sizes], DType.i64)
             result = self.emit.fold("Reshape", self, shape)
         elif all(size or same for size, same in zip(sizes, kept)):

@@ -11,6 +11,7 @@ from onnxc.pat.testing.hunt.example import Example, Role
 _LARGEST_SCORE_INPUT = 1e15
 """Sums of products of two such numbers stay finite in float32."""
 _LARGEST_SCORE_INPUT_IN_FLOAT16 = 30.0
+_SMALLEST_DIVISOR = 1e-3
 
 
 def honours(example: Example, start: Example, assumptions: Collection[str]) -> bool:
@@ -29,7 +30,8 @@ def _keeps_products_finite(example: Example, start: Example) -> bool:
             largest = _LARGEST_SCORE_INPUT_IN_FLOAT16 if leaf.data.dtype == np.float16 else _LARGEST_SCORE_INPUT
             if not (abs(leaf.data) <= largest).all():
                 return False
-    return True
+    divisors = [example.leaves.get(step.inputs[1] or "") for step in example.steps if step.op.key == "Div"]
+    return all((abs(leaf.data) >= _SMALLEST_DIVISOR).all() for leaf in divisors if leaf)
 
 
 def _has_same_data(example: Example, start: Example) -> bool:
