@@ -39,11 +39,13 @@ define window_means(x, pads, rest) {
   when is_static(dim(x, 1)) =>
     Conv(x, like(x, averaging_kernel([dim(x, 1), 1, *kernel])), group=dim(x, 1), pads=pads, strides=strides,
       dilations=dilations)
-  # The channels become one more spatial axis.
-  => Squeeze(
-    Conv(Unsqueeze(x, axes=[1]), like(x, averaging_kernel([1, 1, 1, *kernel])), pads=with_leading_axis(pads),
-      strides=[1, *strides], dilations=[1, *dilations]),
-    axes=[1])
+  # The channels become one more spatial axis. It is padded by one, since Conv refuses an empty image.
+  => Slice(
+    Squeeze(
+      Conv(Unsqueeze(x, axes=[1]), like(x, averaging_kernel([1, 1, 1, *kernel])),
+        pads=[0, *pads[:len(kernel)], 1, *pads[len(kernel):]], strides=[1, *strides], dilations=[1, *dilations]),
+      axes=[1]),
+    [0], [-1], [1])
 }
 
 adapt pool_in_older_form for R in MaxPool | LpPool {

@@ -210,3 +210,8 @@ illegal undefined_mel_bands {
   when not 0 <= item(lowest_edge) < item(highest_edge) <= item(rate) / 2
     => refuse("the edges are no rising frequencies up to half the sample rate")
 }
+
+illegal undefined_slope {
+  match PRelu(x, slope)
+  when not broadcasts_into(slope, x) => refuse("the slope is larger than the input")
+}

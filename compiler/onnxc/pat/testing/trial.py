@@ -54,6 +54,8 @@ class Trial:
         roots = vary(left.model, root, variant, left.target)
         if variant is not Variant.PLAIN:
             left.target.inference.run()
+            if expected is not None and "expect" not in left.case and (problems := errors_in(left.model, registry)):
+                raise Skipped(f"the left side is invalid in this variant: {problems}")
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
         if assumption := left.setting("assume"):
             goal = replace(goal, assumptions=goal.assumptions | {assumption})

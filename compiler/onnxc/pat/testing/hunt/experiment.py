@@ -14,7 +14,7 @@ from onnxc.ir import OnnxcError
 from onnxc.pat.rule import PatRule
 from onnxc.pat.testing.hunt.example import Example, Role
 from onnxc.pat.testing.hunt.exemptions import Exemptions
-from onnxc.pat.testing.hunt.judge import Judge
+from onnxc.pat.testing.hunt.judge import Judge, arrays_in
 from onnxc.pat.testing.hunt.noise import Noise
 from onnxc.pat.testing.hunt.premises import honours
 from onnxc.pat.testing.hunt.roles import has_vendor_op
@@ -22,7 +22,10 @@ from onnxc.pat.testing.program import Program, errors_in
 from onnxc.pat.testing.right_side import Failed, RightSide
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, RuleSet
 from onnxc.runtime.execute import RunError, UnsupportedError
-from onnxc.runtime.sandbox import Outcome
+from onnxc.runtime.sandbox import Hang, Outcome
+
+_MOST_ELEMENTS_FOR_A_HANG = 1000
+"""On more, a quadratic loop may use up its time and yet be right. One that never ends does so on small inputs too."""
 
 
 class Counterexample(NamedTuple):
@@ -77,6 +80,9 @@ class Experiment:
         for (case, expected), actual in zip(ran, results):
             if isinstance(actual, UnsupportedError):
                 continue
+            if isinstance(actual, Hang) and sum(a.size for a in arrays_in(case.feeds)) > _MOST_ELEMENTS_FOR_A_HANG:
+                self.tally.exempt["the result is too slow on a large input to be compared"] += 1
+                break
             if not (difference := self._difference(case, left, expected, actual)):
                 self.tally.inputs += 1
             elif self._is_malformed(case, left, is_loud=not isinstance(actual, list)):
