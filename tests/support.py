@@ -10,7 +10,7 @@ from onnxc.schema import Registry
 from onnxc.serde import lift
 
 NEED_SETTINGS = {
-    "channels-last", "decompose", "extract", "fit-target", "fix-inputs", "rename", "set-io-types", "set-shapes",
+    "channels-last", "decompose", "extract", "fit-target", "fix-inputs", "rename", "set-io-types", "set-shapes", "tune",
 }  # fmt: skip
 """The passes that have nothing to do unless they are told what."""
 

@@ -20,6 +20,7 @@ _FLAGS: Spans = frozenset({(0.0, 0.0), (1.0, 1.0)})
 _ZERO: Spans = frozenset({(0.0, 0.0)})
 _MOST_SPANS = 16
 _DEPTH = 24
+_USUAL_FILL = -1e4
 _CUDA_THRESHOLD = float(np.float32(-1e30))
 _LOWEST_BF16 = -(2.0 - 2.0**-7) * 2.0**127
 _MOVING = ("Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze")
@@ -41,6 +42,11 @@ def lowest(dtype: DType) -> float:
 def zeroing_threshold(dtype: DType) -> float:
     """Some kernel gives zeros for a row that lies at or below this."""
     return max(lowest(dtype), _CUDA_THRESHOLD)
+
+
+def absorbs_scores(fill: float, dtype: DType) -> bool:
+    """Whether a fill is so low that no score of a working model makes up for it."""
+    return fill <= (lowest(dtype) / 8 if dtype is DType.f16 else -1e29)
 
 
 def lift_factor(dtype: DType) -> float:
@@ -69,6 +75,23 @@ def has_one_fill(build: Builder, mask: Value, level: float, is_finite: bool = Tr
         return len(bounds) == 1 and math.isfinite(bounds.pop()) == is_finite
 
     return _holds(build, test)
+
+
+@builds
+def has_only_finite_fills(build: Builder, mask: Value, level: float) -> bool:
+    """Whether some elements lie below `level`, and all those are fills: single, finite numbers."""
+
+    def test(facts: _Facts) -> bool:
+        spans = [span for span in facts.spans(mask) if span[0] < level]
+        return bool(spans) and all(low == high > -math.inf for low, high in spans)
+
+    return _holds(build, test)
+
+
+@builds
+def only_hides_keys(build: Builder, mask: Value) -> bool:
+    """Whether each element is 0, or low enough to hide its key."""
+    return _holds(build, lambda facts: all(span == (0, 0) or span[1] <= _USUAL_FILL for span in facts.spans(mask)))
 
 
 @builds

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from onnxc.extend import Builder, Node, Value, builds
@@ -54,3 +56,18 @@ def _with_same_rows(build: Builder, node: Node) -> Value | None:
 def _producer(value: Value) -> Node | None:
     node = value.producer
     return node if node and node.op.known and node.operands and not node.depends_on_caller else None
+
+
+@builds
+def is_softmax_of_product(build: Builder, weights: Value) -> bool:
+    """Whether a few light ops lead back to a Softmax, and a few more from there to a product of two activations."""
+
+    def nearby(value: Value, keys: tuple[str, ...], depth: int = _DEPTH) -> Iterator[Node]:
+        if depth and (node := _producer(value)):
+            if node.op.key in keys:
+                yield node
+            elif "heavy" not in node.op.traits:
+                yield from (found for operand in node.operands for found in nearby(operand, keys, depth - 1))
+
+    products = (p for s in nearby(weights, ("Softmax",), 3) for p in nearby(s.operands[0], ("MatMul", "Einsum")))
+    return any(not any(map(build.is_stored, product.operands)) for product in products)

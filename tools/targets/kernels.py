@@ -1,6 +1,7 @@
 """Writes a target for each release of onnxruntime, from the opsets that it loads and its table of CPU kernels.
 
     python -m tools.targets.kernels
+    python -m tools.targets.kernels cuda    # the CUDA kernels of the installed onnxruntime-gpu
 
 Each file extends that of the next newer release, and lists what differs.
 """
@@ -10,15 +11,18 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from onnx.parser import parse_model
 
-from onnxc.ir import Arity, DType, OpDef
+from onnxc.ir import Arity
 from onnxc.ir.ops import op_key
-from onnxc.ir.types import dtype_of_kind
+from onnxc.runtime.kernel_tables import Kernel, Table
+from onnxc.runtime.kernel_types import Entries, installed_ops, op_entries
 from onnxc.schema import Registry
 from tools.targets.toolchains import CACHE, ROOT, Toolchain
 
@@ -28,9 +32,9 @@ RELEASES = (
 )
 """Older releases do not show their kernels."""
 NOTICE = "# Written by `python -m tools.targets.kernels`. Do not edit.\n"
-_DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
+_TUNED = "@1.32"
+"""The oldest release on which the tuning was measured."""
 _LOWEST_OPSET = 7
-_OPEN_ENDED = 2**31 - 1
 _REGISTRY = Registry()
 
 
@@ -55,57 +59,19 @@ def _newest(dump: Any, label: str) -> int:
     return max(int(entry.split(" ")[1]) for entry in dump["loads"] if entry.split(" ")[0] == label)
 
 
-def _ops(dump: Any) -> dict[str, dict[str, str]]:
-    """For each op, the entry of its newest version, and of each older one for which that would be wrong."""
-    kernels: dict[tuple[str, str], list[Any]] = {}
+def _cpu_ops(dump: Any) -> dict[str, Entries]:
+    table: Table = {}
     for domain, name, *kernel in dump["kernels"]:
-        kernels.setdefault((domain, name), []).append(kernel)
-    found = {}
-    for (domain, name), own in sorted(kernels.items()):
-        key = op_key(domain, name)
-        if domain in _DOMAINS:
-            newest = 1 if domain == "com.microsoft" else _newest(dump, domain)
-            opsets = range(1 if domain else _LOWEST_OPSET, newest + 1)
-            selected = dict.fromkeys(_REGISTRY.select(domain, name, opset) for opset in opsets)
-            types = {op: _types(op, own) for op in selected if op and not op.deprecated}
-            usual = next((each for each in reversed(types.values()) if each is not None), {})
-            unusual = {str(op): _entry(each) for op, each in types.items() if not _says_the_same(op, each, usual)}
-            found[key] = {key: _entry(usual)} | unusual
-    return found
+        table.setdefault(op_key(domain, name), []).append(Kernel(*kernel))
+    newest = {"": _newest(dump, ""), "ai.onnx.ml": _newest(dump, "ai.onnx.ml"), "com.microsoft": 1}
+    return op_entries(table, newest, _REGISTRY, widens_f16=True)  # the session casts around a float32 kernel
 
 
-def _types(op: OpDef, kernels: list[Any]) -> dict[str, set[DType]] | None:
-    """Of the parameters for which the kernels take less than the schema allows. None if no kernel serves the op."""
-    serving = [
-        kinds for first, last, kinds in kernels if first == op.version or first < op.version <= last < _OPEN_ENDED
-    ]
-    if not serving:
-        return None
-    found = {}
-    for param in {param.type_var: param for param in reversed((*op.inputs, *op.outputs))}.values():
-        lists = [kinds.get(param.type_var) or kinds.get(param.name) or param.kinds for kinds in serving]
-        dtypes = {dtype for kinds in lists for kind in kinds if (dtype := dtype_of_kind(kind))}
-        dtypes |= {DType.f16} if DType.f32 in dtypes else set()  # the session casts around a float32 kernel
-        if not _allowed(op, param.name) <= dtypes:
-            found[param.name] = dtypes & _allowed(op, param.name)
-    return dict(sorted(found.items()))
-
-
-def _allowed(op: OpDef, name: str) -> set[DType]:
-    kinds = [kind for param in (*op.inputs, *op.outputs) if param.name == name for kind in param.kinds]
-    return set(filter(None, map(dtype_of_kind, kinds)))
-
-
-def _says_the_same(op: OpDef, own: dict[str, set[DType]] | None, usual: dict[str, set[DType]]) -> bool:
-    allowed = {name: _allowed(op, name) for name in (*(own or ()), *usual)}
-    return own is not None and all(own.get(n, all_) == usual.get(n, all_) & all_ for n, all_ in allowed.items())
-
-
-def _entry(types: dict[str, set[DType]] | None) -> str:
-    if not types:
-        return json.dumps(types is not None)
-    lists = (f"{name} = {json.dumps([dtype.name for dtype in sorted(dtypes)])}" for name, dtypes in types.items())
-    return f"{{ {', '.join(lists)} }}"
+def _lines(entries: Entries) -> Iterator[str]:
+    for key, types in entries.items():
+        lists = [f"{name} = {json.dumps([t.name for t in sorted(dtypes)])}" for name, dtypes in (types or {}).items()]
+        entry = f"{{ {', '.join(lists)} }}" if lists else json.dumps(types is not None)
+        yield f"{key if key.isalnum() else json.dumps(key)} = {entry}"
 
 
 def _missing_parameters(dump: Any, newer: Any, release: str) -> Iterator[str]:
@@ -127,18 +93,26 @@ def _missing_parameters(dump: Any, newer: Any, release: str) -> Iterator[str]:
             )
 
 
-def main() -> None:
-    newer, newer_name, base_ops = None, "", dict[str, dict[str, str]]()
+def write_cuda(ops: Entries, release: str) -> None:
+    lines = ["format = 1", "other_ops = false", f'measured_on = "the kernel table of onnxruntime-gpu {release}"']
+    path = ROOT / "dialects/targets/measured" / f"onnxruntime-cuda@{release.rpartition('.')[0]}.toml"
+    path.write_text(NOTICE + "\n".join([*lines, "", "[ops]", *_lines(ops), ""]))
+
+
+def write_cpu() -> None:
+    newer, newer_name, base_ops = None, "", dict[str, Entries]()
     for release in RELEASES.split():
         dump, short = _dump(release), release.rpartition(".")[0]
-        name, ops = f"onnxruntime@{short}", _ops(dump)
+        name, ops = f"onnxruntime@{short}", _cpu_ops(dump)
         lines = ["format = 1", 'summary = "onnxruntime on the CPU, by its table of kernels"']
-        lines += [f'extends = "{newer_name}"'] if newer else ["other_ops = false"]
+        lines += [f'extends = "{newer_name}"'] if newer else ['extends = "tuning/cpu.toml"', "other_ops = false"]
         lines += [f'measured_on = "the kernel table of onnxruntime {release}"', f"ir_version = {_newest(dump, 'ir')}"]
         lines += [f"opset = [{_LOWEST_OPSET}, {_newest(dump, '')}]"]
         if not newer:
             lines += ['rules = ["onnxc/targets/onnxruntime.pat"]']
-        elif rules := list(_missing_parameters(dump, newer, short)):
+        elif newer_name.endswith(_TUNED):
+            lines += ["fastest_opsets = []", "tuning = []"]
+        if newer and (rules := list(_missing_parameters(dump, newer, short))):
             place = f"targets/measured/{name}-signatures.pat"
             lines += [f'rules = ["onnxc/{place}"]']
             heading = NOTICE + "from onnxc.patterns.helpers.forms import states\n"
@@ -146,11 +120,15 @@ def main() -> None:
         lines += ["", "[domains]", f'"ai.onnx.ml" = [1, {_newest(dump, "ai.onnx.ml")}]', "", "[ops]"]
         for key in sorted({*ops, *base_ops}):
             if ops.get(key) != base_ops.get(key):
-                entries = ops.get(key, {key: "false"})
-                lines += [f"{each if each.isalnum() else json.dumps(each)} = {entries[each]}" for each in entries]
+                lines += _lines(ops.get(key, {key: None}))
         (ROOT / "dialects" / "targets" / f"{name}.toml").write_text(NOTICE + "\n".join([*lines, ""]))
         newer, newer_name, base_ops = dump, name, ops
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] != ["cuda"]:
+        write_cpu()
+    elif installed := installed_ops("cuda", _REGISTRY):
+        write_cuda(installed, version("onnxruntime-gpu"))
+    else:
+        sys.exit("this needs onnxruntime-gpu, and a machine on which its CUDA provider loads")

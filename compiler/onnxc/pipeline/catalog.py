@@ -42,9 +42,10 @@ PASSES = {
     "apply-patterns": Entry("apply_patterns:ApplyPatterns", "run the rewrite and repair rules given by --patterns"),
     "adapt-opset": Entry("legalize.adapt_opset:AdaptOpset", "bring every node to an opset, or to the model's own"),
     "decompose": Entry("legalize.decompose:Decompose", "write the named ops in simpler ones"),
+    "fit-target": Entry("legalize.fit_target:FitTarget", "rewrite all that a toolchain lacks or computes wrongly"),
     "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision"),
     "fit-kernels": Entry("legalize.fit_kernels:FitKernels", "rewrite the nodes for which onnxruntime has no kernel"),
-    "fit-target": Entry("legalize.fit_target:FitTarget", "rewrite all that a toolchain lacks or computes wrongly"),
+    "tune": Entry("tune:Tune", "fuse and rearrange nodes as the target's toolchain runs them fastest"),
     "rename": Entry("interface.rename:Rename", "give inputs and outputs other names"),
 }
 """In the order in which they run when flags bring them in."""

@@ -93,12 +93,13 @@ class Compilation:
         opsets, final = self.model.opsets if opsets is None else opsets, self.opsets_ahead
         is_final = all(opsets.get(domain) == opset for domain, opset in final.items())
         later = (c for goal in self.ahead for c in goal.constraints if is_final or not c.depends_on_versions)
+        device = [toolchain.device] if (toolchain := self.toolchain) and toolchain.device else []
         of_goals = (name for goal in (*self.reached, *self.ahead) for name in goal.assumptions)
         return Target(
             self.infer(),
             opsets,
             constraints=tuple(constraint for goal in self.reached for constraint in goal.constraints),
-            preferences=(*later, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
+            preferences=(*later, *device, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
             assumptions=assumptions.allowed(self.options.assume, of_goals),
         )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import ClassVar, TypeVar
 
@@ -14,9 +15,12 @@ from onnxc.pipeline.options import SETTINGS
 T = TypeVar("T")
 
 
-def trigger(default: T) -> T:
-    """Declares an option whose flag asks for the pass: without `--passes`, it adds the pass to the pipeline."""
-    return field(default_factory=lambda: default, metadata={"trigger": True})
+def trigger(default: T, *, only: Collection[object] = ()) -> T:
+    """Declares an option whose flag asks for the pass: without `--passes`, it adds the pass to the pipeline.
+
+    If values are listed in `only`, no other does.
+    """
+    return field(default_factory=lambda: default, metadata={"trigger": True, "only": only})
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Pass(ABC):
     name: ClassVar[str]
     replaces: ClassVar[tuple[str, ...]] = ()
     """The passes of the default pipeline whose work it does."""
+    brings: ClassVar[tuple[str, ...]] = ()
+    """The passes that come along when a flag brings it in."""
 
     def goal(self, compilation: Compilation) -> Goal:
         """What holds from this pass on. It is asked before any pass runs, so that earlier ones can work toward it."""
@@ -42,6 +48,11 @@ class Pass(ABC):
     @classmethod
     def triggers(cls) -> list[str]:
         return [option.name for option in fields(cls) if option.metadata.get("trigger")]
+
+    @classmethod
+    def triggered_by(cls, settings: Mapping[str, object]) -> list[str]:
+        given = (option for option in fields(cls) if option.metadata.get("trigger") and option.name in settings)
+        return [o.name for o in given if not o.metadata["only"] or settings[o.name] in o.metadata["only"]]
 
 
 @dataclass(frozen=True)

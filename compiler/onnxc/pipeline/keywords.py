@@ -14,6 +14,7 @@ _Inputs: TypeAlias = StrPath | Mapping[str, Any]
 
 class Keywords(TypedDict, total=False):
     target: StrPath | None
+    precision: Literal["f32", "f16", "bf16"] | None
     input_shapes: Mapping[str, Iterable[int | str]] | _Words | None
     pins: _Sizes | None
     extract_from: _Words | None

@@ -72,6 +72,7 @@ class PassDefaults:
     """Each is the default for the option of its name, in every pass that has one."""
 
     target: str | None = _setting(None, os.fspath, "NAME|FILE", "the toolchain that must run the result")
+    precision: str | None = _setting(None, one_of("f32", "f16", "bf16"), "f32|f16|bf16", "the float type to compute in")
     input_shapes: Mapping[str, Sequence[int | str]] = _setting(
         {}, shapes, "NAME:1,3,224,224", "set an input's dims, where a name frees one; repeatable", "--input-shape"
     )

@@ -38,8 +38,8 @@ def plan_pipeline(passes: Passes, options: Options, *, has_user_rules: bool = Fa
         names = {*DEFAULT_PIPELINE, *([_RUNS_USER_RULES] if has_user_rules else [])}
         # In reverse, so that a pass which only uses a setting, as convert-fp16 does `dims`, is there to read it.
         for name in reversed(PASSES) if _unread(map(pass_class, names), options) else ():
-            if _unread(map(pass_class, names), options).keys() & pass_class(name).triggers():
-                names = names.difference(pass_class(name).replaces) | {name}
+            if (kind := pass_class(name)).triggered_by(_unread(map(pass_class, names), options)):
+                names = names.difference(kind.replaces) | {name, *kind.brings}
         passes = [name for name in PASSES if name in names]
     pipeline = [made for entry in ([passes] if isinstance(passes, str) else passes) for made in _make(entry, options)]
     if unused := list(_unmet_requests(pipeline, options)):
@@ -71,6 +71,6 @@ def _unread(kinds: Iterable[type[Pass]], options: Options) -> dict[str, Any]:
 def _unmet_requests(pipeline: list[Pass], options: Options) -> Iterator[Diagnostic]:
     for name, value in _unread(map(type, pipeline), options).items():
         for kind in map(pass_class, PASSES):
-            if name in kind.triggers() and (value is True or value != getattr(kind(), name)):
+            if kind.triggered_by({name: value}) and (value is True or value != getattr(kind(), name)):
                 remedy = f"add {kind.name} to the passes"
                 yield Diagnostic("unused-option", f"{name} is set, but no pass reads it", remedy=remedy)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxc.ir import Node
 from onnxc.rewrite.rule import Kind, Rule, RuleSet, Site
 from onnxc.schema import Registry
 from onnxc.target.description import Description
+from onnxc.target.fallback import Accelerated, WithFallback
 from onnxc.target.limits import Limits
 from onnxc.target.loader import load_target
 from onnxc.target.target import Cause, Constraint, Reason, Target
@@ -46,25 +47,46 @@ class Toolchain:
     conditions: Sequence[Rule]
     files: Sequence[Path]
     """The user's files that were read."""
+    tuning: Sequence[Sequence[Rule]] = ()
+    """The rules of each tuning file."""
+    device: Accelerated | None = None
+    """If it has a fallback: what keeps a node off that."""
 
 
 def load_toolchain(target: str | os.PathLike[str], registry: Registry) -> Toolchain:
     """`target` is NAME, NAME@VERSION or a file."""
+    return _with_rules(_as_installed(load_target(target, registry), registry), registry)
+
+
+def _as_installed(description: Description, registry: Registry) -> Description:
+    if not description.provider:
+        return description
+    from onnxc.runtime.kernel_types import installed_ops  # onnxruntime takes time to load
+
+    ops = installed_ops(description.provider, registry)
+    return replace(description, ops=ops, measured_on="the installed onnxruntime's kernel table") if ops else description
+
+
+def _with_rules(description: Description, registry: Registry) -> Toolchain:
     from onnxc.pat.library import builtin_rules, load_modules  # lark takes time to load
     from onnxc.pat.rule import rules_of
 
-    description = load_target(target, registry)
-    rules: list[Rule] = []
     files = list(description.files)
-    for place in description.rules:
+
+    def read(place: Path | str) -> Sequence[Rule]:
         if isinstance(place, str):
-            rules += builtin_rules(place)
-            continue
-        for module in load_modules([place], registry):
-            rules += rules_of(module)
-            files += map(Path, module.files())
+            return builtin_rules(place)
+        modules = load_modules([place], registry)
+        files.extend(Path(file) for module in modules for file in module.files())
+        return [rule for module in modules for rule in rules_of(module)]
+
+    rules = [rule for place in description.rules for rule in read(place)]
     conditions = [rule for rule in rules if rule.kind is Kind.ILLEGAL]
+    routes = [rule for rule in rules if rule.kind is not Kind.ILLEGAL]
     constraints = Limits(description), Conditions(description.name, RuleSet(conditions, registry))
-    return Toolchain(
-        description, constraints, [rule for rule in rules if rule.kind is not Kind.ILLEGAL], conditions, files
-    )
+    own = Toolchain(description, constraints, routes, conditions, files, list(map(read, description.tuning)))
+    if description.fallback is None:
+        return own
+    host, device = _with_rules(description.fallback, registry), Accelerated(constraints)
+    either = WithFallback(device, host.constraints)
+    return replace(own, constraints=(either,), files=[*files, *host.files], device=device)

@@ -37,6 +37,14 @@ class Description:
     rules: tuple[Path | str, ...] = ()
     """The user's .pat files as paths, and built-in ones by their place under patterns/."""
     assumptions: tuple[str, ...] = ()
+    fastest_opsets: tuple[int, ...] = ()
+    """The opsets that are worth moving a model to, best first."""
+    tuning: tuple[Path | str, ...] = ()
+    """The .pat files whose rewrites make the toolchain faster, in the order in which they run."""
+    fallback: Description | None = None
+    """What runs the nodes that this one cannot, only more slowly."""
+    provider: str = ""
+    """The onnxruntime provider whose table of kernels, where it is installed, takes the place of `ops`."""
     files: tuple[Path, ...] = ()
     """The user's target files that were read."""
 
@@ -49,6 +57,9 @@ class Description:
     def types_of(self, op: OpDef) -> OpTypes | None:
         """None if this version is ruled out."""
         return self.ops.get(str(op), self.ops.get(op.key, {}))
+
+    def has_version(self, op: OpDef) -> bool:
+        return self.has_op(op.key) and self.types_of(op) is not None
 
     def opset_for(self, domain: str, current: int) -> int:
         """The nearest to a model's own that the toolchain takes."""

@@ -37,12 +37,20 @@ def _read(path: Path, base: Description, registry: Registry, readers: tuple[Path
     is_builtin = path.is_relative_to(BUILTIN_FOLDER)
     file = TargetFile(path, None if is_builtin else registry)
     readers = (*readers, path.resolve())
-    for name in file.bases:
-        with file.reported_at("extends"):
+
+    def named(key: str, name: str) -> Path:
+        with file.reported_at(key):
             if (other := _find(name, path.parent)).resolve() in readers:
                 raise EntryError("these files extend each other", "move what they share to a third")
-        base = _read(other, base, registry, readers)
+        return other
+
+    for name in file.bases:
+        base = _read(named("extends", name), base, registry, readers)
     found = file.applied_to(base)
+    if file.fallback:
+        other = named("fallback", file.fallback)
+        fallback = _read(other, Description(other.name.removesuffix(_SUFFIX)), registry, readers)
+        found = replace(found, fallback=fallback, files=(*found.files, *fallback.files))
     return found if is_builtin else replace(found, files=(*found.files, path))
 
 

@@ -43,6 +43,8 @@ class TargetFile:
         with self.reported_at("extends"):
             bases = self._document.pop("extends", [])
             self.bases = [bases] if isinstance(bases, str) else strings(bases)
+        with self.reported_at("fallback"):
+            self.fallback: str = typed(self._document.pop("fallback", ""), str)
 
     def applied_to(self, base: Description) -> Description:
         """Rules, assumptions, domains and ops add to the base's. Any other key replaces its value.
@@ -53,11 +55,15 @@ class TargetFile:
         opsets, ops = dict(base.opsets), dict(base.ops)
         for key, value in self._document.items():
             with self.reported_at(key):
-                match one_of(key, [*_SETTINGS, "opset", "rules", "assume", "domains", "ops"], "key"):
+                match one_of(
+                    key, [*_SETTINGS, "opset", "rules", "tuning", "assume", "domains", "ops", "fallback"], "key"
+                ):
                     case "opset":
                         opsets[""] = _versions(value, _LOWEST_OPSET)
                     case "rules":
                         said["rules"] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *base.rules]))
+                    case "tuning":
+                        said["tuning"] = tuple(map(self._rule_file, strings(value)))
                     case "assume":
                         said["assumptions"] = tuple(dict.fromkeys([*base.assumptions, *map(checked, strings(value))]))
                     case "domains":
@@ -179,4 +185,6 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "static_shapes": lambda value: typed(value, bool),
     "explicit_broadcasts": lambda value: typed(value, bool),
     "other_ops": lambda value: typed(value, bool),
+    "fastest_opsets": lambda value: tuple(_at_least(_LOWEST_OPSET, opset) for opset in typed(value, list)),
+    "provider": lambda value: typed(value, str),
 }

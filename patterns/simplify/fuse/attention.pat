@@ -2,7 +2,15 @@
 from "onnxc/decompose/masking.pat" import as_attention_mask
 from onnxc.patterns.helpers.provenance import mask_depth  # for the files that import it from here
 
+private from onnxc.patterns.helpers.neighbours import is_input
+private from onnxc.patterns.helpers.pool_windows import setting
+private from onnxc.patterns.helpers.triangles import is_causal_mask, is_throughout
+
 family Attend = Attention@23 | Attention@24
+
+private define total_keys(k, past) {
+  => dim(k, -2) + (0 if past == none else dim(past, 2))
+}
 
 pattern scaled(x, factor) {
   match Mul(x, const factor)
@@ -80,6 +88,38 @@ rewrite share_key_heads for A in Attend {
   check ys: 1, q: f32[2,6,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], copies: [2,2,3,5,4], merged: [2,6,5,4], causal: 0
 }
 
+rewrite absorb_cache for A in Attend {
+  match keys = Concat(past_k, k, axis=2)
+  match values = Concat(past_v, v, axis=2)
+  match y = A(q, keys, values, attn_mask=mask?, scale=scale?, softcap=softcap)
+  replace y, keys, values
+  require rank(q) == 4 and dim(k, 2) == dim(v, 2) else "the keys and the values grow by different amounts"
+  require is_input(past_k) and is_input(past_v) else "they are no caches"
+  require nonempty(k) else "the kernel refuses empty keys"
+  let attended, present_k, present_v = A(q, k, v, mask, past_k, past_v, scale=scale, softcap=softcap)
+  => attended, present_k, present_v
+  check q: f32[2,4,3,4], k: f32[2,2,3,4], v: f32[2,2,3,4], past_k: f32[2,2,5,4], past_v: f32[2,2,5,4],
+    mask: none | f32[3,8], softcap: 0.0 | 2.0
+}
+
+rewrite drop_idle_mask for A in Attend {
+  match A(q, k, v, mask, **rest)
+  require is_throughout(mask, 1 if dtype(mask) == bool else 0) and dim(mask, -1) == total_keys(k, setting(rest, "past_key"))
+  => A(q, k, v, **rest)
+  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], mask: [[0.0, 0.0], [0.0, 0.0]] | [[true, true], [true, true]]
+}
+
+# Without a mask, CUDA can use its fastest kernel.
+rewrite causal_from_mask for A in Attend {
+  match A(q, k, v, mask, past_k?, past_v?, is_causal=_, **rest)
+  require dim(q, -2) == dim(k, -2) and shape(mask)[-2:] == [dim(q, -2), total_keys(k, past_k)]
+  require is_causal_mask(mask, past_k)
+  => A(q, k, v, none, past_k, past_v, is_causal=1, **rest)
+  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], mask: [[0.0, -inf], [0.0, 0.0]] | [[true, false], [true, true]]
+  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], past_k: f32[1,2,1,4], past_v: f32[1,2,1,4],
+    mask: [[true, true, false], [true, true, true]], outputs: 3
+}
+
 pattern split_heads(x) {
   match split = Reshape(x, target, **rest)
   match Transpose(split, perm=[0,2,1,3])
@@ -96,4 +136,19 @@ rewrite absorb_head_splits for A in Attend {
   => A(q, k, v, mask, q_num_heads=dim(q4, 1), kv_num_heads=dim(k4, 1), scale=scale, is_causal=causal, softcap=softcap)
   check q: f32[2,3,8], k: f32[2,5,4], v: f32[2,5,4], target: [0,0,-1,2], joined: [0,0,8], mask: none | f32[3,5],
     causal: 0 | 1, softcap: 0.0, opset: 23 | 24
+}
+
+rewrite absorb_head_splits_with_cache for A in Attend {
+  match q4 = split_heads(q)
+  match k4 = split_heads(k)
+  match heads, keys, values = A(q4, k4, split_heads(v), mask?, past_k, past_v, scale=scale?, is_causal=causal,
+    softcap=softcap)
+  match y = Reshape(Transpose(heads, perm=[0,2,1,3]), joined, **rest)
+  replace y, keys, values
+  require shape(y) == [*shape(q)[:2], dim(heads, 1) * dim(heads, 3)] else "the heads are not simply joined"
+  let attended, present_k, present_v = A(q, k, v, mask, past_k, past_v, q_num_heads=dim(q4, 1),
+    kv_num_heads=dim(k4, 1), scale=scale, is_causal=causal, softcap=softcap)
+  => attended, present_k, present_v
+  check q: f32[2,3,8], k: f32[2,3,4], v: f32[2,3,4], past_k: f32[2,2,5,2], past_v: f32[2,2,5,2], target: [0,0,-1,2],
+    joined: [0,0,8], mask: none | f32[3,8], causal: 0 | 1, softcap: 0.0, opset: 23 | 24
 }

@@ -38,3 +38,13 @@ rewrite fuse_rotary_embedding {
   check x: f32[1,3,2,4] | f32[2,3,2,4], split: [2,2], start: [0], cut: [2], middle: [2] | [-2], end: [99],
     cos: [[0.1,0.2,0.1,0.2], [0.3,0.4,0.3,0.4]], sin: [[[[0.5,0.6,0.5,0.6], [0.7,0.8,0.7,0.8]]]]
 }
+
+# The split then stands next to the Attention, which absorbs it.
+rewrite rotate_before_splitting {
+  match split = Reshape(x, target, **sizes)
+  match RotaryEmbedding(Transpose(split, perm=[0,2,1,3]), cos, sin, positions?, num_heads=_, **rest)
+  require rank(x) == 3 and rank(split) == 4 and shape(split)[:2] == shape(x)[:2] and is_static(shape(split)[2:])
+  let turned = RotaryEmbedding(x, cos, sin, positions, num_heads=dim(split, 2), **rest)
+  => Transpose(Reshape(turned, target, **sizes), perm=[0,2,1,3])
+  check x: f32[2,3,8], target: [0,0,2,4], cos: f32[2,3,2], sin: f32[2,3,2], interleaved: 0 | 1, opset: 23
+}

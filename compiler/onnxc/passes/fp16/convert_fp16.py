@@ -8,6 +8,7 @@ from functools import partial
 
 from onnxc.analysis.dataflow import channels, element_type
 from onnxc.analysis.fold.constants import literal_of
+from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Graph, Node, OnnxcError, Value
 from onnxc.ir.types import tensor_kind
 from onnxc.passes.fp16.calibration import Calibration
@@ -15,10 +16,12 @@ from onnxc.passes.fp16.decisions import keep_decisions_exact
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
 from onnxc.passes.fp16.inputs import input_peaks, range_note
+from onnxc.passes.fp16.kernels import without_kernel
 from onnxc.passes.fp16.selection import Selection
 from onnxc.passes.fp16.summary import summarize
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges
-from onnxc.pipeline.compilation import Compilation
+from onnxc.passes.simplify.simplify import clean_up
+from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import trigger
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
 from onnxc.runtime.coverage import coverage_notes
@@ -33,16 +36,31 @@ _MARGIN = 0.5
 class ConvertFp16(MeasuringPass):
     name = "convert-fp16"
 
-    dtype: str = trigger("f16")
+    precision: str | None = trigger(None, only=["f16", "bf16"])
+    dtype: str | None = trigger(None)
     fp16_io: bool = trigger(False)
     keep_fp32: tuple[str, ...] = trigger(())
     tolerance: float | None = None
 
+    @property
+    def narrow(self) -> DType:
+        return DType[self.dtype or self.precision or "f16"]
+
+    def goal(self, compilation: Compilation) -> Goal:
+        if self.precision == "f32" or (self.precision and self.dtype not in (None, self.precision)):
+            message = f"convert-fp16 to {self.dtype or 'f16'} contradicts --precision={self.precision}"
+            raise UsageError(Diagnostic("bad-option", message, remedy="give just --precision"))
+        return Goal()
+
     def run(self, compilation: Compilation) -> None:
-        narrow = DType[self.dtype]
+        narrow = self.narrow
+        if self.precision and not self.fp16_io and _is_narrow_already(compilation, narrow):
+            return
         _require_casts(compilation, narrow, self.fp16_io)
         selection = Selection(compilation, self.keep_fp32)
         inline_all(compilation)
+        if narrow is DType.f16 and compilation.rewrite(compilation.builtin_rules("fp16/masks.pat")).rewrites:
+            clean_up(compilation)
         compilation.infer()
         trials = Trials.if_possible(compilation, compilation.model, self)
         hazards = self._hazards(compilation, trials)
@@ -51,6 +69,8 @@ class ConvertFp16(MeasuringPass):
         interface = _interface(compilation, hazards) if self.fp16_io else set()
         units = Units(compilation.model.graph, DType.f32, narrow, compilation.infer().constants, interface)
         wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
+        if compilation.toolchain:
+            wide |= without_kernel(units, compilation.target().preferred())
         if trials is None:
             moving, outcome = _narrow_units(units, wide, set()), ""
         else:
@@ -70,12 +90,19 @@ class ConvertFp16(MeasuringPass):
     def _hazards(self, compilation: Compilation, trials: Trials | None) -> Hazards:
         root, ranges = compilation.model.graph, trials.ranges if trials else {}
         peaks = input_peaks(root, self.input_ranges, trials.sets.given if trials else [])
-        hazards = Hazards(compilation, DType[self.dtype], ranges, peaks, has_real_data=bool(self.inputs))
+        hazards = Hazards(compilation, self.narrow, ranges, peaks, has_real_data=bool(self.inputs))
         keep_decisions_exact(hazards)
         hazards.add(_unloadable(root), "onnxruntime on CPU cannot load it in this subgraph, if it is narrow")
         if trials:
             hazards.add(_unmeasured(root, ranges), "it computed nothing on the inputs that were measured")
         return hazards
+
+
+def _is_narrow_already(compilation: Compilation, narrow: DType) -> bool:
+    """What such a model keeps in float32, its author chose to."""
+    compilation.infer()
+    dtypes = {node.result.dtype for node in compilation.model.walk() if "heavy" in node.op.traits}
+    return narrow in dtypes and DType.f32 not in dtypes
 
 
 def _require_casts(compilation: Compilation, narrow: DType, converts_io: bool) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from onnxc.ir import DType
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.interface import Pass, trigger
 from onnxc.rewrite.casts import Units, retype
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.rounding import narrow_types
@@ -17,10 +17,13 @@ from onnxc.runtime.rounding import narrow_types
 class ConvertFp32(Pass):
     name = "convert-fp32"
 
+    precision: str | None = trigger(None, only=["f32"])
+
     def run(self, compilation: Compilation) -> None:
         compilation.infer()
         if not (narrow := narrow_types(compilation.model)):
-            compilation.note("no-float16", "the model holds no float16 or bfloat16, so convert-fp32 has nothing to do")
+            if not self.precision:
+                compilation.note("no-float16", "the model holds no float16 or bfloat16, so convert-fp32 does nothing")
             return
         inline_all(compilation)
         for dtype in narrow:

@@ -9,6 +9,8 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.casts import Unit, Units
 from onnxc.rewrite.rule import Kind
 
+_FEW_CASTS = 8
+
 
 def summarize(
     compilation: Compilation, units: Units, moving: Set[Unit], wide: Mapping[Unit, str], outcome: str
@@ -36,7 +38,18 @@ def summarize(
         compilation.note("converted", message)
     else:
         compilation.warn("little-converted", message, remedy=remedy if is_narrow else "")
+    _note_interface_casts(compilation, units, moving)
     overridable = any(value.is_input and value.tensor and not units.stored(value) for value in units.values)
     if overridable and not units.interface:
         message = "weights that are also graph inputs are part of the interface, and so are cast at run time"
         compilation.warn("weights-are-inputs", message, remedy="run freeze-initializers first")
+
+
+def _note_interface_casts(compilation: Compilation, units: Units, moving: Set[Unit]) -> None:
+    """On a GPU each Cast is a launch, which at a small batch costs as much as a matrix product."""
+    root = units.root
+    read = [value for value in root.inputs if any(units.of_use.get(use) in moving for use in value.uses)]
+    count = len(read) + sum(units.of_value.get(value) in moving for value in root.outputs)
+    if count > _FEW_CASTS and not units.interface:
+        message = f"{count} inputs and outputs stay f32, and each takes a Cast on every run"
+        compilation.note("interface-casts", message, remedy=f"give --fp16-io, if the caller can use {units.new}")

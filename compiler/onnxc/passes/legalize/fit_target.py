@@ -10,6 +10,7 @@ from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.conversion import convert_graph
+from onnxc.passes.legalize.kernels import fastest_opset, fuse_on_the_way, move_to_device
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.static_shapes import dims_to_pin
 from onnxc.passes.simplify.simplify import simplify
@@ -34,6 +35,7 @@ _MOST_ROUNDS = 3
 class FitTarget(Pass):
     name = "fit-target"
     replaces = ("adapt-opset",)
+    brings = ("tune",)
 
     target: str | None = trigger(None)
     opset: int | None = None
@@ -46,7 +48,7 @@ class FitTarget(Pass):
             raise UsageError(Diagnostic("missing-option", "fit-target is given no target", remedy=remedy))
         toolchain = load_toolchain(self.target, compilation.registry)
         compilation.report.read_files += toolchain.files
-        opsets = self._opsets(compilation.model, toolchain.description)
+        opsets = self._opsets(compilation, toolchain.description)
         return Goal(opsets, toolchain.constraints, _assumptions(toolchain.description), toolchain)
 
     def run(self, compilation: Compilation) -> None:
@@ -61,7 +63,10 @@ class FitTarget(Pass):
         rules += compilation.builtin_rules(*_IDIOMS)
         apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
         opsets = own_opsets(compilation, goal.opsets)
+        fuse_on_the_way(compilation, description, opsets)
         left = self._legalize(compilation, opsets)
+        if goal.toolchain.device and not any(left):
+            move_to_device(compilation, goal.toolchain.device, description)
         if (left.blockers or _has_lacking_interface(model, description)) and not left.types:
             convert_graph(compilation, description)
             left = self._legalize(compilation, opsets)
@@ -72,25 +77,29 @@ class FitTarget(Pass):
     def _legalize(self, compilation: Compilation, opsets: Mapping[str, int]) -> Leftovers:
         changes = compilation.rewriter.changes
         for _ in range(_MOST_ROUNDS):
-            before = len(changes)
+            before = len(changes), dict(compilation.model.opsets)
             left = adapt_model(compilation, opsets, allow_lossy=self.allow_lossy, despite_leftovers=True)
-            if len(changes) == before:
+            if (len(changes), compilation.model.opsets) == before:
                 return left
             compilation.refresh()
             simplify(compilation)
         return adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)
 
-    def _opsets(self, model: Model, description: Description) -> dict[str, int]:
-        """The nearest to the model's own that the toolchain takes, unless others are asked for."""
+    def _opsets(self, compilation: Compilation, description: Description) -> dict[str, int]:
+        """The nearest to the model's own that the toolchain takes, unless others are faster or are asked for."""
+        model = compilation.model
         asked = {canonical_domain(domain): version for domain, version in self.domain_opsets.items()}
         asked |= {} if self.opset is None else {"": self.opset}
         for domain, version in asked.items():
-            if (nearest := description.opset_for(domain, version)) != version:
+            if (taken := description.opset_for(domain, version)) != version:
                 message = f"{description.name} does not take {domain or 'ai.onnx'} opset {version}"
-                raise UsageError(Diagnostic("bad-opset", message, remedy=f"the nearest that it takes is {nearest}"))
+                raise UsageError(Diagnostic("bad-opset", message, remedy=f"the nearest that it takes is {taken}"))
         own = {"": _USUAL_OPSET} | {domain: v for _, opsets in reversed(model.roots()) for domain, v in opsets.items()}
         limited = (domain for domain in own if domain in description.opsets)
-        return {domain: description.opset_for(domain, own[domain]) for domain in limited} | asked
+        nearest = {domain: description.opset_for(domain, own[domain]) for domain in limited}
+        if description.fastest_opsets:
+            nearest[""] = fastest_opset(compilation, description, nearest.get("", own[""]))
+        return nearest | asked
 
 
 def _assumptions(description: Description) -> frozenset[str]:

@@ -1,0 +1,57 @@
+"""Chooses the opset and the forms in which a toolchain has a kernel of its own for the most nodes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from onnxc.ir import Severity
+from onnxc.passes.legalize.blockers import grouped
+from onnxc.passes.legalize.opset_types import newer_types
+from onnxc.passes.legalize.opsets import adapt_model, all_legalize
+from onnxc.passes.legalize.whole_model import legalize_model
+from onnxc.passes.simplify.simplify import simplify
+from onnxc.pipeline.compilation import Compilation
+from onnxc.target.description import Description
+from onnxc.target.fallback import Accelerated
+
+
+def fastest_opset(compilation: Compilation, description: Description, own: int) -> int:
+    """Of those that the target offers, the one at which the fewest nodes lack a kernel. Failing that, `own`."""
+    nodes = [node for node in compilation.model.walk() if node.op.known and not node.op.domain]
+    counts = Counter(node.op.name for node in nodes)
+
+    def nodes_without_kernel(opset: int) -> int:
+        ops = {name: compilation.registry.select("", name, opset) for name in counts}
+        return sum(counts[name] for name, op in ops.items() if op is None or not description.has_version(op))
+
+    def is_reachable(opset: int) -> bool:
+        if opset >= own:
+            return True
+        fits = all_legalize(compilation, nodes, compilation.model.opsets | {"": opset})
+        return fits and not any(newer_types(compilation.model, compilation.registry, opset))
+
+    offered = sorted(description.fastest_opsets, key=lambda opset: opset != own)
+    return next(filter(is_reachable, sorted([*offered, own], key=nodes_without_kernel)))
+
+
+def fuse_on_the_way(compilation: Compilation, description: Description, opsets: Mapping[str, int]) -> None:
+    """A model that must end below the best opset goes there first, since the target's rules can keep what is fused."""
+    best = next(iter(description.fastest_opsets), 0)
+    if best > opsets.get("", best) and not any(adapt_model(compilation, {**opsets, "": best}, allow_lossy=False)):
+        compilation.refresh()
+        simplify(compilation)
+
+
+def move_to_device(compilation: Compilation, device: Accelerated, description: Description) -> None:
+    """Rewrites the nodes that only the fallback would run, and notes those for which there is no route."""
+    assert description.fallback is not None
+    before = len(compilation.rewriter.changes)
+    left = legalize_model(compilation, compilation.model.opsets, device)
+    slow = f"is left to {description.fallback.name}, with a copy each way"
+    for found in grouped(left, "runs-on-cpu", lambda node: f"{node.op} {slow}", lambda _: "", with_cause=True):
+        compilation.report.diagnostics.append(replace(found, severity=Severity.NOTE))
+    if len(compilation.rewriter.changes) > before:
+        compilation.refresh()
+        simplify(compilation)

@@ -1,0 +1,48 @@
+"""tune: fuse and rearrange nodes as the target's toolchain runs them fastest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from onnxc.diagnostics import Diagnostic, UsageError
+from onnxc.ir import Node
+from onnxc.passes.simplify.simplify import clean_up
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
+from onnxc.rewrite.greedy import GreedyDriver
+from onnxc.rewrite.rule import Kind, Rule, RuleSet, Site
+
+
+@dataclass(frozen=True)
+class Tune(Pass):
+    name = "tune"
+
+    def run(self, compilation: Compilation) -> None:
+        if (toolchain := next((goal.toolchain for goal in compilation.reached if goal.toolchain), None)) is None:
+            remedy = "put fit-target before it, and give --target"
+            raise UsageError(Diagnostic("missing-option", "tune has no target", remedy=remedy))
+        phases, graph = toolchain.tuning, compilation.model.graph
+        obstacles: dict[Node, str] = {}
+        for rules in phases:
+            target = compilation.target().preferred()
+            rewrites = RuleSet((rule for rule in rules if rule.kind is Kind.REWRITE), compilation.registry)
+            legalizer = compilation.legalizer(target, decompose=False)
+            declined = GreedyDriver(rewrites, legalizer, compilation.rewriter).run(graph).declined
+            obstacles |= {node: str(reasons[0][1]) for node, reasons in declined.items()}
+        if compilation.rewriter.changes:
+            clean_up(compilation)
+        _note_slow_forms(compilation, [rule for rules in phases for rule in rules], obstacles)
+
+
+def _note_slow_forms(compilation: Compilation, rules: Sequence[Rule], obstacles: Mapping[Node, str]) -> None:
+    """In a tuning file, an `illegal` rule describes what should have been rewritten."""
+    slow = RuleSet((rule for rule in rules if rule.kind is Kind.ILLEGAL), compilation.registry)
+    target = compilation.target()
+    found: dict[str, list[Node]] = {}
+    for node in compilation.model.walk():
+        for rule in slow.for_op(node.op):
+            if form := rule.why_illegal(Site(node, target)):
+                found.setdefault(f"{form}: {obstacles.get(node, 'no rule knows its form')}", []).append(node)
+    for message, (first, *others) in found.items():
+        compilation.note("not-fused", message + f" ({len(others)} more like it)" * bool(others), first.path)

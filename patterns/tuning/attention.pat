@@ -1,0 +1,53 @@
+# onnxruntime's own Attention holds the three projections and their biases too.
+private from "linear.pat" import bias_or_zeros, linear, product
+private from "../targets/multi_head.pat" import bias_and_blind_rows, cleared, takes
+private from onnxc.patterns.helpers.masks import only_hides_keys
+private from onnxc.patterns.helpers.provenance import is_softmax_of_product
+
+private pattern attention(q, k, v, mask, bias, heads, scale, causal) {
+  match y = Attention@23(q, k, v, mask?, q_num_heads=heads, kv_num_heads=heads, scale=scale?, is_causal=causal)
+    | Attention@24(q, k, v, mask?, q_num_heads=heads, kv_num_heads=heads, scale=scale?, is_causal=causal)
+    | com.microsoft.MultiHeadAttention(q, k, v, attention_bias=bias?, num_heads=heads, scale=scale?,
+      unidirectional=causal)
+  require is_only_output(y) and dim(q, -1) == dim(k, -1) == dim(v, -1)
+}
+
+# Without a bias, the CUDA kernel lays its heads out in a way that only its slowest path reads.
+private define self_attention(x, w, b, mask, bias, heads, scale, causal) {
+  require (mask == none or shape(mask)[-2:] == [dim(x, 1)] * 2) and takes(x, mask, causal)
+  let own, is_blind = bias_and_blind_rows(mask, x)
+  => cleared(com.microsoft.Attention(x, w, b, attention_bias=own if bias == none else bias, num_heads=heads,
+    scale=scale, unidirectional=causal), is_blind)
+}
+
+rewrite fuse_projections {
+  match attention(linear(x, wq, bq) | product(x, wq), linear(x, wk, bk) | product(x, wk),
+    linear(x, wv, bv) | product(x, wv), mask?, bias?, heads, scale?, causal)
+  let b = Concat(bias_or_zeros(bq, wq), bias_or_zeros(bk, wk), bias_or_zeros(bv, wv), axis=0)
+  => self_attention(x, Concat(wq, wk, wv, axis=1), b, mask, bias, heads, scale, causal)
+  check x: f32[2,2,3], wq: f32[3,4], wk: f32[3,4], wv: f32[3,4], bq: f32[4], bk: f32[4], bv: f32[4], heads: 2,
+    mask: none | input([[0, -inf], [-inf, -inf]]) | input([[true, false], [false, false]]), bias: none | f32[1,2,2,2],
+    scale: none | 0.3, causal: 0 | 1, opset: 23
+}
+
+rewrite fuse_packed_projection {
+  match q, k, v = Split(linear(x, w, b) | product(x, w), split=sizes?, axis=-1, num_outputs=_)
+  match attention(q, k, v, mask?, bias?, heads, scale?, causal)
+  => self_attention(x, w, bias_or_zeros(b, w), mask, bias, heads, scale, causal)
+  check x: f32[2,2,3], w: f32[3,12], b: f32[12], sizes: [4,4,4], heads: 2, mask: none | const f32[2,1,2,2],
+    bias: none, scale: 0.3, causal: 0 | 1, opset: 23
+}
+
+# Lengths open the kernels that skip the padding.
+rewrite mask_as_lengths {
+  match com.microsoft.Attention(x, w, b, attention_bias=shared Expand(padding, dims), **rest)
+  require shape(padding) == [dim(x, 0), 1, 1, dim(x, 1)] and only_hides_keys(padding) and assume("right-padded")
+  => com.microsoft.Attention(x, w, b, ReduceSum(Cast(Equal(padding, 0), to=i32), axes=[1,2,3], keepdims=0), **rest)
+  check x: f32[2,3,4], w: f32[4,12], b: f32[12], padding: [[[[0.0, 0.0, -1e9]]], [[[0.0, -1e9, -1e9]]]],
+    dims: [2,1,3,3], num_heads: 2, assume: "right-padded"
+}
+
+illegal written_attention {
+  match MatMul(weights, values)
+  when is_softmax_of_product(weights) => refuse("this attention is not fused")
+}

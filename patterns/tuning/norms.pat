@@ -1,0 +1,65 @@
+# A residual Add, the bias before it and the norm after it are one kernel. It gives the sum too, for the next block.
+private from "linear.pat" import biased
+private from onnxc.patterns.helpers.ramps import ramp_steps
+
+private define fits(x, gamma, beta, epsilon) {
+  require rank(x) in [2, 3] and dtype(x) != f64 and dtype(gamma) == dtype(x) and epsilon >= 0
+  => shape(gamma) == shape(x)[-1:] and (beta == none or shape(beta) == shape(gamma))
+}
+
+private pattern lookup(table, ids) {
+  match Gather(const table, ids)
+  require rank(table) == 2
+}
+
+# Without position ids, the kernel counts from 0.
+private define positions_for(ids, places) {
+  when rank(places) in [1, 2] and size(places) == dim(places, -1) and ramp_steps(places) == [0, 1][-rank(places):]
+    and dim(places, -1) != 1 => none
+  when rank(places) == 2 and dim(places, 1) == dim(ids, 1) and dim(places, 0) in [1, dim(ids, 0)] =>
+    as_type(places, i32)
+}
+
+rewrite fuse_embedding_norm {
+  match tokens = lookup(words, ids)
+  match marked = Add(tokens, lookup(segments, kinds))
+  match total = Add(marked | tokens, lookup(positions, places))
+  match LayerNormalization(total, gamma, beta, axis=-1, epsilon=epsilon)
+  require rank(ids) == 2 and not is_const(ids) and shape(total) == shape(tokens) and dtype(words) in [f32, f16]
+  require dim(positions, 1) == dim(words, 1) and fits(total, gamma, beta, epsilon)
+  require kinds == none or (shape(kinds) == shape(ids) and dim(segments, 1) == dim(words, 1))
+  require nonempty(ids) and assume("nonnegative-ids")
+  # The schema calls the second output optional, but a model without it does not load.
+  let normal, lengths = com.microsoft.EmbedLayerNormalization(as_type(ids, i32),
+    none if kinds == none else as_type(kinds, i32), words, positions, segments, gamma, beta,
+    position_ids=positions_for(ids, places), epsilon=epsilon)
+  => normal
+  check words: f32[9,4], ids: within(i64[2,3], 0, 8), segments: f32[2,4], kinds: within(i64[2,3], 0, 1),
+    positions: f32[5,4], places: [[0,1,2]] | [0,1,2] | within(i64[2,3], 0, 4), gamma: f32[4], beta: f32[4],
+    epsilon: 1e-2, assume: "nonnegative-ids"
+}
+
+private pattern residual_sum(x, bias, skip) {
+  match Add(biased(x, bias) | x, skip)
+  require shape(skip) in [shape(x), shape(x)[-2:], [1, *shape(x)[-2:]][-rank(x):]] and nonempty(x)
+}
+
+rewrite fuse_skip_layer_norm {
+  match total = residual_sum(x, bias?, skip)
+  match y = LayerNormalization(total, gamma, beta?, axis=-1, epsilon=epsilon)
+  replace y, total
+  require is_only_output(y) and fits(x, gamma, beta, epsilon)
+  let normal, _, _, added = com.microsoft.SkipLayerNormalization(x, skip, gamma, beta, bias, epsilon=epsilon)
+  => normal, added
+  check x: f32[2,3,4], skip: f32[2,3,4] | f32[3,4], bias: f32[4], gamma: f32[4], beta: none | f32[4], epsilon: 1e-2
+}
+
+rewrite fuse_skip_rms_norm {
+  match total = residual_sum(x, bias?, skip)
+  match y = RMSNormalization(total, gamma, axis=-1, epsilon=epsilon)
+  replace y, total
+  require fits(x, gamma, none, epsilon)
+  let normal, _, _, added = com.microsoft.SkipSimplifiedLayerNormalization(x, skip, gamma, bias, epsilon=epsilon)
+  => normal, added
+  check x: f32[2,3,4], skip: f32[2,3,4] | f32[1,3,4], bias: f32[4], gamma: f32[4], epsilon: 1e-2, opset: 23
+}
