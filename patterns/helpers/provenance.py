@@ -71,3 +71,10 @@ def is_softmax_of_product(build: Builder, weights: Value) -> bool:
 
     products = (p for s in nearby(weights, ("Softmax",), 3) for p in nearby(s.operands[0], ("MatMul", "Einsum")))
     return any(not any(map(build.is_stored, product.operands)) for product in products)
+
+
+@builds
+def unexpanded(build: Builder, x: Value) -> Value:
+    """What an Expand of the same rank has made it from, or else itself."""
+    node = _producer(x)
+    return node.operands[0] if node and node.op.key == "Expand" and node.operands[0].rank == x.rank else x

@@ -1,6 +1,6 @@
 # The standard's Attention as onnxruntime's own ops, which any opset can have.
-private from "../decompose/masking.pat" import hides_every_key
-private from onnxc.patterns.helpers.masks import lift_factor, lowest
+private from onnxc.patterns.helpers.masks import lift_factor, lowest, rows_reach_above
+private from onnxc.patterns.helpers.provenance import unexpanded
 
 family Attend = Attention@23 | Attention@24
 
@@ -9,21 +9,33 @@ private define floor_of(x) {
   => lowest(dtype(x)) * lift_factor(dtype(x))
 }
 
-# A mask as `attention_bias` for the queries `q`, and for each query whether it sees no key. Either may be none.
-define bias_and_blind_rows(mask, q) {
-  let full = mask if rank(mask) == 4 else Unsqueeze(mask, axes=range(4 - rank(mask)))
-  let chosen = Where(full, like(q, 0), like(q, floor_of(q)))
-  let is_blind = hides_every_key(full, 23)
-  when mask == none => none, none
-  when dtype(mask) == bool => chosen, LessOrEqual(ReduceMax(chosen, axes=[-1]), floor_of(q))
-  when is_blind == none => full, none
-  => Max(full, floor_of(q)), is_blind
+private define with_four_axes(mask) {
+  => mask if rank(mask) == 4 else Unsqueeze(mask, axes=range(4 - rank(mask)))
+}
+
+# A mask as `attention_bias` for the queries `q`.
+define as_bias(mask, q) {
+  when mask == none => none
+  when dtype(mask) == bool => Where(with_four_axes(mask), like(q, 0), like(q, floor_of(q)))
+  when rows_reach_above(mask, lowest(dtype(mask))) => with_four_axes(mask)
+  => Max(with_four_axes(mask), floor_of(q))
+}
+
+# Whether each query sees no key, in a shape that broadcasts against the result.
+private define is_blind(mask, q) {
+  let full = with_four_axes(mask)
+  let level = floor_of(q) if dtype(mask) == bool else lowest(dtype(q))
+  let bias = as_bias(mask, q) if dtype(mask) == bool else full
+  require dim(full, 1) == 1 else "a row of the mask may be hidden throughout, and it differs between heads"
+  when dim(full, 2) == 1 => LessOrEqual(ReduceMax(bias, axes=[3], keepdims=0), level)
+  => Squeeze(LessOrEqual(ReduceMax(bias, axes=[3]), level), axes=[1])
 }
 
 # The standard gives zeros for a query that sees no key, and these kernels a mean.
-define cleared(y, is_blind) {
-  when is_blind == none or assume("unmasked-rows") or (dtype(y) == f16 and assume("unread-masked-rows")) => y
-  when dim(is_blind, 1) == 1 => Where(Squeeze(is_blind, axes=[1]), 0, y)
+define cleared(y, mask) {
+  when mask == none or (is_float(mask) and rows_reach_above(mask, lowest(dtype(mask)))) => y
+  when assume("unmasked-rows") or (dtype(y) == f16 and assume("unread-masked-rows")) => y
+  => Where(is_blind(unexpanded(mask), y), 0, y)
 }
 
 # In float16 some of these kernels keep the scores in that type, as the written-out form does.
@@ -38,9 +50,8 @@ adapt attention_as_multi_head for A in Attend {
   match A(q, k, v, mask?, q_num_heads=heads, kv_num_heads=heads, scale=scale?, is_causal=causal)
   require not causal or dim(q, 1) == dim(k, 1) else "the two ops align a causal mask differently"
   require (mask == none or shape(mask)[-2:] == [dim(q, 1), dim(k, 1)]) and takes(q, mask, causal)
-  let bias, is_blind = bias_and_blind_rows(mask, q)
-  => cleared(com.microsoft.MultiHeadAttention(q, k, v, attention_bias=bias, num_heads=heads, scale=scale,
-    unidirectional=causal), is_blind)
+  => cleared(com.microsoft.MultiHeadAttention(q, k, v, attention_bias=as_bias(mask, q), num_heads=heads, scale=scale,
+    unidirectional=causal), mask)
   check q: f32[2,2,8], k: f32[2,2,8], v: f32[2,2,4], heads: 2, scale: none | 0.3, causal: 0 | 1, target: 21,
     mask: none | [[0.5, -1.0], [0.0, 2.0]] | input([[0, -inf], [-inf, -inf]]) | input([[true, false], [false, false]])
 }

@@ -1,6 +1,6 @@
 # onnxruntime's own Attention holds the three projections and their biases too.
 private from "linear.pat" import bias_or_zeros, linear, product
-private from "../targets/multi_head.pat" import bias_and_blind_rows, cleared, takes
+private from "../targets/multi_head.pat" import as_bias, cleared, takes
 private from onnxc.patterns.helpers.masks import only_hides_keys
 private from onnxc.patterns.helpers.provenance import is_softmax_of_product
 
@@ -15,9 +15,8 @@ private pattern attention(q, k, v, mask, bias, heads, scale, causal) {
 # Without a bias, the CUDA kernel lays its heads out in a way that only its slowest path reads.
 private define self_attention(x, w, b, mask, bias, heads, scale, causal) {
   require (mask == none or shape(mask)[-2:] == [dim(x, 1)] * 2) and takes(x, mask, causal)
-  let own, is_blind = bias_and_blind_rows(mask, x)
-  => cleared(com.microsoft.Attention(x, w, b, attention_bias=own if bias == none else bias, num_heads=heads,
-    scale=scale, unidirectional=causal), is_blind)
+  => cleared(com.microsoft.Attention(x, w, b, attention_bias=as_bias(mask, x) if bias == none else bias,
+    num_heads=heads, scale=scale, unidirectional=causal), mask)
 }
 
 rewrite fuse_projections {

@@ -55,10 +55,10 @@ class Evaluator:
         return DimEmitter(self.builder, self._dim_sources)
 
     def _dim_sources(self) -> Iterator[Value]:
-        """A dim is read from the tensor that the rule took it from, unless that would keep a matched node alive."""
+        """The model's inputs, which keep no node alive; then the tensors that the rule took dims from."""
         matched, graph = {self.site.node, *self.matched}, self.site.node.graph
         operands = (value for node in self.matched for value in node.operands)
-        for value in (*reversed(self.measured), *operands, *(graph.root.inputs if graph else ())):
+        for value in (*(graph.root.inputs if graph else ()), *reversed(self.measured), *operands):
             if value.producer not in matched and not value.optional:
                 yield value
         yield from (value for value in self.measured if value.producer is not self.site.node)

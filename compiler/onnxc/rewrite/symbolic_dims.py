@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,12 @@ def holds_symbols(data: Any) -> bool:
     return any(isinstance(item, Expr) for item in items) and all(isinstance(item, int | Expr) for item in items)
 
 
+def _holds(source: Value, sizes: Sequence[dims.Size]) -> bool:
+    """Whether one read of its shape gives them all. Numbers are better left as constants."""
+    shape = source.shape or ()
+    return shape == tuple(sizes) or all(isinstance(size, Expr) and size in shape for size in sizes)
+
+
 class DimEmitter:
     """`sources` gives the tensors whose shapes may be read, the preferred ones first."""
 
@@ -35,8 +41,9 @@ class DimEmitter:
         op = self._builder.op
         if isinstance(data, Expr):
             value = op("Squeeze", self._dim(data), axes=[0])
-        elif whole := next((source for source in self._sources() if source.shape == tuple(data)), None):
-            value = self._shape(whole)
+        elif holder := next((source for source in self._sources() if _holds(source, data)), None):
+            axes = [(holder.shape or ()).index(size) for size in data]
+            value = self._shape(holder) if holder.shape == tuple(data) else op("Gather", self._shape(holder), axes)
         else:
             parts: list[Value] = []
             for is_number, run in groupby(data, lambda dim: isinstance(dim, int)):
@@ -55,8 +62,17 @@ class DimEmitter:
         if isinstance(size, int):
             return literals.constant([size], DType.i64)
         if size not in self._emitted:
-            self._emitted[size] = self._read(size) or self._computed(size)
+            self._emitted[size] = self._sum_of_inputs(size) or self._read(size) or self._computed(size)
         return self._emitted[size]
+
+    def _sum_of_inputs(self, size: Expr) -> Value | None:
+        """One Add is cheaper than a tensor that lives on only to be measured."""
+        given = {dim for source in self._sources() if source.is_input for dim in source.shape or ()}
+        if size in given or len(size.terms) != 2 or not all(len(atoms) == 1 for atoms, _ in size.terms):
+            return None
+        parts = [Expr.of(atoms[0]) for atoms, _ in size.terms]
+        is_sum = given.issuperset(parts) and parts[0] + parts[1] == size
+        return self._builder.op("Add", *map(self._dim, parts)) if is_sum else None
 
     def _read(self, size: Expr) -> Value | None:
         for source in self._sources():

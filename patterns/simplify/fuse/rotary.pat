@@ -48,3 +48,13 @@ rewrite rotate_before_splitting {
   => Transpose(Reshape(turned, target, **sizes), perm=[0,2,1,3])
   check x: f32[2,3,8], target: [0,0,2,4], cos: f32[2,3,2], sin: f32[2,3,2], interleaved: 0 | 1, opset: 23
 }
+
+# A table is made by doubling its angles, so its first half can be computed from them alone.
+rewrite halve_angles for F in Cos | Sin {
+  match table = F(shared Concat(angles, angles, axis=-1))
+  match last_axis_from(Unsqueeze(table, axes=const axes) | table, start, end)
+  require item(start) == 0 and item(end) == dim(angles, -1) and (axes == none or elements(axes) in [[0], [1]])
+  require rank(angles) > 1
+  => F(angles) if axes == none else Unsqueeze(F(angles), axes=axes)
+  check angles: f32[2,3,4], axes: [1], start: [0], end: [4]
+}

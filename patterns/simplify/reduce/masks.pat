@@ -2,10 +2,12 @@
 private from onnxc.patterns.helpers.ramps import ramp_steps
 
 rewrite drop_true_operand {
-  match And(shared GreaterOrEqual(positions, const least), x)
+  match y = And(shared GreaterOrEqual(positions, const least), x)
   require known(shape(positions)) and size(least) == 1 and rank(least) <= rank(positions) and not is_const(positions)
   require ramp_steps(positions) != none and item(least) <= 0 and min(ramp_steps(positions)) >= 0
-  => Expand(x, shape(positions))
+    and max(ramp_steps(positions)) > 0
+  let first = min([axis for axis in range(rank(positions)) if maybe(dim(positions, axis) != 1)])
+  => Expand(x, shape(y)[first - rank(positions):] if rank(x) == rank(y) else shape(y))
   check positions: Unsqueeze(Range(0, input(3), 1), [1]), least: 0, x: bool[2,1,4]
 }
 
@@ -13,8 +15,10 @@ rewrite drop_true_operand {
 private define corner(x, y, row, column) {
   require row < column and size(y) == dim(y, row) * dim(y, column) else "the indices repeat or transpose the matrix"
   let sizes = [dim(y, row), dim(y, column)]
-  when shape(x) == sizes => Unsqueeze(x, axes=[axis for axis in range(rank(y)) if axis not in [row, column]])
-  => Reshape(Slice(x, [0, 0], sizes, [0, 1]), shape(y))
+  let units = [axis for axis in range(rank(y)) if axis not in [row, column]]
+  when shape(x) == sizes => Unsqueeze(x, axes=units)
+  # The Reshape fails, as the indices would, if the matrix is too small.
+  => Unsqueeze(Reshape(Slice(x, [0, 0], sizes, [0, 1]), sizes), axes=units)
 }
 
 private define axis_with_step(steps, step) {
