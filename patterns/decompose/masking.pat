@@ -37,4 +37,10 @@ define as_attention_mask(mask, clears_nan) {
   when clears_nan and has_one_fill(mask, threshold, is_finite=false) => mask
   when has_one_fill(mask, floor / 2) => Max(mask, floor)
   when rank(mask) > 0 and (clears_nan or rows_reach_above(mask, -inf)) => with_low_rows_lifted(mask)
+  when assume("unread-masked-rows") => mask
+}
+
+# How many keys an Attention has. A mask with fewer columns hides the others.
+define total_keys(k, past) {
+  => dim(k, -2) + (0 if past == none else dim(past, 2))
 }

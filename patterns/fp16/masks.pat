@@ -1,22 +1,22 @@
 # A mask that float16 cannot hold would keep each attention in float32, between Casts. A higher fill hides a key just as
 # well. But it no longer swallows the scores, so a query that sees no key gets their Softmax, and not the mean.
-private from onnxc.patterns.helpers.masks import has_only_finite_fills, rows_reach_above
+private from onnxc.patterns.helpers.fills import has_huge_fill, with_modest_fill
 
 private define narrow(mask) {
-  let fill = -12000.0
-  require dtype(mask) == f32 and has_only_finite_fills(mask, fill)
-  require assume("unread-masked-rows") or assume("unmasked-rows")
-  => Max(mask, fill)
+  require dtype(mask) == f32 and has_huge_fill(mask) and (assume("unread-masked-rows") or assume("unmasked-rows"))
+  => with_modest_fill(mask)
 }
 
 rewrite raise_attention_fill for A in Attention@23 | Attention@24 {
   match A(q, k, v, mask, **rest)
   => A(q, k, v, narrow(mask), **rest)
-  check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: [[0.0, -1e9], [0.0, 0.0]], assume: "unread-masked-rows"
+  check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], assume: "unread-masked-rows",
+    mask: [[0.0, -1e9], [0.0, 0.0]] | Where(input([[true, false], [true, true]]), f32[2,2], -inf)
+      | Mul(Cast(input([[false, true], [false, false]]), to=f32), -3e38)
 }
 
 rewrite raise_softmax_fill {
-  match Softmax(Add(scores, mask), axis=-1)
-  => Softmax(Add(scores, narrow(mask)), axis=-1)
-  check scores: f32[2,2], mask: [[0.0, -1e9], [0.0, 0.0]], assume: "unread-masked-rows"
+  match Softmax(scores, axis=-1)
+  => Softmax(narrow(scores), axis=-1)
+  check scores: Add(f32[2,2], [[0.0, -1e9], [0.0, 0.0]]), assume: "unread-masked-rows"
 }

@@ -12,6 +12,8 @@ import numpy as np
 
 from onnxc.extend import Array, Builder, DType, Node, Value, builds
 
+from .triangles import first_column
+
 Spans: TypeAlias = frozenset[tuple[float, float]]
 """Closed intervals, which together hold every element."""
 
@@ -20,7 +22,7 @@ _FLAGS: Spans = frozenset({(0.0, 0.0), (1.0, 1.0)})
 _ZERO: Spans = frozenset({(0.0, 0.0)})
 _MOST_SPANS = 16
 _DEPTH = 24
-_USUAL_FILL = -1e4
+_USUAL_FILL = -8000
 _CUDA_THRESHOLD = float(np.float32(-1e30))
 _LOWEST_BF16 = -(2.0 - 2.0**-7) * 2.0**127
 _MOVING = ("Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze")
@@ -42,11 +44,6 @@ def lowest(dtype: DType) -> float:
 def zeroing_threshold(dtype: DType) -> float:
     """Some kernel gives zeros for a row that lies at or below this."""
     return max(lowest(dtype), _CUDA_THRESHOLD)
-
-
-def absorbs_scores(fill: float, dtype: DType) -> bool:
-    """Whether a fill is so low that no score of a working model makes up for it."""
-    return fill <= (lowest(dtype) / 8 if dtype is DType.f16 else -1e29)
 
 
 def lift_factor(dtype: DType) -> float:
@@ -73,17 +70,6 @@ def has_one_fill(build: Builder, mask: Value, level: float, is_finite: bool = Tr
     def test(facts: _Facts) -> bool:
         bounds = {bound for span in facts.spans(mask) if span[0] <= level for bound in span}
         return len(bounds) == 1 and math.isfinite(bounds.pop()) == is_finite
-
-    return _holds(build, test)
-
-
-@builds
-def has_only_finite_fills(build: Builder, mask: Value, level: float) -> bool:
-    """Whether some elements lie below `level`, and all those are fills: single, finite numbers."""
-
-    def test(facts: _Facts) -> bool:
-        spans = [span for span in facts.spans(mask) if span[0] < level]
-        return bool(spans) and all(low == high > -math.inf for low, high in spans)
 
     return _holds(build, test)
 
@@ -131,7 +117,8 @@ class _Facts:
                 return self.lowest_peak(source)
             if node.op.key == "Trilu" and self._clears_first_column(node):
                 return 0.0
-        return min(low for low, _ in self.spans(mask))
+        first = first_column(self.build, mask)
+        return max(-math.inf if first is None else first, min(low for low, _ in self.spans(mask)))
 
     def spans(self, value: Value, depth: int = _DEPTH) -> Spans:
         if value not in self._known:

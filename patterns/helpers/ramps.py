@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onnxc.extend import Array, Builder, DType, Node, Value, builds
+from onnxc.extend import Array, Builder, DType, Node, Value, builds, shapes
 
 RESHAPING = ("Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 _DEPTH = 16
@@ -37,6 +37,13 @@ def ramp_steps(build: Builder, x: Value) -> list[Any] | None:
     return list(found.steps) if found and found.start == 0 else None
 
 
+@builds
+def counts_steps(build: Builder, places: Value, ids: Value) -> bool:
+    """Whether, broadcast against `ids`, each row of `places` counts from 0."""
+    found = broadcast_ramp(build, places, ids) if (places.rank or 0) <= build.rank(ids) else None
+    return found == Ramp(0, (0,) * (build.rank(ids) - 1) + (1,))
+
+
 def ramp_of(build: Builder, value: Value, depth: int = _DEPTH) -> Ramp | None:
     if value.dtype not in (DType.i32, DType.i64) or value.shape is None or None in value.shape or not depth:
         return None
@@ -58,7 +65,7 @@ def is_broadcast(operand: Value, result: Value) -> bool:
     """Whether it is known which axes are repeated. A symbolic dim may be 1 at run time."""
     if operand.shape is None or result.shape is None:
         return False
-    return all(a == 1 or (a is not None and a == b) for a, b in zip(reversed(operand.shape), reversed(result.shape)))
+    return all(a == 1 or shapes.is_unrepeated(a, b) for a, b in zip(reversed(operand.shape), reversed(result.shape)))
 
 
 def is_prefix(build: Builder, cut: Node) -> bool:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onnxc.extend import Array, Builder, DType, Node, Value, builds
+from onnxc.extend import Array, Builder, DType, Node, Value, builds, shapes
 
-from .masks import absorbs_scores
 from .ramps import RESHAPING, Ramp, broadcast_ramp, is_broadcast, is_prefix, producer
 
 _DEPTH = 24
@@ -56,6 +55,18 @@ def is_causal_mask(build: Builder, mask: Value, past: Value | None) -> bool:
     return seen == 0 and absorbs_scores(hidden, build.dtype(mask)) and build.assume("finite-scores")
 
 
+def first_column(build: Builder, mask: Value) -> float | None:
+    """The number that every row starts with, if it is such a mask and there is one."""
+    found = _triangle(build, mask, _DEPTH)
+    is_shared = found and (found.offset is None or getattr(found.offset, "low", found.offset) >= 0)
+    return float(found.sides[0]) if found and is_shared else None
+
+
+def absorbs_scores(fill: float, dtype: DType) -> bool:
+    """Whether a fill is so low that no score of a working model makes up for it."""
+    return fill <= (-8000 if dtype is DType.f16 else -1e29)
+
+
 def _triangle(build: Builder, value: Value, depth: int) -> _Triangle | None:
     if value.dtype is None or not (value.dtype.is_float or value.dtype.is_int or value.dtype is DType.bool):
         return None
@@ -86,8 +97,10 @@ def _through(build: Builder, node: Node, depth: int) -> _Triangle | None:
 
 
 def _has_same_matrices(source: Value, result: Value) -> bool:
-    matrix = (source.shape or ())[-2:]
-    return len(matrix) == 2 and None not in matrix and matrix == (result.shape or ())[-2:]
+    pairs = list(zip((source.shape or ())[-2:], (result.shape or ())[-2:]))
+    if result.producer and result.producer.op.key in RESHAPING:
+        return len(pairs) == 2 and all(old is not None and old == new for old, new in pairs)
+    return len(pairs) == 2 and all(shapes.is_unrepeated(old, new) for old, new in pairs)
 
 
 def _combined(build: Builder, node: Node, depth: int) -> _Triangle | None:

@@ -38,18 +38,23 @@ define cleared(y, mask) {
   => Where(is_blind(unexpanded(mask), y), 0, y)
 }
 
+# No kernel broadcasts the last two axes of a mask, so a dim that is known only at run time is right or fails loudly.
+private define is_spelt_out(given, needed) {
+  => not is_static(given) or given == needed
+}
+
 # In float16 some of these kernels keep the scores in that type, as the written-out form does.
-define takes(q, mask, causal) {
+define takes(q, k, mask, causal) {
   require rank(q) == 3 and dtype(q) != f64 else "the heads are split already"
-  require mask == none or (not causal and dtype(mask) in [bool, dtype(q)] and rank(mask) >= 2)
-    else "the kernel does not take this mask"
+  require mask == none or (not causal and dtype(mask) in [bool, dtype(q)] and is_spelt_out(dim(mask, -2), dim(q, 1))
+    and is_spelt_out(dim(mask, -1), dim(k, 1))) else "the kernel does not take this mask"
   => dtype(q) != f16 or assume("finite-scores")
 }
 
 adapt attention_as_multi_head for A in Attend {
   match A(q, k, v, mask?, q_num_heads=heads, kv_num_heads=heads, scale=scale?, is_causal=causal)
   require not causal or dim(q, 1) == dim(k, 1) else "the two ops align a causal mask differently"
-  require (mask == none or shape(mask)[-2:] == [dim(q, 1), dim(k, 1)]) and takes(q, mask, causal)
+  require takes(q, k, mask, causal)
   => cleared(com.microsoft.MultiHeadAttention(q, k, v, attention_bias=as_bias(mask, q), num_heads=heads, scale=scale,
     unidirectional=causal), mask)
   check q: f32[2,2,8], k: f32[2,2,8], v: f32[2,2,4], heads: 2, scale: none | 0.3, causal: 0 | 1, target: 21,

@@ -70,3 +70,19 @@ illegal deform_conv_rank {
   match DeformConv(x, **rest)
   when rank(x) != 4 => refuse("DeformConv needs four axes")
 }
+
+private family Attend = Attention@23 | Attention@24
+
+illegal attention_mask_rows for A in Attend {
+  match A(q, k, v, mask, **rest)
+  when rank(mask) < 2 or (dim(mask, -2) == 1 and maybe(dim(q, -2) != 1)) =>
+    refuse("an Attention's mask must have a row for each query")
+}
+
+adapt mask_for_each_query for A in Attend {
+  match A(q, k, v, mask, **rest)
+  require rank(mask) == 1 or (dim(mask, -2) == 1 and maybe(dim(q, -2) != 1))
+  => A(q, k, v, Expand(mask, [dim(q, -2), 1]), **rest)
+  check q: f32[1,1,2,2], k: input([[[[1.0, 0.0], [0.0, 1.0]]]]), v: input([[[[1.0, 2.0], [3.0, 4.0]]]]),
+    mask: input([[false, true]]), expect: [[[[3, 4], [3, 4]]]]
+}

@@ -13,28 +13,17 @@ private pattern attention(q, k, v, mask, bias, heads, scale, causal) {
 }
 
 # Without a bias, the CUDA kernel lays its heads out in a way that only its slowest path reads.
-private define self_attention(x, w, b, mask, bias, heads, scale, causal) {
-  require (mask == none or shape(mask)[-2:] == [dim(x, 1)] * 2) and takes(x, mask, causal)
-  => cleared(com.microsoft.Attention(x, w, b, attention_bias=as_bias(mask, x) if bias == none else bias,
-    num_heads=heads, scale=scale, unidirectional=causal), mask)
-}
-
 rewrite fuse_projections {
   match attention(linear(x, wq, bq) | product(x, wq), linear(x, wk, bk) | product(x, wk),
     linear(x, wv, bv) | product(x, wv), mask?, bias?, heads, scale?, causal)
+  require takes(x, x, mask, causal)
   let b = Concat(bias_or_zeros(bq, wq), bias_or_zeros(bk, wk), bias_or_zeros(bv, wv), axis=0)
-  => self_attention(x, Concat(wq, wk, wv, axis=1), b, mask, bias, heads, scale, causal)
+  let y = com.microsoft.Attention(x, Concat(wq, wk, wv, axis=1), b, attention_bias=bias or as_bias(mask, x),
+    num_heads=heads, scale=scale, unidirectional=causal)
+  => cleared(y, mask)
   check x: f32[2,2,3], wq: f32[3,4], wk: f32[3,4], wv: f32[3,4], bq: f32[4], bk: f32[4], bv: f32[4], heads: 2,
     mask: none | input([[0, -inf], [-inf, -inf]]) | input([[true, false], [false, false]]), bias: none | f32[1,2,2,2],
     scale: none | 0.3, causal: 0 | 1, opset: 23
-}
-
-rewrite fuse_packed_projection {
-  match q, k, v = Split(linear(x, w, b) | product(x, w), split=sizes?, axis=-1, num_outputs=_)
-  match attention(q, k, v, mask?, bias?, heads, scale?, causal)
-  => self_attention(x, w, bias_or_zeros(b, w), mask, bias, heads, scale, causal)
-  check x: f32[2,2,3], w: f32[3,12], b: f32[12], sizes: [4,4,4], heads: 2, mask: none | const f32[2,1,2,2],
-    bias: none, scale: 0.3, causal: 0 | 1, opset: 23
 }
 
 # Lengths open the kernels that skip the padding.

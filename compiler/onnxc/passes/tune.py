@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.ir import Node
-from onnxc.passes.simplify.simplify import clean_up
+from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.greedy import GreedyDriver
@@ -28,10 +28,11 @@ class Tune(Pass):
             target = compilation.target().preferred()
             rewrites = RuleSet((rule for rule in rules if rule.kind is Kind.REWRITE), compilation.registry)
             legalizer = compilation.legalizer(target, decompose=False)
-            declined = GreedyDriver(rewrites, legalizer, compilation.rewriter).run(graph).declined
-            obstacles |= {node: str(reasons[0][1]) for node, reasons in declined.items()}
-        if compilation.rewriter.changes:
-            clean_up(compilation)
+            outcome = GreedyDriver(rewrites, legalizer, compilation.rewriter).run(graph)
+            obstacles |= {node: str(reasons[0][1]) for node, reasons in outcome.declined.items()}
+            if outcome.rewrites:
+                compilation.refresh()
+                simplify(compilation)
         _note_slow_forms(compilation, [rule for rules in phases for rule in rules], obstacles)
 
 

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from onnxc.ir import Dim, Shape
+from onnxc.ir import Dim, Expr, Shape
 from onnxc.ir.dims import differ, substitute
 
-__all__ = ["differ", "reshape_target", "substitute", "unit_axes"]
+__all__ = ["differ", "is_unrepeated", "reshape_target", "substitute", "unit_axes"]
+
+
+def is_unrepeated(dim: Dim, result: Dim) -> bool:
+    """Whether a broadcast from `dim` to `result` moves no element, as that of `min(n,512)` to `n` does not."""
+    if isinstance(dim, Expr) and dim.atom and dim.atom.kind == "min" and result in dim.atom.args:
+        return all(arg == result or (isinstance(arg, int) and arg > 1) for arg in dim.atom.args)
+    return dim is not None and dim == result
 
 
 def reshape_target(source: Shape | None, result: Shape | None) -> list[int] | None:

@@ -3,14 +3,10 @@ from "onnxc/decompose/masking.pat" import as_attention_mask
 from onnxc.patterns.helpers.provenance import mask_depth  # for the files that import it from here
 
 private from onnxc.patterns.helpers.neighbours import is_input
-private from onnxc.patterns.helpers.pool_windows import setting
+private from "onnxc/decompose/masking.pat" import total_keys
 private from onnxc.patterns.helpers.triangles import is_causal_mask, is_throughout
 
 family Attend = Attention@23 | Attention@24
-
-private define total_keys(k, past) {
-  => dim(k, -2) + (0 if past == none else dim(past, 2))
-}
 
 pattern scaled(x, factor) {
   match Mul(x, const factor)
@@ -28,10 +24,11 @@ define usable(mask, is_guarded) {
 
 define widened(mask, q, kt) {
   when rank(mask) >= 2 and shape(mask)[-2:] == [dim(q, 2), dim(kt, 3)] => mask
+  when known(dim(q, 2)) and known(dim(kt, 3)) => Expand(mask, [dim(q, 2), dim(kt, 3)])
   => Expand(mask, Concat(Shape(q, start=2, end=3), Shape(kt, start=3), axis=0))
 }
 
-define attend(q, kt, v, mask, is_guarded, scale) {
+private define capped(q, kt, v, mask, is_guarded, scale, cap) {
   require is_float(q) and dtype(q) != f64 else "the scale would be rounded to f32"
   require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
   require shape(kt)[:2] == shape(q)[:2] and shape(v)[:2] == shape(q)[:2] else "batches or heads broadcast"
@@ -39,24 +36,31 @@ define attend(q, kt, v, mask, is_guarded, scale) {
   require not is_guarded or assume("finite-scores") else "the model clears NaN, and Attention would not"
   let k = Transpose(kt, perm=[0,1,3,2])
   let bias = none if mask == none else widened(usable(mask, is_guarded), q, kt)
-  when opset() == 23 => Attention@23(q, k, v, bias, scale=scale)
-  => Attention@24(q, k, v, bias, scale=scale)
+  when opset() == 23 => Attention@23(q, k, v, bias, scale=scale, softcap=cap)
+  => Attention@24(q, k, v, bias, scale=scale, softcap=cap)
+}
+
+define attend(q, kt, v, mask, is_guarded, scale) {
+  => capped(q, kt, v, mask, is_guarded, scale, none)
 }
 
 # Where a row is masked throughout, Softmax gives NaN, which an exporter may turn into the zeros that Attention gives.
 rewrite fuse_attention {
   match product = MatMul(q, scaled(kt, inner) | kt)
   match scores = scaled(product, times) | divided(product, over) | product
-  match p = Softmax(Add(scores, mask) | scores, axis=-1)
+  match limited = scaled(Tanh(divided(scores, under) | scores), cap) | scores
+  match p = Softmax(Add(limited, mask) | limited, axis=-1)
   match MatMul(p | Where(IsNaN(p), const fill, p), v)
   require has_op("Attention") else "the target has no Attention"
   require fill == none or (is_one_number(fill, p) and item(fill) == 0) else "NaN becomes something other than 0"
-  require mask == none or broadcasts_into(mask, product) else "the mask widens the scores"
-  => attend(q, kt, v, mask, fill != none, item(inner or 1.0) * item(times or 1.0) / item(over or 1.0))
+  require mask == none or broadcasts_into(mask, product) or shape(p)[:-1] == shape(product)[:-1]
+    else "the mask widens the scores"
+  let scale = item(inner or 1.0) * item(times or 1.0) / item(over or 1.0) * item(cap or 1.0) / item(under or 1.0)
+  => capped(q, kt, v, mask, fill != none, scale, cap and item(cap))
   check q: f32[2,2,3,4], kt: f32[2,2,4,5], v: f32[2,2,5,6], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
-    mask: const f32[2,1,1,5], opset: 23
+    under: 3.0, cap: 2.0, mask: const f32[2,1,1,5], opset: 23
   check q: f32[1,1,3,2], kt: f32[1,1,2,2], v: f32[1,1,2,2], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
-    mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24
+    under: 3.0, cap: 2.0, mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24
 }
 
 rewrite absorb_query_scale for A in Attend {
@@ -82,10 +86,11 @@ pattern repeated_heads(x) {
 }
 
 rewrite share_key_heads for A in Attend {
-  match *ys = A(q, repeated_heads(k), repeated_heads(v), attn_mask=mask?, scale=scale?, is_causal=causal)
+  match *ys = A(q, repeated_heads(k), repeated_heads(v), attn_mask=mask?, scale=scale?, is_causal=causal,
+    softcap=cap)
   require len(ys) == 1 and dim(k, 1) == dim(v, 1) else "the keys are returned, or are repeated unlike the values"
-  => A(q, k, v, mask, scale=scale, is_causal=causal)
-  check ys: 1, q: f32[2,6,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], copies: [2,2,3,5,4], merged: [2,6,5,4], causal: 0
+  => A(q, k, v, mask, scale=scale, is_causal=causal, softcap=cap)
+  check ys: 1, cap: 0.0, q: f32[2,6,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], copies: [2,2,3,5,4], merged: [2,6,5,4], causal: 0
 }
 
 rewrite absorb_cache for A in Attend {
@@ -103,9 +108,9 @@ rewrite absorb_cache for A in Attend {
 }
 
 rewrite drop_idle_mask for A in Attend {
-  match A(q, k, v, mask, **rest)
-  require is_throughout(mask, 1 if dtype(mask) == bool else 0) and dim(mask, -1) == total_keys(k, setting(rest, "past_key"))
-  => A(q, k, v, **rest)
+  match A(q, k, v, mask, past_k?, **rest)
+  require is_throughout(mask, 1 if dtype(mask) == bool else 0) and dim(mask, -1) == total_keys(k, past_k)
+  => A(q, k, v, none, past_k, **rest)
   check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], mask: [[0.0, 0.0], [0.0, 0.0]] | [[true, true], [true, true]]
 }
 
@@ -126,29 +131,40 @@ pattern split_heads(x) {
   require rank(x) == 3 and rank(split) == 4 and shape(split)[:2] == shape(x)[:2] and is_static(shape(split)[2:])
 }
 
+private pattern by_head(x) {
+  match Transpose(x, perm=[0,2,1,3])
+  require is_static(shape(x)[2:]) and 0 not in shape(x)[2:]
+}
+
+private define joined(x) {
+  => Reshape(x, [0, 0, dim(x, 2) * dim(x, 3)])
+}
+
+# The Reshapes cancel against those that split and join the heads.
+private define split_again(y, perm, heads, width) {
+  require perm in [[0,2,1,3], [2,0,1,3]] else "the heads are not simply joined"
+  => Reshape(y if perm[0] == 0 else Transpose(y, perm=[1,0,2]), [0, 0, heads, width])
+}
+
 rewrite absorb_head_splits for A in Attend {
-  match q4 = split_heads(q)
-  match k4 = split_heads(k)
-  match heads = A(q4, k4, split_heads(v), attn_mask=mask?, scale=scale?, is_causal=causal, softcap=softcap)
-  match y = Reshape(Transpose(heads, perm=[0,2,1,3]), joined, **rest)
-  require rank(y) == 3 and shape(y)[:2] == shape(q)[:2] else "the heads are not simply joined"
-  require dim(y, 2) == dim(heads, 1) * dim(heads, 3) else "the heads are not simply joined"
-  => A(q, k, v, mask, q_num_heads=dim(q4, 1), kv_num_heads=dim(k4, 1), scale=scale, is_causal=causal, softcap=softcap)
-  check q: f32[2,3,8], k: f32[2,5,4], v: f32[2,5,4], target: [0,0,-1,2], joined: [0,0,8], mask: none | f32[3,5],
+  match heads = A(by_head(q), by_head(k), by_head(v), attn_mask=mask?, scale=scale?, is_causal=causal, softcap=softcap)
+  match Transpose(heads, perm=perm)
+  require is_only_output(heads) else "the keys are returned"
+  let y = A(joined(q), joined(k), joined(v), mask, q_num_heads=dim(q, 2), kv_num_heads=dim(k, 2), scale=scale,
+    is_causal=causal, softcap=softcap)
+  => split_again(y, perm, dim(q, 2), dim(v, 3))
+  check q: f32[2,3,4,2], k: f32[2,5,2,2], v: f32[2,5,2,3], mask: none | f32[3,5], perm: [0,2,1,3] | [2,0,1,3],
     causal: 0 | 1, softcap: 0.0, opset: 23 | 24
 }
 
 rewrite absorb_head_splits_with_cache for A in Attend {
-  match q4 = split_heads(q)
-  match k4 = split_heads(k)
-  match heads, keys, values = A(q4, k4, split_heads(v), mask?, past_k, past_v, scale=scale?, is_causal=causal,
-    softcap=softcap)
-  match y = Reshape(Transpose(heads, perm=[0,2,1,3]), joined, **rest)
+  match heads, keys, values = A(by_head(q), by_head(k), by_head(v), mask?, past_k, past_v, scale=scale?,
+    is_causal=causal, softcap=softcap)
+  match y = Transpose(heads, perm=perm)
   replace y, keys, values
-  require shape(y) == [*shape(q)[:2], dim(heads, 1) * dim(heads, 3)] else "the heads are not simply joined"
-  let attended, present_k, present_v = A(q, k, v, mask, past_k, past_v, q_num_heads=dim(q4, 1),
-    kv_num_heads=dim(k4, 1), scale=scale, is_causal=causal, softcap=softcap)
-  => attended, present_k, present_v
-  check q: f32[2,3,8], k: f32[2,3,4], v: f32[2,3,4], past_k: f32[2,2,5,2], past_v: f32[2,2,5,2], target: [0,0,-1,2],
-    joined: [0,0,8], mask: none | f32[3,8], causal: 0 | 1, softcap: 0.0, opset: 23 | 24
+  let attended, present_k, present_v = A(joined(q), joined(k), joined(v), mask, past_k, past_v, q_num_heads=dim(q, 2),
+    kv_num_heads=dim(k, 2), scale=scale, is_causal=causal, softcap=softcap)
+  => split_again(attended, perm, dim(q, 2), dim(v, 3)), present_k, present_v
+  check q: f32[2,3,4,2], k: f32[2,3,2,2], v: f32[2,3,2,2], past_k: f32[2,2,5,2], past_v: f32[2,2,5,2], perm: [0,2,1,3],
+    mask: none | f32[3,8], causal: 0 | 1, softcap: 0.0, opset: 23 | 24
 }

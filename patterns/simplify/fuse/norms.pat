@@ -74,3 +74,11 @@ rewrite fuse_spread_layer_norm {
   => LayerNormalization(x, affine(g, x, axis), affine(b, x, axis), axis=axis, epsilon=item(eps))
   check x: f32[2,3,4], eps: 1e-2, axes: [-1], g: f32[4], b: f32[4]
 }
+
+# Parallel branches normalize one input, each with its own scale.
+rewrite scale_shared_layer_norm {
+  match Mul(shared LayerNormalization(x, const ones, axis=-1, epsilon=eps), const g)
+  require is_filled(ones, 1) and shape(g) == shape(x)[-1:]
+  => LayerNormalization(x, g, epsilon=eps)
+  check x: f32[2,4], ones: [1.0, 1.0, 1.0, 1.0], g: f32[4], eps: 1e-2
+}

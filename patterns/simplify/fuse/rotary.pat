@@ -39,14 +39,21 @@ rewrite fuse_rotary_embedding {
     cos: [[0.1,0.2,0.1,0.2], [0.3,0.4,0.3,0.4]], sin: [[[[0.5,0.6,0.5,0.6], [0.7,0.8,0.7,0.8]]]]
 }
 
-# The split then stands next to the Attention, which absorbs it.
+rewrite rotate_part_of_each_head {
+  match front, back = Split(x, axis=-1, split=sizes?, num_outputs=_)
+  match Concat(RotaryEmbedding(front, cos, sin, positions?, interleaved=interleaved), back, axis=-1)
+  require rank(x) == 4 and is_static(dim(x, 3)) and is_static(dim(front, 3)) and dim(x, 3) % 2 == 0
+  => RotaryEmbedding(x, cos, sin, positions, interleaved=interleaved, rotary_embedding_dim=dim(front, 3))
+  check x: f32[2,2,3,6], sizes: [4,2], cos: f32[2,3,2], sin: f32[2,3,2], interleaved: 0 | 1, opset: 23
+}
+
+# The Transpose then stands next to the Attention, which absorbs it.
 rewrite rotate_before_splitting {
-  match split = Reshape(x, target, **sizes)
-  match RotaryEmbedding(Transpose(split, perm=[0,2,1,3]), cos, sin, positions?, num_heads=_, **rest)
-  require rank(x) == 3 and rank(split) == 4 and shape(split)[:2] == shape(x)[:2] and is_static(shape(split)[2:])
-  let turned = RotaryEmbedding(x, cos, sin, positions, num_heads=dim(split, 2), **rest)
-  => Transpose(Reshape(turned, target, **sizes), perm=[0,2,1,3])
-  check x: f32[2,3,8], target: [0,0,2,4], cos: f32[2,3,2], sin: f32[2,3,2], interleaved: 0 | 1, opset: 23
+  match RotaryEmbedding(Transpose(x, perm=[0,2,1,3]), cos, sin, positions?, num_heads=_, **rest)
+  require is_static(shape(x)[2:]) and 0 not in shape(x)[2:]
+  let turned = RotaryEmbedding(Reshape(x, [0, 0, prod(shape(x)[2:])]), cos, sin, positions, num_heads=dim(x, 2), **rest)
+  => Transpose(Reshape(turned, [0, 0, *shape(x)[2:]]), perm=[0,2,1,3])
+  check x: f32[2,3,2,4], cos: f32[2,3,2], sin: f32[2,3,2], interleaved: 0 | 1, opset: 23
 }
 
 # A table is made by doubling its angles, so its first half can be computed from them alone.

@@ -17,10 +17,12 @@ from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
 from onnxc.passes.fp16.inputs import input_peaks, range_note
 from onnxc.passes.fp16.kernels import without_kernel
+from onnxc.passes.fp16.launches import worth_their_casts
 from onnxc.passes.fp16.selection import Selection
+from onnxc.passes.fp16.streams import scale_streams
 from onnxc.passes.fp16.summary import summarize
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges
-from onnxc.passes.simplify.simplify import clean_up
+from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import trigger
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
@@ -60,9 +62,13 @@ class ConvertFp16(MeasuringPass):
         selection = Selection(compilation, self.keep_fp32)
         inline_all(compilation)
         if narrow is DType.f16 and compilation.rewrite(compilation.builtin_rules("fp16/masks.pat")).rewrites:
-            clean_up(compilation)
+            simplify(compilation)
         compilation.infer()
         trials = Trials.if_possible(compilation, compilation.model, self)
+        on_gpu = bool(compilation.toolchain and compilation.toolchain.device)
+        if on_gpu and trials and narrow is DType.f16 and scale_streams(compilation, trials.ranges):
+            simplify(compilation)
+            trials = Trials.if_possible(compilation, compilation.model, self)
         hazards = self._hazards(compilation, trials)
         for node in selection.nodes():
             hazards.add([node, *_carried_by(node)], "--keep-fp32 names it")
@@ -71,12 +77,13 @@ class ConvertFp16(MeasuringPass):
         wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
         if compilation.toolchain:
             wide |= without_kernel(units, compilation.target().preferred())
+        choose = partial(_narrow_units, units, wide, on_gpu)
         if trials is None:
-            moving, outcome = _narrow_units(units, wide, set()), ""
+            moving, outcome = choose(set()), ""
         else:
             report_ranges(compilation, trials.ranges)
             tolerance = self.tolerance or default_tolerance([narrow]) * (_MARGIN if self.inputs else 1)
-            calibration = Calibration(trials, units, partial(_narrow_units, units, wide), tolerance)
+            calibration = Calibration(trials, units, choose, tolerance)
             moving = _calibrate(self, calibration)
             wide |= calibration.widened
             compilation.report.diagnostics += trials.doubts
@@ -151,15 +158,18 @@ def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
     return chosen
 
 
-def _narrow_units(units: Units, wide: Mapping[Unit, str], also_wide: Set[Unit]) -> set[Unit]:
+def _narrow_units(units: Units, wide: Mapping[Unit, str], on_gpu: bool, also_wide: Set[Unit]) -> set[Unit]:
     """Heavy ops and large weights are narrow, and the rest is wherever it needs the fewest casts.
 
     On a tie, arithmetic stays wide, which is more exact, and what only copies is narrow, which moves fewer bytes.
+    On a GPU all is narrow on a tie, so that no cast parts ops that could be fused.
     """
     free = {unit for unit in units if unit not in wide and unit not in also_wide}
     has_gains = any(map(units.gains, units))
     anchors = {unit for unit in free if unit.is_interface or (units.gains(unit) if has_gains else not unit.only_copies)}
     moving = fewest_casts(units, anchors, free)
+    if on_gpu:
+        return worth_their_casts(units, fewest_casts(units, moving, free, eager=True))
     return fewest_casts(units, moving, {unit for unit in free if unit.only_copies}, eager=True)
 
 

@@ -20,9 +20,9 @@ Reasons: TypeAlias = dict[Node | Value, str]
 
 HEADROOM = 4
 """Other inputs may give values this many times as large as those that are known."""
-_STREAM_HEADROOM = 64
+STREAM_HEADROOM = 64
 """In flan-t5, one layer's result grows more than that from one sentence to another."""
-_STREAM_LAYERS = 4
+STREAM_LAYERS = 4
 _SUBNORMAL = 16
 """This far below the smallest normal number, 6 bits are left."""
 _NORMAL_NUMBERS = {DType.f16: (2.0**-14, 65504.0), DType.bf16: (2.0**-126, 3.38e38)}
@@ -140,7 +140,7 @@ class Hazards:
         visited: set[Node] = set()
         for last in reversed(nodes):
             seen = self.measured.get(last.result) if "range_adds" in last.op.traits and last not in visited else None
-            if not seen or seen.peak * _STREAM_HEADROOM < self._largest or not self.estimate[last.result].scale < 2**10:
+            if not seen or seen.peak * STREAM_HEADROOM < self._largest or not self.estimate[last.result].scale < 2**10:
                 continue
             stream = [last]
             for node in stream:
@@ -149,7 +149,7 @@ class Hazards:
                 if "heavy" not in node.op.traits:
                     visited.update(terms)
                     stream += terms
-            if sum("heavy" in node.op.traits for node in stream) >= _STREAM_LAYERS:
+            if sum("heavy" in node.op.traits for node in stream) >= STREAM_LAYERS:
                 self.add(stream, f"it adds to '{last.result.name}', a residual stream measured at {seen.peak:.3g}")
 
     def _keep_factors_exact(self, node: Node) -> None:

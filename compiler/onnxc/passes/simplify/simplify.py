@@ -40,12 +40,7 @@ class Simplify(Pass):
 
 
 def simplify(compilation: Compilation) -> None:
-    until_stable(compilation, _Simplifier(compilation, PHASES).round)
-
-
-def clean_up(compilation: Compilation) -> None:
-    """All of `simplify` but its fusions and foldings into weights, which might undo what the caller has chosen."""
-    until_stable(compilation, _Simplifier(compilation, PHASES[:1]).round)
+    until_stable(compilation, _Simplifier(compilation).round)
 
 
 def _note_new_ops(compilation: Compilation, keys: Iterable[str]) -> None:
@@ -57,12 +52,12 @@ def _note_new_ops(compilation: Compilation, keys: Iterable[str]) -> None:
 
 
 class _Simplifier:
-    def __init__(self, compilation: Compilation, phases: Iterable[str]) -> None:
+    def __init__(self, compilation: Compilation) -> None:
         self.compilation = compilation
         self.model = compilation.model
         self.savings = Savings(self.model)
         self.fingerprints = Fingerprints()
-        self.phases = [compilation.builtin_rule_set(place) for place in phases]
+        self.phases = [compilation.builtin_rule_set(place) for place in PHASES]
         self.adapt_rules = compilation.builtin_rule_set("adapt")
 
     def round(self) -> None:

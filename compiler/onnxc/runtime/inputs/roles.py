@@ -61,6 +61,8 @@ def usage_of(value: Value, constants: Constants) -> Usage:
             table = constants.stored(other)
             if isinstance(table, Tensor) and table.size <= _MOST_CHOICES:
                 usage.choices += table.numpy().ravel().tolist()
+        elif (param := node.op.input_param(slot)) and param.name in ("past_key", "past_value") and value.rank:
+            usage.cache_axis = value.rank - 2
         elif "concatenates" in traits and node.inputs[0] is value and len(node.inputs) == 2 and (value.rank or 0) >= 3:
             axis = node.attr("axis", 1) % (value.rank or 1)
             usage.cache_axis = None if axis in (0, 1) and value.rank != 3 else axis or None

@@ -1,5 +1,5 @@
 # Brings the linear layers to one form, a MatMul and an Add, which the fusions look for.
-private from "linear.pat" import biased, linear, product
+private from "../linear.pat" import biased, linear, product
 private from onnxc.patterns.helpers.channels import rounded, scaled, vector
 
 rewrite unflatten_gemm {
@@ -21,4 +21,11 @@ rewrite fold_layer_scale {
   let plain = MatMul(x, scaled(w, factors, 1))
   => plain if b == none else Add(plain, rounded(vector(b, dim(w, 1)) * factors, w))
   check x: f32[2,3,4], w: f32[4,5], b: f32[5], times: f32[5] | f32[1,1,5] | 0.5
+}
+
+rewrite linear_across_transposes {
+  match swapped = Transpose(x, perm=[1,0,2])
+  match Transpose(linear(swapped, w, b) | product(swapped, w), perm=[1,0,2])
+  => MatMul(x, w) if b == none else Add(MatMul(x, w), b)
+  check x: f32[2,3,4], w: f32[4,5], b: f32[5]
 }

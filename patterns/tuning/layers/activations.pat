@@ -1,5 +1,5 @@
 # The session goes on to join a QuickGelu and its gate into SwiGLU, an op that the CPU could not run or verify.
-private from "linear.pat" import biased
+private from "../linear.pat" import biased
 
 rewrite fuse_bias_gelu {
   match Gelu(biased(x, bias), approximate=form)

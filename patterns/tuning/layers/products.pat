@@ -1,5 +1,5 @@
 # Products that share an input become one and a Split, where that leaves fewer nodes.
-private from "linear.pat" import linear, product
+private from "../linear.pat" import linear, product
 
 rewrite merge_linears {
   match ys = [linear(x, w, b) for w, b in ws, bs]

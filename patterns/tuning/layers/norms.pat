@@ -1,6 +1,6 @@
 # A residual Add, the bias before it and the norm after it are one kernel. It gives the sum too, for the next block.
-private from "linear.pat" import biased
-private from onnxc.patterns.helpers.ramps import ramp_steps
+private from "../linear.pat" import biased
+private from onnxc.patterns.helpers.ramps import counts_steps
 
 private define fits(x, gamma, beta, epsilon) {
   require rank(x) in [2, 3] and dtype(x) != f64 and dtype(gamma) == dtype(x) and epsilon >= 0
@@ -13,9 +13,8 @@ private pattern lookup(table, ids) {
 }
 
 # Without position ids, the kernel counts from 0.
-private define positions_for(ids, places, rows) {
-  let is_whole = dim(places, -1) in [dim(ids, 1), min(dim(ids, 1), max(rows, 2))]
-  when rank(places) in [1, 2] and ramp_steps(places) == [0, 1][-rank(places):] and is_whole => none
+private define positions_for(ids, places) {
+  when counts_steps(places, ids) => none
   when rank(places) == 2 and dim(places, 1) == dim(ids, 1) and dim(places, 0) in [1, dim(ids, 0)] =>
     as_type(places, i32)
 }
@@ -32,7 +31,7 @@ rewrite fuse_embedding_norm {
   # The schema calls the second output optional, but a model without it does not load.
   let normal, lengths = com.microsoft.EmbedLayerNormalization(as_type(ids, i32),
     none if kinds == none else as_type(kinds, i32), words, positions, segments, gamma, beta,
-    position_ids=positions_for(ids, places, len(positions)), epsilon=epsilon)
+    position_ids=positions_for(ids, places), epsilon=epsilon)
   => normal
   check words: f32[9,4], ids: within(i64[2,3], 0, 8), segments: f32[2,4], kinds: within(i64[2,3], 0, 1),
     positions: f32[5,4], places: [[0,1,2]] | [0,1,2] | within(i64[2,3], 0, 4), gamma: f32[4], beta: f32[4],

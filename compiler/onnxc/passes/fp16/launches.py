@@ -1,0 +1,44 @@
+"""On a GPU a Cast is a launch, and at a small batch that costs as much as a matrix product."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+
+from onnxc.analysis.dataflow import read
+from onnxc.ir import Value
+from onnxc.rewrite.casts import Unit, Units
+
+
+def worth_their_casts(units: Units, moving: Set[Unit]) -> set[Unit]:
+    """Without the regions that have more casts than heavy ops. The one with the most weights stays in any case."""
+
+    def weights(region: set[Unit]) -> int:
+        return sum(tensor.size for unit in region for use in unit.reads if (tensor := units.stored(read(use))))
+
+    def pays(region: set[Unit]) -> bool:
+        edges = {value for unit in region for value in _values(units, unit) if not region >= _ends(units, value)}
+        return any(unit.is_interface for unit in region) or sum(map(units.gains, region)) >= len(edges)
+
+    regions = sorted(_regions(units, moving), key=weights, reverse=True)
+    return set().union(*regions[:1], *filter(pays, regions[1:]))
+
+
+def _regions(units: Units, moving: Set[Unit]) -> Iterator[set[Unit]]:
+    left = set(moving)
+    for first in units:
+        if first in left:
+            left.remove(first)
+            region = [first]
+            for unit in region:
+                near = {end for value in _values(units, unit) for end in _ends(units, value) if end and end in left}
+                left -= near
+                region += near
+            yield set(region)
+
+
+def _values(units: Units, unit: Unit) -> list[Value]:
+    return [value for value in (*map(read, unit.reads), *unit.defines) if units.stored(value) is None]
+
+
+def _ends(units: Units, value: Value) -> set[Unit | None]:
+    return {units.of_value.get(value), *(units.of_use.get(use) for use in units.typed_uses(value))}
