@@ -2,7 +2,7 @@
 private from onnxc.patterns.helpers.masks import lift_factor, lowest, rows_reach_above
 private from onnxc.patterns.helpers.provenance import unexpanded
 
-family Attend = Attention@23 | Attention@24
+private family Attend = Attention@23 | Attention@24
 
 # Its kernels multiply a bias by log2(e), which the lowest number would not survive.
 private define floor_of(x) {

@@ -40,8 +40,8 @@ def assert_fused_exactly(proto, given=0, flags=KEEP, **options):
     ("mask", "added"),
     [
         ("mask = Where(keep, zero, low)", "Where"),
-        ("mask = Where(keep, zero, lowest)", "Where Max"),
-        ("mask = Where(keep, zero, edge)", "Where Max"),
+        ("mask = Where(keep, zero, lowest)", "Where"),
+        ("mask = Where(keep, zero, edge)", "Where"),
         ("pad = Where(keep, zero, lowest) mask = Add(pad, bias)", "Where Add Max"),
         ("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)", "Cast Sub Mul Max"),
         ("pad = Where(keep, zero, edge) mask = Where(causal, pad, lowest)", "Where Where ReduceMax Greater Mul Where"),

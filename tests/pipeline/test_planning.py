@@ -26,7 +26,9 @@ def planned(passes=None, has_user_rules=False, **options):
         ({"dims": "n=1"}, "repair infer-shapes simplify adapt-opset"),
         ({"dims": "n=1", "verify": True}, "repair simplify adapt-opset"),
         ({"dims": "n=1", "fp16_io": True}, "repair simplify adapt-opset convert-fp16"),
-        ({"target": "mnn", "pins": "n=1", "opset": 13}, "repair set-shapes simplify fit-target"),
+        ({"target": "mnn", "pins": "n=1", "opset": 13}, "repair set-shapes simplify fit-target tune"),
+        ({"target": "mnn", "precision": "bf16"}, "repair simplify fit-target convert-fp16 tune"),
+        ({"precision": "f32"}, "repair convert-fp32 simplify adapt-opset"),
         ({"has_user_rules": True}, "repair simplify apply-patterns adapt-opset"),
     ],
 )
