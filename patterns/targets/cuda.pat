@@ -2,9 +2,10 @@
 # They come from its source, and none was seen on a GPU.
 
 illegal asymmetric_conv_transpose {
-  match ConvTranspose(x, pads=pads, **rest)
+  match ConvTranspose(x, pads=pads?, auto_pad=mode, **rest)
   let half = len(pads) // 2
-  when pads[:half] != pads[half:] => refuse("cuDNN pads a ConvTranspose equally at both ends")
+  when mode in ["SAME_UPPER", "SAME_LOWER"] => refuse("a ConvTranspose must spell its padding out")
+  when pads != none and pads[:half] != pads[half:] => refuse("cuDNN pads a ConvTranspose equally at both ends")
 }
 
 illegal recurrent_options for C in RNN | GRU | LSTM {

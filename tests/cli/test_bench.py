@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import onnx
@@ -6,7 +7,8 @@ import onnxruntime
 import pytest
 
 from onnxc.cli import main
-from onnxc.runtime.bench import benchmark, providers
+from onnxc.runtime import providers
+from onnxc.runtime.bench import benchmark
 from onnxc.runtime.bench.footprint import Footprint
 from tests.support import model
 
@@ -28,7 +30,7 @@ def bench(tmp_path, capsys):
 @pytest.fixture
 def gpu(monkeypatch):
     """Real sessions, bindings and values on CPU, which claim to be on CUDA and log what is asked of them."""
-    state = SimpleNamespace(log=[], starts=True, error=None)
+    state = SimpleNamespace(log=[], options=[], starts=True, error=None)
 
     def log(cls, name, device_at=None):
         real = getattr(cls, name)
@@ -41,21 +43,32 @@ def gpu(monkeypatch):
 
     class Session(onnxruntime.InferenceSession):
         def __init__(self, source, options, wanted, *, enable_fallback):
+            ((provider, self.options),) = wanted
             assert not enable_fallback
-            self.claims = [CUDA, CPU] if wanted == [CUDA] and state.starts else [CPU]
-            if wanted == [CUDA] and state.error:
-                raise RuntimeError(state.error)
+            self.claims = [CUDA, CPU] if provider == CUDA and state.starts else [CPU]
+            if provider == CUDA:
+                state.options.append(self.options)
+                if state.error:
+                    raise RuntimeError(state.error)
             super().__init__(source, options, [CPU])
 
         def get_providers(self):
             return self.claims
 
-        def get_provider_graph_assignment_info(self):
-            return [
-                SimpleNamespace(ep_name=CPU if node.op_type == "Neg" else CUDA, get_nodes=lambda node=node: [node])
-                for part in super().get_provider_graph_assignment_info()
-                for node in part.get_nodes()
-            ]
+        def get_provider_options(self):
+            return {CUDA: {"use_tf32": "1"} | self.options} if CUDA in self.claims else {CPU: {}}
+
+        def end_profiling(self):
+            """Neg stays on the CPU, behind a copy."""
+            path = Path(super().end_profiling())
+            events = json.loads(path.read_text())
+            for event in [event for event in events if event["cat"] == "Node" and CUDA in self.claims]:
+                if event["args"]["op_name"] == "Neg":
+                    events.append(event | {"args": {"op_name": "MemcpyToHost", "provider": CUDA}})
+                else:
+                    event["args"]["provider"] = CUDA
+            path.write_text(json.dumps(events))
+            return str(path)
 
     log(onnxruntime.OrtValue, "ortvalue_from_numpy", 1)
     log(onnxruntime.IOBinding, "bind_output", 2)
@@ -64,7 +77,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA, CPU])
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("noise that must not spoil the JSON"))
-    monkeypatch.setattr(benchmark, "footprint", lambda setup: Footprint(0.5, 2_000_000))
+    monkeypatch.setattr(benchmark, "footprint", lambda setup: Footprint(0.5, 2_000_000, 7_000_000))
     return state
 
 
@@ -100,7 +113,7 @@ def test_cuda_binds_on_the_device_and_waits_for_it(bench, gpu):
 def test_by_default_every_provider_that_is_present_has_its_rows(bench, gpu):
     header, *rows, _ = bench()[1].splitlines()
     assert header.endswith("on CPU") and [row.split()[1] for row in rows] == ["cpu", "cpu", "cuda", "cuda"]
-    assert rows[3].split()[-7:] == ["0.50", "s", "2", "MB", "5.0e-01", "1", "nodes"]
+    assert rows[3].split()[-11:] == ["3", "0.50", "s", "2", "MB", "5.0e-01", "7", "MB", "1", "1", "nodes"]
 
 
 def test_strings_are_not_bound(bench, gpu):
@@ -108,7 +121,7 @@ def test_strings_are_not_bound(bench, gpu):
     assert status == 0 and "note[not-bound]" in err and not gpu.log
 
 
-@pytest.mark.parametrize("error", [None, "CUDA failure 100: no CUDA-capable device is detected"])
+@pytest.mark.parametrize("error", [None, "CUDA failure 100: no CUDA-capable device", "cuDNN is not available."])
 def test_a_provider_that_does_not_start_is_never_reported_as_cuda(bench, gpu, error):
     gpu.starts, gpu.error = False, error
     status, out, err = bench("--providers=cpu,cuda")
@@ -133,3 +146,37 @@ def test_wrong_usage(bench):
 def test_a_model_that_cannot_load_is_named(bench, gpu):
     status, _, err = bench(texts=[SCALE.format(2.0), "g (float[n,4] x) => (float[n,4] y) { y = Unheard(x) }"])
     assert status == 1 and "cannot load" in err and "1.onnx" in err
+
+
+def test_provider_options_reach_the_session_and_are_stated(bench, gpu):
+    assert "TF32: on" in bench("--providers=cuda")[1]
+    _, out, _ = bench("--providers=cuda", "--provider-option=use_tf32=0", "--provider-option=prefer_nhwc=1")
+    assert gpu.options[-1] == {"use_tf32": "0", "prefer_nhwc": "1"}
+    assert "TF32: off, use_tf32=0, prefer_nhwc=1" in out
+
+
+def test_a_cuda_graph_keeps_its_buffers(bench, gpu):
+    assert bench("--providers=cuda", "--cuda-graph", texts=[SCALE.format(2.0)])[0] == 0
+    assert gpu.options == [{}, {"enable_cuda_graph": "1"}]
+    assert (gpu.log.count("bind_output:cuda"), gpu.log.count("run_with_iobinding")) == (1, 7)
+
+
+@pytest.mark.parametrize("flag", ["--cuda-graph", "--provider-option=use_tf32=0"])
+def test_cuda_flags_need_cuda(bench, no_gpu, flag):
+    status, _, err = bench(flag)
+    assert status == 2 and "needs the cuda provider" in err
+
+
+def test_a_bfloat16_interface(bench, gpu):
+    text = "g (bfloat16[4] x) => (bfloat16[4] y) {{ w = Cast<to=1>(x) v = {}(w) y = Cast<to=16>(v) }}"
+    status, out, _ = bench("--json", texts=[text.format("Abs"), text.format("Neg")])
+    errors = [row["output_error"] for row in json.loads(out)["results"]]
+    assert status == 0 and errors[0] == errors[2] == 0 and errors[1] == errors[3] > 0.5
+
+
+@pytest.mark.parametrize(("factor", "status"), [(2.0, 0), (3.0, 1)])
+def test_verify_runs_the_second_model_on_cuda(onnxc_command, write, gpu, factor, status):
+    paths = write("a.onnx", model(SCALE.format(2.0))), write("b.onnx", model(SCALE.format(factor)))
+    ended, out, _ = onnxc_command("verify", *paths, "--provider=cuda")
+    assert ended == status and "B on CUDA with TF32 off" in out and "noise that" not in out
+    assert gpu.options[0] == {"use_tf32": "0"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import arguments
-from onnxc.diagnostics import OnnxcError
+from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
 from onnxc.pipeline.options import Options
 
 if TYPE_CHECKING:
@@ -25,6 +25,24 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input-range", action="append", dest="input_ranges", metavar="NAME:LOW,HIGH", help=help_)
     help_ = "a further folder that external data may be read from; repeatable"
     parser.add_argument("--data-dir", action="append", dest="data_dirs", metavar="DIR", help=help_)
+
+
+def add_provider_options(parser: argparse.ArgumentParser) -> None:
+    help_ = "an option of the CUDA provider, such as use_tf32=0; repeatable"
+    parser.add_argument("--provider-option", action="append", type=_assignment, default=[], metavar="K=V", help=help_)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise argparse.ArgumentTypeError("expected K=V")
+    return key, value
+
+
+def require_cuda_for(args: argparse.Namespace, providers: Sequence[str]) -> None:
+    flags = {"--provider-option": args.provider_option, "--cuda-graph": getattr(args, "cuda_graph", False)}
+    if "cuda" not in providers and (given := [flag for flag, value in flags.items() if value]):
+        raise UsageError(Diagnostic("bad-option", f"{given[0]} needs the cuda provider", remedy="leave it out"))
 
 
 def options(args: argparse.Namespace, **more: Any) -> Options:

@@ -13,6 +13,9 @@ from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.greedy import GreedyDriver
 from onnxc.rewrite.rule import Kind, Rule, RuleSet, Site
 
+_MOST_ROUNDS = 3
+"""Simplifying what one round emitted can lay bare more to do."""
+
 
 @dataclass(frozen=True)
 class Tune(Pass):
@@ -25,12 +28,13 @@ class Tune(Pass):
         phases, graph = toolchain.tuning, compilation.model.graph
         obstacles: dict[Node, str] = {}
         for rules in phases:
-            target = compilation.target().preferred()
             rewrites = RuleSet((rule for rule in rules if rule.kind is Kind.REWRITE), compilation.registry)
-            legalizer = compilation.legalizer(target, decompose=False)
-            outcome = GreedyDriver(rewrites, legalizer, compilation.rewriter).run(graph)
-            obstacles |= {node: str(reasons[0][1]) for node, reasons in outcome.declined.items()}
-            if outcome.rewrites:
+            for _ in range(_MOST_ROUNDS):
+                legalizer = compilation.legalizer(compilation.target().preferred(), decompose=False)
+                outcome = GreedyDriver(rewrites, legalizer, compilation.rewriter).run(graph)
+                obstacles |= {node: str(reasons[0][1]) for node, reasons in outcome.declined.items()}
+                if not outcome.rewrites:
+                    break
                 compilation.refresh()
                 simplify(compilation)
         _note_slow_forms(compilation, [rule for rules in phases for rule in rules], obstacles)

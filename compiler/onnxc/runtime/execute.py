@@ -11,6 +11,8 @@ import numpy as np
 from onnx import ModelProto
 
 from onnxc.diagnostics import Diagnostic, OnnxcError
+from onnxc.runtime.ort_values import run_session
+from onnxc.runtime.providers import Provider, raise_if_device_fault
 from onnxc.schema.packages import require_onnxruntime
 
 Feeds: TypeAlias = Mapping[str, Any]
@@ -45,8 +47,11 @@ class OutOfMemoryError(OnnxcError):
 def runtime_errors(kind: type[RunError] = RunError) -> Iterator[None]:
     try:
         yield
+    except OnnxcError:
+        raise
     except Exception as error:  # onnxruntime's exception classes share no base
         message = "bad_alloc" if isinstance(error, MemoryError) else " ".join(str(error).split())
+        raise_if_device_fault(message)
         unsupported = any(text in message for text in _UNSUPPORTED)
         raise (UnsupportedError if unsupported else kind)(message) from None
 
@@ -63,10 +68,16 @@ def memory_errors() -> Iterator[None]:
 
 
 class Session:
-    """A model on onnxruntime's CPU provider. `folder` is where its external data is."""
+    """A model on onnxruntime, by default on the CPU. `folder` is where its external data is."""
 
     def __init__(
-        self, model: ModelProto, folder: Path | None = None, *, threads: int = 0, optimize: bool = False
+        self,
+        model: ModelProto,
+        folder: Path | None = None,
+        *,
+        threads: int = 0,
+        optimize: bool = False,
+        provider: Provider | None = None,
     ) -> None:
         onnxruntime = require_onnxruntime()
         options = onnxruntime.SessionOptions()
@@ -83,13 +94,11 @@ class Session:
             options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
             options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         with runtime_errors(LoadError):
-            self._session = onnxruntime.InferenceSession(
-                model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
-            )
+            self._session = (provider or Provider()).open(model.SerializeToString(), options)
 
     def run(self, feeds: Feeds) -> list[Any]:
         with runtime_errors():
-            return list(self._session.run(None, dict(feeds)))
+            return run_session(self._session, feeds)
 
 
 def run_onnxruntime(model: ModelProto, feeds: Feeds) -> list[Any]:

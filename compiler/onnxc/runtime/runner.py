@@ -11,6 +11,7 @@ from onnxc.ir import Attribute, DType, Model, Value
 from onnxc.ir.types import dtype_within
 from onnxc.runtime.execute import Feeds, RunError, UnsupportedError, memory_errors
 from onnxc.runtime.instrumented import Instrumented
+from onnxc.runtime.providers import Provider
 from onnxc.runtime.rounding import NARROW, convert, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.schema import Registry
@@ -31,6 +32,7 @@ class Runner:
         self.narrow_types = narrow_types(model)
         self.emulates = self.rounds = True
         self.optimizes = False
+        self.provider = Provider()
         self.is_random = any("random" in node.op.traits for node in model.walk())
         self.has_subgraphs = any(node.subgraphs() for node in model.walk())
         self.read_as: dict[str, DType] = {}
@@ -55,6 +57,12 @@ class Runner:
         fused = copy.copy(self)
         fused.optimizes, fused._loaded = True, None
         return fused
+
+    def on(self, provider: Provider) -> Runner:
+        """A runner that runs the model as a user would there: as it is written, and optimized."""
+        placed = self.as_written().optimized()
+        placed.provider = provider
+        return placed
 
     def open(self) -> Loaded:
         """The session, which is made on first use. A RunError here has nothing to do with any inputs."""
@@ -141,7 +149,7 @@ class Loaded:
         self._dtypes = {name: dtype_within(type_) for name, type_ in runner.inputs.items()}
         self._widens = runner.emulates
         self._snapshot = snapshot
-        self._session = snapshot.session(optimize=runner.optimizes)
+        self._session = snapshot.session(optimize=runner.optimizes, provider=runner.provider)
 
     def run(self, feeds: Feeds) -> list[Any]:
         fed = {name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes}

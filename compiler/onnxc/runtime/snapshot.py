@@ -11,6 +11,7 @@ from onnx import TensorProto
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Model, Tensor
 from onnxc.runtime.execute import Session, memory_errors
+from onnxc.runtime.providers import Provider
 from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.serde.atomic import reporting_failure
@@ -34,9 +35,9 @@ class Snapshot:
         self._scratch: Path | None = None
         self.proto = _Lowerer(model, self._store).model(model)
 
-    def session(self, *, optimize: bool = False) -> Session:
+    def session(self, *, optimize: bool = False, provider: Provider | None = None) -> Session:
         with memory_errors():
-            return Session(self.proto, self.root, optimize=optimize)
+            return Session(self.proto, self.root, optimize=optimize, provider=provider)
 
     def lift(self, registry: Registry) -> Model:
         """A new copy, which is good for as long as this snapshot lives."""

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import json
 import math
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,6 +16,7 @@ from onnxc.pipeline.readers import words
 
 if TYPE_CHECKING:
     from onnxc.runtime.bench.benchmark import Benchmark, Result
+    from onnxc.runtime.providers import Provider
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--warmup", type=_at_least(0), default=3, metavar="N", help="runs before those (default: 3)")
     help_ = "onnxruntime's own graph optimizations (default: all)"
     add("--optimization", choices=("none", "basic", "all"), default="all", help=help_)
+    running.add_provider_options(parser)
+    add("--cuda-graph", action="store_true", help="capture each model in a CUDA graph, and time its replay")
     add("--json", action="store_true", help="print JSON instead of a table")
 
 
@@ -48,13 +49,16 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(Diagnostic("bad-option", "bench times one set of inputs", remedy="give --inputs once"))
 
     from onnxc.runtime.bench.benchmark import Benchmark, Entry
-    from onnxc.runtime.bench.providers import choose_providers, installation_warnings
+    from onnxc.runtime.bench.subject import CUDA_GRAPH
     from onnxc.runtime.bench.timing import Schedule
     from onnxc.runtime.inputs.sets import check_interface
+    from onnxc.runtime.providers import Provider, choose_providers, installation_warnings
     from onnxc.schema.packages import require_onnxruntime
 
     require_onnxruntime()
     providers = choose_providers(args.providers)
+    running.require_cuda_for(args, providers)
+    on_cuda = dict(args.provider_option) | ({CUDA_GRAPH: "1"} if args.cuda_graph else {})
     console.show(installation_warnings())
     entries = [
         Entry(name, runner, Path(name).suffix == ".onnx" and Path(name).is_file() and not options.data_dirs)
@@ -66,16 +70,16 @@ def run(args: argparse.Namespace) -> int:
     benchmark = Benchmark(
         entries, running.input_request(options), args.threads, args.optimization, schedule, console.progress
     )
-    with contextlib.redirect_stdout(sys.stderr):  # onnxruntime prints there as it looks for CUDA
-        results = list(_results(benchmark, providers, were_asked_for=bool(args.providers)))
+    chosen = [Provider(name, on_cuda if name == "cuda" else {}) for name in providers]
+    results = list(_results(benchmark, chosen, were_asked_for=bool(args.providers or on_cuda)))
     console.progress()
-    print(_json(benchmark, results) if args.json else _table(benchmark, results), flush=True)
+    print((_json if args.json else _table)(_settings(benchmark, on_cuda), results), flush=True)
     console.show(_notes(benchmark, results))
     return 0
 
 
-def _results(benchmark: Benchmark, providers: Sequence[str], *, were_asked_for: bool) -> Iterator[Result]:
-    from onnxc.runtime.bench.providers import ProviderError
+def _results(benchmark: Benchmark, providers: Sequence[Provider], *, were_asked_for: bool) -> Iterator[Result]:
+    from onnxc.runtime.providers import ProviderError
 
     for provider in providers:
         try:
@@ -86,7 +90,7 @@ def _results(benchmark: Benchmark, providers: Sequence[str], *, were_asked_for: 
             console.show(replace(found, severity=Severity.WARNING) for found in error.diagnostics)
 
 
-def _settings(benchmark: Benchmark) -> dict[str, Any]:
+def _settings(benchmark: Benchmark, on_cuda: dict[str, str]) -> dict[str, Any]:
     import numpy as np
     import onnxruntime
 
@@ -94,47 +98,66 @@ def _settings(benchmark: Benchmark) -> dict[str, Any]:
         "onnxruntime": onnxruntime.__version__,
         "threads": benchmark.threads or None,
         "optimization": benchmark.optimization,
+        "provider_options": on_cuda,
         "inputs": {
             name: list(data.shape) if isinstance(data, np.ndarray) else None for name, data in benchmark.feeds.items()
         },
     }
 
 
-def _json(benchmark: Benchmark, results: Sequence[Result]) -> str:
+def _json(settings: dict[str, Any], results: Sequence[Result]) -> str:
     """JSON has no infinity, so an error that is one is the string "inf"."""
     rows = [asdict(result) | ({"output_error": "inf"} if result.output_error == math.inf else {}) for result in results]
-    return json.dumps(_settings(benchmark) | {"results": rows}, indent=2)
+    return json.dumps(settings | {"results": rows}, indent=2)
 
 
-def _table(benchmark: Benchmark, results: Sequence[Result]) -> str:
-    rows = [
-        ["model", "provider", "runs", "median", "p95", "ratio", "95% interval", "load", "memory", "error", "on CPU"]
-    ]
+def _table(settings: dict[str, Any], results: Sequence[Result]) -> str:
+    on_gpu = [result for result in results if result.provider != "cpu"]
+    rows = []
     for index, result in enumerate(results):
-        is_baseline, interval = index % len(benchmark.entries) == 0, result.ratio_interval
-        rows.append(
-            [
-                result.model,
-                result.provider,
-                str(result.runs),
-                *(f"{time:.3g} ms" if time < 100 else f"{time:.0f} ms" for time in (result.median_ms, result.p95_ms)),
-                "-" if is_baseline else f"{result.ratio:.3f}",
-                "-" if is_baseline or interval is None else f"{interval[0]:.3f} to {interval[1]:.3f}",
-                f"{result.load_seconds:.2f} s",
-                "-" if result.peak_bytes is None else f"{result.peak_bytes / 1e6:.0f} MB",
-                "-" if index == 0 else "random" if result.output_error is None else f"{result.output_error:.1e}",
-                "-" if result.provider == "cpu" else f"{sum(result.ops_on_cpu.values())} nodes",
-            ]
-        )
-    if all(result.provider == "cpu" for result in results):
-        rows = [row[:-1] for row in rows]
-    settings = _settings(benchmark)
+        is_baseline = index == 0 or result.provider != results[index - 1].provider
+        rows.append(_cells(result, is_baseline, is_first=index == 0) | (_device_cells(result) if on_gpu else {}))
     shapes = [f"{name}{shape or ''}" for name, shape in settings["inputs"].items()]
     inputs = ", ".join(shapes[:4]) + (f" and {len(shapes) - 4} more" if len(shapes) > 4 else "")
-    method = (
-        f"onnxruntime {settings['onnxruntime']}, threads: {benchmark.threads or 'default'}, inputs: {inputs or 'none'}"
-    )
-    return f"{running.table(rows)}\n{one_line(method)}"
+    method = [f"onnxruntime {settings['onnxruntime']}", f"threads: {settings['threads'] or 'default'}"]
+    method += [f"TF32: {'on' if result.tf32 else 'off'}" for result in on_gpu[:1]]
+    method += [f"{key}={value}" for key, value in settings["provider_options"].items()]
+    table = running.table([list(rows[0]), *(list(row.values()) for row in rows)])
+    return f"{table}\n{one_line(', '.join(method))}, {one_line(f'inputs: {inputs}' if inputs else 'inputs: none')}"
+
+
+def _cells(result: Result, is_baseline: bool, *, is_first: bool) -> dict[str, str]:
+    interval, error = result.ratio_interval, result.output_error
+    return {
+        "model": result.model,
+        "provider": result.provider,
+        "runs": str(result.runs),
+        "median": _milliseconds(result.median_ms),
+        "p95": _milliseconds(result.p95_ms),
+        "ratio": "-" if is_baseline else f"{result.ratio:.3f}",
+        "95% interval": "-" if is_baseline or interval is None else f"{interval[0]:.3f} to {interval[1]:.3f}",
+        "nodes": str(result.nodes),
+        "load": f"{result.load_seconds:.2f} s",
+        "memory": _megabytes(result.peak_bytes),
+        "error": "-" if is_first else "random" if error is None else f"{error:.1e}",
+    }
+
+
+def _device_cells(result: Result) -> dict[str, str]:
+    cells = {
+        "GPU memory": _megabytes(result.device_bytes),
+        "copies": str(result.copies),
+        "on CPU": f"{sum(result.ops_on_cpu.values())} nodes",
+    }
+    return dict.fromkeys(cells, "-") if result.provider == "cpu" else cells
+
+
+def _milliseconds(time: float) -> str:
+    return f"{time:.3g} ms" if time < 100 else f"{time:.0f} ms"
+
+
+def _megabytes(size: int | None) -> str:
+    return "-" if size is None else f"{size / 1e6:.0f} MB"
 
 
 def _notes(benchmark: Benchmark, results: Sequence[Result]) -> Iterator[Diagnostic]:
@@ -142,7 +165,7 @@ def _notes(benchmark: Benchmark, results: Sequence[Result]) -> Iterator[Diagnost
         if result.ops_on_cpu:
             ops = ", ".join(f"{count} {op}" for op, count in result.ops_on_cpu.items())
             message = f"with {result.provider}, these nodes run on CPU: {ops}"
-            remedy = "shape arithmetic is put there on purpose; for other nodes, try the fit-kernels pass"
+            remedy = "shape arithmetic is put there on purpose; for other nodes, try --target=onnxruntime-cuda"
             yield Diagnostic("cpu-fallback", message, result.model, remedy, Severity.NOTE)
         if result.provider != "cpu" and not result.io_binding:
             message = "an input or output is not a numeric tensor, so the times include copies to and from the device"

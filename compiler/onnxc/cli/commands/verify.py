@@ -18,6 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     running.add_inputs(parser)
     help_ = "the relative error allowed in each output (default: 0.001; 0.05 with float16, 0.1 with bfloat16)"
     parser.add_argument("--tolerance", metavar="E", help=help_)
+    parser.add_argument("--provider", default="cpu", metavar="cpu|cuda", help="where B runs; A always runs on CPU")
+    running.add_provider_options(parser)
     arguments.add_dialects(parser)
     arguments.add_patterns(parser)
 
@@ -27,22 +29,31 @@ def run(args: argparse.Namespace) -> int:
 
     from onnxc.runtime.execute import RunError
     from onnxc.runtime.inputs.sets import cannot_run, check_interface, input_sets
+    from onnxc.runtime.providers import Provider, choose_providers
     from onnxc.runtime.verify.comparison import Comparison, Trial
 
+    running.require_cuda_for(args, [args.provider])
     reference, candidate = running.runners([args.reference, args.candidate], options, args.dialect, args.patterns)
     check_interface(reference, candidate, args.candidate)
+    if on_gpu := args.provider != "cpu":
+        # TF32 alone moves a float32 model by more than the tolerance.
+        provider = Provider(choose_providers([args.provider])[0], {"use_tf32": "0"} | dict(args.provider_option))
+        candidate = candidate.on(provider)
     running_now = args.reference
     try:
         sets = input_sets(reference, running.input_request(options).suiting(reference, candidate))
         expected = Trial.of(reference, sets.all)
         running_now = args.candidate
-        candidate.check_as_written()
+        if not on_gpu:
+            candidate.check_as_written()
         comparison = Comparison(expected, Trial.of(candidate, sets.all), options.tolerance, with_noise=True)
     except RunError as error:
         raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
     print(_table(comparison))
-    rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types))))
+    rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types * (not on_gpu)))))
     method = f"{sets}{f', {rounded} truly rounded' if rounded else ''}"
+    if on_gpu:
+        method += f", B on CUDA with TF32 {'off' if provider.options['use_tf32'] == '0' else 'on'}"
     outcome = "differ" if comparison.failed else "agree as far as the noise shows" if comparison.noisy else "agree"
     print(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}", flush=True)
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])

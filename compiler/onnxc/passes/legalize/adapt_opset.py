@@ -11,6 +11,7 @@ from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Node, OnnxcError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
+from onnxc.passes.legalize.kernels import note_lost_cuda_kernels
 from onnxc.passes.legalize.opset_types import NewerType
 from onnxc.passes.legalize.opsets import adapt_model, all_legalize, own_opsets
 from onnxc.pipeline.compilation import Compilation, Goal
@@ -43,8 +44,11 @@ class AdaptOpset(Pass):
         for domain, version in self.domain_opsets.items():
             _check_domain(compilation, canonical_domain(domain), version)
         opsets = own_opsets(compilation, self._asked())
+        older = {node.op for node in model.walk()} if opsets.get("", 0) > model.opsets.get("", 0) else set()
         if any(left := adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)):
             raise OnnxcError(*_refusals(compilation, opsets, *left))
+        if older:
+            note_lost_cuda_kernels(compilation, older)
         if self.opset is not None and "" not in model.opsets:
             model.opsets[""] = self.opset
             raise_ir_version(compilation.rewriter, ir_version_needed(model, compilation.registry))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 
-from onnxc.ir import Severity
+from onnxc.ir import OpDef, Severity
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.opset_types import newer_types
 from onnxc.passes.legalize.opsets import adapt_model, all_legalize
@@ -15,6 +15,7 @@ from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated
+from onnxc.target.loader import load_target
 
 
 def fastest_opset(compilation: Compilation, description: Description, own: int) -> int:
@@ -55,3 +56,14 @@ def move_to_device(compilation: Compilation, device: Accelerated, description: D
     if len(compilation.rewriter.changes) > before:
         compilation.refresh()
         simplify(compilation)
+
+
+def note_lost_cuda_kernels(compilation: Compilation, older: Set[OpDef]) -> None:
+    """`older` are the ops that the model had before its opset was raised."""
+    cuda = load_target("onnxruntime-cuda", compilation.registry)
+    had_kernel = {op.key for op in older if cuda.has_version(op)}
+    newer = dict.fromkeys(node.op for node in compilation.model.walk())
+    if lost := [op for op in newer if op.key in had_kernel and not cuda.has_version(op)]:
+        message = f"onnxruntime has no CUDA kernel for {', '.join(map(str, lost))}, as it had for the older version"
+        remedy = f"for a GPU, stay at opset {min(op.version for op in lost) - 1}, or give --target=onnxruntime-cuda"
+        compilation.note("loses-cuda-kernel", message, remedy=remedy)

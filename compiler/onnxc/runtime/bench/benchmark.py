@@ -11,13 +11,14 @@ from typing import Any
 from onnxc.ir import OnnxcError
 from onnxc.ir.types import dtype_within
 from onnxc.runtime.bench.footprint import footprint
-from onnxc.runtime.bench.subject import Setup, Subject
+from onnxc.runtime.bench.subject import Setup, Subject, trace
 from onnxc.runtime.bench.timing import Schedule, interleave, percentile, ratio
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError, memory_errors
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import Generator
 from onnxc.runtime.inputs.sets import cannot_run, input_sets
 from onnxc.runtime.metrics import worst_error
+from onnxc.runtime.providers import Provider
 from onnxc.runtime.rounding import convert
 from onnxc.runtime.runner import Runner
 
@@ -45,6 +46,10 @@ class Result:
     output_error: float | None
     """Against the first model on the first provider. None where a model draws random numbers."""
     io_binding: bool
+    tf32: bool | None
+    device_bytes: int | None
+    nodes: int
+    copies: int
     ops_on_cpu: dict[str, int]
 
 
@@ -68,31 +73,32 @@ class Benchmark:
                 self.feeds = Generator(runner, request).feeds()
         runner.close()
 
-    def run(self, provider: str) -> list[Result]:
+    def run(self, provider: Provider) -> list[Result]:
         setups = [self._setup(entry, provider) for entry in self.entries]
-        subjects, errors = [], []
+        subjects, traces, name = [], [], provider.name
         for entry, setup in zip(self.entries, setups):
-            self.progress(f"{provider}: loading {entry.name}")
+            self.progress(f"{name}: loading {entry.name}")
             with self._blaming(entry):
+                traces.append(trace(setup))
                 subjects.append(Subject(setup))
-                errors.append(self._error(entry, subjects[-1].outputs()))
-        self.progress(f"{provider}: timing")
+        self.progress(f"{name}: timing")
         with self._blaming(None):
             samples = interleave([subject.seconds for subject in subjects], self.schedule)
-        placements = [(subject.is_bound, subject.ops_on_cpu()) for subject in subjects]
+        placements = [(subject.is_bound, subject.uses_tf32) for subject in subjects]
         subjects.clear()  # which frees their memory for the processes below
         results = []
-        for entry, setup, taken, error, placement in zip(self.entries, setups, samples, errors, placements):
-            self.progress(f"{provider}: measuring the memory of {entry.name}")
+        for entry, setup, taken, run, placement in zip(self.entries, setups, samples, traces, placements):
+            self.progress(f"{name}: measuring the memory of {entry.name}")
             with self._blaming(entry):
                 cost = footprint(setup)
             times = 1e3 * statistics.median(taken), 1e3 * percentile(taken, 0.95), *ratio(taken, samples[0])
-            results.append(
-                Result(entry.name, provider, len(taken), *times, cost.load_seconds, cost.peak_bytes, error, *placement)
-            )
+            host = cost.load_seconds, cost.peak_bytes, self._error(entry, run.outputs)
+            device = *placement, cost.device_bytes, run.nodes, run.copies, run.ops_on_cpu
+            figures = *times, *host, *device
+            results.append(Result(entry.name, name, len(taken), *figures))
         return results
 
-    def _setup(self, entry: Entry, provider: str) -> Setup:
+    def _setup(self, entry: Entry, provider: Provider) -> Setup:
         dtypes = {name: dtype_within(type_) for name, type_ in entry.runner.inputs.items() if name in self.feeds}
         feeds = {
             name: convert(self.feeds[name], dtype) if dtype else self.feeds[name] for name, dtype in dtypes.items()

@@ -5,18 +5,53 @@ onnxruntime only warns about a provider that is missing or fails to start, and t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import metadata
+from typing import Any
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 _REINSTALL = 'pip uninstall onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
+_DEVICE_FAULTS = (
+    "CUDA failure 35", "CUDA failure 100", "cudaSetDevice", "cudnnCreate", "cublasCreate", "cuDNN is not available",
+    "cuDNN is unavailable",
+)  # fmt: skip
+"""What onnxruntime says when the driver is too old, there is no device, or a library does not start."""
 
 
 class ProviderError(OnnxcError):
     """A provider is missing, or does not start."""
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str = "cpu"
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    def open(self, source: str | bytes, settings: Any) -> Any:
+        """A session that is sure to be on this provider. Failures are onnxruntime's own exceptions."""
+        import onnxruntime
+
+        if self.name == "cuda":
+            with contextlib.redirect_stdout(sys.stderr):  # it prints each library that it does not find
+                onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
+        wanted = PROVIDERS[self.name]
+        # With its fallback, onnxruntime would retry on CPU after any failure.
+        session = onnxruntime.InferenceSession(source, settings, [(wanted, dict(self.options))], enable_fallback=False)
+        if wanted not in session.get_providers():
+            raise not_started(self.name)
+        return session
+
+
+def raise_if_device_fault(message: str) -> None:
+    """cuDNN is loaded when a node first needs it, so this can show as late as a run."""
+    if any(fault in message for fault in _DEVICE_FAULTS):
+        raise not_started("cuda", message)
 
 
 def choose_providers(names: Sequence[str]) -> list[str]:

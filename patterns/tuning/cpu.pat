@@ -1,0 +1,23 @@
+# Forms that onnxruntime runs faster on a CPU.
+
+# The session would fuse the Add and the norm into SkipLayerNormalization, whose CPU kernel takes ten times as long.
+rewrite keep_residual_from_norm {
+  match total = Add(x, skip)
+  match y = LayerNormalization(total, gamma, beta?, axis=-1, epsilon=epsilon)
+  replace y, total
+  require dtype(x) == f32 and rank(x) == 3 and rank(skip) > 1 and is_only_output(y)
+  let added = Sum(x, skip)
+  => LayerNormalization(added, gamma, beta, epsilon=epsilon), added
+  check x: f32[2,3,4], skip: f32[2,3,4] | f32[3,4], gamma: f32[4], beta: none | f32[4], epsilon: 1e-2
+}
+
+# A reduction walks down each column alone, where a product streams through the rows.
+rewrite reduce_rows_by_product for R in ReduceMean | ReduceSum {
+  match R(x, axes=const axes, keepdims=keeps, noop_with_empty_axes=_)
+  let rows = dim(x, -2)
+  require dtype(x) == f32 and rank(x) > 2 and elements(axes) in [[-2], [rank(x) - 2]]
+  require is_static(shape(x)[-2:]) and 1 < rows <= 4096 and dim(x, -1) > 1 and nonempty(x)
+  let row = MatMul(like(x, [[1 / rows if R == "ReduceMean" else 1] * rows]), x)
+  => row if keeps else Squeeze(row, axes=[-2])
+  check x: f32[2,3,4], axes: [1] | [-2], keeps: 0 | 1
+}
