@@ -15,7 +15,7 @@ from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated
-from onnxc.target.loader import load_target
+from onnxc.target.loader import BUILTIN_FOLDER, load_target
 
 
 def fastest_opset(compilation: Compilation, description: Description, own: int) -> int:
@@ -60,7 +60,7 @@ def move_to_device(compilation: Compilation, device: Accelerated, description: D
 
 def note_lost_cuda_kernels(compilation: Compilation, older: Set[OpDef]) -> None:
     """`older` are the ops that the model had before its opset was raised."""
-    cuda = load_target("onnxruntime-cuda", compilation.registry)
+    cuda = load_target(max(BUILTIN_FOLDER.glob("measured/onnxruntime-cuda@*")), compilation.registry)
     had_kernel = {op.key for op in older if cuda.has_version(op)}
     newer = dict.fromkeys(node.op for node in compilation.model.walk())
     if lost := [op for op in newer if op.key in had_kernel and not cuda.has_version(op)]:

@@ -1,0 +1,96 @@
+"""--precision for a target with a GPU. The results are judged on the CPU, with true rounding."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+import onnxc
+from onnxc.runtime import kernel_types
+from onnxc.runtime.kernel_tables import Kernel
+from tests.support import codes, model, normal, op_types, run
+
+CUDA = {"target": "onnxruntime-cuda", "precision": "f16", "verify": True}
+
+
+def with_weights(text, **weights):
+    proto = model(text, 23, 11)
+    proto.graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in weights.items())
+    return proto
+
+
+def assert_close(source, result, feeds):
+    (got,), (wanted,) = run(result, feeds), run(source, feeds)
+    assert np.linalg.norm(got - wanted) < 0.01 * np.linalg.norm(wanted)
+
+
+def stream(output="y = RMSNormalization(x4, g)"):
+    """Four residual layers whose results are far too large for float16."""
+    layer = "n{0} = RMSNormalization(x{0}, g) h{0} = MatMul(n{0}, u{0}) r{0} = Relu(h{0}) o{0} = MatMul(r{0}, d{0})"
+    body = " ".join(f"{layer.format(i)} x{i + 1} = Add(x{i}, o{i})" for i in range(4))
+    weights = {f"{kind}{i}": 60 * normal(16, 16, seed=i + 4 * j) for j, kind in enumerate("ud") for i in range(4)}
+    text = f"g (float[1,3,16] x0) => (float[1,3,16] y) {{ {body} {output} }}"
+    return with_weights(text, g=np.ones(16, "f"), **weights)
+
+
+def test_a_large_residual_stream_is_scaled_and_needs_no_casts():
+    source = stream()
+    result = onnxc.optimize(source, **CUDA)
+    assert op_types(result).count("Cast") == 2
+    assert_close(source, result, {"x0": normal(1, 3, 16)})
+
+
+def test_a_stream_that_is_read_as_it_is_stays_wide():
+    source = stream("y = Neg(x4)")
+    assert_close(source, onnxc.optimize(source, **CUDA), {"x0": normal(1, 3, 16)})
+
+
+MASKED = """g (float[1,4,8] x, int64[1,1,4,4] mask) => (float[1,4,8] y) <float one = {1}, float low = {-3.4028235e38}> {
+    q = MatMul(x, a) k = MatMul(x, b) v = MatMul(x, c)
+    flags = Cast<to=1>(mask) hidden = Sub(one, flags) bias = Mul(hidden, low)
+    y = Attention<q_num_heads=2, kv_num_heads=2>(q, k, v, bias)
+}"""
+
+
+@pytest.mark.parametrize(("assume", "dtype"), [((), onnx.TensorProto.FLOAT16), ("none", onnx.TensorProto.FLOAT)])
+def test_a_huge_fill_keeps_attention_wide_only_without_the_assumption(assume, dtype):
+    source = with_weights(MASKED, **{name: normal(8, 8, seed=i) / 3 for i, name in enumerate("abc")})
+    feeds = {"x": normal(1, 4, 8), "mask": np.tril(np.ones((1, 1, 4, 4), np.int64))}
+    result = onnxc.optimize(source, assume=assume, inputs=feeds, **CUDA)
+    (attention,) = (node for node in result.graph.node if node.op_type == "Attention")
+    types = {info.name: info.type for info in onnx.shape_inference.infer_shapes(result).graph.value_info}
+    assert types[attention.input[0]].tensor_type.elem_type == dtype
+    assert_close(source, result, feeds)
+
+
+def test_a_small_product_is_not_worth_its_casts():
+    text = "g (float[2,32] x) => (float[2,2] y) { a = MatMul(x, w) d = CumSum(a, k) y = MatMul(d, v) }"
+    source = with_weights(text, w=normal(32, 8), v=normal(8, 2), k=np.int64(1))
+    assert op_types(onnxc.optimize(source, **CUDA)) == ["Cast", "MatMul", "Cast", "CumSum", "MatMul"]
+
+
+def test_an_op_without_a_narrow_kernel_stays_wide():
+    text = "g (float[1,2,4,4] x) => (float[1,2,5,5] y) { a = Conv(x, w) y = ConvTranspose(a, v) }"
+    source = with_weights(text, w=normal(2, 2, 1, 1), v=normal(2, 2, 2, 2))
+    result = onnxc.optimize(source, **CUDA | {"precision": "bf16"})
+    assert op_types(result) == ["Cast", "Conv", "Cast", "ConvTranspose"]
+
+
+def test_a_model_in_float16_is_left_in_it():
+    source = with_weights("g (float16[2,4] x) => (float16[2,4] y) { y = MatMul(x, w) }", w=normal(4, 4).astype("e"))
+    assert op_types(onnxc.optimize(source, werror=True, **CUDA)) == ["MatMul"]
+
+
+def test_two_precisions_are_refused():
+    with pytest.raises(onnxc.UsageError) as error:
+        onnxc.optimize(stream(), precision="f16", dtype="bf16")
+    assert codes(error) == ["bad-option"]
+
+
+def test_an_installed_table_takes_the_place_of_the_shipped_one(monkeypatch):
+    source = model("g (float[2] x) => (float[2] y) { y = Softsign(x) }", 17)
+    assert op_types(onnxc.optimize(source, target="onnxruntime-cuda")) == ["Softsign"]
+    table = {name: [Kernel(1, 99, {})] for name in ("Abs", "Add", "Div")}
+    monkeypatch.setattr(kernel_types, "full_name", str)
+    monkeypatch.setattr(kernel_types, "kernel_table", lambda provider: table)
+    assert op_types(onnxc.optimize(source, target="onnxruntime-cuda")) == ["Abs", "Add", "Div"]
