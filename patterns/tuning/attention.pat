@@ -37,5 +37,7 @@ rewrite mask_as_lengths {
 
 illegal written_attention {
   match MatMul(weights, values)
-  when is_softmax_of_product(weights) => refuse("this attention is not fused")
+  require is_softmax_of_product(weights)
+  when not has_op("Attention") => refuse("this attention is not fused: at this opset its heads must be split and joined")
+  => refuse("this attention is in no form that can be fused")
 }

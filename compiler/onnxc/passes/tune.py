@@ -48,6 +48,6 @@ def _note_slow_forms(compilation: Compilation, rules: Sequence[Rule], obstacles:
     for node in compilation.model.walk():
         for rule in slow.for_op(node.op):
             if form := rule.why_illegal(Site(node, target)):
-                found.setdefault(f"{form}: {obstacles.get(node, 'no rule knows its form')}", []).append(node)
+                found.setdefault(f"{form}: {obstacles[node]}" if node in obstacles else form, []).append(node)
     for message, (first, *others) in found.items():
         compilation.note("not-fused", message + f" ({len(others)} more like it)" * bool(others), first.path)

@@ -2,14 +2,16 @@
 
 # An id outside the table matches no column, so it reads an added row of zeros.
 rewrite look_up_one_hot {
-  match MatMul(Cast(Equal(ids, const classes), to=to), const table)
+  match hot = Cast(Equal(ids, const classes), to=to)
+  match MatMul(hot, const table) | Gemm(hot, const table, bias?)
   let n = len(table)
   require dtype(ids) in [i32, i64] and is_float(table) and rank(table) == 2 and all(abs(array(table)) < inf)
   require dim(ids, -1) == 1 and rank(ids) > 1 and rank(classes) <= rank(ids) and dim(classes, -1) == n
   require elements(classes) == range(n) and is_private(table)
   let rows = Concat(table, like(table, [[0] * dim(table, 1)]), axis=0)
-  => Gather(rows, Max(Min(Squeeze(ids, axes=[-1]), n), -1))
-  check ids: within(i32[2,5,1], -3, 5), classes: i32([[0, 1, 2]]), to: f32, table: f32[3,4]
+  let found = Gather(rows, Max(Min(Squeeze(ids, axes=[-1]), n), -1))
+  => found if bias == none else Add(found, bias)
+  check ids: within(i32[9,1], -3, 5), classes: i32([[0, 1, 2]]), to: f32, table: f32[3,4], bias: none | f32[4]
 }
 
 private pattern lookup(table, ids) {

@@ -29,20 +29,20 @@ def stream(output="y = RMSNormalization(x4, g)"):
     layer = "n{0} = RMSNormalization(x{0}, g) h{0} = MatMul(n{0}, u{0}) r{0} = Relu(h{0}) o{0} = MatMul(r{0}, d{0})"
     body = " ".join(f"{layer.format(i)} x{i + 1} = Add(x{i}, o{i})" for i in range(4))
     weights = {f"{kind}{i}": 60 * normal(16, 16, seed=i + 4 * j) for j, kind in enumerate("ud") for i in range(4)}
-    text = f"g (float[1,3,16] x0) => (float[1,3,16] y) {{ {body} {output} }}"
-    return with_weights(text, g=np.ones(16, "f"), **weights)
+    text = f"g (float[1,3,16] x) => (float[1,3,16] y) {{ x0 = MatMul(x, e) {body} {output} }}"
+    return with_weights(text, e=normal(16, 16, seed=9), g=np.ones(16, "f"), **weights)
 
 
 def test_a_large_residual_stream_is_scaled_and_needs_no_casts():
     source = stream()
     result = onnxc.optimize(source, **CUDA)
     assert op_types(result).count("Cast") == 2
-    assert_close(source, result, {"x0": normal(1, 3, 16)})
+    assert_close(source, result, {"x": normal(1, 3, 16)})
 
 
 def test_a_stream_that_is_read_as_it_is_stays_wide():
     source = stream("y = Neg(x4)")
-    assert_close(source, onnxc.optimize(source, **CUDA), {"x0": normal(1, 3, 16)})
+    assert_close(source, onnxc.optimize(source, **CUDA), {"x": normal(1, 3, 16)})
 
 
 MASKED = """g (float[1,4,8] x, int64[1,1,4,4] mask) => (float[1,4,8] y) <float one = {1}, float low = {-3.4028235e38}> {

@@ -15,7 +15,11 @@ from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated
+from onnxc.rewrite.rule import Declined, Plan
 from onnxc.target.loader import BUILTIN_FOLDER, load_target
+
+_MOST_LAUNCHES = 32
+"""More than these are taken to cost more than a copy to the host and back."""
 
 
 def fastest_opset(compilation: Compilation, description: Description, own: int) -> int:
@@ -49,13 +53,21 @@ def move_to_device(compilation: Compilation, device: Accelerated, description: D
     """Rewrites the nodes that only the fallback would run, and notes those for which there is no route."""
     assert description.fallback is not None
     before = len(compilation.rewriter.changes)
-    left = legalize_model(compilation, compilation.model.opsets, device)
+    legalizer = compilation.legalizer(compilation.target().constrained(device))
+    legalizer.review = _decline_if_slow
+    left = legalizer.run(compilation.model.graph, compilation.rewriter)
     slow = f"is left to {description.fallback.name}, with a copy each way"
     for found in grouped(left, "runs-on-cpu", lambda node: f"{node.op} {slow}", lambda _: "", with_cause=True):
         compilation.report.diagnostics.append(replace(found, severity=Severity.NOTE))
     if len(compilation.rewriter.changes) > before:
         compilation.refresh()
         simplify(compilation)
+
+
+def _decline_if_slow(plan: Plan) -> None:
+    if len(plan.nodes) > _MOST_LAUNCHES or any(node.subgraphs() for node in plan.nodes):
+        plan.discard()
+        raise Declined("in other ops it would be slower still")
 
 
 def note_lost_cuda_kernels(compilation: Compilation, older: Set[OpDef]) -> None:
