@@ -46,7 +46,7 @@ def from_proto(proto: TensorProto) -> Array:
     if is_packed_in_lists(dtype):
         return from_bytes(entries.astype(np.uint8).tobytes(), dtype, shape)
     if dtype is DType.bool:
-        return (entries != 0).reshape(shape)
+        return entries.astype(bool).reshape(shape)
     if entries.dtype.kind != "f":  # each entry holds the bits of one element
         entries = entries.astype(f"u{dtype.numpy.itemsize}", copy=False)
     return entries.view(dtype.numpy).reshape(shape)

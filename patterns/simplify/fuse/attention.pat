@@ -4,6 +4,7 @@ from onnxc.patterns.helpers.provenance import mask_depth  # for the files that i
 
 private from onnxc.patterns.helpers.neighbours import is_input
 private from "onnxc/decompose/masking.pat" import total_keys
+private from onnxc.patterns.helpers.pool_windows import setting
 private from onnxc.patterns.helpers.triangles import is_causal_mask, is_throughout
 
 family Attend = Attention@23 | Attention@24
@@ -53,8 +54,8 @@ rewrite fuse_attention {
   match MatMul(p | Where(IsNaN(p), const fill, p), v)
   require has_op("Attention") else "the target has no Attention"
   require fill == none or (is_one_number(fill, p) and item(fill) == 0) else "NaN becomes something other than 0"
-  require mask == none or broadcasts_into(mask, product) or shape(p)[:-1] == shape(product)[:-1]
-    else "the mask widens the scores"
+  require mask == none or broadcasts_into(mask, product)
+    or (shape(p)[:-1] == shape(product)[:-1] and dim(kt, 3) == dim(v, 2)) else "the mask widens the scores"
   let scale = item(inner or 1.0) * item(times or 1.0) / item(over or 1.0) * item(cap or 1.0) / item(under or 1.0)
   => capped(q, kt, v, mask, fill != none, scale, cap and item(cap))
   check q: f32[2,2,3,4], kt: f32[2,2,4,5], v: f32[2,2,5,6], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
@@ -116,7 +117,8 @@ rewrite drop_idle_mask for A in Attend {
 
 # Without a mask, CUDA can use its fastest kernel.
 rewrite causal_from_mask for A in Attend {
-  match A(q, k, v, mask, past_k?, past_v?, is_causal=_, **rest)
+  match A(q, k, v, mask, past_k?, past_v?, is_causal=_, qk_matmul_output_mode=0, **rest)
+  require setting(rest, "nonpad_kv_seqlen") == none else "lengths would move the diagonal"
   require dim(q, -2) == dim(k, -2) and shape(mask)[-2:] == [dim(q, -2), total_keys(k, past_k)]
   require is_causal_mask(mask, past_k)
   => A(q, k, v, none, past_k, past_v, is_causal=1, **rest)

@@ -42,10 +42,10 @@ rewrite narrow_softmax {
   match wide = Add(Cast(scores, to=f32), wide_mask) | Cast(inner, to=f32)
   match MatMul(Cast(Softmax(wide, axis=-1), to=to), v)
   require dtype(to) == dtype(q) and dtype(q) in [f16, bf16]
-  let low = Cast(Max(wide_mask, -30000.0), to=to)
+  let low = wide_mask if rows_reach_above(wide_mask, -1) else Max(wide_mask, -30000.0)
   when wide_mask == none => MatMul(Softmax(inner, axis=-1), v)
   when only_hides_keys(wide_mask) and (rows_reach_above(wide_mask, -1) or assume("unread-masked-rows")) =>
-    MatMul(Softmax(Add(scores, low), axis=-1), v)
+    MatMul(Softmax(Add(scores, Cast(low, to=to)), axis=-1), v)
   check q: f16[1,2,2,4], kt: f16[1,2,4,2], times: 0.5, over: 2.0, mask: f16[2,2], wide_mask: [[0.0, -1e9], [0.0, 0.0]],
     condition: input([false, true]), fill: -9.0, v: f16[1,2,2,4], to: f16, opset: 23
 }

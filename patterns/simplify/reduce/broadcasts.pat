@@ -63,10 +63,10 @@ rewrite cast_fill {
   check dims: input([2,3]), fill: none | f32([2.5]) | i64([3]), to: i32 | f16
 }
 
-# How exporters write `x.masked_fill(mask.expand_as(x), fill)`.
+# How exporters write `x.masked_fill(mask.expand_as(x), fill)`. It needs no shape to be known.
 rewrite skip_expand_to_operand {
   match wide = Expand(condition, shared Shape(x))
   match Where(wide, x, other) | Where(wide, fill, x)
   => Where(condition, x, other) if fill == none else Where(condition, fill, x)
-  check condition: bool[2,1], x: f32[2,3], other: 0.5, fill: -1.0
+  check condition: unranked(bool[2,1]), x: f32[2,3], other: 0.5, fill: -1.0
 }

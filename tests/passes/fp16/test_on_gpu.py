@@ -10,6 +10,7 @@ from onnxc.runtime import kernel_types
 from onnxc.runtime.kernel_tables import Kernel
 from tests.support import codes, model, normal, op_types, run
 
+FLOAT16 = onnx.TensorProto.FLOAT16
 CUDA = {"target": "onnxruntime-cuda", "precision": "f16", "verify": True}
 
 
@@ -33,10 +34,11 @@ def stream(output="y = RMSNormalization(x4, g)"):
     return with_weights(text, e=normal(16, 16, seed=9), g=np.ones(16, "f"), **weights)
 
 
-def test_a_large_residual_stream_is_scaled_and_needs_no_casts():
+def test_a_large_residual_stream_is_scaled_until_all_its_layers_are_narrow():
     source = stream()
     result = onnxc.optimize(source, **CUDA)
-    assert op_types(result).count("Cast") == 2
+    assert {tensor.data_type for tensor in result.graph.initializer if len(tensor.dims) == 2} == {FLOAT16}
+    assert op_types(result)[-8:].count("Cast") == 1
     assert_close(source, result, {"x": normal(1, 3, 16)})
 
 
@@ -52,7 +54,7 @@ MASKED = """g (float[1,4,8] x, int64[1,1,4,4] mask) => (float[1,4,8] y) <float o
 }"""
 
 
-@pytest.mark.parametrize(("assume", "dtype"), [((), onnx.TensorProto.FLOAT16), ("none", onnx.TensorProto.FLOAT)])
+@pytest.mark.parametrize(("assume", "dtype"), [((), FLOAT16), ("none", onnx.TensorProto.FLOAT)])
 def test_a_huge_fill_keeps_attention_wide_only_without_the_assumption(assume, dtype):
     source = with_weights(MASKED, **{name: normal(8, 8, seed=i) / 3 for i, name in enumerate("abc")})
     feeds = {"x": normal(1, 4, 8), "mask": np.tril(np.ones((1, 1, 4, 4), np.int64))}

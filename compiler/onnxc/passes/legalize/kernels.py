@@ -10,12 +10,11 @@ from onnxc.ir import OpDef, Severity
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.opset_types import newer_types
 from onnxc.passes.legalize.opsets import adapt_model, all_legalize
-from onnxc.passes.legalize.whole_model import legalize_model
 from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.rule import Declined, Plan
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated
-from onnxc.rewrite.rule import Declined, Plan
 from onnxc.target.loader import BUILTIN_FOLDER, load_target
 
 _MOST_LAUNCHES = 32
