@@ -52,7 +52,7 @@ def _direct(signal: Term, size: Term, bins: Term, inverse: int, parts: int) -> T
     turns = emit.stack([cos, sin, -sin, cos], 1).reshape([size, 2, 2])
     turns = (turns / size.cast(turns.dtype) if inverse else turns).cast(signal.dtype)
     turns = turns.take(emit.iota(given_parts), 1).take(emit.iota(parts), 2)
-    basis = turns.take(emit.iota(used).trail(1) * emit.iota(bins) % size)
+    basis = turns.take(emit.iota(used).trail(1) * emit.iota(bins) % size.maximum(1))
     matrix = basis.transpose([0, 2, 1, 3]).reshape([used * given_parts, bins * parts])
     return emit.op("MatMul", signal.reshape([*leading, used * given_parts]), matrix).reshape([*leading, bins, parts])
 

@@ -75,3 +75,11 @@ def can_join(build: Builder, parts: list[Value], axis: int | None) -> bool:
 def least_deviation(build: Builder, x: Value, axes: list[int]) -> float:
     numbers = _numbers(build, x)
     return float(np.fmin.reduce(numbers.std(tuple(axes) or None), axis=None, initial=np.inf)) if numbers.size else 0.0
+
+
+@builds
+def has_mean_half_way(build: Builder, x: Value, zero: Value, factor: float, channels_last: int) -> bool:
+    """Whether a channel's mean, in steps of the result, lies within rounding of a half."""
+    steps = _numbers(build, x) - _numbers(build, zero)
+    means = steps.mean(tuple(range(1, steps.ndim - 1) if channels_last else range(2, steps.ndim)))
+    return bool((abs(means * factor % 1 - 0.5) < 1e-4).any())

@@ -1,6 +1,7 @@
 # Nodes that onnxruntime's CPU provider or onnx.reference gets wrong. `pat test` does not judge a rule on inputs that
 # give either side such a node. These rules see the data of each input, as if it were a constant.
 from onnxc.patterns.helpers.preconditions import least_deviation, peak
+private from onnxc.patterns.helpers.preconditions import has_mean_half_way
 private from onnxc.patterns.helpers.pool_windows import is_dilated, setting
 
 illegal reference_erf_of_doubles for F in Erf | Gelu | GeGLU {
@@ -50,8 +51,9 @@ illegal onnxruntime_fast_gelu_of_doubles {
 }
 
 illegal onnxruntime_join_of_empty_pieces {
-  match ConcatFromSequence(SplitToSequence(x, axis=cut, **_), axis=axis, **_)
-  when size(x) == 0 and cut % rank(x) != axis % rank(x) => refuse("onnxruntime joins empty tensors of any shapes")
+  match ConcatFromSequence(SplitToSequence(x, axis=cut, **_), axis=axis, new_axis=stacks)
+  when size(x) == 0 and (stacks or cut % rank(x) != axis % rank(x))
+    => refuse("onnxruntime joins empty tensors of any shapes")
 }
 
 illegal onnxruntime_one_pass_variance for N in GroupNormalization@18 | GroupNormalization@21 {
@@ -89,4 +91,31 @@ illegal onnxruntime_integer_sum_of_nothing for C in ConvInteger | QLinearConv {
 illegal onnxruntime_scatter_of_truths for S in ScatterElements | ScatterND {
   match S(x, reduction=how, **_)
   when dtype(x) == bool and how in ["min", "max"] => refuse("onnxruntime has no least or greatest of bools")
+}
+
+illegal onnxruntime_mixed_rms_norm {
+  match RMSNormalization(x, scale, **_)
+  when dtype(x) == f16 and dtype(scale) != f16 => refuse("onnxruntime expands this RMSNormalization to ill-typed nodes")
+}
+
+illegal onnxruntime_mean_at_a_tie {
+  match com.microsoft.QLinearGlobalAveragePool(x, scale, zero, y_scale, y_zero, channels_last=last)
+  when has_mean_half_way(x, zero, item(scale) / item(y_scale), last)
+    => refuse("onnxruntime's own rounding errors decide a mean that lies half-way between two steps")
+}
+
+illegal onnxruntime_log_sum_exp_of_halves {
+  match ReduceLogSumExp(x, **_)
+  when dtype(x) == f16 and opset() >= 18 and peak(x) > 700
+    => refuse("onnxruntime expands a float16 ReduceLogSumExp to an Exp that overflows")
+}
+
+illegal onnxruntime_scan_of_nothing {
+  match Scan@8(lengths?, *xs, **_)
+  when 0 in shape(xs[-1])[:2] => refuse("onnxruntime's Scan from version 9 fails on an empty sequence")
+}
+
+illegal onnxruntime_norm_of_no_positions {
+  match InstanceNormalization(x, **_)
+  when 0 in shape(x)[2:] => refuse("onnxruntime reads the first element of a channel that has none")
 }

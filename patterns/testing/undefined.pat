@@ -107,9 +107,11 @@ illegal undefined_root {
 }
 
 illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
-  match A(q, k, v, mask?, past_k?, past_v?, scale=scale?, **_)
+  match A(q, k, v, mask?, past_k?, past_v?, scale=scale?, softcap=cap, **_)
+  when cap < 0 => refuse("a cap on the scores is negative")
   when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
   when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
+  when mask != none and max([0, *elements(mask)]) == inf => refuse("a mask of +inf may or may not outweigh a hidden key")
   when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
   when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")
 }
@@ -143,6 +145,16 @@ illegal undefined_zero_point {
 illegal undefined_group_scale for N in GroupNormalization@18 | GroupNormalization@21 {
   match N(x, scale, bias, **_)
   when rank(scale) != 1 or rank(bias) != 1 or rank(x) < 2 => refuse("the scale and the bias are vectors")
+}
+
+illegal undefined_old_group_scale {
+  match GroupNormalization@18(x, scale, bias, num_groups=groups, **_)
+  when size(scale) != groups or size(bias) != groups => refuse("the scale and the bias have a number for each group")
+}
+
+illegal undefined_stash {
+  match GroupNormalization@21(x, scale, bias, stash_type=f32, **_)
+  when dtype(x) == f64 and peak(x) > 1e19 => refuse("the stash type does not hold the squares of the data")
 }
 
 illegal undefined_features for M in ai.onnx.ml.Imputer | ai.onnx.ml.LinearClassifier | ai.onnx.ml.LinearRegressor
@@ -214,4 +226,14 @@ illegal undefined_mel_bands {
 illegal undefined_slope {
   match PRelu(x, slope)
   when not broadcasts_into(slope, x) => refuse("the slope is larger than the input")
+}
+
+illegal undefined_norm for P in LpPool | GlobalLpPool {
+  match P(x, p=p, **_)
+  when p <= 0 => refuse("the order of a norm is positive")
+}
+
+illegal undefined_imputed_values {
+  match ai.onnx.ml.Imputer(x, imputed_value_floats=floats?, imputed_value_int64s=ints?, **_)
+  when len(floats or ints) not in [1, dim(x, -1)] => refuse("the values do not fit the features")
 }

@@ -64,9 +64,12 @@ adapt qlinear_leaky_relu {
 adapt qlinear_softmax {
   match y = com.microsoft.QLinearSoftmax(x, scale, zero?, y_scale, y_zero, axis=axis, opset=version)
   let scores = real(x, scale, zero)
-  => quantized(Softmax(scores, axis=axis) if version >= 13 else Softmax@11(scores, axis=axis), y_scale, y_zero, y)
-  check x: within(u8[2,3,4], 0, 255), scale: 0.0131, zero: u8(128), y_scale: 0.00390625, y_zero: u8(0), axis: 1 | -1,
-    version: 11 | 13
+  # The kernel divides 1 into a whole number of steps.
+  let step = y_scale if is_const(y_scale) and item(y_scale) > 0 and 1 / item(y_scale) % 1 == 0
+    else Reciprocal(Floor(Reciprocal(y_scale)))
+  => quantized(Softmax(scores, axis=axis) if version >= 13 else Softmax@11(scores, axis=axis), step, y_zero, y)
+  check x: within(u8[2,3,4], 0, 255), scale: 0.0131, zero: u8(128), y_scale: 0.00390625 | 0.0917, y_zero: u8(0),
+    axis: 1 | -1, version: 11 | 13
 }
 
 adapt qlinear_average_pool {

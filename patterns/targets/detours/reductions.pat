@@ -25,7 +25,7 @@ adapt reduce_rows for R in Reduce {
 
 adapt sum_by_matmul {
   match ReduceSum(x, axes=[-1], noop_with_empty_axes=_)
-  require is_float(x) and rank(x) > 1 and is_static(dim(x, -1))
+  require is_float(x) and rank(x) > 1 and is_static(dim(x, -1)) and dim(x, -1) > 0
   => MatMul(x, like(x, [[1]] * dim(x, -1)))
   check x: f32[2,3] | f32["n","m",3]
 }
