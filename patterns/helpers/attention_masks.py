@@ -40,6 +40,8 @@ def _visible(mask: Term, keys: Term, batch: Term) -> Term:
     is_set = mask > 0
     if mask.rank == 3:
         return is_set.unsqueeze(1)
+    if mask.dim(1).known is None and mask.value.shape and mask.value.shape[1] != (keys.value.shape or (None,))[0]:
+        is_set |= mask.dim(1).equals(1)  # a mask with one column stands for none
     return is_set.unsqueeze(1, 2)
 
 

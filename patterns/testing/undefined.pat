@@ -89,7 +89,7 @@ illegal undefined_batch_statistics {
 }
 
 illegal undefined_quantized_nan {
-  match QuantizeLinear(x, scale, **_) | DynamicQuantizeLinear(x)
+  match QuantizeLinear(x, scale, **_) | com.microsoft.QuantizeLinear(x, scale, **_) | DynamicQuantizeLinear(x)
   when has_nan(x) or (peak(x) == inf and scale == none) => refuse("no integer stands for NaN")
   when scale != none and (least(scale) <= 0 or peak(scale) == inf) => refuse("a scale is not a positive number")
 }

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import onnx
 
 import onnxc
+from onnxc.assumptions import DEFAULTS
 from onnxc.runtime.execute import RunError, UnsupportedError
 from tools.fuzz.cuda import with_cuda_masking
 from tools.fuzz.generator import OPSETS
@@ -27,6 +28,9 @@ _WEIGHTS |= {"fold": 0.5, "cse": 0.3, "dce": 0.3}
 BROKEN = (RunError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
 _MEASURING = frozenset({"convert-fp16", "fix-fp16"})
 _MAY_REFUSE = ("cannot-adapt", "cannot-decompose", "no-kernel", "type-too-new")
+_TARGETS = ("onnxruntime", "onnxruntime-cuda", "onnxruntime-cuda")
+"""Those whose results run on the CPU provider. The second has most of the fusions."""
+_FUSED = frozenset({"Attention", "Erf", "Gelu", "LayerNormalization", "RMSNormalization", "Softmax"})
 _COMPOSITE = frozenset({
     "Attention", "BatchNormalization", "CastLike", "Celu", "Clip", "CumSum", "DepthToSpace", "Einsum", "Elu",
     "GatherElements", "GatherND", "Gelu", "Gemm", "GreaterOrEqual", "GroupNormalization", "HardSigmoid", "HardSwish",
@@ -66,15 +70,16 @@ class TrialResult(NamedTuple):
 @dataclass
 class Pipeline:
     passes: list[str]
+    """With none, the options choose them."""
     options: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         flags = (f"--{name.replace('_', '-')}={value}" for name, value in self.options.items())
-        return " ".join([f"--passes={','.join(self.passes)}", *flags])
+        return " ".join([*[f"--passes={','.join(self.passes)}"] * bool(self.passes), *flags])
 
 
 def pipelines(seed: int, sample: Sample) -> list[Pipeline]:
-    """One pass alone, and a few in a row. Those that change the most come most often."""
+    """One pass alone, and a few in a row. Those that change the most come most often. Some also get a target."""
     chooser = random.Random(f"pipelines {seed}")
     names, weights = list(_WEIGHTS), list(_WEIGHTS.values())
     found = [Pipeline(chooser.choices(names, weights, k=length)) for length in (1, chooser.randint(2, 3))]
@@ -86,13 +91,18 @@ def pipelines(seed: int, sample: Sample) -> list[Pipeline]:
             pipeline.options["without_ops"] = chooser.choice(ops or ["Gelu"])
         if "simplify" in pipeline.passes and chooser.random() < 0.3:
             pipeline.options["assume"] = "none"
+    may_fuse = any(node.op_type in _FUSED for node in sample.model.graph.node)
+    if chooser.random() < (0.4 if may_fuse else 0.1):
+        # A target's own assumptions are left out: the models read masked rows, and have negative indices.
+        assumed = ["none", *sorted(DEFAULTS)] if chooser.random() < 0.7 else ["none"]
+        found.append(Pipeline([], {"target": chooser.choice(_TARGETS), "assume": ",".join(assumed)}))
     return found
 
 
 def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialResult:
     model = oracle.sample.model
     try:
-        result = context.optimize(model, pipeline.passes, **pipeline.options, **_calibration(oracle, pipeline))
+        result = context.optimize(model, pipeline.passes or None, **pipeline.options, **_calibration(oracle, pipeline))
     except onnxc.OnnxcError as error:
         unexpected = [each for each in error.diagnostics if each.is_error and each.code not in _MAY_REFUSE]
         first = (unexpected or error.diagnostics)[0]
@@ -152,7 +162,7 @@ def _is_promised(run: Run, pipeline: Pipeline, model: onnx.ModelProto) -> bool:
 def _assumptions_used(context: onnxc.Context, model: onnx.ModelProto, pipeline: Pipeline) -> set[str]:
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model, path := Path(folder, "model.onnx"))
-        return set(context.compile_file(path, path, pipeline.passes, **pipeline.options).assumptions)
+        return set(context.compile_file(path, path, pipeline.passes or None, **pipeline.options).assumptions)
 
 
 def _expose_claims(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 
 import onnxc
+from onnxc.pat.library import builtin_rules
 from tools.fuzz.generator import generate
 from tools.fuzz.oracle import Oracle
 from tools.fuzz.reducer import reduce
@@ -40,6 +41,7 @@ class _Worker:
 
 
 def results_of(seeds: range, jobs: int, out: Path | None) -> Iterator[tuple[int, Results]]:
+    builtin_rules()  # parsed before the fork, so that a worker which replaces a dead one starts at once
     workers = [_Worker(seeds[job::jobs], out) for job in range(jobs)]
     while workers:
         ready = wait([worker.receiver for worker in workers])
@@ -87,7 +89,7 @@ def _save_reduced(
 ) -> tuple[Pipeline, TrialResult]:
     small, pipeline = reduce(context, oracle.sample, pipeline, fault)
     stem.parent.mkdir(parents=True, exist_ok=True)
-    name = f"{stem}-{'+'.join(pipeline.passes)}"
+    name = f"{stem}-{'+'.join(pipeline.passes) or pipeline.options['target']}"
     onnx.save(small.model, f"{name}.onnx")
     for index, run in enumerate(small.runs):
         np.savez_compressed(f"{name}.inputs{index}.npz", **run.feed)

@@ -54,6 +54,7 @@ illegal ncnn_batch_of_a_transpose {
 adapt ncnn_rows_in_one_batch for R in MatMul | LayerNormalization {
   match y = R(x, const w, **rest)
   require rank(x) > 1 and dim(x, 0) != 1 and rank(w) == (2 if R == "MatMul" else 1) and is_static(shape(y))
+  require size(x) > 0 and size(y) > 0
   require R == "MatMul" or setting(rest, "axis") in [-1, rank(x) - 1]
   require R == "MatMul" or setting(rest, "B") == none or rank(setting(rest, "B")) == 1
   let rows = Reshape(x, [1, prod(shape(x)[:-1]), dim(x, -1)])

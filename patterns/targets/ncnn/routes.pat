@@ -17,7 +17,7 @@ adapt ncnn_steps_by_reshaping {
 
 adapt ncnn_bias_as_a_vector {
   match Add(x, const bias)
-  require 1 < rank(bias) <= rank(x) and size(bias) == dim(bias, -1)
+  require 1 < rank(bias) <= rank(x) and size(bias) == dim(bias, -1) > 0
   => Add(x, like(bias, elements(bias)))
   check x: f32[2,3,4], bias: f32[1,4] | f32[1,1,1]
 }
