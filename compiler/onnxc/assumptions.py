@@ -11,7 +11,8 @@ MEANINGS = {
     "finite-scores": "attention scores hold no NaN or infinity, other than a mask's -inf",
     "binary-masks": "an integer attention mask holds only 0 and 1",
     "unmasked-rows": "no query has every key masked",
-    "unread-masked-rows": "nothing depends on the result for a query whose keys are all masked",
+    "unread-masked-rows": "nothing depends on the result for a query whose keys are all masked, and a fill of "
+    "-8000 hides a key",
     "right-padded": "a padding mask is one or more ones and then zeros",
     "nonnegative-ids": "no index into a table of embeddings is negative",
     "small-integers": "each integer fits the type that the toolchain has in place of its own",

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from onnxc.analysis.verifier.problems import Finding
 from onnxc.analysis.verifier.structure import fatal_problems
-from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Value
+from onnxc.ir import Diagnostic, Model, Node, OnnxcError, Severity, Value
 from onnxc.pipeline.check import check_model
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.manager import run_pipeline
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.planning import plan_pipeline
-from onnxc.pipeline.toolchain import load_toolchain
+from onnxc.pipeline.toolchain import Toolchain, load_toolchain
 from onnxc.target.description import Description
 
 _MENDER = "fit-target"
@@ -31,6 +31,7 @@ def check_for_target(compilation: Compilation) -> list[Diagnostic]:
         for node in model.walk()
         if not model.callee(node) and (reason := target.violation(node))
     ]
+    slow = list(_left_to_fallback(compilation, toolchain))
     limits = list(_past_limits(model, toolchain.description))
     found = check_model(compilation)
     refusals, stuck = _try_compiling(compilation)
@@ -45,7 +46,16 @@ def check_for_target(compilation: Compilation) -> list[Diagnostic]:
             found.append(replace(finding, remedy=unmended))
     said = {(diagnostic.code, diagnostic.path) for diagnostic in found}
     found += [refusal for refusal in refusals if (refusal.code, refusal.path) not in said]
-    return sorted(found, key=lambda diagnostic: not diagnostic.is_error)
+    return sorted([*found, *slow], key=lambda diagnostic: not diagnostic.is_error)
+
+
+def _left_to_fallback(compilation: Compilation, toolchain: Toolchain) -> Iterator[Diagnostic]:
+    if toolchain.device and (fallback := toolchain.description.fallback):
+        model, target = compilation.model, compilation.target().constrained(toolchain.device)
+        for node in model.walk():
+            if not model.callee(node) and (reason := target.violation(node)):
+                remedy = "`onnxc opt` looks for a faster form"
+                yield Diagnostic("runs-on-cpu", f"{reason}, so {fallback.name} would", node.path, remedy, Severity.NOTE)
 
 
 def _past_limits(model: Model, description: Description) -> Iterator[Finding]:

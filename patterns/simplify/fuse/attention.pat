@@ -101,6 +101,7 @@ rewrite absorb_cache for A in Attend {
   replace y, keys, values
   require rank(q) == 4 and dim(k, 2) == dim(v, 2) else "the keys and the values grow by different amounts"
   require is_input(past_k) and is_input(past_v) else "they are no caches"
+  require dim(k, 3) % 4 == 0 and dim(v, 3) % 4 == 0 else "CUDA's kernel copies a cache four elements at a time"
   require nonempty(k) else "the kernel refuses empty keys"
   let attended, present_k, present_v = A(q, k, v, mask, past_k, past_v, scale=scale, softcap=softcap)
   => attended, present_k, present_v

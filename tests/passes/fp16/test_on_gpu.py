@@ -96,3 +96,9 @@ def test_an_installed_table_takes_the_place_of_the_shipped_one(monkeypatch):
     monkeypatch.setattr(kernel_types, "full_name", str)
     monkeypatch.setattr(kernel_types, "kernel_table", lambda provider: table)
     assert op_types(onnxc.optimize(source, target="onnxruntime-cuda")) == ["Abs", "Add", "Div"]
+
+
+def test_check_notes_what_would_run_on_the_cpu():
+    source = model("g (float[1,1,4] x) => (float[1,1,3] y) { y = MaxPool<kernel_shape=[2]>(x) }", 22, 10)
+    (found,) = onnxc.check(source, target="onnxruntime-cuda")
+    assert (found.code, found.is_error) == ("runs-on-cpu", False) and "MaxPool@22" in found.message

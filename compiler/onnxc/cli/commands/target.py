@@ -84,6 +84,8 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "broadcasts": "explicit" if found.explicit_broadcasts else "implicit",
         "assumes": ", ".join(found.assumptions) or "nothing more",
         "other ops": "legal" if found.other_ops else "illegal",
+        "fallback": found.fallback.name if found.fallback else "none",
+        "tuning": ", ".join(map(str, found.tuning)) or "none",
     }
     return (f"{label:12} {text}" for label, text in rows.items())
 

@@ -63,7 +63,8 @@ class FitTarget(Pass):
         rules += compilation.builtin_rules(*_IDIOMS)
         apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
         opsets = own_opsets(compilation, goal.opsets)
-        fuse_on_the_way(compilation, description, opsets)
+        if goal.toolchain.device:
+            fuse_on_the_way(compilation, description, opsets)
         left = self._legalize(compilation, opsets)
         if goal.toolchain.device and not any(left):
             move_to_device(compilation, goal.toolchain.device, description)

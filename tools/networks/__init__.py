@@ -1,0 +1,1 @@
+"""Measures onnxc on whole networks. Only onnx and onnxruntime judge the results."""
