@@ -38,6 +38,6 @@ rewrite mask_as_lengths {
 illegal written_attention {
   match MatMul(weights, values)
   require is_softmax_of_product(weights)
-  when not has_op("Attention") => refuse("this attention is not fused: at this opset its heads must be split and joined")
+  when not has_op("Attention") => refuse("this attention is not fused: at this opset only MultiHeadAttention could hold it")
   => refuse("this attention is in no form that can be fused")
 }

@@ -76,7 +76,7 @@ class Legalizer:
         self._relabellings = PerKind(self._relabelling)
         self._dead_ends = 0.0
         self.may_narrow = False
-        self.review: Callable[[Plan], None] = lambda plan: None
+        self.review: Callable[[Node, Plan], None] = lambda node, plan: None
         self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
         self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Carriers.EXACT))
         self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Carriers.LOSSY))
@@ -159,7 +159,7 @@ class Legalizer:
         return assumed
 
     def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
-        self.review(plan := self.plan(node))
+        self.review(node, plan := self.plan(node))
         for name in dict.fromkeys(rule.name for rule in plan.rules):
             rewriter.record(name, Kind.ADAPT, node.path)
         rewriter.replace(node, plan, self.target)

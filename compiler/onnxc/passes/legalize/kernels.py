@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import replace
 
-from onnxc.ir import OpDef, Severity
+from onnxc.ir import Node, OpDef, Severity, Value
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.opset_types import newer_types
 from onnxc.passes.legalize.opsets import adapt_model, all_legalize
@@ -19,16 +20,19 @@ from onnxc.target.loader import BUILTIN_FOLDER, load_target
 
 _MOST_LAUNCHES = 32
 """More than these are taken to cost more than a copy to the host and back."""
+_MOST_GROWTH = 16
+_FREE_DIM = 64
 
 
 def fastest_opset(compilation: Compilation, description: Description, own: int) -> int:
     """Of those that the target offers, the one at which the fewest nodes lack a kernel. Failing that, `own`."""
     nodes = [node for node in compilation.model.walk() if node.op.known and not node.op.domain]
     counts = Counter(node.op.name for node in nodes)
+    runners = [description, *filter(None, [description.fallback])]  # a model is verified on the fallback
 
     def nodes_without_kernel(opset: int) -> int:
         ops = {name: compilation.registry.select("", name, opset) for name in counts}
-        return sum(counts[name] for name, op in ops.items() if op is None or not description.has_version(op))
+        return sum(counts[name] for name, op in ops.items() for each in runners if not (op and each.has_version(op)))
 
     def is_reachable(opset: int) -> bool:
         if opset >= own:
@@ -63,10 +67,16 @@ def move_to_device(compilation: Compilation, device: Accelerated, description: D
         simplify(compilation)
 
 
-def _decline_if_slow(plan: Plan) -> None:
-    if len(plan.nodes) > _MOST_LAUNCHES or any(node.subgraphs() for node in plan.nodes):
+def _decline_if_slow(node: Node, plan: Plan) -> None:
+    largest = max(map(_elements, (*node.operands, *node.results)), default=1)
+    swells = any(_elements(value) > _MOST_GROWTH * largest for new in plan.nodes for value in new.results)
+    if swells or len(plan.nodes) > _MOST_LAUNCHES or any(new.subgraphs() for new in plan.nodes):
         plan.discard()
         raise Declined("in other ops it would be slower still")
+
+
+def _elements(value: Value) -> int:
+    return math.prod(dim if isinstance(dim, int) else _FREE_DIM for dim in value.shape or ())
 
 
 def note_lost_cuda_kernels(compilation: Compilation, older: Set[OpDef]) -> None:
