@@ -1,8 +1,11 @@
 """No command lets a model's names steer the terminal or forge a line."""
 
+import io
+
 import onnx
 import pytest
 
+from onnxc.cli import main
 from tests.support import model
 
 NAME = "n\x1b[2J\x9b\u202e\r\nFORGED"
@@ -54,3 +57,10 @@ def test_names_are_escaped(onnxc_command, write, command):
     assert "FORGED" in said or (command.startswith("bench") and "good.onnx" in said)
     assert "\nFORGED" not in said
     assert not set(said) & set("\x1b\x9b\u202e\r")
+
+
+def test_text_that_the_locale_cannot_encode_is_escaped(write, monkeypatch):
+    path = write("camera.toml", 'format = 1\nsummary = "caméra"')
+    monkeypatch.setattr("sys.stdout", stdout := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert main(["target", "show", str(path)]) == 0
+    assert rb"camera: cam\xe9ra" in stdout.buffer.getvalue()

@@ -98,3 +98,9 @@ def test_no_release_stands_in_for_another(releases, asked, remedy):
     with pytest.raises(UsageError) as raised:
         load_target(asked, REGISTRY)
     assert remedy in raised.value.diagnostics[0].remedy
+
+
+def test_a_suffix_in_capitals_names_a_file_too(write, monkeypatch):
+    monkeypatch.chdir(write("npu.TOML", BASE).parent)
+    found = load_target("npu.TOML", REGISTRY)
+    assert (found.name, found.max_rank) == ("npu", 4)

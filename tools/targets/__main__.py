@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import re
-import shlex
 import tomllib
 from pathlib import Path
 
@@ -25,11 +24,10 @@ _RULE = re.compile(r"^illegal .*\n  match (?:\S+ = )?(\w+)(?:.*\n)*?}\n", re.MUL
 def regenerate(name: str, python: Path | None, ops: list[str], registry: Registry) -> None:
     toolchain, rules = TOOLCHAINS[name], f"targets/measured/{name}.pat"
     table_file, rules_file = ROOT / f"dialects/targets/measured/{name}.toml", ROOT / "patterns" / rules
-    runner = [python or toolchain.install(name), Path(__file__).with_name("runner.py"), name.partition("@")[0]]
     CACHE.mkdir(parents=True, exist_ok=True)
     journal = CACHE / f"{toolchain.packages.replace(' ', ',')}.journal"
     opset = tomllib.loads(table_file.read_text())["opset"] if ops else toolchain.opset
-    probe = Probe(shlex.join(map(str, runner)), journal, opset, toolchain.effort, toolchain.tolerance, ops=ops)
+    probe = Probe(toolchain.command(name, python), journal, opset, toolchain.effort, toolchain.tolerance, ops=ops)
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
     entries, conditions = op_entries(found), op_conditions(found, registry)
     if ops:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -23,6 +24,13 @@ class Toolchain:
     opset: int | None = None
     effort: float = 1
     tolerance: float = 2e-3
+    network_tolerance: float = 2e-3
+    """The relative error that an output of a whole network may have, in the L2 norm."""
+
+    def command(self, name: str, python: Path | None = None) -> str:
+        """The server that runs models. Without a `python`, the toolchain is installed first."""
+        words = [python or self.install(name), Path(__file__).with_name("runner.py"), name.partition("@")[0]]
+        return shlex.join(map(str, words))
 
     def install(self, name: str) -> Path:
         """Gives the Python of the toolchain's own environment."""
@@ -44,6 +52,6 @@ TOOLCHAINS = {
     "opencv@5.1": Toolchain("opencv-python-headless==5.1.0.95"),
     "openvino@2023.3": Toolchain("openvino==2023.3.0", "numpy<2"),
     "openvino@2026.5": Toolchain("openvino==2026.5.1"),
-    "rknn@2.5": Toolchain("rknn-toolkit2==2.5.0", _RKNN_NEEDS, effort=0.1, tolerance=2e-2),
+    "rknn@2.5": Toolchain("rknn-toolkit2==2.5.0", _RKNN_NEEDS, effort=0.1, tolerance=2e-2, network_tolerance=5e-2),
     "tract@0.23": Toolchain("tract==0.23.9"),
 }

@@ -6,6 +6,7 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -21,6 +22,8 @@ from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 1 on a diagnosed failure, 2 on wrong usage."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may hold what the locale cannot encode
     parsed = _parser().parse_args(arguments)
     thresholds = gc.get_threshold()
     gc.set_threshold(500_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing

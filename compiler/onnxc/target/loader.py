@@ -24,7 +24,8 @@ def load_target(target: str | os.PathLike[str], registry: Registry) -> Descripti
         path = _find(target, Path())
     except EntryError as error:
         raise UsageError(Diagnostic("unknown-target", str(error), remedy=error.remedy)) from None
-    return _read(path, Description(path.name.removesuffix(_SUFFIX)), registry, ())
+    name = path.stem if path.suffix.lower() == _SUFFIX else path.name
+    return _read(path, Description(name), registry, ())
 
 
 def builtin_names() -> list[str]:
@@ -55,7 +56,7 @@ def _read(path: Path, base: Description, registry: Registry, readers: tuple[Path
 
 
 def _find(target: str | os.PathLike[str], folder: Path) -> Path:
-    if isinstance(target, str) and not target.endswith(_SUFFIX) and "/" not in target:
+    if isinstance(target, str) and not target.lower().endswith(_SUFFIX) and "/" not in target:
         return BUILTIN_FOLDER / (_builtin_name(target) + _SUFFIX)
     if not os.path.isfile(path := folder / target):  # noqa: PTH113 (Path.is_file raises on some bad names)
         raise EntryError(
