@@ -13,6 +13,14 @@ adapt dft_as_matmul {
   check x: f32[2,3,2], length: none | 5 | input(4), axis: 1, inverse: 1, onesided: 1, target: 11
 }
 
+adapt newer_dft_as_matmul {
+  match DFT@20(x, length?, axis?, inverse=inverse, onesided=onesided)
+  require is_static(dim(x, -1)) else "it is not known whether the signal is real or complex"
+  require axis == none or is_const(axis) else "its axis is known only at run time"
+  => fourier(x, length, -2 if axis == none else item(axis), inverse, onesided)
+  check x: f32[2,3,5,1] | f32[1,4,6,2], length: none | 7, axis: none | 1 | -3, inverse: 0 | 1, onesided: 0
+}
+
 define count(x) {
   => Reshape(typed(x, i64), [])
 }

@@ -35,6 +35,14 @@ adapt lstm_time_first {
     expect: [[[[[0.482014]], [[0.380797]]], [[[0]], [[0]]]], [[[0.380797]], [[0]]], [[[1]], [[0]]]]
 }
 
+adapt lstm_with_all_outputs {
+  match *ys = LSTM(x, **rest)
+  require len(ys) < 3
+  let y, h, c = LSTM(x, **rest)
+  => *[y, h, c][:len(ys)]
+  check x: f32[3,2,2], W: f32[1,8,2], R: f32[1,8,2], hidden_size: 2, ys: 1 | 2
+}
+
 adapt recurrent_with_hidden_size for C in Recurrent {
   match C(x, w, r, hidden_size=none, **rest)
   require is_static(dim(r, 2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from onnxc.extend import Builder, Declined, Dim, Node, Value, builds
@@ -32,6 +33,12 @@ def spells_a_default(build: Builder, result: Value) -> bool:
     return any(
         name in node.written_attrs and node.attr(name) == default for name, default in node.default_attrs.items()
     )
+
+
+@builds
+def omits_an_output(build: Builder, results: Sequence[Value | None]) -> bool:
+    """Whether one without a name comes before another. Some toolchains then number them wrongly."""
+    return any(result is None for result in results)
 
 
 @builds

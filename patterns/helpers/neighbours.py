@@ -53,3 +53,14 @@ def is_read_by(build: Builder, x: Value, ops: list[str]) -> bool:
 @builds
 def is_read_only_by(build: Builder, x: Value, op: str) -> bool:
     return all(user.op.key == op for user, _ in x.uses)
+
+
+@builds
+def reads_only_constants(build: Builder, result: Value) -> bool:
+    """Whether each operand of the node that gives it is stored in the model."""
+    return result.producer is not None and all(map(build.is_stored, result.producer.operands))
+
+
+@builds
+def is_in_subgraph(build: Builder, x: Value) -> bool:
+    return x.graph is not None and x.graph.parent is not None

@@ -1,7 +1,7 @@
 # What single nodes do not show. OpenCV 4 holds a vector as a matrix, at times a column and at times a row, so the
 # next op sees other axes than the model has.
 private from onnxc.patterns.helpers.forms import is_padded_unevenly
-private from onnxc.patterns.helpers.neighbours import is_read_only_by
+private from onnxc.patterns.helpers.neighbours import is_read_only_by, reads_only_constants
 
 private family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
   | GreaterOrEqual
@@ -10,6 +10,8 @@ private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | R
 private family Shaping = Reduce | ArgMax | ArgMin | Expand | Flatten | Gather | GatherElements | LogSoftmax | MatMul
   | Pad | Softmax | Squeeze | Unsqueeze
 
+private family Computing = Shaping | Binary | Abs | Cast | Exp | Identity | Log | Neg | Reciprocal | Sqrt
+
 private define is_vector(x) {
   => rank(x) == 1 and size(x) > 1
 }
@@ -17,6 +19,11 @@ private define is_vector(x) {
 illegal opencv_vector_operand for R in Binary {
   match R(a, b, **_)
   when is_vector(a) or is_vector(b) => refuse("a vector does not broadcast along the last axis")
+}
+
+illegal opencv_vector_among_many for R in Max | Min | Sum {
+  match R(*parts)
+  when any([is_vector(part) for part in parts]) => refuse("a vector does not broadcast along the last axis")
 }
 
 illegal opencv_vector_choice {
@@ -49,6 +56,11 @@ illegal opencv_shared_addend {
   when not is_read_only_by(c, "Add") => refuse("the bias of a MatMul cannot be the operand of another op too")
 }
 
+illegal opencv_shared_left_factor {
+  match MatMul(const a, b)
+  when not is_private(a) => refuse("a constant on the left of a MatMul cannot be read twice")
+}
+
 adapt opencv_bias_by_subtracting {
   match product = shared MatMul(a, b)
   match Add(product, const c)
@@ -62,15 +74,26 @@ illegal opencv_constant_image for R in Conv | ConvTranspose | AveragePool | MaxP
   => refuse("the first input of ", R, " cannot be a constant")
 }
 
+illegal opencv_only_constants for R in Computing {
+  match y = R(const x, **_)
+  when reads_only_constants(y) => refuse(R, " needs an operand that is no constant")
+}
+
 illegal opencv_few_axes for R in Shaping {
   match y = R(x, **_)
+  require not (R == "ReduceMax" and shape(x) == [1, 1])
   when rank(x) < 2 or rank(y) < 2 => refuse("a tensor has at least two axes, which moves the axes of ", R)
 }
 
-# The probe's conditions on these two are narrower than the faults.
+# The probe's conditions on these are narrower than the faults.
 illegal opencv_backward_slice {
   match Slice(x, steps=steps, **_)
   when maybe(any(array(steps) < 0)) => refuse("Slice cannot step backward")
+}
+
+illegal opencv_reduction_of_many for R in Reduce {
+  match R(x, axes=axes, **_)
+  when len(axes) > 2 => refuse("reducing more than two axes reads the wrong elements")
 }
 
 illegal opencv_uneven_average {

@@ -94,7 +94,15 @@ def _passes(job: Job) -> bool:
     (results,) = shared_sandbox().run(job.model, [job.feeds])
     if isinstance(results, UnsupportedError):
         (results,) = shared_sandbox().run(job.model, [job.feeds], on_reference=True)
-    return not isinstance(results, RunError) and not job.error_of([np.asarray(each) for each in results], 0)
+    return not isinstance(results, RunError) and all(
+        np.shape(got) == want.shape and np.allclose(np.float64(got), np.float64(want), *_strictness(want), True)
+        for got, want in zip(results, job.expected, strict=True)
+    )
+
+
+def _strictness(expected: Array) -> tuple[float, float]:
+    """The relative and the absolute error that onnxruntime itself may have."""
+    return (1e-2, 1e-2) if expected.dtype == np.float16 else (2e-3, 1e-5)
 
 
 def _array(value: Any) -> Array:

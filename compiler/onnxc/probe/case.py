@@ -76,6 +76,8 @@ def draw_sample(subject: Subject, draw: Draw) -> Sample | None:
         parameters = defaults | parameters
     assembly = _Assembly(draw.traits, not draw.traits.static_shapes and draw.sometimes())
     outputs = [f"result_{index}" for index in range(parameters.pop("outputs", 1))]
+    if parameters.pop("omits_first", False) and len(outputs) > 1:
+        outputs[0] = ""
     inputs = []
     for param in op.inputs:
         if param.arity is Arity.VARIADIC:
@@ -93,7 +95,7 @@ def draw_sample(subject: Subject, draw: Draw) -> Sample | None:
         else:
             attributes[name] = given.data.tolist() if isinstance(given, Operand) else given
     assembly.nodes.append(helper.make_node(op.name, inputs, outputs, "subject", **attributes))
-    case = Case(assembly.model(outputs), assembly.feeds)
+    case = Case(assembly.model(list(filter(None, outputs))), assembly.feeds)
     if not case.feeds or (expected := _expected(case)) is None or not all(each.size for each in expected):
         return None
     for info, data in zip(case.model.graph.output, expected):

@@ -31,7 +31,7 @@ from onnxc.serde import lift
 from onnxc.target import Target
 
 _OF_DATA = ("grows_by_whole_factors", "is_padded", "is_padded_unevenly", "is_past_an_end", "rounds_sizes", "shrinks")
-HELPERS = (*_OF_DATA, "is_output", "is_whole", "omits_a_default", "spells_a_default")
+HELPERS = (*_OF_DATA, "is_output", "is_whole", "omits_a_default", "omits_an_output", "spells_a_default")
 HELPER_MODULE = "onnxc.patterns.helpers.forms"
 _NAME = re.compile(r'"[^"]*"|(?<![\w.])([A-Za-z_]\w*)\b(?!\()')
 _WORDS = frozenset({"and", "or", "not", "in", "none", "inf", "y", "ys"})

@@ -35,6 +35,7 @@ class Probe:
 class Measurement:
     traits: Traits
     ir_version: int
+    private_constants: bool
     findings: list[Finding]
     model_count: int
 
@@ -56,4 +57,4 @@ def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = 
         if not finder.has_constant_outputs():
             constant = registry.version("", "Constant", traits.opset)
             findings.append(Finding(constant, [Verdict.FAILS], True, limits=[Limit("is_output(y)", Verdict.FAILS)]))
-        return Measurement(traits, finder.newest_ir_version(), findings, judge.count)
+        return Measurement(traits, finder.newest_ir_version(), finder.needs_private_constants(), findings, judge.count)

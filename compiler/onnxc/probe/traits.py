@@ -69,6 +69,12 @@ class TraitFinder:
             "(float[1,8] x) => (int64[2] y) { y = Constant<value=int64[2] {1, 8}>() }", _bits(DType.f32)
         )
 
+    def needs_private_constants(self) -> bool:
+        """Whether one constant cannot serve one op as data and another as a setting, although two equal ones can."""
+        graph = """(float[3,2] x) => (float[2] y) <int64[1] row = {2}, int64[1] size = {2}> {
+            picked = Gather(x, row) y = Reshape(picked, %s) }"""
+        return self._is_right(graph % "size", _numbers((3, 2))) and not self._is_right(graph % "row", _numbers((3, 2)))
+
     def _first_that_works(self) -> Traits:
         """These runs are not recorded, so that a command that is mended gets a new chance."""
         outcomes = []

@@ -54,6 +54,7 @@ def target_text(found: Measurement, entries: Mapping[str, str], release: str, ru
         "types": _types(traits.types),
         "max_rank": traits.max_rank,
         "static_shapes": json.dumps(traits.static_shapes),
+        "private_constants": "true" if found.private_constants else None,
         "other_ops": "false",
         "rules": f"[{_quoted(rules)}]",
     }

@@ -21,7 +21,7 @@ from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
-from onnxc.rewrite.workarounds import computed_output, restated
+from onnxc.rewrite.workarounds import computed_operand, computed_output, restated, with_all_outputs
 from onnxc.schema.signature import misfits
 from onnxc.target import Cause, Reason, Target
 
@@ -83,6 +83,8 @@ class Legalizer:
         self._workarounds = [
             _Mechanism("restate_defaults", partial(restated, target=target)),
             _Mechanism("compute_output", partial(computed_output, target=target)),
+            _Mechanism("compute_operand", partial(computed_operand, target=target)),
+            _Mechanism("name_outputs", partial(with_all_outputs, target=target)),
         ]
         self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
         self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))

@@ -9,6 +9,7 @@ import numpy as np
 from onnxc.ir import DType, Node, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.evaluation import evaluated
 from onnxc.rewrite.rule import Plan
 from onnxc.rewrite.tensors import Emitter
 from onnxc.target import Cause, Target
@@ -33,13 +34,44 @@ def restated(node: Node, target: Target) -> Plan | None:
     return None
 
 
+def with_all_outputs(node: Node, target: Target) -> Plan | None:
+    """The same node with a name for each output that it omits before another. None unless that makes it legal."""
+    if None not in node.outputs or node.subgraphs():
+        return None
+    twin = Node(node.op, node.inputs, node.attrs, [Value(type=value and value.type) for value in node.outputs])
+    return (
+        Plan([twin], [old and new for old, new in zip(node.outputs, twin.outputs)]) if target.is_legal(twin) else None
+    )
+
+
 def computed_output(node: Node, target: Target) -> Plan | None:
-    """A constant output as a sum with a 0 that comes from an input. Some toolchains give only what they compute."""
-    fed = [value for value in target.inference.model.graph.inputs if value.tensor is None and _has_elements(value)]
-    if node.op.key != "Constant" or not node.result.is_output or not fed or not _has_elements(node.result):
+    """Some toolchains give only what they compute."""
+    if node.op.key != "Constant" or not node.result.is_output:
         return None
     emit = Emitter(Builder(target))
-    data = emit.build.data(node.result)
+    return emit.build.plan([result]) if (result := _computed(emit, node.result, target)) else None
+
+
+def computed_operand(node: Node, target: Target) -> Plan | None:
+    """Some toolchains need an operand that is no constant, and a node is not folded where runtimes may disagree."""
+    if not node.operands or node.subgraphs() or (reason := target.why_illegal(node)) is None:
+        return None
+    emit = Emitter(Builder(target))
+    if reason.cause is not Cause.FORM or not all(map(emit.build.is_stored, node.operands)) or evaluated(node, target):
+        return None
+    if node.inputs[0] is None or (first := _computed(emit, node.inputs[0], target)) is None:
+        return None
+    outputs = [value and Value(type=value.type) for value in node.outputs]
+    emit.build.nodes.append(Node(node.op, [first, *node.inputs[1:]], node.attrs, outputs))
+    return emit.build.plan(outputs)
+
+
+def _computed(emit: Emitter, constant: Value, target: Target) -> Value | None:
+    """The constant as a sum with a 0 that comes from an input."""
+    fed = [value for value in target.inference.model.graph.inputs if value.tensor is None and _has_elements(value)]
+    if not fed or not _has_elements(constant):
+        return None
+    data = emit.build.data(constant)
     with np.errstate(all="ignore"):
         floats = data.astype(np.float32)
         if not np.array_equal(floats.astype(data.dtype), data):
@@ -47,8 +79,7 @@ def computed_output(node: Node, target: Target) -> Plan | None:
     x = emit.term(fed[0]).cast(DType.f32)
     first = emit.op("Slice", x.reshape([1, math.prod(size.known for size in x.dims())]), [0], [1], [1])
     zero = (first < first).cast(DType.f32)  # even for a NaN
-    result = emit.op("Add", zero, floats.reshape(1, -1)).cast(DType.from_numpy(data.dtype)).reshape(data.shape)
-    return emit.build.plan([result.value])
+    return emit.op("Add", zero, floats.reshape(1, -1)).cast(DType.from_numpy(data.dtype)).reshape(data.shape).value
 
 
 def _has_elements(value: Value) -> bool:

@@ -30,6 +30,7 @@ class Description:
     max_rank: int | None = None
     static_shapes: bool = False
     explicit_broadcasts: bool = False
+    private_constants: bool = False
     ops: Mapping[str, OpTypes | None] = field(default_factory=dict)
     """By op key, or by "Op@13" for one version. None for an op that is ruled out."""
     other_ops: bool = True

@@ -28,6 +28,15 @@ adapt cast_of_a_matrix {
   check x: f32[] | f32[2,3,2], to: i32
 }
 
+adapt comparison_mirrored for R in Less | Greater | LessOrEqual | GreaterOrEqual {
+  match R(a, b)
+  when R == "Less" => Greater(b, a)
+  when R == "Greater" => Less(b, a)
+  when R == "LessOrEqual" => GreaterOrEqual(b, a)
+  => LessOrEqual(b, a)
+  check a: input([1.0, 2.0, nan]), b: input([[2.0], [nan]])
+}
+
 adapt binary_at_one_rank for R in Binary {
   match y = R(a, b)
   let count = max(rank(y), 2)
@@ -44,13 +53,9 @@ adapt where_at_one_rank {
   check c: bool[3], a: f32[] | f32[2,2,1], b: f32[3]
 }
 
-adapt larger_operand_first for R in Add | Mul | Max | Min | Equal | Less | Greater | LessOrEqual | GreaterOrEqual {
+adapt larger_operand_first for R in Add | Mul | Max | Min | Equal {
   match y = R(a, b)
   require (is_const(a) and not is_const(b)) or (same_shape(b, y) and not same_shape(a, y) and not is_const(b))
-  when R == "Less" => Greater(b, a)
-  when R == "Greater" => Less(b, a)
-  when R == "LessOrEqual" => GreaterOrEqual(b, a)
-  when R == "GreaterOrEqual" => LessOrEqual(b, a)
   => R(b, a)
   check a: const i32[3], b: i32[4,3]
 }

@@ -21,6 +21,20 @@ adapt reshape_to_a_scalar {
   check x: f32[1,1] | f32[], sizes: i64([])
 }
 
+adapt scalar_by_reducing {
+  match y = Reshape(x, sizes, allowzero=_)
+  require rank(y) == 0 and rank(x) > 0 and dtype(x) in [f32, f16, f64, i32, i64]
+  => ReduceMax(with_shape(x, [1, 1]), keepdims=0)
+  check x: f32[1,1,1] | within(i32[1], -9, 9), sizes: i64([])
+}
+
+adapt scalar_by_broadcasting {
+  match y = Reshape(x, sizes, allowzero=_)
+  require rank(x) == 0 and rank(y) > 0 and dtype(x) in [f32, f16, f64, i32, i64]
+  => Mul(x, Expand(like(x, 1), [1] * rank(y)))
+  check x: f32[] | i64[], sizes: [1,1] | [-1]
+}
+
 adapt expand_at_one_rank {
   match y = Expand(x, sizes)
   require is_static(shape(y))

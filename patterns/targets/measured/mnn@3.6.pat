@@ -1,5 +1,5 @@
 # Written by `python -m tools.targets mnn@3.6`. Do not edit.
-from onnxc.patterns.helpers.forms import is_padded_unevenly, is_whole, omits_a_default, shrinks, spells_a_default
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_padded, is_padded_unevenly, is_whole, omits_a_default, omits_an_output, shrinks, spells_a_default
 
 illegal measured_arg_max {
   match ArgMax(select_last_index=select_last_index, **rest)
@@ -15,10 +15,10 @@ illegal measured_arg_min {
 
 illegal measured_average_pool {
   match AveragePool(X=X, auto_pad=auto_pad, strides=strides?, **rest)
-  when auto_pad not in ["NOTSET", "SAME_UPPER", "VALID"]
-    => refuse("AveragePool was not seen to work where auto_pad not in [\"NOTSET\", \"SAME_UPPER\", \"VALID\"]")
+  when auto_pad not in ["NOTSET", "SAME_UPPER"]
+    => refuse("AveragePool was not seen to work where auto_pad not in [\"NOTSET\", \"SAME_UPPER\"]")
   when rank(X) > 4
-    => refuse("AveragePool fails where rank(X) > 4")
+    => refuse("AveragePool gives wrong results where rank(X) > 4")
   when strides == none
     => refuse("AveragePool fails where strides == none")
 }
@@ -26,7 +26,7 @@ illegal measured_average_pool {
 illegal measured_batch_normalization {
   match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
   when not is_const(scale)
-    => refuse("BatchNormalization fails where not is_const(scale)")
+    => refuse("BatchNormalization was not seen to work where not is_const(scale)")
   when not is_const(B)
     => refuse("BatchNormalization was not seen to work where not is_const(B)")
   when not is_const(input_mean)
@@ -59,28 +59,34 @@ illegal measured_clip {
     => refuse("Clip gives wrong results where min != none and maybe(any(array(min) > 1)) and is_const(min)")
 }
 
+illegal measured_constant_of_shape {
+  match ConstantOfShape(value=value?, **rest)
+  when value == none
+    => refuse("ConstantOfShape gives wrong results where value == none")
+}
+
 illegal measured_conv {
-  match Conv(X=X, W=W, B=B?, **rest)
+  match y = Conv(X=X, B=B?, auto_pad=auto_pad, **rest)
+  when not is_const(B)
+    => refuse("Conv was not seen to work where not is_const(B)")
   when rank(X) != 4
     => refuse("Conv gives wrong results where rank(X) != 4")
-  when B != none and not is_const(B) and is_const(W)
-    => refuse("Conv gives wrong results where B != none and not is_const(B) and is_const(W)")
+  when auto_pad == "SAME_LOWER" and maybe(is_padded_unevenly(y))
+    => refuse("Conv gives wrong results where auto_pad == \"SAME_LOWER\" and maybe(is_padded_unevenly(y))")
 }
 
 illegal measured_conv_transpose {
-  match y = ConvTranspose(X=X, W=W, B=B?, group=group, output_padding=output_padding?, output_shape=output_shape?, pads=pads?, **rest)
-  when rank(X) < 4
-    => refuse("ConvTranspose gives wrong results where rank(X) < 4")
-  when rank(X) > 4
-    => refuse("ConvTranspose gives wrong results where rank(X) > 4")
-  when B != none and not is_const(B) and is_const(W)
-    => refuse("ConvTranspose gives wrong results where B != none and not is_const(B) and is_const(W)")
-  when maybe(is_padded_unevenly(y)) and pads == none
-    => refuse("ConvTranspose gives wrong results where maybe(is_padded_unevenly(y)) and pads == none")
-  when output_padding != none and output_shape != none
-    => refuse("ConvTranspose gives wrong results where output_padding != none and output_shape != none")
-  when group != 1 and output_shape != none
-    => refuse("ConvTranspose gives wrong results where group != 1 and output_shape != none")
+  match y = ConvTranspose(X=X, B=B?, dilations=dilations?, group=group, output_shape=output_shape?, pads=pads?, **rest)
+  when not is_const(B)
+    => refuse("ConvTranspose was not seen to work where not is_const(B)")
+  when maybe(is_padded(y)) and pads == none
+    => refuse("ConvTranspose gives wrong results where maybe(is_padded(y)) and pads == none")
+  when output_shape != none and group != 1
+    => refuse("ConvTranspose gives wrong results where output_shape != none and group != 1")
+  when rank(X) != 4
+    => refuse("ConvTranspose gives wrong results where rank(X) != 4")
+  when dilations != none and output_shape != none and maybe(any(array(dilations) > 1))
+    => refuse("ConvTranspose gives wrong results where dilations != none and output_shape != none and maybe(any(array(dilations) > 1))")
 }
 
 illegal measured_div {
@@ -108,7 +114,7 @@ illegal measured_einsum {
 }
 
 illegal measured_gru {
-  match GRU(X=X, B=B?, sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, layout=layout, linear_before_reset=linear_before_reset, **rest)
+  match *ys = GRU(X=X, W=W, B=B?, sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, layout=layout, linear_before_reset=linear_before_reset, **rest)
   when not is_const(B)
     => refuse("GRU was not seen to work where not is_const(B)")
   when sequence_lens != none
@@ -117,22 +123,22 @@ illegal measured_gru {
     => refuse("GRU was not seen to work where activation_alpha != none")
   when activation_beta != none
     => refuse("GRU was not seen to work where activation_beta != none")
-  when activations not in [["Sigmoid", "Tanh", "Sigmoid", "Tanh"], ["Sigmoid", "Tanh"], none]
-    => refuse("GRU was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Sigmoid\", \"Tanh\"], [\"Sigmoid\", \"Tanh\"], none]")
+  when activations not in [["Sigmoid", "Tanh"], none]
+    => refuse("GRU was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\"], none]")
   when clip != none
     => refuse("GRU gives wrong results where clip != none")
   when direction not in ["bidirectional", "forward", "reverse"]
     => refuse("GRU was not seen to work where direction not in [\"bidirectional\", \"forward\", \"reverse\"]")
   when layout != 0
     => refuse("GRU was not seen to work where layout != 0")
-  when B != none and not is_const(B)
-    => refuse("GRU fails where B != none and not is_const(B)")
-  when not is_static(shape(X))
-    => refuse("GRU gives wrong results where not is_static(shape(X))")
+  when omits_an_output(ys)
+    => refuse("GRU gives wrong results where omits_an_output(ys)")
   when linear_before_reset == 0
     => refuse("GRU gives wrong results where linear_before_reset == 0")
   when direction == "reverse"
     => refuse("GRU gives wrong results where direction == \"reverse\"")
+  when not is_static(shape(X)) and is_const(W)
+    => refuse("GRU gives wrong results where not is_static(shape(X)) and is_const(W)")
 }
 
 illegal measured_gather_elements {
@@ -202,27 +208,31 @@ illegal measured_instance_normalization {
 }
 
 illegal measured_lstm {
-  match *ys = LSTM(W=W, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  match *ys = LSTM(W=W, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
   when sequence_lens != none
     => refuse("LSTM gives wrong results where sequence_lens != none")
   when P != none
-    => refuse("LSTM was not seen to work where P != none")
+    => refuse("LSTM fails where P != none")
   when activation_alpha != none
     => refuse("LSTM was not seen to work where activation_alpha != none")
   when activation_beta != none
     => refuse("LSTM was not seen to work where activation_beta != none")
-  when activations != none
-    => refuse("LSTM was not seen to work where activations != none")
+  when activations not in [["Sigmoid", "Tanh", "Relu"], ["Sigmoid", "Tanh", "Tanh", "Sigmoid", "Tanh", "Tanh"], ["Sigmoid", "Tanh", "Tanh"], none]
+    => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Relu\"], [\"Sigmoid\", \"Tanh\", \"Tanh\", \"Sigmoid\", \"Tanh\", \"Tanh\"], [\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
   when clip != none
-    => refuse("LSTM was not seen to work where clip != none")
+    => refuse("LSTM gives wrong results where clip != none")
   when direction not in ["bidirectional", "forward"]
     => refuse("LSTM was not seen to work where direction not in [\"bidirectional\", \"forward\"]")
   when input_forget != 0
     => refuse("LSTM gives wrong results where input_forget != 0")
   when layout != 0
     => refuse("LSTM was not seen to work where layout != 0")
-  when is_const(W) and len(ys) < 3
-    => refuse("LSTM gives wrong results where is_const(W) and len(ys) < 3")
+  when len(ys) < 3
+    => refuse("LSTM fails where len(ys) < 3")
+  when not is_const(W) and activations != none
+    => refuse("LSTM gives wrong results where not is_const(W) and activations != none")
+  when not is_const(B)
+    => refuse("LSTM gives wrong results where not is_const(B)")
 }
 
 illegal measured_layer_normalization {
@@ -257,20 +267,22 @@ illegal measured_loop {
 
 illegal measured_lp_pool {
   match y = LpPool(X=X, auto_pad=auto_pad, strides=strides?, **rest)
-  when auto_pad not in ["NOTSET", "VALID"]
-    => refuse("LpPool was not seen to work where auto_pad not in [\"NOTSET\", \"VALID\"]")
-  when strides == none
-    => refuse("LpPool fails where strides == none")
+  when auto_pad not in ["NOTSET", "SAME_UPPER"]
+    => refuse("LpPool was not seen to work where auto_pad not in [\"NOTSET\", \"SAME_UPPER\"]")
   when rank(X) > 4
     => refuse("LpPool fails where rank(X) > 4")
+  when strides == none
+    => refuse("LpPool fails where strides == none")
   when maybe(is_padded_unevenly(y))
     => refuse("LpPool gives wrong results where maybe(is_padded_unevenly(y))")
 }
 
 illegal measured_mat_mul {
-  match y = MatMul(**rest)
+  match y = MatMul(B=B, **rest)
   when rank(y) == 0
-    => refuse("MatMul gives wrong results where rank(y) == 0")
+    => refuse("MatMul fails where rank(y) == 0")
+  when rank(B) == 1 and is_const(B)
+    => refuse("MatMul gives wrong results where rank(B) == 1 and is_const(B)")
 }
 
 illegal measured_max {
@@ -281,24 +293,22 @@ illegal measured_max {
 
 illegal measured_max_pool {
   match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, pads=pads?, storage_order=storage_order, strides=strides?, **rest)
-  when auto_pad not in ["NOTSET", "SAME_UPPER", "VALID"]
-    => refuse("MaxPool was not seen to work where auto_pad not in [\"NOTSET\", \"SAME_UPPER\", \"VALID\"]")
   when storage_order != 0
     => refuse("MaxPool was not seen to work where storage_order != 0")
   when len(ys) > 1
     => refuse("MaxPool was not seen to work where len(ys) > 1")
+  when rank(X) > 4
+    => refuse("MaxPool fails where rank(X) > 4")
   when strides == none
     => refuse("MaxPool gives wrong results where strides == none")
   when len(ys) != 1
     => refuse("MaxPool gives wrong results where len(ys) != 1")
-  when rank(X) > 4
-    => refuse("MaxPool fails where rank(X) > 4")
   when dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
     => refuse("MaxPool gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
-  when ceil_mode != 0 and auto_pad == "VALID"
-    => refuse("MaxPool gives wrong results where ceil_mode != 0 and auto_pad == \"VALID\"")
-  when pads != none and ceil_mode != 0 and maybe(any(array(pads) > 1))
-    => refuse("MaxPool gives wrong results where pads != none and ceil_mode != 0 and maybe(any(array(pads) > 1))")
+  when auto_pad != "NOTSET" and auto_pad != "SAME_UPPER"
+    => refuse("MaxPool gives wrong results where auto_pad != \"NOTSET\" and auto_pad != \"SAME_UPPER\"")
+  when pads != none and ceil_mode != 0
+    => refuse("MaxPool gives wrong results where pads != none and ceil_mode != 0")
 }
 
 illegal measured_min {
@@ -350,7 +360,7 @@ illegal measured_pow {
 }
 
 illegal measured_rnn {
-  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
+  match *ys = RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
   when sequence_lens != none
     => refuse("RNN gives wrong results where sequence_lens != none")
   when activation_alpha != none
@@ -365,6 +375,8 @@ illegal measured_rnn {
     => refuse("RNN was not seen to work where direction not in [\"bidirectional\", \"forward\"]")
   when layout != 0
     => refuse("RNN was not seen to work where layout != 0")
+  when omits_an_output(ys)
+    => refuse("RNN gives wrong results where omits_an_output(ys)")
 }
 
 illegal measured_reduce_l1 {
@@ -406,31 +418,45 @@ illegal measured_reduce_sum_square {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, nearest_mode=nearest_mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
   when cubic_coeff_a != -0.75
-    => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
+    => refuse("Resize gives wrong results where cubic_coeff_a != -0.75")
   when exclude_outside != 0
-    => refuse("Resize was not seen to work where exclude_outside != 0")
+    => refuse("Resize gives wrong results where exclude_outside != 0")
   when extrapolation_value != 0
     => refuse("Resize was not seen to work where extrapolation_value != 0")
   when nearest_mode not in ["floor", "round_prefer_ceil", "round_prefer_floor"]
     => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
-  when coordinate_transformation_mode != "asymmetric" and omits_a_default(y) and nearest_mode != "round_prefer_ceil"
-    => refuse("Resize gives wrong results where coordinate_transformation_mode != \"asymmetric\" and omits_a_default(y) and nearest_mode != \"round_prefer_ceil\"")
-  when not spells_a_default(y)
-    => refuse("Resize gives wrong results where not spells_a_default(y)")
-  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric"
-    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\"")
-  when dtype(X) == u8 and maybe(shrinks(X, y, scales)) and is_static(shape(X))
-    => refuse("Resize gives wrong results where dtype(X) == u8 and maybe(shrinks(X, y, scales)) and is_static(shape(X))")
-  when mode == "cubic"
-    => refuse("Resize gives wrong results where mode == \"cubic\"")
-  when coordinate_transformation_mode == "pytorch_half_pixel"
-    => refuse("Resize gives wrong results where coordinate_transformation_mode == \"pytorch_half_pixel\"")
+  when dtype(X) != f32 and maybe(shrinks(X, y, scales))
+    => refuse("Resize gives wrong results where dtype(X) != f32 and maybe(shrinks(X, y, scales))")
+  when mode == "cubic" and coordinate_transformation_mode != "asymmetric" and coordinate_transformation_mode != "align_corners"
+    => refuse("Resize gives wrong results where mode == \"cubic\" and coordinate_transformation_mode != \"asymmetric\" and coordinate_transformation_mode != \"align_corners\"")
+  when shape(y)[:2] != shape(X)[:2] and mode != "nearest" and rank(X) > 2
+    => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2] and mode != \"nearest\" and rank(X) > 2")
+  when nearest_mode == "round_prefer_ceil" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "half_pixel_symmetric"
+    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != \"half_pixel_symmetric\"")
+  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric" and maybe(grows_by_whole_factors(X, y, scales))
+    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\" and maybe(grows_by_whole_factors(X, y, scales))")
+  when not spells_a_default(y) and mode == "nearest"
+    => refuse("Resize gives wrong results where not spells_a_default(y) and mode == \"nearest\"")
+  when dtype(X) == u8 and mode != "nearest"
+    => refuse("Resize gives wrong results where dtype(X) == u8 and mode != \"nearest\"")
+  when not is_const(scales) and mode == "linear" and coordinate_transformation_mode != "align_corners"
+    => refuse("Resize gives wrong results where not is_const(scales) and mode == \"linear\" and coordinate_transformation_mode != \"align_corners\"")
+  when not is_const(sizes) and mode == "linear"
+    => refuse("Resize gives wrong results where not is_const(sizes) and mode == \"linear\"")
+  when coordinate_transformation_mode == "pytorch_half_pixel" and not is_const(scales) and rank(X) > 3
+    => refuse("Resize gives wrong results where coordinate_transformation_mode == \"pytorch_half_pixel\" and not is_const(scales) and rank(X) > 3")
+  when coordinate_transformation_mode == "pytorch_half_pixel" and shape(y)[:2] != shape(X)[:2] and rank(X) > 3
+    => refuse("Resize gives wrong results where coordinate_transformation_mode == \"pytorch_half_pixel\" and shape(y)[:2] != shape(X)[:2] and rank(X) > 3")
+  when rank(X) > 4
+    => refuse("Resize gives wrong results where rank(X) > 4")
+  when coordinate_transformation_mode == "half_pixel_symmetric"
+    => refuse("Resize gives wrong results where coordinate_transformation_mode == \"half_pixel_symmetric\"")
 }
 
 illegal measured_reverse_sequence {
@@ -464,15 +490,9 @@ illegal measured_scatter_nd {
 }
 
 illegal measured_slice {
-  match Slice(data=data, ends=ends, axes=axes?, steps=steps?, **rest)
+  match Slice(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("Slice was not seen to work where not is_const(axes)")
-  when maybe(any(array(ends) < 0)) and is_const(ends) and rank(data) > 3
-    => refuse("Slice fails where maybe(any(array(ends) < 0)) and is_const(ends) and rank(data) > 3")
-  when rank(data) == 3 and axes == none
-    => refuse("Slice fails where rank(data) == 3 and axes == none")
-  when steps != none and rank(data) > 5 and maybe(any(array(steps) < 0))
-    => refuse("Slice fails where steps != none and rank(data) > 5 and maybe(any(array(steps) < 0))")
 }
 
 illegal measured_softmax {

@@ -1,40 +1,42 @@
 # Written by `python -m tools.targets opencv@4.10`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_output, is_padded_unevenly, is_past_an_end, is_whole, omits_a_default, rounds_sizes, spells_a_default
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_output, is_padded, is_padded_unevenly, is_past_an_end, is_whole, omits_a_default, rounds_sizes, spells_a_default
 
 illegal measured_add {
-  match Add(A=A, B=B, **rest)
-  when is_const(B) and not is_float(A)
-    => refuse("Add gives wrong results where is_const(B) and not is_float(A)")
-  when rank(A) == 1 and is_const(B) and rank(B) != 5
-    => refuse("Add gives wrong results where rank(A) == 1 and is_const(B) and rank(B) != 5")
-  when rank(B) == 1 and rank(A) != 1 and size(B) != 1 and not is_const(B)
-    => refuse("Add fails where rank(B) == 1 and rank(A) != 1 and size(B) != 1 and not is_const(B)")
-  when rank(A) == 1 and rank(B) > 2 and not is_const(A) and size(A) != 1
-    => refuse("Add fails where rank(A) == 1 and rank(B) > 2 and not is_const(A) and size(A) != 1")
+  match y = Add(A=A, B=B, **rest)
+  when 1 in [rank(A), rank(B)] and dim(A, -1) != 1 and rank(y) != 1
+    => refuse("Add gives wrong results where 1 in [rank(A), rank(B)] and dim(A, -1) != 1 and rank(y) != 1")
+  when dtype(A) == u8 and is_const(A)
+    => refuse("Add gives wrong results where dtype(A) == u8 and is_const(A)")
+  when dtype(A) == u8 and is_const(B)
+    => refuse("Add gives wrong results where dtype(A) == u8 and is_const(B)")
 }
 
 illegal measured_average_pool {
-  match y = AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, count_include_pad=count_include_pad, dilations=dilations?, kernel_shape=kernel_shape, pads=pads?, strides=strides?, **rest)
-  when dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
-    => refuse("AveragePool gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
-  when auto_pad == "SAME_LOWER" and rank(X) < 4
-    => refuse("AveragePool fails where auto_pad == \"SAME_LOWER\" and rank(X) < 4")
-  when count_include_pad != 0 and pads != none
-    => refuse("AveragePool gives wrong results where count_include_pad != 0 and pads != none")
-  when not omits_a_default(y) and ceil_mode != 0 and rank(X) < 4
-    => refuse("AveragePool gives wrong results where not omits_a_default(y) and ceil_mode != 0 and rank(X) < 4")
-  when strides != none and min([*strides, inf]) != max([*strides, -inf]) and ceil_mode != 0
-    => refuse("AveragePool gives wrong results where strides != none and min([*strides, inf]) != max([*strides, -inf]) and ceil_mode != 0")
+  match y = AveragePool(auto_pad=auto_pad, ceil_mode=ceil_mode, count_include_pad=count_include_pad, dilations=dilations?, kernel_shape=kernel_shape, **rest)
+  when auto_pad != "NOTSET" and maybe(any(array(kernel_shape) > 1))
+    => refuse("AveragePool gives wrong results where auto_pad != \"NOTSET\" and maybe(any(array(kernel_shape) > 1))")
+  when dilations != none and maybe(any(array(dilations) > 1))
+    => refuse("AveragePool gives wrong results where dilations != none and maybe(any(array(dilations) > 1))")
+  when count_include_pad != 0 and maybe(is_padded(y))
+    => refuse("AveragePool gives wrong results where count_include_pad != 0 and maybe(is_padded(y))")
+  when maybe(is_padded_unevenly(y)) and ceil_mode != 0
+    => refuse("AveragePool gives wrong results where maybe(is_padded_unevenly(y)) and ceil_mode != 0")
 }
 
 illegal measured_batch_normalization {
-  match *ys = BatchNormalization(scale=scale, training_mode=training_mode, **rest)
+  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
+  when not is_const(scale)
+    => refuse("BatchNormalization was not seen to work where not is_const(scale)")
+  when not is_const(B)
+    => refuse("BatchNormalization was not seen to work where not is_const(B)")
+  when not is_const(input_mean)
+    => refuse("BatchNormalization was not seen to work where not is_const(input_mean)")
+  when not is_const(input_var)
+    => refuse("BatchNormalization was not seen to work where not is_const(input_var)")
   when training_mode != 0
     => refuse("BatchNormalization was not seen to work where training_mode != 0")
   when len(ys) > 1
     => refuse("BatchNormalization was not seen to work where len(ys) > 1")
-  when not is_const(scale)
-    => refuse("BatchNormalization fails where not is_const(scale)")
 }
 
 illegal measured_cast {
@@ -47,12 +49,14 @@ illegal measured_cast {
 
 illegal measured_clip {
   match Clip(min=min?, max=max?, **rest)
-  when max != none and not is_float(max)
-    => refuse("Clip gives wrong results where max != none and not is_float(max)")
-  when max != none and not is_const(max)
-    => refuse("Clip fails where max != none and not is_const(max)")
+  when not is_const(min)
+    => refuse("Clip was not seen to work where not is_const(min)")
+  when not is_const(max)
+    => refuse("Clip was not seen to work where not is_const(max)")
   when min != none and maybe(any(array(min) > 1))
     => refuse("Clip fails where min != none and maybe(any(array(min) > 1))")
+  when min != none and dtype(min) == i8
+    => refuse("Clip gives wrong results where min != none and dtype(min) == i8")
 }
 
 illegal measured_concat {
@@ -80,65 +84,65 @@ illegal measured_constant {
 }
 
 illegal measured_conv {
-  match y = Conv(X=X, W=W, B=B?, auto_pad=auto_pad, group=group, kernel_shape=kernel_shape?, **rest)
-  when maybe(is_padded_unevenly(y)) and rank(X) < 4
-    => refuse("Conv gives wrong results where maybe(is_padded_unevenly(y)) and rank(X) < 4")
+  match y = Conv(X=X, W=W, B=B?, auto_pad=auto_pad, dilations=dilations?, group=group, kernel_shape=kernel_shape?, pads=pads?, **rest)
+  when not is_const(B)
+    => refuse("Conv was not seen to work where not is_const(B)")
   when kernel_shape == none
     => refuse("Conv fails where kernel_shape == none")
+  when not is_const(W) and B != none
+    => refuse("Conv fails where not is_const(W) and B != none")
+  when pads != none and maybe(any(array(pads) > 1)) and group > 3 and rank(X) < 5
+    => refuse("Conv gives wrong results where pads != none and maybe(any(array(pads) > 1)) and group > 3 and rank(X) < 5")
+  when rank(X) < 4 and maybe(is_padded_unevenly(y))
+    => refuse("Conv gives wrong results where rank(X) < 4 and maybe(is_padded_unevenly(y))")
+  when dilations != none and auto_pad == "SAME_LOWER" and maybe(any(array(dilations) > 1))
+    => refuse("Conv gives wrong results where dilations != none and auto_pad == \"SAME_LOWER\" and maybe(any(array(dilations) > 1))")
   when auto_pad == "SAME_LOWER" and maybe(is_padded_unevenly(y))
     => refuse("Conv gives wrong results where auto_pad == \"SAME_LOWER\" and maybe(is_padded_unevenly(y))")
-  when B != none and not is_const(B) and is_const(W)
-    => refuse("Conv gives wrong results where B != none and not is_const(B) and is_const(W)")
-  when B != none and not is_const(W) and is_const(B)
-    => refuse("Conv fails where B != none and not is_const(W) and is_const(B)")
-  when group > 3 and maybe(is_padded_unevenly(y)) and rank(X) < 5 and is_const(W)
-    => refuse("Conv gives wrong results where group > 3 and maybe(is_padded_unevenly(y)) and rank(X) < 5 and is_const(W)")
 }
 
 illegal measured_conv_transpose {
-  match y = ConvTranspose(X=X, W=W, B=B?, dilations=dilations?, kernel_shape=kernel_shape?, output_shape=output_shape?, pads=pads?, **rest)
+  match y = ConvTranspose(X=X, W=W, B=B?, auto_pad=auto_pad, dilations=dilations?, kernel_shape=kernel_shape?, output_shape=output_shape?, **rest)
+  when not is_const(W)
+    => refuse("ConvTranspose was not seen to work where not is_const(W)")
+  when not is_const(B)
+    => refuse("ConvTranspose was not seen to work where not is_const(B)")
   when output_shape != none
     => refuse("ConvTranspose fails where output_shape != none")
-  when B != none and not is_const(B)
-    => refuse("ConvTranspose fails where B != none and not is_const(B)")
+  when rank(X) < 4
+    => refuse("ConvTranspose fails where rank(X) < 4")
+  when rank(X) > 4
+    => refuse("ConvTranspose fails where rank(X) > 4")
   when kernel_shape == none
     => refuse("ConvTranspose fails where kernel_shape == none")
-  when rank(X) != 4
-    => refuse("ConvTranspose fails where rank(X) != 4")
-  when dilations != none and maybe(any(array(dilations) > 1)) and pads == none
-    => refuse("ConvTranspose gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and pads == none")
-  when maybe(is_padded_unevenly(y))
-    => refuse("ConvTranspose gives wrong results where maybe(is_padded_unevenly(y))")
-  when not is_const(W)
-    => refuse("ConvTranspose fails where not is_const(W)")
+  when maybe(is_padded_unevenly(y)) and auto_pad != "SAME_UPPER"
+    => refuse("ConvTranspose gives wrong results where maybe(is_padded_unevenly(y)) and auto_pad != \"SAME_UPPER\"")
+  when dilations != none and maybe(any(array(dilations) > 1))
+    => refuse("ConvTranspose gives wrong results where dilations != none and maybe(any(array(dilations) > 1))")
 }
 
 illegal measured_dequantize_linear {
   match DequantizeLinear(x_scale=x_scale, x_zero_point=x_zero_point?, block_size=block_size, **rest)
+  when not is_const(x_scale)
+    => refuse("DequantizeLinear was not seen to work where not is_const(x_scale)")
+  when not is_const(x_zero_point)
+    => refuse("DequantizeLinear was not seen to work where not is_const(x_zero_point)")
   when block_size != 0
     => refuse("DequantizeLinear was not seen to work where block_size != 0")
-  when not is_const(x_scale)
-    => refuse("DequantizeLinear fails where not is_const(x_scale)")
-  when x_zero_point != none and not is_const(x_zero_point)
-    => refuse("DequantizeLinear fails where x_zero_point != none and not is_const(x_zero_point)")
 }
 
 illegal measured_div {
-  match y = Div(A=A, B=B, **rest)
-  when not is_float(A) and rank(y) != 0
-    => refuse("Div gives wrong results where not is_float(A) and rank(y) != 0")
-  when rank(A) == 1 and not is_const(A) and size(A) != 1 and rank(B) != 1
-    => refuse("Div fails where rank(A) == 1 and not is_const(A) and size(A) != 1 and rank(B) != 1")
-  when rank(B) == 1 and size(B) != 1 and is_const(A)
-    => refuse("Div gives wrong results where rank(B) == 1 and size(B) != 1 and is_const(A)")
-  when rank(A) == 1 and is_const(B) and size(A) != 1
-    => refuse("Div gives wrong results where rank(A) == 1 and is_const(B) and size(A) != 1")
-  when rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)
-    => refuse("Div fails where rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)")
+  match Div(A=A, B=B, **rest)
+  when not is_float(A)
+    => refuse("Div gives wrong results where not is_float(A)")
+  when 1 in [rank(A), rank(B)] and dim(A, -1) != 1
+    => refuse("Div gives wrong results where 1 in [rank(A), rank(B)] and dim(A, -1) != 1")
 }
 
 illegal measured_dropout {
-  match *ys = Dropout(training_mode=training_mode?, seed=seed?, **rest)
+  match *ys = Dropout(ratio=ratio?, training_mode=training_mode?, seed=seed?, **rest)
+  when not is_const(ratio)
+    => refuse("Dropout was not seen to work where not is_const(ratio)")
   when training_mode != none
     => refuse("Dropout was not seen to work where training_mode != none")
   when seed != none
@@ -154,35 +158,29 @@ illegal measured_einsum {
 }
 
 illegal measured_equal {
-  match Equal(A=A, B=B, **rest)
-  when rank(A) == 1 and size(A) != 1 and rank(B) != 1
-    => refuse("Equal fails where rank(A) == 1 and size(A) != 1 and rank(B) != 1")
-  when dtype(A) == bool and is_const(A)
-    => refuse("Equal fails where dtype(A) == bool and is_const(A)")
-  when is_const(B) and not is_float(A)
-    => refuse("Equal fails where is_const(B) and not is_float(A)")
-  when rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)
-    => refuse("Equal fails where rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)")
+  match y = Equal(A=A, B=B, **rest)
+  when 1 in [rank(A), rank(B)] and shape(B) != shape(y) and size(B) != 1
+    => refuse("Equal fails where 1 in [rank(A), rank(B)] and shape(B) != shape(y) and size(B) != 1")
+  when rank(A) < rank(B) and dim(A, -1) != 1 and not is_const(A)
+    => refuse("Equal gives wrong results where rank(A) < rank(B) and dim(A, -1) != 1 and not is_const(A)")
 }
 
 illegal measured_expand {
   match y = Expand(input=input, shape=shape, **rest)
   when not is_const(shape)
-    => refuse("Expand fails where not is_const(shape)")
-  when rank(input) < 3 and dim(input, -1) != 1
-    => refuse("Expand gives wrong results where rank(input) < 3 and dim(input, -1) != 1")
-  when rank(input) < 2 and rank(y) > 2
-    => refuse("Expand gives wrong results where rank(input) < 2 and rank(y) > 2")
-  when size(input) == 1 and rank(input) > 1
-    => refuse("Expand fails where size(input) == 1 and rank(input) > 1")
-  when size(shape) > 4 and maybe(elements(shape) != shape(y))
-    => refuse("Expand fails where size(shape) > 4 and maybe(elements(shape) != shape(y))")
-  when rank(y) > 5
-    => refuse("Expand fails where rank(y) > 5")
+    => refuse("Expand was not seen to work where not is_const(shape)")
+  when rank(input) == 1 and size(input) != 1
+    => refuse("Expand gives wrong results where rank(input) == 1 and size(input) != 1")
+  when rank(input) < 2 and rank(y) > 3
+    => refuse("Expand gives wrong results where rank(input) < 2 and rank(y) > 3")
+  when dtype(input) == i64
+    => refuse("Expand fails where dtype(input) == i64")
   when dim(input, 0) == 1 and dim(input, 1) != 1 and dim(input, -1) == 1
     => refuse("Expand fails where dim(input, 0) == 1 and dim(input, 1) != 1 and dim(input, -1) == 1")
-  when dtype(input) == f32 and dim(input, 0) != 1 and size(shape) == 4
-    => refuse("Expand gives wrong results where dtype(input) == f32 and dim(input, 0) != 1 and size(shape) == 4")
+  when dtype(input) == f16 and dim(input, 1) == 1
+    => refuse("Expand fails where dtype(input) == f16 and dim(input, 1) == 1")
+  when dim(input, 0) != 1 and dtype(input) == f32 and shape(y) != shape(input)
+    => refuse("Expand fails where dim(input, 0) != 1 and dtype(input) == f32 and shape(y) != shape(input)")
 }
 
 illegal measured_flatten {
@@ -192,25 +190,25 @@ illegal measured_flatten {
 }
 
 illegal measured_gather {
-  match Gather(data=data, indices=indices, **rest)
-  when not is_const(indices) and rank(indices) < 2
-    => refuse("Gather gives wrong results where not is_const(indices) and rank(indices) < 2")
-  when rank(data) == 1
-    => refuse("Gather gives wrong results where rank(data) == 1")
+  match y = Gather(data=data, indices=indices, **rest)
+  when not is_const(indices) and rank(indices) < 2 and rank(y) != 1
+    => refuse("Gather gives wrong results where not is_const(indices) and rank(indices) < 2 and rank(y) != 1")
+  when rank(data) == 1 and rank(indices) != 1
+    => refuse("Gather gives wrong results where rank(data) == 1 and rank(indices) != 1")
 }
 
 illegal measured_gather_elements {
   match GatherElements(data=data, indices=indices, axis=axis, **rest)
-  when rank(data) != 3 and size(indices) < 48 and axis != 1 and is_const(indices)
-    => refuse("GatherElements fails where rank(data) != 3 and size(indices) < 48 and axis != 1 and is_const(indices)")
+  when rank(data) != 3 and size(indices) < 24
+    => refuse("GatherElements fails where rank(data) != 3 and size(indices) < 24")
   when size(indices) * dim(data, axis) != size(data) * dim(indices, axis)
     => refuse("GatherElements fails where size(indices) * dim(data, axis) != size(data) * dim(indices, axis)")
 }
 
 illegal measured_gemm {
-  match Gemm(A=A, C=C?, **rest)
-  when C != none and not is_const(C) and dim(A, 0) != 1
-    => refuse("Gemm gives wrong results where C != none and not is_const(C) and dim(A, 0) != 1")
+  match Gemm(C=C?, **rest)
+  when not is_const(C)
+    => refuse("Gemm was not seen to work where not is_const(C)")
 }
 
 illegal measured_global_average_pool {
@@ -226,27 +224,17 @@ illegal measured_global_max_pool {
 }
 
 illegal measured_greater {
-  match y = Greater(A=A, B=B, **rest)
-  when dtype(A) == u8 and rank(y) != 0 and is_const(B)
-    => refuse("Greater gives wrong results where dtype(A) == u8 and rank(y) != 0 and is_const(B)")
-  when rank(A) == 1 and size(A) != 1 and not is_const(A) and rank(B) != 1
-    => refuse("Greater fails where rank(A) == 1 and size(A) != 1 and not is_const(A) and rank(B) != 1")
-  when rank(B) == 1 and size(B) != 1 and is_const(A)
-    => refuse("Greater gives wrong results where rank(B) == 1 and size(B) != 1 and is_const(A)")
-  when rank(A) == 1 and is_const(B) and size(A) != 1
-    => refuse("Greater gives wrong results where rank(A) == 1 and is_const(B) and size(A) != 1")
-  when dtype(A) == u8 and is_const(A) and rank(B) > 1
-    => refuse("Greater gives wrong results where dtype(A) == u8 and is_const(A) and rank(B) > 1")
-  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
-    => refuse("Greater fails where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
+  match Greater(A=A, B=B, **rest)
+  when 1 in [rank(A), rank(B)] and size(A) != 1
+    => refuse("Greater gives wrong results where 1 in [rank(A), rank(B)] and size(A) != 1")
+  when dtype(A) == u8
+    => refuse("Greater gives wrong results where dtype(A) == u8")
 }
 
 illegal measured_greater_or_equal {
   match GreaterOrEqual(A=A, B=B, **rest)
-  when rank(A) == 1 and size(A) != 1 and rank(B) > 1
-    => refuse("GreaterOrEqual fails where rank(A) == 1 and size(A) != 1 and rank(B) > 1")
-  when rank(B) == 1 and size(B) != 1 and not is_const(B) and rank(A) != 1
-    => refuse("GreaterOrEqual gives wrong results where rank(B) == 1 and size(B) != 1 and not is_const(B) and rank(A) != 1")
+  when 1 in [rank(A), rank(B)] and size(B) != 1
+    => refuse("GreaterOrEqual gives wrong results where 1 in [rank(A), rank(B)] and size(B) != 1")
 }
 
 illegal measured_group_normalization {
@@ -256,7 +244,13 @@ illegal measured_group_normalization {
 }
 
 illegal measured_lstm {
-  match LSTM(W=W, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  match LSTM(W=W, R=R, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  when not is_const(W)
+    => refuse("LSTM was not seen to work where not is_const(W)")
+  when not is_const(R)
+    => refuse("LSTM was not seen to work where not is_const(R)")
+  when not is_const(B)
+    => refuse("LSTM was not seen to work where not is_const(B)")
   when sequence_lens != none
     => refuse("LSTM fails where sequence_lens != none")
   when P != none
@@ -269,16 +263,12 @@ illegal measured_lstm {
     => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
   when clip != none
     => refuse("LSTM gives wrong results where clip != none")
+  when direction not in ["bidirectional", "forward"]
+    => refuse("LSTM was not seen to work where direction not in [\"bidirectional\", \"forward\"]")
   when input_forget != 0
     => refuse("LSTM gives wrong results where input_forget != 0")
   when layout != 0
     => refuse("LSTM was not seen to work where layout != 0")
-  when B != none and not is_const(B)
-    => refuse("LSTM fails where B != none and not is_const(B)")
-  when direction == "reverse"
-    => refuse("LSTM gives wrong results where direction == \"reverse\"")
-  when not is_const(W)
-    => refuse("LSTM fails where not is_const(W)")
 }
 
 illegal measured_layer_normalization {
@@ -287,38 +277,26 @@ illegal measured_layer_normalization {
     => refuse("LayerNormalization was not seen to work where stash_type != 1")
   when len(ys) > 1
     => refuse("LayerNormalization was not seen to work where len(ys) > 1")
-  when B != none and not is_const(B) and is_const(Scale)
-    => refuse("LayerNormalization gives wrong results where B != none and not is_const(B) and is_const(Scale)")
+  when B != none and not is_const(Scale) and is_const(B)
+    => refuse("LayerNormalization gives wrong results where B != none and not is_const(Scale) and is_const(B)")
+  when not is_const(B) and is_const(Scale)
+    => refuse("LayerNormalization gives wrong results where not is_const(B) and is_const(Scale)")
   when shape(X)[axis:] != shape(Scale)
     => refuse("LayerNormalization fails where shape(X)[axis:] != shape(Scale)")
-  when B != none and not is_const(Scale) and is_const(B) and size(Scale) != 1
-    => refuse("LayerNormalization gives wrong results where B != none and not is_const(Scale) and is_const(B) and size(Scale) != 1")
 }
 
 illegal measured_less {
   match Less(A=A, B=B, **rest)
-  when dtype(A) == u8
-    => refuse("Less gives wrong results where dtype(A) == u8")
-  when rank(B) == 1 and rank(A) > 1 and not is_const(B) and size(B) != 1
-    => refuse("Less gives wrong results where rank(B) == 1 and rank(A) > 1 and not is_const(B) and size(B) != 1")
-  when rank(A) == 1 and size(A) != 1 and rank(B) > 2 and not is_const(A)
-    => refuse("Less fails where rank(A) == 1 and size(A) != 1 and rank(B) > 2 and not is_const(A)")
+  when 1 in [rank(A), rank(B)] and dim(A, -1) != 1
+    => refuse("Less gives wrong results where 1 in [rank(A), rank(B)] and dim(A, -1) != 1")
 }
 
 illegal measured_less_or_equal {
-  match y = LessOrEqual(A=A, B=B, **rest)
-  when dtype(A) == u8 and size(y) != 1
-    => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and size(y) != 1")
-  when rank(A) < 3 and dim(A, -1) != 1 and rank(B) != 2 and size(B) != 1
-    => refuse("LessOrEqual gives wrong results where rank(A) < 3 and dim(A, -1) != 1 and rank(B) != 2 and size(B) != 1")
-  when dtype(A) == u8 and is_const(B) and rank(A) != 1
-    => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and is_const(B) and rank(A) != 1")
-  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
-    => refuse("LessOrEqual gives wrong results where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
-  when dtype(A) == i64 and is_const(B) and size(A) != 1
-    => refuse("LessOrEqual fails where dtype(A) == i64 and is_const(B) and size(A) != 1")
-  when dtype(A) == u8 and is_const(A) and rank(A) < 3
-    => refuse("LessOrEqual gives wrong results where dtype(A) == u8 and is_const(A) and rank(A) < 3")
+  match LessOrEqual(A=A, B=B, **rest)
+  when 1 in [rank(A), rank(B)] and size(B) != 1
+    => refuse("LessOrEqual gives wrong results where 1 in [rank(A), rank(B)] and size(B) != 1")
+  when dtype(A) == u8
+    => refuse("LessOrEqual gives wrong results where dtype(A) == u8")
 }
 
 illegal measured_log_softmax {
@@ -330,9 +308,15 @@ illegal measured_log_softmax {
 }
 
 illegal measured_mat_mul {
-  match y = MatMul(A=A, **rest)
-  when rank(y) < 3 and rank(A) != 2
-    => refuse("MatMul fails where rank(y) < 3 and rank(A) != 2")
+  match MatMul(A=A, B=B, **rest)
+  when rank(A) == 1
+    => refuse("MatMul fails where rank(A) == 1")
+  when rank(B) == 1
+    => refuse("MatMul gives wrong results where rank(B) == 1")
+  when is_const(B) and rank(A) > 3 and rank(B) > 2
+    => refuse("MatMul gives wrong results where is_const(B) and rank(A) > 3 and rank(B) > 2")
+  when not is_float(A) and is_const(B)
+    => refuse("MatMul fails where not is_float(A) and is_const(B)")
 }
 
 illegal measured_max {
@@ -344,15 +328,21 @@ illegal measured_max {
 }
 
 illegal measured_max_pool {
-  match *ys = MaxPool(dilations=dilations?, storage_order=storage_order, **rest)
+  match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, **rest)
   when storage_order != 0
     => refuse("MaxPool was not seen to work where storage_order != 0")
   when len(ys) > 1
     => refuse("MaxPool was not seen to work where len(ys) > 1")
   when len(ys) != 1
     => refuse("MaxPool gives wrong results where len(ys) != 1")
-  when dilations != none and maybe(any(array(dilations) > 1))
-    => refuse("MaxPool gives wrong results where dilations != none and maybe(any(array(dilations) > 1))")
+  when dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
+    => refuse("MaxPool gives wrong results where dilations != none and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
+  when ceil_mode != 0 and dtype(X) != f64
+    => refuse("MaxPool gives wrong results where ceil_mode != 0 and dtype(X) != f64")
+  when auto_pad == "SAME_LOWER"
+    => refuse("MaxPool gives wrong results where auto_pad == \"SAME_LOWER\"")
+  when rank(X) < 4 and auto_pad == "SAME_UPPER"
+    => refuse("MaxPool fails where rank(X) < 4 and auto_pad == \"SAME_UPPER\"")
 }
 
 illegal measured_min {
@@ -369,58 +359,50 @@ illegal measured_min {
 
 illegal measured_mod {
   match Mod(A=A, B=B, **rest)
-  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
-    => refuse("Mod gives wrong results where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
-  when dtype(A) == u8 and is_const(A)
-    => refuse("Mod gives wrong results where dtype(A) == u8 and is_const(A)")
-  when is_const(B) and not is_float(A)
-    => refuse("Mod gives wrong results where is_const(B) and not is_float(A)")
-  when rank(B) == 1 and is_const(A) and shape(A) == shape(B)
-    => refuse("Mod gives wrong results where rank(B) == 1 and is_const(A) and shape(A) == shape(B)")
-  when rank(A) < 3 and dim(A, 0) != 1 and not is_const(A) and rank(A) != rank(B)
-    => refuse("Mod gives wrong results where rank(A) < 3 and dim(A, 0) != 1 and not is_const(A) and rank(A) != rank(B)")
-  when is_const(B) and rank(A) == 1 and rank(B) == 1
-    => refuse("Mod gives wrong results where is_const(B) and rank(A) == 1 and rank(B) == 1")
+  when 1 in [rank(A), rank(B)]
+    => refuse("Mod fails where 1 in [rank(A), rank(B)]")
+  when is_const(B)
+    => refuse("Mod gives wrong results where is_const(B)")
 }
 
 illegal measured_mul {
-  match y = Mul(A=A, B=B, **rest)
+  match Mul(A=A, B=B, **rest)
+  when 1 in [rank(A), rank(B)] and dim(A, -1) != 1 and shape(A) != shape(B)
+    => refuse("Mul gives wrong results where 1 in [rank(A), rank(B)] and dim(A, -1) != 1 and shape(A) != shape(B)")
   when dtype(A) == u8 and is_const(A)
     => refuse("Mul gives wrong results where dtype(A) == u8 and is_const(A)")
   when dtype(A) == u8 and is_const(B)
     => refuse("Mul gives wrong results where dtype(A) == u8 and is_const(B)")
-  when rank(A) == 1 and size(A) != 1 and rank(B) != 1 and not is_const(A)
-    => refuse("Mul fails where rank(A) == 1 and size(A) != 1 and rank(B) != 1 and not is_const(A)")
-  when rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)
-    => refuse("Mul fails where rank(B) == 1 and size(B) != 1 and rank(A) != 1 and not is_const(B)")
-  when rank(y) == 1 and size(A) != 1 and is_const(B)
-    => refuse("Mul gives wrong results where rank(y) == 1 and size(A) != 1 and is_const(B)")
 }
 
 illegal measured_prelu {
   match PRelu(X=X, slope=slope, **rest)
-  when size(slope) != dim(X, 1) and rank(slope) != 3 and size(slope) != 1
-    => refuse("PRelu gives wrong results where size(slope) != dim(X, 1) and rank(slope) != 3 and size(slope) != 1")
   when not is_const(slope)
-    => refuse("PRelu fails where not is_const(slope)")
+    => refuse("PRelu was not seen to work where not is_const(slope)")
+  when rank(slope) > 5
+    => refuse("PRelu gives wrong results where rank(slope) > 5")
+  when size(slope) != dim(X, 1) and size(slope) != 1
+    => refuse("PRelu gives wrong results where size(slope) != dim(X, 1) and size(slope) != 1")
 }
 
 illegal measured_pad {
-  match Pad(pads=pads, constant_value=constant_value?, axes=axes?, mode=mode, **rest)
+  match Pad(data=data, pads=pads, constant_value=constant_value?, axes=axes?, mode=mode, **rest)
   when not is_const(pads)
     => refuse("Pad was not seen to work where not is_const(pads)")
   when not is_const(constant_value)
-    => refuse("Pad fails where not is_const(constant_value)")
+    => refuse("Pad was not seen to work where not is_const(constant_value)")
   when axes != none
     => refuse("Pad was not seen to work where axes != none")
   when mode not in ["constant", "edge", "reflect"]
     => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
   when mode != "constant"
     => refuse("Pad fails where mode != \"constant\"")
+  when constant_value != none and maybe(any(array(constant_value))) and not is_float(data)
+    => refuse("Pad gives wrong results where constant_value != none and maybe(any(array(constant_value))) and not is_float(data)")
   when maybe(any(array(pads) < 0))
     => refuse("Pad fails where maybe(any(array(pads) < 0))")
-  when constant_value != none and dtype(constant_value) == i8
-    => refuse("Pad gives wrong results where constant_value != none and dtype(constant_value) == i8")
+  when constant_value != none and dtype(constant_value) == i8 and rank(data) == 4
+    => refuse("Pad gives wrong results where constant_value != none and dtype(constant_value) == i8 and rank(data) == 4")
 }
 
 illegal measured_pow {
@@ -432,9 +414,9 @@ illegal measured_pow {
 illegal measured_quantize_linear {
   match QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
   when not is_const(y_scale)
-    => refuse("QuantizeLinear fails where not is_const(y_scale)")
+    => refuse("QuantizeLinear was not seen to work where not is_const(y_scale)")
   when not is_const(y_zero_point)
-    => refuse("QuantizeLinear fails where not is_const(y_zero_point)")
+    => refuse("QuantizeLinear was not seen to work where not is_const(y_zero_point)")
   when axis != 1
     => refuse("QuantizeLinear was not seen to work where axis != 1")
   when block_size != 0
@@ -443,108 +425,116 @@ illegal measured_quantize_linear {
     => refuse("QuantizeLinear was not seen to work where output_dtype != 0")
   when saturate != 1
     => refuse("QuantizeLinear was not seen to work where saturate != 1")
+  when rank(x) == 1
+    => refuse("QuantizeLinear gives wrong results where rank(x) == 1")
   when rank(y_scale) != 0
     => refuse("QuantizeLinear gives wrong results where rank(y_scale) != 0")
-  when dim(x, 0) == 1
-    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1")
   when dim(x, -1) == 1
     => refuse("QuantizeLinear gives wrong results where dim(x, -1) == 1")
-  when rank(x) < 3
-    => refuse("QuantizeLinear gives wrong results where rank(x) < 3")
+  when dim(x, 0) == 1
+    => refuse("QuantizeLinear gives wrong results where dim(x, 0) == 1")
 }
 
 illegal measured_reduce_l1 {
-  match y = ReduceL1(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
-  when noop_with_empty_axes != 0
-    => refuse("ReduceL1 gives wrong results where noop_with_empty_axes != 0")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceL1 gives wrong results where axes != none and not is_const(axes)")
-  when size(y) == size(data) and rank(data) != 1
-    => refuse("ReduceL1 gives wrong results where size(y) == size(data) and rank(data) != 1")
-  when axes != none and size(axes) == rank(data) and rank(data) != 1
-    => refuse("ReduceL1 fails where axes != none and size(axes) == rank(data) and rank(data) != 1")
+  match y = ReduceL1(data=data, axes=axes?, **rest)
+  when not is_const(axes)
+    => refuse("ReduceL1 was not seen to work where not is_const(axes)")
+  when size(y) == size(data)
+    => refuse("ReduceL1 gives wrong results where size(y) == size(data)")
+  when axes != none and size(axes) > 2
+    => refuse("ReduceL1 gives wrong results where axes != none and size(axes) > 2")
 }
 
 illegal measured_reduce_l2 {
-  match y = ReduceL2(data=data, axes=axes?, **rest)
-  when size(y) == size(data) and size(y) != 1
-    => refuse("ReduceL2 gives wrong results where size(y) == size(data) and size(y) != 1")
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
-    => refuse("ReduceL2 gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+  match y = ReduceL2(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when not is_const(axes)
+    => refuse("ReduceL2 was not seen to work where not is_const(axes)")
+  when noop_with_empty_axes != 0
+    => refuse("ReduceL2 was not seen to work where noop_with_empty_axes != 0")
+  when axes != none and size(axes) > 2
+    => refuse("ReduceL2 gives wrong results where axes != none and size(axes) > 2")
+  when size(y) == size(data)
+    => refuse("ReduceL2 gives wrong results where size(y) == size(data)")
 }
 
 illegal measured_reduce_log_sum {
   match y = ReduceLogSum(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when not is_const(axes)
+    => refuse("ReduceLogSum was not seen to work where not is_const(axes)")
   when noop_with_empty_axes != 0
     => refuse("ReduceLogSum was not seen to work where noop_with_empty_axes != 0")
+  when axes != none and size(axes) > 2
+    => refuse("ReduceLogSum gives wrong results where axes != none and size(axes) > 2")
   when size(y) == size(data)
     => refuse("ReduceLogSum gives wrong results where size(y) == size(data)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceLogSum gives wrong results where axes != none and not is_const(axes)")
   when axes != none and size(axes) == rank(data) and rank(data) != 1
     => refuse("ReduceLogSum fails where axes != none and size(axes) == rank(data) and rank(data) != 1")
 }
 
 illegal measured_reduce_log_sum_exp {
-  match y = ReduceLogSumExp(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
-    => refuse("ReduceLogSumExp gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
-  when axes != none and maybe(any(array(axes) < 0)) and rank(data) == 1 and size(y) != size(data)
-    => refuse("ReduceLogSumExp gives wrong results where axes != none and maybe(any(array(axes) < 0)) and rank(data) == 1 and size(y) != size(data)")
-  when not is_float(data) and noop_with_empty_axes == 0
-    => refuse("ReduceLogSumExp gives wrong results where not is_float(data) and noop_with_empty_axes == 0")
+  match ReduceLogSumExp(axes=axes?, **rest)
+  when not is_const(axes)
+    => refuse("ReduceLogSumExp was not seen to work where not is_const(axes)")
+  when axes != none and size(axes) > 2
+    => refuse("ReduceLogSumExp gives wrong results where axes != none and size(axes) > 2")
 }
 
 illegal measured_reduce_max {
-  match ReduceMax(axes=axes?, **rest)
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
-    => refuse("ReduceMax gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and maybe(not any(array(axes) > 1))
-    => refuse("ReduceMax gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and maybe(not any(array(axes) > 1))")
+  match y = ReduceMax(data=data, axes=axes?, **rest)
+  when axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(1 in elements(array(axes) % rank(data)))
+    => refuse("ReduceMax gives wrong results where axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(1 in elements(array(axes) % rank(data)))")
+  when axes != none and rank(y) < 2 and size(axes) > 1
+    => refuse("ReduceMax gives wrong results where axes != none and rank(y) < 2 and size(axes) > 1")
+  when axes != none and size(axes) > 2 and omits_a_default(y) and rank(y) != 1
+    => refuse("ReduceMax gives wrong results where axes != none and size(axes) > 2 and omits_a_default(y) and rank(y) != 1")
 }
 
 illegal measured_reduce_mean {
-  match ReduceMean(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
-  when axes != none and size(axes) > 2
-    => refuse("ReduceMean gives wrong results where axes != none and size(axes) > 2")
-  when axes != none and not is_const(axes) and rank(data) > 2
-    => refuse("ReduceMean gives wrong results where axes != none and not is_const(axes) and rank(data) > 2")
-  when not is_float(data) and noop_with_empty_axes == 0
-    => refuse("ReduceMean gives wrong results where not is_float(data) and noop_with_empty_axes == 0")
+  match ReduceMean(data=data, axes=axes?, **rest)
+  when axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(rank(data) - 1 in elements(array(axes) % rank(data))) and size(data) != 1
+    => refuse("ReduceMean gives wrong results where axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(rank(data) - 1 in elements(array(axes) % rank(data))) and size(data) != 1")
+  when not is_float(data)
+    => refuse("ReduceMean gives wrong results where not is_float(data)")
+  when axes != none and size(axes) > 2 and is_const(axes)
+    => refuse("ReduceMean gives wrong results where axes != none and size(axes) > 2 and is_const(axes)")
 }
 
 illegal measured_reduce_min {
-  match ReduceMin(axes=axes?, **rest)
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
-    => refuse("ReduceMin gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
+  match ReduceMin(data=data, axes=axes?, **rest)
+  when not is_const(axes)
+    => refuse("ReduceMin was not seen to work where not is_const(axes)")
+  when axes != none and size(axes) == rank(data)
+    => refuse("ReduceMin fails where axes != none and size(axes) == rank(data)")
 }
 
 illegal measured_reduce_prod {
-  match ReduceProd(data=data, axes=axes?, **rest)
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
-    => refuse("ReduceProd gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
-  when axes != none and size(axes) == rank(data) and rank(data) != 1
-    => refuse("ReduceProd fails where axes != none and size(axes) == rank(data) and rank(data) != 1")
+  match y = ReduceProd(axes=axes?, **rest)
+  when axes != none and size(y) == 1 and maybe(any(array(axes)))
+    => refuse("ReduceProd gives wrong results where axes != none and size(y) == 1 and maybe(any(array(axes)))")
+  when not is_const(axes)
+    => refuse("ReduceProd gives wrong results where not is_const(axes)")
 }
 
 illegal measured_reduce_sum {
   match y = ReduceSum(data=data, axes=axes?, **rest)
-  when axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2
-    => refuse("ReduceSum gives wrong results where axes != none and maybe(not all(array(axes) == elements(axes)[:1])) and size(axes) != 2")
-  when axes != none and size(axes) == rank(data) and rank(y) != 1 and size(y) != size(data)
-    => refuse("ReduceSum gives wrong results where axes != none and size(axes) == rank(data) and rank(y) != 1 and size(y) != size(data)")
+  when axes != none and maybe(1 in elements(array(axes) % rank(data))) and rank(data) > 2
+    => refuse("ReduceSum gives wrong results where axes != none and maybe(1 in elements(array(axes) % rank(data))) and rank(data) > 2")
+  when axes != none and size(y) == 1 and maybe(any(array(axes) < 0))
+    => refuse("ReduceSum gives wrong results where axes != none and size(y) == 1 and maybe(any(array(axes) < 0))")
+  when not is_const(axes) and size(axes) != rank(data)
+    => refuse("ReduceSum gives wrong results where not is_const(axes) and size(axes) != rank(data)")
 }
 
 illegal measured_reduce_sum_square {
   match y = ReduceSumSquare(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
   when noop_with_empty_axes != 0
     => refuse("ReduceSumSquare was not seen to work where noop_with_empty_axes != 0")
-  when axes != none and size(axes) == rank(data) and is_const(axes)
-    => refuse("ReduceSumSquare gives wrong results where axes != none and size(axes) == rank(data) and is_const(axes)")
-  when axes != none and not is_const(axes) and size(axes) != rank(data)
-    => refuse("ReduceSumSquare gives wrong results where axes != none and not is_const(axes) and size(axes) != rank(data)")
+  when axes != none and maybe(1 in elements(array(axes) % rank(data))) and rank(data) > 3
+    => refuse("ReduceSumSquare gives wrong results where axes != none and maybe(1 in elements(array(axes) % rank(data))) and rank(data) > 3")
   when size(y) == size(data)
     => refuse("ReduceSumSquare gives wrong results where size(y) == size(data)")
+  when axes != none and size(axes) == rank(data)
+    => refuse("ReduceSumSquare gives wrong results where axes != none and size(axes) == rank(data)")
 }
 
 illegal measured_reshape {
@@ -564,9 +554,9 @@ illegal measured_resize {
   when not is_const(scales)
     => refuse("Resize was not seen to work where not is_const(scales)")
   when not is_const(sizes)
-    => refuse("Resize fails where not is_const(sizes)")
+    => refuse("Resize was not seen to work where not is_const(sizes)")
   when antialias != 0
-    => refuse("Resize was not seen to work where antialias != 0")
+    => refuse("Resize gives wrong results where antialias != 0")
   when axes != none
     => refuse("Resize fails where axes != none")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
@@ -585,96 +575,82 @@ illegal measured_resize {
     => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
   when rank(X) > 4
     => refuse("Resize fails where rank(X) > 4")
-  when coordinate_transformation_mode != "asymmetric" and nearest_mode == "floor"
-    => refuse("Resize gives wrong results where coordinate_transformation_mode != \"asymmetric\" and nearest_mode == \"floor\"")
-  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric"
-    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\"")
-  when maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "asymmetric"
-    => refuse("Resize gives wrong results where maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != \"asymmetric\"")
-  when maybe(rounds_sizes(X, y, scales))
-    => refuse("Resize gives wrong results where maybe(rounds_sizes(X, y, scales))")
-  when not spells_a_default(y)
-    => refuse("Resize fails where not spells_a_default(y)")
+  when maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "asymmetric" and coordinate_transformation_mode != "align_corners"
+    => refuse("Resize gives wrong results where maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != \"asymmetric\" and coordinate_transformation_mode != \"align_corners\"")
+  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric" and maybe(not rounds_sizes(X, y, scales))
+    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\" and maybe(not rounds_sizes(X, y, scales))")
+  when maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode != "align_corners" and nearest_mode != "round_prefer_ceil"
+    => refuse("Resize gives wrong results where maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode != \"align_corners\" and nearest_mode != \"round_prefer_ceil\"")
+  when nearest_mode == "floor" and coordinate_transformation_mode != "asymmetric"
+    => refuse("Resize gives wrong results where nearest_mode == \"floor\" and coordinate_transformation_mode != \"asymmetric\"")
+  when dtype(X) == u8 and mode == "linear"
+    => refuse("Resize gives wrong results where dtype(X) == u8 and mode == \"linear\"")
+  when nearest_mode == "round_prefer_floor" and mode != "linear" and maybe(not grows_by_whole_factors(X, y, scales))
+    => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_floor\" and mode != \"linear\" and maybe(not grows_by_whole_factors(X, y, scales))")
+  when coordinate_transformation_mode == "half_pixel" and not spells_a_default(y)
+    => refuse("Resize fails where coordinate_transformation_mode == \"half_pixel\" and not spells_a_default(y)")
   when shape(y)[:2] != shape(X)[:2]
     => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2]")
+  when coordinate_transformation_mode == "half_pixel_symmetric" and mode == "linear"
+    => refuse("Resize gives wrong results where coordinate_transformation_mode == \"half_pixel_symmetric\" and mode == \"linear\"")
+  when not spells_a_default(y) and mode != "linear"
+    => refuse("Resize fails where not spells_a_default(y) and mode != \"linear\"")
 }
 
 illegal measured_scatter_elements {
-  match ScatterElements(data=data, indices=indices, axis=axis, reduction=reduction, **rest)
+  match ScatterElements(data=data, axis=axis, reduction=reduction, **rest)
   when reduction not in ["add", "max", "min", "mul", "none"]
     => refuse("ScatterElements was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
-  when axis < 1 and shape(indices) != shape(data)
-    => refuse("ScatterElements gives wrong results where axis < 1 and shape(indices) != shape(data)")
-  when dtype(data) == bool and is_const(data)
-    => refuse("ScatterElements fails where dtype(data) == bool and is_const(data)")
   when axis < 0
-    => refuse("ScatterElements gives wrong results where axis < 0")
+    => refuse("ScatterElements fails where axis < 0")
+  when rank(data) == 1
+    => refuse("ScatterElements fails where rank(data) == 1")
 }
 
 illegal measured_scatter_nd {
-  match ScatterND(data=data, indices=indices, updates=updates, reduction=reduction, **rest)
+  match ScatterND(updates=updates, reduction=reduction, **rest)
   when reduction not in ["add", "max", "min", "mul", "none"]
     => refuse("ScatterND was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
-  when rank(updates) == 1 and rank(data) != 1
-    => refuse("ScatterND fails where rank(updates) == 1 and rank(data) != 1")
-  when dim(indices, -1) == 1 and rank(indices) > 2 and not is_const(updates)
-    => refuse("ScatterND fails where dim(indices, -1) == 1 and rank(indices) > 2 and not is_const(updates)")
-  when is_const(data) and not is_float(data) and reduction != "min"
-    => refuse("ScatterND gives wrong results where is_const(data) and not is_float(data) and reduction != \"min\"")
-  when dtype(data) == u8 and is_const(updates)
-    => refuse("ScatterND gives wrong results where dtype(data) == u8 and is_const(updates)")
-  when rank(updates) == 1 and is_const(data)
-    => refuse("ScatterND fails where rank(updates) == 1 and is_const(data)")
-  when size(indices) == 4 and reduction == "mul" and not is_float(data) and not is_const(indices)
-    => refuse("ScatterND gives wrong results where size(indices) == 4 and reduction == \"mul\" and not is_float(data) and not is_const(indices)")
-}
-
-illegal measured_shrink {
-  match Shrink(input=input, bias=bias, **rest)
-  when bias != 0 and not is_float(input)
-    => refuse("Shrink gives wrong results where bias != 0 and not is_float(input)")
+  when rank(updates) == 1
+    => refuse("ScatterND fails where rank(updates) == 1")
 }
 
 illegal measured_slice {
   match Slice(data=data, starts=starts, ends=ends, axes=axes?, steps=steps?, **rest)
   when not is_const(starts)
-    => refuse("Slice fails where not is_const(starts)")
+    => refuse("Slice was not seen to work where not is_const(starts)")
   when not is_const(ends)
     => refuse("Slice was not seen to work where not is_const(ends)")
   when not is_const(axes)
     => refuse("Slice was not seen to work where not is_const(axes)")
   when not is_const(steps)
-    => refuse("Slice fails where not is_const(steps)")
+    => refuse("Slice was not seen to work where not is_const(steps)")
   when steps != none and maybe(any(array(steps) < 0)) and maybe(not is_past_an_end(data, starts, axes))
     => refuse("Slice fails where steps != none and maybe(any(array(steps) < 0)) and maybe(not is_past_an_end(data, starts, axes))")
 }
 
 illegal measured_split {
-  match Split(split=split?, **rest)
-  when split != none and not is_const(split)
-    => refuse("Split fails where split != none and not is_const(split)")
+  match *ys = Split(input=input, split=split?, axis=axis, **rest)
+  when not is_const(split)
+    => refuse("Split was not seen to work where not is_const(split)")
+  when dim(input, axis) % len(ys) != 0 and split == none
+    => refuse("Split fails where dim(input, axis) % len(ys) != 0 and split == none")
 }
 
 illegal measured_squeeze {
-  match y = Squeeze(data=data, axes=axes?, **rest)
+  match Squeeze(data=data, axes=axes?, **rest)
+  when not is_const(axes)
+    => refuse("Squeeze was not seen to work where not is_const(axes)")
+  when axes == none and rank(data) > 2
+    => refuse("Squeeze gives wrong results where axes == none and rank(data) > 2")
   when axes != none and size(axes) == rank(data)
     => refuse("Squeeze fails where axes != none and size(axes) == rank(data)")
-  when axes == none and rank(y) > 1
-    => refuse("Squeeze gives wrong results where axes == none and rank(y) > 1")
-  when axes != none and not is_const(axes)
-    => refuse("Squeeze fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_sub {
   match Sub(A=A, B=B, **rest)
-  when is_const(A) and rank(B) == 1 and dtype(A) != i8
-    => refuse("Sub gives wrong results where is_const(A) and rank(B) == 1 and dtype(A) != i8")
-  when rank(A) < 3 and dim(A, -1) != 1 and rank(A) != rank(B) and not is_const(A)
-    => refuse("Sub fails where rank(A) < 3 and dim(A, -1) != 1 and rank(A) != rank(B) and not is_const(A)")
-  when rank(A) == 1 and is_const(B) and size(A) != 1
-    => refuse("Sub gives wrong results where rank(A) == 1 and is_const(B) and size(A) != 1")
-  when rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)
-    => refuse("Sub fails where rank(B) == 1 and size(B) != 1 and rank(A) > 1 and not is_const(B)")
+  when 1 in [rank(A), rank(B)] and dim(A, -1) != 1 and size(B) != 1
+    => refuse("Sub gives wrong results where 1 in [rank(A), rank(B)] and dim(A, -1) != 1 and size(B) != 1")
 }
 
 illegal measured_sum {
@@ -686,17 +662,25 @@ illegal measured_sum {
 }
 
 illegal measured_unsqueeze {
-  match y = Unsqueeze(data=data, axes=axes, **rest)
-  when rank(data) < 3 and rank(y) != 3 and rank(data) != 1
-    => refuse("Unsqueeze fails where rank(data) < 3 and rank(y) != 3 and rank(data) != 1")
-  when maybe(not all(array(axes) == elements(axes)[:1]))
-    => refuse("Unsqueeze fails where maybe(not all(array(axes) == elements(axes)[:1]))")
+  match Unsqueeze(data=data, axes=axes, **rest)
+  when not is_const(axes)
+    => refuse("Unsqueeze was not seen to work where not is_const(axes)")
+  when rank(data) == 0
+    => refuse("Unsqueeze fails where rank(data) == 0")
+  when size(axes) > 1
+    => refuse("Unsqueeze fails where size(axes) > 1")
 }
 
 illegal measured_where {
-  match Where(condition=condition, X=X, **rest)
+  match Where(condition=condition, X=X, Y=Y, **rest)
   when is_const(condition)
     => refuse("Where fails where is_const(condition)")
-  when rank(condition) == 1 and size(condition) != 1 and rank(X) != 1
-    => refuse("Where fails where rank(condition) == 1 and size(condition) != 1 and rank(X) != 1")
+  when rank(condition) == 1 and size(condition) != 1
+    => refuse("Where fails where rank(condition) == 1 and size(condition) != 1")
+  when dtype(X) == u8 and is_const(Y)
+    => refuse("Where gives wrong results where dtype(X) == u8 and is_const(Y)")
+  when dtype(X) == bool
+    => refuse("Where fails where dtype(X) == bool")
+  when rank(X) == 1 and rank(condition) > 1
+    => refuse("Where fails where rank(X) == 1 and rank(condition) > 1")
 }

@@ -1,10 +1,10 @@
 # Written by `python -m tools.targets opencv@5.1`. Do not edit.
-from onnxc.patterns.helpers.forms import omits_a_default, spells_a_default
+from onnxc.patterns.helpers.forms import is_padded, omits_a_default, spells_a_default
 
 illegal measured_average_pool {
-  match AveragePool(auto_pad=auto_pad, dilations=dilations?, kernel_shape=kernel_shape, **rest)
-  when dilations != none and auto_pad != "NOTSET" and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))
-    => refuse("AveragePool gives wrong results where dilations != none and auto_pad != \"NOTSET\" and maybe(any(array(dilations) > 1)) and maybe(any(array(kernel_shape) > 1))")
+  match y = AveragePool(auto_pad=auto_pad, dilations=dilations?, **rest)
+  when dilations != none and auto_pad != "NOTSET" and maybe(is_padded(y))
+    => refuse("AveragePool gives wrong results where dilations != none and auto_pad != \"NOTSET\" and maybe(is_padded(y))")
 }
 
 illegal measured_batch_normalization {
@@ -137,20 +137,38 @@ illegal measured_log_softmax {
     => refuse("LogSoftmax gives wrong results where maybe(rank(input) - 1 not in elements(array(axis) % rank(input)))")
 }
 
+illegal measured_lp_pool {
+  match LpPool(auto_pad=auto_pad, dilations=dilations?, **rest)
+  when dilations != none and auto_pad != "NOTSET"
+    => refuse("LpPool gives wrong results where dilations != none and auto_pad != \"NOTSET\"")
+}
+
+illegal measured_mat_mul {
+  match MatMul(A=A, B=B, **rest)
+  when dtype(A) == f64 and rank(B) == 1
+    => refuse("MatMul fails where dtype(A) == f64 and rank(B) == 1")
+  when dtype(A) == f64 and rank(A) == 1
+    => refuse("MatMul fails where dtype(A) == f64 and rank(A) == 1")
+}
+
 illegal measured_max_pool {
-  match *ys = MaxPool(X=X, **rest)
-  when rank(X) != 4 and len(ys) != 1
-    => refuse("MaxPool fails where rank(X) != 4 and len(ys) != 1")
+  match *ys = MaxPool(X=X, auto_pad=auto_pad, dilations=dilations?, **rest)
+  when len(ys) != 1 and rank(X) != 4
+    => refuse("MaxPool fails where len(ys) != 1 and rank(X) != 4")
+  when auto_pad != "NOTSET" and dilations != none
+    => refuse("MaxPool gives wrong results where auto_pad != \"NOTSET\" and dilations != none")
+  when auto_pad == "SAME_LOWER" and len(ys) != 1
+    => refuse("MaxPool gives wrong results where auto_pad == \"SAME_LOWER\" and len(ys) != 1")
 }
 
 illegal measured_pad {
-  match Pad(data=data, constant_value=constant_value?, axes=axes?, **rest)
-  when not is_const(constant_value)
-    => refuse("Pad was not seen to work where not is_const(constant_value)")
+  match Pad(data=data, pads=pads, axes=axes?, mode=mode, **rest)
   when not is_const(axes)
     => refuse("Pad was not seen to work where not is_const(axes)")
   when rank(data) > 5
     => refuse("Pad fails where rank(data) > 5")
+  when mode == "wrap" and maybe(any(array(pads) < 0))
+    => refuse("Pad gives wrong results where mode == \"wrap\" and maybe(any(array(pads) < 0))")
 }
 
 illegal measured_quantize_linear {
@@ -196,13 +214,17 @@ illegal measured_reduce_log_sum {
 }
 
 illegal measured_reduce_mean {
-  match y = ReduceMean(data=data, axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
-  when axes != none and not is_float(data) and maybe(0 not in elements(array(axes) % rank(data))) and noop_with_empty_axes == 0
-    => refuse("ReduceMean gives wrong results where axes != none and not is_float(data) and maybe(0 not in elements(array(axes) % rank(data))) and noop_with_empty_axes == 0")
-  when dtype(data) == i32 and rank(y) == 4 and noop_with_empty_axes == 0
-    => refuse("ReduceMean gives wrong results where dtype(data) == i32 and rank(y) == 4 and noop_with_empty_axes == 0")
-  when rank(y) == 0 and dim(data, 1) == 1
-    => refuse("ReduceMean gives wrong results where rank(y) == 0 and dim(data, 1) == 1")
+  match y = ReduceMean(data=data, axes=axes?, **rest)
+  when axes != none and not is_float(data) and size(axes) == 1
+    => refuse("ReduceMean gives wrong results where axes != none and not is_float(data) and size(axes) == 1")
+  when rank(y) == 0
+    => refuse("ReduceMean gives wrong results where rank(y) == 0")
+  when axes != none and size(axes) == 3 and dtype(data) == i32 and is_const(axes)
+    => refuse("ReduceMean gives wrong results where axes != none and size(axes) == 3 and dtype(data) == i32 and is_const(axes)")
+  when axes != none and not is_float(data) and size(y) != size(data) and maybe(1 not in elements(array(axes) % rank(data)))
+    => refuse("ReduceMean gives wrong results where axes != none and not is_float(data) and size(y) != size(data) and maybe(1 not in elements(array(axes) % rank(data)))")
+  when not is_const(axes) and size(axes) > 1 and dim(data, 0) != 1
+    => refuse("ReduceMean gives wrong results where not is_const(axes) and size(axes) > 1 and dim(data, 0) != 1")
 }
 
 illegal measured_reduce_sum_square {
@@ -212,7 +234,7 @@ illegal measured_reduce_sum_square {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, **rest)
+  match y = Resize(X=X, roi=roi?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when axes != none
@@ -223,18 +245,16 @@ illegal measured_resize {
     => refuse("Resize was not seen to work where extrapolation_value != 0")
   when keep_aspect_ratio_policy != "stretch"
     => refuse("Resize was not seen to work where keep_aspect_ratio_policy != \"stretch\"")
+  when rank(X) < 4
+    => refuse("Resize fails where rank(X) < 4")
   when rank(X) > 4
     => refuse("Resize fails where rank(X) > 4")
-  when not is_const(sizes)
-    => refuse("Resize gives wrong results where not is_const(sizes)")
-  when not spells_a_default(y) and mode == "nearest"
-    => refuse("Resize fails where not spells_a_default(y) and mode == \"nearest\"")
+  when dtype(X) == u8 and mode == "linear"
+    => refuse("Resize gives wrong results where dtype(X) == u8 and mode == \"linear\"")
   when shape(y)[:2] != shape(X)[:2]
     => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2]")
-  when mode == "linear" and dtype(X) == u8
-    => refuse("Resize gives wrong results where mode == \"linear\" and dtype(X) == u8")
-  when not is_const(scales)
-    => refuse("Resize gives wrong results where not is_const(scales)")
+  when not spells_a_default(y) and mode == "nearest"
+    => refuse("Resize fails where not spells_a_default(y) and mode == \"nearest\"")
 }
 
 illegal measured_scatter_elements {
@@ -258,9 +278,10 @@ illegal measured_slice {
 }
 
 illegal measured_split {
-  match y = Split(**rest)
-  when omits_a_default(y)
-    => refuse("Split gives wrong results where omits_a_default(y)")
+  match *ys = Split(input=input, **rest)
+  let y = ys[0]
+  when omits_a_default(y) and len(ys) != 1 and rank(input) != 1
+    => refuse("Split gives wrong results where omits_a_default(y) and len(ys) != 1 and rank(input) != 1")
 }
 
 illegal measured_top_k {

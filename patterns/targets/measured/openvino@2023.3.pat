@@ -1,5 +1,5 @@
 # Written by `python -m tools.targets openvino@2023.3`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_output, is_padded, omits_a_default, shrinks
+from onnxc.patterns.helpers.forms import is_output, is_padded, omits_a_default
 
 illegal measured_batch_normalization {
   match *ys = BatchNormalization(training_mode=training_mode, **rest)
@@ -17,8 +17,8 @@ illegal measured_bit_shift {
 
 illegal measured_cast {
   match Cast(input=input, to=to, **rest)
-  when to > 7 and dtype(input) != f32 and rank(input) != 0
-    => refuse("Cast gives wrong results where to > 7 and dtype(input) != f32 and rank(input) != 0")
+  when to == 9 and dtype(input) != u8 and rank(input) != 0
+    => refuse("Cast gives wrong results where to == 9 and dtype(input) != u8 and rank(input) != 0")
 }
 
 illegal measured_celu {
@@ -34,13 +34,11 @@ illegal measured_constant {
 }
 
 illegal measured_conv_transpose {
-  match y = ConvTranspose(auto_pad=auto_pad, output_padding=output_padding?, output_shape=output_shape?, **rest)
-  when auto_pad not in ["NOTSET", "VALID"]
-    => refuse("ConvTranspose was not seen to work where auto_pad not in [\"NOTSET\", \"VALID\"]")
-  when output_shape != none and maybe(is_padded(y))
-    => refuse("ConvTranspose gives wrong results where output_shape != none and maybe(is_padded(y))")
-  when output_padding != none and output_shape != none
-    => refuse("ConvTranspose gives wrong results where output_padding != none and output_shape != none")
+  match y = ConvTranspose(auto_pad=auto_pad, output_padding=output_padding?, output_shape=output_shape?, pads=pads?, **rest)
+  when maybe(is_padded(y)) and pads == none
+    => refuse("ConvTranspose gives wrong results where maybe(is_padded(y)) and pads == none")
+  when output_padding != none and auto_pad == "NOTSET" and output_shape != none
+    => refuse("ConvTranspose gives wrong results where output_padding != none and auto_pad == \"NOTSET\" and output_shape != none")
 }
 
 illegal measured_dropout {
@@ -144,13 +142,21 @@ illegal measured_leaky_relu {
 }
 
 illegal measured_max_pool {
-  match MaxPool(storage_order=storage_order, **rest)
+  match y = MaxPool(dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, strides=strides?, **rest)
   when storage_order != 0
     => refuse("MaxPool gives wrong results where storage_order != 0")
+  when maybe(is_padded(y)) and strides != none
+    => refuse("MaxPool gives wrong results where maybe(is_padded(y)) and strides != none")
+  when dilations != none and maybe(is_padded(y))
+    => refuse("MaxPool gives wrong results where dilations != none and maybe(is_padded(y))")
+  when strides != none and maybe(not any(array(kernel_shape) > 1)) and size(strides) != 1
+    => refuse("MaxPool gives wrong results where strides != none and maybe(not any(array(kernel_shape) > 1)) and size(strides) != 1")
 }
 
 illegal measured_non_max_suppression {
   match NonMaxSuppression(iou_threshold=iou_threshold?, **rest)
+  when iou_threshold != none and maybe(not any(array(iou_threshold))) and is_const(iou_threshold)
+    => refuse("NonMaxSuppression gives wrong results where iou_threshold != none and maybe(not any(array(iou_threshold))) and is_const(iou_threshold)")
   when iou_threshold == none
     => refuse("NonMaxSuppression gives wrong results where iou_threshold == none")
 }
@@ -205,12 +211,6 @@ illegal measured_rnn {
     => refuse("RNN was not seen to work where layout != 0")
 }
 
-illegal measured_reduce_mean {
-  match ReduceMean(data=data, **rest)
-  when dtype(data) == i32
-    => refuse("ReduceMean gives wrong results where dtype(data) == i32")
-}
-
 illegal measured_reshape {
   match y = Reshape(**rest)
   when rank(y) == 0
@@ -218,21 +218,25 @@ illegal measured_reshape {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, coordinate_transformation_mode=coordinate_transformation_mode, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"pytorch_half_pixel\"]")
-  when cubic_coeff_a != -0.75
-    => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
   when exclude_outside != 0
-    => refuse("Resize was not seen to work where exclude_outside != 0")
+    => refuse("Resize gives wrong results where exclude_outside != 0")
   when extrapolation_value != 0
     => refuse("Resize was not seen to work where extrapolation_value != 0")
-  when maybe(grows_by_whole_factors(X, y, scales)) and maybe(shrinks(X, y, scales)) and rank(X) > 2
-    => refuse("Resize fails where maybe(grows_by_whole_factors(X, y, scales)) and maybe(shrinks(X, y, scales)) and rank(X) > 2")
+  when rank(X) == 3
+    => refuse("Resize fails where rank(X) == 3")
   when shape(y)[:2] != shape(X)[:2] and rank(X) > 2
     => refuse("Resize fails where shape(y)[:2] != shape(X)[:2] and rank(X) > 2")
+  when not is_const(sizes) and rank(X) == 4
+    => refuse("Resize fails where not is_const(sizes) and rank(X) == 4")
+  when dtype(X) == u8 and mode != "nearest"
+    => refuse("Resize gives wrong results where dtype(X) == u8 and mode != \"nearest\"")
+  when not is_const(scales)
+    => refuse("Resize gives wrong results where not is_const(scales)")
 }
 
 illegal measured_roi_align {
@@ -272,11 +276,11 @@ illegal measured_slice {
 }
 
 illegal measured_top_k {
-  match TopK(K=K, axis=axis, sorted=sorted, **rest)
+  match TopK(K=K, sorted=sorted, **rest)
+  when not is_const(K)
+    => refuse("TopK was not seen to work where not is_const(K)")
   when sorted != 1
     => refuse("TopK was not seen to work where sorted != 1")
-  when not is_const(K) and axis > 2
-    => refuse("TopK gives wrong results where not is_const(K) and axis > 2")
 }
 
 illegal measured_transpose {
@@ -288,5 +292,5 @@ illegal measured_transpose {
 illegal measured_unsqueeze {
   match Unsqueeze(axes=axes, **rest)
   when not is_const(axes)
-    => refuse("Unsqueeze fails where not is_const(axes)")
+    => refuse("Unsqueeze was not seen to work where not is_const(axes)")
 }

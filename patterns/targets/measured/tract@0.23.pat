@@ -1,16 +1,18 @@
 # Written by `python -m tools.targets tract@0.23`. Do not edit.
-from onnxc.patterns.helpers.forms import omits_a_default
+from onnxc.patterns.helpers.forms import grows_by_whole_factors, omits_a_default, rounds_sizes, shrinks
 
 illegal measured_average_pool {
-  match AveragePool(auto_pad=auto_pad, dilations=dilations?, kernel_shape=kernel_shape, **rest)
-  when auto_pad in ["SAME_UPPER", "SAME_LOWER"] and dilations != none and maybe(any(array(kernel_shape) > 1))
-    => refuse("AveragePool gives wrong results where auto_pad in [\"SAME_UPPER\", \"SAME_LOWER\"] and dilations != none and maybe(any(array(kernel_shape) > 1))")
+  match AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, **rest)
+  when auto_pad != "NOTSET" and ceil_mode != 0 and rank(X) > 3
+    => refuse("AveragePool gives wrong results where auto_pad != \"NOTSET\" and ceil_mode != 0 and rank(X) > 3")
+  when auto_pad == "SAME_UPPER" and maybe(any(array(kernel_shape) > 1)) and dilations != none
+    => refuse("AveragePool gives wrong results where auto_pad == \"SAME_UPPER\" and maybe(any(array(kernel_shape) > 1)) and dilations != none")
 }
 
 illegal measured_batch_normalization {
   match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
   when not is_const(scale)
-    => refuse("BatchNormalization fails where not is_const(scale)")
+    => refuse("BatchNormalization was not seen to work where not is_const(scale)")
   when not is_const(B)
     => refuse("BatchNormalization was not seen to work where not is_const(B)")
   when not is_const(input_mean)
@@ -36,35 +38,35 @@ illegal measured_celu {
 }
 
 illegal measured_concat {
-  match Concat(*inputs, axis=axis, **rest)
-  when is_const(inputs[0]) and maybe(0 not in elements(array(axis) % rank(inputs[0])))
-    => refuse("Concat fails where is_const(inputs[0]) and maybe(0 not in elements(array(axis) % rank(inputs[0])))")
+  match Concat(*inputs, **rest)
   when not is_static(shape(inputs[0]))
     => refuse("Concat fails where not is_static(shape(inputs[0]))")
+  when is_const(inputs[0])
+    => refuse("Concat fails where is_const(inputs[0])")
 }
 
 illegal measured_conv_transpose {
-  match ConvTranspose(output_shape=output_shape?, **rest)
+  match ConvTranspose(auto_pad=auto_pad, output_shape=output_shape?, strides=strides?, **rest)
   when output_shape != none
     => refuse("ConvTranspose gives wrong results where output_shape != none")
+  when strides != none and auto_pad == "SAME_UPPER" and maybe(any(array(strides) > 1))
+    => refuse("ConvTranspose gives wrong results where strides != none and auto_pad == \"SAME_UPPER\" and maybe(any(array(strides) > 1))")
 }
 
 illegal measured_cum_sum {
   match CumSum(axis=axis, **rest)
   when not is_const(axis)
-    => refuse("CumSum fails where not is_const(axis)")
+    => refuse("CumSum was not seen to work where not is_const(axis)")
 }
 
 illegal measured_dequantize_linear {
   match DequantizeLinear(x_scale=x_scale, x_zero_point=x_zero_point?, block_size=block_size, **rest)
   when not is_const(x_scale)
-    => refuse("DequantizeLinear fails where not is_const(x_scale)")
+    => refuse("DequantizeLinear was not seen to work where not is_const(x_scale)")
   when not is_const(x_zero_point)
     => refuse("DequantizeLinear was not seen to work where not is_const(x_zero_point)")
   when block_size != 0
     => refuse("DequantizeLinear was not seen to work where block_size != 0")
-  when x_zero_point != none and not is_const(x_zero_point)
-    => refuse("DequantizeLinear fails where x_zero_point != none and not is_const(x_zero_point)")
 }
 
 illegal measured_dropout {
@@ -98,7 +100,7 @@ illegal measured_einsum {
 illegal measured_expand {
   match Expand(shape=shape, **rest)
   when not is_const(shape)
-    => refuse("Expand fails where not is_const(shape)")
+    => refuse("Expand was not seen to work where not is_const(shape)")
 }
 
 illegal measured_gru {
@@ -142,9 +144,9 @@ illegal measured_group_normalization {
 }
 
 illegal measured_lstm {
-  match *ys = LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
-  when sequence_lens != none
-    => refuse("LSTM fails where sequence_lens != none")
+  match LSTM(X=X, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("LSTM was not seen to work where not is_const(sequence_lens)")
   when not is_const(P)
     => refuse("LSTM was not seen to work where not is_const(P)")
   when activation_alpha != none
@@ -155,14 +157,14 @@ illegal measured_lstm {
     => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
   when clip != none
     => refuse("LSTM gives wrong results where clip != none")
-  when direction not in ["bidirectional", "forward"]
-    => refuse("LSTM was not seen to work where direction not in [\"bidirectional\", \"forward\"]")
-  when input_forget != 0
-    => refuse("LSTM gives wrong results where input_forget != 0")
   when layout != 0
     => refuse("LSTM was not seen to work where layout != 0")
-  when len(ys) > 2
-    => refuse("LSTM fails where len(ys) > 2")
+  when dim(X, 0) != 1
+    => refuse("LSTM fails where dim(X, 0) != 1")
+  when not is_static(shape(X))
+    => refuse("LSTM fails where not is_static(shape(X))")
+  when dtype(X) != f32
+    => refuse("LSTM fails where dtype(X) != f32")
 }
 
 illegal measured_layer_normalization {
@@ -183,12 +185,20 @@ illegal measured_mat_mul {
   match y = MatMul(A=A, B=B, **rest)
   when rank(y) == 0
     => refuse("MatMul fails where rank(y) == 0")
-  when not is_static(shape(A)) and rank(A) == rank(B)
-    => refuse("MatMul fails where not is_static(shape(A)) and rank(A) == rank(B)")
-  when is_const(A) and rank(A) > 3
-    => refuse("MatMul fails where is_const(A) and rank(A) > 3")
-  when is_const(A) and rank(B) == 3 and dim(A, 0) != 1
-    => refuse("MatMul fails where is_const(A) and rank(B) == 3 and dim(A, 0) != 1")
+  when is_const(A) and rank(A) == rank(B) and dim(A, 0) != 1
+    => refuse("MatMul fails where is_const(A) and rank(A) == rank(B) and dim(A, 0) != 1")
+  when not is_static(shape(A))
+    => refuse("MatMul fails where not is_static(shape(A))")
+}
+
+illegal measured_max_pool {
+  match MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, **rest)
+  when auto_pad != "NOTSET" and dilations != none
+    => refuse("MaxPool gives wrong results where auto_pad != \"NOTSET\" and dilations != none")
+  when ceil_mode != 0 and auto_pad != "NOTSET"
+    => refuse("MaxPool gives wrong results where ceil_mode != 0 and auto_pad != \"NOTSET\"")
+  when dtype(X) == u8
+    => refuse("MaxPool gives wrong results where dtype(X) == u8")
 }
 
 illegal measured_mean {
@@ -205,12 +215,8 @@ illegal measured_mod {
 
 illegal measured_non_max_suppression {
   match NonMaxSuppression(boxes=boxes, max_output_boxes_per_class=max_output_boxes_per_class?, **rest)
-  when not is_const(max_output_boxes_per_class)
-    => refuse("NonMaxSuppression was not seen to work where not is_const(max_output_boxes_per_class)")
   when max_output_boxes_per_class != none and rank(max_output_boxes_per_class) == 0
     => refuse("NonMaxSuppression fails where max_output_boxes_per_class != none and rank(max_output_boxes_per_class) == 0")
-  when max_output_boxes_per_class != none and not is_const(max_output_boxes_per_class)
-    => refuse("NonMaxSuppression fails where max_output_boxes_per_class != none and not is_const(max_output_boxes_per_class)")
   when not is_static(shape(boxes))
     => refuse("NonMaxSuppression fails where not is_static(shape(boxes))")
 }
@@ -218,13 +224,13 @@ illegal measured_non_max_suppression {
 illegal measured_one_hot {
   match y = OneHot(indices=indices, depth=depth, values=values, **rest)
   when not is_const(depth)
-    => refuse("OneHot fails where not is_const(depth)")
+    => refuse("OneHot was not seen to work where not is_const(depth)")
   when not is_const(values)
-    => refuse("OneHot fails where not is_const(values)")
-  when dtype(values) == f64
-    => refuse("OneHot fails where dtype(values) == f64")
-  when dtype(indices) == f32
-    => refuse("OneHot fails where dtype(indices) == f32")
+    => refuse("OneHot was not seen to work where not is_const(values)")
+  when maybe(0 not in elements(values))
+    => refuse("OneHot fails where maybe(0 not in elements(values))")
+  when dtype(values) == f16
+    => refuse("OneHot fails where dtype(values) == f16")
   when size(indices) == 3
     => refuse("OneHot fails where size(indices) == 3")
   when size(indices) == 6 and dtype(values) == f32 and omits_a_default(y)
@@ -236,7 +242,7 @@ illegal measured_pad {
   when not is_const(pads)
     => refuse("Pad was not seen to work where not is_const(pads)")
   when not is_const(constant_value)
-    => refuse("Pad fails where not is_const(constant_value)")
+    => refuse("Pad was not seen to work where not is_const(constant_value)")
   when not is_const(axes)
     => refuse("Pad was not seen to work where not is_const(axes)")
   when mode not in ["constant", "edge", "reflect"]
@@ -250,7 +256,7 @@ illegal measured_pad {
 illegal measured_quantize_linear {
   match QuantizeLinear(y_scale=y_scale, y_zero_point=y_zero_point?, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
   when not is_const(y_scale)
-    => refuse("QuantizeLinear fails where not is_const(y_scale)")
+    => refuse("QuantizeLinear was not seen to work where not is_const(y_scale)")
   when not is_const(y_zero_point)
     => refuse("QuantizeLinear was not seen to work where not is_const(y_zero_point)")
   when block_size != 0
@@ -259,8 +265,6 @@ illegal measured_quantize_linear {
     => refuse("QuantizeLinear was not seen to work where output_dtype != 0")
   when saturate != 1
     => refuse("QuantizeLinear was not seen to work where saturate != 1")
-  when y_zero_point != none and not is_const(y_zero_point)
-    => refuse("QuantizeLinear fails where y_zero_point != none and not is_const(y_zero_point)")
 }
 
 illegal measured_rnn {
@@ -285,104 +289,100 @@ illegal measured_reduce_l1 {
   match ReduceL1(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceL1 was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceL1 fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_l2 {
   match ReduceL2(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceL2 was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceL2 fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_log_sum {
   match ReduceLogSum(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceLogSum was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceLogSum fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_log_sum_exp {
   match ReduceLogSumExp(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceLogSumExp was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceLogSumExp fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_max {
   match ReduceMax(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceMax was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceMax fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_mean {
   match ReduceMean(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceMean was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceMean fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_min {
   match ReduceMin(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceMin was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceMin fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_prod {
   match ReduceProd(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceProd was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceProd fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_sum {
   match ReduceSum(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceSum was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceSum fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reduce_sum_square {
   match ReduceSumSquare(axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceSumSquare was not seen to work where not is_const(axes)")
-  when axes != none and not is_const(axes)
-    => refuse("ReduceSumSquare fails where axes != none and not is_const(axes)")
 }
 
 illegal measured_reshape {
-  match Reshape(data=data, shape=shape, **rest)
-  when not is_const(shape)
-    => refuse("Reshape fails where not is_const(shape)")
+  match y = Reshape(data=data, shape=shape, **rest)
+  when not is_const(shape) and rank(y) != 0
+    => refuse("Reshape fails where not is_const(shape) and rank(y) != 0")
   when not is_static(shape(data))
     => refuse("Reshape fails where not is_static(shape(data))")
 }
 
 illegal measured_resize {
-  match Resize(roi=roi?, scales=scales?, sizes=sizes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when not is_const(scales)
-    => refuse("Resize fails where not is_const(scales)")
+    => refuse("Resize was not seen to work where not is_const(scales)")
   when not is_const(sizes)
-    => refuse("Resize fails where not is_const(sizes)")
+    => refuse("Resize was not seen to work where not is_const(sizes)")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_crop_and_resize"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"tf_crop_and_resize\"]")
-  when extrapolation_value != 0
-    => refuse("Resize was not seen to work where extrapolation_value != 0")
-  when keep_aspect_ratio_policy not in ["not_smaller", "stretch"]
-    => refuse("Resize was not seen to work where keep_aspect_ratio_policy not in [\"not_smaller\", \"stretch\"]")
+  when keep_aspect_ratio_policy != "stretch" and maybe(shrinks(X, y, scales))
+    => refuse("Resize gives wrong results where keep_aspect_ratio_policy != \"stretch\" and maybe(shrinks(X, y, scales))")
+  when maybe(rounds_sizes(X, y, scales)) and maybe(not rounds_sizes(X, y, scales))
+    => refuse("Resize gives wrong results where maybe(rounds_sizes(X, y, scales)) and maybe(not rounds_sizes(X, y, scales))")
+  when dtype(X) == u8 and coordinate_transformation_mode == "align_corners" and mode == "linear"
+    => refuse("Resize gives wrong results where dtype(X) == u8 and coordinate_transformation_mode == \"align_corners\" and mode == \"linear\"")
+  when 1 in shape(y)[2:] and coordinate_transformation_mode == "pytorch_half_pixel" and mode == "cubic"
+    => refuse("Resize gives wrong results where 1 in shape(y)[2:] and coordinate_transformation_mode == \"pytorch_half_pixel\" and mode == \"cubic\"")
+  when maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode == "align_corners"
+    => refuse("Resize gives wrong results where maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode == \"align_corners\"")
+  when sizes != none and size(sizes) < 4 and not is_static(shape(X))
+    => refuse("Resize fails where sizes != none and size(sizes) < 4 and not is_static(shape(X))")
+  when rank(X) < 3 and axes != none and nearest_mode == "floor"
+    => refuse("Resize fails where rank(X) < 3 and axes != none and nearest_mode == \"floor\"")
+  when keep_aspect_ratio_policy != "stretch" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode == "align_corners"
+    => refuse("Resize gives wrong results where keep_aspect_ratio_policy != \"stretch\" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode == \"align_corners\"")
+  when axes != none and maybe(0 in elements(axes)) and mode != "nearest"
+    => refuse("Resize gives wrong results where axes != none and maybe(0 in elements(axes)) and mode != \"nearest\"")
+  when dtype(X) == u8 and coordinate_transformation_mode == "half_pixel" and axes != none
+    => refuse("Resize gives wrong results where dtype(X) == u8 and coordinate_transformation_mode == \"half_pixel\" and axes != none")
 }
 
 illegal measured_scan {
@@ -406,39 +406,39 @@ illegal measured_scatter_nd {
 }
 
 illegal measured_slice {
-  match Slice(starts=starts, axes=axes?, steps=steps?, **rest)
+  match Slice(starts=starts, ends=ends, axes=axes?, steps=steps?, **rest)
+  when not is_const(starts)
+    => refuse("Slice was not seen to work where not is_const(starts)")
+  when not is_const(ends)
+    => refuse("Slice was not seen to work where not is_const(ends)")
   when not is_const(axes)
     => refuse("Slice was not seen to work where not is_const(axes)")
   when not is_const(steps)
     => refuse("Slice was not seen to work where not is_const(steps)")
-  when steps != none and not is_const(steps)
-    => refuse("Slice fails where steps != none and not is_const(steps)")
-  when not is_const(starts)
-    => refuse("Slice gives wrong results where not is_const(starts)")
 }
 
 illegal measured_split {
   match Split(split=split?, **rest)
   when not is_const(split)
     => refuse("Split was not seen to work where not is_const(split)")
-  when split != none and not is_const(split)
-    => refuse("Split fails where split != none and not is_const(split)")
 }
 
 illegal measured_squeeze {
   match Squeeze(data=data, axes=axes?, **rest)
   when not is_const(axes)
     => refuse("Squeeze was not seen to work where not is_const(axes)")
-  when not is_static(shape(data))
-    => refuse("Squeeze gives wrong results where not is_static(shape(data))")
   when axes != none and maybe(elements(axes) != sorted(elements(axes)))
     => refuse("Squeeze fails where axes != none and maybe(elements(axes) != sorted(elements(axes)))")
+  when axes != none and not is_static(shape(data)) and maybe(0 in elements(axes))
+    => refuse("Squeeze fails where axes != none and not is_static(shape(data)) and maybe(0 in elements(axes))")
+  when rank(data) == 1
+    => refuse("Squeeze gives wrong results where rank(data) == 1")
 }
 
 illegal measured_tile {
   match Tile(repeats=repeats, **rest)
   when not is_const(repeats)
-    => refuse("Tile fails where not is_const(repeats)")
+    => refuse("Tile was not seen to work where not is_const(repeats)")
 }
 
 illegal measured_top_k {
@@ -447,16 +447,8 @@ illegal measured_top_k {
     => refuse("TopK was not seen to work where sorted != 1")
 }
 
-illegal measured_trilu {
-  match Trilu(k=k?, **rest)
-  when not is_const(k)
-    => refuse("Trilu was not seen to work where not is_const(k)")
-  when k != none and not is_const(k)
-    => refuse("Trilu fails where k != none and not is_const(k)")
-}
-
 illegal measured_unsqueeze {
   match Unsqueeze(axes=axes, **rest)
   when not is_const(axes)
-    => refuse("Unsqueeze fails where not is_const(axes)")
+    => refuse("Unsqueeze was not seen to work where not is_const(axes)")
 }

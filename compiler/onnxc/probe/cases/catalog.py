@@ -11,7 +11,7 @@ from onnxc.probe.draw import Draw
 Parameters: TypeAlias = dict[str, Any]
 """By schema name: an Operand, a list of them for a variadic input, an attribute's data, or None for neither.
 
-The key "outputs" gives the number of outputs.
+The key "outputs" gives the number of outputs, and "omits_first" leaves the first of them without a name.
 """
 Maker: TypeAlias = Callable[[Draw], Parameters]
 _COMMON = (

@@ -157,6 +157,13 @@ def clip(draw: Draw) -> Parameters:
     return {"input": x, "min": draw.setting(low, dtype), "max": draw.setting(high, dtype)}
 
 
+@cases("RandomNormalLike RandomUniformLike")
+def noise(draw: Draw) -> Parameters:
+    """So faint that it stays within the tolerance, whatever is drawn."""
+    spread = {"mean": 2.0, "scale": 1e-5} if "mean" in draw.op.attrs else {"low": 2.0, "high": 2.00001}
+    return spread | {"input": draw.fed(draw.shape(1)), "seed": draw.pick(None, 3.0), "dtype": draw.pick(None, 1)}
+
+
 @cases("Dropout")
 def dropout(draw: Draw) -> Parameters:
     return {"data": draw.fed([1, 3, 4, 5], draw.dtype()), "ratio": draw.setting(draw.pick(None, 0.25), DType.f32)}

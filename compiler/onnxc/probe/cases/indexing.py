@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -18,10 +19,10 @@ _REDUCTIONS = (None, "add", "mul", "max", "min")
 def gather(draw: Draw) -> Parameters:
     dtype, shape = draw.dtype(), draw.shape(1, 5, plain=3)
     axis = draw.pick(draw.axis(len(shape)), None)
-    indices = draw.indices(draw.pick([3], [], [1], [1, 4], [2, 3], [2, 1, 3]), shape[axis or 0], draw.index_type())
-    data = draw.fed(shape, dtype)
-    if draw.sometimes():  # a table that is looked up
-        data = replace(data, is_constant=True)
+    is_fed, dims = draw.pick(*product((False, True), ([3], [], [1], [1, 4], [2, 3], [2, 1, 3])))
+    indices = draw.indices(dims, shape[axis or 0], draw.index_type())
+    data = replace(draw.fed(shape, dtype), is_constant=draw.sometimes())  # a table that is looked up
+    if is_fed or data.is_constant:
         indices = replace(indices, data=np.asarray(indices.data % shape[axis or 0]), is_constant=False)
     return {"data": data, "indices": indices, "axis": axis}
 
@@ -142,13 +143,15 @@ def suppression(draw: Draw) -> Parameters:
     if not is_centred:
         boxes[:, ::3] = boxes[:, ::3, [2, 3, 0, 1]]  # any two opposite corners may be given
     scores = draw.random.permutation(batch * classes * count).reshape(batch, classes, count) + 1
-    limit, overlap, least = draw.pick((20, 0.41, 0), (2, 0.41, 0), (20, 0.41, 0.52), (20, 0.41, None), (20, None, None))
+    limit, overlap, least = draw.pick(
+        (20, 0.41, 0), (2, 0.41, 0), (20, 0.41, 0.52), (20, 0.41, None), (20, 0, 0), (20, None, None)
+    )
     shape = draw.pick([1], [])
     return {
         "boxes": Operand(boxes),
         "scores": Operand((scores / scores.size).astype(np.float32)),
         "max_output_boxes_per_class": draw.setting(np.full(shape, limit)),
-        "iou_threshold": draw.setting(overlap and np.full(shape, overlap), DType.f32),
+        "iou_threshold": draw.setting(None if overlap is None else np.full(shape, overlap), DType.f32),
         "score_threshold": draw.setting(None if least is None else np.full(shape, least), DType.f32),
         "center_point_box": 1 if is_centred else None,
     }

@@ -17,11 +17,12 @@ def matrix_product(draw: Draw) -> Parameters:
     rows, inner, columns = draw.pick((3, 4, 5), (1, 4, 5), (3, 4, 1), (3, 1, 5))
     a, b = [*batch, rows, inner], [*batch, inner, columns]
     ones = [*batch[:-1], 1][: len(batch)]
-    a, b = draw.pick(
+    pairs = [
         (a, b), (a, b[-2:]), (a[-2:], b), (a, [inner]), ([inner], b), ([inner], [inner]), (a, [*ones, *b[-2:]]),
         ([*ones, *a[-2:]], b), (a, b[1:] if batch else b),
-    )  # fmt: skip
-    constant = draw.pick(None, "B", "A")
+    ]  # fmt: skip
+    # Toolchains turn a product with a constant into another op, so each form is tried both ways.
+    (a, b), constant = draw.pick(*((pair, constant) for constant in (None, "B", "A") for pair in pairs))
     return {name: Operand(draw.numbers(shape, dtype), name == constant) for name, shape in zip("AB", (a, b))}
 
 
@@ -93,7 +94,7 @@ def group_normalization(draw: Draw) -> Parameters:
     return weights | {"X": _faint(draw, shape, dtype), "num_groups": groups, "epsilon": draw.pick(None, 0.05)}
 
 
-@cases("GRU LSTM RNN", "dim(X, 0) == 1", "dim(X, 1) == 1")
+@cases("GRU LSTM RNN", "dim(X, 0) == 1", "dim(X, 1) == 1", "omits_an_output(ys)")
 def recurrent(draw: Draw) -> Parameters:
     name, dtype = draw.op.name, draw.dtype(among=(DType.f32, DType.f16))
     direction, layout = draw.pick(None, "reverse", "bidirectional"), draw.pick(None, 1)
@@ -114,6 +115,8 @@ def recurrent(draw: Draw) -> Parameters:
     if name == "GRU":
         found["linear_before_reset"] = draw.pick(1, None)
     usual = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}[name]
+    most = len(draw.op.outputs)
+    found["outputs"], found["omits_first"] = draw.pick((most, False), (1, False), (2, False), (most, True))
     return found | {
         "X": draw.fed([batch, steps, width] if layout else [steps, batch, width], dtype, -1, 1),
         "hidden_size": hidden,
@@ -121,7 +124,6 @@ def recurrent(draw: Draw) -> Parameters:
         "layout": layout,
         "clip": draw.pick(None, 0.25),
         "activations": draw.pick(None, usual * ways, [*usual[:-1], "Relu"] * ways),
-        "outputs": draw.pick(1, len(draw.op.outputs), 2),
     }
 
 

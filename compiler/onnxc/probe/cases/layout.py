@@ -87,10 +87,11 @@ def concat(draw: Draw) -> Parameters:
 @cases("Split", "len(ys)", "dim(input, axis) % len(ys) == 0")
 def split(draw: Draw) -> Parameters:
     dtype, shape = draw.dtype(), draw.shape(1)
-    axis, sizes = draw.pick(draw.axis(len(shape)), None), draw.pick([2, 4], [2, 2, 2], [3, 3, 1], [1, 1], [3])
+    axis = draw.pick(draw.axis(len(shape)), None)
+    is_counted, sizes = draw.pick(*product((False, True), ([2, 4], [2, 2, 2], [3, 3, 1], [1, 1], [3])))
     shape[axis or 0] = sum(sizes)
     given: Parameters = {"split": draw.setting(sizes)}
-    if draw.sometimes():
+    if is_counted:
         given = {"num_outputs": len(sizes)} if "num_outputs" in draw.op.attrs else {}
     return {"input": draw.fed(shape, dtype), "axis": axis, "outputs": len(sizes)} | given
 

@@ -25,7 +25,8 @@ def reduction(draw: Draw) -> Parameters:
     if draw.op.name in ("ReduceMax", "ReduceMin") and dtype is DType.f32:
         data += 4 if draw.op.name == "ReduceMin" else -4  # shows a search that starts from 0
     axes = draw.axes(len(shape))
-    axes_or_not, noop = draw.pick((axes, None), (None, None), ([], None), ([], 1), (None, 1))
+    all_but_first = list(range(1, len(shape))) or axes
+    axes_or_not, noop = draw.pick((axes, None), (None, None), ([], None), ([], 1), (None, 1), (all_but_first, None))
     return {
         "data": Operand(data),
         "axes": draw.setting(axes_or_not),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
 from onnxc.ir import DType
@@ -19,6 +21,15 @@ _METHODS: list[Parameters] = [
     *({"mode": "linear"} | more for more in ({}, {"antialias": 1})),
     *({"mode": "cubic"} | more for more in ({}, {"antialias": 1}, {"cubic_coeff_a": -0.5}, {"exclude_outside": 1})),
 ]
+_PLAIN_FORMS = [
+    (each, "asymmetric" if each.get("nearest_mode") == "floor" else None, (0.5, 0.5) if "antialias" in each else (2, 2))
+    for each in _METHODS
+]
+_ROUNDED_FORMS = [
+    *product([{"mode": "linear"}, {"mode": "cubic"}], _COORDINATES[:4], [(2, 2), (0.6, 0.8), (0.25, 1.5)]),
+    *product(_METHODS[: len(_ROUNDINGS)], _COORDINATES[:3], [(2, 2), (1.5, 1.5)]),
+]
+"""Each way to place the samples, also where sizes are rounded or fall to 1. Toolchains differ most there."""
 
 
 @cases(
@@ -31,9 +42,8 @@ _METHODS: list[Parameters] = [
 )
 def resize(draw: Draw) -> Parameters:
     dtype, rank = draw.dtype(among=(DType.f32, DType.f16, DType.u8)), draw.rank(2, 5)
-    method = draw.pick(*_METHODS)
-    coordinates = draw.pick("asymmetric" if method.get("nearest_mode") == "floor" else None, *_COORDINATES)
-    factors = draw.pick(*(_SHRINKING + _GROWING if "antialias" in method else _GROWING + _SHRINKING))
+    method, coordinates, factors = draw.pick(*_PLAIN_FORMS, *_ROUNDED_FORMS)
+    coordinates, factors = draw.pick(coordinates, *_COORDINATES), draw.pick(factors, *_GROWING, *_SHRINKING)
     shape = [*(draw.batch(), 3, 4)[: rank - 2], 4, 6]
     axes = draw.pick([rank - 2, rank - 1], [1, rank - 2] if rank > 3 else [1, 0])
     scales = np.ones(rank)

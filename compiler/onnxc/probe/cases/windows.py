@@ -12,10 +12,14 @@ _AUTO = ('auto_pad in ["SAME_UPPER", "SAME_LOWER"]',)
 def _window(draw: Draw) -> tuple[list[int], list[int], Parameters]:
     """The spatial dims, the kernel, and the attributes that all such ops share."""
     rank = draw.rank(3, 5) - 2
-    sizes, kernel = draw.pick([7, 8, 6], [6, 6, 6])[:rank], draw.pick([3, 3, 3], [2, 3, 2], [2, 2, 2], [1, 1, 1])[:rank]
+    sizes = draw.pick([7, 8, 6], [6, 6, 6])[:rank]
+    plain = [(kernel, {}) for kernel in ([3, 3, 3], [2, 3, 2], [2, 2, 2], [1, 1, 1])]
+    uneven = [([2, 3, 2], {"auto_pad": name}) for name in ("SAME_UPPER", "SAME_LOWER")]
+    kernel, usual_padding = draw.pick(*plain, *uneven)
+    kernel = kernel[:rank]
     most = [size - 1 for size in kernel]
     padding: Parameters = draw.pick(
-        {},
+        usual_padding,
         {"pads": [min(size, 1) for size in most] * 2},
         {"pads": [0] * rank + most},
         {"pads": [*most[:1], *[0] * rank, *most[1:]]},
@@ -23,12 +27,14 @@ def _window(draw: Draw) -> tuple[list[int], list[int], Parameters]:
         {"auto_pad": "SAME_UPPER"},
         {"auto_pad": "SAME_LOWER"},
         {"auto_pad": "VALID"},
+        {"auto_pad": "SAME_UPPER", "dilations": [2] * rank},
+        {"auto_pad": "VALID", "strides": [2] * rank},
     )
     steps = {
         "strides": draw.pick(None, [2] * rank, [3, 1, 2][:rank], [1] * rank),
         "dilations": draw.pick(None, [2] * rank, [1, 2, 1][:rank], [1] * rank),
     }
-    return sizes, kernel, padding | steps
+    return sizes, kernel, steps | padding
 
 
 _GROUPS = ("group == dim(X, 1)", "dim(y, 1) == dim(X, 1)", "prod(shape(W)[2:]) == 1")
@@ -37,7 +43,11 @@ _GROUPS = ("group == dim(X, 1)", "dim(y, 1) == dim(X, 1)", "prod(shape(W)[2:]) =
 @cases("Conv", *_PADS, *_AUTO, *_GROUPS)
 def convolution(draw: Draw) -> Parameters:
     dtype, (sizes, kernel, window) = draw.dtype(), _window(draw)
-    group, inputs, outputs = draw.pick((1, 3, 4), (1, 1, 1), (2, 2, 3), (4, 1, 1), (3, 1, 2))
+    # A depthwise Conv has kernels of its own, and TensorFlow's exports pad it at one end.
+    plain = [(channels, False) for channels in ((1, 3, 4), (1, 1, 1), (2, 2, 3), (4, 1, 1), (3, 1, 2))]
+    (group, inputs, outputs), pads_one_end = draw.pick(*plain, ((4, 1, 1), True))
+    if pads_one_end:
+        window |= {"auto_pad": None, "pads": [0] * len(sizes) + [1] * len(sizes)}
     bias = draw.weight([group * outputs], dtype)
     return window | {
         "X": draw.fed([draw.batch(), group * inputs, *sizes], dtype),
@@ -74,7 +84,8 @@ def transposed_convolution(draw: Draw) -> Parameters:
 @cases("AveragePool LpPool MaxPool", *_PADS, *_AUTO, "shape(X)[2:] == kernel_shape")
 def pool(draw: Draw) -> Parameters:
     dtype, (sizes, kernel, window) = draw.dtype(), _window(draw)
-    if draw.sometimes():  # rounding up matters only with a stride
+    if draw.sometimes() != (window.get("auto_pad") == "VALID" and window["strides"] is not None):
+        # Rounding up matters only with a stride, and toolchains disagree on what it means under VALID.
         window |= {"ceil_mode": 1, "strides": [max(stride, 2) for stride in window["strides"] or [1] * len(sizes)]}
     if draw.op.name == "AveragePool":
         window["count_include_pad"] = draw.pick(None, 1)

@@ -1,0 +1,310 @@
+# Written by `python -m tools.targets openvino@2026.5`. Do not edit.
+from onnxc.patterns.helpers.forms import is_padded, is_padded_unevenly, spells_a_default
+
+illegal measured_average_pool {
+  match y = AveragePool(dilations=dilations?, **rest)
+  when dilations != none and maybe(is_padded(y))
+    => refuse("AveragePool gives wrong results where dilations != none and maybe(is_padded(y))")
+}
+
+illegal measured_batch_normalization {
+  match *ys = BatchNormalization(training_mode=training_mode, **rest)
+  when training_mode != 0
+    => refuse("BatchNormalization was not seen to work where training_mode != 0")
+  when len(ys) > 1
+    => refuse("BatchNormalization was not seen to work where len(ys) > 1")
+}
+
+illegal measured_bit_shift {
+  match y = BitShift(**rest)
+  when rank(y) == 0
+    => refuse("BitShift gives wrong results where rank(y) == 0")
+}
+
+illegal measured_cast {
+  match Cast(saturate=saturate, **rest)
+  when saturate != 1
+    => refuse("Cast was not seen to work where saturate != 1")
+}
+
+illegal measured_conv_transpose {
+  match y = ConvTranspose(X=X, auto_pad=auto_pad, group=group, output_shape=output_shape?, **rest)
+  when dtype(X) == f64
+    => refuse("ConvTranspose gives wrong results where dtype(X) == f64")
+  when not is_static(shape(X)) and output_shape != none
+    => refuse("ConvTranspose gives wrong results where not is_static(shape(X)) and output_shape != none")
+  when maybe(is_padded_unevenly(y)) and group != 1
+    => refuse("ConvTranspose gives wrong results where maybe(is_padded_unevenly(y)) and group != 1")
+  when auto_pad == "SAME_UPPER" and maybe(is_padded_unevenly(y)) and output_shape != none
+    => refuse("ConvTranspose gives wrong results where auto_pad == \"SAME_UPPER\" and maybe(is_padded_unevenly(y)) and output_shape != none")
+}
+
+illegal measured_dequantize_linear {
+  match DequantizeLinear(block_size=block_size, **rest)
+  when block_size != 0
+    => refuse("DequantizeLinear was not seen to work where block_size != 0")
+}
+
+illegal measured_dropout {
+  match *ys = Dropout(ratio=ratio?, training_mode=training_mode?, seed=seed?, **rest)
+  when not is_const(ratio)
+    => refuse("Dropout was not seen to work where not is_const(ratio)")
+  when training_mode != none
+    => refuse("Dropout was not seen to work where training_mode != none")
+  when seed != none
+    => refuse("Dropout was not seen to work where seed != none")
+  when len(ys) > 1
+    => refuse("Dropout was not seen to work where len(ys) > 1")
+}
+
+illegal measured_dynamic_quantize_linear {
+  match DynamicQuantizeLinear(x=x, **rest)
+  when not is_static(shape(x))
+    => refuse("DynamicQuantizeLinear gives wrong results where not is_static(shape(x))")
+  when rank(x) > 3
+    => refuse("DynamicQuantizeLinear gives wrong results where rank(x) > 3")
+}
+
+illegal measured_einsum {
+  match Einsum(*_, equation=equation, **rest)
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+    => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
+}
+
+illegal measured_gru {
+  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, direction=direction, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("GRU was not seen to work where not is_const(sequence_lens)")
+  when activation_alpha != none
+    => refuse("GRU was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("GRU was not seen to work where activation_beta != none")
+  when activations not in [["Sigmoid", "Relu"], ["Sigmoid", "Tanh"], none]
+    => refuse("GRU was not seen to work where activations not in [[\"Sigmoid\", \"Relu\"], [\"Sigmoid\", \"Tanh\"], none]")
+  when direction not in ["bidirectional", "forward", "reverse"]
+    => refuse("GRU was not seen to work where direction not in [\"bidirectional\", \"forward\", \"reverse\"]")
+  when layout != 0
+    => refuse("GRU was not seen to work where layout != 0")
+}
+
+illegal measured_gather_elements {
+  match GatherElements(data=data, indices=indices, axis=axis, **rest)
+  when size(indices) * dim(data, axis) != size(data) * dim(indices, axis)
+    => refuse("GatherElements fails where size(indices) * dim(data, axis) != size(data) * dim(indices, axis)")
+}
+
+illegal measured_global_lp_pool {
+  match GlobalLpPool(X=X, **rest)
+  when not is_static(shape(X))
+    => refuse("GlobalLpPool fails where not is_static(shape(X))")
+}
+
+illegal measured_grid_sample {
+  match GridSample(X=X, mode=mode, **rest)
+  when mode not in ["cubic", "linear", "nearest"]
+    => refuse("GridSample was not seen to work where mode not in [\"cubic\", \"linear\", \"nearest\"]")
+  when rank(X) > 4
+    => refuse("GridSample fails where rank(X) > 4")
+}
+
+illegal measured_group_normalization {
+  match GroupNormalization(stash_type=stash_type, **rest)
+  when stash_type != 1
+    => refuse("GroupNormalization was not seen to work where stash_type != 1")
+}
+
+illegal measured_lstm {
+  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, input_forget=input_forget, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("LSTM was not seen to work where not is_const(sequence_lens)")
+  when P != none
+    => refuse("LSTM gives wrong results where P != none")
+  when activation_alpha != none
+    => refuse("LSTM was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("LSTM was not seen to work where activation_beta != none")
+  when activations not in [["Sigmoid", "Tanh", "Relu"], ["Sigmoid", "Tanh", "Tanh"], none]
+    => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Relu\"], [\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
+  when input_forget != 0
+    => refuse("LSTM gives wrong results where input_forget != 0")
+  when layout != 0
+    => refuse("LSTM was not seen to work where layout != 0")
+}
+
+illegal measured_layer_normalization {
+  match LayerNormalization(stash_type=stash_type, **rest)
+  when stash_type != 1
+    => refuse("LayerNormalization was not seen to work where stash_type != 1")
+}
+
+illegal measured_lp_pool {
+  match LpPool(auto_pad=auto_pad, dilations=dilations?, strides=strides?, **rest)
+  when strides != none and maybe(any(array(strides) > 1)) and auto_pad != "SAME_LOWER"
+    => refuse("LpPool gives wrong results where strides != none and maybe(any(array(strides) > 1)) and auto_pad != \"SAME_LOWER\"")
+  when auto_pad == "SAME_UPPER" and dilations != none
+    => refuse("LpPool gives wrong results where auto_pad == \"SAME_UPPER\" and dilations != none")
+}
+
+illegal measured_max_pool {
+  match y = MaxPool(dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, strides=strides?, **rest)
+  when storage_order != 0
+    => refuse("MaxPool gives wrong results where storage_order != 0")
+  when maybe(is_padded(y)) and strides != none
+    => refuse("MaxPool gives wrong results where maybe(is_padded(y)) and strides != none")
+  when dilations != none and maybe(is_padded(y))
+    => refuse("MaxPool gives wrong results where dilations != none and maybe(is_padded(y))")
+  when strides != none and maybe(not any(array(kernel_shape) > 1)) and size(strides) != 1
+    => refuse("MaxPool gives wrong results where strides != none and maybe(not any(array(kernel_shape) > 1)) and size(strides) != 1")
+}
+
+illegal measured_non_max_suppression {
+  match NonMaxSuppression(iou_threshold=iou_threshold?, **rest)
+  when iou_threshold != none and maybe(not any(array(iou_threshold))) and is_const(iou_threshold)
+    => refuse("NonMaxSuppression gives wrong results where iou_threshold != none and maybe(not any(array(iou_threshold))) and is_const(iou_threshold)")
+  when iou_threshold == none
+    => refuse("NonMaxSuppression gives wrong results where iou_threshold == none")
+}
+
+illegal measured_pad {
+  match Pad(constant_value=constant_value?, axes=axes?, mode=mode, **rest)
+  when not is_const(constant_value)
+    => refuse("Pad was not seen to work where not is_const(constant_value)")
+  when not is_const(axes)
+    => refuse("Pad was not seen to work where not is_const(axes)")
+  when mode not in ["constant", "edge", "reflect"]
+    => refuse("Pad was not seen to work where mode not in [\"constant\", \"edge\", \"reflect\"]")
+}
+
+illegal measured_quantize_linear {
+  match y = QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  when block_size != 0
+    => refuse("QuantizeLinear was not seen to work where block_size != 0")
+  when output_dtype != 0
+    => refuse("QuantizeLinear was not seen to work where output_dtype != 0")
+  when saturate != 1
+    => refuse("QuantizeLinear was not seen to work where saturate != 1")
+  when axis < 1
+    => refuse("QuantizeLinear gives wrong results where axis < 1")
+  when y_zero_point != none and rank(y_zero_point) != 0 and rank(x) != 4
+    => refuse("QuantizeLinear gives wrong results where y_zero_point != none and rank(y_zero_point) != 0 and rank(x) != 4")
+  when not is_const(y_scale) and spells_a_default(y)
+    => refuse("QuantizeLinear gives wrong results where not is_const(y_scale) and spells_a_default(y)")
+  when y_zero_point != none and rank(x) == 3 and is_const(y_zero_point)
+    => refuse("QuantizeLinear gives wrong results where y_zero_point != none and rank(x) == 3 and is_const(y_zero_point)")
+  when y_zero_point != none and rank(x) == 4 and rank(y_zero_point) == 0
+    => refuse("QuantizeLinear gives wrong results where y_zero_point != none and rank(x) == 4 and rank(y_zero_point) == 0")
+}
+
+illegal measured_rnn {
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, layout=layout, **rest)
+  when not is_const(sequence_lens)
+    => refuse("RNN was not seen to work where not is_const(sequence_lens)")
+  when activation_alpha != none
+    => refuse("RNN was not seen to work where activation_alpha != none")
+  when activation_beta != none
+    => refuse("RNN was not seen to work where activation_beta != none")
+  when activations not in [["Relu"], ["Tanh", "Tanh"], ["Tanh"]]
+    => refuse("RNN was not seen to work where activations not in [[\"Relu\"], [\"Tanh\", \"Tanh\"], [\"Tanh\"]]")
+  when layout != 0
+    => refuse("RNN was not seen to work where layout != 0")
+}
+
+illegal measured_reduce_l1 {
+  match ReduceL1(noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceL1 gives wrong results where noop_with_empty_axes != 0")
+}
+
+illegal measured_reduce_l2 {
+  match ReduceL2(noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceL2 gives wrong results where noop_with_empty_axes != 0")
+}
+
+illegal measured_reduce_log_sum {
+  match ReduceLogSum(axes=axes?, keepdims=keepdims, noop_with_empty_axes=noop_with_empty_axes, **rest)
+  when noop_with_empty_axes != 0
+    => refuse("ReduceLogSum gives wrong results where noop_with_empty_axes != 0")
+  when axes != none and keepdims == 0 and size(axes) > 1
+    => refuse("ReduceLogSum fails where axes != none and keepdims == 0 and size(axes) > 1")
+}
+
+illegal measured_resize {
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  when not is_const(roi)
+    => refuse("Resize was not seen to work where not is_const(roi)")
+  when antialias != 0
+    => refuse("Resize gives wrong results where antialias != 0")
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel"]
+    => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"pytorch_half_pixel\"]")
+  when exclude_outside != 0
+    => refuse("Resize gives wrong results where exclude_outside != 0")
+  when extrapolation_value != 0
+    => refuse("Resize was not seen to work where extrapolation_value != 0")
+  when keep_aspect_ratio_policy not in ["not_smaller", "stretch"]
+    => refuse("Resize was not seen to work where keep_aspect_ratio_policy not in [\"not_smaller\", \"stretch\"]")
+  when rank(X) > 4 and shape(y)[:2] != shape(X)[:2] and axes == none
+    => refuse("Resize gives wrong results where rank(X) > 4 and shape(y)[:2] != shape(X)[:2] and axes == none")
+  when mode == "cubic" and shape(y)[:2] != shape(X)[:2] and axes == none
+    => refuse("Resize gives wrong results where mode == \"cubic\" and shape(y)[:2] != shape(X)[:2] and axes == none")
+  when size(scales) > 4 and not is_const(scales)
+    => refuse("Resize gives wrong results where size(scales) > 4 and not is_const(scales)")
+  when not is_const(sizes) and nearest_mode == "round_prefer_floor" and coordinate_transformation_mode != "asymmetric"
+    => refuse("Resize gives wrong results where not is_const(sizes) and nearest_mode == \"round_prefer_floor\" and coordinate_transformation_mode != \"asymmetric\"")
+  when dtype(X) == u8 and mode != "nearest"
+    => refuse("Resize gives wrong results where dtype(X) == u8 and mode != \"nearest\"")
+  when keep_aspect_ratio_policy == "not_smaller" and is_static(shape(X))
+    => refuse("Resize gives wrong results where keep_aspect_ratio_policy == \"not_smaller\" and is_static(shape(X))")
+  when mode == "cubic" and not is_const(scales) and size(scales) > 2
+    => refuse("Resize gives wrong results where mode == \"cubic\" and not is_const(scales) and size(scales) > 2")
+  when not is_const(sizes) and rank(X) > 4 and roi == none
+    => refuse("Resize gives wrong results where not is_const(sizes) and rank(X) > 4 and roi == none")
+}
+
+illegal measured_roi_align {
+  match RoiAlign(mode=mode, sampling_ratio=sampling_ratio, **rest)
+  when mode != "avg"
+    => refuse("RoiAlign was not seen to work where mode != \"avg\"")
+  when sampling_ratio == 0
+    => refuse("RoiAlign gives wrong results where sampling_ratio == 0")
+}
+
+illegal measured_scatter_elements {
+  match ScatterElements(reduction=reduction, **rest)
+  when reduction not in ["add", "max", "min", "mul", "none"]
+    => refuse("ScatterElements was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
+}
+
+illegal measured_scatter_nd {
+  match ScatterND(reduction=reduction, **rest)
+  when reduction not in ["add", "max", "min", "mul", "none"]
+    => refuse("ScatterND was not seen to work where reduction not in [\"add\", \"max\", \"min\", \"mul\", \"none\"]")
+}
+
+illegal measured_slice {
+  match Slice(axes=axes?, **rest)
+  when not is_const(axes)
+    => refuse("Slice was not seen to work where not is_const(axes)")
+}
+
+illegal measured_top_k {
+  match TopK(K=K, sorted=sorted, **rest)
+  when not is_const(K)
+    => refuse("TopK was not seen to work where not is_const(K)")
+  when sorted != 1
+    => refuse("TopK was not seen to work where sorted != 1")
+}
+
+illegal measured_unique {
+  match Unique(sorted=sorted, **rest)
+  when sorted != 1
+    => refuse("Unique was not seen to work where sorted != 1")
+  when sorted == 0
+    => refuse("Unique gives wrong results where sorted == 0")
+}
+
+illegal measured_unsqueeze {
+  match Unsqueeze(axes=axes, **rest)
+  when not is_const(axes)
+    => refuse("Unsqueeze was not seen to work where not is_const(axes)")
+}

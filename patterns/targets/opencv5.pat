@@ -1,0 +1,17 @@
+# What single nodes do not show.
+private from onnxc.patterns.helpers.ranks import with_shape
+
+# It fuses the two into a Gemm, whatever the rank of the addend.
+illegal opencv_bias_of_many_axes {
+  match Add(shared MatMul(a, const b), const c)
+  when rank(c) > 2 => refuse("the bias of a MatMul has at most two axes")
+}
+
+adapt opencv_plainer_bias {
+  match product = shared MatMul(a, const b)
+  match Add(product, const c)
+  require rank(c) > 2
+  when size(c) == dim(c, -1) and rank(c) <= rank(product) => Add(product, with_shape(c, [size(c)]))
+  when is_float(c) => Sub(product, like(c, 0 - array(c)))
+  check a: f32[2,2,3], b: f32[3,4], c: f32[1,1,4] | f32[1,2,4]
+}
