@@ -38,7 +38,7 @@ def with_all_outputs(node: Node, target: Target) -> Plan | None:
     """The same node with a name for each output that it omits before another. None unless that makes it legal."""
     if None not in node.outputs or node.subgraphs():
         return None
-    twin = Node(node.op, node.inputs, node.attrs, [Value(type=value and value.type) for value in node.outputs])
+    twin = Node(node.op, node.inputs, node.attrs, [Value(type=v.type if v else None) for v in node.outputs])
     return (
         Plan([twin], [old and new for old, new in zip(node.outputs, twin.outputs)]) if target.is_legal(twin) else None
     )

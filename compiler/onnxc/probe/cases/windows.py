@@ -13,7 +13,7 @@ def _window(draw: Draw) -> tuple[list[int], list[int], Parameters]:
     """The spatial dims, the kernel, and the attributes that all such ops share."""
     rank = draw.rank(3, 5) - 2
     sizes = draw.pick([7, 8, 6], [6, 6, 6])[:rank]
-    plain = [(kernel, {}) for kernel in ([3, 3, 3], [2, 3, 2], [2, 2, 2], [1, 1, 1])]
+    plain = [(kernel, dict[str, str]()) for kernel in ([3, 3, 3], [2, 3, 2], [2, 2, 2], [1, 1, 1])]
     uneven = [([2, 3, 2], {"auto_pad": name}) for name in ("SAME_UPPER", "SAME_LOWER")]
     kernel, usual_padding = draw.pick(*plain, *uneven)
     kernel = kernel[:rank]
