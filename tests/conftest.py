@@ -4,6 +4,7 @@ import pytest
 
 from onnxc.cli import main
 
+pytest_plugins = ["tests.old_releases"]
 pytest.register_assert_rewrite("tests.support", "tests.text.runner")
 os.environ["ONNXC_STRICT"] = "1"  # a bug in a shape rule or an evaluator raises, in child processes too
 

@@ -8,6 +8,7 @@ from onnxc.pat.checks import check_module
 from onnxc.pat.library import builtin_modules, builtin_rules, builtin_rules_for
 from onnxc.pat.rule import by_block
 from onnxc.pat.testing import run_checks
+from onnxc.pat.testing.opsets import needs_newer_onnx
 from onnxc.schema import Registry
 
 RULES = by_block(rule for rule in builtin_rules() if "/measured/" not in rule.place)
@@ -30,6 +31,8 @@ def test_file_fits_the_schemas(module, registry):
 
 @pytest.mark.parametrize("members", RULES, ids=lambda members: members[0].name)
 def test_rule_agrees_with_its_checks(members, registry):
+    if any(needs_newer_onnx(rule, registry) for rule in members):
+        pytest.skip("needs a newer onnx")
     (verdict,) = run_checks(members, registry, vary_every=10, tries=tries_for(members[0]))
     assert not verdict.failures, "\n".join(map(str, verdict.failures[:5]))
     assert verdict.passed or members[0].kind == "illegal"

@@ -33,7 +33,7 @@ adapt dequantize {
 }
 
 adapt quantize {
-  match y = QuantizeLinear(x, scale, zero?, axis=axis, block_size=block, precision=precision, saturate=_,
+  match y = QuantizeLinear(x, scale, zero?, axis=axis, block_size=block, precision=precision?, saturate=_,
     output_dtype=_)
   require is_int(y) else "the result is a narrow float"
   let type = dtype(precision) if precision else dtype(scale) if dtype(scale) in [f16, bf16] else f32

@@ -55,7 +55,7 @@ class Generator:
         """Give random content to the fields that do not decide the structure, and add unknown ones."""
         for field in message.DESCRIPTOR.fields:
             if field.name not in _STRUCTURAL.get(message.DESCRIPTOR.name, ()) and self.chance() and depth < 7:
-                for _ in range(self.random.randint(1, 2) if field.is_repeated else 1):
+                for _ in range(self.random.randint(1, 2) if _is_repeated(field) else 1):
                     self._set(message, field, depth)
         if self.chance():
             message.MergeFromString(self.random.choice(_UNKNOWN_FIELDS))
@@ -64,13 +64,13 @@ class Generator:
     def _set(self, message, field, depth):
         holder = getattr(message, field.name)
         if field.message_type:
-            inner = holder.add() if field.is_repeated else holder
+            inner = holder.add() if _is_repeated(field) else holder
             inner.SetInParent()
             self.fill(inner, depth + 1)
         elif field.type == field.TYPE_STRING:
             text = self.random.choice([b"", b"\xfe\xff", self.name().encode()])
             message.MergeFromString(wire.delimited(field.number, text))
-        elif field.is_repeated:
+        elif _is_repeated(field):
             holder.append(self.random.randint(-1, 30))
         else:
             setattr(message, field.name, self.random.randint(-1, 30))
@@ -136,3 +136,7 @@ class Generator:
         function.value_info.append(self.info(self.random.choice(visible)))
         function.attribute_proto.append(self.attribute("given", [], 2, False))
         return self.fill(function)
+
+
+def _is_repeated(field):
+    return field.is_repeated if hasattr(field, "is_repeated") else field.label == field.LABEL_REPEATED  # protobuf < 6

@@ -49,7 +49,8 @@ def generate(seed: int) -> Sample:
     chooser = random.Random(seed)
     sizes = {name: (chooser.choice([1, 2, 3, 4]), chooser.choice([2, 4, 5, 6])) for name in ("n", "seq", "samples")}
     sizes |= {"past": (chooser.choice([0, 1]), 3), "nothing": (0, 0)}
-    source = Source(chooser, chooser.choice(OPSETS), sizes, is_static=chooser.random() < 0.3)
+    opset = min(chooser.choice(OPSETS), onnx.defs.onnx_opset_version())
+    source = Source(chooser, opset, sizes, is_static=chooser.random() < 0.3)
     s, symbols = Scope(source), () if source.is_static else ("n", "seq")
     for index in range(s.one_of(1, 2, 2, 3)):
         dtype = s.one_of(F32, F32, F32, F32, F32, F64, *([I64, I64, I32, BOOL, I8] if index else [F16]))

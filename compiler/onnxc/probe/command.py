@@ -61,7 +61,7 @@ class Command:
             folder = Path(name)
             (folder / "model.onnx").write_bytes(case.model.SerializeToString())
             (folder / "outputs.json").write_text(json.dumps([output.name for output in case.model.graph.output]))
-            np.savez(folder / "inputs.npz", allow_pickle=False, **case.feeds)
+            np.savez(folder / "inputs.npz", **case.feeds)  # type: ignore[arg-type]
             self._log.truncate(0)
             if any(PLACEHOLDER in word for word in self._words):
                 self._run_once(folder)

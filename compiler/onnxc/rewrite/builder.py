@@ -189,8 +189,8 @@ class Builder(Queries):
     def candidates(self, ref: OpRef) -> list[OpDef]:
         registry, (domain, name) = self.target.registry, split_key(ref.key)
         if ref.version is not None:
-            is_installed = ref.version <= (registry.newest_opset(domain) or ref.version)
-            return [registry.version(domain, name, ref.version)] if is_installed else []
+            is_missing = registry.is_too_new(domain, name, ref.version)
+            return [] if is_missing else [registry.version(domain, name, ref.version)]
         versions = registry.bare_versions(domain, name)
         opset = self.target.opsets.get(domain) or max(versions, default=0)
         legal = max((v for v in versions if v <= opset), default=0)
@@ -260,6 +260,8 @@ class Builder(Queries):
 
 
 def _unknown(ref: OpRef, registry: Registry) -> Declined:
+    if registry.is_too_new(*split_key(ref.key), ref.version):
+        return Declined(f"{ref} needs a newer onnx")
     check_spelling(ref, (), registry)
     return Declined(f"{ref} is not a known op")
 

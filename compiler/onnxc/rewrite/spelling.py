@@ -14,6 +14,8 @@ from onnxc.schema import Registry
 def check_spelling(ref: OpRef, params: Iterable[str], registry: Registry) -> None:
     """What an installed runtime lacks is no mistake, unless it is nearly spelt like something that it has."""
     domain, name = split_key(ref.key)
+    if registry.is_too_new(domain, name):
+        return
     if not (versions := registry.versions(domain, name)):
         if (remedy := misspelling(ref, registry)) or registry.is_strict(domain):
             remedy = remedy or "declare a custom op in a file given with --dialect"

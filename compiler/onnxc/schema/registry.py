@@ -132,6 +132,14 @@ class Registry:
         """None where nobody publishes a limit."""
         return sources.onnx_newest_opset(domain) if self._source(domain) == "onnx" else None
 
+    def is_too_new(self, domain: str, name: str, version: int | None = None) -> bool:
+        """Whether a dialect speaks of the op, but the installed onnx came before it, or before this version of it."""
+        if (newest := self.newest_opset(domain)) is None or name not in self.dialects[domain].ops:
+            return False
+        if version is None or not (versions := self.versions(domain, name)):
+            return not self.bare_versions(domain, name)
+        return version > newest and version not in versions and version in self.facts(domain, name).steps
+
     def is_strict(self, domain: str) -> bool:
         """False where signatures vary with the installed runtime, so that a misfit proves nothing."""
         return self._source(domain) != "onnxruntime"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -56,8 +57,8 @@ def define(schema: Any, traits: frozenset[str]) -> OpDef:
         schema.domain,
         schema.name,
         schema.since_version,
-        _params(schema.inputs, schema.min_input, from_onnx),
-        _params(schema.outputs, schema.min_output, from_onnx),
+        _params(schema, schema.inputs, schema.min_input),
+        _params(schema, schema.outputs, schema.min_output),
         attrs,
         traits,
         deprecated=schema.deprecated,
@@ -65,18 +66,30 @@ def define(schema: Any, traits: frozenset[str]) -> OpDef:
     )
 
 
-def _params(formals: Iterable[Any], least_in_all: int, from_onnx: bool) -> tuple[Param, ...]:
+def _params(schema: Any, formals: Iterable[Any], least_in_all: int) -> tuple[Param, ...]:
+    from_onnx = isinstance(schema, onnx.defs.OpSchema)
     return tuple(
         Param(
             formal.name,
             formal.type_str if from_onnx else formal.typeStr,
-            frozenset(kind.replace(", ", ",").replace(",", ", ") for kind in formal.types),
+            frozenset(map(_spelt, _allowed(schema, formal.type_str) if from_onnx else formal.types)),
             Arity(int(formal.option)),
             mixed=not (formal.is_homogeneous if from_onnx else formal.isHomogeneous),
             least=max(least_in_all - index, 0),
         )
         for index, formal in enumerate(formals)
     )
+
+
+def _allowed(schema: Any, type_str: str) -> list[str]:
+    """The same as a formal's `types`, which onnx 1.20 cannot return."""
+    listed = (each.allowed_type_strs for each in schema.type_constraints if each.type_param_str == type_str)
+    return next(listed, [type_str])
+
+
+def _spelt(kind: str) -> str:
+    """As `kind_of` does. Schemas write `map(string,float)` too."""
+    return re.sub(r",(\w+)\)", r",tensor(\1))", kind.replace(", ", ",")).replace(",", ", ") if "," in kind else kind
 
 
 def _default(serialized: bytes) -> Any:

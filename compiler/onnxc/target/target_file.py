@@ -127,6 +127,8 @@ def _look_up(key: str, parameters: list[str], registry: Registry) -> None:
     """Only domains whose ops onnxc knows in full can show that a name is misspelt."""
     key, at, version = key.partition("@")
     domain, name = split_key(key)
+    if registry.is_too_new(domain, name, int(version) if version.isdecimal() else None):
+        return
     versions = registry.versions(domain, name)
     if not versions and registry.newest_opset(domain) is not None:
         raise EntryError(f"{key} is not a known op", did_you_mean(name, registry.names(domain)))

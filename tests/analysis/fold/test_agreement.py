@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 
 from onnxc.analysis.fold.evaluate import has_evaluator
+from onnxc.analysis.fold.reference_limits import is_right_in_this_release
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Arity, AttrKind, DType
 from onnxc.ir.types import tensor_kind
@@ -22,6 +23,7 @@ UNRUNNABLE = [name for name, facts in REGISTRY.dialects[""].ops.items() if "refe
 TRIALS = int(os.environ.get("ONNXC_PROBES", "30"))
 OLDEST, NEWEST = 7, 26
 """The opsets that onnxruntime runs."""
+IR_VERSION = min(onnx.IR_VERSION, 13)
 DTYPES = [DType[name] for name in ("f32", "f32", "f32", "f16", "f64", "i64", "i32", "i8", "u8", "u64", "bool")]
 TOLERANCES = {np.dtype(np.float16): 4e-3, np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-4}
 VALUES = {
@@ -71,7 +73,7 @@ def draw(name, choose, rng):
     graph = onnx.helper.make_graph(
         [node], "g", [], outputs, [onnx.numpy_helper.from_array(a, n) for n, a in arrays.items()]
     )
-    proto = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=13)
+    proto = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", opset)], ir_version=IR_VERSION)
     fixed = [spec if isinstance(spec, tuple) else np.asarray(spec).tolist() for spec in specs.values()]
     return proto, f"{op} {dtype} {values} {fixed} {attrs}"
 
@@ -115,7 +117,7 @@ def test_folding_agrees_with_onnxruntime(name):
             compared += 1
             wrong += [] if all(map(agree, ours, theirs)) else [words]
     assert not wrong, "\n".join([f"{len(wrong)} of {compared} differ", *wrong])
-    assert compared >= TRIALS // 15
+    assert compared >= TRIALS // 15 or not is_right_in_this_release(name)
 
 
 def test_every_op_that_can_be_folded_is_probed():

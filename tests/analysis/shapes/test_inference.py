@@ -124,7 +124,8 @@ def test_constants_are_what_onnxruntime_computes(call):
         {{ y = {call} }}""")
     inference = infer(proto)
     found, expected = inference.constants.of(values(inference)["y"]), run_all(proto, {})["y"]
-    np.testing.assert_allclose(found, expected, rtol=1e-6, strict=True)
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Inference on every one of ONNX's operator tests, with their inputs known to different degrees."""
 
+import re
 import warnings
 from functools import cache
 
@@ -11,6 +12,8 @@ from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.analysis.shapes.lattice import is_resolved
 from onnxc.ir.types import kind_of
 from tests.analysis.shapes.claims import REGISTRY, false_claims, infer
+
+_NAMES_SMALL_TYPES = onnx.defs.onnx_opset_version() >= 24  # an older onnx has NumPy types of its own for them
 
 
 @cache
@@ -28,6 +31,7 @@ def cases():
         (test.name, test.model, named(test.model.graph.input, inputs), named(test.model.graph.output, outputs))
         for test in found
         for inputs, outputs in test.data_sets[:1]
+        if _NAMES_SMALL_TYPES or not re.search("FLOAT8|INT4|BFLOAT|e4m3|e5m2|int4", test.name)
     ]
 
 

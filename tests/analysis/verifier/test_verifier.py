@@ -85,7 +85,7 @@ def test_accepts_a_tensor_of_every_type(code, raw):
         if code == TensorProto.STRING
         else np.ones(5, helper.tensor_dtype_to_np_dtype(code))
     )
-    proto = model(f"{VECTOR} {{ y = Neg(x) }}", 28, 14)
+    proto = model(f"{VECTOR} {{ y = Neg(x) }}", 18, onnx.IR_VERSION)
     proto.graph.initializer.append(
         numpy_helper.from_array(data, "k") if raw else helper.make_tensor("k", code, [5], data)
     )

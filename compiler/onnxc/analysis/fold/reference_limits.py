@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+import onnx
 
 from onnxc.analysis.fold.evaluators import Call
 from onnxc.ir import DType
@@ -12,11 +13,21 @@ from onnxc.ir.dtypes import FLOATS, INTEGERS
 
 _ROUNDING_TYPES = (DType.bf16, DType.f16, DType.f32, DType.f64, DType.bool)
 _PLAIN_COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
+_INSTALLED = tuple(map(int, onnx.__version__.split(".")[:2]))
+_RIGHT_SINCE = {
+    "TopK": (1, 18), "Cast": (1, 19), "CastLike": (1, 19), "ReduceL1": (1, 21), "ScatterElements": (1, 22),
+    "OneHot": (1, 23), "LpNormalization": (1, 24),
+}  # fmt: skip
+"""Before these releases of onnx, the reference is wrong on some ordinary calls."""
 
 
 def is_within_limits(call: Call) -> bool:
     limit = _LIMITS.get(call.node.op.key)
-    return limit is None or limit(call)
+    return is_right_in_this_release(call.node.op.key) and (limit is None or limit(call))
+
+
+def is_right_in_this_release(key: str) -> bool:
+    return _RIGHT_SINCE.get(key, _INSTALLED) <= _INSTALLED
 
 
 def _on_floats(call: Call) -> bool:

@@ -63,7 +63,7 @@ def check_shape_rules(registry: Registry, *, builtin: bool = False) -> None:
     problems = []
     for domain, dialect in registry.dialects.items():
         for name, facts in dialect.ops.items():
-            if facts.shape is not None and (builtin or facts.definitions):
+            if facts.shape is not None and (builtin or facts.definitions) and registry.versions(domain, name):
                 try:
                     _check_entry(facts.shape, _signatures(domain, name, registry))
                 except FormulaError as error:

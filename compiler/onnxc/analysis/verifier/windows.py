@@ -129,6 +129,8 @@ def window_misfits(node: Node) -> Iterator[Misfit]:
 def group_misfits(node: Node) -> Iterator[Misfit]:
     x, w, bias = node.inputs[0], weights_of(node), node.param("B")
     assert x is not None and w is not None
+    if x.rank is not None and w.rank not in (None, x.rank):  # an older onnx would crash on this
+        yield Misfit("shape-mismatch", f"{node.op} cannot take ({x.type}, {w.type}): their ranks differ")
     is_transposed = "transposed" in node.op.traits
     sides = {"group": (Channels.of_transposed if is_transposed else Channels.of_conv)(x, w, bias)}
     if offset := node.param("offset"):

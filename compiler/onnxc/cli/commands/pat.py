@@ -67,8 +67,12 @@ def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
 def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
     from onnxc.pat.library import builtin_rules
     from onnxc.pat.testing import TRIES, run_checks
+    from onnxc.pat.testing.opsets import needs_newer_onnx
 
     tested = rules if args.files or args.patterns else builtin_rules()
+    if late := {rule.name for rule in tested if needs_newer_onnx(rule, workspace.registry)}:
+        console.say(f"not tested, since they need a newer onnx: {', '.join(sorted(late))}")
+        tested = [rule for rule in tested if rule.name not in late]
     names = [rule.name for rule in tested]
     for wanted in args.only or ():
         if not fnmatch.filter(names, wanted):

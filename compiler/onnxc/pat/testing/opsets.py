@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from onnxc.ir import OpDef
 from onnxc.ir.ops import split_key
+from onnxc.pat.checks import names_newer_op
 from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Call, Literal
 from onnxc.pat.testing.domains import Case
@@ -36,6 +37,18 @@ def source_opsets(rule: PatRule, case: Case, registry: Registry) -> dict[str, in
     if isinstance(chosen := case.get("opset"), Literal) and isinstance(chosen.value, int):
         opsets[domain if version else ""] = chosen.value
     return opsets
+
+
+def needs_newer_onnx(rule: PatRule, registry: Registry) -> bool:
+    """Whether the rule or its checks name an op, a version or an opset that the installed onnx lacks."""
+    block, newest = rule.scope.block, registry.newest_opset("") or 0
+    settings = [term for check in block.checks for key, term in check.domains if key.id in ("opset", "target")]
+    opsets = [part.value for term in settings for part in term.walk() if isinstance(part, Literal)]
+    for root in rule.roots:
+        steps = registry.facts(*split_key(root.key)).steps
+        opsets += [v for v, step in steps.items() if step is Step.EXTENDED and v <= _bare_opset("", registry)]
+    is_late = any(isinstance(opset, int) and opset > newest for opset in opsets)
+    return is_late or names_newer_op(rule.scope, registry)
 
 
 def target_opsets(rule: PatRule, case: Case, root: OpDef, source: dict[str, int], registry: Registry) -> dict[str, int]:
