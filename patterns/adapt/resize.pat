@@ -71,7 +71,7 @@ adapt resize_axes_down {
   require known(rank(x))
   let crops = coordinates == "tf_crop_and_resize" and roi
   let axes = geometry(x, y, scales, sizes or none, crops or none, named, policy)
-  require not antialias or mode == "nearest" or min(all_scales(axes)) >= 1
+  require not antialias or mode == "nearest" or (is_float(x) and min(all_scales(axes)) >= 1)
   # Under a policy, coordinates follow the common scale, not the rounded sizes. Two modes ignore the scale.
   let by_sizes = sizes and (policy == "stretch" or coordinates in ["align_corners", "tf_crop_and_resize"])
   require by_sizes or is_by_scale(axes)

@@ -57,8 +57,9 @@ adapt pow_of_small_constant {
   let n = item(y)
   let square = Mul(x, x)
   when n >= 1 => x if n == 1 else square if n == 2 else Mul(square, x if n == 3 else square)
-  => Sqrt(x) if n > 0 else Reciprocal(x if n == -1 else Sqrt(x))
-  check x: within(f32[4], 0.1, 3), y: 1.0 | 2.0 | 3.0 | 4.0 | -1.0 | 0.5 | -0.5
+  # The root of -0 is -0, whose reciprocal is -inf.
+  => Sqrt(x) if n > 0 else Reciprocal(x if n == -1 else Abs(Sqrt(x)))
+  check x: within(f32[4], 0.1, 3) | input([-0.0]), y: 1.0 | 2.0 | 3.0 | 4.0 | -1.0 | 0.5 | -0.5
 }
 
 define power_in_doubles(x, y) {

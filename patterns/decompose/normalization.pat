@@ -29,7 +29,7 @@ define rows(x, axis) {
 
 define unrowed(y, x, axis) {
   when axis < 0 or known(rank(x)) => y
-  => Reshape(y, Shape(x))
+  => Reshape(y, Shape(x), allowzero=1)
 }
 
 adapt layer_norm {
@@ -42,8 +42,8 @@ adapt layer_norm {
     as_type(centre, dtype(stash)), as_type(Reciprocal(deviation), dtype(stash))
   check x: f32[2,3,4] | within(f32[2,3,4], 1000, 1100), scale: f32[3,4], bias: none | f32[3,4], axis: 1 | -2,
     epsilon: 0.1, stash: 1, target: 9
-  check x: unranked(f32[2,3,4]), scale: f32[4], axis: 2 | -1, epsilon: 1e-5, stash: 1, mean: none, inverse: none,
-    target: 11
+  check x: unranked(f32[2,3,4]) | unranked(f32[2,0,4]), scale: f32[4], axis: 2 | -1, epsilon: 1e-5, stash: 1,
+    mean: none, inverse: none, target: 11
   check x: within(f16[2,8], -900, 900), scale: f16[8], axis: -1, epsilon: 1e-5, stash: 1, target: 16
 }
 

@@ -67,16 +67,18 @@ def may_lead_without_vote(attributes: Rest, classes: int) -> bool:
 
 
 def _always_voted_for(old: dict[str, Any], voters: str) -> set[int]:
-    leaves = Counter(tree for tree, mode in zip(old["nodes_treeids"], old["nodes_modes"]) if mode == "LEAF")
+    nodes = zip(old["nodes_treeids"], old["nodes_nodeids"], old["nodes_modes"])
+    leaves = {(tree, node) for tree, node, mode in nodes if mode == "LEAF"}
+    sizes = Counter(tree for tree, _ in leaves)
     cast = set(zip(*(old[f"{voters}_{field}"] for field in ("treeids", "nodeids", "ids"))))
-    votes = Counter((tree, target) for tree, _, target in cast)
-    return {target for (tree, target), count in votes.items() if count == leaves[tree]}
+    votes = Counter((tree, target) for tree, node, target in cast if (tree, node) in leaves)
+    return {target for (tree, target), count in votes.items() if count == sizes[tree]}
 
 
 def has_one_score(attributes: Rest) -> bool:
-    """Whether a classifier has votes and a base value for its first class alone."""
+    """Whether a classifier always votes for its first class, and has votes and a base value for that alone."""
     old = _columns_of(attributes)
-    return not any(old["class_ids"]) and len(old.get("base_values", ())) <= 1
+    return not any(old["class_ids"]) and 0 in _always_voted_for(old, "class") and len(old.get("base_values", ())) <= 1
 
 
 def has_negative_votes(attributes: Rest) -> bool:

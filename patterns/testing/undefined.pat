@@ -30,7 +30,7 @@ illegal undefined_cast {
 illegal undefined_integer_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceMean | ReduceSum | ReduceSumSquare {
   match R(x, **_)
   let degree = 2 if R in ["ReduceL2", "ReduceSumSquare"] else 1
-  when is_int(x) and total(x) ** degree > largest_exact(x) => refuse("a sum of integers may overflow")
+  when is_int(x) and total(x) ** degree >= largest_exact(x) => refuse("a sum of integers may overflow")
 }
 
 illegal undefined_integer_product {
@@ -49,7 +49,7 @@ illegal undefined_running_axis for C in CumSum | CumProd {
 }
 
 illegal undefined_repeated_axis for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean
-  | ReduceMin | ReduceProd | ReduceSum | ReduceSumSquare | Squeeze | Slice | Pad {
+  | ReduceMin | ReduceProd | ReduceSum | ReduceSumSquare | Squeeze | Slice | Pad | MeanVarianceNormalization {
   match R(x, axes=axes, **_)
   when repeats(axes, rank(x)) => refuse("an axis is named twice")
 }
@@ -163,6 +163,7 @@ illegal undefined_features for M in ai.onnx.ml.Imputer | ai.onnx.ml.LinearClassi
   when rank(x) == 0 or dim(x, -1) == 0 => refuse("the input has no features")
   when M == "ai.onnx.ml.Normalizer" and is_int(x) and total(x) ** 2 > largest_exact(x)
     => refuse("a sum of integers may overflow")
+  when M == "ai.onnx.ml.Normalizer" and 1e19 < peak(x) < inf => refuse("the squares of the features overflow float32")
   when M == "ai.onnx.ml.Normalizer" and has_nan(x) => refuse("the standard gives NaN no place in an order")
 }
 
@@ -236,4 +237,15 @@ illegal undefined_norm for P in LpPool | GlobalLpPool {
 illegal undefined_imputed_values {
   match ai.onnx.ml.Imputer(x, imputed_value_floats=floats?, imputed_value_int64s=ints?, **_)
   when len(floats or ints) not in [1, dim(x, -1)] => refuse("the values do not fit the features")
+}
+
+illegal undefined_feature {
+  match ai.onnx.ml.TreeEnsemble(x, nodes_featureids=features, **_)
+  when min(features) < 0 => refuse("a feature's index is negative")
+}
+
+illegal undefined_cancellation {
+  match Add(a, b)
+  when is_float(a) and any((array(a) == -array(b)) * (abs(array(a)) > 1e12) * (abs(array(a)) < inf))
+    => refuse("terms cancel that are so large that even float64 has rounded away what they differ by")
 }

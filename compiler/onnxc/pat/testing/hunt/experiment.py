@@ -83,7 +83,7 @@ class Experiment:
             if isinstance(actual, Hang) and sum(a.size for a in arrays_in(case.feeds)) > _MOST_ELEMENTS_FOR_A_HANG:
                 self.tally.exempt["the result is too slow on a large input to be compared"] += 1
                 break
-            if not (difference := self._difference(case, left, expected, actual)):
+            if not (difference := self._difference(case, left, right, expected, actual)):
                 self.tally.inputs += 1
             elif self._is_malformed(case, left, is_loud=not isinstance(actual, list)):
                 continue
@@ -151,11 +151,15 @@ class Experiment:
         assumptions = outcome.assumptions if isinstance(outcome, Plan) else frozenset()
         return _Sides(left, Program(model, self.helpers), assumptions)
 
-    def _difference(self, case: Example, left: Program, expected: list[Any], actual: Outcome | str) -> str | None:
-        if isinstance(actual, str):
-            return actual
+    def _difference(
+        self, case: Example, left: Program, right: Program | str, expected: list[Any], actual: Outcome | str
+    ) -> str | None:
+        if isinstance(right, str) or isinstance(actual, str):
+            return str(actual)
         if isinstance(actual, RunError):
             return f"the result does not run: {actual}"
         if self.rule.kind is Kind.REPAIR:  # it changes values on purpose
             return None
-        return Judge(case, Noise(case, left, self.helpers), self.tolerance).difference(actual, expected)
+        return Judge(case, self.start, right, Noise(case, left, self.helpers), self.tolerance).difference(
+            actual, expected
+        )
