@@ -27,7 +27,7 @@ import onnx
 import onnxc
 from onnxc.probe.case import Case
 from onnxc.probe.command import Command, Failed
-from tools.targets.suites import Job, networks, operator_tests
+from tools.targets.suites import Job, networks, operator_jobs
 from tools.targets.toolchains import TOOLCHAINS
 
 VERDICTS = ("right", "refused", "fails", "wrong")
@@ -91,7 +91,7 @@ def main() -> int:
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="keep the models that fail or are wrong")
     args = parser.parse_args()
     is_ops = args.suite == "ops"
-    jobs = operator_tests(args.only) if is_ops else networks(Path(args.suite), args.only)
+    jobs = operator_jobs(args.only) if is_ops else networks(Path(args.suite), args.only)
     targets = args.targets or [name for name in TOOLCHAINS if not (is_ops and name.startswith(_ONLY_NETWORKS))]
     if not (tally := score(jobs, targets, is_compiled=not args.unchanged, out=args.out)):
         parser.error("there is no such model")

@@ -71,7 +71,9 @@ def _builtin_name(target: str) -> str:
     names = builtin_names()
     if not (releases := [name for name in names if name.partition("@")[0] == toolchain]):
         toolchains = list(dict.fromkeys(name.partition("@")[0] for name in names))
-        remedy = did_you_mean(toolchain, toolchains) or f"use one of {', '.join(toolchains)}, or a {_SUFFIX} file"
+        remedy = f"use one of {', '.join(toolchains)}, or a {_SUFFIX} file"
+        if not any(name in toolchain for name in toolchains):  # "onnxruntime-gpu" does not mean "onnxruntime"
+            remedy = did_you_mean(toolchain, toolchains) or remedy
         raise EntryError(f"unknown target '{target}'", remedy)
     wanted = _numbers(release) if re.fullmatch(r"\d{1,9}(\.\d{1,9})*", release) else None
     for name in reversed(releases):
