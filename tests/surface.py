@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import inspect
+import os
 import re
 from collections import defaultdict
 from functools import cache
@@ -101,13 +102,13 @@ def _command(parser):
 def _language():
     yield from (("functions", name) for name in (*FUNCTIONS, *SPECIAL, *prelude()))
     for module in builtin_modules():
-        origin = f'"onnxc/{module.path.rpartition("/patterns/")[2]}"'
+        origin = f'"onnxc/{os.path.normpath(module.path).rpartition("/patterns/")[2]}"'
         defined = {item.name.id for item in (*module.blocks, *module.families) if not _is_rule(item)}
         yield from ((f"from {origin}", name) for name in defined - module.private)
 
 
 def _is_rule(item):
-    return getattr(item, "kind", "family") not in ("family", "pattern", "define")
+    return getattr(item, "kind", None) is not None
 
 
 def _loadable(imports):

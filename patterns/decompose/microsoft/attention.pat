@@ -8,7 +8,7 @@ define columns(x, start, count) {
 }
 
 # The mask adds a finite value, so a query that sees no key still gets a Softmax of its scores.
-define filtered(q, k, v, past_k, past_v, mask, bias, heads, scale, filter, causal) {
+private define filtered(q, k, v, past_k, past_v, mask, bias, heads, scale, filter, causal) {
   let limits = filter_bias(q, k, past_k, mask, -10000.0 if filter == none else filter, causal)
   let total = bias if limits == none else plus(limits, bias)
   let y, keys, values, _ = attended(q, k, v, past_k, past_v, total, false, heads, heads, scale or none, 0, none, 0)
@@ -16,12 +16,12 @@ define filtered(q, k, v, past_k, past_v, mask, bias, heads, scale, filter, causa
 }
 
 # A mask with one column stands for none.
-define unless_dummy(mask) {
+private define unless_dummy(mask) {
   when mask == none or (rank(mask) == 2 and dim(mask, 1) == 1) => none
   => mask
 }
 
-define self_attention(projected, sizes, mask, past, bias, heads, scale, filter, causal) {
+private define self_attention(projected, sizes, mask, past, bias, heads, scale, filter, causal) {
   require sizes != none or is_static(dim(projected, 2)) else "the hidden size is not known"
   let widths = sizes or [dim(projected, 2) // 3] * 3
   let y, keys, values = filtered(columns(projected, 0, widths[0]), columns(projected, widths[0], widths[1]),

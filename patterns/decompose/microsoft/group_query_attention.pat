@@ -2,7 +2,7 @@ private from "../attention.pat" import attended, by_head, for_each_query_head, h
 private from "attention.pat" import columns
 private from onnxc.patterns.helpers.key_caches import appended, causal_bias, softmax_with_sink, token_positions
 
-define turned(x, cos, sin, positions, interleaved) {
+private define turned(x, cos, sin, positions, interleaved) {
   => RotaryEmbedding(x, cos, sin, positions, interleaved=interleaved == 1, rotary_embedding_dim=2 * dim(cos, 1))
 }
 

@@ -3,11 +3,11 @@ private from "../normalization.pat" import mean_square
 private from "activations.pat" import plus
 private from onnxc.patterns.helpers.indices import extent, iota
 
-define layer_normalized(x, gamma, beta, epsilon) {
+private define layer_normalized(x, gamma, beta, epsilon) {
   => LayerNormalization(x, rounded_like(gamma, x), none if beta == none else rounded_like(beta, x), epsilon=epsilon)
 }
 
-define inverse_deviation(centred, axes, epsilon) {
+private define inverse_deviation(centred, axes, epsilon) {
   => as_type(Reciprocal(Sqrt(Add(mean_square(centred, axes), epsilon))), f32)
 }
 

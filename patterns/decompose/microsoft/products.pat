@@ -2,7 +2,7 @@ private from "../activations.pat" import scaled
 private from "activations.pat" import plus
 
 # `first` and `second` are the activation's parameters, in the order of its own op.
-define activated(x, name, first, second) {
+private define activated(x, name, first, second) {
   when name == none or name == "" => x
   when name == "Relu" => Relu(x)
   when name == "Sigmoid" => Sigmoid(x)
@@ -39,7 +39,7 @@ adapt fused_gemm {
 }
 
 # With `batch`, the rows come first and the batch axes follow them.
-define oriented(x, other, flip, batch) {
+private define oriented(x, other, flip, batch) {
   require not (flip or batch) or min(rank(x), rank(other)) > 1 else "it transposes, and an operand is a vector"
   let order = [*range(1, rank(x) - 1), 0, rank(x) - 1] if batch else range(rank(x))
   when not (flip or batch) => x

@@ -4,25 +4,25 @@ private from "../precision.pat" import as_type, rounded_like
 private from "activations.pat" import plus
 private from onnxc.patterns.helpers.quantized import dequantized_triples
 
-define scalar(x) {
+private define scalar(x) {
   when x == none or rank(x) == 0 => x
   => Reshape(x, i64([]))
 }
 
-define real(x, scale, zero) {
+private define real(x, scale, zero) {
   => DequantizeLinear(x, scalar(scale), scalar(zero))
 }
 
 # `y` gives the type, for which a missing zero point cannot.
-define quantized(x, scale, zero, y) {
+private define quantized(x, scale, zero, y) {
   => QuantizeLinear(x, scalar(scale), like(y, 0) if zero == none else scalar(zero))
 }
 
-define channels_first(x, is_last) {
+private define channels_first(x, is_last) {
   => Transpose(x, perm=[0, rank(x) - 1, *range(1, rank(x) - 1)]) if is_last else x
 }
 
-define channels_back(x, is_last) {
+private define channels_back(x, is_last) {
   => Transpose(x, perm=[0, *range(2, rank(x)), 1]) if is_last else x
 }
 
