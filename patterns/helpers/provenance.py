@@ -78,3 +78,24 @@ def unexpanded(build: Builder, x: Value) -> Value:
     """What an Expand of the same rank has made it from, or else itself."""
     node = _producer(x)
     return node.operands[0] if node and node.op.key == "Expand" and node.operands[0].rank == x.rank else x
+
+
+@builds
+def is_size(build: Builder, x: Value) -> bool:
+    """Whether it is computed at run time from shapes and constants alone."""
+    return build.try_data(x) is None and _is_from_shapes(x, _DEPTH)
+
+
+@builds
+def is_on_device(build: Builder, x: Value) -> bool:
+    return build.try_data(x) is None and not _is_from_shapes(x, _DEPTH)
+
+
+def _is_from_shapes(value: Value, depth: int) -> bool:
+    node = value.producer
+    if node is None or node.op.key == "Constant":
+        return not value.is_input
+    if "ignores_elements" in node.op.traits:
+        return True
+    is_small = value.rank in (0, 1) and node.op.key not in ("ConstantOfShape", "Expand", "Range")
+    return depth > 0 and is_small and bool(node.operands) and all(_is_from_shapes(v, depth - 1) for v in node.operands)

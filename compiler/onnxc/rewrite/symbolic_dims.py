@@ -24,7 +24,7 @@ def holds_symbols(data: Any) -> bool:
 def _holds(source: Value, sizes: Sequence[dims.Size]) -> bool:
     """Whether one read of its shape gives them all. Numbers are better left as constants."""
     shape = source.shape or ()
-    return shape == tuple(sizes) or all(isinstance(size, Expr) and size in shape for size in sizes)
+    return shape == tuple(sizes) or (source.is_input and all(isinstance(n, Expr) and n in shape for n in sizes))
 
 
 class DimEmitter:
