@@ -42,8 +42,17 @@ def builtin_rules(place: str = "") -> tuple[PatRule, ...]:
 def builtin_rules_for(place: str, key: str) -> list[PatRule]:
     """Those of `builtin_rules(place)` with this op as a root. Files that cannot hold one are not even parsed."""
     name = key.rpartition(".")[2]
-    likely = (file for file, words in _scan(place).items() if words is None or name in words)
-    return [rule for file in likely for rule in builtin_rules(file) if any(root.key == key for root in rule.roots)]
+    likely = [file for file, words in _scan(place).items() if words is None or name in words]
+    return [rule for file in likely for rule in _by_root(file).get(key, ())]
+
+
+@cache
+def _by_root(file: str) -> dict[str, list[PatRule]]:
+    found: dict[str, list[PatRule]] = {}
+    for rule in builtin_rules(file):
+        for key in {root.key for root in rule.roots}:
+            found.setdefault(key, []).append(rule)
+    return found
 
 
 @cache

@@ -200,6 +200,7 @@ class _Op:
         self.call, self.ref, self.missed = call, ref, matcher.missed
         self.patterns = [matcher.term(unspread(term)) for term in (*call.args, *(term for _, term in call.keywords))]
         self.keywords = [key.id for key, _ in call.keywords]
+        self.ignored = {key.id for key, term in call.keywords if isinstance(term, Name) and term.id == "_"}
         self.spreads = [is_form(term, "spread") for term in call.args]
         self.may_commute = self.spreads == [False, False]
         self.rest = call.rest.id if call.rest else None
@@ -253,7 +254,7 @@ class _Op:
             else:
                 slots.append(Slot(node, param.name, inputs[index:] if spreads else node.input(index)))
         for name in self.keywords:
-            slots.append(self._slot(site, node, name))
+            slots.append(Slot(node, name, None) if name in self.ignored else self._slot(site, node, name))
         return slots
 
     def _slot(self, site: Site, node: Node, name: str) -> Slot:

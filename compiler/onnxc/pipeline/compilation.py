@@ -68,13 +68,14 @@ class Compilation:
         """Make sure that every value has its type. This runs inference only if an edit has made the types stale."""
         if self.rewriter.types is Types.STALE:
             self._inference.run()
-            self.rewriter.types = Types.CURRENT
+            self.rewriter.types, self.rewriter.is_edited = Types.CURRENT, False
         return self._inference
 
     def refresh(self) -> None:
         """Have the next `infer` find all that the edits so far allow. The manager does this between passes."""
         # A function's types, and the contradictions that were found, depend on more than each node's own.
-        is_fragile = self.rewriter.changes and (self.model.functions or self._inference.problems)
+        has_changed = self.rewriter.changes and self.rewriter.is_edited
+        is_fragile = has_changed and (self.model.functions or self._inference.problems)
         if self.rewriter.types is Types.COARSE or is_fragile:
             self.rewriter.degrade_types(Types.STALE)
 

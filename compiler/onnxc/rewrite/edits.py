@@ -24,8 +24,11 @@ class Edits:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.types = Types.STALE
+        self.is_edited = True
+        """Whether anything has changed since inference last ran."""
 
     def degrade_types(self, types: Types) -> None:
+        self.is_edited = True
         if types > self.types:
             self.types = types
 
@@ -33,7 +36,7 @@ class Edits:
 
     def relabel(self, node: Node, op: OpDef) -> None:
         """Move a node to a version at which it means the same."""
-        node.op = op
+        node.op, self.is_edited = op, True
 
     def rename(self, thing: Node | Value | Graph, name: str) -> None:
         thing.name = name

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 from onnxc.ir import Graph, Node, OpDef, Value
@@ -49,6 +49,21 @@ class _Mechanism(Rule):
         return self.build(site.node)
 
 
+class _Mechanisms:
+    def __init__(self, target: Target, in_other_types: Callable[[Carriers, Node], Plan | None]) -> None:
+        self.widening = _Mechanism("widen_types", partial(in_other_types, Carriers.CHEAP))
+        self.doubling = _Mechanism("widen_types", partial(in_other_types, Carriers.EXACT))
+        self.narrowing = _Mechanism(Legalizer.NARROWING, partial(in_other_types, Carriers.LOSSY))
+        self.workarounds = [
+            _Mechanism("restate_defaults", partial(restated, target=target)),
+            _Mechanism("compute_output", partial(computed_output, target=target)),
+            _Mechanism("compute_operand", partial(computed_operand, target=target)),
+            _Mechanism("name_outputs", partial(with_all_outputs, target=target)),
+        ]
+        self.evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
+        self.schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
+
+
 class Legalizer:
     """Without `decompose`, ops only change their version.
 
@@ -77,17 +92,11 @@ class Legalizer:
         self._dead_ends = 0.0
         self.may_narrow = False
         self.review: Callable[[Node, Plan], None] = lambda node, plan: None
-        self._widening = _Mechanism("widen_types", partial(self._in_other_types, Carriers.CHEAP))
-        self._doubling = _Mechanism("widen_types", partial(self._in_other_types, Carriers.EXACT))
-        self._narrowing = _Mechanism(self.NARROWING, partial(self._in_other_types, Carriers.LOSSY))
-        self._workarounds = [
-            _Mechanism("restate_defaults", partial(restated, target=target)),
-            _Mechanism("compute_output", partial(computed_output, target=target)),
-            _Mechanism("compute_operand", partial(computed_operand, target=target)),
-            _Mechanism("name_outputs", partial(with_all_outputs, target=target)),
-        ]
-        self._evaluation = _Mechanism("evaluate", partial(evaluated, target=target))
-        self._schema_body = _Mechanism("schema_body", partial(schema_body, target=target))
+
+    @cached_property
+    def _mechanism(self) -> _Mechanisms:
+        """Made late, since each function gets a legalizer and few need one."""
+        return _Mechanisms(self.target, self._in_other_types)
 
     def run(self, graph: Graph, rewriter: Rewriter) -> list[Blocker]:
         """Legalize a graph and all within it. What cannot be is left as it is, and returned."""
@@ -218,7 +227,7 @@ class Legalizer:
         if neighbour is not None:
             yield partial(self._step, node, neighbour)
         elif self.target.constraints:
-            yield from (partial(self._by_rule, node, workaround) for workaround in self._workarounds)
+            yield from (partial(self._by_rule, node, workaround) for workaround in self._mechanism.workarounds)
         rules = self._rules().for_op(node.op)
         yield from self._rule_routes(node, [rule for rule in rules if rule.toward is not None], is_entry)
         before, after = self._mechanisms(node) if is_entry and self._decompose else ([], [])
@@ -234,10 +243,11 @@ class Legalizer:
 
     def _mechanisms(self, node: Node) -> tuple[list[Rule], list[Rule]]:
         """Those to try before the op's decompositions, and those to try after."""
-        casts: list[Rule] = [self._widening, self._narrowing] if self.may_narrow else [self._widening]
+        by = self._mechanism
+        casts: list[Rule] = [by.widening, by.narrowing] if self.may_narrow else [by.widening]
         if is_small(node):
-            return [self._evaluation, *casts], [self._doubling, self._schema_body]
-        return casts, [self._doubling, self._evaluation, self._schema_body]
+            return [by.evaluation, *casts], [by.doubling, by.schema_body]
+        return casts, [by.doubling, by.evaluation, by.schema_body]
 
     def _rule_routes(self, node: Node, rules: Sequence[Rule], is_entry: bool) -> Iterator[Route]:
         op = node.op

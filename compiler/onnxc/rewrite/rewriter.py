@@ -39,6 +39,7 @@ class Rewriter(Edits):
 
     def record(self, rule: str, kind: Kind, path: str, detail: str = "") -> None:
         self.changes.append(Change(rule, kind, path, detail))
+        self.is_edited = True
 
     def replace(self, node: Node, plan: Plan, target: Target, *, retype: bool = False) -> None:
         """Commit a plan. The old results live on with their names, and with their types unless `retype`."""
@@ -46,8 +47,7 @@ class Rewriter(Edits):
             self.assumptions.setdefault(name, []).append(node.path)
         graph = node.graph
         assert graph is not None
-        if not _keeps_op_and_types(node, plan):
-            self.degrade_types(Types.COARSE)
+        self.degrade_types(Types.CURRENT if _keeps_op_and_types(node, plan) else Types.COARSE)
         self.insert_before(node, plan.nodes, stem=_stem(node))
         fresh = {value for new in plan.nodes for value in new.results}
         moved: dict[Value, Value] = {}

@@ -140,7 +140,8 @@ class RuleSet:
 
     def for_op(self, op: OpDef) -> Sequence[Rule]:
         if not op.known:
-            return [rule for rule in self.for_key(op.key) if OpRef(op.key) in rule.roots]
+            rules = self.for_key(op.key)
+            return rules and [rule for rule in rules if OpRef(op.key) in rule.roots]
         if (found := self._by_op.get(op)) is None:
             names = {OpRef(op.key, op.version)}
             if op.version in self.registry.bare_versions(op.domain, op.name):

@@ -13,6 +13,7 @@ from importlib import metadata
 from typing import Any
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
+from onnxc.schema.packages import require_onnxruntime
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
@@ -35,8 +36,7 @@ class Provider:
 
     def open(self, source: str | bytes, settings: Any) -> Any:
         """A session that is sure to be on this provider. Failures are onnxruntime's own exceptions."""
-        import onnxruntime
-
+        onnxruntime = require_onnxruntime()
         if self.name == "cuda":
             with contextlib.redirect_stdout(sys.stderr):  # it prints each library that it does not find
                 onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
@@ -60,8 +60,7 @@ def choose_providers(names: Sequence[str]) -> list[str]:
         if name not in PROVIDERS:
             remedy = did_you_mean(name, PROVIDERS) or f"the providers are {' and '.join(PROVIDERS)}"
             raise UsageError(Diagnostic("unknown-provider", f"there is no provider '{name}'", remedy=remedy))
-    import onnxruntime
-
+    onnxruntime = require_onnxruntime()
     present = [name for name, provider in PROVIDERS.items() if provider in onnxruntime.get_available_providers()]
     if "cuda" in names and "cuda" not in present:
         message = "the installed onnxruntime has no CUDA provider"

@@ -69,7 +69,7 @@ class Target:
         return self.inference.registry
 
     def constrained(self, *constraints: Constraint) -> Target:
-        return replace(self, constraints=(*self.constraints, *constraints))
+        return Target(self.inference, self.opsets, self.constraints + constraints, self.preferences, self.assumptions)
 
     def relaxed(self) -> Target:
         """The target in which the constraints are only preferences."""
@@ -77,6 +77,8 @@ class Target:
 
     def preferred(self) -> Target:
         """The target of optional rewrites, in which the preferences are binding."""
+        if not self.preferences:
+            return self
         return replace(self, constraints=(*self.constraints, *self.preferences), preferences=())
 
     def select(self, domain: str, name: str) -> OpDef | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from onnxc.analysis.fold.evaluate import evaluate, has_evaluator
 from onnxc.analysis.fold.evaluators import Call
-from onnxc.ir import Array, ArrayTensor, AttrKind, Model, Node, OpDef, SparseTensor, Tensor, Value
+from onnxc.ir import Array, ArrayTensor, AttrKind, AttrRef, Model, Node, OpDef, SparseTensor, Tensor, Value
 from onnxc.schema import Registry
 
 MOST_GROWTH = 1 << 20
@@ -31,12 +31,14 @@ _LITERAL_TYPES = {
 
 def literal_of(node: Node) -> Tensor | SparseTensor | None:
     """What a Constant node holds, however it is spelt."""
-    if node.op.key != "Constant" or not node.op.known or len(node.attrs) != 1 or node.has_attr_refs:
+    if node.op.key != "Constant" or not node.op.known or len(node.attrs) != 1:
         return None
     ((kind, value, _),) = node.attrs.values()
-    if kind in _LITERAL_TYPES:
+    if isinstance(value, (Tensor, SparseTensor)):
+        return value
+    if kind in _LITERAL_TYPES and not isinstance(value, AttrRef):
         return ArrayTensor(np.array(value, _LITERAL_TYPES[kind]))
-    return value if isinstance(value, Tensor | SparseTensor) else None
+    return None
 
 
 class Constants:
@@ -70,7 +72,9 @@ class Constants:
 
     def is_constant(self, value: Value) -> bool:
         """Reads no weight that is simply stored."""
-        return isinstance(self.stored(value), Tensor) or self.of(value) is not None
+        if value.data is not None or isinstance(tensor := self.stored(value), Tensor):
+            return True
+        return (tensor is not None or value not in self._varying) and self.of(value) is not None
 
     def of(self, value: Value) -> Array | None:
         if (array := self._at_hand(value)) is not None or value in self._varying:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,17 +15,18 @@ from onnxc.analysis.shapes.state import State
 from onnxc.ir import Attribute, AttrKind, AttrRef, Dim, Function, Graph, Node, OnnxcError, Shape, TensorType, Value
 
 
-class _Arguments(NamedTuple):
+@dataclass(slots=True)
+class _Arguments:
     """An input that is left out is None. An attribute that varies is still a reference."""
 
     inputs: list[Known | None]
     attrs: dict[str, Attribute]
     optional: list[bool]
+    key: Hashable = field(init=False)
 
-    @property
-    def key(self) -> Hashable:
-        inputs = tuple(known and known.key for known in self.inputs)
-        return inputs, tuple((name, _hashable(a)) for name, a in self.attrs.items()), tuple(self.optional)
+    def __post_init__(self) -> None:
+        attrs = [(name, _hashable(attribute)) for name, attribute in self.attrs.items()]
+        self.key = tuple([known and known.key for known in self.inputs]), tuple(attrs), tuple(self.optional)
 
 
 class _Summary(NamedTuple):
@@ -120,7 +122,7 @@ class Calls:
 
     def _collect(self, graph: Graph, seen: dict[Function, dict[Hashable, _Arguments]]) -> None:
         for node in graph.walk():
-            if function := self.state.model.callee(node):
+            if not node.op.known and (function := self.state.model.callee(node)):
                 arguments = self._arguments(self.bound(node), function)
                 seen[function].setdefault(arguments.key, arguments)
 

@@ -51,7 +51,12 @@ class Recipe:
         return None
 
 
+_NO_RECIPE = Recipe(None, ())
+
+
 def recipe_for(op: OpDef, registry: Registry) -> Recipe:
+    if not (op.known or op.outputs):
+        return _NO_RECIPE
     shape, types = _parts(registry.facts_of(op).shape)
     rule = None if shape is None else _rule(shape, _signatures(op.domain, op.name, registry))
     sources = tuple(_sources(op, index, types) for index in range(len(op.outputs)))

@@ -19,7 +19,7 @@ def varying_functions(model: Model) -> set[Function]:
         return set()
     signatures: dict[Function, set[Hashable]] = {function: set() for function in model.functions.values()}
     for node in model.walk():
-        if callee := model.callee(node):
+        if not node.op.known and (callee := model.callee(node)):
             signatures[callee].add(_types(node))
     varying: set[Function] = set()
     for function in callers_first(model):

@@ -53,9 +53,7 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.runtime.bench.timing import Schedule
     from onnxc.runtime.inputs.sets import check_interface
     from onnxc.runtime.providers import Provider, choose_providers, installation_warnings
-    from onnxc.schema.packages import require_onnxruntime
 
-    require_onnxruntime()
     providers = choose_providers(args.providers)
     running.require_cuda_for(args, providers)
     on_cuda = dict(args.provider_option) | ({CUDA_GRAPH: "1"} if args.cuda_graph else {})

@@ -15,6 +15,8 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.rule import Plan
 
+_PLAIN = (int, str, AttrRef)
+
 
 @dataclass(frozen=True)
 class Cse(Pass):
@@ -69,14 +71,14 @@ def _attributes(node: Node) -> Hashable:
     specs = node.op.attrs
     found = []
     for name, (kind, value, _) in sorted(node.attrs.items()):
-        content = _content(kind, value)
-        if name not in specs or content != _content(kind, specs[name].default):
+        content, default = _content(kind, value), specs[name].default if name in specs else None
+        if default is None or content != _content(kind, default):
             found.append((name, content))
     return tuple(found)
 
 
 def _content(kind: AttrKind, value: Any) -> Hashable:
-    if value is None or isinstance(value, int | str | AttrRef):
+    if value is None or isinstance(value, _PLAIN):
         return value
     if isinstance(value, list):
         return tuple(value) if kind is AttrKind.INTS else tuple([_content(kind, item) for item in value])
