@@ -1,5 +1,6 @@
 # Products that share an input become one and a Split, where that leaves fewer nodes.
 private from "../linear.pat" import linear, product
+private from onnxc.patterns.helpers.neighbours import is_read_only_by
 
 rewrite merge_linears {
   match ys = [linear(x, w, b) for w, b in ws, bs]
@@ -13,6 +14,7 @@ rewrite merge_products {
   match ys = [product(x, w) for w in ws]
   replace *ys
   require len(ys) > 2
+  require not all([is_read_only_by(y, "Add") for y in ys]) else "their biases can be merged too"
   => Split(MatMul(x, Concat(*ws, axis=1)), [dim(w, 1) for w in ws], axis=-1)
   check x: f32[2,3,4] | f32[4], ws: [f32[4,6], f32[4,2], f32[4,2]]
 }
