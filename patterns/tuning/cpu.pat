@@ -1,4 +1,5 @@
 # Forms that onnxruntime runs faster on a CPU.
+private from "../decompose/resize.pat" import resampled
 
 # The session would fuse the Add and the norm into SkipLayerNormalization, whose CPU kernel takes ten times as long.
 rewrite keep_residual_from_norm {
@@ -20,4 +21,14 @@ rewrite reduce_rows_by_product for R in ReduceMean | ReduceSum {
   let row = MatMul(like(x, [[1 / rows if R == "ReduceMean" else 1] * rows]), x)
   => row if keeps else Squeeze(row, axes=[-2])
   check x: f32[2,3,4], axes: [1] | [-2], keeps: 0 | 1
+}
+
+# The kernel works out sixteen taps for each element. One axis after the other takes eight, and whole rows at a time.
+rewrite resize_cubically_by_axis {
+  match y = Resize(x, roi?, scales?, sizes?, axes=named?, keep_aspect_ratio_policy="stretch", mode="cubic", antialias=0,
+    coordinate_transformation_mode=coordinates, **rest)
+  require dtype(x) == f32 and rank(x) == 4 and coordinates != "tf_crop_and_resize" and nonempty(x)
+  require maybe(size(y) > 4096) else "it is too small to pay for more nodes"
+  => resampled(x, y, scales, sizes, roi, named, "stretch", "cubic", coordinates, rest)
+  check x: f32[1,4,9,7], sizes: [1,4,40,33], coordinates: "half_pixel" | "align_corners"
 }

@@ -1,6 +1,5 @@
 # Brings the linear layers to one form, a MatMul and an Add, which the fusions look for.
-private from "../linear.pat" import biased, linear, product
-private from onnxc.patterns.helpers.channels import rounded, scaled, vector
+private from "../linear.pat" import linear, product
 
 rewrite unflatten_gemm {
   match flat = Reshape(x, inner, allowzero=_) | Flatten(x, axis=axis)
@@ -10,17 +9,6 @@ rewrite unflatten_gemm {
   let plain = MatMul(x, Transpose(w) if is_transposed else w)
   => plain if b == none else Add(plain, b)
   check x: f32[2,3,4], inner: [6,4], outer: [2,3,4], w: f32[4,4], b: none | f32[4], is_transposed: 0 | 1, axis: 2
-}
-
-rewrite fold_layer_scale {
-  match y = linear(x, w, b) | product(x, w)
-  match Mul(y, const times)
-  require rank(times) <= rank(y) and (size(times) == 1 or shape(times)[-1:] == [size(times)] == shape(y)[-1:])
-  require is_private(w, b) else "the weights are shared"
-  let factors = vector(elements(times), dim(w, 1))
-  let plain = MatMul(x, scaled(w, factors, 1))
-  => plain if b == none else Add(plain, rounded(vector(b, dim(w, 1)) * factors, w))
-  check x: f32[2,3,4], w: f32[4,5], b: f32[5], times: f32[5] | f32[1,1,5] | 0.5
 }
 
 rewrite linear_across_transposes {
