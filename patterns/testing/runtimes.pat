@@ -68,6 +68,11 @@ illegal onnxruntime_dilated_same_padding for P in MaxPool | AveragePool | LpPool
     => refuse("onnxruntime leaves a pool's dilations out of its SAME padding")
 }
 
+illegal onnxruntime_cubic_coordinates {
+  match Resize(x, mode="cubic", **_)
+  when peak(x) > 100 => refuse("onnxruntime rounds a cubic Resize's coordinates, which shows where large elements cancel")
+}
+
 illegal onnxruntime_resize_to_the_same_size {
   match y = Resize@10(x, scales, **_) | Upsample(x, scales, **_)
   when same_shape(x, y) and not is_filled(scales, 1) => refuse("onnxruntime ignores scales that change no size")

@@ -1,5 +1,6 @@
 # Forms that onnxruntime runs faster on a CPU.
 private from "../decompose/resize.pat" import resampled
+private from onnxc.patterns.helpers.pool_windows import setting
 
 # The session would fuse the Add and the norm into SkipLayerNormalization, whose CPU kernel takes ten times as long.
 rewrite keep_residual_from_norm {
@@ -28,6 +29,7 @@ rewrite resize_cubically_by_axis {
   match y = Resize(x, roi?, scales?, sizes?, axes=named?, keep_aspect_ratio_policy="stretch", mode="cubic", antialias=0,
     coordinate_transformation_mode=coordinates, **rest)
   require dtype(x) == f32 and rank(x) == 4 and coordinates != "tf_crop_and_resize" and nonempty(x)
+  require -1 <= setting(rest, "cubic_coeff_a") <= 0 and not same_shape(x, y)
   require maybe(size(y) > 4096) else "it is too small to pay for more nodes"
   => resampled(x, y, scales, sizes, roi, named, "stretch", "cubic", coordinates, rest)
   check x: f32[1,4,9,7], sizes: [1,4,40,33], coordinates: "half_pixel" | "align_corners"
