@@ -163,6 +163,7 @@ adapt attention_without_windows {
   match Attention@25(q, k, v, mask?, past_k?, past_v?, lengths?, is_causal=causal, left_window_size=left,
     right_window_size=right, qk_matmul_output_mode=mode, **rest)
   require mode != 2 or not may_have_finite_fill(mask) else "the masked scores would show another fill"
+  require nonempty(q, k, v) else "onnxruntime's kernel for versions 23 and 24 fails on an empty tensor"
   let total = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
   let bias = with_low_rows_lifted(total) if may_have_finite_fill(mask) else total
   when left < 0 and right < 0 and not may_have_finite_fill(mask) =>

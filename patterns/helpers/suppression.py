@@ -19,7 +19,7 @@ def suppress(
     every, most, overlap = emit.iota(scores.dim(2)), most.scalar(), overlap.scalar()
 
     def one_class(row: Term, selected: Term) -> list[Term]:
-        batch, mine = row / classes, table.take(row)
+        batch, mine = row / classes.maximum(1), table.take(row)
         low, high = lows.take(batch), highs.take(batch)
         areas = _area(high - low)
 

@@ -126,7 +126,9 @@ def _add_tree(new: _Columns, old: dict[str, Any], rows: dict[int, int], leaves: 
     if not branches:
         _add_stump(new, *leaves.values())
         return
-    children = {rows[old[f"nodes_{side}nodeids"][row]] for row in branches for side in ("true", "false")}
+    children = {rows.get(old[f"nodes_{side}nodeids"][row]) for row in branches for side in ("true", "false")}
+    if None in children or len(children) != len(rows) - 1:
+        raise Declined("a tree has a node that is missing, or that no branch leads to")
     places = {row: place for place, row in enumerate(branches, len(new["nodes_modes"]))}
     new["tree_roots"].append(next(places[row] for row in branches if row not in children))
     places |= {row: new.add("leaf", targetids=target, weights=weight) for row, (target, weight) in leaves.items()}

@@ -249,3 +249,10 @@ illegal undefined_cancellation {
   when is_float(a) and any((array(a) == -array(b)) * (abs(array(a)) > 1e12) * (abs(array(a)) < inf))
     => refuse("terms cancel that are so large that even float64 has rounded away what they differ by")
 }
+
+illegal undefined_quantized_window {
+  match com.microsoft.QLinearAveragePool(x, kernel_shape=kernel, pads=pads?, channels_last=last, **_)
+  let sides = pads or [0] * 2 * len(kernel)
+  let sizes = array(shape(x)[1:-1] if last else shape(x)[2:]) + array(sides[:len(kernel)]) + array(sides[len(kernel):])
+  when any(array(kernel) > sizes) => refuse("a window is wider than the input, or holds only padding")
+}

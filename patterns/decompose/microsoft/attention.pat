@@ -52,8 +52,11 @@ adapt quantized_attention {
     past_present_share_buffer=shares?)
   require not rotary else "it has a rotary embedding inside"
   require not shares else "its past and present share a buffer"
-  let projected = integer_product(x, w, x_scale, w_scale, x_zero, w_zero, b)
-  => self_attention(projected, none, mask, past, none, heads, scale, filter, causal)
+  # As the kernel does, this rounds to float16 only at the end.
+  let projected = integer_product(x, w, x_scale, widened(w_scale), x_zero, w_zero, b)
+  let y, present = self_attention(projected, none, mask, none if past == none else widened(past), none, heads,
+    scale, filter, causal)
+  => rounded_like(y, b), rounded_like(present, b)
   check x: u8[2,3,4], w: i8[4,12], b: f32[12], x_scale: 0.1, w_scale: 0.2, mask: none | input(i32([2, 3])),
     x_zero: u8(3), w_zero: i8(1), heads: 2, causal: 0 | 1
 }
