@@ -1,4 +1,5 @@
 # What single nodes do not show.
+private from onnxc.patterns.helpers.forms import omits_an_output
 private from onnxc.patterns.helpers.neighbours import is_in_subgraph, is_read_by
 
 # The converter takes such a pair for the edge of a quantized network, and mixes up the axes of the Conv behind it.
@@ -26,8 +27,13 @@ adapt mnn_gelu_halved_first {
   check x: f32[2,3], scaled: f32[2,3]
 }
 
-# The probe's samples miss this.
+# The probe's samples miss these.
 illegal mnn_backward_slice {
   match Slice(x, steps=steps, **_)
   when rank(x) > 5 and maybe(any(array(steps) < 0)) => refuse("Slice cannot step backward above rank 5")
+}
+
+illegal mnn_omitted_output {
+  match *ys = LSTM(x, **_)
+  when omits_an_output(ys) => refuse("LSTM gives its outputs in the wrong places where one is omitted")
 }

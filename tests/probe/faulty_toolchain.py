@@ -19,6 +19,8 @@ def run(model, feeds):
             raise ValueError("no such layer")
         if node.op_type == "Neg" and any(data.ndim == 0 for data in feeds.values()):
             os._exit(3)
+        if node.op_type == "DynamicQuantizeLinear" and not any(data.any() for data in feeds.values()):
+            raise ValueError("the scale is 0")
         if node.op_type == "Softmax":
             del node.attribute[:]  # so it always takes the last axis
         if node.op_type == "LeakyRelu" and not node.attribute:

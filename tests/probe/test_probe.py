@@ -12,7 +12,7 @@ from tests import support
 from tests.probe import faulty_toolchain
 
 SERVER = shlex.join([sys.executable, faulty_toolchain.__file__])
-OPS = "Abs,Add,Div,LeakyRelu,Neg,Softmax,Softsign,Transpose"
+OPS = "Abs,Add,Div,DynamicQuantizeLinear,LeakyRelu,Neg,Softmax,Softsign,Transpose"
 
 
 def probe(folder):
@@ -31,6 +31,10 @@ def test_it_finds_the_limits(folder):
     found = load_target(folder / "npu.toml", Registry())
     assert (found.opsets[""], found.ir_version, found.max_rank, found.static_shapes) == (range(17, 18), 8, 5, False)
     assert [found.has_op(key) for key in ("Add", "Softsign", "Tanh")] == [True, False, False]
+
+
+def test_a_fault_that_depends_on_the_data_rules_out_the_op(folder):
+    assert "DynamicQuantizeLinear = false  # fails" in (folder / "npu.toml").read_text()
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,8 @@ class Draw:
     taken: list[int] = field(default_factory=list)
     widths: list[int] = field(default_factory=list)
     """How many options each choice had."""
+    of_data: list[int] = field(default_factory=list)
+    """The positions of the choices that change only the elements of an input."""
 
     def __post_init__(self) -> None:
         self.random = np.random.default_rng([zlib.crc32(self.op.name.encode()), *self.choices])
@@ -70,6 +72,11 @@ class Draw:
         self.taken.append(self.choices[position] % len(options) if position < len(self.choices) else 0)
         self.widths.append(len(options))
         return options[self.taken[-1]]
+
+    def pick_data(self, *options: T) -> T:
+        """No condition can see such a choice, so a fault that it brings out rules out the whole op."""
+        self.of_data.append(len(self.taken))
+        return self.pick(*options)
 
     def sometimes(self) -> bool:
         return self.pick(False, True)

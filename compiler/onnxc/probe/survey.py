@@ -41,6 +41,8 @@ class Survey:
         """With little effort, only some of the single variations are tried, and nothing more."""
         share = min(effort / _LEAST_FULL_EFFORT, 1)
         if base := self._first_good(share):
+            if self._depends_on_data(base):
+                return summarize(self._op, self._trials, [()], self._registry)
             variations = list(_variations(base.choices, base.widths))
             for choices in self._random.sample(variations, len(variations))[: round(len(variations) * share)]:
                 self._try(choices)
@@ -59,6 +61,14 @@ class Survey:
             if len(self._trials) >= min(len(widths) + 2, _MOST_BLIND_TRIES) * share:
                 break
         return None
+
+    def _depends_on_data(self, base: Trial) -> bool:
+        for position in self._draw(base.choices).of_data:
+            for option in range(base.widths[position]):
+                trial = self._try((*base.choices[:position], option, *base.choices[position + 1 :]))
+                if trial and trial.is_bad:
+                    return True
+        return False
 
     def _explore(self, base: Trial, size: int) -> None:
         streak, most = 0, len(self._trials) + _MOST_RUNS_PER_VARIATION * size

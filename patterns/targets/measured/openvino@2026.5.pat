@@ -57,14 +57,6 @@ illegal measured_dropout {
     => refuse("Dropout was not seen to work where len(ys) > 1")
 }
 
-illegal measured_dynamic_quantize_linear {
-  match DynamicQuantizeLinear(x=x, **rest)
-  when not is_static(shape(x))
-    => refuse("DynamicQuantizeLinear gives wrong results where not is_static(shape(x))")
-  when rank(x) > 3
-    => refuse("DynamicQuantizeLinear gives wrong results where rank(x) > 3")
-}
-
 illegal measured_einsum {
   match Einsum(*_, equation=equation, **rest)
   when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]

@@ -141,6 +141,6 @@ def quantization(draw: Draw) -> Parameters:
 
 @cases("DynamicQuantizeLinear")
 def dynamic_quantization(draw: Draw) -> Parameters:
-    low, high = draw.pick((-3, 3), (1, 3), (-3, -1), (0, 0))
+    low, high = draw.pick_data((-3, 3), (1, 3), (-3, -1), (0, 0))
     data = draw.random.uniform(low, high, draw.shape(1, 4)).astype(np.float32)
     return first_input(draw, Operand(data)) | {"outputs": 3}
