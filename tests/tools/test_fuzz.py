@@ -11,6 +11,7 @@ from tools.fuzz.oracle import Oracle
 from tools.fuzz.reducer import reduce
 from tools.fuzz.sample import Ledger, Run, Sample
 from tools.fuzz.trial import Outcome, Pipeline, judge, pipelines
+from tools.fuzz.undefined import breaks_the_standard
 from tools.fuzz.workers import results_of
 
 
@@ -86,3 +87,9 @@ def test_attention_is_judged_with_cudas_masking_too(outcome, fill, expected):
     rule = "match MatMul(Softmax(Add(MatMul(x, Transpose(x, perm=_)), m)), x) => Attention(x, x, x, m, scale=1.0)"
     feed = {"x": normal(1, 1, 2, 2), "m": np.full((2, 2), fill, np.float32)}
     assert outcome(text, rule, feed, opset=23, steady=["m", "a"]) is expected
+
+
+@pytest.mark.parametrize(("target", "expected"), [([0, -1], True), ([0, 3], False)])
+def test_a_reshape_to_both_0_and_minus_1_is_forbidden(target, expected):
+    proto = model("g (float[n,1] x, int64[2] s) => (float[?,?] y) { y = Reshape<allowzero=1>(x, s) }", 18, 10)
+    assert breaks_the_standard(proto, {"x": normal(0, 1), "s": np.int64(target)}) is expected

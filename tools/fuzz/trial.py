@@ -20,6 +20,7 @@ from tools.fuzz.cuda import with_cuda_masking
 from tools.fuzz.generator import OPSETS
 from tools.fuzz.oracle import Oracle, Session
 from tools.fuzz.sample import Run, Sample
+from tools.fuzz.undefined import breaks_the_standard
 
 _WEIGHTS = {"simplify": 12, "adapt-opset": 10, "decompose": 3, "convert-fp16": 0.5, "fix-fp16": 0.5} | dict.fromkeys(
     ["repair", "fix-conv-group", "freeze-initializers", "inline-functions", "infer-shapes", "fit-kernels"], 1
@@ -138,6 +139,8 @@ def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialRe
             if not difference:
                 continue
             fault, excuses = TrialResult(Outcome.WRONG, difference), run.breaks - {"nonempty"}
+        if not run.is_tame and breaks_the_standard(model, run.feed):
+            continue
         if not excuses or excuses.isdisjoint(_assumptions_used(context, model, pipeline)):
             return fault._replace(detail=f"in the {run.label} run{where}: {fault.detail}", run=run)
         outcome = Outcome.EXCUSED

@@ -1,0 +1,31 @@
+"""Inputs that onnxruntime runs, although the standard forbids them. No result is judged on those."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import onnx
+
+from tools.fuzz.oracle import Session
+from tools.fuzz.sample import Array
+
+
+def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
+    """Only the main graph is looked at."""
+    suspects = [node for node in model.graph.node if node.op_type in ("Reshape", "GatherND") and not node.domain]
+    if not (names := sorted({name for node in suspects for name in node.input})):
+        return False
+    exposed = copy.deepcopy(model)
+    del exposed.graph.output[:]
+    exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    data = dict(zip(names, Session(exposed).run(feed)))
+    return any(_is_forbidden(node, *(data[name] for name in node.input)) for node in suspects)
+
+
+def _is_forbidden(node: onnx.NodeProto, x: Array, steering: Array) -> bool:
+    settings = {attribute.name: attribute.i for attribute in node.attribute}
+    if node.op_type == "Reshape":
+        return bool(settings.get("allowzero")) and 0 in steering and -1 in steering
+    sizes = x.shape[settings.get("batch_dims", 0) :][: steering.shape[-1]]
+    return bool(((steering >= sizes) | (-steering > sizes)).any())
