@@ -83,3 +83,16 @@ def has_mean_half_way(build: Builder, x: Value, zero: Value, factor: float, chan
     steps = _numbers(build, x) - _numbers(build, zero)
     means = steps.mean(tuple(range(1, steps.ndim - 1) if channels_last else range(2, steps.ndim)))
     return bool((abs(means * factor % 1 - 0.5) < 1e-4).any())
+
+
+@builds
+def samples_an_edge(build: Builder, x: Value, rois: Value, bins: list[int], ratio: int, scale: float) -> bool:
+    """Whether a half-pixel RoiAlign takes a sample within rounding of where the image gives way to zeros."""
+    for box in _numbers(build, rois).reshape(-1, 4) * scale - 0.5:
+        for low, high, count, size in zip(box[1::-1], box[:1:-1], bins, build.data(x).shape[2:]):
+            adaptive = int(np.clip(np.nan_to_num(np.ceil((high - low) / count)), 1, 1e4))
+            samples = count * (ratio if ratio > 0 else adaptive)
+            places = low + (np.arange(samples) + 0.5) * (high - low) / samples
+            if np.isclose(places[:, None], [-1, size], rtol=0, atol=1e-5).any():
+                return True
+    return False

@@ -124,3 +124,9 @@ illegal onnxruntime_norm_of_no_positions {
   match InstanceNormalization(x, **_)
   when 0 in shape(x)[2:] => refuse("onnxruntime reads the first element of a channel that has none")
 }
+
+illegal onnxruntime_odd_head {
+  match com.microsoft.RotaryEmbedding(x, positions, cos, sin, rotary_embedding_dim=width?, **_)
+  when not width and rank(x) == 4 and dim(x, 3) != 2 * dim(cos, 1)
+    => refuse("onnxruntime does not check that the tables fit the head that it rotates")
+}

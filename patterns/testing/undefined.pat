@@ -4,6 +4,7 @@ from onnxc.patterns.helpers.bits import bits
 from onnxc.patterns.helpers.pool_windows import has_empty_window
 from onnxc.patterns.helpers.preconditions import can_join, fits, has_nan, largest_exact, least, peak, repeats,
   scatters_twice, total
+private from onnxc.patterns.helpers.preconditions import samples_an_edge
 
 illegal undefined_order_of_nan for R in ArgMax | ArgMin | GlobalMaxPool | Hardmax | Hardmax@1 | Hardmax@11 | MaxPool
   | ReduceMax | ReduceMin | TopK | Unique {
@@ -255,4 +256,10 @@ illegal undefined_quantized_window {
   let sides = pads or [0] * 2 * len(kernel)
   let sizes = array(shape(x)[1:-1] if last else shape(x)[2:]) + array(sides[:len(kernel)]) + array(sides[len(kernel):])
   when any(array(kernel) > sizes) => refuse("a window is wider than the input, or holds only padding")
+}
+
+illegal undefined_sample_on_an_edge {
+  match RoiAlign(x, rois, coordinate_transformation_mode="half_pixel", output_height=height, output_width=width,
+    sampling_ratio=ratio, spatial_scale=scale, **_)
+  when samples_an_edge(x, rois, [height, width], ratio, scale) => refuse("rounding decides whether a sample is in the image")
 }
