@@ -84,6 +84,7 @@ def test_ncnn_gets_a_batch_axis_that_it_can_trace_and_that_stays_in_front():
     [
         ("ncnn", "(int64[1,3] ids) => (float[1,3] y) { y = Cast <to = 1> (ids) }", "Cast"),
         ("ncnn", "(float[2,3,4] x) => (float[2,3,4] y) { y = Softmax <axis = 1> (x) }", "batch of 1"),
+        ("ncnn", "(int64[2,3] i) => (float[2,3,1] y) <float[2,1] t = {1, 2}> { y = Gather(t, i) }", "batch of 1"),
         ("rknn", "(float[1,3] x) => (float[1,3] y) <float c = {1e9}> { y = Mul(x, c) }", "infinite in float16"),
     ],
 )

@@ -28,6 +28,11 @@ illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze 
   when is_input(x) and rank(x) > 1 and dim(x, 0) != 1 => refuse("an input must have a batch of 1")
 }
 
+illegal ncnn_larger_batch_of_indices {
+  match Gather(table, indices, **_)
+  when is_input(indices) and rank(indices) > 1 and dim(indices, 0) != 1 => refuse("an input must have a batch of 1")
+}
+
 # What is left when an op that the rules below do not know has been decomposed.
 illegal ncnn_hidden_batch for R in Unary {
   match R(x, **_)
