@@ -103,4 +103,4 @@ def _keep_meanings(compilation: Compilation, lifted: list[Node]) -> None:
     for node in lifted:
         for rule in rules.for_op(node.op):
             if node.graph and isinstance(plan := rule.apply(site := Site(node, compilation.target())), Plan):
-                commit(site, plan, compilation.rewriter)
+                commit(site, plan, compilation.rewriter, retype=False)
