@@ -1,9 +1,14 @@
 """Which definition an opset selects, and how long a registry holds it."""
 
+import tomllib
+from importlib.resources import files
+
+import onnx
 import pytest
 
 from onnxc.ir import Arity
 from onnxc.schema import Registry, Step
+from onnxc.schema.declarations import declared_op
 
 
 @pytest.fixture
@@ -75,3 +80,17 @@ def test_unloading_an_opset_keeps_what_another_selects(registry):
 def test_registries_share_no_facts(registry):
     registry.facts("", "Relu").steps.clear()
     assert Registry().facts("", "Relu").steps
+
+
+@pytest.mark.skipif(onnx.defs.onnx_opset_version() < 29, reason="needs the real schemas")
+def test_each_stand_in_has_the_signature_of_its_op(registry):
+    def signature(op):
+        sides = [[(p.name, p.type_var, p.kinds, p.arity) for p in side] for side in (op.inputs, op.outputs)]
+        return sides, op.attrs
+
+    listed = tomllib.loads(files("onnxc.dialects").joinpath("onnx/stand_ins.toml").read_text())["stand_ins"]
+    for name, versions in listed.items():
+        ((version, entry),) = versions.items()
+        real = registry.version("", name, int(version))
+        assert real.schema is not None
+        assert signature(declared_op("", name, int(version), entry)) == signature(real)

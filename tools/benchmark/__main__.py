@@ -30,7 +30,8 @@ onnx.save(onnxc.optimize(onnx.load(sys.argv[1]), sys.argv[3].removeprefix("--pas
 """
 _CHECK = """
 import onnx, sys
-onnx.checker.check_model(sys.argv[1])
+if sys.argv[2] != "onnxscript-ort":  # which means to write ops that only onnxruntime has
+    onnx.checker.check_model(sys.argv[1])
 model = onnx.load(sys.argv[1], load_external_data=False)
 print(sum(node.op_type != "Constant" for body in (model.graph, *model.functions) for node in body.node))
 """
@@ -98,7 +99,7 @@ class _Bench:
             for tool in due:
                 cost = self._once(tool, source)
                 if tool not in nodes:
-                    cost, nodes[tool] = self._checked(cost)
+                    cost, nodes[tool] = self._checked(tool, cost)
                 costs[tool].append(cost)
         for tool in tools:
             cost = median(costs[tool])
@@ -132,11 +133,11 @@ class _Bench:
             flags.append(f"--patterns={patterns}")
         return measure([sys.executable, "-m", "onnxc", "opt", source, "-o", self.out, *flags], self.args.limit)
 
-    def _checked(self, cost: Cost) -> tuple[Cost, int | None]:
+    def _checked(self, tool: str, cost: Cost) -> tuple[Cost, int | None]:
         """A quick run counts for nothing if its output is not a model."""
         if cost.failure:
             return cost, None
-        done = subprocess.run([sys.executable, "-c", _CHECK, self.out], capture_output=True, text=True)
+        done = subprocess.run([sys.executable, "-c", _CHECK, self.out, tool], capture_output=True, text=True)
         if done.returncode:
             return Cost(cost.cpu, cost.wall, cost.megabytes, "its output is not valid"), None
         return cost, int(done.stdout)

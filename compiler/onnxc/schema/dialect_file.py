@@ -13,7 +13,7 @@ from onnxc.ir.ops import canonical_domain
 from onnxc.schema.declarations import declared_op
 from onnxc.schema.dialect import Axis, Dialect, OpFacts, Step
 from onnxc.schema.entries import EntryError, by_version, one_of, strings, table, typed
-from onnxc.schema.sources import onnx_has_domain
+from onnxc.schema.sources import onnx_has_domain, onnx_newest_opset
 
 FORMAT = 1
 
@@ -98,6 +98,13 @@ def _ops(entry: _Entry, op: str, versions: Any) -> None:
         entry.facts(op).definitions[version] = declared_op(entry.dialect.domain, op, version, declaration)
 
 
+def _stand_ins(entry: _Entry, op: str, versions: Any) -> None:
+    if entry.dialect.schemas != "onnx":
+        raise EntryError("only a domain whose schemas come from onnx has stand-ins", "declare the op under [ops]")
+    newest = onnx_newest_opset(entry.dialect.domain)
+    _ops(entry, op, {str(version): each for version, each in by_version(versions).items() if version > newest})
+
+
 def _steps(entry: _Entry, op: str, versions: Any) -> None:
     steps = {version: Step(one_of(step, Step, "class of step")) for version, step in by_version(versions).items()}
     entry.facts(op, steps=tuple(steps)).steps |= steps
@@ -171,6 +178,7 @@ _DOMAIN_KEYS: dict[str, Callable[[Dialect, Any], None]] = {
 }
 _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "ops": _ops,
+    "stand_ins": _stand_ins,
     "steps": _steps,
     "traits": _traits,
     "droppable": _droppable,

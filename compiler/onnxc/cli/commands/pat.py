@@ -70,9 +70,6 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
     from onnxc.pat.testing.opsets import needs_newer_onnx
 
     tested = rules if args.files or args.patterns else builtin_rules()
-    if late := {rule.name for rule in tested if needs_newer_onnx(rule, workspace.registry)}:
-        console.say(f"not tested, since they need a newer onnx: {', '.join(sorted(late))}")
-        tested = [rule for rule in tested if rule.name not in late]
     names = [rule.name for rule in tested]
     for wanted in args.only or ():
         if not fnmatch.filter(names, wanted):
@@ -80,6 +77,9 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
                 Diagnostic("unknown-rule", f"there is no rule '{wanted}'", remedy=did_you_mean(wanted, names))
             )
     only = {name for wanted in args.only or ["*"] for name in fnmatch.filter(names, wanted)}
+    if late := {rule.name for rule in tested if rule.name in only and needs_newer_onnx(rule, workspace.registry)}:
+        console.say(f"not tested, since they need a newer onnx: {', '.join(sorted(late))}")
+        only -= late
     tries = TRIES if args.tries is None else args.tries
     passed = failed = 0
     for report in run_checks(tested, workspace.registry, tries=tries, seed=args.seed, only=only):

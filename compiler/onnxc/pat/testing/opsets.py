@@ -16,14 +16,19 @@ USUAL_OPSET = 21
 OLDEST_TARGET = 7
 
 
-def source_opsets(rule: PatRule, case: Case, registry: Registry) -> dict[str, int]:
+def _source_ops(rule: PatRule) -> list[OpRef]:
+    """Those that the opset of the left side must have."""
     block = rule.scope.block
     terms = [statement.pattern for statement in block.matches]
     if rule.kind is not Kind.ADAPT:
         terms += [*(let.value for let in block.lets), *(term for arm in block.arms for term in arm.results)]
     refs = [ref for term in terms for t in term.walk() if isinstance(t, Call) and (ref := rule.scope.op_ref(t))]
+    return [*refs, *rule.roots]
+
+
+def source_opsets(rule: PatRule, case: Case, registry: Registry) -> dict[str, int]:
     opsets = {"": USUAL_OPSET}
-    for ref in (*refs, *rule.roots):
+    for ref in _source_ops(rule):
         domain, name = split_key(ref.key)
         opsets[domain] = max(opsets.get(domain, 1), registry.bare_versions(domain, name)[-1 if domain else 0])
     for ref in rule.roots:
@@ -44,6 +49,7 @@ def needs_newer_onnx(rule: PatRule, registry: Registry) -> bool:
     block, newest = rule.scope.block, registry.newest_opset("") or 0
     settings = [term for check in block.checks for key, term in check.domains if key.id in ("opset", "target")]
     opsets = [part.value for term in settings for part in term.walk() if isinstance(part, Literal)]
+    opsets += [first for ref in _source_ops(rule) for first in registry.versions("", ref.key)[:1]]
     for root in rule.roots:
         steps = registry.facts(*split_key(root.key)).steps
         opsets += [v for v, step in steps.items() if step is Step.EXTENDED and v <= _bare_opset("", registry)]
