@@ -54,7 +54,7 @@ def set_texts(target: Any, field: str, values: list[str]) -> None:
     target.ClearField(field)
     try:
         getattr(target, field).extend(values)
-    except UnicodeEncodeError:
+    except (UnicodeEncodeError, SystemError):  # the second is protobuf 4's way to say the first
         target.ClearField(field)
         _merge_text(target, field, values)
 

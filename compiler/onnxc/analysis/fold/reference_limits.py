@@ -15,8 +15,7 @@ _ROUNDING_TYPES = (DType.bf16, DType.f16, DType.f32, DType.f64, DType.bool)
 _PLAIN_COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
 _INSTALLED = tuple(map(int, onnx.__version__.split(".")[:2]))
 _RIGHT_SINCE = {
-    "TopK": (1, 18), "Cast": (1, 19), "CastLike": (1, 19), "ReduceL1": (1, 21), "ScatterElements": (1, 22),
-    "OneHot": (1, 23), "LpNormalization": (1, 24),
+    "TopK": (1, 18), "ReduceL1": (1, 21), "ScatterElements": (1, 22), "OneHot": (1, 23), "LpNormalization": (1, 24),
 }  # fmt: skip
 """Before these releases of onnx, the reference is wrong on some ordinary calls."""
 
@@ -39,6 +38,8 @@ def _cast(call: Call) -> bool:
     """Each runtime prints and parses numbers in its own way, and has its own answer for one out of range."""
     source, target = call.node.operands[0].dtype, call.node.result.dtype
     if target is None or DType.string in (source, target):
+        return False
+    if target >= DType.bf16 and _INSTALLED < (1, 19):  # it truncates, and gives the bits of the small types
         return False
     if target in _ROUNDING_TYPES:
         return True

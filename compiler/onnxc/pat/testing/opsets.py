@@ -8,7 +8,7 @@ from onnxc.pat.checks import names_newer_op
 from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Call, Literal
 from onnxc.pat.testing.domains import Case
-from onnxc.rewrite.rule import Kind
+from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry, Step
 
 USUAL_OPSET = 21
