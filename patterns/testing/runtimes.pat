@@ -93,9 +93,10 @@ illegal onnxruntime_integer_sum_of_nothing for C in ConvInteger | QLinearConv {
   when dim(x, 1) == 0 => refuse("onnxruntime leaves an integer convolution of no channels unwritten")
 }
 
-illegal onnxruntime_scatter_of_truths for S in ScatterElements | ScatterND {
+illegal onnxruntime_scatter_reductions for S in ScatterElements | ScatterND {
   match S(x, reduction=how, **_)
   when dtype(x) == bool and how in ["min", "max"] => refuse("onnxruntime has no least or greatest of bools")
+  when S == "ScatterND" and dtype(x) == f16 and how != "none" => refuse("onnxruntime's ScatterND does not reduce float16")
 }
 
 illegal onnxruntime_mixed_rms_norm {

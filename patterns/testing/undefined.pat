@@ -59,6 +59,7 @@ illegal undefined_scatter {
   match ScatterElements(x, indices, updates, axis=axis, reduction=how) | ScatterND(x, indices, updates, reduction=how)
   let needed = shape(indices)[:-1] + shape(x)[dim(indices, -1):] if axis == none else shape(indices)
   when shape(updates) != needed => refuse("the updates do not fit the indices")
+  when axis != none and not -rank(x) <= axis < rank(x) => refuse("the input lacks the axis")
   when axis != none and rank(indices) != rank(x) => refuse("the data and the indices differ in rank")
   when how == "none" and scatters_twice(x, indices, axis) => refuse("an element is written twice")
   when how in ["min", "max"] and has_nan(x, updates) => refuse("the standard gives NaN no place in an order")
@@ -109,6 +110,7 @@ illegal undefined_root {
 
 illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
   match A(q, k, v, mask?, past_k?, past_v?, scale=scale?, softcap=cap, **_)
+  when dtype(q) == f16 and peak(q) * peak(k) > 65504 => refuse("the standard does not say in which type scores overflow")
   when cap < 0 => refuse("a cap on the scores is negative")
   when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
   when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
@@ -233,6 +235,7 @@ illegal undefined_slope {
 illegal undefined_norm for P in LpPool | GlobalLpPool {
   match P(x, p=p, **_)
   when p <= 0 => refuse("the order of a norm is positive")
+  when dtype(x) == f32 and 0 < peak(x) < 1e-38 ** (1 / p) => refuse("the powers are too small to keep their digits")
 }
 
 illegal undefined_imputed_values {
@@ -262,4 +265,9 @@ illegal undefined_sample_on_an_edge {
   match RoiAlign(x, rois, coordinate_transformation_mode="half_pixel", output_height=height, output_width=width,
     sampling_ratio=ratio, spatial_scale=scale, **_)
   when samples_an_edge(x, rois, [height, width], ratio, scale) => refuse("rounding decides whether a sample is in the image")
+}
+
+illegal undefined_padding_of_a_prompt {
+  match com.microsoft.GroupQueryAttention(q, seqlens_k=last, local_window_size=window, **_)
+  when window >= 0 and least(last) + 1 < dim(q, 1) => refuse("a prompt's padding may have no key in its window")
 }

@@ -65,6 +65,7 @@ adapt multi_head_attention {
   match com.microsoft.MultiHeadAttention(q, k, v, b?, mask?, bias?, past_k?, past_v?, num_heads=heads, scale=scale?,
     mask_filter_value=filter?, unidirectional=causal)
   require rank(q) == 3 and rank(k) in [3, 4] else "its inputs are packed"
+  require rank(v) == rank(k) else "its values are not known to be laid out as its keys are"
   let width = dim(q, 2)
   # Keys and values that come by head are already projected.
   let is_biased = b != none and rank(k) == 3
