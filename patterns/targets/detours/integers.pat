@@ -2,9 +2,10 @@
 private from onnxc.patterns.helpers.forms import is_whole
 
 private define real(x) {
+  require is_int(x)
   require not is_const(x) or (all(array(x) <= 2**24) and all(array(x) >= -2**24))
     else "a constant is too large for a float"
-  require is_int(x) and assume("small-integers")
+  require assume("small-integers")
   => Cast(x, to=f32)
 }
 
