@@ -36,7 +36,7 @@ define window_means(x, pads, rest) {
   let kernel = setting(rest, "kernel_shape")
   let strides = setting(rest, "strides") or [1] * len(kernel)
   let dilations = setting(rest, "dilations")
-  when is_static(dim(x, 1)) =>
+  when is_static(dim(x, 1)) and dim(x, 1) > 0 =>
     Conv(x, like(x, averaging_kernel([dim(x, 1), 1, *kernel])), group=dim(x, 1), pads=pads, strides=strides,
       dilations=dilations)
   # The channels become one more spatial axis. It is padded by one, since Conv refuses an empty image.

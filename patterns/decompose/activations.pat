@@ -22,7 +22,7 @@ adapt leaky_relu {
 adapt prelu {
   match PRelu(x, slope)
   # An infinite slope would turn the zeros into NaN.
-  when is_float(x) and max(elements(abs(array(slope)))) < inf => Sub(Relu(x), Mul(Relu(Neg(x)), slope))
+  when is_float(x) and max([0, *elements(abs(array(slope)))]) < inf => Sub(Relu(x), Mul(Relu(Neg(x)), slope))
   => Where(Less(x, 0), Mul(x, slope), x)
   check x: f32[2,3,4], slope: const f32[3,1] | f32[]
   check x: input([-3, 4]), slope: [2], expect: [-6, 4]

@@ -133,6 +133,7 @@ adapt attention_without_spare_head_counts {
   match *ys = Attention@24(q, k, v, mask?, past_k?, past_v?, lengths?, q_num_heads=q_heads?, kv_num_heads=kv_heads?,
     qk_matmul_output_mode=mode, **rest)
   require lengths == none or len(ys) == 1 else "the other outputs would lose the keys beyond the lengths"
+  require len(ys) != 2 else "it gives the present keys without the values"
   require mode != 2 or not may_have_finite_fill(mask) else "the masked scores would show another fill"
   let bias = with_lowest_as_infinity(mask) if may_have_finite_fill(mask) else mask
   let is_split = is_by_head(q, q_heads)

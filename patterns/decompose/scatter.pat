@@ -28,7 +28,8 @@ adapt tensor_scatter {
   let others = range(1, rank(cache))
   let steps = Unsqueeze(iota(extent(update, axis)), axes=[0])
   let linear = Add(Unsqueeze(starts, axes=[1]), steps) if starts else steps
-  let length = [max(dim(cache, axis), 1)] if is_static(dim(cache, axis)) else extent(cache, axis)
+  let length = [max(dim(cache, axis), 1)] if is_static(dim(cache, axis))
+    else Add(extent(cache, axis), Cast(Equal(extent(cache, axis), [0]), to=i64))
   let positions = Mod@13(linear, length) if mode == "circular" else linear
   let spread = Unsqueeze(positions, axes=[*others[:axis - 1], *others[axis:]]) if rank(cache) > 2 else positions
   => ScatterElements(cache, Expand(spread, Shape(update)), update, axis=axis)

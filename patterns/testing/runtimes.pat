@@ -101,7 +101,7 @@ illegal onnxruntime_scatter_reductions for S in ScatterElements | ScatterND {
 
 illegal onnxruntime_mixed_rms_norm {
   match RMSNormalization(x, scale, **_)
-  when dtype(x) == f16 and dtype(scale) != f16 => refuse("onnxruntime expands this RMSNormalization to ill-typed nodes")
+  when dtype(x) != dtype(scale) => refuse("onnxruntime expands this RMSNormalization to ill-typed nodes")
 }
 
 illegal onnxruntime_mean_at_a_tie {
@@ -130,4 +130,14 @@ illegal onnxruntime_odd_head {
   match com.microsoft.RotaryEmbedding(x, positions, cos, sin, rotary_embedding_dim=width?, **_)
   when not width and rank(x) == 4 and dim(x, 3) != 2 * dim(cos, 1)
     => refuse("onnxruntime does not check that the tables fit the head that it rotates")
+}
+
+illegal onnxruntime_real_signal_of_one_sample {
+  match DFT@17(x, length, inverse=1, onesided=1, **_)
+  when item(length) == 1 => refuse("onnxruntime takes a single sample from the wrong bin")
+}
+
+illegal onnxruntime_interpolated_integers {
+  match Resize(x, mode="linear", coordinate_transformation_mode="half_pixel_symmetric", **_)
+  when is_int(x) => refuse("onnxruntime cuts off interpolated integers, so its rounding errors decide whole ones")
 }

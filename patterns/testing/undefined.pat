@@ -99,7 +99,7 @@ illegal undefined_quantized_nan {
 illegal undefined_integer_power {
   match Pow(x, y)
   require is_int(x)
-  when peak(x) > 1 and (peak(y) > 64 or peak(x) ** peak(y) > largest_exact(x)) => refuse("a power of integers may overflow")
+  when peak(x) > 1 and (peak(y) > 64 or peak(x) ** peak(y) >= largest_exact(x)) => refuse("a power of integers may overflow")
   when least(y) < 0 or has_nan(y) or any(array(y) % 1) => refuse("a power of integers is no integer")
 }
 
@@ -156,8 +156,9 @@ illegal undefined_old_group_scale {
 }
 
 illegal undefined_stash {
-  match GroupNormalization@21(x, scale, bias, stash_type=f32, **_)
-  when dtype(x) == f64 and peak(x) > 1e19 => refuse("the stash type does not hold the squares of the data")
+  match GroupNormalization@21(x, scale, bias, stash_type=stash, **_)
+  when dtype(stash) == f32 and dtype(x) == f64 and peak(x) > 1e19 => refuse("the stash type does not hold the data's squares")
+  when dtype(stash) == f16 and dtype(x) != f16 and 0 < peak(x) < 1e-7 => refuse("the stash type does not hold the data")
 }
 
 illegal undefined_features for M in ai.onnx.ml.Imputer | ai.onnx.ml.LinearClassifier | ai.onnx.ml.LinearRegressor
@@ -245,7 +246,7 @@ illegal undefined_imputed_values {
 
 illegal undefined_feature {
   match ai.onnx.ml.TreeEnsemble(x, nodes_featureids=features, **_)
-  when min(features) < 0 => refuse("a feature's index is negative")
+  when min(features) < 0 or max(features) >= dim(x, -1) => refuse("the input lacks a feature")
 }
 
 illegal undefined_cancellation {
@@ -270,4 +271,14 @@ illegal undefined_sample_on_an_edge {
 illegal undefined_padding_of_a_prompt {
   match com.microsoft.GroupQueryAttention(q, seqlens_k=last, local_window_size=window, **_)
   when window >= 0 and least(last) + 1 < dim(q, 1) => refuse("a prompt's padding may have no key in its window")
+}
+
+illegal undefined_resize_settings for R in Resize | Resize@11 {
+  match R(x, roi?, scales?, **_)
+  when any([rank(s) != 1 for s in [roi, scales] if s != none]) => refuse("the region and the scales are vectors")
+}
+
+illegal undefined_norm_bias {
+  match LayerNormalization(x, scale, bias, **_)
+  when not broadcasts_into(bias, x) => refuse("the bias is larger than the input")
 }

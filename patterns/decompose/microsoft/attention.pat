@@ -9,6 +9,8 @@ define columns(x, start, count) {
 
 # The mask adds a finite value, so a query that sees no key still gets a Softmax of its scores.
 private define filtered(q, k, v, past_k, past_v, mask, bias, heads, scale, filter, causal) {
+  require mask == none or maybe(rank(mask) != 1 or dim(mask, 0) != 3 * dim(q, 0) + 2)
+    else "its mask holds the starts of packed sequences"
   let limits = filter_bias(q, k, past_k, mask, -10000.0 if filter == none else filter, causal)
   let total = bias if limits == none else plus(limits, bias)
   let y, keys, values, _ = attended(q, k, v, past_k, past_v, total, false, heads, heads, scale or none, 0, none, 0)

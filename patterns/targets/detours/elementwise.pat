@@ -77,7 +77,7 @@ adapt div_of_a_constant {
 adapt pow_of_a_positive_base {
   match Pow(const base, x)
   require is_float(base) and dtype(x) == dtype(base) and all(array(base) > 0) and all(array(base) < inf)
-  require all(array(base) != 1) else "1 to any power is 1, but 0 times infinity is NaN"
+  require 1 not in elements(base) else "1 to any power is 1, but 0 times infinity is NaN"
   => Exp(Mul(x, Log(base)))
   check base: 2.0 | [0.5, 3.0], x: f32[3,2]
 }
