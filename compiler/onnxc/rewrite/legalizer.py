@@ -7,7 +7,7 @@ committed only once all of it is legal.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeAlias
@@ -29,6 +29,8 @@ _MOST_SELF_RECURSION = 16
 _MOST_NESTING = 48
 _MOST_DEAD_ENDS = 200
 """How many plans may fail for one node. Routes nest, so without this a hopeless search would be exponential."""
+_MOST_TWINS = 3
+"""Once this many like nodes are blocked, the rest are taken to be. A failed search is slow, and layers repeat."""
 _REFUND = 0.95
 """The share of its dead ends that a part gives back if it succeeds, since a long decomposition has many parts."""
 
@@ -101,15 +103,20 @@ class Legalizer:
     def run(self, graph: Graph, rewriter: Rewriter) -> list[Blocker]:
         """Legalize a graph and all within it. What cannot be is left as it is, and returned."""
         blockers = []
+        blocked: dict[Hashable, list[Blocker]] = {}
         for node in graph:
             if node.graph is None:
                 continue  # it served only a node that has been replaced
             nodes = [node]
             if not self.target.is_legal(node) and not self._relabel_in_place(node, rewriter):
+                twins = blocked.get(self._likeness(node), []) if blocked else []
                 try:
+                    if len(twins) >= _MOST_TWINS:
+                        raise NoRoute(twins[0].obstacles)
                     nodes = self._commit(node, rewriter)
                 except Declined as refusal:
                     blockers.append(Blocker(node, self._illegality(node), NoRoute.of(refusal).obstacles))
+                    blocked.setdefault(self._likeness(node), []).append(blockers[-1])
             if not graph.holders:
                 continue
             for subgraph in (subgraph for new in nodes for subgraph in new.subgraphs()):
@@ -168,6 +175,11 @@ class Legalizer:
                     raise NoRoute(blocker.obstacles)
                 assumed.update(rewriter.assumptions)
         return assumed
+
+    def _likeness(self, node: Node) -> Hashable:
+        """Equal for the nodes that do one job in the layers of a network."""
+        operands = tuple(value and (str(value.type), value.tensor is None) for value in node.inputs)
+        return node.op, self._illegality(node), operands, tuple(str(value.type) for value in node.results)
 
     def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
         self.review(node, plan := self.plan(node))

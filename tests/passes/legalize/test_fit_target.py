@@ -102,3 +102,9 @@ def test_simplify_notes_the_ops_that_it_brings_in(write, onnxc_command):
     write("m.onnx", onnxc.optimize(model(SOFT, 20, 9), without_ops="Gelu"))
     assert "--without-ops=Gelu" in onnxc_command("opt", "m.onnx", "-o", "out.onnx")[2]
     assert "new-ops" not in onnxc_command("opt", "m.onnx", "-o", "out.onnx", "--opset=17")[2]
+
+
+def test_like_nodes_are_all_listed_as_blockers(npu):
+    chain = " ".join(f"x{i + 1} = Sin(x{i})" for i in range(6))
+    with pytest.raises(onnxc.OnnxcError, match=r"Sin@7 cannot be written for npu \(6 nodes\)"):
+        onnxc.optimize(model(f"g (float[2] x0) => (float[2] x6) {{ {chain} }}"), target=npu, without_ops="Cos")
