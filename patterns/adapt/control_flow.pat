@@ -31,6 +31,7 @@ adapt scan_negative_axes {
 adapt scan_without_batch_axis {
   match Scan@8(lengths?, *xs, body=body, num_scan_inputs=count, directions=directions?)
   require lengths == none or all([known(rank(x)) for x in xs]) else "it has lengths, and a rank is not known"
+  require lengths == none or maybe(rank(lengths) == 1) else "its lengths are no vector"
   => *scan_each_in_batch(lengths, xs, body, count, directions)
   check lengths: none | input([3,1]), xs: [f32[2,2], f32[2,3,2]], count: 1, directions: none | [1], outputs: 2,
     body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }"), target: 11

@@ -1,6 +1,7 @@
 from onnxc.patterns.helpers.trees import as_ensemble, as_regressor, has_base_without_vote, has_doubles,
   has_negative_votes, has_one_score, with_float_lists
 from "shape_math.pat" import typed
+private from onnxc.patterns.helpers.pool_windows import setting
 private from onnxc.patterns.helpers.trees import may_lead_without_vote
 
 adapt regressor_float_lists {
@@ -90,6 +91,7 @@ adapt binary_classifier_as_ensemble {
 adapt ensemble_as_regressor {
   match ai.onnx.ml.TreeEnsemble@5(x, **rest)
   require dtype(x) != f64 else "TreeEnsembleRegressor gives only float32"
+  require setting(rest, "post_transform") not in [1, 2] else "onnxruntime and the standard swap SOFTMAX and LOGISTIC"
   let trees = as_regressor(rest)
   => typed(ai.onnx.ml.TreeEnsembleRegressor@3(typed(x, f32), **trees), dtype(x))
   check x: input([[1.0], [2.0], [3.0], [-4.0], [nan]]), n_targets: 2, tree_roots: [0,2], nodes_modes: u8([6,0,0]),

@@ -96,3 +96,13 @@ def samples_an_edge(build: Builder, x: Value, rois: Value, bins: list[int], rati
             if np.isclose(places[:, None], [-1, size], rtol=0, atol=1e-5).any():
                 return True
     return False
+
+
+@builds
+def may_hide_every_key(build: Builder, mask: Value, batch: int, is_causal: int) -> bool:
+    """For the mask of onnxruntime's Attention: flags, or the end of each sequence and perhaps its start."""
+    data = build.data(mask)
+    if data.ndim > 1:
+        return not (data[..., : 1 if is_causal else None] > 0).any(axis=-1).all()
+    ends, starts = data[:batch], data[batch : 2 * batch] if len(data) >= 2 * batch else 0
+    return bool(np.any(ends <= starts) or (is_causal and np.any(starts)))

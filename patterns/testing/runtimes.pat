@@ -1,7 +1,7 @@
 # Nodes that onnxruntime's CPU provider or onnx.reference gets wrong. `pat test` does not judge a rule on inputs that
 # give either side such a node. These rules see the data of each input, as if it were a constant.
 from onnxc.patterns.helpers.preconditions import least_deviation, peak
-private from onnxc.patterns.helpers.preconditions import has_mean_half_way
+private from onnxc.patterns.helpers.preconditions import has_mean_half_way, may_hide_every_key
 private from onnxc.patterns.helpers.pool_windows import is_dilated, setting
 
 illegal reference_erf_of_doubles for F in Erf | Gelu | GeGLU {
@@ -24,6 +24,18 @@ illegal onnxruntime_large_scores for A in com.microsoft.Attention | com.microsof
     => refuse("onnxruntime masks with a finite number, which large scores outweigh or round away")
 }
 
+illegal onnxruntime_filtered_scores {
+  match com.microsoft.Attention(x, mask_index=mask, mask_filter_value=filter?, unidirectional=causal, **_)
+  when (filter == none or abs(filter) > 100) and may_hide_every_key(mask, dim(x, 0), causal)
+    => refuse("onnxruntime masks with a finite number, which rounds the scores of a query that sees no key")
+}
+
+illegal onnxruntime_sigmoid_in_its_tail {
+  match SwiGLU(a, b, alpha=alpha)
+  when any((array(a) * alpha < -5) * (array(a) * alpha > -20) * (abs(array(a)) > 100))
+    => refuse("onnxruntime's Sigmoid is off by a rounding of 1 in its tail, which a large factor shows")
+}
+
 illegal onnxruntime_scaled_bias {
   match com.microsoft.MatMulIntegerToFloat(a, b, a_scale, bias=bias, **_)
   when rank(a_scale) > 1 => refuse("onnxruntime applies a scale for each row to the bias too")
@@ -33,6 +45,7 @@ illegal onnxruntime_no_epsilon {
   match MeanVarianceNormalization(x, axes=axes, **_)
   when max(axes) >= rank(x) or min(axes) < -rank(x) => refuse("onnxruntime ignores axes that the input lacks")
   when least_deviation(x, axes) < 1e-4 => refuse("onnxruntime's MeanVarianceNormalization adds no epsilon")
+  when peak(x) > 1000 * least_deviation(x, axes) => refuse("the rounding of a mean shows, as it dwarfs the deviation")
 }
 
 illegal onnxruntime_scales_for_no_column {
@@ -76,6 +89,16 @@ illegal onnxruntime_cubic_coordinates {
 illegal onnxruntime_resize_to_the_same_size {
   match y = Resize@10(x, scales, **_) | Upsample(x, scales, **_)
   when same_shape(x, y) and not is_filled(scales, 1) => refuse("onnxruntime ignores scales that change no size")
+}
+
+illegal onnxruntime_crop_to_the_same_size for R in Resize | Resize@11 {
+  match y = R(x, coordinate_transformation_mode="tf_crop_and_resize", **_)
+  when same_shape(x, y) => refuse("onnxruntime ignores the region of a Resize that changes no size")
+}
+
+illegal onnxruntime_resize_to_nothing {
+  match Resize(x, sizes=sizes, **_)
+  when size(x) > 0 and 0 in elements(sizes) => refuse("onnxruntime takes no size of 0 for an axis that has elements")
 }
 
 illegal onnxruntime_larger_skip {
@@ -132,8 +155,9 @@ illegal onnxruntime_odd_head {
     => refuse("onnxruntime does not check that the tables fit the head that it rotates")
 }
 
-illegal onnxruntime_real_signal_of_one_sample {
-  match DFT@17(x, length, inverse=1, onesided=1, **_)
+illegal onnxruntime_real_signal {
+  match DFT@17(x, length, axis=axis, inverse=1, onesided=1)
+  when dim(x, axis) <= item(length) // 2 => refuse("onnxruntime does not mirror the last bin of a short spectrum")
   when item(length) == 1 => refuse("onnxruntime takes a single sample from the wrong bin")
 }
 

@@ -109,13 +109,14 @@ illegal undefined_root {
 }
 
 illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
-  match A(q, k, v, mask?, past_k?, past_v?, scale=scale?, softcap=cap, **_)
+  match A(q, k, v, mask?, past_k?, past_v?, q_num_heads=heads?, scale=scale?, softcap=cap, **_)
   when dtype(q) == f16 and peak(q) * peak(k) > 65504 => refuse("the standard does not say in which type scores overflow")
   when cap < 0 => refuse("a cap on the scores is negative")
   when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
   when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
   when mask != none and max([0, *elements(mask)]) == inf => refuse("a mask of +inf may or may not outweigh a hidden key")
   when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
+  when rank(q) == 4 and (dim(k, 1) != dim(v, 1) or heads not in [none, dim(q, 1)]) => refuse("the head counts disagree")
   when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")
 }
 

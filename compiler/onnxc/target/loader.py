@@ -72,7 +72,7 @@ def _builtin_name(target: str) -> str:
     if not (releases := [name for name in names if name.partition("@")[0] == toolchain]):
         toolchains = list(dict.fromkeys(name.partition("@")[0] for name in names))
         remedy = f"use one of {', '.join(toolchains)}, or a {_SUFFIX} file"
-        if not any(name in toolchain for name in toolchains):  # "onnxruntime-gpu" does not mean "onnxruntime"
+        if toolchain.partition("-")[0] not in toolchains:  # "onnxruntime-gpu" does not mean "onnxruntime"
             remedy = did_you_mean(toolchain, toolchains) or remedy
         raise EntryError(f"unknown target '{target}'", remedy)
     wanted = _numbers(release) if re.fullmatch(r"\d{1,9}(\.\d{1,9})*", release) else None

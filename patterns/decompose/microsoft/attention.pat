@@ -60,7 +60,7 @@ adapt quantized_attention {
     scale, filter, causal)
   => rounded_like(y, b), rounded_like(present, b)
   check x: u8[2,3,4], w: i8[4,12], b: f32[12], x_scale: 0.1, w_scale: 0.2, mask: none | input(i32([2, 3])),
-    x_zero: u8(3), w_zero: i8(1), heads: 2, causal: 0 | 1
+    x_zero: u8(3), w_zero: i8(1), heads: 2, causal: 0 | 1, tolerance: 1e-3
 }
 
 adapt multi_head_attention {

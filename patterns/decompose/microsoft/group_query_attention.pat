@@ -12,6 +12,7 @@ adapt group_query_attention {
     sink?, num_heads=heads, kv_num_heads=kv_heads, scale=scale?, softcap=cap?, local_window_size=window,
     do_rotary=rotary?, rotary_interleaved=interleaved?, smooth_softmax=smooth)
   require is_static(dim(q, 2)) else "the hidden size is not known"
+  require window != 0 else "its window holds no key"
   let width = dim(q, 2) // (heads + 2 * kv_heads if k == none else heads)
   let new_q = by_head(columns(q, 0, heads * width) if k == none else q, heads)
   let new_k = by_head(columns(q, heads * width, kv_heads * width) if k == none else k, kv_heads)

@@ -2,6 +2,7 @@
 # ways, so a result that is almost halfway between two steps may differ by one step.
 private from "../precision.pat" import as_type, rounded_like
 private from "activations.pat" import plus
+private from onnxc.patterns.helpers.pool_windows import setting
 private from onnxc.patterns.helpers.quantized import dequantized_triples
 
 private define scalar(x) {
@@ -74,6 +75,8 @@ adapt qlinear_softmax {
 
 adapt qlinear_average_pool {
   match y = com.microsoft.QLinearAveragePool(x, scale, zero?, y_scale, y_zero?, channels_last=last, **rest)
+  require not (setting(rest, "ceil_mode") and setting(rest, "count_include_pad"))
+    else "unlike AveragePool, it also counts the part of a window that lies beyond the padding"
   let means = AveragePool(channels_first(real(x, scale, zero), last), **rest)
   => quantized(channels_back(means, last), y_scale, y_zero, y)
   check x: within(u8[1,4,5,4], 0, 255), scale: 0.0131, zero: u8(128), y_scale: 0.0097, y_zero: u8(120), last: 0 | 1,

@@ -70,6 +70,7 @@ rewrite fuse_spread_layer_norm {
   match Add(Mul(x, factor), Sub(b, Mul(m, factor)))
   require has_op("LayerNormalization") and dtype(x) == f32 else "the opset has no LayerNormalization for this type"
   require is_one_number(eps, x) else "epsilon is not one number"
+  require item(eps) > 0 else "the root may be 0, and then the two forms give other infinities"
   let axis = first_axis(x, axes)
   => LayerNormalization(x, affine(g, x, axis), affine(b, x, axis), axis=axis, epsilon=item(eps))
   check x: f32[2,3,4], eps: 1e-2, axes: [-1], g: f32[4], b: f32[4]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.ir import Tensor, Value
+from onnxc.ir import Tensor
 from onnxc.rewrite.rewriter import Rewriter
 
 _LARGEST = 64
@@ -11,10 +11,8 @@ _LARGEST = 64
 
 def unshare_constants(rewriter: Rewriter) -> None:
     """Afterwards each small constant is read once."""
-    model = rewriter.model
-    for graph in list(model.graphs()):
+    for graph in list(rewriter.model.graphs()):
         for value in list(graph.initializers):
             if isinstance(value.tensor, Tensor) and value.tensor.size <= _LARGEST and not value.is_input:
                 for use in list(value.uses)[1:]:
-                    graph.add_initializer(copy := Value(model.value_names.fresh(value.name), tensor=value.tensor))
-                    rewriter.redirect([use], copy)
+                    rewriter.redirect([use], rewriter.add_constant(graph, value.name, value.tensor))

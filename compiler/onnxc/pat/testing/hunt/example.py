@@ -60,6 +60,10 @@ class Step:
     attrs: Mapping[str, Attribute]
     outputs: tuple[str | None, ...]
 
+    def attribute(self, name: str) -> Any:
+        """The attribute's value, or its default."""
+        return self.attrs[name].value if name in self.attrs else self.op.attrs[name].default
+
     def with_input(self, slot: int, name: str | None) -> Step:
         inputs = [*self.inputs, *[None] * (slot + 1 - len(self.inputs))]
         inputs[slot] = name

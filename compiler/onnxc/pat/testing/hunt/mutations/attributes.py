@@ -24,10 +24,10 @@ def other_attributes(example: Example, values: Values, registry: Registry) -> It
     for place, step in enumerate(example.steps):
         facts = registry.facts_of(step.op)
         for name in step.op.attrs:
-            old = _value(step, name)
+            old = step.attribute(name)
             # A name that a pattern uses twice matches only if both places change.
             twins = [
-                i for i, other in enumerate(example.steps) if name in other.op.attrs and _value(other, name) == old
+                i for i, other in enumerate(example.steps) if name in other.op.attrs and other.attribute(name) == old
             ]
             options = [new for new in _options(step, name, facts, rank, values) if new != old]
             if name in step.attrs and not step.op.attrs[name].required:
@@ -42,10 +42,6 @@ def highest_rank(example: Example) -> int:
     return max((leaf.data.ndim for leaf in example.having(Role.DATA).values()), default=1)
 
 
-def _value(step: Step, name: str) -> Any:
-    return step.attrs[name].value if name in step.attrs else step.op.attrs[name].default
-
-
 def _with_attribute(example: Example, places: Sequence[int], name: str, value: Any) -> Example:
     def changed(step: Step) -> Step:
         attrs = {key: attribute for key, attribute in step.attrs.items() if key != name}
@@ -58,7 +54,7 @@ def _with_attribute(example: Example, places: Sequence[int], name: str, value: A
 
 def _more_groups(example: Example, place: int, values: Values) -> Iterator[Example]:
     """Twice the groups need twice the channels somewhere."""
-    grouped = _with_attribute(example, [place], "group", 2 * _value(example.steps[place], "group"))
+    grouped = _with_attribute(example, [place], "group", 2 * example.steps[place].attribute("group"))
     for size, axes in axes_by_size(example).items():
         for name, axis in axes:
             if axis == 1 and not example.leaves[name].symbols:
@@ -66,7 +62,7 @@ def _more_groups(example: Example, place: int, values: Values) -> Iterator[Examp
 
 
 def _options(step: Step, name: str, facts: OpFacts, rank: int, values: Values) -> Sequence[Any]:
-    spec, old = step.op.attrs[name], _value(step, name)
+    spec, old = step.op.attrs[name], step.attribute(name)
     if spans := facts.values.get(name):
         words = [word for word, span in spans.items() if step.op.version in span]
         return {AttrKind.INT: [int(w) for w in words if w.isdigit()], AttrKind.STRING: words}.get(spec.kind, [])
