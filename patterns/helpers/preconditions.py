@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from onnxc.extend import Array, Builder, DType, Value, builds
+from onnxc.extend import Array, Builder, DType, Rest, Value, builds
 
 
 def _numbers(build: Builder, x: Value | None) -> Array:
@@ -78,10 +79,15 @@ def least_deviation(build: Builder, x: Value, axes: list[int]) -> float:
 
 
 @builds
-def has_mean_half_way(build: Builder, x: Value, zero: Value, factor: float, channels_last: int) -> bool:
-    """Whether a channel's mean, in steps of the result, lies within rounding of a half."""
-    steps = _numbers(build, x) - _numbers(build, zero)
-    means = steps.mean(tuple(range(1, steps.ndim - 1) if channels_last else range(2, steps.ndim)))
+def has_mean_half_way(build: Builder, x: Value, zero: Value | None, factor: float, attributes: Rest) -> bool:
+    """Whether a pool's mean at any place, in steps of the result, lies within rounding of a half."""
+    steps, given = _numbers(build, x) - _numbers(build, zero).sum(), attributes.given
+    steps = np.moveaxis(steps, -1, 1) if given.get("channels_last") else steps
+    kernel = given.get("kernel_shape", steps.shape[2:])
+    pads = np.reshape(given.get("pads", [0, 0] * len(kernel)), (2, -1)).T
+    padded = np.pad(steps, [(0, 0), (0, 0), *pads], constant_values=0 if given.get("count_include_pad") else np.nan)
+    windows = sliding_window_view(padded, (1, 1, *kernel))
+    means = np.nanmean(windows, tuple(range(steps.ndim, windows.ndim)))
     return bool((abs(means * factor % 1 - 0.5) < 1e-4).any())
 
 

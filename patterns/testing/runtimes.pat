@@ -81,9 +81,10 @@ illegal onnxruntime_dilated_same_padding for P in MaxPool | AveragePool | LpPool
     => refuse("onnxruntime leaves a pool's dilations out of its SAME padding")
 }
 
-illegal onnxruntime_cubic_coordinates {
-  match Resize(x, mode="cubic", **_)
-  when peak(x) > 100 => refuse("onnxruntime rounds a cubic Resize's coordinates, which shows where large elements cancel")
+illegal onnxruntime_cubic_coordinates for R in Resize | Resize@11 {
+  match R(x, mode="cubic", cubic_coeff_a=steepness, **_)
+  when peak(x) > 100 or abs(steepness) > 1
+    => refuse("onnxruntime rounds a cubic Resize's coordinates, which shows where large elements cancel")
 }
 
 illegal onnxruntime_resize_to_the_same_size {
@@ -92,8 +93,9 @@ illegal onnxruntime_resize_to_the_same_size {
 }
 
 illegal onnxruntime_crop_to_the_same_size for R in Resize | Resize@11 {
-  match y = R(x, coordinate_transformation_mode="tf_crop_and_resize", **_)
-  when same_shape(x, y) => refuse("onnxruntime ignores the region of a Resize that changes no size")
+  match y = R(x, roi, scales?, coordinate_transformation_mode="tf_crop_and_resize", **_)
+  when same_shape(x, y) or (scales and is_filled(scales, 1))
+    => refuse("onnxruntime ignores the region of a Resize that changes no size")
 }
 
 illegal onnxruntime_resize_to_nothing {
@@ -127,9 +129,9 @@ illegal onnxruntime_mixed_rms_norm {
   when dtype(x) != dtype(scale) => refuse("onnxruntime expands this RMSNormalization to ill-typed nodes")
 }
 
-illegal onnxruntime_mean_at_a_tie {
-  match com.microsoft.QLinearGlobalAveragePool(x, scale, zero, y_scale, y_zero, channels_last=last)
-  when has_mean_half_way(x, zero, item(scale) / item(y_scale), last)
+illegal onnxruntime_mean_at_a_tie for P in com.microsoft.QLinearAveragePool | com.microsoft.QLinearGlobalAveragePool {
+  match P(x, scale, zero?, y_scale, y_zero?, **rest)
+  when has_mean_half_way(x, zero, item(scale) / item(y_scale), rest)
     => refuse("onnxruntime's own rounding errors decide a mean that lies half-way between two steps")
 }
 

@@ -85,6 +85,11 @@ illegal undefined_variance for N in BatchNormalization | BatchNormalization@7 | 
   when least(variance) < 0 => refuse("a variance is negative")
 }
 
+illegal undefined_epsilon for N in GroupNormalization@18 | GroupNormalization@21 {
+  match N(x, epsilon=epsilon, **_)
+  when epsilon < 0 => refuse("a negative epsilon may cancel the variance")
+}
+
 illegal undefined_batch_statistics {
   match BatchNormalization(x, scale, bias, mean, variance, training_mode=1, **_)
   when size(x) == 0 => refuse("an empty batch has no mean")
@@ -117,7 +122,14 @@ illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
   when mask != none and max([0, *elements(mask)]) == inf => refuse("a mask of +inf may or may not outweigh a hidden key")
   when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
   when rank(q) == 4 and (dim(k, 1) != dim(v, 1) or heads not in [none, dim(q, 1)]) => refuse("the head counts disagree")
+  when mask != none and rank(mask) > 1 and dim(mask, -2) > dim(q, -2) => refuse("the mask has more rows than there are queries")
   when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")
+}
+
+illegal undefined_key_lengths for A in Attention | Attention@24 {
+  match A(q, k, nonpad_kv_seqlen=lengths, **_)
+  when least(lengths) < 0 or peak(lengths) > dim(k, -2) or shape(lengths) != [dim(q, 0)]
+    => refuse("the lengths do not fit the keys")
 }
 
 illegal undefined_batch_of_indices {
@@ -269,8 +281,9 @@ illegal undefined_sample_on_an_edge {
   when samples_an_edge(x, rois, [height, width], ratio, scale) => refuse("rounding decides whether a sample is in the image")
 }
 
-illegal undefined_padding_of_a_prompt {
-  match com.microsoft.GroupQueryAttention(q, seqlens_k=last, local_window_size=window, **_)
+illegal undefined_cache_lengths {
+  match com.microsoft.GroupQueryAttention(q, seqlens_k=last, total_sequence_length=total, local_window_size=window, **_)
+  when peak(last) >= item(total) => refuse("a sequence is longer than the longest")
   when window >= 0 and least(last) + 1 < dim(q, 1) => refuse("a prompt's padding may have no key in its window")
 }
 
