@@ -167,11 +167,12 @@ adapt attention_without_windows {
   require nonempty(q, k, v) else "onnxruntime's kernel for versions 23 and 24 fails on an empty tensor"
   let total = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
   let bias = with_low_rows_lifted(total) if may_have_finite_fill(mask) else total
-  when left < 0 and right < 0 and not may_have_finite_fill(mask) =>
+  # onnxruntime's kernel takes no mask below rank 2.
+  when left < 0 and right < 0 and not may_have_finite_fill(mask) and (mask == none or rank(mask) > 1) =>
     Attention@24(q, k, v, mask, past_k, past_v, lengths, is_causal=causal, qk_matmul_output_mode=mode, **rest)
   => Attention@24(q, k, v, as_matrix(bias, q, k, past_k), past_k, past_v, qk_matmul_output_mode=mode, **rest)
-  check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5], lengths: none | input([2, 5]),
-    causal: 0 | 1, left: -1 | 1, right: -1, mode: 0
+  check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5] | f32[5],
+    lengths: none | input([2, 5]), causal: 0 | 1, left: -1 | 1, right: -1, mode: 0
   check q: f32[2,2,2,4], k: f32[2,2,2,4], v: f32[2,2,2,4], causal: 0 | 1, left: -1, right: -1 | 1, mode: 0,
     mask: none | input([[-3.4028234663852886e38, 0], [-3.4028234663852886e38, -3.4028234663852886e38]])
 }

@@ -121,6 +121,7 @@ illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
   when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
   when mask != none and max([0, *elements(mask)]) == inf => refuse("a mask of +inf may or may not outweigh a hidden key")
   when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
+  when dim(k, -2) != dim(v, -2) => refuse("the keys and values differ in number")
   when rank(q) == 4 and (dim(k, 1) != dim(v, 1) or heads not in [none, dim(q, 1)]) => refuse("the head counts disagree")
   when mask != none and rank(mask) > 1 and dim(mask, -2) > dim(q, -2) => refuse("the mask has more rows than there are queries")
   when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")

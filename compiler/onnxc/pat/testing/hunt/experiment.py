@@ -26,9 +26,6 @@ from onnxc.runtime.sandbox import Hang, Outcome
 
 _MOST_ELEMENTS_FOR_A_HANG = 1000
 """On more, a quadratic loop may use up its time and yet be right. One that never ends does so on small inputs too."""
-_MOST_HANGS = 3
-_MODERATE = 1e3
-"""Once a few left sides have hung, as RoiAlign does on a huge box, larger numbers are no longer tried."""
 
 
 class Counterexample(NamedTuple):
@@ -42,7 +39,6 @@ class Tally:
 
     models: int = 0
     inputs: int = 0
-    hangs: int = 0
     exempt: Counter[str] = field(default_factory=Counter)
 
 
@@ -75,10 +71,7 @@ class Experiment:
             return False
         cases = [example, *map(example.with_data, probes)]
         cases = [case for case in cases if honours(case, self.start, assumptions)]
-        if self.tally.hangs >= _MOST_HANGS:
-            cases = [case for case in cases if self._is_moderate(case)]
         outcomes = left.run([case.feeds for case in cases], fall_back=self.trusts_reference)
-        self.tally.hangs += any(isinstance(outcome, Hang) for outcome in outcomes)
         ran = [(case, outcome) for case, outcome in zip(cases, outcomes) if not isinstance(outcome, RunError)]
         results = [right] * len(ran) if isinstance(right, str) else right.run([case.feeds for case, _ in ran])
         if isinstance(right, Program) and right.lacks_kernel and right.has_subgraphs and not self.trusts_reference:
@@ -92,25 +85,17 @@ class Experiment:
                 break
             if not (difference := self._difference(case, left, right, expected, actual)):
                 self.tally.inputs += 1
-            elif self._is_malformed(case, left, is_loud=not isinstance(actual, list)):
-                continue
             elif self._is_unspecified(case, is_loud=not isinstance(actual, list)):
                 self.tally.exempt["a kernel with no standard runs it, but may not be meant to"] += 1
             elif reason := self.exemptions.reason(left, None if isinstance(right, str) else right, case.feeds):
                 self.tally.exempt[reason] += 1
-            else:
+            elif not self._is_malformed(case, left, is_loud=not isinstance(actual, list)):  # last: it can be slow
                 return Counterexample(case, difference)
         self.tally.models += self.tally.inputs > before
         return self.tally.inputs > before
 
     def left_side(self, example: Example) -> Program:
         return Program(example.build()[0], self.helpers)
-
-    def _is_moderate(self, case: Example) -> bool:
-        if all((abs(leaf.data) <= _MODERATE).all() for leaf in case.having(Role.DATA).values()):
-            return True
-        self.tally.exempt["the left side hangs on some large numbers"] += 1
-        return False
 
     def _is_malformed(self, case: Example, left: Program, *, is_loud: bool) -> bool:
         """onnxruntime runs some left sides that break the standard. A rule may fail loudly on those."""
