@@ -15,6 +15,8 @@ MEANINGS = {
     "-8000 hides a key",
     "right-padded": "a padding mask is one or more ones and then zeros",
     "nonnegative-ids": "no index into a table of embeddings is negative",
+    "even-neighbours": "a convolution's input is finite, and an error of 2e-5 of its largest results nearby "
+    "does no harm",
     "small-integers": "each integer fits the type that the toolchain has in place of its own",
     "ordered-comparisons": "no comparison or choice meets a NaN, or one infinity on both sides",
 }

@@ -21,3 +21,18 @@ repair fp16_scatter_reduction for S in ScatterElements | ScatterND {
   => computed_in(f32)
   check data: f16[1,1], indices: [[0], [0]], updates: f16[2,1], how: "add" | "max"
 }
+
+# The sums of Winograd's convolution cancel, which leaves float16 too few digits.
+repair fp16_winograd {
+  match spread = Reshape(MatMul(const to_points, Reshape(Gather(rows, const table, axis=1), tiled)), by_point)
+  match MatMul(Gather(spread, const point, axis=1), const weights)
+  => computed_in(f32)
+  check rows: f16[1,4,2], table: [[0,1],[2,3]], tiled: [0,2,-1], to_points: f16[2,2], by_point: [0,2,2,2], point: 1,
+    weights: f16[2,3]
+}
+
+repair fp16_winograd_outputs {
+  match Reshape(MatMul(const from_points, Reshape(Concat(MatMul(part, const weights), *others, axis=1), by_point)), by_row)
+  => computed_in(f32)
+  check part: f16[1,2,2], weights: f16[2,3], others: [f16[1,2,3]], by_point: [0,2,-1], from_points: f16[2,2], by_row: [0,-1,3]
+}

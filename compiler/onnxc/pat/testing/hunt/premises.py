@@ -35,7 +35,7 @@ def _keeps_products_finite(example: Example, start: Example) -> bool:
 
 
 def _has_same_data(example: Example, start: Example) -> bool:
-    """The other assumptions are about masks. Only the check knows which data is a mask that keeps to them."""
+    """For the other assumptions, only the check knows which data keeps to them."""
     return all(_is_unchanged(name, example, start) for name in example.having(Role.DATA, Role.INDEX))
 
 

@@ -1,0 +1,41 @@
+# onnxruntime's Conv on a CPU does every product. Winograd's algorithm does a half to a quarter of them.
+private from onnxc.patterns.helpers.channels import rounded
+private from onnxc.patterns.helpers.pool_windows import setting
+private from onnxc.patterns.helpers.winograd import tile_count, tile_inputs, tile_outputs, tile_shape
+private from onnxc.patterns.helpers.winograd import transforms, weights_at_points
+
+rewrite conv_by_winograd {
+  match y = Conv(x, const w, bias?, group=1, auto_pad="NOTSET" | "VALID", **rest)
+  let kernel = shape(w)[2:]
+  let spans = [k for k in kernel if k > 1]
+  require dtype(x) == f32 and spans in [[3], [4], [5], [6], [7], [3, 3]] and max(setting(rest, "strides") or [1]) == 1
+  require is_static(shape(x)[1:]) and is_static(shape(y)[1:]) and is_private(w)
+  let sizes = shape(x)[2:]
+  let results = shape(y)[2:]
+  let tiles = tile_count(results, kernel, rest)
+  let channels = dim(w, 1)
+  let filters = dim(w, 0)
+  # The transforms cost as much as the channels' sum, and the products that they save as much as their product.
+  require channels * filters >= 64 * (channels + filters) > 0
+  # The weights grow, so enough tiles must share them. Tiles that hang over an edge waste their products.
+  require tiles >= 32 and tiles * prod(tile_shape(kernel)) <= 1.25 * prod(results)
+  require nonempty(x) and assume("even-neighbours")
+
+  let to_points, of_kernel, from_points = transforms(kernel)
+  let points = len(to_points)
+  let table = tile_inputs(sizes, results, kernel, rest)
+  let rows = Reshape(Transpose(x, perm=[0, *range(2, rank(x)), 1]), [0, -1, channels])
+  let padded = Pad(rows, [0, 0, 0, 0, 1, 0]) if prod(sizes) in elements(table) else rows
+  let tiled = Reshape(Gather(padded, table, axis=1), [0, points, -1])
+  let spread = Reshape(MatMul(like(x, to_points), tiled), [0, points, tiles, channels])
+  # One product for each point, since the session packs only matrices in advance.
+  let products = [MatMul(Gather(spread, point, axis=1), rounded(weights, w))
+    for point, weights in range(points), weights_at_points(array(w), of_kernel)]
+  let outputs = MatMul(like(x, from_points), Reshape(Concat(*products, axis=1), [0, points, -1]))
+  let image = Gather(Reshape(outputs, [0, -1, filters]), tile_outputs(results, kernel, rest), axis=1)
+  => Transpose(Add(image, bias) if bias else image, perm=[0, rank(x) - 1, *range(1, rank(x) - 1)])
+  check x: within(f32[1,128,199], 0, 1), w: within(f32[128,128,3], 0, 1) | within(f32[128,128,7], 0, 1),
+    bias: none | f32[128], pads: [3,1], dilations: [2], assume: "even-neighbours"
+  check x: within(f32[1,128,24,23], 0, 1), w: within(f32[128,128,3,3], 0, 1), bias: none,
+    pads: none | [1,1,1,1], assume: "even-neighbours"
+}
