@@ -1,12 +1,11 @@
 """Converts each of ONNX's operator tests to nine opsets, and runs the results against its expected outputs.
 
-    python -m tools.opset_matrix [TEXT]     only the tests whose name holds TEXT
-
 The exit status is 1 if any result is invalid or wrong.
 """
 
 from __future__ import annotations
 
+import argparse
 import sys
 from collections import Counter, defaultdict
 
@@ -32,7 +31,10 @@ def outcome(context: onnxc.Context, test: OperatorTest, opset: int) -> str:
     return RIGHT if opset_of(model) == opset and is_valid(model) and test.is_met_by(model) else WRONG
 
 
-def main(only: str = "") -> int:
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", metavar="TEXT", help="only the tests whose name holds this")
+    only = parser.parse_args().only
     tally = defaultdict[str, Counter[str]](Counter)
     with onnxc.Context() as context:
         for test in operator_tests(only):
@@ -48,4 +50,4 @@ def main(only: str = "") -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:2]))
+    sys.exit(main())
