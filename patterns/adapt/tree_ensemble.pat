@@ -40,8 +40,11 @@ define transformed(raw, x, rest, voters, count, transform) {
   => typed(scores(x, rest, voters, count, transform), f32)
 }
 
-adapt regressor_as_ensemble {
-  match ai.onnx.ml.TreeEnsembleRegressor@3(x, n_targets=count, post_transform=transform, **rest)
+private family Regressor = ai.onnx.ml.TreeEnsembleRegressor@1 | ai.onnx.ml.TreeEnsembleRegressor@3
+private family Classifier = ai.onnx.ml.TreeEnsembleClassifier@1 | ai.onnx.ml.TreeEnsembleClassifier@3
+
+adapt regressor_as_ensemble for R in Regressor {
+  match R(x, n_targets=count, post_transform=transform, **rest)
   require count > 1 or transform in ["NONE", "PROBIT"] else "runtimes disagree on post_transform for a single target"
   require not has_base_without_vote(rest) else "runtimes disagree on the base value of a target that gets no vote"
   => transformed(scores(x, rest, "target", count, "NONE"), x, rest, "target", count, transform)
@@ -53,9 +56,8 @@ adapt regressor_as_ensemble {
     target: 5
 }
 
-adapt classifier_as_ensemble {
-  match ai.onnx.ml.TreeEnsembleClassifier@3(x, classlabels_int64s=numbers?, classlabels_strings=words?,
-    post_transform=transform, **rest)
+adapt classifier_as_ensemble for C in Classifier {
+  match C(x, classlabels_int64s=numbers?, classlabels_strings=words?, post_transform=transform, **rest)
   let labels = numbers or words
   require len(labels) > 2
   require not may_lead_without_vote(rest, len(labels)) else "a class that gets no vote could win, where onnxruntime skips it"
@@ -70,9 +72,8 @@ adapt classifier_as_ensemble {
 
 # Exporters give two classes one score, and onnxruntime derives the other: the score is a probability if no weight is
 # negative, and otherwise a margin.
-adapt binary_classifier_as_ensemble {
-  match ai.onnx.ml.TreeEnsembleClassifier@3(x, classlabels_int64s=numbers?, classlabels_strings=words?,
-    post_transform=transform, **rest)
+adapt binary_classifier_as_ensemble for C in Classifier {
+  match C(x, classlabels_int64s=numbers?, classlabels_strings=words?, post_transform=transform, **rest)
   let labels = numbers or words
   require len(labels) == 2
   let is_margin = has_negative_votes(rest)

@@ -167,8 +167,9 @@ adapt attention_without_windows {
   require nonempty(q, k, v) else "onnxruntime's kernel for versions 23 and 24 fails on an empty tensor"
   let total = bias_of(padded(mask, q, k, past_k), q, k, past_k, lengths, causal, left, right)
   let bias = with_low_rows_lifted(total) if may_have_finite_fill(mask) else total
-  # onnxruntime's kernel takes no mask below rank 2.
-  when left < 0 and right < 0 and not may_have_finite_fill(mask) and (mask == none or rank(mask) > 1) =>
+  # onnxruntime's kernel neither broadcasts a mask of rank 1, nor pads a short one.
+  let is_whole = mask == none or (rank(mask) > 1 and covers_all_keys(mask, k, past_k))
+  when left < 0 and right < 0 and not may_have_finite_fill(mask) and is_whole =>
     Attention@24(q, k, v, mask, past_k, past_v, lengths, is_causal=causal, qk_matmul_output_mode=mode, **rest)
   => Attention@24(q, k, v, as_matrix(bias, q, k, past_k), past_k, past_v, qk_matmul_output_mode=mode, **rest)
   check q: f32[2,2,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], mask: none | f32[3,5] | f32[5],
