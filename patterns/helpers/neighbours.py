@@ -64,3 +64,17 @@ def reads_only_constants(build: Builder, result: Value) -> bool:
 @builds
 def is_in_subgraph(build: Builder, x: Value) -> bool:
     return x.graph is not None and x.graph.parent is not None
+
+
+@builds
+def keeps_type_to_an_output(build: Builder, x: Value, stops: list[str]) -> bool:
+    """Whether an output of the model comes from it through values of its own type, and through none of the `stops`."""
+    pending, seen = [x], {x}
+    while pending:
+        value = pending.pop()
+        if value.is_output and value.graph is not None and value.graph.parent is None:
+            return True
+        later = {y for user, _ in value.uses if user.op.key not in stops for y in user.results if y.dtype is x.dtype}
+        pending += later - seen
+        seen |= later
+    return False

@@ -100,3 +100,14 @@ illegal opencv_uneven_average {
   match y = AveragePool(x, **_)
   when maybe(is_padded_unevenly(y)) => refuse("AveragePool is wrong where the ends of an axis have different pads")
 }
+
+# Where the row lies in a buffer that a larger tensor has left, its stride is that tensor's.
+illegal opencv_gather_from_a_row {
+  match Gather(x, axis=axis, **_)
+  when rank(x) == 2 and dim(x, 0) == 1 and axis in [1, -1] => refuse("Gather cannot pick from a matrix of one row")
+}
+
+illegal opencv_shared_indices {
+  match GatherElements(x, const indices, **_)
+  when not is_private(indices) => refuse("the constant indices of a GatherElements cannot be read twice")
+}

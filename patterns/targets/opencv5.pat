@@ -15,3 +15,9 @@ adapt opencv_plainer_bias {
   when is_float(c) => Sub(product, like(c, 0 - array(c)))
   check a: f32[2,2,3], b: f32[3,4], c: f32[1,1,4] | f32[1,2,4]
 }
+
+# Behind a Conv the channels are in blocks, which these kernels take only for images.
+illegal opencv_norm_of_no_image for R in InstanceNormalization | GroupNormalization {
+  match R(x, **_)
+  when rank(x) != 4 => refuse(R, " needs two spatial axes")
+}

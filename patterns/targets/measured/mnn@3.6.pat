@@ -397,12 +397,6 @@ illegal measured_reduce_log_sum {
     => refuse("ReduceLogSum gives wrong results where keepdims != 0")
 }
 
-illegal measured_reduce_log_sum_exp {
-  match ReduceLogSumExp(keepdims=keepdims, **rest)
-  when keepdims != 0
-    => refuse("ReduceLogSumExp gives wrong results where keepdims != 0")
-}
-
 illegal measured_reduce_sum {
   match ReduceSum(axes=axes?, noop_with_empty_axes=noop_with_empty_axes, **rest)
   when noop_with_empty_axes != 0

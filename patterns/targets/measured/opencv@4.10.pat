@@ -472,11 +472,11 @@ illegal measured_reduce_log_sum {
 }
 
 illegal measured_reduce_log_sum_exp {
-  match ReduceLogSumExp(axes=axes?, **rest)
+  match y = ReduceLogSumExp(data=data, axes=axes?, **rest)
   when not is_const(axes)
     => refuse("ReduceLogSumExp was not seen to work where not is_const(axes)")
-  when axes != none and size(axes) > 2
-    => refuse("ReduceLogSumExp gives wrong results where axes != none and size(axes) > 2")
+  when size(y) != size(data)
+    => refuse("ReduceLogSumExp gives wrong results where size(y) != size(data)")
 }
 
 illegal measured_reduce_max {

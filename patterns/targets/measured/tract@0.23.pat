@@ -295,12 +295,6 @@ illegal measured_reduce_log_sum {
     => refuse("ReduceLogSum was not seen to work where not is_const(axes)")
 }
 
-illegal measured_reduce_log_sum_exp {
-  match ReduceLogSumExp(axes=axes?, **rest)
-  when not is_const(axes)
-    => refuse("ReduceLogSumExp was not seen to work where not is_const(axes)")
-}
-
 illegal measured_reduce_max {
   match ReduceMax(axes=axes?, **rest)
   when not is_const(axes)

@@ -24,6 +24,8 @@ def reduction(draw: Draw) -> Parameters:
         data = np.sign(data) + (data == 0).astype(data.dtype)  # which cannot overflow
     if draw.op.name in ("ReduceMax", "ReduceMin") and dtype is DType.f32:
         data += 4 if draw.op.name == "ReduceMin" else -4  # shows a search that starts from 0
+    if draw.op.name == "ReduceLogSumExp" and dtype is DType.f32:
+        data += 100  # whose exponential overflows
     axes = draw.axes(len(shape))
     all_but_first = list(range(1, len(shape))) or axes
     axes_or_not, noop = draw.pick((axes, None), (None, None), ([], None), ([], 1), (None, 1), (all_but_first, None))
