@@ -37,3 +37,13 @@ illegal mnn_omitted_output {
   match *ys = LSTM(x, **_)
   when omits_an_output(ys) => refuse("LSTM gives its outputs in the wrong places where one is omitted")
 }
+
+illegal mnn_steps_without_axes {
+  match Slice(x, starts, ends, none, steps)
+  => refuse("a Slice with steps needs its axes")
+}
+
+illegal mnn_resize_of_a_line {
+  match Resize(x, mode=mode, **_)
+  when rank(x) < 4 and mode != "nearest" => refuse("interpolating along one axis gives zeros")
+}

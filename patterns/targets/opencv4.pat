@@ -1,6 +1,6 @@
 # What single nodes do not show. OpenCV 4 holds a vector as a matrix, at times a column and at times a row, so the
 # next op sees other axes than the model has.
-private from onnxc.patterns.helpers.forms import is_padded_unevenly
+private from onnxc.patterns.helpers.forms import is_padded, is_padded_unevenly
 private from onnxc.patterns.helpers.neighbours import is_read_only_by, reads_only_constants
 
 private family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
@@ -110,4 +110,24 @@ illegal opencv_gather_from_a_row {
 illegal opencv_shared_indices {
   match GatherElements(x, const indices, **_)
   when not is_private(indices) => refuse("the constant indices of a GatherElements cannot be read twice")
+}
+
+illegal opencv_uneven_pool_of_a_line {
+  match *ys = MaxPool(x, **_)
+  when rank(x) == 3 and maybe(is_padded_unevenly(ys[0])) => refuse("a MaxPool along one axis pads both ends alike")
+}
+
+illegal opencv_valid_pool_rounding_up for R in MaxPool | AveragePool {
+  match R(x, auto_pad="VALID", ceil_mode=1, **_)
+  => refuse("auto_pad overrides ceil_mode")
+}
+
+illegal opencv_dilated_depthwise_edge {
+  match y = Conv(x, w, group=groups, dilations=dilations, **_)
+  when groups > 1 and max(dilations) > 1 and maybe(is_padded(y)) => refuse("a dilated Conv in groups is wrong in its padding")
+}
+
+illegal opencv_resize_of_no_image {
+  match Resize(x, **_)
+  when rank(x) != 4 => refuse("Resize needs two spatial axes")
 }

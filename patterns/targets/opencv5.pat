@@ -1,4 +1,5 @@
 # What single nodes do not show.
+private from onnxc.patterns.helpers.channels import is_per_channel
 private from onnxc.patterns.helpers.ranks import with_shape
 
 # It fuses the two into a Gemm, whatever the rank of the addend.
@@ -20,4 +21,14 @@ adapt opencv_plainer_bias {
 illegal opencv_norm_of_no_image for R in InstanceNormalization | GroupNormalization {
   match R(x, **_)
   when rank(x) != 4 => refuse(R, " needs two spatial axes")
+}
+
+illegal opencv_slopes_along_another_axis {
+  match PRelu(x, slope)
+  when size(slope) > 1 and not is_per_channel(slope, rank(x), dim(x, 1)) => refuse("PRelu has its slopes along the channels")
+}
+
+illegal opencv_dims_copied_from_blocks {
+  match Reshape(x, const sizes, allowzero=0)
+  when rank(x) > 2 and len(sizes) > 3 and elements(sizes)[1] == 0 => refuse("behind a Conv, a 0 cannot copy the channels")
 }

@@ -88,3 +88,11 @@ def test_a_conv_in_a_branch_follows_no_unsqueeze_on_mnn(fitted):
 def test_a_sequence_of_length_0_is_kept_on_onnxruntime_1_15(fitted):
     text = "(float[3,2] x) => (float[3,2] y) <int64[2] n = {0, 3}> { y = ReverseSequence(x, n) }"
     assert "ReverseSequence" not in op_types(fitted("onnxruntime@1.15", text, x=(3, 2)))
+
+
+def test_an_output_that_is_read_on_gets_a_node_of_its_own_on_mnn(fitted):
+    result = fitted(
+        "mnn", "(float[n,4] x) => (float[n,4] sum, float[n,4] y) { sum = Add(x, x) y = Relu(sum) }", x=(2, 4)
+    )
+    assert [output.name for output in result.graph.output] == ["sum", "y"]
+    assert not any("sum" in node.input for node in result.graph.node)

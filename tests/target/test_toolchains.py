@@ -61,6 +61,48 @@ CASES = {
         w=(2, 6, 3),
         r=(2, 6, 2),
     ),
+    "PyTorch's padded average": weighted(
+        """<ir_version: 8, producer_name: "pytorch", opset_import: ["": 17]>
+        g (float[n,2,5,5] x) => (float[n,2,5,5] y) { y = AveragePool <kernel_shape = [3,3], pads = [1,1,1,1]> (x) }""",
+        17,
+        {"x": normal(1, 2, 5, 5)},
+    ),
+    "norms and slopes behind a Conv": weighted(
+        """g (float[n,3,6] x) => (float[n,12,6] y) {
+          c = Conv(x, w)  i = InstanceNormalization(c, gain, gain)  d = Conv(i, v)  y = PRelu(d, slopes) }""",
+        17,
+        {"x": normal(1, 3, 6)},
+        w=(12, 3, 1),
+        v=(12, 12, 1),
+        gain=(12,),
+        slopes=(6,),
+    ),
+    "logits that are read on": weighted(
+        "g (float[n,3,4] x) => (float[n,3,4] logits, float[n,3,4] y) { logits = MatMul(x, w)  y = Add(logits, b) }",
+        17,
+        {"x": normal(1, 3, 4)},
+        w=(4, 4),
+        b=(1, 4),
+    ),
+    "labels from large log-likelihoods": weighted(
+        """g (float[n,6] x) => (int64[?] y) <float shift = {-200}, int64[1] axes = {1}, int64[1] flat = {-1}> {
+          s = Add(x, shift)  r = ReduceLogSumExp(s, axes)  c = Cast <to = 7> (r)  y = Reshape(c, flat) }""",
+        18,
+        {"x": normal(3, 6)},
+    ),
+    "trees": Case(
+        model(
+            """g (float[n,2] x) => (float[n,1] y) {
+              y = ai.onnx.ml.TreeEnsembleRegressor <n_targets = 1, nodes_treeids = [0,0,0,0,0,1],
+                nodes_nodeids = [0,1,2,3,4,0], nodes_featureids = [0,0,1,0,0,0],
+                nodes_values = [0.0,0.0,0.5,0.0,0.0,0.0],
+                nodes_modes = ["BRANCH_LEQ", "LEAF", "BRANCH_LT", "LEAF", "LEAF", "LEAF"],
+                nodes_truenodeids = [1,0,3,0,0,0], nodes_falsenodeids = [2,0,4,0,0,0], target_treeids = [0,0,0,1],
+                target_nodeids = [1,3,4,0], target_ids = [0,0,0,0], target_weights = [1.0,2.0,4.0,8.0]> (x) }""",
+            ai_onnx_ml=1,
+        ),
+        {"x": np.float32([[0, 9], [1, 0], [1, 0.5]])},
+    ),
 }
 
 
@@ -75,8 +117,8 @@ def test_the_toolchain_computes_what_the_model_meant(toolchain, name):
     (target, command), case = toolchain, CASES[name]
     shapes = {name: data.shape for name, data in case.feeds.items()}
     compiled = onnxc.optimize(case.model, target=target, input_shapes=shapes)
-    (got,), (wanted,) = command.run(Case(compiled, case.feeds)), run(case.model, case.feeds)
-    np.testing.assert_allclose(got.ravel(), wanted.ravel(), rtol=1e-3, atol=1e-4)
+    for got, wanted in zip(command.run(Case(compiled, case.feeds)), run(case.model, case.feeds), strict=True):
+        np.testing.assert_allclose(got.ravel(), wanted.ravel(), rtol=1e-3, atol=1e-4)
 
 
 def test_the_toolchain_does_need_the_help(toolchain):

@@ -36,6 +36,7 @@ class Measurement:
     traits: Traits
     ir_version: int
     private_constants: bool
+    private_outputs: bool
     findings: list[Finding]
     model_count: int
 
@@ -57,4 +58,5 @@ def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = 
         if not finder.has_constant_outputs():
             constant = registry.version("", "Constant", traits.opset)
             findings.append(Finding(constant, [Verdict.FAILS], True, limits=[Limit("is_output(y)", Verdict.FAILS)]))
-        return Measurement(traits, finder.newest_ir_version(), finder.needs_private_constants(), findings, judge.count)
+        sharing = finder.needs_private_constants(), finder.needs_private_outputs()
+        return Measurement(traits, finder.newest_ir_version(), *sharing, findings, judge.count)

@@ -75,6 +75,18 @@ class TraitFinder:
             picked = Gather(x, row) y = Reshape(picked, %s) }"""
         return self._is_right(graph % "size", _numbers((3, 2))) and not self._is_right(graph % "row", _numbers((3, 2)))
 
+    def needs_private_outputs(self) -> bool:
+        """Whether an output is lost where the node that gives it is fused with a reader, unless a copy parts them."""
+        graph = """(float[1,3,2] x) => (float[1,3,2] given, float[1,3,2] y)
+            <float[2,2] w = {1, -2, 3, 1}, float[1,2] bias = {1, 2}, int64[3] same = {1, 3, 2}> {
+            %s }"""
+        x, direct, copied = _numbers((1, 3, 2)), "given = MatMul(x, w) ", "p = MatMul(x, w) given = Reshape(p, same) "
+        return any(
+            self._is_right(graph % (copied + reader % "p"), x)
+            and not self._is_right(graph % (direct + reader % "given"), x)
+            for reader in ("y = Relu(%s)", "y = Add(%s, bias)")
+        )
+
     def _first_that_works(self) -> Traits:
         """These runs are not recorded, so that a command that is mended gets a new chance."""
         outcomes = []

@@ -55,6 +55,7 @@ def target_text(found: Measurement, entries: Mapping[str, str], release: str, ru
         "max_rank": traits.max_rank,
         "static_shapes": json.dumps(traits.static_shapes),
         "private_constants": "true" if found.private_constants else None,
+        "private_outputs": "true" if found.private_outputs else None,
         "other_ops": "false",
         "rules": f"[{_quoted(rules)}]",
     }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from onnxc.ir import DType, Graph, Model, Node, Tensor, Value
+from onnxc.ir.graph import RETURN
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.edits import Edits, Types
 from onnxc.rewrite.rule import Kind, Plan
@@ -113,6 +114,16 @@ class Rewriter(Edits):
             copy = builder.op("Identity", new)
             self.insert_before(anchor, builder.nodes)
             self._take_over(old, copy)
+
+    def hand_over(self, output: Value, copy: Value) -> None:
+        """Make the node that copies a graph's output give that output. All others then read the value before it."""
+        source, copier = output.producer, copy.producer
+        assert source is not None and copier is not None
+        slots = source.outputs.index(output), copier.outputs.index(copy)
+        copier.set_output(slots[1], output)
+        source.set_output(slots[0], copy)
+        output.producer, copy.producer = copier, source
+        self.redirect([use for use in output.uses if use[0].op is not RETURN], copy)
 
     def erase_unused(self, values: Iterable[Value]) -> None:
         """Remove whatever served only to compute values that nothing reads any more."""

@@ -31,6 +31,7 @@ class Description:
     static_shapes: bool = False
     explicit_broadcasts: bool = False
     private_constants: bool = False
+    private_outputs: bool = False
     ops: Mapping[str, OpTypes | None] = field(default_factory=dict)
     """By op key, or by "Op@13" for one version. None for an op that is ruled out."""
     other_ops: bool = True

@@ -187,6 +187,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "static_shapes": lambda value: typed(value, bool),
     "explicit_broadcasts": lambda value: typed(value, bool),
     "private_constants": lambda value: typed(value, bool),
+    "private_outputs": lambda value: typed(value, bool),
     "other_ops": lambda value: typed(value, bool),
     "fastest_opsets": lambda value: tuple(_at_least(_LOWEST_OPSET, opset) for opset in typed(value, list)),
     "provider": lambda value: typed(value, str),

@@ -525,3 +525,11 @@ illegal measured_unique {
   when len(ys) == 2
     => refuse("Unique gives wrong results where len(ys) == 2")
 }
+
+illegal measured_where {
+  match y = Where(X=X, Y=Y, **rest)
+  when (not (shape(Y) == shape(y) or size(Y) == 1))
+    => refuse("Where gives wrong results where (not (shape(Y) == shape(y) or size(Y) == 1))")
+  when dtype(X) == u8 and is_const(Y)
+    => refuse("Where gives wrong results where dtype(X) == u8 and is_const(Y)")
+}

@@ -83,6 +83,7 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "shapes": "static" if found.static_shapes else "static or dynamic",
         "broadcasts": "explicit" if found.explicit_broadcasts else "implicit",
         "constants": "one reader each" if found.private_constants else "shared",
+        "outputs": "read through a copy" if found.private_outputs else "read directly",
         "assumes": ", ".join(found.assumptions) or "nothing more",
         "other ops": "legal" if found.other_ops else "illegal",
         "fallback": found.fallback.name if found.fallback else "none",

@@ -12,8 +12,8 @@ from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.conversion import convert_graph
 from onnxc.passes.legalize.kernels import fastest_opset, fuse_on_the_way, move_to_device
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
-from onnxc.passes.legalize.private_constants import unshare_constants
 from onnxc.passes.legalize.static_shapes import dims_to_pin
+from onnxc.passes.legalize.unsharing import unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
 from onnxc.pipeline.interface import Pass, trigger
@@ -74,6 +74,8 @@ class FitTarget(Pass):
             left = self._legalize(compilation, opsets)
         if any(left):
             raise OnnxcError(*_refusals(model, description, left))
+        if description.private_outputs:
+            unshare_outputs(compilation.rewriter, compilation.target())
         if description.private_constants:
             unshare_constants(compilation.rewriter)
         drop_unused_imports(model, set(model.opsets))

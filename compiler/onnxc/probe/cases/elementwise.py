@@ -123,12 +123,15 @@ def variadic(draw: Draw) -> Parameters:
 @cases(
     "Where",
     *(f"shape({name}) == shape(y)" for name in ("condition", "X", "Y")),
+    *(f"shape({name}) == shape(y) or size({name}) == 1" for name in "XY"),
     *(f"is_const({name}) and -inf in elements({name})" for name in "XY"),
 )
 def where(draw: Draw) -> Parameters:
     dtype, shape = draw.dtype(1), draw.shape()
     small = draw.pick(*_broadcasting_to(shape))
-    shapes = draw.pick([small, shape, shape], [shape, [], shape], [small, shape, []], [shape, small, shape])
+    shapes = draw.pick(
+        [small, shape, shape], [shape, [], shape], [small, shape, []], [shape, small, shape], [shape, shape, shape[-1:]]
+    )
     if draw.sometimes():
         shapes = [shape, [], []]
     condition, x, y = (draw.operand(each, kind) for each, kind in zip(shapes, (DType.bool, dtype, dtype)))
