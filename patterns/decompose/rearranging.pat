@@ -51,3 +51,12 @@ adapt max_unpool {
   check x: f32[1,1,2,2], indices: input([[[[1,2],[6,8]]]]), given: none | input([1,1,5,5]), kernel: [2,2], strides: [2,2],
     pads: none | [0,1,1,0], target: 8
 }
+
+adapt split_as_slices {
+  match *ys = Split(x, axis=axis, **_)
+  let sizes = [dim(y, axis) for y in ys]
+  require is_static(sizes) else "the sizes of its parts are not known"
+  => *[Slice(x, [sum(sizes[:i])], [sum(sizes[:i + 1])], [axis]) for i in range(len(sizes))]
+  check x: f32["n",7], axis: 1 | -1, split: [2,0,5], ys: 3, opset: 13 | 18
+  check x: f32[2,7], axis: 1, num_outputs: 3, ys: 3, opset: 18
+}

@@ -1,5 +1,5 @@
 # The toolkit computes in float16, and its own fusions fail on some forms.
-private from onnxc.patterns.helpers.forms import omits_a_default
+private from onnxc.patterns.helpers.forms import omits_a_default, states
 private from onnxc.patterns.helpers.neighbours import ends_in_softmax
 
 private define overflows(c) {
@@ -9,6 +9,33 @@ private define overflows(c) {
 illegal rknn_defaults for R in LayerNormalization | Softmax {
   match y = R(x, **rest)
   when omits_a_default(y) => refuse(R, " must state every attribute")
+}
+
+illegal rknn_layout for R in GRU | LSTM | RNN {
+  match *ys = R(x, **_)
+  when any([states(y, "layout") for y in ys if y != none]) => refuse(R, " cannot have the attribute layout")
+}
+
+illegal rknn_volume for R in Conv | ConvTranspose | MaxPool | AveragePool {
+  match R(x, **_)
+  when rank(x) > 4 => refuse(R, " takes at most two spatial axes")
+}
+
+illegal rknn_packed_projections {
+  match *parts = Split(x, **_)
+  when len(parts) == 3 and rank(x) <= 3 => refuse("its fusion of attention fails on a Split into three")
+}
+
+adapt rknn_projections_apart {
+  match product = Gemm(x, const w, const bias)
+  match *parts = Split(product | Reshape(product, sizes, allowzero=_), axis=axis, **_)
+  require axis in [-1, rank(parts[0]) - 1]
+  let widths = [dim(part, -1) for part in parts]
+  require len(parts) == 3 and is_static(shape(parts[0])) and shape(bias) == [dim(w, 1)] == [sum(widths)]
+  let matrices = Split(w, split=widths, axis=1, outputs=3)
+  let biases = Split(bias, split=widths, outputs=3)
+  => *[Reshape(Gemm(x, matrix, row), shape(part)) for matrix, row, part in matrices, biases, parts]
+  check x: f32[4,3], w: f32[3,6], bias: f32[6], sizes: [2,2,6], axis: -1, parts: 3, num_outputs: 3
 }
 
 illegal rknn_constant_queries {

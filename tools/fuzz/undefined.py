@@ -5,15 +5,18 @@ from __future__ import annotations
 import copy
 from typing import Any
 
+import numpy as np
 import onnx
 
 from tools.fuzz.oracle import Session
 from tools.fuzz.sample import Array
 
+_SUSPECTS = ("Concat", "GatherND", "Reshape")
+
 
 def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
     """Only the main graph is looked at."""
-    suspects = [node for node in model.graph.node if node.op_type in ("Reshape", "GatherND") and not node.domain]
+    suspects = [node for node in model.graph.node if node.op_type in _SUSPECTS and not node.domain]
     if not (names := sorted({name for node in suspects for name in node.input})):
         return False
     exposed = copy.deepcopy(model)
@@ -23,8 +26,11 @@ def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
     return any(_is_forbidden(node, *(data[name] for name in node.input)) for node in suspects)
 
 
-def _is_forbidden(node: onnx.NodeProto, x: Array, steering: Array) -> bool:
+def _is_forbidden(node: onnx.NodeProto, *operands: Array) -> bool:
     settings = {attribute.name: attribute.i for attribute in node.attribute}
+    if node.op_type == "Concat":  # it leaves part of its result unwritten where an empty operand does not fit
+        return len({tuple(np.delete(operand.shape, settings["axis"])) for operand in operands}) > 1
+    x, steering = operands
     if node.op_type == "Reshape":
         return bool(settings.get("allowzero")) and 0 in steering and -1 in steering
     sizes = x.shape[settings.get("batch_dims", 0) :][: steering.shape[-1]]
