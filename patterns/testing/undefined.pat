@@ -119,7 +119,8 @@ illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
   when cap < 0 => refuse("a cap on the scores is negative")
   when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
   when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
-  when mask != none and max([0, *elements(mask)]) == inf => refuse("a mask of +inf may or may not outweigh a hidden key")
+  when mask != none and any([not entry < inf for entry in elements(mask)])
+    => refuse("a mask of +inf or NaN may or may not outweigh a hidden key")
   when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
   when dim(k, -2) != dim(v, -2) => refuse("the keys and values differ in number")
   when rank(q) == 4 and (dim(k, 1) != dim(v, 1) or heads not in [none, dim(q, 1)]) => refuse("the head counts disagree")
@@ -296,4 +297,14 @@ illegal undefined_resize_settings for R in Resize | Resize@11 {
 illegal undefined_norm_bias {
   match LayerNormalization(x, scale, bias, **_)
   when not broadcasts_into(bias, x) => refuse("the bias is larger than the input")
+}
+
+illegal undefined_odd_rotation {
+  match RotaryEmbedding(x, rotary_embedding_dim=width, **_)
+  when rank(x) == 4 and (width or dim(x, 3)) % 2 == 1 => refuse("an odd number of elements does not pair up")
+}
+
+illegal undefined_order_of_biases {
+  match Softmax(Add(Add(MatMul(q, k), _), _), **_)
+  when peak(q) * peak(k) > 2**24 => refuse("the scores are so large that a rounding of their sum decides")
 }

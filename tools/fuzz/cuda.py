@@ -21,7 +21,9 @@ def with_cuda_masking(model: onnx.ModelProto) -> onnx.ModelProto | None:
     has_kernel = any(not entry.domain and entry.version in (23, 24) for entry in model.opset_import)
     if not has_kernel or not any(_is_masked_attention(node) for nodes in node_lists(model) for node in nodes):
         return None
-    model = onnx.shape_inference.infer_shapes(onnx.inliner.inline_local_functions(model))
+    if any(node.op_type == "Attention" or node.domain for function in model.functions for node in function.node):
+        model = onnx.inliner.inline_local_functions(model)  # only then, since it drops the defaults of attributes
+    model = onnx.shape_inference.infer_shapes(model)
     subgraphs = [attribute.g for nodes in node_lists(model) for node in nodes for attribute in node.attribute]
     singles = {name for graph in (model.graph, *subgraphs) for name in _float32_names(graph)}
     for nodes in list(node_lists(model)):
