@@ -27,6 +27,7 @@ adapt classifier_float_lists {
 }
 
 define scores(x, rest, voters, count, transform) {
+  require maybe(rank(x) == 2) else "its input is no matrix"
   let type = f32 if dtype(x) == f32 and not has_doubles(rest) else f64
   let trees = as_ensemble(rest, voters, count, type, transform)
   => ai.onnx.ml.TreeEnsemble@5(typed(x, type), **trees)

@@ -112,3 +112,13 @@ def may_hide_every_key(build: Builder, mask: Value, batch: int, is_causal: int) 
         return not (data[..., : 1 if is_causal else None] > 0).any(axis=-1).all()
     ends, starts = data[:batch], data[batch : 2 * batch] if len(data) >= 2 * batch else 0
     return bool(np.any(ends <= starts) or (is_causal and np.any(starts)))
+
+
+@builds
+def has_large_rivals(build: Builder, x: Value, axis: int) -> bool:
+    """Whether the largest logit along the axis is beyond 1000 in size, with an unequal one close enough to count."""
+    logits = _numbers(build, x)
+    largest = logits.max(axis, keepdims=True, initial=-np.inf)
+    with np.errstate(all="ignore"):
+        lead = largest - logits
+        return bool(((abs(largest) > 1e3) & (lead > 0) & (lead < 10 + 2e-7 * abs(largest))).any())

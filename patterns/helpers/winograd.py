@@ -45,6 +45,12 @@ def tile_count(results: list[int], kernel: list[int], attributes: Rest) -> int:
     return math.prod(len(axis.starts) for axis in _axes(results, kernel, attributes))
 
 
+def has_result_of_padding(kernel: list[int], attributes: Rest) -> bool:
+    """Such a result is exactly the bias, which the sums of a tile would miss."""
+    reaches = (np.array(kernel) - 1) * (attributes.given.get("dilations") or 1)
+    return bool(((attributes.given.get("pads") or 0) > np.tile(reaches, 2)).any())
+
+
 def tile_inputs(sizes: list[int], results: list[int], kernel: list[int], attributes: Rest) -> Array:
     """The flat position of each tile's inputs, as [place in the tile, tile]. Padding is one past the last position."""
     table, is_padding = np.zeros((1, 1), np.int64), np.zeros((1, 1), bool)

@@ -4,7 +4,7 @@ from onnxc.patterns.helpers.bits import bits
 from onnxc.patterns.helpers.pool_windows import has_empty_window
 from onnxc.patterns.helpers.preconditions import can_join, fits, has_nan, largest_exact, least, peak, repeats,
   scatters_twice, total
-private from onnxc.patterns.helpers.preconditions import samples_an_edge
+private from onnxc.patterns.helpers.preconditions import has_large_rivals, samples_an_edge
 
 illegal undefined_order_of_nan for R in ArgMax | ArgMin | GlobalMaxPool | Hardmax | Hardmax@1 | Hardmax@11 | MaxPool
   | ReduceMax | ReduceMin | TopK | Unique {
@@ -304,7 +304,7 @@ illegal undefined_odd_rotation {
   when rank(x) == 4 and (width or dim(x, 3)) % 2 == 1 => refuse("an odd number of elements does not pair up")
 }
 
-illegal undefined_order_of_biases {
-  match Softmax(Add(Add(MatMul(q, k), _), _), **_)
-  when peak(q) * peak(k) > 2**24 => refuse("the scores are so large that a rounding of their sum decides")
+illegal undefined_rounded_logits {
+  match Softmax(x, axis=axis)
+  when dtype(x) == f32 and has_large_rivals(x, axis) => refuse("the logits are so large that their rounding shows")
 }

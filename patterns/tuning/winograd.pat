@@ -2,7 +2,7 @@
 private from onnxc.patterns.helpers.channels import rounded
 private from onnxc.patterns.helpers.pool_windows import setting
 private from onnxc.patterns.helpers.winograd import tile_count, tile_inputs, tile_outputs, tile_shape
-private from onnxc.patterns.helpers.winograd import transforms, weights_at_points
+private from onnxc.patterns.helpers.winograd import has_result_of_padding, transforms, weights_at_points
 
 rewrite conv_by_winograd {
   match y = Conv(x, const w, bias?, group=1, auto_pad="NOTSET" | "VALID", **rest)
@@ -19,6 +19,7 @@ rewrite conv_by_winograd {
   require channels * filters >= 64 * (channels + filters) > 0
   # The weights grow, so enough tiles must share them. Tiles that hang over an edge waste their products.
   require tiles >= 32 and tiles * prod(tile_shape(kernel)) <= 1.25 * prod(results)
+  require not has_result_of_padding(kernel, rest)
   require nonempty(x) and assume("even-neighbours")
 
   let to_points, of_kernel, from_points = transforms(kernel)

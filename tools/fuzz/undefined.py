@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.inliner
 
 from tools.fuzz.oracle import Session
 from tools.fuzz.sample import Array
@@ -15,7 +16,8 @@ _SUSPECTS = ("Concat", "GatherND", "Reshape")
 
 
 def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
-    """Only the main graph is looked at."""
+    """Subgraphs are not looked at."""
+    model = onnx.inliner.inline_local_functions(model)
     suspects = [node for node in model.graph.node if node.op_type in _SUSPECTS and not node.domain]
     if not (names := sorted({name for node in suspects for name in node.input})):
         return False
