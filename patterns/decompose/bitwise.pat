@@ -16,7 +16,7 @@ adapt bitwise_and {
   when is_low_mask(b) => Mod(a, Add(b, 1))
   => rounded_like(common_bits(as_type(a, i64), as_type(b, i64), bits(dtype(a))), a)
   check a: input([-9223372036854775807, 9007199254740993, -1, 6]), b: input([[-2], [9223372036854775807]]) | 7,
-    target: 9 | 17
+    target: 8 | 9 | 17
   check a: input(u8([255, 129, 6])), b: input(u8([131])), target: 11
 }
 

@@ -32,11 +32,12 @@ def common_bits(emit: Emitter, a: Term, b: Term, width: int) -> Term:
         return shifted - shifted / 2 * 2
 
     both = digits(a) * digits(b)
-    # onnxruntime's ReduceSum rounds beyond 2**53, and its MatMul does not.
-    if width > 32:
-        low = emit.op("MatMul", both, weights)
-    else:
-        low = emit.op("ReduceSum", both * weights, axes=[-1], keepdims=0)
+
+    def total(factors: np.ndarray) -> Term:
+        return emit.op("ReduceSum", both * factors, axes=[-1], keepdims=0)
+
+    # In two halves, since onnxruntime's ReduceSum rounds beyond 2**53.
+    low = total(weights) if width <= 32 else total(weights % 2**32) + total(weights >> 32) * 2**32
     return low if width < 64 else low + ((a < 0) & (b < 0)).cast(DType.i64) * _LEAST_INT64
 
 

@@ -12,7 +12,7 @@ import onnx.inliner
 from tools.fuzz.oracle import Session
 from tools.fuzz.sample import Array
 
-_SUSPECTS = ("Concat", "GatherND", "Reshape")
+_SUSPECTS = ("Cast", "Concat", "GatherND", "Hardmax", "Reshape")
 
 
 def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
@@ -32,8 +32,20 @@ def _is_forbidden(node: onnx.NodeProto, *operands: Array) -> bool:
     settings = {attribute.name: attribute.i for attribute in node.attribute}
     if node.op_type == "Concat":  # it leaves part of its result unwritten where an empty operand does not fit
         return len({tuple(np.delete(operand.shape, settings["axis"])) for operand in operands}) > 1
+    if node.op_type == "Hardmax":
+        return bool(np.isnan(operands[0]).any())
+    if node.op_type == "Cast":
+        return _leaves_range(operands[0], onnx.helper.tensor_dtype_to_np_dtype(settings["to"]))
     x, steering = operands
     if node.op_type == "Reshape":
         return bool(settings.get("allowzero")) and 0 in steering and -1 in steering
     sizes = x.shape[settings.get("batch_dims", 0) :][: steering.shape[-1]]
     return bool(((steering >= sizes) | (-steering > sizes)).any())
+
+
+def _leaves_range(x: Array, dtype: np.dtype[Any]) -> bool:
+    """Of a float that is cast to an integer."""
+    if x.dtype.kind != "f" or dtype.kind not in "iu":
+        return False
+    wide, limits = np.trunc(x.astype(np.float64)), np.iinfo(dtype)
+    return not ((wide >= limits.min) & (wide <= limits.max)).all()
