@@ -18,7 +18,8 @@ define as_bias(mask, q) {
   when mask == none => none
   when dtype(mask) == bool => Where(with_four_axes(mask), like(q, 0), like(q, floor_of(q)))
   when rows_reach_above(mask, lowest(dtype(mask))) => with_four_axes(mask)
-  => Max(with_four_axes(mask), floor_of(q))
+  # Below any row that has been lifted, so that -inf still hides a key there. Float16 has no room for that.
+  => Max(with_four_axes(mask), floor_of(q) if dtype(q) == f16 else 0.6 * lowest(dtype(q)))
 }
 
 # Whether each query sees no key, in a shape that broadcasts against the result.
@@ -59,4 +60,5 @@ adapt attention_as_multi_head for A in Attend {
     unidirectional=causal), mask)
   check q: f32[2,2,8], k: f32[2,2,8], v: f32[2,2,4], heads: 2, scale: none | 0.3, causal: 0 | 1, target: 21,
     mask: none | [[0.5, -1.0], [0.0, 2.0]] | input([[0, -inf], [-inf, -inf]]) | input([[true, false], [false, false]])
+      | input([[-inf, -1e30], [-1e30, -inf]])
 }
