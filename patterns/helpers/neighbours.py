@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from onnxc.extend import Builder, Value, builds
 
+from .forms import is_output
+
 _PASSING_ON = frozenset(
     {"Add", "Cast", "Concat", "Expand", "Identity", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"}
 )
@@ -72,7 +74,7 @@ def keeps_type_to_an_output(build: Builder, x: Value, stops: list[str]) -> bool:
     pending, seen = [x], {x}
     while pending:
         value = pending.pop()
-        if value.is_output and value.graph is not None and value.graph.parent is None:
+        if is_output(build, value):
             return True
         later = {y for user, _ in value.uses if user.op.key not in stops for y in user.results if y.dtype is x.dtype}
         pending += later - seen

@@ -18,14 +18,6 @@ _POINTS = (0, 1, -1, 2, -1 / 2, -2, 1 / 2, 4 / 3, -3 / 4)
 """And infinity. Small numbers with their negative reciprocals round least."""
 
 
-class Transforms(NamedTuple):
-    """Of a tile's inputs into points, of a kernel into points, and of the points' products into a tile's outputs."""
-
-    inputs: Array
-    kernel: Array
-    outputs: Array
-
-
 def tile_shape(kernel: list[int]) -> list[int]:
     """Larger tiles save more products and round worse. These stay within 2e-5 of the largest result."""
     largest = 6 if math.prod(kernel) == max(kernel) else 4
@@ -33,6 +25,7 @@ def tile_shape(kernel: list[int]) -> list[int]:
 
 
 def transforms(kernel: list[int]) -> list[Array]:
+    """Of a tile's inputs into points, of a kernel into points, and of the points' products into a tile's outputs."""
     return [reduce(np.kron, matrices) for matrices in zip(*map(_along_one_axis, kernel, tile_shape(kernel)))]
 
 
@@ -94,13 +87,13 @@ def _axes(results: list[int], kernel: list[int], attributes: Rest) -> list[_Axis
     return list(map(_Axis._make, zip(results, kernel, tile_shape(kernel), dilations, pads)))
 
 
-def _along_one_axis(kernel: int, tile: int) -> Transforms:
+def _along_one_axis(kernel: int, tile: int) -> tuple[Array, Array, Array]:
     count = tile + kernel - 1
 
     def powers(terms: int) -> Array:
         return np.vstack([np.vander(_POINTS[: count - 1], terms, increasing=True), np.eye(terms)[-1]])
 
-    return Transforms(np.linalg.inv(powers(count)).T, powers(kernel), powers(tile).T)
+    return np.linalg.inv(powers(count)).T, powers(kernel), powers(tile).T
 
 
 def _joined(outer: Array, inner: Array) -> Array:

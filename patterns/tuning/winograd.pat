@@ -15,7 +15,7 @@ rewrite conv_by_winograd {
   let tiles = tile_count(results, kernel, rest)
   let channels = dim(w, 1)
   let filters = dim(w, 0)
-  # The transforms cost as much as the channels' sum, and the products that they save as much as their product.
+  # The cost of the transforms grows with channels + filters, and the saving with channels * filters.
   require channels * filters >= 64 * (channels + filters) > 0
   # The weights grow, so enough tiles must share them. Tiles that hang over an edge waste their products.
   require tiles >= 32 and tiles * prod(tile_shape(kernel)) <= 1.25 * prod(results)
