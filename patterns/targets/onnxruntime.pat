@@ -50,8 +50,10 @@ private define keeps(x, y, axes) {
   => dim(x, axes[0]) == dim(y, axes[0]) and dim(x, axes[1]) == dim(y, axes[1])
 }
 
-illegal resize_attributes {
-  match y = Resize(x, mode=mode, antialias=antialias, exclude_outside=excludes, **rest)
+illegal resize_attributes for R in Resize | Resize@10 | Resize@11 {
+  match y = R(x, mode=mode, **rest)
+  let antialias = setting(rest, "antialias")
+  let excludes = setting(rest, "exclude_outside")
   when mode == "nearest" and antialias => refuse("a nearest Resize cannot have antialias")
   when excludes and not (mode == "cubic" or antialias) => refuse("exclude_outside needs a cubic or antialiased Resize")
   when mode != "nearest" and rank(x) not in ([2, 4] if mode == "cubic" else [2, 3, 4, 5]) =>
@@ -60,8 +62,8 @@ illegal resize_attributes {
     refuse("a ", mode, " Resize must leave the batch and the channels as they are")
 }
 
-illegal grid_sample_rank {
-  match GridSample(x, mode=mode, **rest)
+illegal grid_sample_rank for G in GridSample | GridSample@16 {
+  match G(x, mode=mode, **rest)
   when rank(x) != 4 and (rank(x) != 5 or mode == "cubic") =>
     refuse("a ", mode, " GridSample cannot have ", rank(x), " axes")
 }

@@ -1,10 +1,12 @@
 # The restrictions that onnx-tensorrt's table of operators lists for TensorRT 10.15. None of this was run.
+private from onnxc.patterns.helpers.pool_windows import setting
 
 private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
   | ReduceProd | ReduceSum | ReduceSumSquare
 
-illegal tensorrt_attention {
-  match *ys = Attention(q, k, v, mask?, past?, _, lengths?, softcap=cap, qk_matmul_output_mode=mode, **rest)
+illegal tensorrt_attention for A in Attention | Attention@23 {
+  match *ys = A(q, k, v, mask?, past?, softcap=cap, qk_matmul_output_mode=mode, **rest)
+  let lengths = setting(rest, "nonpad_kv_seqlen")
   when maybe(rank(q) != 4) or (mask != none and maybe(rank(mask) != 4)) => refuse("Attention's inputs need four axes")
   when past != none or lengths != none or len(ys) > 1 => refuse("Attention has no cache, no lengths and one output")
   when cap != 0 or mode != 0 => refuse("Attention has no softcap and no qk_matmul_output_mode")
@@ -47,9 +49,10 @@ illegal tensorrt_unsigned {
   when dtype(y) == u8 => refuse("u8 is only for a model's inputs and outputs")
 }
 
-illegal tensorrt_dropout {
-  match Dropout(x, training_mode=trains, **rest)
-  when maybe(item(trains)) => refuse("Dropout cannot train")
+illegal tensorrt_dropout for D in Dropout | Dropout@7 | Dropout@10 {
+  match D(x, **rest)
+  let trains = setting(rest, "training_mode")
+  when trains != none and maybe(item(trains)) => refuse("Dropout cannot train")
 }
 
 illegal tensorrt_eye_like {
@@ -57,14 +60,20 @@ illegal tensorrt_eye_like {
   when maybe(not is_static(shape(x))) => refuse("EyeLike needs a static shape")
 }
 
-illegal tensorrt_grid_sample {
-  match GridSample(x, **rest)
+illegal tensorrt_grid_sample for G in GridSample | GridSample@16 {
+  match G(x, mode=mode, **rest)
   when maybe(rank(x) != 4) => refuse("GridSample needs four axes")
+  when mode in ["linear", "cubic"] => refuse("GridSample samples the nearest pixel for the mode ", mode, " of opset 20")
 }
 
 illegal tensorrt_hardmax {
   match Hardmax(x, axis=axis)
   when maybe(not is_static(dim(x, axis))) => refuse("Hardmax needs a static size along its axis")
+}
+
+illegal tensorrt_flattening_hardmax for H in Hardmax@1 | Hardmax@11 {
+  match H(x, axis=axis)
+  when maybe(not is_static(shape(x)[axis:])) => refuse("Hardmax needs static sizes from its axis on")
 }
 
 illegal tensorrt_layer_normalization {
@@ -87,13 +96,16 @@ illegal tensorrt_one_hot {
   when not is_const(depth) => refuse("the depth must be constant")
 }
 
-illegal tensorrt_resize {
-  match Resize(x, _, scales?, mode=mode, coordinate_transformation_mode=coordinates, antialias=antialias,
-    keep_aspect_ratio_policy=policy, axes=axes?, **rest)
-  when mode == "cubic" or antialias => refuse("Resize is nearest or linear, without antialias")
+illegal tensorrt_resize for R in Resize | Resize@10 | Resize@11 {
+  match R(x, mode=mode, **rest)
+  let coordinates = setting(rest, "coordinate_transformation_mode")
+  when mode == "cubic" or setting(rest, "antialias") => refuse("Resize is nearest or linear, without antialias")
   when coordinates in ["half_pixel_symmetric", "tf_crop_and_resize"] => refuse("Resize cannot use ", coordinates)
-  when policy != "stretch" => refuse("Resize cannot keep the aspect ratio")
-  when axes and not is_const(scales) => refuse("scales that are computed must be given for all axes")
+  when coordinates == "tf_half_pixel_for_nn" and setting(rest, "nearest_mode") != "round_prefer_floor" =>
+    refuse("tf_half_pixel_for_nn goes only with round_prefer_floor")
+  when setting(rest, "keep_aspect_ratio_policy") not in [none, "stretch"] => refuse("Resize cannot keep the aspect ratio")
+  when setting(rest, "axes") and not is_const(setting(rest, "scales")) =>
+    refuse("scales that are computed must be given for all axes")
 }
 
 illegal tensorrt_stft {

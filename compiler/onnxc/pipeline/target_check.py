@@ -33,7 +33,7 @@ def check_for_target(compilation: Compilation) -> list[Diagnostic]:
     ]
     slow = list(_left_to_fallback(compilation, toolchain))
     limits = list(_past_limits(model, toolchain.description))
-    found = check_model(compilation)
+    found = [*check_model(compilation), *toolchain.advice(compilation.registry)]
     refusals, stuck = _try_compiling(compilation)
     mended = f"`onnxc opt --target={name}` mends this"
     was_tried = any(refusal.code == "target-blocker" for refusal in refusals)

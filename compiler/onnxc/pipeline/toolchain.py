@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onnxc.ir import Node
+from onnxc.ir import Diagnostic, Node
 from onnxc.rewrite.rule import Kind, Rule, RuleSet, Site
 from onnxc.schema import Registry
 from onnxc.target.description import Description
@@ -51,6 +51,17 @@ class Toolchain:
     """The rules of each tuning file."""
     device: Accelerated | None = None
     """If it has a fallback: what keeps a node off that."""
+
+    def skipped_versions(self, registry: Registry) -> list[Diagnostic]:
+        from onnxc.pat.rule import PatRule  # lark takes time to load
+        from onnxc.pat.skipped_versions import skipped_versions
+
+        rules = [rule for rule in (*self.conditions, *self.rules) if isinstance(rule, PatRule)]
+        return list(skipped_versions(rules, lambda key: self.description.versions_of(key, registry), registry))
+
+    def advice(self, registry: Registry) -> list[Diagnostic]:
+        """On a user's target. The tests check the built-in ones."""
+        return self.skipped_versions(registry) if self.files else []
 
 
 def load_toolchain(target: str | os.PathLike[str], registry: Registry) -> Toolchain:

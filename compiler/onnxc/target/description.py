@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from onnxc.ir import DType, OpDef
+from onnxc.ir.ops import split_key
+from onnxc.schema import Registry
 
+LOWEST_OPSET = 7
 FIRST_INPUT = ""
 OpTypes: TypeAlias = Mapping[str, frozenset[DType]]
 """The element types that an op takes, by the name of an input or output, or by FIRST_INPUT. The others are free."""
@@ -62,6 +65,15 @@ class Description:
 
     def has_version(self, op: OpDef) -> bool:
         return self.has_op(op.key) and self.types_of(op) is not None
+
+    def versions_of(self, key: str, registry: Registry) -> set[int]:
+        """Those that the toolchain takes, at any of its opsets."""
+        domain, name = split_key(key)
+        opsets = [
+            self.opset_for(domain, max(v, 1 if domain else LOWEST_OPSET)) for v in registry.versions(domain, name)
+        ]
+        ops = (registry.select(domain, name, opset) for opset in opsets)
+        return {op.version for op in ops if op and not op.deprecated and self.has_version(op)}
 
     def opset_for(self, domain: str, current: int) -> int:
         """The nearest to a model's own that the toolchain takes."""

@@ -18,11 +18,10 @@ from onnxc.ir.ops import canonical_domain, op_key, split_key
 from onnxc.schema import Registry
 from onnxc.schema.entries import EntryError, one_of, strings, typed
 from onnxc.schema.text_files import read_text
-from onnxc.target.description import FIRST_INPUT, Description, OpTypes
+from onnxc.target.description import FIRST_INPUT, LOWEST_OPSET, Description, OpTypes
 
 FORMAT = 1
 BUILTIN_RULES = "onnxc/"
-_LOWEST_OPSET = 7
 _LOWEST_IR_VERSION = 3
 
 
@@ -59,7 +58,7 @@ class TargetFile:
                     key, [*_SETTINGS, "opset", "rules", "tuning", "assume", "domains", "ops", "fallback"], "key"
                 ):
                     case "opset":
-                        opsets[""] = _versions(value, _LOWEST_OPSET)
+                        opsets[""] = _versions(value, LOWEST_OPSET)
                     case "rules":
                         said["rules"] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *base.rules]))
                     case "tuning":
@@ -189,6 +188,6 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "private_constants": lambda value: typed(value, bool),
     "private_outputs": lambda value: typed(value, bool),
     "other_ops": lambda value: typed(value, bool),
-    "fastest_opsets": lambda value: tuple(_at_least(_LOWEST_OPSET, opset) for opset in typed(value, list)),
+    "fastest_opsets": lambda value: tuple(_at_least(LOWEST_OPSET, opset) for opset in typed(value, list)),
     "provider": lambda value: typed(value, str),
 }

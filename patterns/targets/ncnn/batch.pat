@@ -23,7 +23,8 @@ private define with_batch(x) {
 
 # The rules below see to it that a layer reads each input. The other ops here are those of its detours.
 illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze | Flatten | Transpose | Gather | Slice
-  | Split | Pad | Expand | Add | Mul | AveragePool | BatchNormalization | Conv | ConvTranspose | MaxPool {
+  | Split | Pad | Expand | Add | Mul | AveragePool | BatchNormalization | BatchNormalization@9 | Conv | ConvTranspose
+  | MaxPool {
   match R(x, **_)
   when is_input(x) and rank(x) > 1 and dim(x, 0) != 1 => refuse("an input must have a batch of 1")
 }

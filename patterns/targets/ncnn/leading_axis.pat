@@ -20,8 +20,8 @@ illegal ncnn_batch_of_a_layer for R in MatMul | Gemm | LayerNormalization {
   when rank(x) > 1 and dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
 }
 
-illegal ncnn_batch_of_an_image for R in AveragePool | BatchNormalization | Conv | ConvTranspose | InstanceNormalization
-  | MaxPool | PRelu | Resize {
+illegal ncnn_batch_of_an_image for R in AveragePool | BatchNormalization | BatchNormalization@9 | Conv | ConvTranspose
+  | InstanceNormalization | MaxPool | PRelu | Resize {
   match R(x, **_)
   when dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
 }

@@ -66,7 +66,9 @@ def _show(args: argparse.Namespace) -> None:
     from onnxc.pipeline.toolchain import load_toolchain
     from onnxc.pipeline.workspace import Workspace
 
-    toolchain = load_toolchain(args.target, Workspace(args.dialect).registry)
+    registry = Workspace(args.dialect).registry
+    toolchain = load_toolchain(args.target, registry)
+    console.show(toolchain.advice(registry))
     for line in (*_limits(toolchain), "", *_ops(toolchain)):
         print(console.printable(line))
 

@@ -49,6 +49,7 @@ class FitTarget(Pass):
             raise UsageError(Diagnostic("missing-option", "fit-target is given no target", remedy=remedy))
         toolchain = load_toolchain(self.target, compilation.registry)
         compilation.report.read_files += toolchain.files
+        compilation.report.diagnostics += toolchain.advice(compilation.registry)
         opsets = self._opsets(compilation, toolchain.description)
         return Goal(opsets, toolchain.constraints, _assumptions(toolchain.description), toolchain)
 
