@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from onnxc.runtime.metrics import error_of, output_errors
+from onnxc.runtime.variation import Variation
 from tests.support import normal
 
 INF, NAN, FILL = math.inf, math.nan, float(np.finfo(np.float32).min)
@@ -122,3 +123,32 @@ def test_a_rerun_of_another_shape_excuses_nothing():
 def test_outliers_are_held_to_the_tolerance_too():
     wanted = np.tile(floats(0, 1000), 5000)
     assert error_of(1.002 * wanted, wanted).relative == pytest.approx(0.002, rel=1e-3)
+
+
+@TOLERANCES
+@pytest.mark.parametrize("offset", [20000, floats(20000, -300, 5000, 90000), floats(20000, 0, 0, 0)])
+def test_an_offset_hides_no_signal(narrow, tolerance, offset):
+    x = normal(30, 4) * np.where(offset, 1, 0).astype(np.float32)
+    error = error_of(offset - x, offset + x, narrow=narrow)
+    assert error.relative > tolerance and "how much it varies" in str(error)
+
+
+@pytest.mark.parametrize("shape", [(1,), (1, 5), (1, 3, 5)])
+def test_a_signal_may_show_only_between_inputs(shape):
+    offset = 20000 + 5000 * normal(*shape, seed=7)
+    variation = Variation([offset + normal(*shape, seed=seed) for seed in range(2)])
+    got, wanted = offset - normal(*shape), offset + normal(*shape)
+    assert error_of(got, wanted).relative < 1e-3 < error_of(got, wanted, variation=variation).relative
+
+
+@pytest.mark.parametrize("signal", [0, 1e-7, 1e-5, 1e-3, 1e-1])
+@pytest.mark.parametrize("offset", [1e-3, 1, 20000])
+def test_rounding_on_an_offset_passes(signal, offset):
+    wanted = (offset * (1 + signal * normal(40, 6))).astype(np.float32)
+    assert error_of(wanted + np.spacing(wanted) * np.round(4 * normal(40, 6, seed=1)), wanted).relative < 1e-3
+
+
+def test_float16_may_round_a_flat_output_but_not_a_signal_away():
+    flat, forecast = 0.5 + 1e-4 * normal(40, 2), 3000 + normal(40, 2)
+    assert error_of(flat.astype(np.float16), flat, narrow=True).relative < 0.05
+    assert error_of(forecast.astype(np.float16), forecast, narrow=True).relative > 0.05

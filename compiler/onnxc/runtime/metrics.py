@@ -11,7 +11,8 @@ import numpy as np
 
 from onnxc.ir import Array, DType
 from onnxc.ir.dtypes import FLOATS
-from onnxc.runtime.profile import MASK_FILL, Profile, Scales
+from onnxc.runtime.profile import MASK_FILL, Profile, Scales, against_signals
+from onnxc.runtime.variation import Variation
 
 NOISE_MARGIN = 4
 """An error of up to this many times the noise may be noise itself."""
@@ -58,9 +59,11 @@ def output_errors(
     reruns: Sequence[Mapping[str, Any]] = (),
     *,
     narrow: bool = False,
+    variations: Mapping[str, Variation] | None = None,
 ) -> dict[str, Error]:
+    known = variations or {}
     return {
-        name: error_of(actual[name], wanted, [rerun[name] for rerun in reruns], narrow=narrow)
+        name: error_of(actual[name], wanted, [run[name] for run in reruns], narrow=narrow, variation=known.get(name))
         if name in actual
         else _faulty("it is missing")
         for name, wanted in expected.items()
@@ -82,12 +85,21 @@ def worst_of(errors: Iterable[Error]) -> Error:
     )
 
 
-def error_of(got: Any, wanted: Any, reruns: Sequence[Any] = (), *, narrow: bool = False, masks: bool = False) -> Error:
+def error_of(
+    got: Any,
+    wanted: Any,
+    reruns: Sequence[Any] = (),
+    *,
+    narrow: bool = False,
+    masks: bool = False,
+    variation: Variation | None = None,
+) -> Error:
     """The error of a tensor, a sequence, a map or an absent optional.
 
-    reruns  what the reference gives with other rounding errors, which shows its noise
-    narrow  whether either side computes in float16 or bfloat16, whose errors near zero are larger
-    masks   where `wanted` holds a mask's fill value, any large negative number will do
+    reruns     what the reference gives with other rounding errors, which shows its noise
+    narrow     whether either side computes in float16 or bfloat16, whose errors near zero are larger
+    masks      where `wanted` holds a mask's fill value, any large negative number will do
+    variation  that of the reference over all its runs; by default, that within `wanted`
     """
     if fault := _other_form(got, wanted):
         return _faulty(fault)
@@ -104,7 +116,7 @@ def error_of(got: Any, wanted: Any, reruns: Sequence[Any] = (), *, narrow: bool 
     if DType.from_numpy(old.dtype) not in FLOATS:
         return _discrete_error(new, old, others)
     with np.errstate(over="ignore", invalid="ignore"):
-        return _float_error(new, old, others, narrow, masks) if old.size else Error()
+        return _float_error(new, old, others, narrow, masks, variation) if old.size else Error()
 
 
 def _faulty(fault: str) -> Error:
@@ -141,7 +153,9 @@ def _discrete_error(got: Array, wanted: Array, reruns: Sequence[Array]) -> Error
     return Error(share, distance, "", True, noise, share if share > NOISE_MARGIN * noise else 0.0)
 
 
-def _float_error(got: Array, wanted: Array, reruns: Sequence[Array], narrow: bool, masks: bool) -> Error:
+def _float_error(
+    got: Array, wanted: Array, reruns: Sequence[Array], narrow: bool, masks: bool, variation: Variation | None
+) -> Error:
     dtype = np.float64 if np.float64 in (got.dtype, wanted.dtype) else np.float32
     got, wanted = got.astype(dtype, copy=False), wanted.astype(dtype, copy=False)
     difference = _difference(got, wanted, masks)
@@ -151,14 +165,21 @@ def _float_error(got: Array, wanted: Array, reruns: Sequence[Array], narrow: boo
         return Error()
     finite = np.nan_to_num(wanted, nan=MASK_FILL, posinf=MASK_FILL, neginf=MASK_FILL)  # which makes them outliers
     scales = Scales(finite, _NARROW_FLOOR if narrow else _FLOOR)
-    profile = scales.profile(difference)
+    signals = list((variation or Variation([wanted])).signals(wanted.shape, scales.least_channel, narrow))
+
+    def profile_of(moved: Array) -> Profile:
+        return against_signals(scales.profile(moved), moved, signals)
+
+    profile = profile_of(difference)
     noises, grain = [], 0.0
     for rerun in reruns:
         moved = np.nan_to_num(_difference(rerun.astype(dtype), wanted, masks))
-        noises.append(scales.profile(moved))
+        noises.append(profile_of(moved))
         grain = max(grain, min(NOISE_MARGIN * float(moved.max()), _GRAIN))
-    beyond_grain = scales.profile(np.where(difference > grain, difference, 0)) if grain else profile
+    beyond_grain = profile_of(np.where(difference > grain, difference, 0)) if grain else profile
     above_noise, place = _worst_above_noise(beyond_grain, noises, got, wanted)
+    if signals and above_noise > scales.profile(difference).worst:
+        place += ", measured against how much it varies"
     noise = max((each.worst for each in noises), default=0.0)
     return Error(profile.worst, float(difference.max()), noise=noise, above_noise=above_noise, place=place)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,18 @@ _TYPICAL_OVER_LOW = 2
 """For normal numbers, this many times the low quantile is a sixth of their deviation."""
 _SAMPLE = 1 << 16
 """How many elements the quantile is taken from."""
+
+Axes = tuple[int, ...]
+
+
+class Signal(NamedTuple):
+    """How much groups of elements vary about their own means. A group that shows no small signal has infinity."""
+
+    axes: Axes
+    """The elements of a group have the same index along these."""
+    scales: Array
+    """For each group, if the groups are channels."""
+    overall: float
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,7 @@ class Scales:
         self._full_norm = math.sqrt(_squares(sizes * (sizes < MASK_FILL), 0).sum())
         spread = self._norm / math.sqrt(np.count_nonzero(self._ordinary) or 1)
         least = floor * min(3 * spread, 1.0) or 1.0
+        self.least_channel = least / 10
         peers = np.array(min(spread, _TYPICAL_OVER_LOW * _low_quantile(ordinary_sizes)), wanted.dtype)
         self._channel_norms: dict[int, Array] = {}
         for axis, length in enumerate(wanted.shape):
@@ -77,6 +92,18 @@ class Scales:
             whole = max(whole, math.sqrt(_squares(difference, 0).sum()) / self._full_norm)
         worst = tuple(map(int, np.unravel_index(elements.argmax(), elements.shape)))
         return Profile(whole, channels, worst, float(elements[worst]))
+
+
+def against_signals(profile: Profile, difference: Array, signals: Iterable[Signal]) -> Profile:
+    """Raises each part's error to that relative to how much the part varies."""
+    whole, channels = profile.whole, list(profile.channels)
+    for axes, scales, overall in signals:
+        whole = max(whole, math.sqrt(_squares(difference, 0).sum() / difference.size) / overall)
+        if len(axes) == 1:
+            (axis,), length = axes, len(scales)
+            errors = np.sqrt(_squares(difference, axis) * length / difference.size) / scales / _chance(length)
+            channels[axis] = np.fmax(channels[axis], errors)
+    return replace(profile, whole=whole, channels=channels)
 
 
 def _chance(parts: int) -> float:

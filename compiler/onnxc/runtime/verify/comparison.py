@@ -16,6 +16,7 @@ from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.metrics import Error, default_tolerance, output_errors, worst_of
 from onnxc.runtime.runner import Runner
+from onnxc.runtime.variation import Variation
 from onnxc.runtime.verify import noise
 from onnxc.runtime.verify.divergence import first_faults
 
@@ -40,6 +41,10 @@ class Trial:
     @cached_property
     def reruns(self) -> list[list[noise.Outputs]]:
         return noise.reruns(self.runner, self.sets, self.outputs)
+
+    @cached_property
+    def variations(self) -> dict[str, Variation]:
+        return {name: Variation(run[name] for run in self.outputs) for name in self.outputs[0]}
 
     def not_finite(self, *, wholly: bool = False) -> list[str]:
         """The outputs that hold a NaN or an infinity or, if `wholly`, nothing else."""
@@ -123,7 +128,8 @@ class Comparison:
     def _measure(self, with_noise: bool) -> None:
         reruns = self.reference.reruns if with_noise else [[] for _ in self.reference.sets]
         runs = zip(self.candidate.outputs, self.reference.outputs, reruns)
-        self._by_set = [output_errors(*outputs, narrow=bool(self._narrow)) for outputs in runs]
+        narrow, variations = bool(self._narrow), self.reference.variations
+        self._by_set = [output_errors(*outputs, narrow=narrow, variations=variations) for outputs in runs]
         self.errors = {name: worst_of(errors[name] for errors in self._by_set) for name in self._by_set[0]}
 
     def _limit(self, error: Error) -> float:
