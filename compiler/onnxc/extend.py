@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
+from onnxc.analysis.bounds import Bounds
 from onnxc.analysis.verifier.windows import Channels
 from onnxc.diagnostics import UsageError
 from onnxc.ir import (
@@ -38,8 +39,8 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     # The IR
     "Graph", "Node", "Value", "DType", "Dim", "TensorType", "SequenceType", "OptionalType",
     "Array", "Tensor", "ArrayTensor", "SparseTensor",
-    # Reasoning about shapes
-    "shapes", "Channels",
+    # Reasoning about shapes and values
+    "shapes", "Channels", "Bounds",
 ]  # fmt: skip
 
 

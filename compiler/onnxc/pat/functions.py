@@ -146,6 +146,19 @@ def nonempty(build: Builder, *things: Any) -> bool:
     return has_elements(build, *(None if isinstance(size, UnknownDim) else size for size in sizes))
 
 
+@builds
+def is_within(build: Builder, x: Any, low: Any, high: Any) -> bool:
+    """Whether every element is proved to lie between two numbers, and so is no NaN. Never unknown."""
+    value = x if isinstance(x, Value) else literals.constant(x)
+    return build.bounds(value).is_within(_data(build, low), _data(build, high))
+
+
+@builds
+def is_finite(build: Builder, *things: Any) -> bool:
+    """Whether no tensor can hold a NaN or an infinity, unless a sum or a product overflows. Never unknown."""
+    return all(build.bounds(x if isinstance(x, Value) else literals.constant(x)).is_finite for x in things)
+
+
 def near(x: Any, wanted: float, tolerance: float = 1e-3) -> bool:
     """Whether every element is within a relative tolerance of a number."""
     return bool(np.isclose(np.asarray(x, np.float64), wanted, rtol=tolerance, atol=0).all())
@@ -170,7 +183,7 @@ def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Ca
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
-    **{f.__name__: f for f in (is_const, is_static, assume, nonempty)},
+    **{f.__name__: f for f in (is_const, is_static, is_finite, is_within, assume, nonempty)},
     "len": length,
     "is_float": _dtype_in(FLOATS, "Whether the element type is a float of any width."),
     "is_int": _dtype_in(INTEGERS, "Whether the element type is an integer, signed or not."),

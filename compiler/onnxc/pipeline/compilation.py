@@ -9,8 +9,9 @@ from functools import cached_property
 from onnx import ModelProto
 
 from onnxc import assumptions
+from onnxc.analysis.bounds import Bounds, BoundsAnalysis
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity
+from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.report import Report
@@ -63,6 +64,7 @@ class Compilation:
         self.carried_outputs: dict[str, DType] = {}
         """The true types of the outputs that a toolchain gives in another."""
         self._inference = Inference(model, registry)
+        self._weight_bounds: dict[Tensor, Bounds] = {}
 
     def infer(self) -> Inference:
         """Make sure that every value has its type. This runs inference only if an edit has made the types stale."""
@@ -102,6 +104,7 @@ class Compilation:
             constraints=tuple(constraint for goal in self.reached for constraint in goal.constraints),
             preferences=(*later, *device, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
             assumptions=assumptions.allowed(self.options.assume, of_goals),
+            bounds=BoundsAnalysis(self._inference, self.options.input_ranges, self._weight_bounds),
         )
 
     def builtin_rules(self, *places: str) -> list[Rule]:

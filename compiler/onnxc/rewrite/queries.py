@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from onnxc.analysis.bounds import Bounds, Premise
 from onnxc.analysis.weights import file_range, sample
 from onnxc.ir import Array, Dim, DType, Node, Tensor, Value
 from onnxc.rewrite.rule import Declined
@@ -50,6 +51,11 @@ class Queries:
     def symbolic_data(self, value: Value) -> tuple[Dim, ...] | None:
         """The flat elements of a small integer tensor, such as a shape: numbers, expressions, or None if unknown."""
         return self.target.inference.elements(value)
+
+    def bounds(self, value: Value, premise: Premise | None = None) -> Bounds:
+        """What can be proved of its elements. A `premise` gives the bounds that are granted for some values."""
+        analysis = self.target.bounds
+        return (analysis.given(premise) if premise else analysis).of(value)
 
     def is_stored(self, value: Value) -> bool:
         """Whether it is a dense initializer or Constant, rather than computed. Reads no data."""

@@ -49,6 +49,8 @@ class OpFacts:
     droppable: frozenset[str] = frozenset()
     """Attributes that change nothing in a node which otherwise fits a version without them."""
     shape: Any = None
+    bounds: str | None = None
+    """The name of the rule that bounds its result."""
     flops: str | None = None
     batch_axes: dict[str, int] = field(default_factory=dict)
     """The axis that holds the batch, for each input that has one and each output where it is not the first."""

@@ -166,6 +166,11 @@ def _flops(entry: _Entry, op: str, formula: Any) -> None:
     entry.facts(op).flops = typed(formula, str)
 
 
+def _bounds(entry: _Entry, rule: str, ops: Any) -> None:
+    for op in strings(ops):
+        entry.facts(op).bounds = rule
+
+
 def _shapes(entry: _Entry, op: str, rule: Any) -> None:
     entry.facts(op).shape = rule
 
@@ -189,6 +194,7 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "axes": _axes,
     "defaults": _defaults,
     "shapes": _shapes,
+    "bounds": _bounds,
     "flops": _flops,
     "batch_axes": _batch_axes,
 }

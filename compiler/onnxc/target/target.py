@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import ClassVar
 
+from onnxc.analysis.bounds import BoundsAnalysis
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.assumptions import DEFAULTS
 from onnxc.ir import Node, OpDef
@@ -63,13 +64,19 @@ class Target:
     constraints: tuple[Constraint, ...] = ()
     preferences: tuple[Constraint, ...] = ()
     assumptions: frozenset[str] = DEFAULTS
+    bounds: BoundsAnalysis = field(default=None, compare=False)  # type: ignore[assignment]
+    """By default it knows nothing of the inputs."""
+
+    def __post_init__(self) -> None:
+        if self.bounds is None:
+            object.__setattr__(self, "bounds", BoundsAnalysis(self.inference))
 
     @property
     def registry(self) -> Registry:
         return self.inference.registry
 
     def constrained(self, *constraints: Constraint) -> Target:
-        return Target(self.inference, self.opsets, self.constraints + constraints, self.preferences, self.assumptions)
+        return replace(self, constraints=self.constraints + constraints)
 
     def relaxed(self) -> Target:
         """The target in which the constraints are only preferences."""

@@ -1,0 +1,6 @@
+"""Proofs about the numbers that a value can hold. docs/assumptions.md says what they claim."""
+
+from onnxc.analysis.bounds.analysis import BoundsAnalysis, Premise
+from onnxc.analysis.bounds.intervals import Bounds
+
+__all__ = ["Bounds", "BoundsAnalysis", "Premise"]
