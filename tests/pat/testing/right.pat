@@ -44,3 +44,9 @@ rewrite written_out_norm {
 rewrite forwards_the_rest {
   match Conv(Neg(x), w, none, **rest) => Neg(Conv(x, w, **rest)) check x: f32[1,2,5,5], w: f32[4,2,3,3]
 }
+
+# These differ only where the left side overflows or gives NaN.
+rewrite softplus { match Log(Add(Exp(x), 1.0)) => Softplus(x) check x: f32[8] }
+rewrite over_softplus { match Div(y, Log(Add(Exp(Abs(x)), 1.0))) => Div(y, Softplus(Abs(x))) check x: f32[8], y: f32[8] }
+rewrite logistic_of_powers { match Div(Exp(x), Add(Exp(x), 1.0)) => Sigmoid(x) check x: f32[8] }
+rewrite own_difference { match Sub(x, x) => Expand(like(x, 0), Shape(x)) check x: f32[8] }

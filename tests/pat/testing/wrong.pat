@@ -7,11 +7,12 @@ rewrite no_equality { match LessOrEqual(x, y) => Less(x, y) check x: f32[4], y: 
 rewrite round_half_up { match Round(x) => Floor(Add(x, 0.5)) check x: f32[8] }
 rewrite sign_by_division { match Sign(x) => Div(x, Abs(x)) check x: f32[8] }
 rewrite abs_by_root { match Abs(x) => Sqrt(Mul(x, x)) check x: f32[8] }
-rewrite times_zero { match Sub(x, x) => Expand(like(x, 0), Shape(x)) check x: f32[8] }
 rewrite negated_order { match Not(Less(a, b)) => GreaterOrEqual(a, b) check a: f32[8], b: f32[8] }
 rewrite no_epsilon { match Div(x, Add(Abs(y), 1e-9)) => Div(x, Abs(y)) check x: f32[4], y: f32[4] }
 rewrite naive_softplus { match Softplus(x) => Log(Add(Exp(x), 1.0)) check x: f32[8] }
-rewrite log_of_exp { match Log(Exp(x)) => x check x: f32[8] }
+rewrite no_pole { match Log(x) => Log(Where(Equal(x, 0.0), 1.0, x)) check x: within(f32[8], 1, 2) }
+rewrite finite_mask { match Where(c, x, -inf) require dtype(x) == f32 => Where(c, x, -1e30) check c: [true], x: f32[8] }
+rewrite short_of_overflow { match Exp(x) => Exp(Min(x, 80.0)) check x: f32[8] }
 rewrite select_by_product {
   match Where(c, x, 0.0) => Mul(x, Cast(c, to=dtype(x))) check c: bool[4], x: f32[4]
 }

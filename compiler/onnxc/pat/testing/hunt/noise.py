@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Array, DType
+from onnxc.ir import Array, DType, TensorType
 from onnxc.pat.testing.hunt.example import Example, Role
 from onnxc.pat.testing.hunt.mutations.types import PRECISION_ATTRIBUTES, all_retyped
 from onnxc.pat.testing.program import Program, errors_in
@@ -60,8 +60,7 @@ class Noise:
     @cached_property
     def moved(self) -> list[list[Outcome]]:
         """For each float tensor, constants too, the results with that one moved a little."""
-        constants = [name for name, leaf in self.example.leaves.items() if leaf.is_const and name not in self._floats]
-        free, rng = self.example.with_constants(constants), np.random.default_rng(0)
+        free, rng = self._with_floats_as_inputs, np.random.default_rng(0)
         with np.errstate(all="ignore"):
             inputs = [
                 free.feeds | {name: np.asarray(data * (1 + _move(data) * rng.uniform(-1, 1, data.shape)), data.dtype)}
@@ -79,9 +78,40 @@ class Noise:
             total += np.max(changes, axis=0, initial=0) * rounding_error(DType.from_numpy(data.dtype)) / _move(data)
         return total
 
-    def _run(self, example: Example, inputs: list[dict[str, Any]]) -> list[Outcome]:
+    def overflows(self, shape: tuple[int, ...]) -> Array:
+        """Which elements of a result an overflow may reach. One in a value of another shape may reach any."""
+        found = np.zeros(shape, bool)
+        for places in self._overflows:
+            found |= places if places.shape == shape else places.any()
+        return found
+
+    @cached_property
+    def _overflows(self) -> list[Array]:
+        """Where each float value is infinite, even with ones for the data's infinities and zeros.
+
+        So neither a mask of -inf nor a division by zero counts, nor does the extremum of no elements.
+        """
+        if not all(data.size for data in self._floats.values()):
+            return []
+        free = self._with_floats_as_inputs
+        tame = {name: np.where(np.isfinite(data) & (data != 0), data, 1) for name, data in self._floats.items()}
+        tame = {name: data.astype(self._floats[name].dtype) for name, data in tame.items()}
+        given, tamed = self._run(free, [free.feeds, free.feeds | tame], gives_every_float=True)
+        if isinstance(given, RunError) or isinstance(tamed, RunError):
+            return []
+        return [np.isinf(one) & np.isinf(other) for one, other in zip(given, tamed) if one.shape == other.shape]
+
+    @cached_property
+    def _with_floats_as_inputs(self) -> Example:
+        leaves = self.example.leaves
+        return self.example.with_constants([n for n, leaf in leaves.items() if leaf.is_const and n not in self._floats])
+
+    def _run(self, example: Example, inputs: list[dict[str, Any]], *, gives_every_float: bool = False) -> list[Outcome]:
         model, _ = example.build()
         Inference(model, self.helpers.registry).run()
+        if gives_every_float:
+            values = (value for node in model.graph for value in node.results if isinstance(value.type, TensorType))
+            model.graph.outputs = [value for value in values if value.dtype in _ROUNDING_ERRORS]
         try:
             if problems := errors_in(model, self.helpers.registry):
                 raise RunError(problems)
