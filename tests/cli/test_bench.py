@@ -30,14 +30,18 @@ def bench(tmp_path, capsys):
 @pytest.fixture
 def gpu(monkeypatch):
     """Real sessions, bindings and values on CPU, which claim to be on CUDA and log what is asked of them."""
-    state = SimpleNamespace(log=[], options=[], starts=True, error=None)
+    state = SimpleNamespace(log=[], device_ids=set(), options=[], starts=True, error=None)
 
     def log(cls, name, device_at=None):
         real = getattr(cls, name)
 
         def logged(*args):
             state.log.append(name if device_at is None else f"{name}:{args[device_at]}")
-            return real(*("cpu" if index == device_at else arg for index, arg in enumerate(args)))
+            if device_at is None:
+                return real(*args)
+            if args[device_at] == "cuda":
+                state.device_ids.add(args[device_at + 1])
+            return real(*args[:device_at], "cpu", 0)
 
         monkeypatch.setattr(cls, name, logged)
 
@@ -96,6 +100,11 @@ def test_cpu_figures_as_json(bench, no_gpu):
     assert 0 < second["median_ms"] <= second["p95_ms"] and second["load_seconds"] > 0
     assert second["ratio_interval"][0] <= second["ratio"] <= second["ratio_interval"][1]
     assert 32e6 < second["peak_bytes"] < 300e6  # its output alone takes 32 MB
+
+
+def test_cuda_binds_on_the_device_that_the_session_uses(bench, gpu):
+    assert bench("--providers=cuda", "--provider-option=device_id=2")[0] == 0
+    assert gpu.device_ids == {2}
 
 
 def test_cuda_binds_on_the_device_and_waits_for_it(bench, gpu):

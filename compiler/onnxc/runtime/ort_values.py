@@ -24,13 +24,13 @@ def has_bfloat16(session: Any) -> bool:
     return any(entry.type == _BFLOAT16 for entry in (*session.get_inputs(), *session.get_outputs()))
 
 
-def to_value(array: Array, device: str = "cpu") -> Any:
+def to_value(array: Array, device: str = "cpu", device_id: int = 0) -> Any:
     """A bfloat16 array stays on the host; binding it copies it to the device, once."""
     from onnxruntime import OrtValue
 
     if array.dtype == DType.bf16.numpy:
         return OrtValue.ortvalue_from_numpy_with_onnx_type(array.view(np.uint16), int(DType.bf16))
-    return OrtValue.ortvalue_from_numpy(array, device, 0)
+    return OrtValue.ortvalue_from_numpy(array, device, device_id)
 
 
 def to_array(value: Any) -> Any:

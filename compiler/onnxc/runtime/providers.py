@@ -34,6 +34,10 @@ class Provider:
     name: str = "cpu"
     options: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def device_id(self) -> int:
+        return int(self.options.get("device_id", 0)) if self.name == "cuda" else 0
+
     def open(self, source: str | bytes, settings: Any) -> Any:
         """A session that is sure to be on this provider. Failures are onnxruntime's own exceptions."""
         onnxruntime = require_onnxruntime()

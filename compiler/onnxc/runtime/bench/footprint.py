@@ -61,7 +61,7 @@ def _device_gauge(provider: Provider) -> Callable[[], int]:
     driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     device, context = ctypes.c_int(), ctypes.c_void_p()
     driver.cuInit(0)
-    driver.cuDeviceGet(ctypes.byref(device), int(provider.options.get("device_id", 0)))
+    driver.cuDeviceGet(ctypes.byref(device), provider.device_id)
     driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
 
     def free_bytes() -> int:

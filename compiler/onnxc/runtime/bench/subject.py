@@ -37,6 +37,11 @@ class Setup:
     def captures(self) -> bool:
         return self.provider.options.get(CUDA_GRAPH) == "1"
 
+    @property
+    def device(self) -> tuple[str, int]:
+        """Where bound inputs and outputs live."""
+        return self.provider.name, self.provider.device_id
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -86,7 +91,7 @@ class Subject:
             if not (self._setup.captures and self._has_run):
                 self._binding.clear_binding_outputs()
                 for name in self._names:
-                    self._binding.bind_output(name, self._setup.provider.name)
+                    self._binding.bind_output(name, *self._setup.device)
             self._has_run = True
             self._binding.synchronize_inputs()
             start = time.perf_counter()
@@ -103,7 +108,7 @@ class Subject:
         with runtime_errors():
             binding = self._session.io_binding()
             for name, array in self._feeds.items():
-                binding.bind_ortvalue_input(name, to_value(array, self._setup.provider.name))
+                binding.bind_ortvalue_input(name, to_value(array, *self._setup.device))
             return binding
 
 
