@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
+from onnxc.pipeline.named_files import names_an_array
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.readers import several
 from onnxc.pipeline.syntax import parse_pipeline
 from onnxc.schema.text_files import read_text
+from onnxc.target.loader import names_a_file
 
 _PATH_KEYS = ("patterns", "dialects", "inputs", "data_dirs")
 
@@ -45,12 +47,13 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
     settings = {key.replace("-", "_"): value for key, value in table.items()}
     try:
         settings |= {key: [file.parent / p for p in several(settings[key])] for key in _PATH_KEYS if key in settings}
-        if str(settings.get("target")).endswith(".toml"):
-            settings["target"] = file.parent / settings["target"]
+        if isinstance(target := settings.get("target"), str) and names_a_file(target):
+            settings["target"] = file.parent / target
         passes = ",".join(several(settings.pop("passes"))) if "passes" in settings else None
         pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
         parse_pipeline(passes or "")
-        Options.of(settings)
+        if fixed := Options.of(settings).fixed_inputs:
+            settings["fixed_inputs"] = {key: file.parent / v if names_an_array(v) else v for key, v in fixed.items()}
     except (TypeError, AttributeError):
         raise _mistake(f"{file}: {name}", "passes and paths must be lists of strings") from None
     except UsageError as error:

@@ -33,9 +33,10 @@ class LocalModules:
             file = _file_of(stem)
             spec = file and importlib.util.spec_from_file_location(stem.name, file)
             module = self._modules[stem] = importlib.util.module_from_spec(spec) if spec else ModuleType(stem.name)
-            if file and spec and spec.loader:
+            if file:
                 vars(module)["__builtins__"] = vars(builtins) | {"__import__": partial(self._import, file, root)}
-                spec.loader.exec_module(module)
+                # Cached bytecode would miss an edit that keeps the file's size and its time in whole seconds.
+                exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
         return self._modules[stem]
 
     def _import(

@@ -21,6 +21,7 @@ from onnxc.rewrite.greedy import GreedyDriver, Outcome
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, LazyRuleSet, Refused, Rule, RuleSet
+from onnxc.run_files import RunFiles
 from onnxc.schema import Registry
 from onnxc.target import Constraint, OpsOfOpsets, Target
 
@@ -54,6 +55,7 @@ class Compilation:
         self.libraries = libraries or {}
         """The user's decompositions, by op."""
         self.report = Report()
+        self.files = RunFiles()
         self.rewriter = Rewriter(model, options.max_rewrites)
         self.progress: Callable[[str], None] = lambda text: None
         """Tell a waiting user what a long pass is doing."""

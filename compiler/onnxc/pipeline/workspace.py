@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.ir import Diagnostic, Model, OnnxcError
@@ -12,14 +12,17 @@ from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decompositions import as_library
 from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.manager import Observer, run_pipeline
+from onnxc.pipeline.named_files import named_files
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.planning import Passes, plan_pipeline
 from onnxc.pipeline.report import Report
 from onnxc.rewrite.rule import Rule
+from onnxc.run_files import RunFiles
 from onnxc.schema.registry import Registry, load_dialects
 from onnxc.schema.text_files import files_under
 from onnxc.serde import read_model, write_model
-from onnxc.serde.writer import protect_weights
+
+Output: TypeAlias = Path | IO[bytes] | Callable[[Model], None]
 
 
 class Workspace:
@@ -48,24 +51,33 @@ class Workspace:
     def compile_file(
         self,
         source: Path | IO[bytes],
-        target: Path | IO[bytes] | Callable[[Model], None],
+        target: Output,
         passes: Passes,
         options: Options,
         observer: Observer | None = None,
-        side_files: Sequence[Path] = (),
+        files: RunFiles | None = None,
     ) -> Report:
-        """A function as `target` gets the model instead of a file. The caller will write `side_files` afterwards."""
+        """A function as `target` gets the model instead of a file. A caller's `files` know of the two already."""
+        if files is None:
+            files = RunFiles()
+            files.compiles(source, target)
+        files.reads([*self.files, *named_files(options)])
         pipeline = self.plan(passes, options)
+        files.reads(file for step in pipeline for file in named_files(step))
         model = read_model(source, self.registry, options.data_dirs)
-        protect_weights(model, [*side_files, *([target] if isinstance(target, Path) else [])])
+        files.reads_weights(model.origin.data_files)
         compilation = self.compilation(model, options)
+        compilation.files = files
         compilation.report.size_before = model.origin.size
         report = run_pipeline(compilation, pipeline, observer)
-        report.read_files[:0] = [*filter(None, [model.origin.path]), *model.origin.data_files]
+        own = [*filter(None, [model.origin.path]), *model.origin.data_files]
+        others = [file for file in dict.fromkeys(files.read) if file not in own and file != source]
+        report.read_files = [*own, *others]
         if callable(target):
             target(model)
         else:
-            written = write_model(model, target, options.external, strict=options.werror, reserved=side_files)
+            reserved = [*others, *files.written]
+            written = write_model(model, target, options.external, strict=options.werror, reserved=reserved)
             report.size_after = written.size
             report.diagnostics += written.diagnostics
         return report

@@ -29,6 +29,8 @@ class Probe:
     seconds: float = 60
     ops: Collection[str] = ()
     """Only these are tried, if any are given."""
+    release: str = ""
+    """What is measured. The same command may run another release tomorrow."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Measurement:
 
 def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = lambda text: None) -> Measurement:
     require_onnxruntime().set_default_logger_severity(_ONLY_FATAL)  # as the oracle, it gets models that it warns of
-    journal = Journal(probe.journal, {"command": probe.command, "tolerance": probe.tolerance})
+    journal = Journal(probe.journal, {"command": probe.command, "release": probe.release, "tolerance": probe.tolerance})
     with Command(probe.command, probe.seconds) as command:
         judge = Judge(command, journal, probe.tolerance)
         progress("finding the opset, types and ranks")

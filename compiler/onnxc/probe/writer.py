@@ -22,15 +22,17 @@ _VERBS = {Verdict.WRONG: "gives wrong results", Verdict.FAILS: "fails", None: "w
 
 
 def check_replaceable(path: Path) -> None:
-    """The conditions' file is named by the probe and not by the user, so it must not take the place of other work."""
-    rules = path.with_suffix(".pat")
-    with reporting_failure(rules):
-        if rules.exists() and not rules.read_bytes().startswith(NOTICE.encode()):
-            message = "the probe would write its conditions here, but this file is not a probe's"
-            raise OnnxcError(Diagnostic("would-overwrite", message, str(rules), "move it, or choose another -o"))
+    """A probe takes the place only of an earlier probe's work."""
+    for file, content in ((path, "target"), (path.with_suffix(".pat"), "conditions")):
+        with reporting_failure(file):
+            text = file.read_text(errors="replace") if file.is_file() else ""
+        if text and not text.startswith(NOTICE):
+            message = f"the probe would write its {content} here, but this file is not a probe's"
+            raise OnnxcError(Diagnostic("would-overwrite", message, str(file), "move it, or choose another -o"))
 
 
 def write_target(found: Measurement, release: str, path: Path, registry: Registry) -> None:
+    check_replaceable(path)  # a probe takes long enough for someone to write the file meanwhile
     rules = path.with_suffix(".pat")
     write_atomically(rules, [conditions_text(op_conditions(found, registry)).encode()])
     write_atomically(path, [target_text(found, op_entries(found), release, rules.name).encode(errors="replace")])

@@ -6,14 +6,14 @@ import bisect
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
 from onnx import ModelProto, TensorProto
 
-from onnxc.diagnostics import UsageError, raise_errors
+from onnxc.diagnostics import raise_errors
 from onnxc.ir import Diagnostic, Model, OnnxcError, Severity, limits
 from onnxc.serde import formats, wire
 from onnxc.serde.atomic import is_stream, locked, reporting_failure, write_atomically, write_chunks, write_pair
@@ -43,8 +43,6 @@ def write_model(
 
     With `strict`, a warning stops the write. The data file takes no name in `reserved`.
     """
-    if isinstance(target, Path):
-        protect_weights(model, [target])
     if isinstance(target, Path) and (format_ := formats.format_by_name(target)) != formats.BINARY:
         if external:
             raise _refusal("a text model has no external data", "write a .onnx file instead")
@@ -70,15 +68,6 @@ def write_model(
             write_chunks(target, pieces)
             target.flush()
         return Written(size)
-
-
-def protect_weights(model: Model, outputs: Iterable[Path]) -> None:
-    """Raise if writing one of these would destroy a data file that the model was read with."""
-    for path in outputs:
-        if model.origin and Path(os.path.realpath(path)) in model.origin.data_files:
-            raise UsageError(
-                Diagnostic("bad-output", "this file holds the input's weights", str(path), "choose another name")
-            )
 
 
 def _refusal(message: str, remedy: str) -> OnnxcError:

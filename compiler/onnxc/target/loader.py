@@ -28,6 +28,10 @@ def load_target(target: str | os.PathLike[str], registry: Registry) -> Descripti
     return _read(path, Description(name), registry, ())
 
 
+def names_a_file(target: str | os.PathLike[str]) -> bool:
+    return not isinstance(target, str) or target.lower().endswith(_SUFFIX) or "/" in target
+
+
 def builtin_names() -> list[str]:
     """In order of name, and then of release."""
     names = (path.name.removesuffix(_SUFFIX) for path in BUILTIN_FOLDER.glob(f"*{_SUFFIX}"))
@@ -56,8 +60,8 @@ def _read(path: Path, base: Description, registry: Registry, readers: tuple[Path
 
 
 def _find(target: str | os.PathLike[str], folder: Path) -> Path:
-    if isinstance(target, str) and not target.lower().endswith(_SUFFIX) and "/" not in target:
-        return BUILTIN_FOLDER / (_builtin_name(target) + _SUFFIX)
+    if not names_a_file(target):
+        return BUILTIN_FOLDER / (_builtin_name(os.fspath(target)) + _SUFFIX)
     if not os.path.isfile(path := folder / target):  # noqa: PTH113 (Path.is_file raises on some bad names)
         raise EntryError(
             f"there is no target file {path}", "check the path; `onnxc target list` shows built-in targets"

@@ -59,6 +59,10 @@ class TargetFile:
                 ):
                     case "opset":
                         opsets[""] = _versions(value, LOWEST_OPSET)
+                        self._check_known("", opsets[""][0])
+                    case "fastest_opsets":
+                        said[key] = _SETTINGS[key](value)
+                        self._check_known("", max(said[key], default=LOWEST_OPSET))
                     case "rules":
                         said["rules"] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *base.rules]))
                     case "tuning":
@@ -107,8 +111,15 @@ class TargetFile:
             with self.reported_at(domain):
                 if isinstance(value, dict):
                     raise EntryError("a name with a dot needs quotes", 'write it as: "ai.onnx.ml" = 3')
-                opsets[canonical_domain(domain)] = _versions(value, 1)
+                versions = opsets[canonical_domain(domain)] = _versions(value, 1)
+                self._check_known(canonical_domain(domain), versions[0])
         return opsets
+
+    def _check_known(self, domain: str, opset: int) -> None:
+        """For an opset that a model would be taken to. The top of a range may lie in the future."""
+        if self._registry and (newest := self._registry.newest_opset(domain)) and opset > newest:
+            message = f"the installed onnx has no {domain or 'ai.onnx'} opset {opset}; its newest is {newest}"
+            raise EntryError(message, "name an older one, or upgrade onnx")
 
     def _ops(self, table: dict[str, Any]) -> dict[str, OpTypes | None]:
         ops = {}

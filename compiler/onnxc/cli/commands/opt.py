@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,11 +16,13 @@ from onnxc.pipeline.catalog import DEFAULT_PIPELINE, check_names
 from onnxc.pipeline.options import SETTINGS, Options
 from onnxc.pipeline.readers import words
 from onnxc.pipeline.syntax import parse_pipeline
+from onnxc.run_files import RunFiles
 
 if TYPE_CHECKING:
     from onnxc.cli.watcher import Watcher
     from onnxc.ir import Model
     from onnxc.pipeline.report import Report
+    from onnxc.pipeline.workspace import Output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,12 +59,17 @@ def run(args: argparse.Namespace) -> int:
     check_names(name for name in args.print_ir_after if name != "all")
     _check_outputs(args)
     source = arguments.model_source(args.model)
+    output = Path(args.output) if args.output != "-" else _print_ir if sys.stdout.isatty() else sys.stdout.buffer
+    files = RunFiles()
+    files.compiles(source, output)
+    files.writes([*args.report, *filter(None, [args.depfile])])
+    files.reads([*args.dialect, *args.patterns, *filter(None, [args.config])])
 
     from onnxc.cli.watcher import Watcher
 
     watcher = Watcher(args.print_ir_after, args.quiet)
     try:
-        _build(args, source, watcher)
+        _build(args, source, output, files, watcher)
     except OnnxcError as error:
         if all(found.code != "bad-output" for found in error.diagnostics):  # or the report may be what is in the way
             _report_failure(args, watcher.report, error)
@@ -72,11 +77,14 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _build(args: argparse.Namespace, source: Path | IO[bytes], watcher: Watcher) -> None:
+def _build(
+    args: argparse.Namespace, source: Path | IO[bytes], output: Output, files: RunFiles, watcher: Watcher
+) -> None:
     from onnxc.cli.config import Pipeline, load_pipeline
     from onnxc.pipeline.workspace import Workspace
 
     pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
+    files.reads([*filter(None, [pipeline.file]), *pipeline.patterns, *pipeline.dialects])
     if not (args.config or args.quiet) and (note := pipeline.note_on_rules()):
         console.show([note])  # before any of them is loaded
     passes = pipeline.passes if args.passes is None else args.passes
@@ -84,16 +92,12 @@ def _build(args: argparse.Namespace, source: Path | IO[bytes], watcher: Watcher)
     options = Options.of(pipeline.options | flags)
     start = time.perf_counter()
     workspace = Workspace([*pipeline.dialects, *args.dialect], [*args.patterns, *pipeline.patterns])
-    target = Path(args.output) if args.output != "-" else _print_ir if sys.stdout.isatty() else sys.stdout.buffer
-    settings_files = [*workspace.files, *filter(None, [pipeline.file]), *_input_files(options.inputs)]
-    side_files = [*args.report, *filter(None, [args.depfile])]
-    _protect(settings_files, [*side_files, *([target] if isinstance(target, Path) else [])])
     try:
-        report = workspace.compile_file(source, target, passes, options, watcher, side_files)
+        report = workspace.compile_file(source, output, passes, options, watcher, files)
     finally:
         console.progress()
     seconds = time.perf_counter() - start
-    _write_side_files(args, report, settings_files)
+    _write_side_files(args, report)
     if not args.quiet:
         console.show(report.diagnostics)
         if any(entry.name == "simplify" for entry in report.passes):
@@ -103,27 +107,15 @@ def _build(args: argparse.Namespace, source: Path | IO[bytes], watcher: Watcher)
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
-    """Before any work is done, and before one output can destroy another file of this run."""
     if args.depfile and args.output == "-":
         raise UsageError(Diagnostic("bad-output", "a depfile needs a target", remedy="name the output with -o"))
     if args.config and not args.pipeline:
         raise UsageError(Diagnostic("unused-option", "--config is given without --pipeline", remedy="name one"))
-    taken = {os.path.realpath(path) for path in (args.model, args.output, *args.patterns, *args.dialect)}
     for path in (*args.report, *filter(None, [args.depfile])):
         if path in args.report and path.suffix.lower() not in (".json", ".html"):
             raise UsageError(Diagnostic("bad-output", "a report must end in .json or .html", str(path)))
-        if os.path.realpath(path) in taken:
-            raise UsageError(Diagnostic("bad-output", "this file is named twice", str(path), "choose another name"))
         if not path.parent.is_dir():
             raise UsageError(Diagnostic("bad-output", "the folder does not exist", str(path), "create it first"))
-        taken.add(os.path.realpath(path))
-
-
-def _protect(inputs: list[Path], outputs: list[Path]) -> None:
-    taken = set(map(os.path.realpath, inputs))
-    for path in outputs:
-        if os.path.realpath(path) in taken:
-            raise UsageError(Diagnostic("bad-output", "this run reads the file", str(path), "choose another name"))
 
 
 def _print_ir(model: Model) -> None:
@@ -131,12 +123,6 @@ def _print_ir(model: Model) -> None:
 
     console.progress()
     sys.stdout.write(format_model(model))
-
-
-def _input_files(places: Sequence[str]) -> list[Path]:
-    patterns = ("*.np[yz]", "input_*.pb", "test_data_set*/input_*.pb")
-    samples = (file for place in places for pattern in patterns for file in sorted(Path(place).glob(pattern)))
-    return [*map(Path, places), *samples]
 
 
 def _report_failure(args: argparse.Namespace, report: Report, error: OnnxcError) -> None:
@@ -161,10 +147,10 @@ def _write_reports(args: argparse.Namespace, report: Report) -> None:
         write_atomically(path, [text.encode()])
 
 
-def _write_side_files(args: argparse.Namespace, report: Report, settings_files: list[Path]) -> None:
+def _write_side_files(args: argparse.Namespace, report: Report) -> None:
     from onnxc.cli.depfile import format_depfile
     from onnxc.serde.atomic import write_atomically
 
     _write_reports(args, report)
     if args.depfile:
-        write_atomically(args.depfile, [format_depfile(Path(args.output), [*report.read_files, *settings_files])])
+        write_atomically(args.depfile, [format_depfile(Path(args.output), report.read_files)])

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import tempfile
 from pathlib import Path
 
 from onnxc.cli import arguments, console
 from onnxc.diagnostics import Diagnostic, UsageError, one_line
+from onnxc.run_files import RunFiles
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,17 +29,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check(args)
     source = arguments.model_source(args.model)
+    files = RunFiles()
+    files.writes([args.output, args.output.with_name(f"{args.output.name}.data")])
+    files.reads(map(Path, [args.model, *args.command]))
 
     from onnxc.pipeline.workspace import Workspace
     from onnxc.reduction.command import Command, FailingFile
     from onnxc.reduction.search import shrink
     from onnxc.serde import read_model
     from onnxc.serde.scratch import scratch_prefix
-    from onnxc.serde.writer import protect_weights
 
-    registry = Workspace(args.dialect).registry
+    workspace = Workspace(args.dialect)
+    files.reads(workspace.files)
+    registry = workspace.registry
     model = read_model(source, registry, args.data_dir)
-    protect_weights(model, [args.output, args.output.with_name(f"{args.output.name}.data")])
+    files.reads_weights(model.origin.data_files)
     say = _ignore if args.quiet else console.say
     progress = console.progress if console.is_terminal() and not args.quiet else say
     command, output = Command(args.command, args.expect, args.timeout), one_line(str(args.output))
@@ -58,8 +62,6 @@ def run(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> None:
     if args.timeout is not None and not 0 < args.timeout < math.inf:
         raise UsageError(Diagnostic("bad-option", "--timeout must be a positive number of seconds"))
-    if os.path.realpath(args.output) in map(os.path.realpath, (args.model, *args.dialect)):
-        raise UsageError(Diagnostic("bad-output", "this run reads the file", str(args.output), "choose another name"))
     if (
         str(args.output) == "-"
         or not args.output.parent.is_dir()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.run_files import RunFiles
 
 if TYPE_CHECKING:
     from onnxc.pipeline.toolchain import Toolchain
@@ -123,7 +124,7 @@ def _conditions(toolchain: Toolchain) -> dict[str, list[str]]:
 
 
 def _span(versions: range) -> str:
-    return str(versions[0]) if len(versions) == 1 else f"{versions[0]} to {versions[-1]}"
+    return str(versions[0]) if versions[0] == versions[-1] else f"{versions[0]} to {versions[-1]}"
 
 
 def _probe(args: argparse.Namespace) -> None:
@@ -140,9 +141,10 @@ def _probe(args: argparse.Namespace) -> None:
             raise UsageError(
                 Diagnostic("unknown-op", f"there are no cases for {name}", "", did_you_mean(name, SUBJECTS))
             )
-    check_replaceable(output)
     journal = args.journal or output.with_suffix(".journal")
-    probe = Probe(args.command, journal, args.opset, args.effort, args.tolerance, args.timeout, ops)
+    RunFiles().writes([output, output.with_suffix(".pat"), journal])
+    check_replaceable(output)
+    probe = Probe(args.command, journal, args.opset, args.effort, args.tolerance, args.timeout, ops, args.release)
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
     write_target(found, args.release, output, registry)
     if args.journal is None:

@@ -6,7 +6,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import EditingPass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.ir_version import raise_ir_version
+from onnxc.pipeline.named_files import names_an_array
 from onnxc.rewrite import literals
 from onnxc.rewrite.rule import Declined, Kind
 
@@ -33,7 +33,7 @@ class FixInputs(EditingPass):
         for name, given in self.fixed_inputs.items():
             value = value_named(name, graph.inputs, "input")
             try:
-                arrays[name] = _fitted(_data(given, value, compilation), value)
+                arrays[name] = _fitted(_data(given, value), value)
             except (Declined, OSError, ValueError, EOFError) as error:
                 message = f"input '{name}' is {value.type}, and cannot be fixed so: {error}"
                 remedy = "give a number, a list in brackets, or a .npy file"
@@ -44,9 +44,8 @@ class FixInputs(EditingPass):
         return InterfaceEdit(restrictions={name: partial(_instead, array) for name, array in arrays.items()})
 
 
-def _data(given: Any, value: Value, compilation: Compilation) -> Any:
-    if isinstance(given, Path) or (isinstance(given, str) and given.endswith(".npy")):
-        compilation.report.read_files.append(Path(given))
+def _data(given: Any, value: Value) -> Any:
+    if names_an_array(given):
         return np.load(given, allow_pickle=False)
     if not isinstance(given, str) or (value.dtype is DType.string and not given.startswith("[")):
         return given

@@ -48,7 +48,7 @@ class FitTarget(Pass):
             remedy = "name one with --target; `onnxc target list` lists them"
             raise UsageError(Diagnostic("missing-option", "fit-target is given no target", remedy=remedy))
         toolchain = load_toolchain(self.target, compilation.registry)
-        compilation.report.read_files += toolchain.files
+        compilation.files.reads(toolchain.files)
         compilation.report.diagnostics += toolchain.advice(compilation.registry)
         opsets = self._opsets(compilation, toolchain.description)
         return Goal(opsets, toolchain.constraints, _assumptions(toolchain.description), toolchain)
