@@ -32,7 +32,7 @@ def verify(tmp_path, capsys):
 
 def test_float16_within_its_range_agrees(verify):
     status, said = verify(NORM.format(t="float"), NORM.format(t="float16"))
-    assert status == 0 and "f16 truly rounded, tolerance 0.05: the models agree" in said
+    assert status == 0 and "f16 truly rounded and as written, tolerance 0.05: the models agree" in said
 
 
 def test_the_first_overflow_is_named_though_the_output_is_finite(verify):

@@ -112,3 +112,53 @@ def test_a_missing_file_of_inputs_is_an_error_though_nothing_reads_it(passes, in
 
 def test_float16_is_measured_after_a_dim_is_pinned(compiled):
     assert {"converted", "verified"} <= compiled(model(TANH), ["infer-shapes", "convert-fp16"], dims={"n": 3}).keys()
+
+
+def lookup():
+    proto = model("g (int64[n,8] ids) => (float[n,8] y) { y = Gather(table, ids) }")
+    proto.graph.initializer.append(numpy_helper.from_array(normal(40000), "table"))
+    return proto
+
+
+@pytest.mark.parametrize("inputs", [None, {"ids": np.full((1, 8), 39000)}])
+def test_a_type_that_wraps_the_ids_is_not_verified(compiled, inputs):
+    with pytest.raises(onnxc.OnnxcError, match="'ids' is now i16, which cannot hold"):
+        compiled(lookup(), None, io_types="ids:i16", inputs=inputs)
+
+
+def test_a_narrow_type_is_verified_on_the_range_that_the_user_gives(compiled):
+    said = compiled(lookup(), ["set-io-types"], io_types="ids:i16", input_ranges="ids:0,30000")
+    assert "the model after set-io-types agrees with the one before it on 2 seeded" in said["verified"]
+
+
+def test_an_output_that_wraps_is_not_verified(compiled):
+    with pytest.raises(onnxc.OnnxcError, match="'y' is now u8, which cannot hold"):
+        compiled(model("g (int64[n,8] x) => (int64[n,8] y) { y = Mul(x, x) }"), None, io_types="y:u8")
+
+
+def test_seeded_inputs_never_stand_in_for_given_ones(compiled):
+    with pytest.raises(onnxc.OnnxcError, match="fails on the given inputs"):
+        compiled(model(TANH), None, pins="n=1", inputs={"x": normal(4, 8)})
+    with pytest.raises(onnxc.OnnxcError, match="given inputs do not suit the model after set-shapes"):
+        compiled(model(TANH.replace("n,8", "2,8")), None, input_shapes="x:2,9", inputs={"x": normal(2, 8)})
+
+
+def test_a_model_is_not_verified_against_itself(compiled):
+    said = compiled(model(TANH.replace("n,8", "2,8")), ["set-shapes"], input_shapes="x:2,9")
+    assert {"edit-unverified", "verified-runs"} <= said.keys() and "verified" not in said
+
+
+def test_a_freed_length_is_said_to_be_compared_at_its_old_size(compiled):
+    said = compiled(model(TANH.replace("n,8", "2,8")), ["set-shapes"], input_shapes="x:2,length")
+    assert said["verified"].endswith("at the old sizes only")
+
+
+def test_a_range_follows_an_input_that_is_renamed(compiled):
+    rule = "rewrite positive {\n match Abs(x)\n => x\n}"
+    said = compiled(model(TANH), ["rename", "apply-patterns"], rule, rename="x=z", input_ranges="x:1,2")
+    assert "the result agrees with the model after rename" in said["verified"]
+
+
+def test_nothing_is_verified_on_nan_alone(compiled):
+    said = compiled(model("g (float[2] x) => (float[2] y) { y = Sqrt(x) }"), ["simplify"], inputs={"x": -np.ones(2)})
+    assert "verified" not in said and {"verified-runs", "verify-weak"} <= said.keys()

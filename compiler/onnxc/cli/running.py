@@ -52,7 +52,7 @@ def options(args: argparse.Namespace, **more: Any) -> Options:
 def input_request(settings: Options) -> InputRequest:
     from onnxc.runtime.inputs.request import InputRequest
 
-    return InputRequest(settings.inputs, settings.dims, settings.input_ranges)
+    return InputRequest(settings.inputs, settings.dims, settings.input_ranges, assumptions=frozenset(settings.assume))
 
 
 def runners(
@@ -74,8 +74,12 @@ def runners(
     return found
 
 
+def printable(text: str) -> str:
+    return text if text.isprintable() else ascii(text)[1:-1]
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """The first column is set left, and the others right. Names come from models, so they are escaped."""
-    cells = [[cell if cell.isprintable() else ascii(cell)[1:-1] for cell in row] for row in rows]
+    cells = [list(map(printable, row)) for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*cells))
     return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells)

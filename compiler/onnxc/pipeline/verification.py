@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from onnxc.ir import OnnxcError
+from onnxc import assumptions
+from onnxc.ir import Diagnostic, OnnxcError, Type
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.edit_verification import through_edit
+from onnxc.pipeline.edit_verification import EditCheck
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.report import PassReport
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.rule import Kind
-from onnxc.runtime.execute import Feeds, RunError, UnsupportedError
+from onnxc.runtime.execute import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
-from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets
+from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets, judged_sets
+from onnxc.runtime.inputs.sizes import shape_of
 from onnxc.runtime.kernels import missing_kernels
 from onnxc.runtime.metrics import worst_of
 from onnxc.runtime.runner import Runner
+from onnxc.runtime.verify.as_written import compared_as_written
 from onnxc.runtime.verify.comparison import Comparison, Trial
 
 _APPROXIMATING = ("convert-fp16", "fix-fp16")
@@ -46,6 +49,7 @@ class Verification:
         self._options = compilation.options
         self._stages: list[_Stage] = []
         self._origin = "the original"
+        self._is_edited = False
         self._passes: list[str] = []
         self._repairs: list[str] = []
         self._why_not = ""
@@ -53,7 +57,8 @@ class Verification:
         self._add_stage()
         # A mistake in the options should show before the passes have taken their time.
         original, options = self._stages[0].runner, self._options
-        self._request = InputRequest(options.inputs, options.dims, options.input_ranges)
+        assumed = assumptions.allowed(options.assume, (name for goal in compilation.ahead for name in goal.assumptions))
+        self._request = InputRequest(options.inputs, options.dims, options.input_ranges, assumptions=assumed)
         self._request.check(original)
         self._sets = input_sets(original, self._request) if options.inputs else InputSets()
 
@@ -67,39 +72,55 @@ class Verification:
 
     def before_edit(self) -> None:
         """Judge the passes so far, since the stages after an edit of the interface take other inputs."""
-        has_changed = bool(self._passes) or len(self._stages) > 1
-        if has_changed and self._fits_its_imports():
-            self.check()
+        if self._has_changed() and self._fits_its_imports():
+            self.check("the model before the next edit")
 
     def after_edit(self, name: str) -> None:
         """Compare through the edit, and go on with the edited model as the reference."""
-        compilation, before, given = self._compilation, self._stages[-1].runner, self._sets.given
+        compilation, before, edit = self._compilation, self._stages[-1].runner, self._compilation.last_edit
         self._stages, self._passes, self._repairs = [], [], []
         self._add_stage()
         after = self._stages[0].runner
-        edit, sets, why_not = compilation.last_edit, [], "no input suits both models"
+        compared, why_not = InputSets(), "no input suits both models"
         try:
             if edit.is_comparable:
-                compare = partial(through_edit, edit, before, after, tolerance=self._options.tolerance)
-                sets = list(map(compare, self._sets_for(edit, before, after)))
+                check = EditCheck(edit, before, after, self._request.ranges, self._options.tolerance)
+                compared = check.through(self._sets_for(edit, before, after))
         except RunError as error:
             why_not = f"a model cannot run: {error}"
-        self._origin = "the original, through the changes of its interface,"
-        if not sets:
+        self._origin, self._is_edited = f"the model after {name}", True
+        self._request = self._request.within(after, {new: source.name for new, source in edit.inputs.items()})
+        if compared.all:
+            frees = any(_is_freed(type_, after.inputs.get(input_)) for input_, type_ in before.inputs.items())
+            sizes = ", at the old sizes only" if frees and not edit.batch else ""
+            compilation.note("verified", f"{self._origin} agrees with the one before it on {compared}{sizes}")
+            self._sets = compared if compared.given else InputSets()
+        else:
             compilation.note("edit-unverified", f"{name} was compared with nothing, since {why_not}")
-            self._origin, given = f"the model after {name}", []
-        self._request = self._request.within(after)
-        self._sets = InputSets(sets[: len(given)], sets[len(given) :] if given else [])
+            self._sets = self._given_sets_for(after, name) if self._sets.given else InputSets()
 
-    def _sets_for(self, edit: InterfaceEdit, before: Runner, after: Runner) -> list[Feeds]:
+    def _given_sets_for(self, after: Runner, name: str) -> InputSets:
+        """Seeded inputs never stand in for those that the user gave."""
+        try:
+            return input_sets(after, replace(self._request, given=self._sets.given))
+        except OnnxcError as error:
+            message = f"the given inputs do not suit the model after {name}, so nothing can be verified on them"
+            remedy = "verify on seeded inputs, or edit the model in a command of its own"
+            raise OnnxcError(Diagnostic("bad-inputs", message, remedy=remedy), *error.diagnostics) from None
+
+    def _sets_for(self, edit: InterfaceEdit, before: Runner, after: Runner) -> InputSets:
         """Seeded inputs are made anew if the edit has changed the sizes that suit both models."""
         request = self._request.suiting(before, after) if edit.sizes is not None else self._request
         if self._sets.given or (self._sets.all and edit.sizes is None):
-            return self._sets.all
-        return input_sets(before, replace(request, dims={**request.dims, **(edit.sizes or {})})).all
+            return self._sets
+        return judged_sets(before, replace(request, dims={**request.dims, **(edit.sizes or {})}))
 
-    def check(self) -> None:
+    def _has_changed(self) -> bool:
+        return bool(self._passes) or len(self._stages) > 1
+
+    def check(self, subject: str = "the result") -> None:
         """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""
+        is_edits_own = self._is_edited and not self._has_changed()
         if not self._passes and len(self._stages) > 1:  # the last stage is the result, but for finishing touches
             *self._stages, last = self._stages
             self._passes, self._repairs = last.passes, last.repairs
@@ -117,8 +138,13 @@ class Verification:
                 if (comparison := self._judge(baseline, trial)).failed:
                     self._accept_repair(stage, comparison)
                     first, baseline = stage, trial
-        if baseline is not result:
-            self._note_agreement(first, comparison)
+        if baseline is result:
+            return
+        written = self._judge_as_written(comparison)
+        if is_edits_own:  # agreeing with itself shows nothing
+            self._compilation.note("verified-runs", f"{subject} runs on {self._sets}")
+        else:
+            self._note_agreement(subject, first, comparison, written)
 
     def _add_stage(self) -> None:
         runner = runner_of(self._compilation)
@@ -137,8 +163,9 @@ class Verification:
 
     def _run(self, runner: Runner) -> Trial:
         if not self._sets.all:
-            self._sets = input_sets(runner, self._request.suiting(runner, self._stages[-1].runner))
-        return Trial.of(runner, self._sets.all)
+            self._sets = judged_sets(runner, self._request.suiting(runner, self._stages[-1].runner))
+            return Trial.of(runner, self._sets.all)
+        return Trial.guarded(runner, self._sets.all)
 
     def _runnable(self) -> Iterator[tuple[_Stage, Trial]]:
         """The stages before the result. One that cannot run counts as part of the next."""
@@ -170,9 +197,19 @@ class Verification:
         against = partial(Comparison, candidate=trial, tolerance=self._options.tolerance)
         comparison = against(baseline)
         was_fixed = any(name in _WIDENING for stage in self._stages for name in stage.passes)
-        if comparison.failed and was_fixed and baseline.runner.narrow_types:
+        if (comparison.failed or comparison.excused) and was_fixed and baseline.runner.narrow_types:
             return against(Trial.of(baseline.runner.in_float32(), self._sets.all))
         return comparison
+
+    def _judge_as_written(self, emulated: Comparison) -> bool:
+        """Whether the result has narrow types, and agrees on onnxruntime's own kernels too."""
+        try:
+            comparison = compared_as_written(emulated, self._options.tolerance)
+        except RunError as error:
+            raise OnnxcError(cannot_run("the result, as it is written,", error, self._options.inputs)) from None
+        if comparison and comparison.failed:
+            raise OnnxcError(*comparison.mismatches("name the node in --keep-fp32, or find it with --max-rewrites"))
+        return comparison is not None
 
     def _accept_repair(self, stage: _Stage, comparison: Comparison) -> None:
         mends_nan = (
@@ -189,7 +226,13 @@ class Verification:
         message = f"{passes} changed the results on purpose, as in output '{name}': {comparison.errors[name]}"
         self._compilation.warn("verify-repaired", message, remedy="check that the repairs are what the model meant")
 
-    def _note_agreement(self, baseline: _Stage, comparison: Comparison) -> None:
+    def _note_agreement(self, subject: str, baseline: _Stage, comparison: Comparison, as_written: bool) -> None:
+        if len(comparison.reference.not_finite(wholly=True)) == len(comparison.errors):
+            self._compilation.note(
+                "verified-runs", f"{subject} runs on {self._sets}, but no finite number was compared"
+            )
+            self._compilation.report.diagnostics += comparison.doubts()
+            return
         against = self._origin if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
         if not comparison.reference.runner.rounds:
             against += " computed in float32"
@@ -197,11 +240,14 @@ class Verification:
             against += ", as far as its noise shows,"
         worst = worst_of(comparison.errors.values())
         message = (
-            f"the result agrees with {against} on {self._sets}: "
+            f"{subject} agrees with {against} on {self._sets}: "
             f"the largest error is {worst.relative:.2g}, and {comparison.tolerance:g} is allowed"
         )
         if worst.noise:
             message += f" above a noise floor of {worst.noise:.2g}"
+        if comparison.candidate.runner.narrow_types:
+            kernels = "and" if as_written else "but not"
+            message += f", with true rounding {kernels} on onnxruntime's own kernels"
         if self._why_not:
             message += f". As written, the original cannot run: {self._why_not}"
         self._compilation.note("verified", message)
@@ -213,3 +259,8 @@ class Verification:
         for name in result.not_finite():
             message = f"output '{name}' of the result holds a NaN or an infinity"
             self._compilation.warn("verify-weak", message, remedy="check the model on real data")
+
+
+def _is_freed(old: Type | None, new: Type | None) -> bool:
+    dims = zip(shape_of(old), shape_of(new)) if new else ()
+    return any(isinstance(was, int) and not isinstance(now, int) for was, now in dims)

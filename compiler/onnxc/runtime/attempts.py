@@ -35,10 +35,21 @@ class Attempt(NamedTuple):
     model: ModelProto
     inputs: Sequence[Feeds] = ()
     folder: Path | None = None
+    runs_all: bool = False
+    """Whether to go on after the first run that succeeds."""
 
 
 def succeeds(attempt: Attempt) -> bool:
     require_onnxruntime("learn whether a faulty node runs all the same")
+    return _verdict(attempt) == _YES
+
+
+def crashes(attempt: Attempt) -> bool:
+    return not _verdict(attempt._replace(runs_all=True))
+
+
+def _verdict(attempt: Attempt) -> bytes:
+    """Empty if the child died."""
     with _lock:
         try:
             child = _child(os.getpid())
@@ -46,11 +57,11 @@ def succeeds(attempt: Attempt) -> bool:
             pickle.dump(attempt, child.stdin)
             child.stdin.flush()
             if verdict := child.stdout.read(1):
-                return verdict == _YES
+                return verdict
         except OSError:
             pass
         _child.cache_clear()  # it has died, so the next attempt starts another
-        return False
+        return b""
 
 
 @cache
@@ -83,8 +94,10 @@ def _is_taken(attempt: Attempt) -> bool:
         session = Session(attempt.model, attempt.folder, threads=1)
     except RunError:
         return False
+    has_run = not attempt.inputs
     for feeds in attempt.inputs:
         with suppress(RunError):
-            session.run(feeds)
-            return True
-    return not attempt.inputs
+            if attempt.runs_all or not has_run:
+                session.run(feeds)
+                has_run = True
+    return has_run

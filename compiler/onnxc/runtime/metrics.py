@@ -20,6 +20,8 @@ NOISE_MARGIN = 4
 _NARROW_MASK_FILL = 5e3  # converters write a mask's fill as -65504 or -10000
 _TOLERANCES = {DType.f16: 5e-2, DType.bf16: 1e-1}
 _FLOOR, _NARROW_FLOOR = 0.1, 1.0
+_LEAST_OVERFLOW = 10
+"""The exponential of a smaller number fits every float type."""
 _GRAIN = 2.0**-22
 """Two roundings of 1. A tiny result of float32 arithmetic near 1 moves in such steps, and at random places."""
 
@@ -68,6 +70,23 @@ def output_errors(
         else _faulty("it is missing")
         for name, wanted in expected.items()
     }
+
+
+def excused(got: Any, wanted: Any) -> Any:
+    """`got`, but with the reference's elements where that has a NaN, or an infinity in place of a large number.
+
+    A small number is no match for an infinity, which may be a mask's.
+    """
+    if isinstance(wanted, list) and not _other_form(got, wanted):
+        return list(map(excused, got, wanted))
+    if not isinstance(wanted, np.ndarray) or DType.from_numpy(wanted.dtype) not in FLOATS or _other_form(got, wanted):
+        return got
+    if np.isfinite(wanted).all():
+        return got
+    with np.errstate(invalid="ignore"):
+        is_free = np.isnan(wanted) & ~np.isnan(got)
+        is_free |= np.isinf(wanted) & np.isfinite(got) & (got * np.sign(wanted) >= _LEAST_OVERFLOW)
+    return np.where(is_free, wanted.astype(got.dtype), got) if is_free.any() else got
 
 
 def worst_error(actual: Mapping[str, Any], expected: Mapping[str, Any], *, narrow: bool = False) -> float:

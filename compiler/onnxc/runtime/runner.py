@@ -9,6 +9,7 @@ from typing import Any
 
 from onnxc.ir import Attribute, DType, Model, Value
 from onnxc.ir.types import dtype_within
+from onnxc.runtime.attempts import Attempt, crashes
 from onnxc.runtime.execute import Feeds, RunError, UnsupportedError, memory_errors
 from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.providers import Provider
@@ -83,6 +84,12 @@ class Runner:
             for (name, type_), result in zip(self.outputs, results)
         }
 
+    def crashing(self, sets: Sequence[Feeds]) -> list[Feeds]:
+        """The sets that would kill this process, as an empty tensor does in some kernels. A child tries them."""
+        if not (sets and self.open().crashes_on(sets)):
+            return []
+        return [feeds for feeds in sets if self.open().crashes_on([feeds])]
+
     def values(self, feeds: Feeds, names: Sequence[str]) -> dict[str, Any]:
         """Results of the main graph's nodes, by name. Narrow ones come rounded, but as float32."""
         scratch = self._emulation()
@@ -152,9 +159,14 @@ class Loaded:
         self._session = snapshot.session(optimize=runner.optimizes, provider=runner.provider)
 
     def run(self, feeds: Feeds) -> list[Any]:
-        fed = {name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes}
         with memory_errors():
-            return self._session.run(fed)
+            return self._session.run(self._all_fed(feeds))
+
+    def crashes_on(self, sets: Sequence[Feeds]) -> bool:
+        return crashes(Attempt(self._snapshot.proto, list(map(self._all_fed, sets)), self._snapshot.root))
+
+    def _all_fed(self, feeds: Feeds) -> Feeds:
+        return {name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes}
 
     def _fed(self, name: str, data: Any) -> Any:
         if (dtype := self._dtypes[name]) is None:

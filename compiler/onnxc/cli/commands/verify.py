@@ -20,16 +20,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tolerance", metavar="E", help=help_)
     parser.add_argument("--provider", default="cpu", metavar="cpu|cuda", help="where B runs; A always runs on CPU")
     running.add_provider_options(parser)
+    parser.add_argument("--assume", metavar="A,B", help="what holds of real inputs, and so of seeded ones")
     arguments.add_dialects(parser)
     arguments.add_patterns(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    options = running.options(args, tolerance=args.tolerance)
+    options = running.options(args, tolerance=args.tolerance, assume=args.assume)
 
     from onnxc.runtime.execute import RunError
-    from onnxc.runtime.inputs.sets import cannot_run, check_interface, input_sets
+    from onnxc.runtime.inputs.sets import cannot_run, check_interface, judged_sets
     from onnxc.runtime.providers import Provider, choose_providers
+    from onnxc.runtime.verify.as_written import compared_as_written
     from onnxc.runtime.verify.comparison import Comparison, Trial
 
     running.require_cuda_for(args, [args.provider])
@@ -41,21 +43,24 @@ def run(args: argparse.Namespace) -> int:
         candidate = candidate.on(provider)
     running_now = args.reference
     try:
-        sets = input_sets(reference, running.input_request(options).suiting(reference, candidate))
+        sets = judged_sets(reference, running.input_request(options).suiting(reference, candidate))
         expected = Trial.of(reference, sets.all)
         running_now = args.candidate
         if not on_gpu:
             candidate.check_as_written()
-        comparison = Comparison(expected, Trial.of(candidate, sets.all), options.tolerance, with_noise=True)
+        actual = (Trial.of if on_gpu else Trial.guarded)(candidate, sets.all)
+        comparison = Comparison(expected, actual, options.tolerance, with_noise=True)
+        written = None if comparison.failed else compared_as_written(comparison, options.tolerance)
     except RunError as error:
         raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
+    comparison = written if written and written.failed else comparison
     print(_table(comparison))
     rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types * (not on_gpu)))))
-    method = f"{sets}{f', {rounded} truly rounded' if rounded else ''}"
+    method = f"{sets}{f', {rounded} truly rounded' if rounded else ''}{' and as written' if written else ''}"
     if on_gpu:
         method += f", B on CUDA with TF32 {'off' if provider.options['use_tf32'] == '0' else 'on'}"
     outcome = "differ" if comparison.failed else "agree as far as the noise shows" if comparison.noisy else "agree"
-    print(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}", flush=True)
+    print(running.printable(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}"), flush=True)
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])
     if comparison.failed:
         raise OnnxcError(*comparison.mismatches())

@@ -28,6 +28,7 @@ class InputRequest:
     ranges: Mapping[str, Interval] = field(default_factory=dict)
     axes: Mapping[tuple[str, int], int] = field(default_factory=dict)
     """The sizes of single axes, by their input's name and their index."""
+    assumptions: frozenset[str] = frozenset()
 
     def suiting(self, runner: Runner, *others: Runner) -> InputRequest:
         """Where another model has fixed a dim that is free in the first, generated inputs must have that size."""
@@ -41,10 +42,11 @@ class InputRequest:
                     axes[name, axis] = size
         return replace(self, dims=dims | dict(self.dims), axes=axes)
 
-    def within(self, runner: Runner) -> InputRequest:
+    def within(self, runner: Runner, old_names: Mapping[str, str]) -> InputRequest:
         """What still applies to a model whose interface has changed."""
         dims = {name: size for name, size in self.dims.items() if name in dim_names(runner)}
-        return InputRequest((), dims, {name: span for name, span in self.ranges.items() if name in runner.inputs})
+        ranges = {name: self.ranges[old] for name in runner.inputs if (old := old_names.get(name, name)) in self.ranges}
+        return InputRequest((), dims, ranges, assumptions=self.assumptions)
 
     def check(self, runner: Runner) -> None:
         """Raises UsageError for a dim or a range that does not suit the model."""

@@ -1,4 +1,4 @@
-"""What a model's inputs are for, judged by how they are used and what they are called."""
+"""What a model's inputs are for, judged by how they are used and, failing that, by what they are called."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import DType, Node, Tensor, TensorType, Value
 from onnxc.ir.dtypes import INTEGERS
+from onnxc.runtime.inputs.masks import Masking, masking_of
 
 _MOST_USES = 256
 _MOST_CHOICES = 1024
@@ -33,6 +34,7 @@ _ROLES_BY_NAME = (
     (Role.LENGTH, r"length|seqlen|(^|[_.])lens?($|[_.])"),
     (Role.SAMPLE_RATE, r"^sr$|sampl\w*.?rate"),
 )
+_ROLES_BY_MASKING: dict[Masking | None, Role] = {Masking.KEEPS: Role.MASK, Masking.HIDES: Role.PADDING}
 
 
 @dataclass
@@ -44,6 +46,8 @@ class Usage:
     """The constants that it is compared with."""
     cache_axis: int | None = None
     """The axis along which the model appends to it."""
+    masking: Masking | None = None
+    """How it hides the scores of an attention, if it does."""
 
 
 def role_of(name: str) -> Role:
@@ -61,11 +65,20 @@ def usage_of(value: Value, constants: Constants) -> Usage:
             table = constants.stored(other)
             if isinstance(table, Tensor) and table.size <= _MOST_CHOICES:
                 usage.choices += table.numpy().ravel().tolist()
+        elif (param := node.op.input_param(slot)) and param.name == "sequence_lens":
+            usage.role = Role.LENGTH
         elif (param := node.op.input_param(slot)) and param.name in ("past_key", "past_value") and value.rank:
             usage.cache_axis = value.rank - 2
         elif "concatenates" in traits and node.inputs[0] is value and len(node.inputs) == 2 and (value.rank or 0) >= 3:
             axis = node.attr("axis", 1) % (value.rank or 1)
             usage.cache_axis = None if axis in (0, 1) and value.rank != 3 else axis or None
+    if usage.bound and usage.bound > 2 and usage.role in (Role.MASK, Role.PADDING):  # as masked_token_ids are
+        usage.role = Role.DATA
+    is_content = any(node.op.traits & {"hashes", "heavy"} and not slot for node, slot in _uses(value, True))
+    is_named = usage.role in (Role.MASK, Role.PADDING)
+    if is_named or (usage.role is Role.DATA and value.rank != 0 and not (usage.bound or is_content)):
+        usage.masking = masking_of(value, constants)
+        usage.role = _ROLES_BY_MASKING.get(usage.masking, usage.role)
     return usage
 
 

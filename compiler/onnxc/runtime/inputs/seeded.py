@@ -22,7 +22,7 @@ _MOST_PINNED = 24
 _MOST_NAMED = 6
 
 # Sets take turns, so that a size that a rewrite has baked in shows.
-_FIRST_GUESSES = (Guess(2, 16, 64), Guess(1, 23, 96, past=4))
+FIRST_GUESSES = (Guess(2, 16, 64), Guess(1, 23, 96, past=4))
 _FALLBACKS = (
     Guess(1, 16, 64, inner=1),
     Guess(1, 512, 224, inner=1),
@@ -42,7 +42,7 @@ def seeded_inputs(runner: Runner, request: InputRequest, count: int = 2) -> tupl
     sets: list[Feeds] = []
     failures: dict[Guess, RunError | OutOfMemoryError] = {}
     for seed in range(count):
-        for guess in (_FIRST_GUESSES[seed % 2], *_FIRST_GUESSES, *_FALLBACKS, _LONG_GUESS, *_pinned_guesses(runner)):
+        for guess in (FIRST_GUESSES[seed % 2], *FIRST_GUESSES, *_FALLBACKS, _LONG_GUESS, *_pinned_guesses(runner)):
             if guess not in failures:
                 try:
                     feeds = _tried(runner, generator, seed, guess)
@@ -59,7 +59,7 @@ def seeded_inputs(runner: Runner, request: InputRequest, count: int = 2) -> tupl
 def varied_inputs(runner: Runner, request: InputRequest) -> Iterator[Feeds]:
     """Sets of many sizes and settings, which the model may fail on."""
     generator = Generator(runner, request)
-    for guess, seed in itertools.product((*_FIRST_GUESSES, *_FALLBACKS), range(2)):
+    for guess, seed in itertools.product((*FIRST_GUESSES, *_FALLBACKS), range(2)):
         with suppress(RunError):
             yield generator.feeds(seed, guess)
 
@@ -80,7 +80,7 @@ def _pinned_guesses(runner: Runner) -> list[Guess]:
     """A dim may be free only in name, and have to equal one that is fixed, as a weight's channels do."""
     sizes = sorted({1, *(dim for dim in input_dims(runner) if isinstance(dim, int))})
     names = dict.fromkeys(str(dim) for dim in input_dims(runner) if isinstance(dim, Expr))
-    return [replace(_FIRST_GUESSES[0], pinned=((name, size),)) for size in sizes for name in names][:_MOST_PINNED]
+    return [replace(FIRST_GUESSES[0], pinned=((name, size),)) for size in sizes for name in names][:_MOST_PINNED]
 
 
 def _tried(runner: Runner, generator: Generator, seed: int, guess: Guess) -> Feeds:
@@ -103,16 +103,17 @@ class Generator:
     def __init__(self, runner: Runner, request: InputRequest) -> None:
         scratch = runner.instrument()
         self._request = request
-        self._usages = {
-            value: usage_of(value, scratch.inference.constants)
+        self.constants = scratch.inference.constants
+        self.usages = {
+            value: usage_of(value, self.constants)
             for value in scratch.model.graph.inputs
             if value.tensor is None or value.name in request.ranges
         }
 
-    def feeds(self, seed: int = 0, guess: Guess = _FIRST_GUESSES[0]) -> Feeds:
+    def feeds(self, seed: int = 0, guess: Guess = FIRST_GUESSES[0]) -> Feeds:
         request = self._request
-        sizes, feeds = Sizes(self._usages, request.dims, request.axes, guess), {}
-        for index, (value, usage) in enumerate(self._usages.items()):
+        sizes, feeds = Sizes(self.usages, request.dims, request.axes, guess), {}
+        for index, (value, usage) in enumerate(self.usages.items()):
             filler = Filler(usage, sizes, seed, np.random.default_rng([seed, index]), request.ranges.get(value.name))
             feeds[value.name] = filler.of(value.declared, value)
         return feeds

@@ -16,6 +16,7 @@ from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.elements import spanning
 from onnxc.runtime.inputs.files import SAVE_THEM, read_sets
+from onnxc.runtime.inputs.hard import HardSet, HardSetError, hard_inputs
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import seeded_inputs
 from onnxc.runtime.runner import Runner
@@ -26,14 +27,17 @@ class InputSets:
     given: list[Feeds] = field(default_factory=list)
     seeded: list[Feeds] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)
+    hard: list[HardSet] = field(default_factory=list)
 
     @property
     def all(self) -> list[Feeds]:
-        return [*self.given, *self.seeded]
+        return [*self.given, *self.seeded, *self.hard]
 
     def __str__(self) -> str:
         counts = [f"{len(sets)} {kind}" for kind, sets in (("given", self.given), ("seeded", self.seeded)) if sets]
-        return f"{' and '.join(counts)} input set{'s' * (len(self.all) > 1)}"
+        usual = f"{' and '.join(counts)} input set{'s' * (len(self.given) + len(self.seeded) > 1)}"
+        kinds = "; ".join(each.kind for each in self.hard)
+        return f"{usual} and {len(self.hard)} hard one{'s' * (len(self.hard) > 1)} ({kinds})" if self.hard else usual
 
 
 def input_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSets:
@@ -57,6 +61,14 @@ def input_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSe
     return sets
 
 
+def judged_sets(runner: Runner, request: InputRequest) -> InputSets:
+    """What two models are compared on: the given sets or, without any, seeded ones and hard ones."""
+    sets = input_sets(runner, request)
+    if not request.given:
+        sets.hard = hard_inputs(runner, request, sets.seeded[0])
+    return sets
+
+
 def _across_ranges(feeds: Feeds, runner: Runner, request: InputRequest) -> Feeds:
     """A sample need not reach the ends of an input's range, so a copy of it is made that does."""
     random, redrawn = np.random.default_rng(0), dict(feeds)
@@ -67,6 +79,9 @@ def _across_ranges(feeds: Feeds, runner: Runner, request: InputRequest) -> Feeds
 
 
 def cannot_run(model: str, error: RunError, given: Sequence[Any]) -> Diagnostic:
+    if isinstance(error, HardSetError):
+        message = f"{model} fails on inputs with {error.feeds.kind}, on which the original runs: {error}"
+        return Diagnostic("cannot-run", message, remedy=error.feeds.remedy)
     if isinstance(error, LoadError | UnsupportedError):
         mend = (
             "the model may be valid, but needs what this onnxruntime lacks"

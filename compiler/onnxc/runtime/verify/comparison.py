@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,8 @@ from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.dtypes import FLOATS
 from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
-from onnxc.runtime.metrics import Error, default_tolerance, output_errors, worst_of
+from onnxc.runtime.inputs.hard import HardSet, HardSetError
+from onnxc.runtime.metrics import Error, default_tolerance, excused, output_errors, worst_of
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.variation import Variation
 from onnxc.runtime.verify import noise
@@ -30,27 +31,42 @@ class Trial:
     runner: Runner
     sets: Sequence[Feeds]
     outputs: list[dict[str, Any]]
+    _reruns: dict[int, list[noise.Outputs]] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(runner: Runner, sets: Sequence[Feeds]) -> Trial:
         try:
-            return Trial(runner, sets, [runner.run(feeds) for feeds in sets])
+            return Trial(runner, sets, [_run(runner, feeds) for feeds in sets])
         finally:
             runner.close()  # so that two models are never in memory together
 
-    @cached_property
-    def reruns(self) -> list[list[noise.Outputs]]:
-        return noise.reruns(self.runner, self.sets, self.outputs)
+    @staticmethod
+    def guarded(runner: Runner, sets: Sequence[Feeds]) -> Trial:
+        """The same for a model that has yet to meet the hard sets, and may crash on one."""
+        for feeds in runner.crashing([feeds for feeds in sets if isinstance(feeds, HardSet)]):
+            assert isinstance(feeds, HardSet)
+            raise HardSetError("onnxruntime crashes", feeds)
+        return Trial.of(runner, sets)
+
+    def reruns(self, indices: Sequence[int]) -> dict[int, list[noise.Outputs]]:
+        if missing := [index for index in indices if index not in self._reruns]:
+            runs = noise.reruns(self.runner, [self.sets[i] for i in missing], [self.outputs[i] for i in missing])
+            self._reruns.update(zip(missing, runs))
+        return {index: self._reruns[index] for index in indices}
+
+    @property
+    def usual_outputs(self) -> list[dict[str, Any]]:
+        return [outputs for feeds, outputs in zip(self.sets, self.outputs) if not isinstance(feeds, HardSet)]
 
     @cached_property
     def variations(self) -> dict[str, Variation]:
-        return {name: Variation(run[name] for run in self.outputs) for name in self.outputs[0]}
+        return {name: Variation(run[name] for run in self.usual_outputs) for name in self.outputs[0]}
 
     def not_finite(self, *, wholly: bool = False) -> list[str]:
         """The outputs that hold a NaN or an infinity or, if `wholly`, nothing else."""
         names = []
         for name in self.outputs[0]:
-            arrays = [run[name] for run in self.outputs if _is_float_tensor(run[name])]
+            arrays = [run[name] for run in self.usual_outputs if _is_float_tensor(run[name])]
             finite = [np.isfinite(array) for array in arrays if array.size]
             if finite and not (any(f.any() for f in finite) if wholly else all(f.all() for f in finite)):
                 names.append(name)
@@ -70,9 +86,19 @@ class Comparison:
         self._narrow = [*reference.runner.narrow_types, *candidate.runner.narrow_types]
         self.tolerance = tolerance or default_tolerance(self._narrow)
         self._is_exact = tolerance is None and not self._narrow
-        self._measure(with_noise)
-        if not with_noise and any(not (error.fault or self.allows(error)) for error in self.errors.values()):
-            self._measure(with_noise=True)
+        self.excused: dict[str, None] = {}
+        """The outputs that differ where the reference overflows or gives NaN."""
+        asked = [index for index, feeds in enumerate(reference.sets) if with_noise and not isinstance(feeds, HardSet)]
+        reruns = reference.reruns(asked)
+        self._by_set = [self._measure(index, reruns.get(index, [])) for index in range(len(reference.sets))]
+        doubtful = [
+            index
+            for index, errors in enumerate(self._by_set)
+            if index not in asked and any(not (error.fault or self.allows(error)) for error in errors.values())
+        ]
+        for index, runs in reference.reruns(doubtful).items():
+            self._by_set[index] = self._measure(index, runs)
+        self.errors = {name: self._worst_of(name) for name in self._by_set[0]}
         self.failed = [name for name, error in self.errors.items() if not self.allows(error)]
         self.noisy = [name for name, error in self.errors.items() if self.allows(error) and not self.is_within(error)]
         """The outputs that are past the tolerance, but no further than the reference's noise explains."""
@@ -93,8 +119,11 @@ class Comparison:
         """Why an agreement shows little."""
         for name in self.reference.not_finite(wholly=True):
             if name not in self.failed:
-                message = f"output '{name}' holds no finite number in either model, so their agreeing shows little"
+                message = f"output '{name}' holds no finite number in the original, so agreeing with it shows little"
                 yield Diagnostic("verify-weak", message, "", _GIVE_DATA, Severity.WARNING)
+        if self.excused:
+            message = f"the models differ where the original overflows or gives NaN, in {', '.join(self.excused)}"
+            yield Diagnostic("not-compared", message, severity=Severity.NOTE)
         for name in self.noisy:
             error = self.errors[name]
             message = (
@@ -112,25 +141,39 @@ class Comparison:
 
     def mismatches(self, remedy: str = "", when: str = "") -> list[Diagnostic]:
         """The failure in words. This runs both models again, to find where they part."""
-        worst = max(self.failed, key=lambda name: self.errors[name].above_noise)
-        others = f"; {len(self.failed) - 1} more outputs differ" if len(self.failed) > 1 else ""
-        message = f"{when}output '{worst}' differs: {self._why(self.errors[worst])}{others}"
-        summary = Diagnostic("mismatch", message, remedy=remedy)
         index = next(i for i, errors in enumerate(self._by_set) if not all(map(self.allows, errors.values())))
-        failed = [name for name, error in self._by_set[index].items() if not self.allows(error)]
+        feeds, errors = self.reference.sets[index], self._by_set[index]
+        failed = [name for name, error in errors.items() if not self.allows(error)]
+        worst = max(failed, key=lambda name: errors[name].above_noise)
+        others = f"; {len(self.failed) - 1} more outputs differ" if len(self.failed) > 1 else ""
+        if not (self.candidate.runner.emulates or self.candidate.runner.optimizes):
+            when += "on onnxruntime's own float16 kernels, "
+        if isinstance(feeds, HardSet):
+            when, remedy = f"{when}on inputs with {feeds.kind}, ", "; ".join(filter(None, (feeds.remedy, remedy)))
+        summary = Diagnostic(
+            "mismatch", f"{when}output '{worst}' differs: {self._why(errors[worst])}{others}", "", remedy
+        )
         runners = self.reference.runner, self.candidate.runner
         try:
-            return [summary, *first_faults(*runners, self.reference.sets[index], failed, self.is_within)]
+            return [summary, *first_faults(*runners, feeds, failed, self.is_within)]
         except (RunError, OutOfMemoryError) as error:
             message = f"the first value that differs cannot be found: {error}"
             return [summary, Diagnostic("not-located", message, severity=Severity.NOTE)]
 
-    def _measure(self, with_noise: bool) -> None:
-        reruns = self.reference.reruns if with_noise else [[] for _ in self.reference.sets]
-        runs = zip(self.candidate.outputs, self.reference.outputs, reruns)
-        narrow, variations = bool(self._narrow), self.reference.variations
-        self._by_set = [output_errors(*outputs, narrow=narrow, variations=variations) for outputs in runs]
-        self.errors = {name: worst_of(errors[name] for errors in self._by_set) for name in self._by_set[0]}
+    def _measure(self, index: int, reruns: Sequence[noise.Outputs]) -> dict[str, Error]:
+        """On a hard set an output may be all but constant, so it is judged by its size alone."""
+        wanted, got = self.reference.outputs[index], dict(self.candidate.outputs[index])
+        for name in [name for name in wanted if name in got]:
+            allowed = excused(got[name], wanted[name])
+            if isinstance(allowed, np.ndarray) and allowed is not got[name]:
+                self.excused[name] = None
+            got[name] = allowed
+        is_hard = isinstance(self.reference.sets[index], HardSet)
+        variations = dict.fromkeys(wanted, Variation()) if is_hard else self.reference.variations
+        return output_errors(got, wanted, reruns, narrow=bool(self._narrow), variations=variations)
+
+    def _worst_of(self, name: str) -> Error:
+        return worst_of(errors[name] for errors in self._by_set)
 
     def _limit(self, error: Error) -> float:
         return 0.0 if error.is_discrete and self._is_exact else self.tolerance
@@ -140,6 +183,15 @@ class Comparison:
             return str(error)
         floor = f" and the noise floor of {error.noise:.2g}" if 0 < error.noise < error.above_noise else ""
         return f"{error}, past the tolerance of {self.tolerance:g}{floor}"
+
+
+def _run(runner: Runner, feeds: Feeds) -> dict[str, Any]:
+    try:
+        return runner.run(feeds)
+    except RunError as error:
+        if isinstance(feeds, HardSet):
+            raise HardSetError(error, feeds) from None
+        raise
 
 
 def _is_float_tensor(data: Any) -> bool:
