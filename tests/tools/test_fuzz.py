@@ -10,7 +10,8 @@ from tools.fuzz.generator import generate
 from tools.fuzz.oracle import Oracle
 from tools.fuzz.reducer import reduce
 from tools.fuzz.sample import Ledger, Run, Sample
-from tools.fuzz.trial import Outcome, Pipeline, judge, pipelines
+from tools.fuzz.pipelines import Pipeline, pipelines
+from tools.fuzz.trial import Outcome, judge
 from tools.fuzz.undefined import breaks_the_standard
 from tools.fuzz.workers import results_of
 

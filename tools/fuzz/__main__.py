@@ -22,6 +22,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1, help="the number of worker processes")
     parser.add_argument("--out", type=Path, help="a folder for the reduced models")
+    parser.add_argument("--first", action="store_true", help="stop at the first seed with a fault")
     args = parser.parse_args()
     tally, models, began = Counter[str](), 0, time.monotonic()
     try:
@@ -32,6 +33,8 @@ def main() -> int:
             for pipeline, outcome, detail in results:
                 if outcome.is_fault:
                     print(f"seed {seed}: {outcome}: {pipeline}: {detail[:500]}", flush=True)
+            if args.first and any(outcome.is_fault for _, outcome, _ in results):
+                break
             if done % 1000 == 0:
                 print(f"{models} models so far: {_counts(tally)}", file=sys.stderr, flush=True)
     finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 import onnx
 from onnx import helper
 
-from tools.fuzz import arithmetic, attention, idioms, layers, movement, oddities
+from tools.fuzz import arithmetic, attention, hazards, idioms, layers, movement, oddities
+from tools.fuzz.graphs import declared_dims
 from tools.fuzz.sample import Sample, runs_for
 from tools.fuzz.scope import (
     BOOL,
@@ -50,23 +52,27 @@ def generate(seed: int) -> Sample:
     sizes = {name: (chooser.choice([1, 2, 3, 4]), chooser.choice([2, 4, 5, 6])) for name in ("n", "seq", "samples")}
     sizes |= {"past": (chooser.choice([0, 1]), 3), "nothing": (0, 0)}
     opset = min(chooser.choice(OPSETS), onnx.defs.onnx_opset_version())
-    source = Source(chooser, opset, sizes, is_static=chooser.random() < 0.3)
+    kind = chooser.random()
+    source = Source(chooser, opset, sizes, is_static=kind < 0.3, is_single=kind < 0.08)
     s, symbols = Scope(source), () if source.is_static else ("n", "seq")
     for index in range(s.one_of(1, 2, 2, 3)):
         dtype = s.one_of(F32, F32, F32, F32, F32, F64, *([I64, I64, I32, BOOL, I8] if index else [F16]))
         rank = s.one_of(0 if index else 2, 1, 2, 2, 3, 3, 4, 4)
-        s.input(dtype, [s.one_of(*symbols, 1, 2, 3, 4, 4) if axis != 1 else s.one_of(2, 3, 4) for axis in range(rank)])
+        dims = [s.one_of(*symbols, 1, 2, 3, 4, 4) if axis != 1 else s.one_of(2, 3, 4) for axis in range(rank)]
+        s.input(dtype, [1, *dims[1:]] if source.is_single else dims)
     if s.chance(0.1):  # a default, which the second run overrides
         s.initializers.append(onnx.numpy_helper.from_array(s.data(F32, [1]), s.input(F32, [1]).name))
         source.inputs[-1] = source.inputs[-1]._replace(data=[None, s.data(F32, [1])])
-    _grow(s, s.random.randint(2, 9))
+    _grow(s, s.random.randint(1, 3) if source.is_single else s.random.randint(2, 7))
     graph = helper.make_graph(s.nodes, "main", [each.info for each in source.inputs], _outputs(s), s.initializers)
     imports = [helper.make_opsetid("", s.opset), *[helper.make_opsetid(_DOMAIN, 1)] * bool(s.source.functions)]
     ir_version = max(helper.find_min_ir_version_for(imports[:1]), 9 if s.source.functions else 4)
     model = helper.make_model(graph, opset_imports=imports, ir_version=ir_version, functions=s.source.functions)
     model = onnx.shape_inference.infer_shapes(model) if s.chance(0.3) else model
     runs = runs_for(source.inputs, source.variations, chooser)
-    return Sample(model, [run for run in runs if source.may_be_empty or run.label != "empty"], source.ledger)
+    is_allowed = {"empty": source.may_be_empty, "missing": source.may_be_missing}
+    source.ledger.cuts = [value.name for value in _computed(s)]
+    return Sample(model, [run for run in runs if is_allowed.get(run.label, True)], source.ledger)
 
 
 def _grow(s: Scope, steps: int, recipes: dict[Recipe, int] | None = None) -> None:
@@ -97,16 +103,28 @@ def constant_subgraph(s: Scope) -> None:
     s.values = others + s.values[1:]
 
 
+def _computed(s: Scope) -> list[Value]:
+    inputs = {each.info.name for each in s.source.inputs}
+    return [value for value in s.values if value.name not in inputs]
+
+
 def _outputs(s: Scope) -> list[onnx.ValueInfoProto]:
     """Most of the values that nothing reads, and a few that something does."""
     read = {name for node in s.nodes for name in node.input}
-    made = [value for value in s.values if not value.name.startswith("x")] or [s.op("Identity", s.values[0])]
+    made = _computed(s) or [s.op("Identity", s.values[0])]
     chosen = [value for value in made[:-1] if s.chance(0.04 if value.name in read else 0.9)] + made[-1:]
+    chosen += [value for value in made if value.name in s.source.declared]
     sized = s.chance() and not any(isinstance(dim, str) for each in s.source.inputs for dim in each.dims)
-    return [
-        *(describe(value, [dim[0] for dim in value.shape] if sized else None) for value in chosen),
-        *map(describe, s.loose_ends),
-    ]
+    infos = [describe(value, [dim[0] for dim in value.shape] if sized else _dim_names(s, value)) for value in chosen]
+    return list({info.name: info for info in (*infos, *map(describe, s.loose_ends))}.values())
+
+
+def _dim_names(s: Scope, output: Value) -> Sequence[int | str | None] | None:
+    """Exporters are often told to name an output's dims as an input's, whatever their sizes."""
+    alike = [dims for each in s.source.inputs if len(dims := declared_dims(each.info)) == output.rank]
+    if output.name in s.source.declared or not alike or s.chance(0.85):
+        return s.source.declared.get(output.name)
+    return [dim if isinstance(dim, str) else None for dim in s.one_of(*alike)]
 
 
 def _returned(s: Scope, like: Value) -> Value:
@@ -224,5 +242,5 @@ def generic_function(s: Scope) -> None:
 
 
 _ON_VALUES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES, **idioms.RECIPES}
-_RECIPES = _ON_VALUES | attention.RECIPES | oddities.RECIPES
+_RECIPES = _ON_VALUES | attention.RECIPES | oddities.RECIPES | hazards.RECIPES
 _RECIPES |= {chain: 25, constant_subgraph: 12, branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}

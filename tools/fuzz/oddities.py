@@ -68,6 +68,7 @@ def recurrent(s: Scope) -> None:
     direction, batch = s.maybe("reverse", "bidirectional"), s.one_of(1, 2)
     ways = 2 if direction == "bidirectional" else 1
     x = s.input(F32, [s.dim(3, 4), batch, 2]) if s.chance(0.3) else _operand(s, F32, [3, batch, 2])
+    s.source.may_be_empty &= op != "GRU"  # onnxruntime aborts the process on a sequence of no steps
     w, r = (s.weight(F32, [ways, 2 * gates, 2], -1, 1) for _ in range(2))
     bias = s.weight(F32, [ways, 4 * gates], -1, 1) if s.chance() else None
     lengths = s.weight(I32, [batch], 1, min(x.shape[0])) if s.chance() else None

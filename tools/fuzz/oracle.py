@@ -111,7 +111,7 @@ class Oracle:
             return False
         arrays = self._exposed.run(run.feed)
         floats = (array for array in arrays if isinstance(array, np.ndarray) and array.dtype.kind == "f")
-        return any(not (np.abs(array) < _OVERFLOWING[array.dtype == np.float16]).all() for array in floats)
+        return any((np.abs(array) >= _OVERFLOWING[array.dtype == np.float16]).any() for array in floats)
 
     @cached_property
     def _exposed(self) -> Session:
@@ -135,7 +135,7 @@ def _beyond(new: Array, old: Array, noise: Any, as_half: bool) -> Array:
     is_half = as_half or old.dtype == np.float16
     size = np.abs(np.nan_to_num(old.astype(np.float64), posinf=0, neginf=0))
     allowed = _MARGIN * (noise + _JITTER[is_half] * size + _UNDERFLOW[is_half]) + 1e-3 * as_half
-    return np.asarray(_distance(new, old) > allowed)
+    return np.asarray((_distance(new, old) > allowed) & ~np.isnan(old))
 
 
 class _Jitter:
@@ -144,7 +144,7 @@ class _Jitter:
     def __init__(self, sample: Sample, is_tame: bool, as_half: bool) -> None:
         self.model = copy.deepcopy(sample.model)
         self.ledger, self.as_half = sample.ledger, as_half
-        self.spared = self.ledger.steady | (self.ledger.exact if is_tame and not as_half else set())
+        self.spared = self.ledger.steady | (self.ledger.wide if as_half else self.ledger.exact if is_tame else set())
         self.numbers = count()
         self.nodes: list[onnx.NodeProto] = []
         for nodes in list(node_lists(self.model)):

@@ -14,30 +14,45 @@ from onnxc.ir import Model
 from onnxc.reduction.search import Subject, shrink
 from onnxc.schema import Registry
 from onnxc.serde import lift, lower
+from tools.fuzz import edits
 from tools.fuzz.oracle import Oracle, Session
+from tools.fuzz.pipelines import Pipeline
 from tools.fuzz.sample import Sample
-from tools.fuzz.trial import BROKEN, Pipeline, TrialResult, judge
+from tools.fuzz.trial import BROKEN, TrialResult, judge
 
 _OPTION_OF = {"adapt-opset": "opset", "decompose": "without_ops", "simplify": "assume"}
 
 
 def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, fault: TrialResult) -> tuple[Sample, Pipeline]:
     def fails(sample: Sample, pipeline: Pipeline) -> bool:
+        graph = sample.model.graph
+        names = {info.name for info in graph.input} | {name for node in graph.node for name in node.output}
+        if not edits.named_values(pipeline.options) <= names:
+            return False
         try:
             onnx.checker.check_model(sample.model, full_check=True)
-            return judge(context, Oracle(sample), pipeline).outcome is fault.outcome
+            return _symptom(judge(context, Oracle(sample), pipeline)) == _symptom(fault)
         except BROKEN:
             return False
 
-    sample = replace(sample, runs=[fault.run] if fault.run else sample.runs[:2])
+    if not sample.retrace:
+        sample = replace(sample, runs=[fault.run] if fault.run else sample.runs[:2])
     while shorter := next((each for each in _shorter(pipeline) if fails(sample, each)), None):
         pipeline = shorter
+    if sample.retrace:  # a part of it could not be traced at another size
+        return sample, pipeline
     subject = _FailingSample(sample, lambda candidate: fails(candidate, pipeline))
     shrink(subject, subject.registry)
     return subject.sample, pipeline
 
 
+def _symptom(result: TrialResult) -> tuple[str, str]:
+    return result.outcome, result.detail.partition(":")[0]
+
+
 def _shorter(pipeline: Pipeline) -> Iterator[Pipeline]:
+    for option in pipeline.options if not pipeline.passes else ():
+        yield Pipeline([], {key: value for key, value in pipeline.options.items() if key != option})
     for index in range(len(pipeline.passes) if len(pipeline.passes) > 1 else 0):
         passes = pipeline.passes[:index] + pipeline.passes[index + 1 :]
         needed = {_OPTION_OF.get(name) for name in passes}

@@ -15,6 +15,7 @@ Array: TypeAlias = np.ndarray[Any, Any]
 Fill: TypeAlias = Callable[[np.random.Generator, Sequence[int]], Array]
 """Makes the data of an input that must mean something, such as a mask, for a given shape."""
 
+_FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 _LONG = 300
 _MOST_ELEMENTS = 20_000
 
@@ -44,6 +45,10 @@ class Ledger:
     """No rounding can change these in a tame run."""
     steady: set[str] = field(default_factory=set)
     """Nor these in any run: sizes, masks, and scores that a mask's fill has swallowed."""
+    wide: set[str] = field(default_factory=set)
+    """Float16 must not round the operands of these."""
+    cuts: list[str] = field(default_factory=list)
+    """Values of the main graph that may become outputs."""
     oldest_opset: int = 0
     """Below this, onnxc follows the standard where onnxruntime does not: see docs/unclear-steps.md."""
 
@@ -53,6 +58,8 @@ class Sample:
     model: onnx.ModelProto
     runs: list[Run]
     ledger: Ledger
+    retrace: Callable[[int | None, int | None], Sample] | None = None
+    """Gives a traced model at another batch and length."""
 
     @property
     def feeds(self) -> list[dict[str, Any]]:
@@ -70,7 +77,7 @@ class Input(NamedTuple):
 
 
 class Variation(NamedTuple):
-    """Other data for one input of the first tame run, and the assumption that it breaks, if any."""
+    """Other data for one input of the second tame run, and the assumption that it breaks, if any."""
 
     name: str
     change: Callable[[Array], Array]
@@ -84,10 +91,24 @@ def runs_for(inputs: Sequence[Input], variations: Sequence[Variation], chooser: 
     for kind, feed in zip(chooser.sample(list(_HARD), 2), tame):
         hard = {each.info.name for each in inputs if each.fill is None}
         runs.append(Run(kind, {name: _hard(kind, rng, data) if name in hard else data for name, data in feed.items()}))
+    floats = [each.info.name for each in inputs if not each.fill and each.info.type.tensor_type.elem_type in _FLOATS]
+    if name := chooser.choice([name for name in floats if name in tame[1]] or [""]):
+        runs.append(Run("missing", tame[1] | {name: with_missing(tame[1][name])}, frozenset({"finite-scores"})))
     runs += _resized_runs(inputs, tame[0], chooser, rng)
     for name, change, assumption in variations:
-        runs.append(Run("special", tame[0] | {name: change(tame[0][name])}, frozenset({assumption} - {""})))
+        runs.append(
+            Run(
+                "special",
+                tame[1] | {name: change(tame[1][name]).astype(tame[1][name].dtype)},
+                frozenset({assumption} - {""}),
+            )
+        )
     return runs
+
+
+def with_missing(data: Array) -> Array:
+    """NaN in a few places, so that most rows stay whole."""
+    return np.where(np.arange(data.size).reshape(data.shape) % 13 == 0, np.nan, data).astype(data.dtype)
 
 
 def _resized_runs(
@@ -105,6 +126,7 @@ def _resized_runs(
     name, axis, chosen = chooser.choice(places)
     if len(sizes := {(name, axis): 5 for name, axis, dim in places if dim == chosen}) > 1:
         runs.append(("namesakes differ", sizes | {(name, axis): 7}, set()))
+        runs.append(("broadcast", sizes | {(name, axis): 1}, set()))
     feeds = [(label, _resized(inputs, base, sizes, rng), breaks) for label, sizes, breaks in runs]
     return [Run(label, feed, frozenset(breaks)) for label, feed, breaks in feeds if feed]
 
@@ -145,6 +167,7 @@ _HARD: dict[str, Callable[[np.random.Generator, Sequence[int], bool], Any]] = {
     "tiny": lambda rng, shape, is_half: _spread(rng, shape, -4 if is_half else -12, -2),
     "mixed": lambda rng, shape, is_half: _spread(rng, shape, -3, 2),
     "offset": lambda rng, shape, is_half: (20 if is_half else 1000) + rng.normal(size=shape),
+    "pixels": lambda rng, shape, is_half: rng.integers(0, 256, shape),
     "tied": lambda rng, shape, is_half: rng.choice(rng.normal(size=2), shape),
     "zero": lambda rng, shape, is_half: rng.choice([0.0, -0.0, 0.0, 1.0], shape) * rng.integers(2),
     "half-way": lambda rng, shape, is_half: rng.integers(-7, 7, shape) + 0.5,

@@ -78,7 +78,12 @@ class Source:
     sizes: dict[str, Dim]
     """Of each symbolic dim."""
     is_static: bool
+    is_single: bool = False
+    """Every input has a batch of 1, as some toolchains need."""
     may_be_empty: bool = True
+    may_be_missing: bool = True
+    declared: dict[str, Sequence[int | str]] = field(default_factory=dict)
+    """Values that must be outputs, with the dims to declare."""
     inputs: list[Input] = field(default_factory=list)
     variations: list[Variation] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
@@ -143,15 +148,17 @@ class Scope:
 
     def dim(self, *sizes: int) -> int | str:
         """For a new input."""
+        if self.source.is_single and self.chance(0.8):
+            return 1
         return (
             self.one_of(*(sizes or (1, 2, 3))) if self.source.is_static or self.chance(0.3) else self.one_of("n", "seq")
         )
 
-    def input(self, dtype: int, dims: Sequence[int | str], fill: Fill | None = None) -> Value:
+    def input(self, dtype: int, dims: Sequence[int | str], fill: Fill | None = None, name: str = "x") -> Value:
         """A new input of the model. One with its own `fill` is kept from the other recipes."""
-        need(not self.depth)
+        need(not self.depth and (not self.source.is_single or list(dims[:1]) == [1]))
         shape = tuple(self.source.sizes[dim] if isinstance(dim, str) else (dim, dim) for dim in dims)
-        value = self.result(self.name("x"), Value("", dtype, shape, math.inf if fill else 2, None if fill else 2))
+        value = self.result(self.name(name), Value("", dtype, shape, math.inf if fill else 2, None if fill else 2))
         if fill:
             rng, kind = np.random.default_rng(self.random.getrandbits(32)), helper.tensor_dtype_to_np_dtype(dtype)
             data = [fill(rng, [dim[run] for dim in shape]).astype(kind) for run in range(2)]
@@ -168,6 +175,10 @@ class Scope:
     def steady(self, value: Value) -> Value:
         self.source.ledger.steady.add(value.name)
         return value
+
+    def steady_op(self, op: str, *inputs: Value, **params: Any) -> Value:
+        """A step in the making of a mask, a size or an index. Other recipes never see it, since it has no bounds."""
+        return self.steady(replace(inputs[-1 if op == "Where" else 0], name=self.node(op, *inputs, **params)[0]))
 
     def loose_end(self, name: str, dtype: int, rank: int) -> None:
         self.loose_ends.append(self.result(name, Value("", dtype, (ONE,) * rank, math.inf, None)))

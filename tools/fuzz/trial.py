@@ -2,54 +2,41 @@
 
 from __future__ import annotations
 
-import random
 import tempfile
 import traceback
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from enum import StrEnum
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import onnx
 
 import onnxc
-from onnxc.assumptions import DEFAULTS
 from onnxc.runtime.execute import RunError, UnsupportedError
+from tools.fuzz import edits
+from tools.fuzz.claims import expose_claims, false_claim
 from tools.fuzz.cuda import with_cuda_masking
-from tools.fuzz.generator import OPSETS
 from tools.fuzz.oracle import Oracle, Session
+from tools.fuzz.pipelines import TUNED, Pipeline
 from tools.fuzz.sample import Run, Sample
 from tools.fuzz.undefined import breaks_the_standard
 
-_WEIGHTS = {"simplify": 12, "adapt-opset": 10, "decompose": 3, "convert-fp16": 0.5, "fix-fp16": 0.5} | dict.fromkeys(
-    ["repair", "fix-conv-group", "freeze-initializers", "inline-functions", "infer-shapes", "fit-kernels"], 1
-)
-_WEIGHTS |= {"fold": 0.5, "cse": 0.3, "dce": 0.3}
 BROKEN = (RunError, onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
-_MEASURING = frozenset({"convert-fp16", "fix-fp16"})
-_MAY_REFUSE = ("cannot-adapt", "cannot-decompose", "no-kernel", "type-too-new")
-_TARGETS = ("onnxruntime", "onnxruntime-cuda", "onnxruntime-cuda")
-"""Those whose results run on the CPU provider. The second has most of the fusions."""
-_FUSED = frozenset({"Attention", "Erf", "Gelu", "LayerNormalization", "RMSNormalization", "Softmax"})
-_COMPOSITE = frozenset({
-    "Attention", "BatchNormalization", "CastLike", "Celu", "Clip", "CumSum", "DepthToSpace", "Einsum", "Elu",
-    "GatherElements", "GatherND", "Gelu", "Gemm", "GreaterOrEqual", "GroupNormalization", "HardSigmoid", "HardSwish",
-    "InstanceNormalization", "LayerNormalization", "LeakyRelu", "LessOrEqual", "LogSoftmax", "LpNormalization", "Mean",
-    "Mish", "Mod", "OneHot", "PRelu", "RMSNormalization", "Range", "ReduceL1", "ReduceL2", "ReduceLogSumExp",
-    "ReduceSumSquare", "Resize", "RotaryEmbedding", "Round", "Selu", "Shrink", "Sign", "Softmax", "Softplus",
-    "Softsign", "Sum", "Swish", "ThresholdedRelu", "Trilu", "Where",
-})  # fmt: skip
+_UNMEASURED = frozenset({"large", "tiny", "mixed", "offset", "long"})
+"""The runs that lie beyond what float16 is promised for, unless the user gives such inputs."""
+_LARGEST_USUAL = 1000
 
 
 class Outcome(StrEnum):
     AGREES = "agrees"
     REFUSED = "refused"
-    """The target cannot hold the model, and the compiler said so."""
-    NO_KERNEL = "no kernel at that opset"
-    """onnxruntime has none for the opset that was asked for, and fit-kernels then mends the model or refuses it."""
+    """The target cannot hold the model, or the edit has no one meaning, and the compiler said so."""
+    NO_KERNEL = "no kernel"
+    """onnxruntime's CPU has none for another target's result. Or for the opset asked for, until fit-kernels runs."""
     EXCUSED = "excused"
-    """It differs only on inputs that break an assumption, which the report lists. For `nonempty`, it must fail."""
+    """It differs only on inputs that break what the pipeline assumes, or by a target's repair, as the report says."""
     WRONG = "wrong result"
     INVALID = "invalid result"
     """The checker rejects it, or onnxruntime no longer loads or runs it."""
@@ -68,131 +55,132 @@ class TrialResult(NamedTuple):
     run: Run | None = None
 
 
-@dataclass
-class Pipeline:
-    passes: list[str]
-    """With none, the options choose them."""
-    options: dict[str, Any] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        flags = (f"--{name.replace('_', '-')}={value}" for name, value in self.options.items())
-        return " ".join([*[f"--passes={','.join(self.passes)}"] * bool(self.passes), *flags])
-
-
-def pipelines(seed: int, sample: Sample) -> list[Pipeline]:
-    """One pass alone, and a few in a row. Those that change the most come most often. Some also get a target."""
-    chooser = random.Random(f"pipelines {seed}")
-    names, weights = list(_WEIGHTS), list(_WEIGHTS.values())
-    found = [Pipeline(chooser.choices(names, weights, k=length)) for length in (1, chooser.randint(2, 3))]
-    for pipeline in found:
-        if "adapt-opset" in pipeline.passes:
-            pipeline.options["opset"] = max(chooser.choice(OPSETS), sample.ledger.oldest_opset)
-        if "decompose" in pipeline.passes:
-            ops = [node.op_type for node in sample.model.graph.node if node.op_type in _COMPOSITE]
-            pipeline.options["without_ops"] = chooser.choice(ops or ["Gelu"])
-        if "simplify" in pipeline.passes and chooser.random() < 0.3:
-            pipeline.options["assume"] = "none"
-    may_fuse = any(node.op_type in _FUSED for node in sample.model.graph.node)
-    if chooser.random() < (0.4 if may_fuse else 0.1):
-        # A target's own assumptions are left out: the models read masked rows, and have negative indices.
-        assumed = ["none", *sorted(DEFAULTS)] if chooser.random() < 0.7 else ["none"]
-        found.append(Pipeline([], {"target": chooser.choice(_TARGETS), "assume": ",".join(assumed)}))
-    return found
-
-
 def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialResult:
-    model = oracle.sample.model
+    sample = oracle.sample
+    calibration = _calibration(sample, pipeline)
     try:
-        result = context.optimize(model, pipeline.passes or None, **pipeline.options, **_calibration(oracle, pipeline))
+        result, report = _compile(context, sample.model, pipeline, calibration)
     except onnxc.OnnxcError as error:
-        unexpected = [each for each in error.diagnostics if each.is_error and each.code not in _MAY_REFUSE]
+        expected = _refusals(sample, pipeline)
+        unexpected = [each for each in error.diagnostics if each.is_error and each.code not in expected]
         first = (unexpected or error.diagnostics)[0]
         return TrialResult(Outcome.REJECTED if unexpected else Outcome.REFUSED, f"{first.code}: {first.message}")
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return TrialResult(Outcome.CRASH, f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}")
-    if result == model:
+    is_edit = not pipeline.options.keys().isdisjoint(edits.OPTIONS)
+    if result == sample.model and not is_edit:
         return TrialResult(Outcome.AGREES)
     try:
-        onnx.checker.check_model(result, full_check=True)
-        claims = _expose_claims(result) if pipeline.passes == ["infer-shapes"] else []
-        sessions = {"": Session(result)}
-        if on_cuda := with_cuda_masking(result):
-            sessions[" with CUDA's masking"] = Session(on_cuda)
+        subject = _Subject(sample.model, result, report, pipeline)
     except BROKEN as error:
-        if isinstance(error, UnsupportedError) and "opset" in pipeline.options and pipeline.passes[-1] != "fit-kernels":
-            fitted = judge(context, oracle, Pipeline([*pipeline.passes, "fit-kernels"], pipeline.options))
-            return fitted if fitted.outcome.is_fault else TrialResult(Outcome.NO_KERNEL, str(error))
+        if isinstance(error, UnsupportedError):
+            if pipeline.options.get("target", "onnxruntime").partition("@")[0] != "onnxruntime":
+                return TrialResult(Outcome.NO_KERNEL, str(error))
+            if "opset" in pipeline.options and pipeline.passes[-1] != "fit-kernels":
+                fitted = judge(context, oracle, Pipeline([*pipeline.passes, "fit-kernels"], pipeline.options))
+                return fitted if fitted.outcome.is_fault else TrialResult(Outcome.NO_KERNEL, str(error))
         return TrialResult(Outcome.INVALID, " ".join(str(error).split()))
-    as_half, outcome = "convert-fp16" in pipeline.passes, Outcome.AGREES
-    for (run, wanted), (where, session) in product(oracle.results, sessions.items()):
-        if not _is_promised(run, pipeline, model):
-            continue
-        try:
-            got = session.run(run.feed)
-        except RunError as error:
-            fault, excuses = TrialResult(Outcome.INVALID, str(error)), run.breaks
-        else:
-            difference = oracle.difference(run, wanted, got, as_half=as_half)
-            if claims and run.is_tame:
-                difference = difference or _false_claim(result, run.feed, claims, got[len(wanted) :])
-            if not difference:
-                continue
-            fault, excuses = TrialResult(Outcome.WRONG, difference), run.breaks - {"nonempty"}
-        if not run.is_tame and breaks_the_standard(model, run.feed):
-            continue
-        if not excuses or excuses.isdisjoint(_assumptions_used(context, model, pipeline)):
-            return fault._replace(detail=f"in the {run.label} run{where}: {fault.detail}", run=run)
-        outcome = Outcome.EXCUSED
+    outcome = Outcome.AGREES
+    for truth in map(Oracle, edits.truths(sample, pipeline.options)) if is_edit else [oracle]:
+        for fault, run in subject.faults(truth, is_calibrated=bool(calibration)):
+            if not _is_excused(fault, run, pipeline, report):
+                return fault
+            outcome = Outcome.EXCUSED
     return TrialResult(outcome)
 
 
-def _calibration(oracle: Oracle, pipeline: Pipeline) -> dict[str, Any]:
+def _compile(
+    context: onnxc.Context, model: onnx.ModelProto, pipeline: Pipeline, calibration: dict[str, Any]
+) -> tuple[onnx.ModelProto, onnxc.Report]:
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "model.onnx"), Path(folder, "result.onnx")
+        source.write_bytes(model.SerializeToString())
+        report = context.compile_file(source, output, pipeline.passes or None, **pipeline.options, **calibration)
+        return onnx.ModelProto.FromString(output.read_bytes()), report
+
+
+def _refusals(sample: Sample, pipeline: Pipeline) -> set[str]:
+    codes = {"cannot-adapt", "cannot-decompose", "no-kernel", "type-too-new"}
+    if pipeline.options.get("target", TUNED[0]) not in TUNED:
+        codes |= {"target-blocker", "needs-static-shapes"}
+    return codes | {"cannot-edit"} if edits.resizes(sample, pipeline.options) else codes
+
+
+def _is_excused(fault: TrialResult, run: Run, pipeline: Pipeline, report: onnxc.Report) -> bool:
+    """The models are valid, so only a target has reason to repair one. Under `nonempty` a run may only fail."""
+    broken = run.breaks & pipeline.assumes & report.assumptions.keys()
+    if fault.outcome is Outcome.INVALID:
+        return bool(broken)
+    is_repaired = "target" in pipeline.options and any(each.code == "repaired" for each in report.diagnostics)
+    return is_repaired or bool(broken - {"nonempty"})
+
+
+def _measures(pipeline: Pipeline) -> bool:
+    return pipeline.narrows or "fix-fp16" in pipeline.passes
+
+
+def _calibration(sample: Sample, pipeline: Pipeline) -> dict[str, Any]:
     """Float16 is promised for inputs like those that were measured, and seeded ones hold no mask's fill."""
-    feeds = [run.feed for run in oracle.sample.runs if _is_promised(run, pipeline, oracle.sample.model)]
-    if _MEASURING.isdisjoint(pipeline.passes):
+    if not _measures(pipeline):
         return {}
-    is_unusual = any(data.dtype.kind == "f" and (abs(data) > 8).any() for feed in feeds for data in feed.values())
+    feeds = [run.feed for run in sample.runs if run.is_tame and not _overrides_frozen(run, sample.model, pipeline)]
+    is_unusual = any((abs(data.astype(float)) >= _LARGEST_USUAL).any() for feed in feeds for data in feed.values())
     return {"inputs": feeds} if is_unusual else {}
 
 
-def _is_promised(run: Run, pipeline: Pipeline, model: onnx.ModelProto) -> bool:
-    if "freeze-initializers" in pipeline.passes and any(tensor.name in run.feed for tensor in model.graph.initializer):
-        return False
-    return run.is_tame or _MEASURING.isdisjoint(pipeline.passes)
+def _overrides_frozen(run: Run, model: onnx.ModelProto, pipeline: Pipeline) -> bool:
+    return "freeze-initializers" in pipeline.passes and any(each.name in run.feed for each in model.graph.initializer)
 
 
-def _assumptions_used(context: onnxc.Context, model: onnx.ModelProto, pipeline: Pipeline) -> set[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        onnx.save(model, path := Path(folder, "model.onnx"))
-        return set(context.compile_file(path, path, pipeline.passes or None, **pipeline.options).assumptions)
+class _Subject:
+    """A compiled model, loaded to be judged."""
 
+    def __init__(self, original: onnx.ModelProto, result: onnx.ModelProto, report: onnxc.Report, pipeline: Pipeline):
+        onnx.checker.check_model(result, full_check=True)
+        self.model, self.pipeline = result, pipeline
+        self.output_count = len(result.graph.output)
+        is_noted = any(each.code == "interface-changed" for each in report.diagnostics)
+        self.is_retyped = (is_noted and "target" in pipeline.options) or pipeline.options.get("precision") == "f32"
+        self.claims = expose_claims(result, original) if pipeline.passes == ["infer-shapes"] else []
+        self.sessions = {"": Session(result)}
+        if on_cuda := with_cuda_masking(result):
+            self.sessions[" with CUDA's masking"] = Session(on_cuda)
 
-def _expose_claims(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
-    """Make an output of each tensor whose shape the model records."""
-    produced = {name for node in model.graph.node for name in node.output}
-    recorded = (*model.graph.value_info, *model.graph.output)
-    claims = [info for info in recorded if info.name in produced and info.type.tensor_type.HasField("shape")]
-    model.graph.output.extend(onnx.ValueInfoProto(name=info.name) for info in claims)
-    return claims
+    def faults(self, truth: Oracle, *, is_calibrated: bool) -> Iterator[tuple[TrialResult, Run]]:
+        original = truth.sample.model
+        for (run, wanted), (where, session) in product(truth.results, self.sessions.items()):
+            if _overrides_frozen(run, original, self.pipeline):
+                continue
+            if _measures(self.pipeline) and not run.is_tame and (is_calibrated or run.label in _UNMEASURED):
+                continue
+            feed = self._feed(run)
+            try:
+                got = session.run(feed)
+            except RunError as error:
+                outcome, detail = Outcome.INVALID, str(error)
+            else:
+                outcome, detail = Outcome.WRONG, self._difference(truth, run, wanted, got)
+            if detail and (run.is_tame or not breaks_the_standard(original, run.feed)):
+                yield TrialResult(outcome, f"in the {run.label} run{where}: {detail}", run), run
 
+    def _feed(self, run: Run) -> dict[str, Any]:
+        feed = edits.edited_feed(run.feed, self.pipeline.options)
+        types = {info.name: info.type.tensor_type.elem_type for info in self.model.graph.input}
+        if "extract_to" in self.pipeline.options:
+            feed = {name: data for name, data in feed.items() if name in types}
+        if not self.is_retyped:
+            return feed
+        with np.errstate(all="ignore"):
+            return {name: data.astype(onnx.helper.tensor_dtype_to_np_dtype(types[name])) for name, data in feed.items()}
 
-def _false_claim(
-    model: onnx.ModelProto, feed: dict[str, Any], claims: list[onnx.ValueInfoProto], arrays: list[Any]
-) -> str | None:
-    given = [(info, feed[info.name]) for info in model.graph.input if info.name in feed]
-    sizes: dict[str, int] = {}
-    for info, array in (*given, *zip(claims, arrays)):
-        dims = info.type.tensor_type.shape.dim
-        for dim, size in zip(dims, array.shape):
-            claimed = dim.dim_value if dim.HasField("dim_value") else size
-            if dim.dim_param.isidentifier():
-                claimed = sizes.setdefault(dim.dim_param, size)
-            elif dim.dim_param:
-                try:
-                    claimed = eval(dim.dim_param, {"__builtins__": {"min": min, "max": max}}, sizes)
-                except NameError:  # it names a dim that no tensor has shown
-                    continue
-            if claimed != size or len(dims) != array.ndim:
-                return f"recorded as {onnx.helper.printable_type(info.type)}, but is {list(array.shape)}: '{info.name}'"
-    return None
+    def _difference(self, truth: Oracle, run: Run, wanted: list[Any], got: list[Any]) -> str:
+        if self.output_count != len(wanted):
+            return f"{self.output_count} outputs, not {len(wanted)}"
+        if self.is_retyped:
+            with np.errstate(all="ignore"):
+                got = [new.astype(old.dtype) for new, old in zip(got, wanted)]
+        difference = truth.difference(run, wanted, got, as_half=self.pipeline.narrows)
+        if self.claims and run.is_tame:
+            difference = difference or false_claim(self.model, run.feed, self.claims, got[len(wanted) :])
+        return difference or ""

@@ -12,28 +12,35 @@ import onnx.inliner
 from tools.fuzz.oracle import Session
 from tools.fuzz.sample import Array
 
-_SUSPECTS = ("Cast", "Concat", "GatherND", "Hardmax", "Reshape")
+_ORDERING = frozenset({
+    "ArgMax", "ArgMin", "Clip", "GlobalMaxPool", "Hardmax", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin", "Relu",
+    "Shrink", "Sign", "ThresholdedRelu", "TopK", "QuantizeLinear",
+})  # fmt: skip
+"""The standard does not say what these make of a NaN."""
+_SUSPECTS = _ORDERING | {"Cast", "CastLike", "Concat", "GatherND", "Reshape"}
 
 
 def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
     """Subgraphs are not looked at."""
     model = onnx.inliner.inline_local_functions(model)
     suspects = [node for node in model.graph.node if node.op_type in _SUSPECTS and not node.domain]
-    if not (names := sorted({name for node in suspects for name in node.input})):
+    if not (names := sorted({name for node in suspects for name in node.input if name})):
         return False
     exposed = copy.deepcopy(model)
     del exposed.graph.output[:]
     exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     data = dict(zip(names, Session(exposed).run(feed)))
-    return any(_is_forbidden(node, *(data[name] for name in node.input)) for node in suspects)
+    return any(_is_forbidden(node, *(data[name] for name in node.input if name)) for node in suspects)
 
 
 def _is_forbidden(node: onnx.NodeProto, *operands: Array) -> bool:
     settings = {attribute.name: attribute.i for attribute in node.attribute}
     if node.op_type == "Concat":  # it leaves part of its result unwritten where an empty operand does not fit
         return len({tuple(np.delete(operand.shape, settings["axis"])) for operand in operands}) > 1
-    if node.op_type == "Hardmax":
-        return bool(np.isnan(operands[0]).any())
+    if node.op_type in _ORDERING:
+        return any(np.isnan(operand).any() for operand in operands)
+    if node.op_type == "CastLike":
+        return _leaves_range(operands[0], operands[1].dtype)
     if node.op_type == "Cast":
         return _leaves_range(operands[0], onnx.helper.tensor_dtype_to_np_dtype(settings["to"]))
     x, steering = operands

@@ -17,12 +17,15 @@ import onnxc
 from onnxc.pat.library import builtin_rules
 from tools.fuzz.generator import generate
 from tools.fuzz.oracle import Oracle
+from tools.fuzz.pipelines import Pipeline, pipelines
 from tools.fuzz.reducer import reduce
-from tools.fuzz.trial import BROKEN, Outcome, Pipeline, TrialResult, judge, pipelines
+from tools.fuzz.traced import trace
+from tools.fuzz.trial import BROKEN, Outcome, TrialResult, judge
 
 Results: TypeAlias = list[tuple[str, Outcome, str]]
 """For each pipeline, its outcome and the details. There are none if onnxruntime cannot run the model itself."""
 
+_TRACED_EVERY = 6
 _PATIENCE = 300
 """Seconds after which one model counts as hung."""
 _GENERATOR_FAILED: Results = [("", Outcome.CRASH, "the generator failed")]
@@ -66,7 +69,7 @@ def _work(seeds: range, out: Path | None, sender: Connection) -> None:
     with onnxc.Context() as context:
         for seed in seeds:
             signal.alarm(_PATIENCE)
-            sample, results = generate(seed), Results()
+            sample, results = (generate if seed % _TRACED_EVERY else trace)(seed), Results()
             sender.send((False, results))
             try:
                 onnx.checker.check_model(sample.model, full_check=True)
@@ -89,7 +92,7 @@ def _save_reduced(
 ) -> tuple[Pipeline, TrialResult]:
     small, pipeline = reduce(context, oracle.sample, pipeline, fault)
     stem.parent.mkdir(parents=True, exist_ok=True)
-    name = f"{stem}-{'+'.join(pipeline.passes) or pipeline.options['target']}"
+    name = f"{stem}-{'+'.join(pipeline.passes) or pipeline.options.get('target', 'default')}"
     onnx.save(small.model, f"{name}.onnx")
     for index, run in enumerate(small.runs):
         np.savez_compressed(f"{name}.inputs{index}.npz", **run.feed)
