@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,12 @@ BUILTIN_RULES = "onnxc/"
 _LOWEST_IR_VERSION = 3
 
 
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> dict[str, Any]:
+    """Parsing a table of kernels takes longer than compiling a small model. The result is shared, so only read it."""
+    return tomllib.loads(text)
+
+
 class TargetFile:
     """With a registry, the names of ops and parameters are checked. The tests do that for the built-in files."""
 
@@ -33,7 +40,7 @@ class TargetFile:
         self._registry = registry
         self._text = read_text(path)
         with self.reported_at():
-            self._document = tomllib.loads(self._text)
+            self._document = dict(_parsed(self._text))
             if "format" not in self._document:
                 raise EntryError("the file does not say which format it is in", f"begin it with: format = {FORMAT}")
         with self.reported_at("format"):
