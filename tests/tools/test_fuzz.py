@@ -6,11 +6,13 @@ import pytest
 
 import onnxc
 from tests.support import model, normal
+from tools.fuzz import edits
 from tools.fuzz.generator import generate
-from tools.fuzz.oracle import Oracle
+from tools.fuzz.oracle import Oracle, Session
+from tools.fuzz.pipelines import Pipeline, pipelines
 from tools.fuzz.reducer import reduce
 from tools.fuzz.sample import Ledger, Run, Sample
-from tools.fuzz.pipelines import Pipeline, pipelines
+from tools.fuzz.traced import trace
 from tools.fuzz.trial import Outcome, judge
 from tools.fuzz.undefined import breaks_the_standard
 from tools.fuzz.workers import results_of
@@ -24,7 +26,7 @@ def test_no_pass_miscompiles():
 
 def test_a_seed_gives_one_model_and_its_pipelines():
     assert generate(7).model == generate(7).model != generate(8).model
-    assert pipelines(7, generate(7)) == pipelines(7, generate(7))
+    assert str(pipelines(7, generate(7))) == str(pipelines(7, generate(7)))
 
 
 def test_a_wrong_rule_is_caught_and_reduced(write):
@@ -43,13 +45,13 @@ def test_a_wrong_rule_is_caught_and_reduced(write):
 def outcome(write):
     """Of one rule on one model, whose values are all float32."""
 
-    def judged(text, rule, feed, breaks=(), opset=18, steady=()):
+    def judged(text, rule, feed, breaks=(), opset=18, steady=(), **options):
         proto = model(text, opset, 11)
         names = [*feed, *(name for node in proto.graph.node for name in node.output)]
         ledger = Ledger(dict.fromkeys(names, onnx.TensorProto.FLOAT), steady=set(steady))
         sample = Sample(proto, [Run("special", feed, frozenset(breaks))], ledger)
         with onnxc.Context(patterns=[write("r.pat", f"rewrite r {{ {rule} check x: f32[2] }}")]) as context:
-            return judge(context, Oracle(sample), Pipeline(["apply-patterns"])).outcome
+            return judge(context, Oracle(sample), Pipeline(["apply-patterns"], options)).outcome
 
     return judged
 
@@ -75,10 +77,78 @@ def test_a_result_that_does_not_load_is_a_fault(outcome):
         ("require nonempty(x)", "ReduceMax(x, axes=[2])", Outcome.WRONG),
     ],
 )
-def test_an_empty_input_is_excused_only_if_reported_and_loud(outcome, guard, result, expected):
+def test_an_empty_input_is_excused_only_if_assumed_reported_and_loud(outcome, guard, result, expected):
     text = "g (float[1,2,n] x) => (float[1,2,1] y) <int64[1] a = {2}> { y = ReduceMean(x, a) }"
     rule = f"match ReduceMean(x, axes=[2]) {guard} => {result}"
-    assert outcome(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"]) is expected
+    assert outcome(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"], assume=["nonempty"]) is expected
+
+
+def test_an_assumption_that_the_pipeline_did_not_make_excuses_nothing(outcome, monkeypatch):
+    compile_file = onnxc.Context.compile_file
+    monkeypatch.setattr(onnxc.Context, "compile_file", lambda *args: compile_file(*args, assume=["nonempty"]))
+    text = "g (float[1,2,n] x) => (float[1,2,1] y) <int64[1] a = {2}> { y = ReduceMean(x, a) }"
+    rule = "match ReduceMean(x, axes=[2]) require nonempty(x) => GlobalAveragePool(x)"
+    assert outcome(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"]) is Outcome.INVALID
+
+
+def test_a_nan_may_go_but_not_come(outcome):
+    feed = {"x": np.float32([np.nan, 1])}
+    text = "g (float[2] x) => (float[2] y) { y = Sub(x, x) }"
+    assert outcome(text, "match Sub(x, x) => ConstantOfShape(Shape(x))", feed) is Outcome.AGREES
+    text = "g (float[2] x) => (float[2] y) <float z = {0}> { c = IsNaN(x) y = Where(c, z, x) }"
+    assert outcome(text, "match Where(IsNaN(x), _, x) => Identity(x)", feed) is Outcome.WRONG
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_network_traced_at_a_larger_batch_gives_each_sample_the_same(seed):
+    single, batched = trace(seed, 1, 9), trace(seed, 3, 9)
+    feed = batched.feeds[0]
+    last = Session(single.model).run({name: data[2:] if data.ndim else data for name, data in feed.items()})
+    for whole, part in zip(Session(batched.model).run(feed), last, strict=True):
+        np.testing.assert_allclose(whole[2:], part, atol=1e-5)
+
+
+def _edited(context, sample, options):
+    return judge(context, Oracle(sample), Pipeline([], options)).outcome
+
+
+def test_a_freed_dim_is_judged_by_the_network_traced_at_other_sizes():
+    def traced(batch, length):
+        """Its scale has the batch folded in, unless that is 1."""
+        batch = batch or 1
+        text = f"g (float[{batch},7] x) => (float[{batch},7] y) <float c = {{{2 * batch}}}> {{ y = Mul(x, c) }}"
+        return Sample(model(text, 18, 10), [Run("tame", {"x": normal(batch, 7)})], Ledger(), traced)
+
+    with onnxc.Context() as context:
+        assert _edited(context, traced(1, 7), {"input_shapes": {"x": [1, 7]}}) is Outcome.AGREES
+        assert _edited(context, traced(1, 7), {"input_shapes": {"x": ["batch", 7]}}) is Outcome.WRONG
+
+
+@pytest.mark.parametrize(
+    ("options", "done_instead"),
+    [
+        ({"fixed_inputs": {"k": np.float32([3])}}, {"fixed_inputs": {"k": np.float32([4])}}),
+        ({"extract_to": ["t"]}, {"extract_to": ["y"]}),
+        ({"channels_last": ["x"], "io_types": {"x": "f64"}}, {"io_types": {"x": "f64"}}),
+        ({"channels_last": ["y"], "io_types": {"y": "f16"}}, {"channels_last": ["y"]}),
+        ({"pins": {"n": 2}}, {"pins": {"n": 1}}),
+    ],
+)
+def test_an_edit_is_judged_by_what_was_asked(options, done_instead, monkeypatch):
+    proto = model("g (float[n,2,2] x, float[1] k) => (float[n,2,2] y) { t = Mul(x, k) y = Neg(t) }", 18, 10)
+    runs = [Run("tame", {"x": normal(n, 2, 2), "k": np.float32([2])}) for n in (2, 3)]
+    sample, compile_file = Sample(proto, runs, Ledger()), onnxc.Context.compile_file
+    with onnxc.Context() as context:
+        assert _edited(context, sample, options) is Outcome.AGREES
+        monkeypatch.setattr(onnxc.Context, "compile_file", lambda *args, **_: compile_file(*args, **done_instead))
+        assert _edited(context, sample, options).is_fault
+
+
+def test_a_narrower_input_is_judged_only_on_what_it_can_hold():
+    proto = model("g (int64[1] x) => (int64[1] y) { y = Neg(x) }", 18, 10)
+    small = Run("special", {"x": np.int64([-1])})
+    sample = Sample(proto, [small, small._replace(feed={"x": np.int64([2**40])})], Ledger())
+    assert [truth.runs for truth in edits.truths(sample, {"io_types": {"x": "i32"}})] == [[small]]
 
 
 @pytest.mark.parametrize(("fill", "expected"), [(-1e29, Outcome.AGREES), (-1e31, Outcome.WRONG)])

@@ -65,12 +65,12 @@ def _shown(value: Any) -> str:
 
 
 def pipelines(seed: int, sample: Sample) -> list[Pipeline]:
-    """Some passes, and an edit, a target or a precision, at times combined. A traced model is there to be resized."""
+    """An edit, a target or a precision, and often some passes too. A traced model is there to be resized."""
     chooser = random.Random(f"pipelines {seed}")
     if sample.retrace:
         extra = chooser.choices([{}, {"target": chooser.choice(TUNED)}, {"precision": "f16"}], [8, 1, 1])[0]
         return [Pipeline([], edits.choose(sample, chooser) | extra)]
-    found = [_some_passes(sample, chooser), Pipeline([], _settings(sample, chooser))]
+    found = [Pipeline([], _settings(sample, chooser)), _some_passes(sample, chooser)][: chooser.choice([1, 2])]
     for pipeline in found:
         if (not pipeline.passes or "simplify" in pipeline.passes) and chooser.random() < 0.1:
             pipeline.options["assume"] = chooser.sample(_ASSUMPTIONS, chooser.randint(1, 3))
@@ -89,7 +89,7 @@ def _some_passes(sample: Sample, chooser: random.Random) -> Pipeline:
 
 
 def _settings(sample: Sample, chooser: random.Random) -> dict[str, Any]:
-    if all(declared_dims(info)[:1] == [1] for info in sample.model.graph.input) and chooser.random() < 0.5:
+    if all(declared_dims(info)[:1] == [1] for info in sample.model.graph.input) and chooser.random() < 0.2:
         return {"target": _FOR_ONE_SAMPLE} | edits.pins(sample, chooser)
     may_fuse = any(node.op_type in _FUSED for node in sample.model.graph.node)
     match chooser.choices(["edit", "tuned", "target", "precision"], [6, 6 if may_fuse else 1, 5, 1])[0]:
