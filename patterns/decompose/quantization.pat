@@ -1,5 +1,6 @@
 from "onnxc/adapt/batch_normalization.pat" import per_channel
 from onnxc.patterns.helpers.bits import bits
+private from onnxc.patterns.helpers.exact_products import digit_base, digits, from_digits, product_in_runs
 from onnxc.patterns.helpers.networks import per_element
 from onnxc.patterns.helpers.type_names import whole_numbers
 
@@ -51,12 +52,25 @@ define per_row(values) {
   => Unsqueeze(values, axes=[1])
 }
 
+# Few toolchains multiply matrices of i32. Where float32 cannot hold a sum, `a` is multiplied a digit at a time.
+adapt matmul_integer_in_floats {
+  match MatMulInteger(a, b, a_zero?, b_zero?)
+  let left = minus(a, per_row(a_zero), f32)
+  let right = minus(b, b_zero, f32)
+  let base = digit_base(b, b_zero, [max(rank(b) - 2, 0)])
+  when base != none => from_digits([MatMul(digit, right) for digit in digits(left, base)], base)
+  => product_in_runs(left, right)
+  check a: within(u8[2,3], 0, 255), b: within(i8[3,4], -50, 50), a_zero: none | u8(128), b_zero: none | i8[4], target: 9
+  check a: input(u8([[1], [2]])), b: input(u8([[3, 4]])), a_zero: u8([1, 4]), expect: [[0, 0], [-6, -8]], target: 9
+  check a: within(u8[2,601], 0, 9), b: within(u8[601,2], 240, 255) | u8([[255, 1]] * 601), a_zero: u8(255), target: 9
+  check a: within(u8[2,1,"k"], 0, 255), b: within(u8["k",3], 0, 255), a_zero: u8(7), b_zero: u8(200), target: 9
+}
+
 adapt matmul_integer {
   match MatMulInteger(a, b, a_zero?, b_zero?)
   let type = i32 if opset() >= 9 else f64
   => as_type(MatMul(minus(a, per_row(a_zero), type), minus(b, b_zero, type)), i32)
-  check a: within(u8[2,3], 0, 255), b: within(i8[3,4], -50, 50), a_zero: none | u8(128), b_zero: none | i8[4], target: 9
-  check a: input(u8([[1], [2]])), b: input(u8([[3, 4]])), a_zero: u8([1, 4]), expect: [[0, 0], [-6, -8]], target: 9
+  check a: unranked(u8[2,3]), b: unranked(u8[3,4]), a_zero: none | u8(128), b_zero: none | u8[4], target: 9
 }
 
 adapt qlinear_matmul {
@@ -68,15 +82,24 @@ adapt qlinear_matmul {
     b_zero: u8(130), y_scale: 0.037, y_zero: u8(100), target: 9
 }
 
+# A toolchain may convolve by a transform, which leaves a whole number slightly off.
+private define whole(x) {
+  => Round(x) if has_op("Round") and opset() >= 11 else x
+}
+
 adapt conv_integer {
   match ConvInteger(x, w, x_zero?, w_zero?, **rest)
-  # float32 is exact for as long as the sums stay below 2**24.
-  let terms = prod(shape(w)[1:])
-  let type = f32 if known(terms) and is_static(terms) and terms * 255 * 255 < 2**24 else f64
+  let base = digit_base(w, w_zero, range(1, rank(w))) if known(rank(w)) else none
+  let type = f64 if base == none else f32
+  let centred = minus(x, x_zero, type)
   let filters = minus(w, none if w_zero == none else per_element(w_zero, w, 0, 0), type)
-  => Cast(Conv(minus(x, x_zero, type), filters, **rest), to=i32)
+  when base != none => from_digits([whole(Conv(digit, filters, **rest)) for digit in digits(centred, base)], base)
+  => Cast(Conv(centred, filters, **rest), to=i32)
   check x: within(u8[1,2,4,4], 0, 255), w: within(u8[3,2,2,2], 0, 255), x_zero: none | u8(128), w_zero: none | u8(9),
     pads: none | [1,1,1,1], target: 9
+  check x: within(u8[1,134,3,3], 0, 9), w: within(u8[2,67,3,3], 240, 255), x_zero: u8(255), group: 2, pads: [1,1,1,1],
+    target: 9
+  check x: input(u8([[[1, 2, 3]]])), w: unranked(u8[1,1,2]), target: 9
 }
 
 adapt qlinear_conv {
