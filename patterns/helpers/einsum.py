@@ -113,3 +113,7 @@ def _contract(a: Operand, b: Operand, needed: list[str]) -> Operand:
     if all(len(group) <= 1 for group in groups):
         return Operand(result.squeeze(*(axis for axis, group in enumerate(groups) if not group)), labels)
     return Operand(result.reshape([*result.dims()[: len(batch)], *map(a.size, rows), *map(b.size, columns)]), labels)
+
+
+def has_capitals(equation: str) -> bool:
+    return equation != equation.lower()

@@ -83,19 +83,24 @@ def unexpanded(build: Builder, x: Value) -> Value:
 @builds
 def is_size(build: Builder, x: Value) -> bool:
     """Whether it is computed at run time from shapes and constants alone."""
-    return build.try_data(x) is None and _is_from_shapes(x, _DEPTH)
+    return build.try_data(x) is None and _is_from_shapes(x)
 
 
 @builds
 def is_on_device(build: Builder, x: Value) -> bool:
-    return build.try_data(x) is None and not _is_from_shapes(x, _DEPTH)
+    return build.try_data(x) is None and not _is_from_shapes(x)
 
 
-def _is_from_shapes(value: Value, depth: int) -> bool:
-    node = value.producer
-    if node is None or node.op.key == "Constant":
-        return not value.is_input
-    if "ignores_elements" in node.op.traits:
-        return True
-    is_small = value.rank in (0, 1) and node.op.key not in ("ConstantOfShape", "Expand", "Range")
-    return depth > 0 and is_small and bool(node.operands) and all(_is_from_shapes(v, depth - 1) for v in node.operands)
+def _is_from_shapes(x: Value) -> bool:
+    pending, seen = [x], {x}
+    while pending:
+        node = (value := pending.pop()).producer
+        if node is None or node.op.key == "Constant":
+            if value.is_input and value.tensor is None:
+                return False
+        elif "ignores_elements" not in node.op.traits:
+            if value.rank not in (0, 1) or node.op.key in ("ConstantOfShape", "Expand", "Range") or not node.operands:
+                return False
+            pending += [operand for operand in node.operands if operand not in seen]
+            seen.update(node.operands)
+    return True

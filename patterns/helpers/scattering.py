@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,24 +12,41 @@ from onnxc.extend import Declined, DType, Emitter, Term, emits
 from .indices import element_positions, merge_leading, product, tuple_positions
 
 _MOST_UNROLLED = 8
+Put: TypeAlias = Callable[[Term, Term, Term], Term]
 
 
 @emits
 def scatter_elements(emit: Emitter, x: Term, indices: Term, updates: Term, axis: int, reduction: str) -> Term:
     rows = element_positions(x, indices, axis).flat()
-    return _scatter(x.flat(), rows, updates.flat(), reduction).reshape(x.dims())
+    return _scatter(x.flat(), rows, updates.flat(), reduction, put).reshape(x.dims())
 
 
 @emits
 def scatter_tuples(emit: Emitter, x: Term, indices: Term, updates: Term, length: int, reduction: str) -> Term:
-    rows = tuple_positions(x, indices, length).flat()
-    updates = updates.reshape([product(emit, indices.dims()[:-1]), *x.dims()[length:]])
-    table = merge_leading(x, length)
-    result = _put_elements(table, rows, updates) if reduction == "none" else _scatter(table, rows, updates, reduction)
+    by_elements = reduction == "none" or emit.build.has_op("ScatterElements")
+    table, rows, updates = _as_rows(x, indices, updates, length)
+    return _scatter(table, rows, updates, reduction, _put_elements if by_elements else put).reshape(x.dims())
+
+
+@emits
+def tuples_as_elements(emit: Emitter, x: Term, indices: Term, updates: Term, length: int, reduction: str) -> Term:
+    """One ScatterElements with the same reduction."""
+    table, rows, updates = _as_rows(x, indices, updates, length)
+    result = emit.op("ScatterElements", table, _for_each_element(rows, updates), updates, reduction=reduction)
     return result.reshape(x.dims())
 
 
-def _scatter(table: Term, rows: Term, updates: Term, reduction: str) -> Term:
+def _as_rows(x: Term, indices: Term, updates: Term, length: int) -> tuple[Term, Term, Term]:
+    rows = tuple_positions(x, indices, length).flat()
+    updates = updates.reshape([product(x.emit, indices.dims()[:-1]), *x.dims()[length:]])
+    return merge_leading(x, length), rows, updates
+
+
+def _for_each_element(rows: Term, updates: Term) -> Term:
+    return rows if updates.rank == 1 else rows.trail(updates.rank - 1).expand(updates.dims())
+
+
+def _scatter(table: Term, rows: Term, updates: Term, reduction: str, put: Put) -> Term:
     if reduction == "none":
         return put(table, rows, updates)
     combine = _combiner(reduction, table.dtype)
@@ -37,7 +55,7 @@ def _scatter(table: Term, rows: Term, updates: Term, reduction: str) -> Term:
             part = updates if len(rounds) == 1 else updates.take(chosen)
             table = put(table, rows.take(chosen), combine(table.take(rows.take(chosen)), part))
         return table
-    return _reduce_in_rounds(table, rows, updates, combine)
+    return _reduce_in_rounds(table, rows, updates, combine, put)
 
 
 def _combiner(reduction: str, dtype: DType) -> Callable[[Term, Term], Term]:
@@ -61,7 +79,7 @@ def _rounds(rows: list[int]) -> list[list[int]]:
     return rounds
 
 
-def _reduce_in_rounds(table: Term, rows: Term, updates: Term, combine: Callable[[Term, Term], Term]) -> Term:
+def _reduce_in_rounds(table: Term, rows: Term, updates: Term, combine: Callable[[Term, Term], Term], put: Put) -> Term:
     """Each round applies one update for each row. The order among updates of one row does not matter."""
     emit = table.emit
     unclaimed = emit.term(0).expand([table.dim(0)])
@@ -86,8 +104,8 @@ def put(table: Term, rows: Term, updates: Term) -> Term:
 def _put_elements(table: Term, rows: Term, updates: Term) -> Term:
     emit, count = table.emit, table.dim(0)
     if emit.opset >= 9:
-        indices = rows if table.rank == 1 else rows.trail(table.rank - 1).expand(updates.dims())
-        return emit.op("ScatterElements" if emit.opset >= 11 else "Scatter@9", table, indices, updates)
+        key = "ScatterElements" if emit.opset >= 11 else "Scatter@9"
+        return emit.op(key, table, _for_each_element(rows, updates.ranked(table.rank)), updates).ranked(table.rank)
     if rows.data is not None and count.known is not None and count.known <= emit.largest_table:
         if (rows.data >= count.known).any() or (rows.data < -count.known).any():
             raise Declined("an index is out of range")

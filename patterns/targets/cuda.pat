@@ -1,4 +1,4 @@
-# Nodes that onnxruntime's CUDA provider hands to the CPU or rejects, although its table has a kernel for the op.
+# Nodes that onnxruntime's CUDA provider hands to the CPU, although its table has a kernel for the op.
 # They come from its source, and none was seen on a GPU.
 
 illegal asymmetric_conv_transpose {
@@ -27,8 +27,12 @@ illegal gru_options {
     refuse("cuDNN's GRU has only the default activations")
 }
 
-illegal attention_options for A in Attention@23 | Attention@24 {
-  match A(q, qk_matmul_output_mode=mode, softmax_precision=precision?, **rest)
-  when mode != 0 => refuse("Attention gives its scores only as the bare product")
-  when precision == 11 => refuse("Attention has no Softmax in f64")
+illegal rnn_options {
+  match RNN(x, activations=names, **rest)
+  when names not in [["Tanh"], ["Tanh"] * 2] => refuse("the provider takes an RNN only with Tanh")
+}
+
+illegal last_extremum for A in ArgMax | ArgMin {
+  match A(x, select_last_index=takes_last, **rest)
+  when takes_last => refuse("cuDNN finds only the first of equal elements")
 }

@@ -1,16 +1,12 @@
-# The restrictions that onnx-tensorrt's table of operators lists for TensorRT 10.15. None of this was run.
+# The restrictions that onnx-tensorrt's table of operators lists for TensorRT 10.15, and those in its source.
+# None of this was run.
 private from onnxc.patterns.helpers.pool_windows import setting
+private from onnxc.patterns.helpers.region_shapes import differ_in_rank, reshapes_its_state
+private from onnxc.patterns.helpers.einsum import has_capitals
+private from onnxc.patterns.helpers.scattering import tuples_as_elements
 
 private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
   | ReduceProd | ReduceSum | ReduceSumSquare
-
-illegal tensorrt_attention for A in Attention | Attention@23 {
-  match *ys = A(q, k, v, mask?, past?, softcap=cap, qk_matmul_output_mode=mode, **rest)
-  let lengths = setting(rest, "nonpad_kv_seqlen")
-  when maybe(rank(q) != 4) or (mask != none and maybe(rank(mask) != 4)) => refuse("Attention's inputs need four axes")
-  when past != none or lengths != none or len(ys) > 1 => refuse("Attention has no cache, no lengths and one output")
-  when cap != 0 or mode != 0 => refuse("Attention has no softcap and no qk_matmul_output_mode")
-}
 
 illegal tensorrt_pool_dilations for P in AveragePool | LpPool | MaxPool {
   match P(x, dilations=dilations, **rest)
@@ -21,6 +17,11 @@ illegal tensorrt_pool_rank for P in AveragePool | MaxPool {
   match *ys = P(x, kernel_shape=kernel, **rest)
   when len(kernel) not in [2, 3] => refuse("a pool has two or three spatial axes")
   when len(ys) > 1 => refuse("MaxPool gives no indices")
+}
+
+illegal tensorrt_pool_norm for P in LpPool | GlobalLpPool {
+  match P(x, p=p, **rest)
+  when p not in [1, 2] => refuse("a pool's norm is L1 or L2")
 }
 
 illegal tensorrt_axes for R in Reduce | Squeeze | Unsqueeze {
@@ -44,15 +45,59 @@ illegal tensorrt_zero_point for Q in QuantizeLinear | DequantizeLinear {
   when maybe(any(array(zero))) => refuse("the zero point must be 0")
 }
 
+illegal tensorrt_scales for Q in QuantizeLinear | DequantizeLinear {
+  match Q(x, scale, axis=axis, block_size=block, **rest)
+  when is_const(scale) and not all(array(scale) > 0) => refuse("the scales must be positive")
+  when block and dim(x, axis) % block != 0 => refuse("the blocks must be whole")
+}
+
 illegal tensorrt_unsigned {
   match y = QuantizeLinear(x, **rest)
   when dtype(y) == u8 => refuse("u8 is only for a model's inputs and outputs")
+}
+
+illegal tensorrt_through_bytes {
+  match Cast(Cast(x, to=u8, **_), **_)
+  when dtype(x) in [f16, bf16, f32, i32, i64, bool] => refuse("u8 is only for a model's inputs and outputs")
+}
+
+adapt tensorrt_wrap_to_a_byte {
+  match Cast(Cast(x, to=u8, **_), to=type, **_)
+  require dtype(x) in [f16, bf16, f32, i32, i64, bool]
+  let whole = x if is_int(x) else Cast(x, to=i32)
+  => as_type(whole if is_within(x, 0, 255) else Mod(whole, 256), type)
+  check x: within(f32[6], 0, 255) | input([-1, 3, 300]) | bool[2], type: f32 | i32
 }
 
 illegal tensorrt_dropout for D in Dropout | Dropout@7 | Dropout@10 {
   match D(x, **rest)
   let trains = setting(rest, "training_mode")
   when trains != none and maybe(item(trains)) => refuse("Dropout cannot train")
+}
+
+illegal tensorrt_training {
+  match BatchNormalization(x, training_mode=trains, **rest)
+  when trains => refuse("BatchNormalization cannot train")
+}
+
+illegal tensorrt_statistics {
+  match *ys = BatchNormalization@9(x, **rest)
+  when len(ys) > 1 => refuse("BatchNormalization gives no statistics")
+}
+
+illegal tensorrt_einsum {
+  match Einsum(*xs, equation=equation)
+  when has_capitals(equation) => refuse("Einsum's labels must be small letters")
+}
+
+illegal tensorrt_if {
+  match If(condition, then_branch=yes, else_branch=no)
+  when differ_in_rank(yes, no) => refuse("the branches must give results of one rank")
+}
+
+illegal tensorrt_loop {
+  match Loop(_, _, *initial, body=body)
+  when reshapes_its_state(body, initial) => refuse("a value that a Loop carries must keep its shape")
 }
 
 illegal tensorrt_eye_like {
@@ -86,9 +131,14 @@ illegal tensorrt_activations for C in RNN | GRU | LSTM {
   when names[:len(names) // 2] != names[len(names) // 2:] => refuse("both directions need the same activations")
 }
 
+illegal tensorrt_batch_first for C in RNN | GRU | LSTM {
+  match C(x, layout=layout, **rest)
+  when layout => refuse("a recurrent op steps along its first axis, whatever its layout")
+}
+
 illegal tensorrt_lstm {
-  match LSTM(x, input_forget=coupled, layout=layout, **rest)
-  when coupled or layout => refuse("LSTM cannot have input_forget, or its batch first")
+  match LSTM(x, input_forget=coupled, **rest)
+  when coupled => refuse("LSTM cannot have input_forget")
 }
 
 illegal tensorrt_one_hot {
@@ -119,6 +169,13 @@ illegal tensorrt_scatter {
   when reduction != "none" => refuse("ScatterND has no reduction")
 }
 
+adapt tensorrt_reduce_elements {
+  match ScatterND(x, indices, updates, reduction=reduction)
+  require reduction != "none" and known(rank(x)) and is_static(dim(indices, -1))
+  => tuples_as_elements(x, indices, updates, dim(indices, -1), reduction)
+  check x: f32[3,"n",2], indices: input([[1,0],[-2,0],[0,-1],[1,0]]), updates: f32[4,2], reduction: "add" | "min"
+}
+
 illegal tensorrt_tensor_scatter {
   match TensorScatter(cache, axis=axis, **rest)
   when maybe(rank(cache) != 4) or axis != -2 => refuse("TensorScatter needs four axes, and an axis of -2")
@@ -128,4 +185,11 @@ illegal tensorrt_top_k {
   match TopK(x, k, sorted=is_sorted, **rest)
   when not is_sorted => refuse("TopK must sort")
   when item(k) >= 3840 => refuse("K must be below 3840")
+}
+
+adapt tensorrt_cast_by_dequantizing {
+  match Cast(x, to=type, **_)
+  require dtype(x) == i8 and not is_const(x)
+  => as_type(DequantizeLinear(x, f32(1.0)), type)
+  check x: i8[2,3], type: f32 | i32
 }

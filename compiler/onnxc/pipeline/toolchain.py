@@ -91,13 +91,19 @@ def _with_rules(description: Description, registry: Registry) -> Toolchain:
         files.extend(Path(file) for module in modules for file in module.files())
         return [rule for module in modules for rule in rules_of(module)]
 
+    def conditions_of(rules: Sequence[Rule]) -> Conditions:
+        return Conditions(description.name, RuleSet((rule for rule in rules if rule.kind is Kind.ILLEGAL), registry))
+
     rules = [rule for place in description.rules for rule in read(place)]
-    conditions = [rule for rule in rules if rule.kind is Kind.ILLEGAL]
-    routes = [rule for rule in rules if rule.kind is not Kind.ILLEGAL]
-    constraints = Limits(description), Conditions(description.name, RuleSet(conditions, registry))
-    own = Toolchain(description, constraints, routes, conditions, files, list(map(read, description.tuning)))
+    faults = [rule for place in description.faults for rule in read(place)]
+    conditions = [rule for rule in (*rules, *faults) if rule.kind is Kind.ILLEGAL]
+    routes = [rule for rule in (*rules, *faults) if rule.kind is not Kind.ILLEGAL]
+    constraints, failing = (Limits(description), conditions_of(rules)), conditions_of(faults)
+    own = Toolchain(
+        description, (*constraints, failing), routes, conditions, files, list(map(read, description.tuning))
+    )
     if description.fallback is None:
         return own
     host, device = _with_rules(description.fallback, registry), Accelerated(constraints)
-    either = WithFallback(device, host.constraints)
+    either = WithFallback(device, failing, host.constraints)
     return replace(own, constraints=(either,), files=[*files, *host.files], device=device)

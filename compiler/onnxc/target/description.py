@@ -41,6 +41,8 @@ class Description:
     """Whether an op that `ops` does not name is legal."""
     rules: tuple[Path | str, ...] = ()
     """The user's .pat files as paths, and built-in ones by their place under patterns/."""
+    faults: tuple[Path | str, ...] = ()
+    """Like `rules`, but the fallback does not save a node that these rule out: the toolchain takes it, and fails."""
     assumptions: tuple[str, ...] = ()
     fastest_opsets: tuple[int, ...] = ()
     """The opsets that are worth moving a model to, best first."""

@@ -26,9 +26,10 @@ class Accelerated(Constraint):
 
 @dataclass(frozen=True)
 class WithFallback(Constraint):
-    """A node is legal if either runs it. A refusal gives the host's reason."""
+    """The device runs what it takes, faults and all, and the host the rest."""
 
     device: Accelerated
+    faults: Constraint
     host: tuple[Constraint, ...]
 
     def excludes(self, key: str) -> Reason | None:
@@ -36,8 +37,8 @@ class WithFallback(Constraint):
         return self.device.excludes(key) and next(filter(None, reasons), None)
 
     def why_illegal(self, node: Node, target: Target) -> Reason | None:
-        on_device = replace(target, constraints=self.device.device).violation(node)
-        return on_device and replace(target, constraints=self.host).violation(node)
+        is_declined = replace(target, constraints=self.device.device).violation(node)
+        return replace(target, constraints=self.host if is_declined else (self.faults,)).violation(node)
 
 
 def _computes_sizes(node: Node, depth: int) -> bool:

@@ -53,7 +53,7 @@ class TargetFile:
             self.fallback: str = typed(self._document.pop("fallback", ""), str)
 
     def applied_to(self, base: Description) -> Description:
-        """Rules, assumptions, domains and ops add to the base's. Any other key replaces its value.
+        """Rules, faults, assumptions, domains and ops add to the base's. Any other key replaces its value.
 
         An entry for an op replaces those for its versions too.
         """
@@ -62,7 +62,9 @@ class TargetFile:
         for key, value in self._document.items():
             with self.reported_at(key):
                 match one_of(
-                    key, [*_SETTINGS, "opset", "rules", "tuning", "assume", "domains", "ops", "fallback"], "key"
+                    key,
+                    [*_SETTINGS, "opset", "rules", "faults", "tuning", "assume", "domains", "ops", "fallback"],
+                    "key",
                 ):
                     case "opset":
                         opsets[""] = _versions(value, LOWEST_OPSET)
@@ -70,8 +72,8 @@ class TargetFile:
                     case "fastest_opsets":
                         said[key] = _SETTINGS[key](value)
                         self._check_known("", max(said[key], default=LOWEST_OPSET))
-                    case "rules":
-                        said["rules"] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *base.rules]))
+                    case "rules" | "faults":
+                        said[key] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *getattr(base, key)]))
                     case "tuning":
                         said["tuning"] = tuple(map(self._rule_file, strings(value)))
                     case "assume":

@@ -1,0 +1,62 @@
+# Nodes that onnxruntime's CUDA provider takes, and then fails on or computes wrongly. The CPU never gets them.
+# They come from its source, and none was seen on a GPU.
+private from onnxc.patterns.helpers.pool_windows import setting
+
+illegal cuda_attention for A in Attention@23 | Attention@24 {
+  match _, _, _, scores = A(q, qk_matmul_output_mode=mode, softmax_precision=precision?, scale=scale?, softcap=cap, **rest)
+  when scores != none and mode != 0 => refuse("Attention gives its scores only as the bare product")
+  when precision == 11 => refuse("Attention has no Softmax in f64")
+  when (scale != none and scale <= 0) or cap < 0 => refuse("Attention needs a positive scale and soft cap")
+}
+
+illegal cuda_scatter_nd {
+  match ScatterND(x, reduction=reduction, **rest)
+  when reduction != "none" and dtype(x) not in [f32, f16] => refuse("ScatterND reduces only f32 and f16")
+}
+
+# The kernel has chosen its arithmetic by the size of an element, so that i32 was added as f32.
+illegal cuda_scatter_elements {
+  match ScatterElements(x, reduction=reduction, **rest)
+  when reduction != "none" and dtype(x) not in [f16, f32, f64] => refuse("ScatterElements reduces only f16, f32 and f64")
+}
+
+illegal cuda_training {
+  match BatchNormalization(x, training_mode=trains, **rest)
+  when trains => refuse("BatchNormalization cannot train")
+}
+
+illegal cuda_statistics for B in BatchNormalization@7 | BatchNormalization@9 {
+  match *ys = B(x, **rest)
+  when len(ys) > 1 => refuse("BatchNormalization cannot train")
+}
+
+illegal cuda_zero_points {
+  match MatMulInteger(a, b, a_zero?, b_zero?)
+  when any([maybe(size(zero) != 1) for zero in [a_zero, b_zero] if zero != none]) =>
+    refuse("MatMulInteger takes one zero point for each operand")
+}
+
+# The CPU interpolates channels-last images too, so it cannot be what rules them out.
+illegal cuda_channels_last for R in Resize | Resize@10 | Resize@11 | Upsample@7 | Upsample@9 {
+  match y = R(x, mode=mode, **rest)
+  require mode != "nearest" and maybe(rank(x) == 4)
+  when maybe(dim(x, 1) != dim(y, 1)) and maybe(dim(x, 3) == dim(y, 3)) =>
+    refuse("a ", mode, " ", R, " takes the last two axes as its height and width")
+}
+
+private define channels_first(entries) {
+  when entries => Gather(entries, [0, 3, 1, 2])
+  => none
+}
+
+# Older versions step up to these first.
+adapt resize_channels_first for R in Resize@13 | Resize@18 | Resize@19 {
+  match y = R(x, _, scales?, sizes?, coordinate_transformation_mode=coordinates, **rest)
+  require rank(x) == 4 and dim(x, 3) == dim(y, 3) and maybe(dim(x, 1) != dim(y, 1))
+  require coordinates != "tf_crop_and_resize" and setting(rest, "axes") == none
+  let resized = R(Transpose(x, perm=[0,3,1,2]), none, channels_first(scales), channels_first(sizes),
+    coordinate_transformation_mode=coordinates, **rest)
+  => Transpose(resized, perm=[0,2,3,1])
+  check x: f32["n","h",4,3], scales: [1.0,2.0,1.5,1.0], mode: "linear", coordinates: "half_pixel" | "align_corners"
+  check x: f32[1,2,4,3], sizes: [1,5,3,3], mode: "linear", coordinates: "asymmetric"
+}
