@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -19,13 +19,17 @@ _BEYOND_ANY_SIZE = 1 << 62
 
 
 class Atom(NamedTuple):
-    """A factor that polynomial arithmetic cannot take apart, with the least and the most that it can be."""
+    """A factor that polynomial arithmetic cannot take apart, with the least and the most that it can be.
+
+    A symbol that `stretches_to` a set of others is 1, or else the size that those broadcast to.
+    """
 
     text: str
     kind: Literal["symbol", "namesake", "fresh", "//", "min", "max", "broadcast"]
     args: tuple[Size, ...] = ()
     low: float = 0
     high: float = math.inf
+    stretches_to: frozenset[frozenset[str]] = frozenset()
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -125,6 +129,12 @@ def namesake(name: str, number: int) -> Expr:
     return _of_atom(Atom(f"{name}'{number}", "namesake"))
 
 
+@_remembered
+def as_named(size: Size) -> Size:
+    """What it is if dims of one name are equal: `seq` for `seq'1`, and for the two broadcast together."""
+    return _map_symbols(size, _named)
+
+
 def minimum(*sizes: Size) -> Size:
     return _extremum("min", sizes)
 
@@ -144,10 +154,30 @@ def broadcast(one: Size, other: Size) -> Size:
     for size in sorted(dict.fromkeys([*_operands(one, "broadcast"), *_operands(other, "broadcast")]), key=simplicity):
         if not any(_decides(earlier, size) for earlier in kept):
             kept = [earlier for earlier in kept if not _decides(size, earlier)] + [size]
+    for size in reversed(kept.copy()):
+        if stretches_to(size, [other for other in kept if other != size]):
+            kept.remove(size)
     if len(kept) == 1 or all(at_most(1, size) for size in kept):
         return maximum(*kept)
     listed = ",".join(map(str, kept))
     return _of_atom(Atom(f"max({listed})*min({listed},1)", "broadcast", tuple(kept)))
+
+
+def broadcast_operands(size: Size) -> tuple[Size, ...]:
+    return _operands(size, "broadcast")
+
+
+def stretches_to(size: Size, others: Iterable[Size]) -> bool:
+    """Whether the size is 1 wherever the symbols among the others all are."""
+    names = {atom.text for atom in map(_as_atom, others) if atom and not atom.args}
+
+    def where_all_are_one(atom: Atom) -> Size:
+        return 1 if atom.text in names or any(map(names.issuperset, atom.stretches_to)) else _of_atom(atom)
+
+    try:
+        return bool(names) and _map_symbols(size, where_all_are_one) == 1
+    except ZeroDivisionError:
+        return False
 
 
 def at_most(one: Size, other: Size) -> bool:
@@ -168,7 +198,7 @@ def substitute(size: Size, values: Mapping[str, Size]) -> Size:
     """Put values in the place of the named symbols."""
     if isinstance(size, int) or size.symbols.isdisjoint(values):
         return size
-    return sum(math.prod((_substituted(atom, values) for atom in monomial), start=c) for monomial, c in size.terms)
+    return _map_symbols(size, lambda atom: values.get(atom.text, _of_atom(atom)))
 
 
 def split_constant(size: Size) -> tuple[Size, int]:
@@ -342,25 +372,29 @@ def _alternatives(size: Size, kind: str) -> list[Size]:
 
 def _decides(one: Size, other: Size) -> bool:
     """Whether `one` is what the two broadcast to: it can be 1 only where the other is."""
-    if other == 1 or differ(one, 1):
-        return True
-    atom = _as_atom(one)
-    try:
-        return atom is not None and not atom.args and substitute(other, {atom.text: 1}) == 1
-    except ZeroDivisionError:
-        return False
+    return other == 1 or differ(one, 1) or stretches_to(other, [one])
 
 
-def _substituted(atom: Atom, values: Mapping[str, Size]) -> Size:
-    args = [substitute(arg, values) for arg in atom.args]
-    match atom.kind:
-        case "//":
-            return args[0] // args[1]
-        case "min" | "max":
-            return _extremum(atom.kind, tuple(args))
-        case "broadcast":
-            return maximum(*args) * minimum(*args, 1)
-    return values.get(atom.text, _of_atom(atom))
+def _named(atom: Atom) -> Expr:
+    if atom.kind == "namesake":
+        return symbol(atom.text.rpartition("'")[0])
+    return symbol(atom.text, fresh=atom.kind == "fresh")
+
+
+def _map_symbols(size: Size, change: Callable[[Atom], Size]) -> Size:
+    def mapped(atom: Atom) -> Size:
+        args = [_map_symbols(arg, change) for arg in atom.args]
+        match atom.kind:
+            case "//":
+                return args[0] // args[1]
+            case "min" | "max":
+                return _extremum(atom.kind, tuple(args))
+            case "broadcast":
+                is_symbolic = any(isinstance(arg, Expr) for arg in args)
+                return reduce(broadcast, args) if is_symbolic else maximum(*args) * minimum(*args, 1)
+        return change(atom)
+
+    return sum(math.prod(map(mapped, monomial), start=coefficient) for monomial, coefficient in _terms(size))
 
 
 def _is_nonnegative(size: Size, depth: int) -> bool:

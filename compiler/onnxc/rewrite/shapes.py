@@ -5,9 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from onnxc.ir import Dim, Expr, Shape
-from onnxc.ir.dims import differ, substitute
+from onnxc.ir.dims import as_named, broadcast, broadcast_operands, differ, stretches_to, substitute
 
-__all__ = ["differ", "is_unrepeated", "reshape_target", "substitute", "unit_axes"]
+__all__ = [
+    "are_namesakes",
+    "broadcast",
+    "differ",
+    "is_unrepeated",
+    "reshape_target",
+    "stretches",
+    "substitute",
+    "unit_axes",
+]
+
+
+def are_namesakes(one: Dim, other: Dim) -> bool:
+    """Whether the model's names make them equal. They may still differ, as where a batch of 1 broadcasts."""
+    return one is not None and other is not None and as_named(one) == as_named(other)
+
+
+def stretches(dim: Dim, result: Dim) -> bool:
+    """Whether `dim` is shown to be either 1 or `result`."""
+    if dim is None or result is None:
+        return dim == 1
+    return dim == 1 or (are_namesakes(dim, result) and stretches_to(dim, broadcast_operands(result))) or dim == result
 
 
 def is_unrepeated(dim: Dim, result: Dim) -> bool:

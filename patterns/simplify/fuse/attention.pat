@@ -2,6 +2,8 @@
 from "onnxc/decompose/masking.pat" import as_attention_mask
 from onnxc.patterns.helpers.provenance import mask_depth  # for the files that import it from here
 
+private from onnxc.patterns.helpers.stretching import are_namesakes, before_projection, with_batch_of,
+  with_length_of
 private from onnxc.patterns.helpers.neighbours import is_input
 private from "onnxc/decompose/masking.pat" import total_keys
 private from onnxc.patterns.helpers.pool_windows import setting
@@ -25,6 +27,8 @@ define usable(mask, is_guarded) {
 
 define widened(mask, q, kt) {
   when rank(mask) >= 2 and shape(mask)[-2:] == [dim(q, 2), dim(kt, 3)] => mask
+  when dim(q, 2) == dim(kt, 3) == dim(before_projection(q), 1) =>
+    Expand(mask, Gather(Shape(before_projection(q)), [1, 1]))
   when known(dim(q, 2)) and known(dim(kt, 3)) => Expand(mask, [dim(q, 2), dim(kt, 3)])
   => Expand(mask, Concat(Shape(q, start=2, end=3), Shape(kt, start=3), axis=0))
 }
@@ -32,13 +36,18 @@ define widened(mask, q, kt) {
 private define capped(q, kt, v, mask, is_guarded, scale, cap) {
   require is_float(q) and dtype(q) != f64 else "the scale would be rounded to f32"
   require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
-  require shape(kt)[:2] == shape(q)[:2] and shape(v)[:2] == shape(q)[:2] else "batches or heads broadcast"
+  require dim(kt, 1) == dim(q, 1) == dim(v, 1) and are_namesakes(dim(kt, 0), dim(q, 0))
+    and are_namesakes(dim(v, 0), dim(q, 0)) else "batches or heads broadcast"
   require nonempty(q, v) else "the kernel refuses empty tensors"
   require not is_guarded or assume("finite-scores") else "the model clears NaN, and Attention would not"
-  let k = Transpose(kt, perm=[0,1,3,2])
-  let bias = none if mask == none else widened(usable(mask, is_guarded), q, kt)
-  when opset() == 23 => Attention@23(q, k, v, bias, scale=scale, softcap=cap)
-  => Attention@24(q, k, v, bias, scale=scale, softcap=cap)
+  let queries = with_batch_of(q, [kt, v, mask])
+  let full = with_length_of(with_batch_of(kt, [q, v, mask, queries]), 3,
+    [v] if are_namesakes(dim(kt, 3), dim(v, 2)) else [])
+  let keys = Transpose(full, perm=[0,1,3,2])
+  let values = with_batch_of(v, [q, kt, mask, queries])
+  let bias = none if mask == none else widened(usable(mask, is_guarded), q, full)
+  when opset() == 23 => Attention@23(queries, keys, values, bias, scale=scale, softcap=cap)
+  => Attention@24(queries, keys, values, bias, scale=scale, softcap=cap)
 }
 
 define attend(q, kt, v, mask, is_guarded, scale) {
@@ -55,7 +64,8 @@ rewrite fuse_attention {
   require has_op("Attention") else "the target has no Attention"
   require fill == none or (is_one_number(fill, p) and item(fill) == 0) else "NaN becomes something other than 0"
   require mask == none or broadcasts_into(mask, product)
-    or (shape(p)[:-1] == shape(product)[:-1] and dim(kt, 3) == dim(v, 2)) else "the mask widens the scores"
+    or (shape(p)[1:-1] == shape(product)[1:-1] and are_namesakes(dim(p, 0), dim(product, 0))
+      and are_namesakes(dim(kt, 3), dim(v, 2))) else "the mask widens the scores"
   let scale = item(inner or 1.0) * item(times or 1.0) / item(over or 1.0) * item(cap or 1.0) / item(under or 1.0)
   => capped(q, kt, v, mask, fill != none, scale, cap and item(cap))
   check q: f32[2,2,3,4], kt: f32[2,2,4,5], v: f32[2,2,5,6], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,

@@ -1,4 +1,5 @@
 from onnxc.patterns.helpers.provenance import has_equal_halves
+private from onnxc.patterns.helpers.stretching import are_namesakes, stretches, with_batch_of, with_length_of
 
 pattern last_axis_from(x, start, end) {
   match Slice(x, starts=const start, ends=const end, axes=[-1], steps=const steps?)
@@ -20,21 +21,27 @@ pattern rotated_by_slices(x) {
 
 # One half of a table, as [batch, sequence, half]. The op does not broadcast it.
 define cache(table, x) {
-  require 2 <= rank(table) <= 4 and shape(table)[-2:] == shape(x)[2:] else "a table does not match the positions"
+  require 2 <= rank(table) <= 4 and dim(table, -1) == dim(x, 3) and stretches(dim(table, -2), dim(x, 2))
+    else "a table does not match the positions"
   require rank(table) == 2 or dim(table, -3) == 1 else "a table differs between heads"
   require has_equal_halves(table) else "the halves of a table are not known to be equal"
-  require rank(table) < 4 or dim(table, 0) in [1, dim(x, 0)] else "a table widens the batch"
+  require rank(table) < 4 or stretches(dim(table, 0), dim(x, 0)) else "a table widens the batch"
   let half = Slice(table, starts=[0], ends=[dim(x, 3) // 2], axes=[-1])
   let rows = Squeeze(half, axes=[1]) if rank(table) == 4 else half if rank(table) == 3 else Unsqueeze(half, axes=[0])
-  when dim(rows, 0) == dim(x, 0) => rows
-  => Expand(rows, Concat(Shape(x, end=1), i64([1, 1]), axis=0))
+  when shape(rows)[:2] == [dim(x, 0), dim(x, 2)] => rows
+  when dim(rows, 1) == dim(x, 2) => Expand(rows, Concat(Shape(x, end=1), i64([1, 1]), axis=0))
+  => Expand(rows, Concat(Shape(x, end=1), Shape(x, start=2, end=3), i64([1]), axis=0))
 }
 
 rewrite fuse_rotary_embedding {
   match Add(Mul(x, cos), Mul(rotated(x) | rotated_by_slices(x), sin))
   require has_op("RotaryEmbedding") else "the target has no RotaryEmbedding"
   require rank(x) == 4 and is_static(dim(x, 3)) and x else "the input is not split into heads of known size"
-  => RotaryEmbedding(x, cache(cos, x), cache(sin, x))
+  require rank(cos) >= 2 and rank(sin) >= 2 else "a table does not match the positions"
+  let batches = [table for table in [cos, sin] if are_namesakes(dim(table, 0), dim(x, 0))]
+  let lengths = [table for table in [cos, sin] if are_namesakes(dim(table, -2), dim(x, 2))]
+  let full = with_length_of(with_batch_of(x, batches), 2, lengths)
+  => RotaryEmbedding(full, cache(cos, full), cache(sin, full))
   check x: f32[1,3,2,4] | f32[2,3,2,4], split: [2,2], start: [0], cut: [2], middle: [2] | [-2], end: [99],
     cos: [[0.1,0.2,0.1,0.2], [0.3,0.4,0.3,0.4]], sin: [[[[0.5,0.6,0.5,0.6], [0.7,0.8,0.7,0.8]]]]
 }

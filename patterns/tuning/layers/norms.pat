@@ -1,5 +1,6 @@
 # A residual Add, the bias before it and the norm after it are one kernel. It gives the sum too, for the next block.
 private from "../linear.pat" import biased
+private from onnxc.patterns.helpers.stretching import stretches
 private from onnxc.patterns.helpers.ramps import counts_steps
 
 private define fits(x, gamma, beta, epsilon) {
@@ -40,7 +41,9 @@ rewrite fuse_embedding_norm {
 
 private pattern residual_sum(x, bias, skip) {
   match Add(biased(x, bias), skip) | Add(x, skip)
-  require shape(skip) in [shape(x), shape(x)[-2:], [1, *shape(x)[-2:]][-rank(x):]] and nonempty(x)
+  require shape(skip) in [shape(x), shape(x)[-2:]]
+    or (rank(x) == 3 and shape(skip)[1:] == shape(x)[1:] and stretches(dim(skip, 0), dim(x, 0)))
+  require nonempty(x)
 }
 
 rewrite fuse_skip_layer_norm {

@@ -10,7 +10,7 @@ from typing import Any
 
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.order import are_in_order, producers_first
-from onnxc.analysis.shapes import namesakes
+from onnxc.analysis.shapes import namesakes, ties
 from onnxc.analysis.shapes.calls import Calls
 from onnxc.analysis.shapes.catalog import Recipe, bad_entry, recipe_for
 from onnxc.analysis.shapes.contents import Contents
@@ -97,9 +97,9 @@ class Inference:
         elif self._input_types != [value.type for value in inputs]:
             namesakes.separate(inputs)
         while True:
-            with namesakes.collecting_ties(lambda: self.state.is_certain) as ties:
+            with ties.collecting(lambda: self.state.is_certain) as found:
                 self._run_once()
-            if not namesakes.unite(inputs, ties):
+            if not namesakes.unite(inputs, found):
                 break
         self._input_types = [value.type for value in inputs]
 

@@ -9,8 +9,8 @@ from functools import partial, reduce
 from onnxc.analysis.shapes.elements import select
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.lattice import show
-from onnxc.analysis.shapes.namesakes import namesakes_between
 from onnxc.analysis.shapes.site import Results, Site, Sizes, agreed, broadcast_shapes, from_front, replaced, rule
+from onnxc.analysis.shapes.ties import equal_by_name, exact_quotient, is_quotient, tie
 from onnxc.ir import Dim, DType, Expr, Shape
 from onnxc.ir.dims import Size, at_most, ceil_div, differ, minimum
 
@@ -31,10 +31,12 @@ def reshape(site: Site) -> Results:
     is_static = isinstance(rest, int) and all(isinstance(dim, int) and dim for dim in source)
     if is_static and (rest == 0 or (total % rest if open_axes else total != rest)):
         raise MismatchError(f"{show(source)} cannot be reshaped to {show(target)}")
+    if not open_axes:
+        tie(total, rest)
     for axis in open_axes:
         # A size that is given at run time is free where the others may leave the tensor empty.
         is_free = dims[axis] is None and not all(dim is None or differ(dim, 0) for dim in dims)
-        dims[axis] = None if rest == 0 or is_free else total // rest
+        dims[axis] = None if rest == 0 or is_free else exact_quotient(total, rest)
     return tuple(dims)
 
 
@@ -49,7 +51,7 @@ def _target_size(site: Site, target: list[Dim], axis: int, source: Sizes | None)
         if size < -1:
             raise MismatchError(f"the target shape {show(target)} has a negative size")
         return size
-    if size is None or (source is not None and size in source):
+    if size is None or (source is not None and size in source) or (copied is not None and equal_by_name(size, copied)):
         return size
     if not symbols.is_nonnegative(size):
         return size if source is not None and math.prod(source) % size == 0 else None
@@ -159,7 +161,9 @@ def _common(sizes: Sizes, lengths: Sequence[Size], axis: int) -> Size:
     """The size on another axis of the first part that is not empty."""
     if certain := [size for size, length in zip(sizes, lengths) if at_most(1, length)]:
         return reduce(partial(agreed, what=f"the sizes of axis {axis}"), certain)
-    if all(size == sizes[-1] or namesakes_between(size, sizes[-1]) for size in sizes):
+    if all(equal_by_name(size, sizes[-1]) for size in sizes):
+        if any(map(is_quotient, sizes)):
+            return reduce(partial(agreed, what=f"the sizes of axis {axis}"), sizes)
         return sizes[-1]
     found = sizes[0]
     for size, length in zip(reversed(sizes), reversed(lengths)):

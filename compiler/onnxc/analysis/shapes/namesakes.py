@@ -1,23 +1,17 @@
 """Input dims that share a name. The standard makes them equal, but people write `seq` on dims that differ.
 
-So each gets a symbol of its own, `seq`, `seq'1` and so on, until an op is seen to tie two of them together.
+So each gets a symbol of its own, `seq`, `seq'1` and so on, until an op is seen to tie them together.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TypeAlias
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from onnxc.analysis.shapes.lattice import dims_of, map_dims
-from onnxc.ir import Dim, Expr, Value
-from onnxc.ir.dims import Size, namesake, simplicity, symbol
-
-Tie: TypeAlias = tuple[Expr, Expr]
-
-_ties: ContextVar[tuple[list[Tie], Callable[[], bool]]] = ContextVar("ties")
+from onnxc.analysis.shapes.ties import Stretch
+from onnxc.ir import Dim, Expr, Value, dims
+from onnxc.ir.dims import namesake
 
 
 def separate(inputs: Sequence[Value]) -> None:
@@ -40,56 +34,48 @@ def rejoin(inputs: Sequence[Value]) -> None:
 
 
 def are_apart(inputs: Sequence[Value]) -> bool:
-    return any(dim != as_named(dim) for value in inputs for dim in dims_of(value.type))
-
-
-def unite(inputs: Sequence[Value], ties: Sequence[Tie]) -> bool:
-    """Give tied dims one symbol. Returns whether that changed any."""
-    groups: dict[Dim, set[Expr]] = {}
-    for one, other in dict.fromkeys(ties):
-        group = groups.get(one, {one}) | groups.get(other, {other})
-        groups |= dict.fromkeys(group, group)
-    before = [dim for value in inputs for dim in dims_of(value.type)]
-    _change_dims(inputs, lambda dim: min(groups[dim], key=simplicity) if dim in groups else dim)
-    return before != [dim for value in inputs for dim in dims_of(value.type)]
-
-
-@contextmanager
-def collecting_ties(is_certain: Callable[[], bool]) -> Iterator[list[Tie]]:
-    """An op that may never run ties nothing beyond its own results."""
-    ties: list[Tie] = []
-    token = _ties.set((ties, is_certain))
-    try:
-        yield ties
-    finally:
-        _ties.reset(token)
-
-
-def tie(one: Size, other: Size) -> bool:
-    """Note that an op needs two sizes to match. Returns whether they then do by name, as `p+seq` and `p'1+seq` do."""
-    if (pair := namesakes_between(one, other)) is None:
-        return False
-    ties, is_certain = _ties.get(([], bool))
-    if is_certain():
-        ties.append(pair)
-    return True
-
-
-def namesakes_between(one: Size, other: Size) -> Tie | None:
-    """The two symbols of one name that the sizes differ by. `min(seq,1)` and `min(seq'1,1)` say nothing of theirs."""
-    if isinstance(one, int) or isinstance(other, int) or isinstance(gap := one - other, int) or len(gap.terms) != 2:
-        return None
-    (left, weight), (right, counterweight) = gap.terms
-    if weight != -counterweight or len(left) != 1 or len(right) != 1:
-        return None
-    first, second = Expr.of(left[0]), Expr.of(right[0])
-    return (first, second) if as_named(first) == as_named(second) else None
+    return any(dim != as_named(dim) for dim in _dims(inputs))
 
 
 def as_named(dim: Dim) -> Dim:
-    """`seq` for `seq'1`. Any other dim stays."""
-    atom = dim.atom if isinstance(dim, Expr) else None
-    return symbol(atom.text.rpartition("'")[0]) if atom and atom.kind == "namesake" else dim
+    return dims.as_named(dim) if isinstance(dim, Expr) else dim
+
+
+def unite(inputs: Sequence[Value], found: Collection[Stretch]) -> bool:
+    """Write what was found into the inputs' symbols. Returns whether that changed any.
+
+    Two that stretch to each other are equal, and become one.
+    """
+    if not found:
+        return False
+    before = _dims(inputs)
+    atoms = {dim.atom.text: dim.atom for dim in before if isinstance(dim, Expr) and dim.atom}
+    stretches = {Stretch(name, to) for name, atom in atoms.items() for to in atom.stretches_to}
+    stretches |= {each for each in found if atoms.keys() >= {each.name, *each.to}}
+    below = {name: _stretching_to(name, stretches) for name in atoms}
+    leader = {name: min(other for other in below[name] if name in below[other]) for name in atoms}
+    stretches |= {Stretch(other, frozenset({name})) for name in atoms for other in below[name]}
+    targets = {name: set[frozenset[str]]() for name in atoms}
+    for name, to in stretches:
+        if leader[name] not in (leaders := frozenset(leader[other] for other in to)):
+            targets[leader[name]].add(leaders)
+    united = {
+        name: Expr.of(atoms[first]._replace(stretches_to=frozenset(targets[first]))) for name, first in leader.items()
+    }
+    _change_dims(inputs, lambda dim: united.get(str(dim), dim) if isinstance(dim, Expr) else dim)
+    return before != _dims(inputs)
+
+
+def _stretching_to(name: str, stretches: Iterable[Stretch]) -> set[str]:
+    """The symbols that are 1 or equal to this one."""
+    reached = {name}
+    while more := {each.name for each in stretches if each.to <= reached} - reached:
+        reached |= more
+    return reached
+
+
+def _dims(inputs: Sequence[Value]) -> list[Dim]:
+    return [dim for value in inputs for dim in dims_of(value.type)]
 
 
 def _change_dims(inputs: Sequence[Value], change: Callable[[Dim], Dim]) -> None:

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.lattice import Known, show
-from onnxc.analysis.shapes.namesakes import tie
 from onnxc.analysis.shapes.state import State
+from onnxc.analysis.shapes.ties import tie, tie_in_broadcast
 from onnxc.ir import AttrRef, Dim, DType, Graph, Node, Shape, TensorType, Type, Value
 from onnxc.ir.dims import Size, broadcast, simplicity
 
@@ -150,8 +150,10 @@ def broadcast_shapes(one: Sizes, other: Sizes) -> Sizes:
             continue
         if present != 1 and isinstance(present, int) and isinstance(size, int):
             raise MismatchError(f"shapes {show(one)} and {show(other)} do not broadcast")
-        if tie(present, size):
+        if present == 1:
+            result[axis] = size
+        elif tie_in_broadcast(present, size):
             result[axis] = min(present, size, key=simplicity)
         else:
-            result[axis] = size if present == 1 else broadcast(present, size)
+            result[axis] = broadcast(present, size)
     return tuple(result)

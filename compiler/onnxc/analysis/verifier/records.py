@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from onnx import TypeProto
 
 from onnxc.analysis.shapes.lattice import dims_of
+from onnxc.analysis.shapes.namesakes import as_named
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import (
     Dim,
@@ -50,13 +51,13 @@ def contradicts(declared: Type | None, inferred: Type | None, varying: Collectio
 def is_stale(declared: Dim, inferred: Dim, varying: Collection[Dim]) -> bool:
     if declared is None or inferred is None:
         return False
-    if isinstance(declared, int) and inferred in varying:
+    if isinstance(declared, int) and as_named(inferred) in varying:
         return declared != inferred
     return (isinstance(declared, int) or declared in varying) and differ(declared, inferred)
 
 
 def input_symbols(model: Model) -> set[Dim]:
-    return {dim for value in model.graph.inputs for dim in value.shape or () if isinstance(dim, Expr)}
+    return {as_named(dim) for value in model.graph.inputs for dim in value.shape or () if isinstance(dim, Expr)}
 
 
 def actual_type(value: Value) -> Type | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Collection, Iterable
 
+from onnxc.analysis.shapes.namesakes import as_named
 from onnxc.analysis.verifier.problems import Problem, path_of
 from onnxc.analysis.verifier.records import actual_type, contradicts, input_symbols, is_complete, is_stale
 from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
@@ -96,7 +97,8 @@ def _corrected(
     dtype = actual.dtype or declared.dtype
     if actual.shape is None:
         return TensorType(dtype, declared.shape)
-    dims = [dim if not is_default and (isinstance(dim, int) or dim in named) else None for dim in actual.shape]
+    dims = [as_named(dim) for dim in actual.shape]
+    dims = [dim if not is_default and (isinstance(dim, int) or dim in named) else None for dim in dims]
     if declared.shape is not None and len(declared.shape) == len(dims):
         dims = [
             new if is_stale(old, true, varying) else old for old, true, new in zip(declared.shape, actual.shape, dims)
