@@ -13,6 +13,7 @@ MEANINGS = {
     "unmasked-rows": "no query has every key masked",
     "unread-masked-rows": "nothing depends on the result for a query whose keys are all masked, and a fill of "
     "-8000 hides a key",
+    "size-free-constants": "no constant was computed from the old size of a dim that is changed",
     "right-padded": "a padding mask is one or more ones and then zeros",
     "nonnegative-ids": "no index into a table of embeddings is negative",
     "even-neighbours": "a convolution's input is finite, and an error of 2e-5 of its largest results nearby "

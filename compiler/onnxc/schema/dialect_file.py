@@ -162,6 +162,10 @@ def _batch_axes(entry: _Entry, op: str, axes: Any) -> None:
     entry.facts(op).batch_axes = {name: typed(axis, int) for name, axis in typed(axes, dict).items()}
 
 
+def _lengths(entry: _Entry, op: str, names: Any) -> None:
+    entry.facts(op).lengths = tuple(strings(names))
+
+
 def _flops(entry: _Entry, op: str, formula: Any) -> None:
     entry.facts(op).flops = typed(formula, str)
 
@@ -197,4 +201,5 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "bounds": _bounds,
     "flops": _flops,
     "batch_axes": _batch_axes,
+    "lengths": _lengths,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from onnxc.analysis.fold.constants import Constants
@@ -14,9 +14,9 @@ from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Plan
 
 
-def inline_branches(cleanup: Cleanup) -> None:
+def inline_branches(cleanup: Cleanup, wanted: Callable[[Graph], bool] = lambda branch: True) -> None:
     if cleanup.root.holders:
-        _Inliner(cleanup).sweep(cleanup.root)
+        _Inliner(cleanup, wanted).sweep(cleanup.root)
 
 
 def taken_branch(node: Node, constants: Constants) -> Graph | None:
@@ -31,8 +31,9 @@ def taken_branch(node: Node, constants: Constants) -> Graph | None:
 
 
 class _Inliner:
-    def __init__(self, cleanup: Cleanup) -> None:
+    def __init__(self, cleanup: Cleanup, wanted: Callable[[Graph], bool]) -> None:
         self.cleanup = cleanup
+        self.wanted = wanted
         self.has_inlined = False
 
     def sweep(self, graph: Graph) -> None:
@@ -41,9 +42,8 @@ class _Inliner:
             node = pending.pop()
             if node.graph is None:
                 continue
-            if (branch := taken_branch(node, self.cleanup.constants)) and self.cleanup.try_record(
-                "inline_branch", node
-            ):
+            branch = taken_branch(node, self.cleanup.constants)
+            if branch and self.wanted(branch) and self.cleanup.try_record("inline_branch", node):
                 pending += self._inline(node, branch)[::-1]
             elif subgraphs := node.subgraphs():
                 for subgraph in subgraphs:

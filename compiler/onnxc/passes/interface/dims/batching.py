@@ -1,4 +1,4 @@
-"""Gives a model another batch size, as vmap would: each sample gets the results that it had.
+"""Gives each node another batch size, as vmap would: each sample gets the results that it had.
 
 Each value that depends on the batch has it in a known place. A node must treat the slices along that axis on their
 own. Its other operands are brought in line, or repeated for each sample.
@@ -11,45 +11,28 @@ from collections.abc import Mapping
 
 from onnxc.analysis.parallel_axes import ParallelAxis
 from onnxc.analysis.shapes.site import Sizes, from_front
-from onnxc.ir import Diagnostic, DType, Node, OnnxcError, TensorType, Value
+from onnxc.ir import DType, Node, TensorType, Value
 from onnxc.ir.dims import Size
+from onnxc.passes.interface.dims.batch_sizes import BatchSizes
+from onnxc.passes.interface.dims.batch_subgraphs import follow_batch
 from onnxc.passes.interface.dims.constants import repeats
 from onnxc.passes.interface.dims.placement import Mover, Place
-from onnxc.passes.interface.dims.refit import Refit, divides, expand_target, places_of, with_dim
-from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface_edits import BatchEdit
+from onnxc.passes.interface.dims.reach import MEASURING, data_inputs, is_random
+from onnxc.passes.interface.dims.refit import Refit, divides, expand_target, operand_at, places_of, rebuilt, with_dim
 from onnxc.rewrite.rule import Declined
 
 _RESHAPING = ("Reshape", "Flatten", "Squeeze")
-_REMEDY = "export the model with that size, or cut the node off with --extract-to or --extract-from"
 
 
-def change_batch(compilation: Compilation, axes: Mapping[Value, int], old: int, new: Size) -> BatchEdit:
-    """`axes` gives the inputs that hold the batch."""
-    batching = _Batching(Refit(compilation), old, new)
-    for value, axis in axes.items():
-        batching.settle(value, Place(axis))
-    failure = f"the batch of {old} cannot become {new}"
-    batching.refit.run(batching.visit, failure, _REMEDY)
-    outputs = {}
-    for value in dict.fromkeys(compilation.model.graph.outputs):
-        if value in batching.places:
-            name = value.name
-            try:
-                outputs[name] = batching.present(value)
-            except Declined as reason:
-                raise OnnxcError(Diagnostic("cannot-edit", f"{failure}: {reason}", f"output '{name}'")) from None
-            if outputs[name] != (0, 1) or (value.shape and value.shape[0] != new):
-                compilation.note("interface-changed", f"output '{name}' holds the batch in its axis {outputs[name][0]}")
-    inputs = {value.name: (axis, 1) for value, axis in axes.items()}
-    return BatchEdit(old, new if isinstance(new, int) else None, inputs, outputs)
-
-
-class _Batching:
-    def __init__(self, refit: Refit, old: int, new: Size) -> None:
+class Batching:
+    def __init__(self, refit: Refit, inputs: Mapping[Value, int], old: int, new: Size) -> None:
+        """`inputs` gives the axis of each that holds the batch."""
         self.refit = refit
         self.mover = Mover(refit, old, new)
         self.places: dict[Value, Place] = {}
+        self.sizes = BatchSizes(refit, inputs, old)
+        for value, axis in inputs.items():
+            self.settle(value, Place(axis))
 
     def settle(self, value: Value, place: Place) -> None:
         if isinstance(value.type, TensorType):
@@ -57,13 +40,13 @@ class _Batching:
         self.places[value] = place
 
     def visit(self, node: Node) -> None:
-        if any(value in self.places for value in node.captures()):
-            raise Declined(f"the batch is not followed into the subgraphs of {node.op.name}")
-        read = node.inputs[:1] if node.op.key == "CastLike" else node.inputs
-        batched = {slot: value for slot, value in enumerate(read) if value in self.places and value}
-        if not batched:
+        if node.subgraphs():
+            follow_batch(self, node)
             return
-        if node.op.key in ("Shape", "Size"):
+        batched = {slot: value for slot, value in enumerate(data_inputs(node)) if value in self.places and value}
+        if not batched:
+            self._visit_shared(node)
+        elif node.op.key in MEASURING:
             self._keep_sizes(node)
         elif parallel := self._choose_axis(node, batched):
             self._along(node, batched, parallel)
@@ -77,29 +60,56 @@ class _Batching:
             names = " and ".join(dict.fromkeys(f"'{value.name}'" for value in batched.values()))
             raise Declined(f"{node.op.name} works across the samples of {names}")
 
-    def present(self, output: Value) -> tuple[int, int]:
-        """Settle a guess: the batch takes an axis of its own if it can, and else goes first. Gives its place."""
-        place = self.places[output]
-        if place.is_guess and isinstance(output.type, TensorType):
-            shape, rewriter, sink = self.refit.old_shape(output), self.refit.rewriter, self.refit.graph.sink
-            place = Place(next((axis for axis in (*range(len(shape) - 1), place.axis) if shape[axis] == 1), 0))
-            build, name = self.refit.builder(sink), output.name
-            result = self.mover.moved(build, output, self.places[output].offset(shape), shape, place)
-            if result is not output:
-                rewriter.insert_before(sink, build.nodes, name)
-                rewriter.redirect([use for use in output.uses if use[0] is sink], result)
-                rewriter.rename(output, result.name)
-                rewriter.rename(result, name)
-                rewriter.record_type(result, output.declared)
-                rewriter.record_type(output, None)
-        if not isinstance(place.outer, int):
-            raise Declined("the samples are interleaved in it")
-        return place.axis, place.outer
+    def likely_place(self, value: Value) -> Place | None:
+        """Where a value that no sample has reached may hold the batch."""
+        shape, old = value.shape or (), self.mover.old
+        axes = [axis for axis, size in enumerate(shape) if size == old]
+        return Place(axes[0], is_guess=old == 1) if axes and (old == 1 or axes[0] == 0 or len(axes) == 1) else None
+
+    def bring(self, node: Node, slot: int, place: Place) -> None:
+        """Make an operand hold the batch in that place."""
+        value = operand_at(node, slot)
+        if place.axis >= len(shape := self.refit.old_shape(value)):
+            raise Declined(f"'{value.name}' is {value.type}, which has no axis for the samples")
+        if value in self.places:
+            self._align(node, slot, value, place, shape[place.axis])
+        else:
+            self._repeat(node, slot, value, place)
+
+    def _visit_shared(self, node: Node) -> None:
+        """No sample reaches the node. Its result is one for all of them, unless it is drawn or made for each."""
+        if is_random(node, self.refit.inference):
+            self._draw_for_each(node)
+        elif (axis := self.sizes.follow(node)) is not None:
+            result, build, old = node.result, self.refit.builder(node), self.mover.old
+            if not repeats(self.refit, result, axis, 1, old):
+                raise Declined(f"{node.op.name} deals the elements of '{node.operands[0].name}' out among the samples")
+            shape = self.refit.old_shape(result)
+            made = self.refit.retype(rebuilt(build, node, node.inputs), shape)
+            self.refit.replace(node, self.mover.repeated(build, made, shape, Place(axis)), build)
+            self.settle(result, Place(axis))
+
+    def _draw_for_each(self, node: Node) -> None:
+        """Repeating the result would give every sample the same noise."""
+        result = node.result
+        if (place := self.likely_place(result)) is None:
+            raise Declined(f"{node.op.name} may draw its {result.type} once, or for each sample")
+        if node.operands:
+            along = next((axis for axis in self.refit.axes[node] or () if axis.outputs[0] == place.axis), None)
+            if along is None:
+                raise Declined(f"it is not known how {node.op.name} draws for each sample")
+            self.bring(node, 0, place._replace(axis=along.inputs[0]))
+        else:
+            build, shape = self.refit.builder(node), self.mover.new_shape(self.refit.old_shape(result), place)
+            like = self.refit.expanded(build, build.constant(0, result.dtype), shape)
+            attributes = {name: attribute.value for name, attribute in node.attrs.items() if name != "shape"}
+            self.refit.replace(node, build.op(f"{node.op.key}Like", like, **attributes), build)
+        for value in node.results or [result]:
+            self.settle(value, place)
 
     def _keep_sizes(self, node: Node) -> None:
         """What is computed from a shape stays that of the old batch, and is repeated where it meets the samples."""
-        if node.result.is_output:
-            raise Declined(f"the output '{node.result.name}' may mean the old size or the new one")
+        self.sizes.measure(node, self.places[node.operands[0]])
         shape, build = self.refit.old_shape(node.operands[0]), self.refit.builder(node)
         sizes = math.prod(shape) if node.op.key == "Size" else list(shape[node.attr("start") : node.attr("end")])
         result = self.refit.sized(build, sizes, DType.i64)

@@ -12,8 +12,9 @@ from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, Dim, Expr, OnnxcError, TensorType, Value
 from onnxc.ir.dims import Size, symbol
 from onnxc.passes.interface.dims.baked import baked_sizes, problems_at
-from onnxc.passes.interface.dims.batching import change_batch
+from onnxc.passes.interface.dims.batch_change import change_batch
 from onnxc.passes.interface.dims.resizing import change_dims
+from onnxc.passes.interface.dims.traced import traced_sizes
 from onnxc.passes.interface.lookup import portable_dim
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface_edits import BatchEdit
@@ -45,6 +46,7 @@ def find_changes(compilation: Compilation, wanted: Mapping[Value, Sizes], pins: 
     dims = [(v, axis, str(dim)) for v in inputs for axis, dim in enumerate(v.shape or ()) if isinstance(dim, Expr)]
     batches = [name for _, axis, name in dims if name in named and named[name] != 1 and _suits_batch(axis, name)]
     baked = baked_sizes(compilation, named, list(dict.fromkeys(batches)))
+    baked = traced_sizes(compilation, named, baked)
     for change in changes:  # a dim that is free already has the old size until the others are changed with it
         for _, axis, name in dims:
             is_shared = isinstance(change.new, Expr) or axis == change.axis == 0
@@ -117,8 +119,8 @@ def _restate(compilation: Compilation, changes: Sequence[DimChange]) -> None:
         if isinstance(declared := value.declared, TensorType) and declared.shape:
             rewriter.declare(value, TensorType(declared.dtype, replaced(declared.shape, axis, new)))
     compilation.infer()
-    for value in graph.values():
-        if not value.is_input and isinstance(value.declared, TensorType):
+    for value in (value for inner in graph.graphs() for value in inner.values()):
+        if value not in graph.inputs and isinstance(value.declared, TensorType):
             found = value.shape or (value.declared.shape and (None,) * len(value.declared.shape))
             shape = found and tuple(portable_dim(dim, graph) for dim in found)
             rewriter.record_type(value, TensorType(value.declared.dtype, shape))

@@ -10,12 +10,15 @@ import numpy as np
 
 from onnxc.ir import Array, DType, Value
 from onnxc.ir.dims import Size
-from onnxc.passes.interface.dims.refit import Refit, operand_at
+from onnxc.passes.interface.dims.reach import is_random
+from onnxc.passes.interface.dims.refit import Refit, operand_at, rebuilt
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined, OpRef
+from onnxc.rewrite.rule import Declined
 
 _DEEPEST = 32
 """How many nodes back the origin of a tensor is looked for."""
+_STARTS = (0, 1, 2)
+"""Where position ids begin. A count from elsewhere may be meant to end where it does, or to start at the old size."""
 
 
 def repeats(refit: Refit, value: Value, axis: int, outer: Size, count: Size) -> bool:
@@ -63,7 +66,8 @@ def _from_rule(build: Builder, data: Array, sizes: Mapping[int, Size]) -> Value 
         others = [other for other in range(data.ndim) if other != axis]
         return build.op("Unsqueeze", steps, axes=others) if others else steps
 
-    if flat.ndim == 1 and data.dtype.kind in "iuf" and np.array_equal(flat, np.arange(flat.size) + flat[0] // 1):
+    is_count = flat.ndim == 1 and data.dtype.kind in "iuf" and flat[0] in _STARTS
+    if is_count and np.array_equal(flat, np.arange(flat.size) + flat[0]):
         counted = positions(min(sizes), int(flat[0]))
         return counted if dtype is DType.i64 else build.op("Cast", counted, to=dtype)
     if flat.ndim == 2 and len(set(flat.shape)) == len(set(sizes.values())) == 1:
@@ -81,6 +85,8 @@ def _from_producer(refit: Refit, build: Builder, value: Value, sizes: Mapping[in
     node = value.producer
     if node is None or len(node.outputs) > 1 or depth > _DEEPEST or node.op.key in ("Slice", "Tile"):
         return None
+    if is_random(node, refit.inference):  # its other readers would get other numbers
+        return None
     wanted: dict[int, dict[int, Size]] = {}
     for axis, size in sizes.items():
         parallel = next((found for found in refit.axes.get(node) or () if found.outputs.get(0) == axis), None)
@@ -96,5 +102,4 @@ def _from_producer(refit: Refit, build: Builder, value: Value, sizes: Mapping[in
     if node.op.key == "Expand" and operands[0]:
         shape: list[Any] = [sizes.get(axis, size) for axis, size in enumerate(value.shape or ())]
         return refit.expanded(build, operands[0], shape)
-    attributes = {name: attribute.value for name, attribute in node.attrs.items()}
-    return build.node(OpRef.parse(f"{node.op.key}@{node.op.version}"), operands, attributes).result
+    return rebuilt(build, node, operands)

@@ -9,14 +9,23 @@ from typing import Any
 
 from onnxc.analysis.parallel_axes import parallel_axes
 from onnxc.analysis.shapes.site import Sizes
-from onnxc.ir import Diagnostic, DType, Node, OnnxcError, Shape, Tensor, TensorType, Value
+from onnxc.ir import Diagnostic, DType, Graph, Node, OnnxcError, Shape, Tensor, TensorType, Value
 from onnxc.ir.dims import Size
+from onnxc.passes.interface.dims.reach import downstream
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.rule import Declined, OpRef
 from onnxc.rewrite.shapes import reshape_target
 from onnxc.rewrite.symbolic_dims import DimEmitter, holds_symbols
+
+
+class _DeclinedWithin(Declined):
+    """A refusal for a node of a subgraph."""
+
+    def __init__(self, reason: Declined, path: str) -> None:
+        super().__init__(str(reason))
+        self.path = path
 
 
 class Refit:
@@ -25,8 +34,11 @@ class Refit:
     def __init__(self, compilation: Compilation) -> None:
         self.graph, self.rewriter, self.target = compilation.model.graph, compilation.rewriter, compilation.target()
         self.inference = self.target.inference
-        self.axes = {node: parallel_axes(node, self.inference) for node in self.graph}
-        self._old_shapes = {value: value.shape for value in self.graph.values()}
+        self.axes = {node: parallel_axes(node, self.inference) for node in self.graph.walk()}
+        self._old_shapes = {value: value.shape for graph in self.graph.graphs() for value in graph.values()}
+        given = [value for value in self.graph.inputs if self.inference.constants.stored(value) is None]
+        inner = [value for node in self.graph.walk() for graph in node.subgraphs() for value in graph.inputs]
+        self._literals = self._old_shapes.keys() - downstream(self.graph, [*given, *inner])
         self._visited: list[Value] = []
 
     def run(self, visit: Callable[[Node], None], failure: str, remedy: str) -> None:
@@ -43,16 +55,40 @@ class Refit:
                 visit(node)
                 self._visited += results
             except Declined as reason:
+                path = reason.path if isinstance(reason, _DeclinedWithin) else path
                 refusals.append(Diagnostic("cannot-edit", f"{failure}: {reason}", path, remedy))
                 lost.update(results)
         if refusals:
             raise OnnxcError(*refusals)
+
+    def enter(self, subgraph: Graph, visit: Callable[[Node], None]) -> None:
+        """Visit a subgraph of the node at hand."""
+        outside = len(self._visited)
+        try:
+            for node in (node for node in subgraph if node.graph is not None):
+                results, path = node.results, node.path
+                visit(node)
+                self._visited += results
+        except _DeclinedWithin:
+            raise
+        except Declined as reason:
+            raise _DeclinedWithin(reason, path) from None
+        finally:
+            del self._visited[outside:]
 
     def old_shape(self, value: Value) -> Sizes:
         shape: Any = self._old_shapes.get(value, value.shape)
         if shape is None or None in shape:
             raise Declined(f"the shape of '{value.name}' is not known")
         return shape  # type: ignore[no-any-return]
+
+    def shape_before(self, value: Value) -> Shape:
+        """As much of the old shape as is known."""
+        return self._old_shapes.get(value, value.shape) or ()
+
+    def is_literal(self, value: Value) -> bool:
+        """Whether the export has fixed it, so that it depends on no input and on no input's shape."""
+        return value in self._literals
 
     def has_changed(self, value: Value) -> bool:
         return value.shape != self._old_shapes.get(value, value.shape)
@@ -122,6 +158,12 @@ class Refit:
         old, shape = node.result, result.shape
         self.rewriter.replace(node, build.plan([result if build.nodes else build.op("Identity", result)]), self.target)
         self.rewriter.assume_type(old, TensorType(old.dtype, shape))
+
+
+def rebuilt(build: Builder, node: Node, operands: Sequence[Value | None]) -> Value:
+    """The first result of a node like this one."""
+    attributes = {name: attribute.value for name, attribute in node.attrs.items()}
+    return build.node(OpRef.parse(f"{node.op.key}@{node.op.version}"), operands, attributes).result
 
 
 def expand_target(source: Shape, result: Sequence[Size]) -> list[Size]:

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from onnxc.analysis.shapes.site import from_front
-from onnxc.ir import Array, Node, Value
+from onnxc.ir import Array, Diagnostic, Node, OnnxcError, Value
 from onnxc.ir.dims import Size
 from onnxc.passes.interface.dims.constants import resized
+from onnxc.passes.interface.dims.folded import FoldedSizes
 from onnxc.passes.interface.dims.refit import Refit, divides, expand_target, operand_at
 from onnxc.passes.interface.dims.regrouping import Factor, Regrouping
 from onnxc.pipeline.compilation import Compilation
@@ -26,24 +27,33 @@ _BY_POSITION: dict[str, dict[str, tuple[int, ...]]] = {
     "RotaryEmbedding": {"cos_cache": (-2,), "position_ids": (-1,)},
 }
 """The axes of operands that have an entry for each position in a sequence."""
+_ASSUMPTION = "size-free-constants"
 _REMEDY = "export the model with that size; if the dim is the batch, name it batch"
 
 
 def change_dims(compilation: Compilation, sizes: Mapping[tuple[Value, int], Size]) -> None:
     """`sizes` are by input and axis."""
     resizing, inputs = _Resizing(Refit(compilation)), dict.fromkeys(value for value, _ in sizes)
+    folded = FoldedSizes(resizing.refit, inputs)
     for value in inputs:
         shape = resizing.refit.old_shape(value)
         resizing.refit.retype(value, [sizes.get((value, axis), size) for axis, size in enumerate(shape)])
         resizing.remember(value)
     first = next(iter(inputs))
-    resizing.refit.run(resizing.visit, f"'{first.name}' cannot become {first.type}", _REMEDY)
+    failure = f"'{first.name}' cannot become {first.type}"
+    resizing.refit.run(resizing.visit, failure, _REMEDY)
+    if suspects := list(folded.suspects()):
+        if _ASSUMPTION not in resizing.refit.target.assumptions:
+            remedy = f"export the model with that size; if the likeness is by chance, give --assume={_ASSUMPTION}"
+            raise OnnxcError(*(Diagnostic("cannot-edit", f"{failure}: {why}", path, remedy) for path, why in suspects))
+        compilation.rewriter.assumptions.setdefault(_ASSUMPTION, []).extend(path for path, _ in suspects)
 
 
 class _Resizing:
     def __init__(self, refit: Refit) -> None:
         self.refit = refit
-        self._old_elements = {value: refit.inference.elements(value) for value in refit.graph.values()}
+        values = (value for graph in refit.graph.graphs() for value in graph.values())
+        self._old_elements = {value: refit.inference.elements(value) for value in values}
         self._latest: dict[tuple[int, int, Size], Size] = {}
         """By rank, axis and old size, the new size of the last tensor that had it."""
         self._regrouping = Regrouping()
@@ -54,9 +64,12 @@ class _Resizing:
 
     def visit(self, node: Node) -> None:
         refit, results = self.refit, node.results
-        if node.subgraphs() and any(map(refit.has_changed, [*node.operands, *node.captures()])):
-            raise Declined(f"the size is not followed into the subgraphs of {node.op.name}")
-        if any(map(refit.has_changed, node.operands)):
+        if node.op.key == "If":
+            self._refit_branches(node)
+        elif node.subgraphs():
+            if any(map(refit.has_changed, node.operands)) or any(map(self._differs, node.captures())):
+                raise Declined(f"the size is not followed into the subgraphs of {node.op.name}")
+        elif any(map(refit.has_changed, node.operands)):
             if not node.op.known:
                 raise Declined(f"it is not known which sizes {node.op.key} takes")
             self._refit_operands(node)
@@ -74,6 +87,21 @@ class _Resizing:
             return {}
         pairs: Any = zip(self.refit.old_shape(value), value.shape or ())
         return {axis: Factor(old, new) for axis, (old, new) in enumerate(pairs) if old != new}
+
+    def _differs(self, value: Value) -> bool:
+        return self.refit.has_changed(value) or self.refit.inference.elements(value) != self._old_elements.get(value)
+
+    def _refit_branches(self, node: Node) -> None:
+        """Results that had one size in both branches must still have one."""
+        refit, branches = self.refit, node.subgraphs()
+        for branch in branches:
+            refit.enter(branch, self.visit)
+        for branch, other in zip(branches, branches[::-1]):
+            for slot, (value, like) in enumerate(zip(branch.outputs, other.outputs)):
+                shape, changes = value.shape or (), self._changes(like) if value.rank == like.rank else {}
+                if sizes := {axis: new for axis, (old, new) in changes.items() if shape[axis] == old != 1}:
+                    build = refit.builder(branch.sink)
+                    refit.feed(branch.sink, slot, resized(refit, build, value, sizes), build)
 
     def _is_computed(self, node: Node, name: str) -> bool:
         """Whether the model itself has worked the parameter out from the new sizes."""
@@ -112,6 +140,8 @@ class _Resizing:
 
     def _refit_parameters(self, node: Node) -> None:
         refit, x = self.refit, node.operands[0]
+        if "slides_window" in node.op.traits:
+            self._check_window(node)
         match node.op.key:
             case "Reshape":
                 self._regroup(node)
@@ -129,14 +159,18 @@ class _Resizing:
                     bounds = [] if self._is_computed(node, name) else refit.sizes(node, name) or []
                     for axis, bound in zip(axes or range(len(bounds)), bounds):
                         self._check_position(node, axis, bound)
-            case "Gather" | "GatherElements" if (indices := self._baked(node.operands[1])) is not None:
-                self._check_position(node, node.attr("axis"), int(indices.max(initial=0)))
+            case "Gather" | "GatherElements" | "Scatter" | "ScatterElements" if (
+                indices := self._baked(node.operands[1])
+            ) is not None:
+                for index in np.unique(indices).tolist():
+                    self._check_position(node, node.attr("axis"), index)
             case "GatherND" | "ScatterND" if (indices := self._baked(node.operands[1])) is not None:
                 for axis, column in enumerate(np.moveaxis(indices, -1, 0), node.attr("batch_dims", 0)):
-                    self._check_position(node, axis, int(column.max(initial=0)))
-            case "AveragePool" | "MaxPool" if tuple(node.attr("kernel_shape")) == refit.old_shape(x)[2:]:
-                if max(self._changes(x)) > 1 and not any(node.attr("pads", ())):
-                    raise Declined(f"{node.op.name} covers its whole input, and may mean that for any size")
+                    for index in np.unique(column).tolist():
+                        self._check_position(node, axis, index)
+            case "Resize" | "Upsample":
+                if any(refit.old_shape(node.result)[axis] == 1 != old for axis, (old, _) in self._changes(x).items()):
+                    raise Declined(f"{node.op.name} shrinks the dim to 1, and may mean that for any size")
             case "LSTM" | "GRU" | "RNN" if node.input(4) and self._baked(node.param("sequence_lens")) is not None:
                 raise Declined(f"{node.op.name} has constant lengths")
 
@@ -146,11 +180,31 @@ class _Resizing:
         return self.refit.inference.constants.of(value) if is_same and not self.refit.has_changed(value) else None
 
     def _check_position(self, node: Node, axis: int, position: Size) -> None:
-        """Folding turns "the last but one" into a number, so only a position in the first half is taken at its word."""
+        """Folding turns "the last but one" into a number, so only the nearer half is taken at its word."""
         x = node.operands[0]
         old, _ = self._changes(x).get(from_front(axis, x.rank or 0), (None, None))
-        if isinstance(old, int) and isinstance(position, int) and old <= 2 * position <= 2 * old:
+        if (
+            isinstance(old, int)
+            and isinstance(position, int)
+            and position != -1
+            and old <= 2 * abs(position) <= 2 * old
+        ):
             raise Declined(f"{node.op.name} may count position {position} of {old} from the start or from the end")
+
+    def _check_window(self, node: Node) -> None:
+        """A global pool is exported as a window of the old size, and a running one has pads on one side too."""
+        x, result = node.operands[0], self.refit.old_shape(node.result)
+        weight = next((value for value in node.operands[1:] if value.rank == x.rank), None)
+        kernel: Any = node.attr("kernel_shape") or (weight and self.refit.old_shape(weight)[2:])
+        if not kernel:
+            raise Declined(f"the window of {node.op.name} is not known")
+        pads, dilations = node.attr("pads") or [0] * 2 * len(kernel), node.attr("dilations") or [1] * len(kernel)
+        for axis, (size, dilation, before, after) in enumerate(zip(kernel, dilations, pads, pads[len(kernel) :]), 2):
+            old, window = self.refit.old_shape(x)[axis], (size - 1) * dilation + 1
+            if axis in self._changes(x) and isinstance(old, int) and window > 1:
+                is_global = result[axis] == 1 and 2 * window > old and before == after == 0
+                if is_global or (window == old and before != after and weight is None):
+                    raise Declined(f"{node.op.name} covers all {old} along axis {axis}, and may mean that for any size")
 
     def _resampled(self, node: Node, axis: int) -> Size:
         """A size that an earlier tensor had on this axis, as in a skip connection, or else a whole multiple."""
