@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
-from typing import ClassVar, TypeVar
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import SETTINGS
+
+if TYPE_CHECKING:
+    from onnxc.pipeline.agenda import Agenda
 
 T = TypeVar("T")
 
@@ -62,6 +65,24 @@ class EditingPass(Pass):
     def will_edit(self, compilation: Compilation) -> bool:
         """False if the model's own inputs will still serve to compare it with the result."""
         return True
+
+    def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
+        """What must run first, such as a part of a later edit. It is asked again after that has run."""
+        return None
+
+    def names(self) -> list[str]:
+        """The values and dims that its options name."""
+        options = (getattr(self, name) for name in self.triggers())
+        return [name for option in options if isinstance(option, Collection) for name in option]
+
+    def only(self, names: Collection[str]) -> EditingPass:
+        """The same edit, of these names alone."""
+        options: dict[str, Any] = {}
+        for option in self.triggers():
+            given = getattr(self, option)
+            kept = [name for name in given if name in names]
+            options[option] = {name: given[name] for name in kept} if isinstance(given, Mapping) else tuple(kept)
+        return replace(self, **options)
 
     @abstractmethod
     def edit(self, compilation: Compilation) -> InterfaceEdit:

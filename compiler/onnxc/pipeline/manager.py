@@ -12,6 +12,7 @@ from onnxc import assumptions
 from onnxc.analysis.verifier.structure import fatal_problems
 from onnxc.diagnostics import raise_errors
 from onnxc.ir import Graph, OnnxcError
+from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.bounds import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.check import note_readings, verify_result
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
@@ -64,7 +65,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         model.is_untouched, depth = False, nesting(model.graph)
         for root, _ in model.roots():
             _unshadow(compilation.rewriter, root, frozenset())
-        for step in steps:
+        for step in Agenda(compilation, steps):
             is_edit = verification and isinstance(step, EditingPass) and step.will_edit(compilation)
             if verification and is_edit:
                 verification.before_edit()

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from onnxc.analysis.shapes.lattice import map_dims
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, Graph, Node, OnnxcError, TensorType, Type, Value
+from onnxc.ir import Diagnostic, Graph, OnnxcError, TensorType, Type, Value
 from onnxc.ir.types import kind_of
-from onnxc.passes.interface.lookup import portable_dim, value_named
+from onnxc.passes.interface.branch_values import InlineBranches, is_always_computed, main_value, nested_values
+from onnxc.passes.interface.lookup import input_names, portable_dim
 from onnxc.passes.simplify.cleanup import cleanups
 from onnxc.passes.simplify.dce import remove_dead_functions
+from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
+from onnxc.pipeline.interface import EditingPass, Pass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.rewrite.rule import Kind
 
@@ -25,13 +27,43 @@ class Extract(EditingPass):
     extract_to: tuple[str, ...] = trigger(())
     expose: tuple[str, ...] = trigger(())
 
+    def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
+        if nested := nested_values(compilation.model.graph, self.names()):
+            return self._for_branches(compilation, agenda, nested)
+        return self._for_what_goes(compilation.model.graph, agenda)
+
+    def _for_branches(self, compilation: Compilation, agenda: Agenda, nested: list[Value]) -> Pass | None:
+        """Fixed inputs and shapes may decide the Ifs that hold the values."""
+        names = dict.fromkeys(value.name for value in nested)
+        if names.keys() == {value.name for value in nested if is_always_computed(compilation, value)}:
+            return InlineBranches(tuple(names))
+        given = input_names(compilation.model.graph.inputs)
+        deciding = [*agenda.later("fix-inputs"), *agenda.later("set-shapes")]
+        return next(filter(None, (agenda.take(step, given) for step in deciding)), None)
+
+    def _for_what_goes(self, graph: Graph, agenda: Agenda) -> Pass | None:
+        """An edit of an input or output that the part lacks comes first. Shapes then reach the new inputs."""
+        if not (self.extract_from or self.extract_to) or not (later := agenda.later()):
+            return None
+        starts, ends = self._values(graph, self.extract_from), self._values(graph, self.extract_to) or graph.outputs
+        kept = {*starts, *_needed([*ends, *self._values(graph, self.expose)], starts)}
+        given = input_names(graph.inputs)
+        gone = given - input_names(value for value in kept if value.is_input)
+        gone |= {value.name for value in graph.outputs if value not in kept}
+        for step in later:
+            if not gone.isdisjoint(step.names()):
+                return agenda.take(step, given if step.name == "set-shapes" else gone)
+        return None
+
+    @staticmethod
+    def _values(graph: Graph, names: tuple[str, ...]) -> list[Value]:
+        return [main_value(graph, name) for name in dict.fromkeys(names)]
+
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         graph, rewriter = compilation.model.graph, compilation.rewriter
         compilation.infer()
-        starts, ends, exposed = (
-            [value_named(name, graph.values(), "value in its main graph named") for name in dict.fromkeys(names)]
-            for names in (self.extract_from, self.extract_to, self.expose)
-        )
+        starts, ends = self._values(graph, self.extract_from), self._values(graph, self.extract_to)
+        exposed = self._values(graph, self.expose)
         outputs = list(dict.fromkeys([*(ends or graph.outputs), *exposed]))
         types = {value: _interface_type(value, graph) for value in (*starts, *outputs)}
         for value in starts:
@@ -59,15 +91,20 @@ def _interface_type(value: Value, graph: Graph) -> Type:
     return found
 
 
+def _needed(outputs: list[Value], starts: list[Value]) -> set[Value]:
+    needed, pending = set[Value](), list(outputs)
+    while pending:
+        if (value := pending.pop()) not in needed:
+            needed.add(value)
+            if (node := value.producer) and value not in starts:
+                pending += [*node.operands, *node.captures()]
+    return needed
+
+
 def _drop_the_rest(compilation: Compilation, starts: list[Value]) -> None:
     """Custom ops go too: the user has asked for this part alone."""
     graph, rewriter = compilation.model.graph, compilation.rewriter
-    needed: set[Node] = set()
-    pending = list(graph.outputs)
-    while pending:
-        if (node := pending.pop().producer) and node not in needed:
-            needed.add(node)
-            pending += [*node.operands, *node.captures()]
+    needed = {value.producer for value in _needed(graph.outputs, starts)}
     for node in graph:
         if node not in needed:
             rewriter.erase(node)

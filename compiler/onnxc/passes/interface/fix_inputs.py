@@ -12,9 +12,10 @@ import numpy as np
 
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Array, ArrayTensor, Diagnostic, DType, Value
-from onnxc.passes.interface.lookup import value_named
+from onnxc.passes.interface.lookup import input_names, settled_inputs, value_named
+from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
+from onnxc.pipeline.interface import EditingPass, Pass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.pipeline.named_files import names_an_array
@@ -27,6 +28,14 @@ class FixInputs(EditingPass):
     name = "fix-inputs"
 
     fixed_inputs: Mapping[str, Any] = trigger({})
+
+    def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
+        """The data must fit the shape that its input is to have."""
+        inputs = compilation.model.graph.inputs
+        for step in agenda.later("set-shapes"):
+            if set(self.fixed_inputs) & {value.name for value in inputs} - settled_inputs(inputs, step.names()):
+                return agenda.take(step, input_names(inputs))
+        return None
 
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         graph, rewriter, arrays = compilation.model.graph, compilation.rewriter, {}

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from onnxc.analysis.fold.constants import static_shape
 from onnxc.analysis.shapes.lattice import dims_of
 from onnxc.analysis.shapes.namesakes import as_named
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
-from onnxc.ir import Dim, Graph, Value
+from onnxc.ir import Dim, Expr, Graph, Value
 
 _MOST_LISTED = 8
 
@@ -23,6 +24,20 @@ def value_named(name: str, values: Iterable[Value], role: str) -> Value:
     )
     remedy = remedy or (f"use one of {', '.join(by_name)}" if len(by_name) <= _MOST_LISTED else "see `onnxc print`")
     raise UsageError(Diagnostic("unknown-value", f"the model has no {role} '{name}'", remedy=remedy))
+
+
+def input_names(inputs: Iterable[Value]) -> set[str]:
+    """The names of these inputs, and those of their dims."""
+    return {name for value in inputs for name in (value.name, *dim_names(value))}
+
+
+def settled_inputs(inputs: Iterable[Value], reshaped: Collection[str]) -> set[str]:
+    """The names of the inputs whose dims are all numbers, and stay."""
+    return {value.name for value in inputs if static_shape(value) is not None and value.name not in reshaped}
+
+
+def dim_names(value: Value) -> list[str]:
+    return [str(as_named(dim)) for dim in dims_of(value.declared) if isinstance(dim, Expr)]
 
 
 def portable_dim(dim: Dim, graph: Graph) -> Dim:

@@ -12,10 +12,11 @@ from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, Expr, Graph, TensorType, Value
 from onnxc.ir.dims import Size, symbol
 from onnxc.passes.interface.dims.changes import apply_changes, find_changes
-from onnxc.passes.interface.lookup import value_named
+from onnxc.passes.interface.lookup import settled_inputs, value_named
 from onnxc.passes.interface.pinning import pin_dims, restate_outputs
+from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
+from onnxc.pipeline.interface import EditingPass, Pass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.rewrite.rule import Kind
 
@@ -26,6 +27,14 @@ class SetShapes(EditingPass):
 
     input_shapes: Mapping[str, Sequence[int | str]] = trigger({})
     pins: Mapping[str, int] = trigger({})
+
+    def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
+        """A constant can be built anew for another size, and an input cannot."""
+        settled = settled_inputs(compilation.model.graph.inputs, self.names())
+        for step in agenda.later("fix-inputs"):
+            if not settled.isdisjoint(step.names()) and self.will_edit(compilation):
+                return agenda.take(step, settled)
+        return None
 
     def will_edit(self, compilation: Compilation) -> bool:
         return bool(find_changes(compilation, self._wanted(compilation.model.graph), self.pins))
