@@ -1,4 +1,6 @@
 import json
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -29,7 +31,7 @@ def feed(batch):
 
 
 def test_the_report_and_one_note_give_what_was_used(compiled):
-    report, result = compiled(GUARDED, werror=True)
+    report, result = compiled(GUARDED, werror=True, assume="nonempty,finite-scores,right-padded")
     assert "Attention" in op_types(result)
     assert report.assumptions == {"finite-scores": ["g/%w (Where@16)"], "nonempty": ["g/%y (MatMul@13)"]}
     (note,) = [each for each in report.diagnostics if each.code == "assumed"]
@@ -46,22 +48,26 @@ def test_a_report_without_assumptions_opens():
 @pytest.mark.parametrize(
     ("assume", "plain", "guarded"),
     [
-        ("none", False, False),
-        ("none,nonempty", True, False),
+        ((), False, False),
+        ("nonempty", True, False),
         (["nonempty", "none"], True, False),
-        ("right-padded", True, True),
+        ("nonempty,finite-scores", True, True),
     ],
 )
-def test_a_list_adds_to_the_defaults_unless_it_says_none(compiled, assume, plain, guarded):
-    assert ["Attention" in op_types(compiled(proto, assume=assume)[1]) for proto in (PLAIN, GUARDED)] == [
-        plain,
-        guarded,
-    ]
+def test_only_what_is_listed_is_assumed(compiled, assume, plain, guarded):
+    fused = ["Attention" in op_types(compiled(proto, assume=assume)[1]) for proto in (PLAIN, GUARDED)]
+    assert fused == [plain, guarded]
 
 
-def test_with_none_an_empty_batch_and_cleared_nan_survive(compiled):
-    report, result = compiled(GUARDED, assume="none")
-    assert report.assumptions == {} and report.diagnostics == []
+def test_no_built_in_target_assumes_anything():
+    files = Path(__file__).parents[1].glob("dialects/targets/**/*.toml")
+    assert [file.name for file in files if "assume" in tomllib.loads(file.read_text())] == []
+
+
+def test_by_default_an_empty_batch_and_cleared_nan_survive_and_a_note_names_the_flag(compiled):
+    report, result = compiled(GUARDED)
+    (note,) = report.diagnostics
+    assert report.assumptions == {} and note.remedy.startswith("give --assume=nonempty,finite-scores if")
     assert run(result, feed(0))[0].shape == (0, 2, 3, 4)
     np.testing.assert_array_equal(run(result, feed(1) | {"q": np.full((1, 2, 3, 4), np.nan, "f")})[0], 0)
 
@@ -86,8 +92,62 @@ def test_nonempty_speaks_only_of_inputs_that_are_no_cache(compiled, write, body,
     proto = model(f"""g (float[p] past, float[n] x) => (float[?] y)
         <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] far = {{99}}> {{ {body} y = Neg(t) }}""")
     rules = write("r.pat", "rewrite r { match Neg(x) require nonempty(x) => Mul(x, -1.0) check x: f32[2] }")
-    report, result = compiled(proto, "apply-patterns", patterns=[rules])
+    report, result = compiled(proto, "apply-patterns", patterns=[rules], assume="nonempty")
     assert ("Neg" not in op_types(result), list(report.assumptions)) == (holds, ["nonempty"] * holds)
+
+
+@pytest.mark.parametrize(
+    ("use", "is_proved"),
+    [
+        ("z = Reshape(x, heads)", True),
+        ("z = Reshape(x, spelt)", False),
+        ("z = Reshape(x, heads)  unread = Reshape(x, spelt)", True),
+        ("unread = Reshape(x, heads)  z = Abs(x)", False),
+        ("z = Gather(x, first)", True),
+        ("z = Gather<axis=1>(x, first)", False),
+        ("t = Transpose<perm=[1,2,0]>(x)  z = GlobalAveragePool(t)", True),
+        ("z = GlobalAveragePool(x)", False),
+        ("t = Transpose<perm=[1,2,0]>(x)  z = Conv<pads=[1,1]>(t, w)", True),
+        ("t = Transpose<perm=[1,2,0]>(x)  z = Conv<pads=[2,2]>(t, w)", False),
+        ("z = Attention<q_num_heads=2, kv_num_heads=2>(x, x, x)", True),
+    ],
+)
+def test_a_dim_is_not_empty_if_the_model_would_fail(compiled, write, use, is_proved):
+    text = f"""g (float[n,2,4] x) => (float[n,2,4] y, float z) <int64[3] heads = {{0,-1,2}}, int64[3] spelt = {{0,4,2}},
+        int64 first = {{0}}, float[1,4,3] w = {{1,2,3,4,5,6,7,8,9,8,7,6}}> {{ y = Neg(x)  {use} }}"""
+    proto = model(text, 23, 11)
+    proto.graph.output[1].type.tensor_type.ClearField("shape")
+    rules = write("r.pat", "rewrite r { match Neg(x) require nonempty(x) => Mul(x, -1.0) check x: f32[2] }")
+    assert ("Neg" not in op_types(compiled(proto, "repair,apply-patterns", patterns=[rules])[1])) == is_proved
+    if is_proved:
+        with pytest.raises(Exception, match="ONNXRuntimeError"):
+            run(proto, {"x": normal(0, 2, 4)})
+
+
+@pytest.mark.parametrize(
+    ("projections", "is_dropped"),
+    [
+        ("q = MatMul(x, w)  k = MatMul(x, w)  v = MatMul(x, w)", True),
+        ("all = MatMul(x, packed)  q, k, v = Split<axis=-1, num_outputs=3>(all)", True),
+        ("q = MatMul(other, w)  k = MatMul(x, w)  v = MatMul(x, w)", False),
+        ("e = Gather(w, ids)  q = MatMul(e, w)  k = MatMul(x, w)  v = MatMul(x, w)", True),
+        ("t = MatMul(x, w)  q = Sqrt(t)  k = MatMul(x, w)  v = MatMul(x, w)", False),
+        ("all = MatMul(long, w)  q, k, v = Split<axis=1, num_outputs=3>(all)", False),
+    ],
+)
+def test_a_guard_goes_only_where_a_nan_would_reach_the_result_anyway(compiled, projections, is_dropped):
+    proto = model(f"""g (float[1,3,4] x, float[1,3,4] other, float[1,9,4] long, int64[1,3] ids) => (float[1,3,4] y)
+        <float zero = {{0}}> {{ {projections}  kt = Transpose<perm=[0,2,1]>(k)  s = MatMul(q, kt)  p = Softmax(s)
+        bad = IsNaN(p)  clean = Where(bad, zero, p)  y = MatMul(clean, v) }}""")
+    weights = {"w": normal(4, 4), "packed": normal(4, 12)}
+    proto.graph.initializer.extend(onnx.numpy_helper.from_array(data, name) for name, data in weights.items())
+    _, result = compiled(proto)
+    assert ("IsNaN" not in op_types(result)) == is_dropped
+    clean = {"x": normal(1, 3, 4), "other": normal(1, 3, 4), "long": normal(1, 9, 4), "ids": np.array([[0, 1, 2]])}
+    for name in ("x", "other", "long"):
+        feeds = clean | {name: np.where(np.arange(4) == 1, np.nan, clean[name]).astype("f")}
+        feeds[name][:, 1:] = clean[name][:, 1:]
+        np.testing.assert_allclose(run(result, feeds)[0], run(proto, feeds)[0], atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["rewrite", "adapt"])
@@ -114,8 +174,9 @@ def test_an_unknown_name_gets_a_suggestion(write):
 
 def test_the_flag_and_the_pipeline_key(onnxc_command, write):
     write("m.onnx", PLAIN)
-    write("onnxc.toml", '[pipelines.safe]\nassume = ["none"]')
+    write("onnxc.toml", '[pipelines.bold]\nassume = ["nonempty"]')
     said = [
-        onnxc_command("opt", "m.onnx", "-o", "o.onnx", *flags) for flags in ([], ["--assume=none"], ["--pipeline=safe"])
+        onnxc_command("opt", "m.onnx", "-o", "o.onnx", *flags)
+        for flags in ([], ["--assume=nonempty"], ["--pipeline=bold"])
     ]
-    assert [(status, "note[assumed]" in errors) for status, _, errors in said] == [(0, True), (0, False), (0, False)]
+    assert [(status, "note[assumed]" in errors) for status, _, errors in said] == [(0, False), (0, True), (0, True)]

@@ -1,8 +1,8 @@
-"""What a rewrite may take for granted about a model's inputs. docs/assumptions.md says who relies on each."""
+"""What a user may let rewrites take for granted about a model's inputs. None is on by default."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 
 from onnxc.diagnostics import Diagnostic, Severity, did_you_mean
 
@@ -21,9 +21,8 @@ MEANINGS = {
     "small-integers": "each integer fits the type that the toolchain has in place of its own",
     "ordered-comparisons": "no comparison or choice meets a NaN, or one infinity on both sides",
 }
-DEFAULTS = frozenset({"nonempty", "finite-scores", "binary-masks"})
 NONE = "none"
-"""In a list of assumptions, this drops the defaults."""
+"""In a list of assumptions, this drops those of a target file."""
 
 
 def checked(name: str, *also: str) -> str:
@@ -36,16 +35,24 @@ def checked(name: str, *also: str) -> str:
 
 
 def allowed(given: Iterable[str], of_target: Iterable[str] = ()) -> frozenset[str]:
-    """The user's list adds to the defaults and to the target's, unless it says `none`."""
+    """The user's list adds to that of their target file, unless it says `none`."""
     names = frozenset(given)
-    return names - {NONE} if NONE in names else names.union(DEFAULTS, of_target)
+    return names - {NONE} if NONE in names else names.union(of_target)
 
 
 def summary(used: Mapping[str, Sized]) -> Diagnostic:
     """The one note on the assumptions that were used, each in the given places."""
     clauses = [f"{MEANINGS[name]} ({name}, {_places(len(used[name]))})" for name in MEANINGS if name in used]
-    remedy = "if that may not hold, give --assume=none, and after it the assumptions that do"
+    remedy = "if one may not hold, take it out of --assume, or of the target file"
     return Diagnostic("assumed", f"the result holds if {', and if '.join(clauses)}", "", remedy, Severity.NOTE)
+
+
+def offer(forgone: Collection[frozenset[str]]) -> Diagnostic:
+    """The one note on the rewrites that were skipped, each for want of some assumptions."""
+    names = [name for name in MEANINGS if any(name in wanted for wanted in forgone)]
+    message = f"a faster form is right only for some inputs, so it was not used in {_places(len(forgone))}"
+    remedy = f"give --assume={','.join(names)} if {', and if '.join(MEANINGS[name] for name in names)}"
+    return Diagnostic("not-assumed", message, "", remedy, Severity.NOTE)
 
 
 def _places(count: int) -> str:

@@ -9,8 +9,10 @@ import numpy as np
 from onnxc.extend import Builder, Node, Value, builds
 
 from .masks import lowest_peak
+from .ramps import RESHAPING
 
 _DEPTH = 8
+_NORMS = ("GroupNormalization", "InstanceNormalization", "LayerNormalization")
 
 
 @builds
@@ -71,6 +73,42 @@ def is_softmax_of_product(build: Builder, weights: Value) -> bool:
 
     products = (p for s in nearby(weights, ("Softmax",), 3) for p in nearby(s.operands[0], ("MatMul", "Einsum")))
     return any(not any(map(build.is_stored, product.operands)) for product in products)
+
+
+@builds
+def is_normalized(build: Builder, x: Value) -> bool:
+    """Whether it is a norm's result, or data less its own mean, but for moves, factors and constant shifts."""
+    for _ in range(_DEPTH):
+        if (node := _producer(x)) is None:
+            return False
+        key, operands = node.op.key, node.operands
+        if key in _NORMS or (key == "Sub" and _is_mean_of(operands[1], operands[0])):
+            return True
+        if key == "Mul":
+            return any(is_normalized(build, a) and _is_statistic(build, b) for a, b in (operands, operands[::-1]))
+        if key == "Div" and _is_statistic(build, operands[1]):
+            x = operands[0]
+        elif key == "Add" and any(map(build.is_stored, operands)):
+            x = operands[build.is_stored(operands[0])]
+        elif "rearranges" in node.op.traits:
+            x = operands[0]
+        else:
+            return False
+    return False
+
+
+def _is_mean_of(mean: Value, x: Value) -> bool:
+    while (node := _producer(mean)) and node.op.key in RESHAPING:
+        mean = node.operands[0]
+    return node is not None and node.op.key == "ReduceMean" and node.operands[0] is x
+
+
+def _is_statistic(build: Builder, factor: Value, depth: int = 4) -> bool:
+    """Whether it is a constant, a root such as a deviation, or made of those. A mask is none."""
+    if build.is_stored(factor) or (node := _producer(factor)) is None:
+        return build.is_stored(factor)
+    is_product = depth > 0 and node.op.key in ("Div", "Mul", "Reciprocal")
+    return node.op.key == "Sqrt" or (is_product and all(_is_statistic(build, v, depth - 1) for v in node.operands))
 
 
 @builds

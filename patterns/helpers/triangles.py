@@ -52,7 +52,7 @@ def is_causal_mask(build: Builder, mask: Value, past: Value | None) -> bool:
     seen, hidden = found.sides.tolist()
     if mask.dtype is DType.bool:
         return bool(seen and not hidden)
-    return seen == 0 and absorbs_scores(hidden, build.dtype(mask)) and build.assume("finite-scores")
+    return bool(seen == 0) and (hides_any_score(hidden) or (hidden <= -8000 and build.assume("unread-masked-rows")))
 
 
 def first_column(build: Builder, mask: Value) -> float | None:
@@ -62,9 +62,9 @@ def first_column(build: Builder, mask: Value) -> float | None:
     return float(found.sides[0]) if found and is_shared else None
 
 
-def absorbs_scores(fill: float, dtype: DType) -> bool:
-    """Whether a fill is so low that no score of a working model makes up for it."""
-    return fill <= (-8000 if dtype is DType.f16 else -1e29)
+def hides_any_score(fill: float) -> bool:
+    """Whether a fill is so low that only a score on its way to overflow could make up for it."""
+    return fill <= -1e29 or fill == np.finfo(np.float16).min
 
 
 def _triangle(build: Builder, value: Value, depth: int) -> _Triangle | None:

@@ -43,7 +43,7 @@ def assert_fused_exactly(proto, given=0, flags=KEEP, **options):
         ("mask = Where(keep, zero, lowest)", "Where"),
         ("mask = Where(keep, zero, edge)", "Where"),
         ("pad = Where(keep, zero, lowest) mask = Add(pad, bias)", "Where Add Max"),
-        ("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)", "Cast Sub Mul Max"),
+        ("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)", "Cast Sub Mul ReduceMax Greater Mul Where"),
         ("pad = Where(keep, zero, edge) mask = Where(causal, pad, lowest)", "Where Where ReduceMax Greater Mul Where"),
     ],
 )
@@ -53,11 +53,12 @@ def test_a_masked_row_keeps_its_mean(mask, added):
 
 def test_any_mask_is_fused_exactly_if_nan_is_cleared():
     rows = list(itertools.product([0, -1e9, -9e29, -1e30, -2e35, LOWEST, -np.inf], repeat=3))
-    assert_fused_exactly(written("mask = Identity(given)", GUARD), given=rows[1:])
+    assert_fused_exactly(written("mask = Identity(given)", GUARD), given=rows[1:], assume="finite-scores")
 
 
 def test_a_fill_of_minus_infinity_stays_if_nan_is_cleared():
-    assert assert_fused_exactly(written("mask = Where(keep, zero, endless)", GUARD)) == "Where Attention"
+    proto = written("mask = Where(keep, zero, endless)", GUARD)
+    assert assert_fused_exactly(proto, assume="finite-scores") == "Where Attention"
 
 
 def test_a_mask_that_may_give_nan_needs_an_assumption():
@@ -66,11 +67,16 @@ def test_a_mask_that_may_give_nan_needs_an_assumption():
     assert ops(onnxc.optimize(proto, "simplify", assume="unmasked-rows")).endswith("Add Transpose Attention")
 
 
-def test_other_integers_than_flags_need_no_assumption_with_a_small_fill():
-    proto = written("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, low)")
-    assert_fused_exactly(proto, flags=KEEP * 3 - 1, assume="none")
+@pytest.mark.parametrize(("fill", "flags"), [("low", KEEP * 3 - 1), ("lowest", KEEP * 2)])
+def test_an_integer_mask_may_hold_other_numbers_than_flags(fill, flags):
+    proto = written(f"f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, {fill})")
+    assert assert_fused_exactly(proto, flags=flags).endswith("Attention")
+
+
+@pytest.mark.parametrize("options", [{"assume": "binary-masks"}, {"input_ranges": {"flags": (0, 1)}}])
+def test_flags_make_the_mask_cheaper_to_prepare(options):
     proto = written("f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)")
-    assert "Attention" not in ops(onnxc.optimize(proto, "simplify", assume="none"))
+    assert assert_fused_exactly(proto, **options) == "Cast Sub Mul Max Attention"
 
 
 @pytest.mark.parametrize(("source", "opset"), [(23, 11), (23, 22), (23, 25), (25, 24), (25, 22)])

@@ -121,6 +121,8 @@ class PatRule(Rule):
             except Declined as declined:
                 discard(builder.nodes)
                 site.reasons.append((self, declined.with_traceback(None)))  # a traceback keeps frames alive
+                if builder.denied:
+                    site.wanted[self] = builder.denied[-1]
                 if self.scope.block.replaced:
                     declined_members += group_members(self.scope.block, state)
         site.declined_groups.update(declined_members)

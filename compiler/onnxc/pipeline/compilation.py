@@ -10,6 +10,7 @@ from onnx import ModelProto
 
 from onnxc import assumptions
 from onnxc.analysis.bounds import Bounds, BoundsAnalysis
+from onnxc.analysis.emptiness import InputAxis, nonempty_axes
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor
 from onnxc.pipeline.interface_edits import InterfaceEdit
@@ -65,6 +66,8 @@ class Compilation:
         self.last_edit = InterfaceEdit()
         self.carried_outputs: dict[str, DType] = {}
         """The true types of the outputs that a toolchain gives in another."""
+        self.nonempty_axes: frozenset[InputAxis] = frozenset()
+        self._searched_in = -1
         self._inference = Inference(model, registry)
         self._weight_bounds: dict[Tensor, Bounds] = {}
 
@@ -106,8 +109,16 @@ class Compilation:
             constraints=tuple(constraint for goal in self.reached for constraint in goal.constraints),
             preferences=(*later, *device, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
             assumptions=assumptions.allowed(self.options.assume, of_goals),
+            nonempty_axes=self._nonempty(),
             bounds=BoundsAnalysis(self._inference, self.options.input_ranges, self._weight_bounds),
         )
+
+    def _nonempty(self) -> frozenset[InputAxis]:
+        """Each pass adds to them as it starts, since simplifying removes the very nodes that show them."""
+        if self._searched_in != len(self.reached):
+            self.nonempty_axes |= nonempty_axes(self.infer())
+            self._searched_in = len(self.reached)
+        return self.nonempty_axes
 
     def builtin_rules(self, *places: str) -> list[Rule]:
         """The rules in folders or files under patterns/."""

@@ -80,6 +80,8 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     if used := compilation.rewriter.assumptions:
         report.assumptions = dict(sorted(used.items()))
         report.diagnostics.append(assumptions.summary(used))
+    if forgone := [names for node, names in compilation.rewriter.forgone.items() if node.graph is not None]:
+        report.diagnostics.append(assumptions.offer(forgone))
     observer.progress("verifying")
     report.diagnostics += [*compilation.registry.notes, *verify_result(compilation)]
     raise_errors(report.diagnostics, warnings_too=compilation.options.werror)
@@ -125,6 +127,8 @@ def _run_pass(compilation: Compilation, step: Pass, observer: Observer) -> None:
     changes = compilation.rewriter.changes = []
     step.run(compilation)
     compilation.refresh()
+    if isinstance(step, EditingPass) or any(change.kind is Kind.REPAIR for change in changes):
+        compilation.nonempty_axes = frozenset()  # it may now run on inputs that it failed on
     compilation.report.passes.append(PassReport(name, time.perf_counter() - start, changes))
     for change in changes:
         if change.kind is Kind.REPAIR:

@@ -116,7 +116,7 @@ class Options(PassDefaults):
     external_data: bool = _setting(False, switch, "", "write the weights to OUT.data")
     inline_data: bool = _setting(False, switch, "", "write the weights into OUT itself")
     data_dirs: tuple[Path, ...] = _setting((), folders, "DIR", "a folder where external data may lie", "--data-dir")
-    assume: tuple[str, ...] = _setting((), assumed, "A,B|none", "what rewrites may assume, besides the defaults")
+    assume: tuple[str, ...] = _setting((), assumed, "A,B|none", "what rewrites may take for granted about the inputs")
     max_rewrites: int | None = _setting(None, count, "N", "stop after N rewrites, to find a bad one")
     werror: bool = _setting(False, switch, "", "treat warnings as errors")
 

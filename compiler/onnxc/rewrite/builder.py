@@ -80,6 +80,8 @@ class Builder(Queries):
         self.dims: DimEmitter | None = None
         """Emits symbolic dims that are given as inputs. Without it they decline the rule."""
         self.assumed: set[str] = set()
+        self.denied: list[str] = []
+        """The assumptions that were asked for in vain."""
 
     def op(self, key: str, /, *inputs: Any, **params: Any) -> Value:
         """The first result of a new node: `op("Unsqueeze", x, axes=[0])`."""
@@ -117,6 +119,8 @@ class Builder(Queries):
         """Whether the assumption is allowed. If so, it is reported once what is being built enters the model."""
         if is_allowed := assumptions.checked(name) in self.target.assumptions:
             self.assumed.add(name)
+        else:
+            self.denied.append(name)
         return is_allowed
 
     def node(

@@ -1,9 +1,10 @@
-"""Shows that a tensor has elements, outright or by the assumption `nonempty`."""
+"""Shows that a tensor has elements, by proof or by the assumption `nonempty`."""
 
 from __future__ import annotations
 
-from onnxc.ir import Dim, Expr, Graph, Node, Value
-from onnxc.ir.dims import at_most, substitute
+from onnxc.analysis.emptiness import free_axes, is_positive
+from onnxc.ir import Dim, Node, Value
+from onnxc.ir.dims import at_most
 from onnxc.rewrite.builder import Builder
 
 
@@ -15,22 +16,20 @@ def has_elements(build: Builder, *dims: Dim) -> bool:
     doubtful = [dim for dim in dims if dim is None or not at_most(1, dim)]
     if not doubtful:
         return True
-    shifted = {str(dim): dim + 1 for dim in _assumed_positive(build.target.inference.model.graph)}
-    follows = all(isinstance(dim, Expr) and at_most(1, substitute(dim, shifted)) for dim in doubtful)
-    return follows and build.assume("nonempty")
+    free = free_axes(build.target.inference.model.graph)
+    proved = {dim for axis, dim in free.items() if axis in build.target.nonempty_axes}
+    if all(is_positive(dim, proved) for dim in doubtful):
+        return True
+    assumed = proved | {dim for (value, axis), dim in free.items() if not _is_cache(value, axis)}
+    return all(is_positive(dim, assumed) for dim in doubtful) and build.assume("nonempty")
 
 
-def _assumed_positive(graph: Graph) -> set[Expr]:
-    return {
-        dim
-        for value in graph.inputs
-        for axis, dim in enumerate(value.shape or ())
-        if isinstance(dim, Expr) and not any(_extends(user, value, axis) for user in value.users())
-    }
+def _is_cache(value: Value, axis: int) -> bool:
+    return any(_extends(user, value, axis) for user in value.users())
 
 
 def _extends(node: Node, value: Value, axis: int) -> bool:
-    """Whether the node appends to that axis of the value, which makes it a cache."""
+    """Whether the node appends to that axis of the value."""
     if node.op.key == "Concat":
         return node.attr("axis") in (axis, axis - (value.rank or 0)) and value in node.inputs[:-1]
     params = (node.op.input_param(slot) for slot, operand in enumerate(node.inputs) if operand is value)

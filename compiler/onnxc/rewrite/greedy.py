@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onnxc.ir import Diagnostic, Graph, Node, OnnxcError
 from onnxc.rewrite.commit import commit, legalized
@@ -95,7 +95,18 @@ class GreedyDriver:
                     return True
         if site.reasons:
             outcome.declined[node] = site.reasons
+        for rule, name in site.wanted.items():
+            if node not in self.rewriter.forgone and (names := self._would_apply(node, rule, frozenset({name}))):
+                self.rewriter.forgone[node] = names
         return False
+
+    def _would_apply(self, node: Node, rule: Rule, names: frozenset[str]) -> frozenset[str]:
+        """The assumptions under which the rule would apply: these, and any others that it then asks for."""
+        site = Site(node, replace(self.target, assumptions=self.target.assumptions | names))
+        if isinstance(plan := rule.apply(site), Plan):
+            plan.discard()
+            return names
+        return self._would_apply(node, rule, names | {site.wanted[rule]}) if rule in site.wanted else frozenset()
 
     def _legal(self, site: Site, plan: Plan, rule: Rule) -> Plan:
         # Mending a node that came from another opset is no reason to adapt it as well.

@@ -39,6 +39,8 @@ class PythonRule(Rule):
             message = f"{self.name} raised {type(error).__name__}: {error}"
             raise OnnxcError(Diagnostic("rule-failed", message, site.node.path, "correct the rule")) from error
         discard(builder.nodes)
+        if builder.denied:
+            site.wanted[self] = builder.denied[-1]
         return None
 
     def review(self, model: Model, registry: Registry) -> list[Diagnostic]:

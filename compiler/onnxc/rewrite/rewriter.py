@@ -32,6 +32,8 @@ class Rewriter(Edits):
         self.changes: list[Change] = []
         self.assumptions: dict[str, list[str]] = {}
         """For each assumption that a committed plan relies on, the paths of the nodes that were replaced."""
+        self.forgone: dict[Node, frozenset[str]] = {}
+        """The nodes that a rule would have rewritten, had the user made these assumptions."""
         self.limit = limit
         """How many optional rewrites may still be made, for bisecting a bad one."""
         self.on_touch: Callable[[Node], None] = lambda node: None

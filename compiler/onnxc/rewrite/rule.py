@@ -90,6 +90,8 @@ class Site:
     is_wanted: Callable[[Value], bool] = lambda value: value.is_used
     reasons: list[tuple[Rule, Declined]] = field(default_factory=list)
     """Why rules that matched did not apply."""
+    wanted: dict[Rule, str] = field(default_factory=dict)
+    """For those that asked for an assumption in vain, the last that they asked for."""
     index: GraphIndex = field(default_factory=GraphIndex)
     declined_groups: set[Hashable] = field(default_factory=set)
     """Members of groups of siblings that a rule has declined. A driver shares this and `index` within one sweep."""

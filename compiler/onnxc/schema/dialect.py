@@ -51,6 +51,8 @@ class OpFacts:
     shape: Any = None
     bounds: str | None = None
     """The name of the rule that bounds its result."""
+    nonempty: dict[int, dict[str, int]] = field(default_factory=dict)
+    """From each version on, the inputs and outputs that have no dim of 0 from some axis on, with that axis."""
     flops: str | None = None
     batch_axes: dict[str, int] = field(default_factory=dict)
     """The axis that holds the batch, for each input that has one and each output where it is not the first."""

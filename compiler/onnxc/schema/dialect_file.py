@@ -175,6 +175,11 @@ def _bounds(entry: _Entry, rule: str, ops: Any) -> None:
         entry.facts(op).bounds = rule
 
 
+def _nonempty(entry: _Entry, op: str, versions: Any) -> None:
+    for version, axes in by_version(versions).items():
+        entry.facts(op).nonempty[version] = {name: typed(axis, int) for name, axis in typed(axes, dict).items()}
+
+
 def _shapes(entry: _Entry, op: str, rule: Any) -> None:
     entry.facts(op).shape = rule
 
@@ -199,6 +204,7 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "defaults": _defaults,
     "shapes": _shapes,
     "bounds": _bounds,
+    "nonempty": _nonempty,
     "flops": _flops,
     "batch_axes": _batch_axes,
     "lengths": _lengths,

@@ -8,8 +8,8 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from onnxc.analysis.bounds import BoundsAnalysis
+from onnxc.analysis.emptiness import InputAxis
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.assumptions import DEFAULTS
 from onnxc.ir import Node, OpDef
 from onnxc.ir.ops import split_key
 from onnxc.schema import Registry
@@ -63,7 +63,8 @@ class Target:
     opsets: Mapping[str, int]
     constraints: tuple[Constraint, ...] = ()
     preferences: tuple[Constraint, ...] = ()
-    assumptions: frozenset[str] = DEFAULTS
+    assumptions: frozenset[str] = frozenset()
+    nonempty_axes: frozenset[InputAxis] = frozenset()
     bounds: BoundsAnalysis = field(default=None, compare=False)  # type: ignore[assignment]
     """By default it knows nothing of the inputs."""
 

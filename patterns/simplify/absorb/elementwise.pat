@@ -43,7 +43,7 @@ rewrite fold_into_norm for N in BatchNormalization | BatchNormalization@9 {
 rewrite pool_whole_image {
   match ReduceMean(x, axes=const axes, keepdims=1, noop_with_empty_axes=_)
   require dtype(x) == f32 and rank(x) == 4 and from_front(axes, 4) == [2, 3] else "it is not over an image"
-  require nonempty(x) else "onnxruntime's GlobalAveragePool refuses an empty image"
+  require nonempty(shape(x)[1:]) else "onnxruntime's GlobalAveragePool refuses an empty image"
   => GlobalAveragePool(x)
   check x: f32[2,3,4,5], axes: [-1,-2] | [2,3] | [1,2]
 }

@@ -7,6 +7,7 @@ private from onnxc.patterns.helpers.stretching import are_namesakes, before_proj
 private from onnxc.patterns.helpers.neighbours import is_input
 private from "onnxc/decompose/masking.pat" import total_keys
 private from onnxc.patterns.helpers.pool_windows import setting
+private from onnxc.patterns.helpers.scores import has_finite_scores
 private from onnxc.patterns.helpers.triangles import is_causal_mask, is_throughout
 
 family Attend = Attention@23 | Attention@24
@@ -39,7 +40,7 @@ private define capped(q, kt, v, mask, is_guarded, scale, cap) {
   require dim(kt, 1) == dim(q, 1) == dim(v, 1) and are_namesakes(dim(kt, 0), dim(q, 0))
     and are_namesakes(dim(v, 0), dim(q, 0)) else "batches or heads broadcast"
   require nonempty(q, v) else "the kernel refuses empty tensors"
-  require not is_guarded or assume("finite-scores") else "the model clears NaN, and Attention would not"
+  require not is_guarded or has_finite_scores([q, kt], v) else "the model clears NaN, and Attention would not"
   let queries = with_batch_of(q, [kt, v, mask])
   let full = with_length_of(with_batch_of(kt, [q, v, mask, queries]), 3,
     [v] if are_namesakes(dim(kt, 3), dim(v, 2)) else [])
@@ -69,9 +70,10 @@ rewrite fuse_attention {
   let scale = item(inner or 1.0) * item(times or 1.0) / item(over or 1.0) * item(cap or 1.0) / item(under or 1.0)
   => capped(q, kt, v, mask, fill != none, scale, cap and item(cap))
   check q: f32[2,2,3,4], kt: f32[2,2,4,5], v: f32[2,2,5,6], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
-    under: 3.0, cap: 2.0, mask: const f32[2,1,1,5], opset: 23
+    under: 3.0, cap: 2.0, mask: const f32[2,1,1,5], opset: 23, assume: "nonempty,finite-scores"
   check q: f32[1,1,3,2], kt: f32[1,1,2,2], v: f32[1,1,2,2], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
-    under: 3.0, cap: 2.0, mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24
+    under: 3.0, cap: 2.0, mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24,
+    assume: "finite-scores"
 }
 
 rewrite absorb_query_scale for A in Attend {
@@ -112,7 +114,7 @@ rewrite absorb_cache for A in Attend {
   require rank(q) == 4 and dim(k, 2) == dim(v, 2) else "the keys and the values grow by different amounts"
   require is_input(past_k) and is_input(past_v) else "they are no caches"
   require dim(k, 3) % 4 == 0 and dim(v, 3) % 4 == 0 else "CUDA's kernel copies a cache four elements at a time"
-  require nonempty(k) else "the kernel refuses empty keys"
+  require known(dim(k, 2) == dim(q, 2)) and dim(k, 2) == dim(q, 2) or nonempty([dim(k, 2)]) else "the kernel refuses empty keys"
   let attended, present_k, present_v = A(q, k, v, mask, past_k, past_v, scale=scale, softcap=softcap)
   => attended, present_k, present_v
   check q: f32[2,4,3,4], k: f32[2,2,3,4], v: f32[2,2,3,4], past_k: f32[2,2,5,4], past_v: f32[2,2,5,4],

@@ -1,7 +1,7 @@
 # Brings the scores of an attention to the one form that attention.pat fuses: a product in four axes, plus a mask.
 private from "attention.pat" import divided, scaled
 private from onnxc.patterns.helpers.masks import only_hides_keys, rows_reach_above
-private from onnxc.patterns.helpers.triangles import absorbs_scores
+private from onnxc.patterns.helpers.scores import has_finite_scores, weighted_values
 
 private pattern product(q, kt) {
   match y = scaled(MatMul(q, kt), times) | divided(MatMul(q, kt), over) | MatMul(q, kt)
@@ -15,24 +15,24 @@ rewrite join_bias_and_mask {
   check q: f32[1,2,3,4], kt: f32[1,2,4,3], times: 0.5, over: 2.0, bias: f32[2,3,3], mask: f32[1,1,3], opset: 23
 }
 
-# A fill in place of a score acts as one that is added to it, if it swallows the score or its row has a key.
+# A fill in place of a score acts as one that is added to it, if it swallows the score. A modest one does not, which
+# shows in a row that is hidden throughout, and beside scores of its own size.
 private define as_addend(condition, fill, is_filled_if_true) {
-  let added = Where(condition, fill, like(fill, 0)) if is_filled_if_true else Where(condition, like(fill, 0), fill)
   require size(fill) == 1 and item(fill) <= -8000 else "the scores are replaced by a number that does not hide them"
-  require (absorbs_scores(item(fill), dtype(fill)) and dtype(fill) != f16) or rows_reach_above(added, -1)
-    or assume("unmasked-rows") or assume("unread-masked-rows") else "a row may be filled throughout"
-  require assume("finite-scores") else "the fill would no longer clear a NaN"
-  => added
+  require item(fill) == -inf or (item(fill) <= -1e29 and dtype(fill) != f64) or assume("unread-masked-rows")
+    else "the fill does not swallow the scores"
+  => Where(condition, fill, like(fill, 0)) if is_filled_if_true else Where(condition, like(fill, 0), fill)
 }
 
 rewrite add_fill_to_scores {
   match scores = shared product(q, kt)
   match filled = Where(condition, const first, scores) | Where(condition, scores, const second)
-  match Softmax(Add(filled, mask) | filled, axis=-1)
+  match p = Softmax(Add(filled, mask) | filled, axis=-1)
   let added = as_addend(condition, first or second, first != none)
+  require added and has_finite_scores([scores], weighted_values(p)) else "the fill would no longer clear a NaN"
   => Softmax(Add(scores, added if mask == none else Add(added, mask)), axis=-1)
   check q: f32[1,2,2,4], kt: f32[1,2,4,2], times: 0.5, over: 2.0, condition: input([[true, false], [true, true]]),
-    first: -3e38, second: -inf, mask: f32[1,2], opset: 23
+    first: -3e38, second: -inf, mask: f32[1,2], opset: 23, assume: "finite-scores"
 }
 
 # Attention keeps its Softmax in float32 by itself.

@@ -18,7 +18,8 @@ private define corner(x, y, row, column) {
   let units = [axis for axis in range(rank(y)) if axis not in [row, column]]
   when shape(x) == sizes => Unsqueeze(x, axes=units)
   # The Reshape fails, as the indices would, if the matrix is too small.
-  => Unsqueeze(Reshape(Slice(x, [0, 0], sizes, [0, 1]), sizes), axes=units)
+  when opset() >= 14 => Unsqueeze(Reshape(Slice(x, [0, 0], sizes, [0, 1]), sizes, allowzero=1), axes=units)
+  when nonempty(y) => Unsqueeze(Reshape(Slice(x, [0, 0], sizes, [0, 1]), sizes), axes=units)
 }
 
 private define axis_with_step(steps, step) {
@@ -35,9 +36,10 @@ private define counted_axis(indices) {
 
 rewrite gather_matrix_in_order {
   match y = GatherND(x, shared Concat(rows, columns, axis=-1))
-  require rank(x) == 2 and dim(rows, -1) == 1 and dim(columns, -1) == 1 and rank(y) > 2 and nonempty(y)
+  require rank(x) == 2 and dim(rows, -1) == 1 and dim(columns, -1) == 1 and rank(y) > 2
   => corner(x, y, counted_axis(rows), counted_axis(columns))
-  check x: f32[2,3] | f32[3,4], rows: [[[[0],[0],[0]]],[[[1],[1],[1]]]], columns: [[[[0],[1],[2]]],[[[0],[1],[2]]]]
+  check x: f32[2,3] | f32[3,4], rows: [[[[0],[0],[0]]],[[[1],[1],[1]]]], columns: [[[[0],[1],[2]]],[[[0],[1],[2]]]],
+    opset: 13 | 21
 }
 
 rewrite gather_flat_matrix_in_order {
@@ -46,9 +48,9 @@ rewrite gather_flat_matrix_in_order {
   require rank(x) == 2 and steps != none and len([step for step in steps if not known(step == 0) or step != 0]) == 2
   let row = axis_with_step([int(known(step == dim(x, 1)) and step == dim(x, 1)) for step in steps], 1)
   let column = axis_with_step([int(known(step == 1) and step == 1) for step in steps], 1)
-  require dim(y, column) == dim(x, 1) and nonempty(y) else "a row of the result may run on into the next"
+  require dim(y, column) == dim(x, 1) else "a row of the result may run on into the next"
   => corner(x, y, row, column)
-  check x: f32[2,3] | f32[4,3], indices: [[[0,1,2]],[[3,4,5]]]
+  check x: f32[2,3] | f32[4,3], indices: [[[0,1,2]],[[3,4,5]]], opset: 13 | 21
 }
 
 private pattern raised(x, floor) {

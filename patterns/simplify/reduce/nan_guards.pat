@@ -1,17 +1,20 @@
 # PyTorch exports attention with Where(IsNaN(p), 0, p) behind the Softmax, for queries whose keys are all masked.
 private from onnxc.patterns.helpers.masks import lowest, rows_reach_above
+private from onnxc.patterns.helpers.scores import has_finite_scores, weighted_values
 
 # In float16, a score and the lowest number may add up to -inf.
 private define has_a_key_in_every_row(mask) {
   => rows_reach_above(mask, lowest(f16) / 2 if dtype(mask) == f16 else -inf) or assume("unmasked-rows")
 }
 
-# `finite-scores` speaks of the product of queries and keys, not of a sum that may hold a mask already.
 rewrite drop_nan_guard {
   match scores = Mul(MatMul(q, kt), const times) | Div(MatMul(q, kt), const over) | MatMul(q, kt)
   match p = shared Softmax(Add(scores, mask) | scores, axis=-1)
   match Where(IsNaN(p), const fill, p)
-  require is_one_number(fill, p) and (mask == none or has_a_key_in_every_row(mask)) and assume("finite-scores")
+  require not is_const(q) and not is_const(kt) else "it is no attention"
+  require is_one_number(fill, p) and (mask == none or has_a_key_in_every_row(mask))
+  require has_finite_scores([scores], weighted_values(p))
   => p
-  check q: f32[2,3,4], kt: f32[2,4,2], times: 0.5, over: 2.0, fill: 0.0, mask: [[0.0, -inf], [-inf, 1.0], [0.0, 0.0]]
+  check q: f32[2,3,4], kt: f32[2,4,2], times: 0.5, over: 2.0, fill: 0.0, mask: [[0.0, -inf], [-inf, 1.0], [0.0, 0.0]],
+    assume: "finite-scores"
 }

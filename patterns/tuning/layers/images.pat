@@ -1,22 +1,8 @@
-# Each op on a whole image is a pass over memory, or a launch.
-private from onnxc.patterns.helpers.channels import is_per_channel, rounded, vector
+private from "../images.pat" import as_norm, scaled_and_shifted
 
-# Squeeze and excitation with a residual: the 1 is added to the gate, which is small.
-rewrite gate_with_residual {
-  match gate = Sigmoid(z) | HardSigmoid(z, alpha=_, beta=_)
-  match Add(x, Mul(x, gate))
-  require dtype(x) in [f32, f16] and rank(gate) == rank(x) == 4 and shape(gate)[2:] == [1, 1]
-  => Mul(x, Add(gate, 1))
-  check x: f32[2,3,4,4], z: f32[2,3,1,1]
-}
-
-# On a CPU the session also keeps its blocked layout across this op, and not across the two.
 rewrite scale_and_shift_as_norm {
-  match Add(Mul(x, const times), const plus)
-  let n = dim(x, 1)
-  require dtype(x) in [f32, f16] and rank(x) == 4 and is_static(n) and opset() >= 14 and nonempty(x)
-  require is_per_channel(times, 4, n) and is_per_channel(plus, 4, n)
-  let zeros = like(x, [0] * n)
-  => BatchNormalization(x, rounded(vector(times, n), x), rounded(vector(plus, n), x), zeros, zeros, epsilon=1.0)
+  match scaled_and_shifted(x, times, plus)
+  require nonempty(x) else "cuDNN refuses an empty tensor"
+  => as_norm(x, times, plus)
   check x: f32[2,3,4,4], times: 0.5 | f32[3,1,1], plus: f32[1] | f32[1,3,1,1]
 }

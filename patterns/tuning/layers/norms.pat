@@ -13,11 +13,17 @@ private pattern lookup(table, ids) {
   require rank(table) == 2
 }
 
+# The kernel does not count a negative index from the end.
+private define from_front(ids, table) {
+  when is_within(ids, 0, inf) or assume("nonnegative-ids") => as_type(ids, i32)
+  => as_type(Mod(ids, dim(table, 0)), i32)
+}
+
 # Without position ids, the kernel counts from 0.
-private define positions_for(ids, places) {
+private define positions_for(ids, places, table) {
   when counts_steps(places, ids) => none
   when rank(places) == 2 and dim(places, 1) == dim(ids, 1) and dim(places, 0) in [1, dim(ids, 0)] =>
-    as_type(places, i32)
+    from_front(places, table)
 }
 
 rewrite fuse_embedding_norm {
@@ -28,15 +34,17 @@ rewrite fuse_embedding_norm {
   require rank(ids) == 2 and not is_const(ids) and shape(total) == shape(tokens) and dtype(words) in [f32, f16]
   require dim(positions, 1) == dim(words, 1) and fits(total, gamma, beta, epsilon)
   require kinds == none or (shape(kinds) == shape(ids) and dim(segments, 1) == dim(words, 1))
-  require nonempty(ids) and assume("nonnegative-ids")
+  require nonempty(ids)
   # The schema calls the second output optional, but a model without it does not load.
-  let normal, lengths = com.microsoft.EmbedLayerNormalization(as_type(ids, i32),
-    none if kinds == none else as_type(kinds, i32), words, positions, segments, gamma, beta,
-    position_ids=positions_for(ids, places), epsilon=epsilon)
+  let normal, lengths = com.microsoft.EmbedLayerNormalization(from_front(ids, words),
+    none if kinds == none else from_front(kinds, segments), words, positions, segments, gamma, beta,
+    position_ids=positions_for(ids, places, positions), epsilon=epsilon)
   => normal
   check words: f32[9,4], ids: within(i64[2,3], 0, 8), segments: f32[2,4], kinds: within(i64[2,3], 0, 1),
     positions: f32[5,4], places: [[0,1,2]] | [0,1,2] | within(i64[2,3], 0, 4), gamma: f32[4], beta: f32[4],
     epsilon: 1e-2, assume: "nonnegative-ids"
+  check words: f32[9,4], ids: input([[0, -1, 8]]), segments: f32[2,4], kinds: input([[-2, 1, 0]]), positions: f32[5,4],
+    places: input([[-1, 0, 1]]), gamma: f32[4], beta: f32[4], epsilon: 1e-2
 }
 
 private pattern residual_sum(x, bias, skip) {

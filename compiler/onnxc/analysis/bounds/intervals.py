@@ -102,7 +102,7 @@ def in_type(bounds: Bounds, dtype: DType | None) -> Bounds:
     if dtype and dtype.is_int and bounds.is_finite:
         whole = Bounds.covering((math.trunc(low), math.trunc(high)) for low, high in bounds.intervals)
         if whole.is_within(*dtype.whole_numbers):
-            return whole
+            return Bounds(((whole.low,) * 2, (whole.high,) * 2)) if whole.high - whole.low == 1 else whole
     return of_type(dtype)
 
 

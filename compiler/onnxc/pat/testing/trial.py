@@ -58,7 +58,7 @@ class Trial:
                 raise Skipped(f"the left side is invalid in this variant: {problems}")
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
         if assumption := left.setting("assume"):
-            goal = replace(goal, assumptions=goal.assumptions | {assumption})
+            goal = replace(goal, assumptions=goal.assumptions | set(assumption.split(",")))
         if unwanted := left.setting("without"):
             goal = replace(goal, preferences=(WithoutOps({unwanted}, registry),))
         shadowed_by = next((rival for rival in self.rivals if _fires(rival, Site(root, goal))), None)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from onnxc.analysis.bounds import BoundsAnalysis
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import OnnxcError
 from onnxc.pat.rule import PatRule
@@ -124,7 +125,9 @@ class Experiment:
         (model, root), registry = example.build(), self.helpers.registry
         inference = Inference(model, registry)
         inference.run()
-        right = RightSide(self.rule, model, replace(example.goal, inference=inference), self.helpers)
+        right = RightSide(
+            self.rule, model, replace(example.goal, inference=inference, bounds=BoundsAnalysis(inference)), self.helpers
+        )
         # Firing first spares the verifier most examples, but the rule may then meet a model that no driver gives it.
         try:
             outcome: Any = right.fire(root)[1]
