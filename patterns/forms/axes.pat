@@ -102,6 +102,14 @@ adapt reduce_axes_from_front for R in Reduce {
   check x: within(f32[2,3,4], 1, 2), axes: none | [-1] | [2,0], keepdims: 0 | 1
 }
 
+# With no axes an op such as ReduceL1 still takes its Abs, so a new axis of 1 is reduced.
+adapt reduce_without_no_op for R in Reduce {
+  match R(x, axes=axes?, noop_with_empty_axes=1, keepdims=keep)
+  when axes == none or len(axes) == 0 => R(Unsqueeze(x, axes=[0]), axes=[0], keepdims=0)
+  when len(axes) > 0 => R(x, axes=axes, keepdims=keep)
+  check x: within(f32[2,3], 0.5, 2), axes: none | [] | [-1], keep: 0 | 1
+}
+
 adapt reduce_keeping_dims for R in Reduce {
   match R(x, axes=axes, keepdims=0, noop_with_empty_axes=_)
   require len(axes) > 0

@@ -31,3 +31,10 @@ adapt gather_from_front {
   => Gather(x, like(indices, array(indices) % dim(x, axis)), axis=axis)
   check x: f32[3,4], indices: -1 | [[0, -2]] | i32([-3]), axis: 0 | 1
 }
+
+adapt tile_of_a_scalar {
+  match Tile(x, repeats)
+  require rank(x) == 0
+  => x
+  check x: input(2.0), repeats: [], expect: 2.0
+}

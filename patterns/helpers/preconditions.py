@@ -1,4 +1,4 @@
-"""Tests on the data of a node's inputs, for the rules in patterns/testing."""
+"""Tests on the data of a node's inputs, for the rules in patterns/testing and the conditions of onnxruntime."""
 
 from __future__ import annotations
 
@@ -76,6 +76,15 @@ def can_join(build: Builder, parts: list[Value], axis: int | None) -> bool:
 def least_deviation(build: Builder, x: Value, axes: list[int]) -> float:
     numbers = _numbers(build, x)
     return float(np.fmin.reduce(numbers.std(tuple(axes) or None), axis=None, initial=np.inf)) if numbers.size else 0.0
+
+
+@builds
+def mean_dwarfs_deviation(build: Builder, x: Value, rows: int) -> bool:
+    """Whether that is so in any of `rows` equal parts, by enough to cost E[x²] - E[x]² two of its digits."""
+    numbers = _numbers(build, x)
+    parts = numbers.reshape(rows, -1) if numbers.size else np.zeros((0, 1))
+    with np.errstate(all="ignore"):
+        return bool((abs(parts.mean(1)) > 10 * parts.std(1)).any())
 
 
 @builds

@@ -1,4 +1,4 @@
-# Valid nodes that onnxruntime's CPU kernels reject when they are loaded or run, or compute wrongly.
+# Valid nodes that onnxruntime rejects when they are loaded or run, or computes wrongly, in any release and on any provider.
 private from onnxc.patterns.helpers.pool_windows import is_dilated, setting
 
 private family Pool = MaxPool | AveragePool | LpPool

@@ -308,3 +308,30 @@ illegal undefined_rounded_logits {
   match Softmax(x, axis=axis)
   when dtype(x) == f32 and has_large_rivals(x, axis) => refuse("the logits are so large that their rounding shows")
 }
+
+illegal undefined_scales_for_no_column {
+  match com.microsoft.DynamicQuantizeMatMul(a, b, b_scale, **_) | com.microsoft.MatMulIntegerToFloat(a, b, _, b_scale, **_)
+  when size(b_scale) not in [1, dim(b, -1)] => refuse("the scales do not fit the columns")
+}
+
+illegal undefined_join_of_empty_pieces {
+  match ConcatFromSequence(SplitToSequence(x, axis=cut, **_), axis=axis, new_axis=stacks)
+  when size(x) == 0 and (stacks or cut % rank(x) != axis % rank(x))
+    => refuse("the tensors to join differ in their other dims")
+}
+
+illegal undefined_larger_skip {
+  match com.microsoft.SkipLayerNormalization(x, skip, **_) | com.microsoft.SkipSimplifiedLayerNormalization(x, skip, **_)
+  when size(skip) > size(x) => refuse("the skip is larger than the input")
+}
+
+illegal undefined_odd_head {
+  match com.microsoft.RotaryEmbedding(x, positions, cos, sin, rotary_embedding_dim=width?, **_)
+  when not width and rank(x) == 4 and dim(x, 3) != 2 * dim(cos, 1)
+    => refuse("the tables do not fit the head that is rotated")
+}
+
+illegal undefined_norm_axes {
+  match MeanVarianceNormalization(x, axes=axes, **_)
+  when max(axes) >= rank(x) or min(axes) < -rank(x) => refuse("the input lacks an axis")
+}

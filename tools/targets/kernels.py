@@ -3,7 +3,8 @@
     python -m tools.targets.kernels
     python -m tools.targets.kernels cuda    # the CUDA kernels of the installed onnxruntime-gpu
 
-Each file extends that of the next newer release, and lists what differs.
+Each file extends that of the next newer release, and lists what differs. The faults that a release was the last to
+have are written by hand, in patterns/targets/onnxruntime-RELEASE.pat.
 """
 
 from __future__ import annotations
@@ -108,15 +109,18 @@ def write_cpu() -> None:
         lines += [f'extends = "{newer_name}"'] if newer else ['extends = "tuning/cpu.toml"', "other_ops = false"]
         lines += [f'measured_on = "the kernel table of onnxruntime {release}"', f"ir_version = {_newest(dump, 'ir')}"]
         lines += [f"opset = [{_LOWEST_OPSET}, {_newest(dump, '')}]"]
+        faults = f"targets/onnxruntime-{short}.pat"
+        places = [faults] if (ROOT / "patterns" / faults).exists() else []
         if not newer:
-            lines += ['rules = ["onnxc/targets/onnxruntime.pat"]']
+            places += ["targets/onnxruntime.pat"]
         elif newer_name.endswith(_TUNED):
             lines += ["fastest_opsets = []", "tuning = []"]
         if newer and (rules := list(_missing_parameters(dump, newer, short))):
             place = f"targets/measured/{name}-signatures.pat"
-            lines += [f'rules = ["onnxc/{place}"]']
+            places += [place]
             heading = NOTICE + "from onnxc.patterns.helpers.forms import states\n"
             (ROOT / "patterns" / place).write_text("\n".join([heading, *rules]))
+        lines += [f"rules = {json.dumps([f'onnxc/{place}' for place in places])}"] if places else []
         lines += ["", "[domains]", f'"ai.onnx.ml" = [1, {_newest(dump, "ai.onnx.ml")}]', "", "[ops]"]
         for key in sorted({*ops, *base_ops}):
             if ops.get(key) != base_ops.get(key):

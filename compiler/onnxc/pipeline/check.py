@@ -44,7 +44,8 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
 
 def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:
     """The nodes that onnxruntime's kernels reject."""
-    conditions, target = onnxruntime_conditions(compilation.registry), compilation.target()
+    conditions = onnxruntime_conditions(compilation.options.provider, compilation.registry)
+    target = compilation.target()
     for node in compilation.model.walk():
         if reason := conditions.why_illegal(node, target):
             yield Diagnostic("no-kernel", str(reason), node.path, "run the fit-kernels pass")

@@ -13,10 +13,12 @@ from onnxc.analysis.bounds import Bounds, BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis, nonempty_axes
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor
+from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.report import Report
 from onnxc.pipeline.toolchain import Toolchain
+from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.greedy import GreedyDriver, Outcome
 from onnxc.rewrite.legalizer import Legalizer
@@ -135,6 +137,11 @@ class Compilation:
             return [rule for place in places for rule in builtin_rules_for(place, key)]
 
         return LazyRuleSet(fetch, self.registry)
+
+    @cached_property
+    def runtime_faults(self) -> Conditions:
+        """Those of the installed onnxruntime. Without a target, no pass should bring one into a model."""
+        return runtime_faults(self.registry)
 
     @cached_property
     def _adapt_rules(self) -> RuleSet:

@@ -8,6 +8,7 @@ from functools import partial
 from onnxc.ir import Model
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.decompositions import ExpandCustomOps
+from onnxc.pipeline.new_faults import work_around
 from onnxc.rewrite.inliner import inline_functions
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.runner import Runner
@@ -24,10 +25,21 @@ def runner_of(compilation: Compilation, model: Model | None = None) -> Runner:
     return Runner(model, registry, partial(_decompose, compilation, custom) if custom else None)
 
 
+def without_runtime_faults(compilation: Compilation, runner: Runner) -> Runner | None:
+    """For its model with the nodes that onnxruntime computes wrongly in another form. None if it has none."""
+    own = _of_copy(compilation, runner.snapshot.lift(compilation.registry))
+    work_around(own, own.runtime_faults)
+    return runner_of(compilation, own.model) if own.rewriter.changes else None
+
+
+def _of_copy(compilation: Compilation, model: Model) -> Compilation:
+    options = replace(compilation.options, max_rewrites=None)
+    return Compilation(model, compilation.registry, options, compilation.user_rules, compilation.libraries)
+
+
 def _decompose(compilation: Compilation, keys: set[str], model: Model) -> None:
     """An op that has no decomposition stays, and onnxruntime then says that it does not know it."""
-    options = replace(compilation.options, max_rewrites=None)
-    own = Compilation(model, compilation.registry, options, compilation.user_rules, compilation.libraries)
+    own = _of_copy(compilation, model)
     if model.functions:
         inline_functions(own.rewriter, own.target())
     ExpandCustomOps().run(own)

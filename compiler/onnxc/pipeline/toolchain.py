@@ -7,34 +7,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from onnxc.ir import Diagnostic, Node
-from onnxc.rewrite.rule import Kind, Rule, RuleSet, Site
+from onnxc.ir import Diagnostic
+from onnxc.pat.runtime_faults import runtime_faults
+from onnxc.rewrite.conditions import Conditions
+from onnxc.rewrite.rule import Kind, Rule, RuleSet
 from onnxc.schema import Registry
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated, WithFallback
 from onnxc.target.limits import Limits
 from onnxc.target.loader import load_target
-from onnxc.target.target import Cause, Constraint, Reason, Target
+from onnxc.target.target import Constraint
 
 
-@dataclass(frozen=True)
-class Conditions(Constraint):
-    """A target's `illegal` rules."""
-
-    name: str
-    rules: RuleSet
-
-    def why_illegal(self, node: Node, target: Target) -> Reason | None:
-        for rule in self.rules.for_op(node.op):
-            if reason := rule.why_illegal(Site(node, target)):
-                return Reason(Cause.FORM, f"on {self.name}, {reason}")
-        return None
-
-
-def onnxruntime_conditions(registry: Registry) -> Conditions:
-    """What onnxruntime rejects although it has a kernel for the op."""
+def onnxruntime_conditions(provider: str | None, registry: Registry) -> Conditions:
+    """What the installed onnxruntime rejects or computes wrongly there, although it has a kernel for the op."""
     from onnxc.pat.library import builtin_rules  # lark takes time to load
+    from onnxc.runtime.kernel_tables import CPU, full_name
 
+    if full_name(provider or CPU) == CPU:
+        return runtime_faults(registry)
     return Conditions("onnxruntime", RuleSet(builtin_rules("targets/onnxruntime.pat"), registry))
 
 

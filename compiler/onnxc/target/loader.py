@@ -8,18 +8,20 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
 from onnxc.schema import Registry
 from onnxc.schema.entries import EntryError
+from onnxc.schema.packages import require_onnxruntime
 from onnxc.target.description import Description
 from onnxc.target.target_file import TargetFile
 
 BUILTIN_FOLDER = Path(str(files("onnxc.dialects")), "targets")
 _SUFFIX = ".toml"
+_ONNXRUNTIME = "onnxruntime"
 
 
 def load_target(target: str | os.PathLike[str], registry: Registry) -> Description:
-    """`target` is NAME, NAME@VERSION or a file. A name alone stands for the newest release."""
+    """`target` is NAME, NAME@VERSION or a file. A name alone is the newest release, or onnxruntime as installed."""
     try:
         path = _find(target, Path())
     except EntryError as error:
@@ -36,6 +38,16 @@ def builtin_names() -> list[str]:
     """In order of name, and then of release."""
     names = (path.name.removesuffix(_SUFFIX) for path in BUILTIN_FOLDER.glob(f"*{_SUFFIX}"))
     return sorted(names, key=lambda name: (name.partition("@")[0], _numbers(name.partition("@")[2])))
+
+
+def installed_onnxruntime() -> str:
+    """The target for that release. It is the newest if onnxruntime is newer still, or absent."""
+    names = [name for name in builtin_names() if name.partition("@")[0] == _ONNXRUNTIME]
+    try:
+        installed = _numbers(".".join(require_onnxruntime().__version__.split(".")[:2]))
+    except OnnxcError:
+        return names[-1]
+    return next((name for name in names if _numbers(name.partition("@")[2]) >= installed), names[-1])
 
 
 def _read(path: Path, base: Description, registry: Registry, readers: tuple[Path, ...]) -> Description:
@@ -72,6 +84,8 @@ def _find(target: str | os.PathLike[str], folder: Path) -> Path:
 def _builtin_name(target: str) -> str:
     """Another release has other faults, so none stands in for one that is missing. Patch releases do."""
     toolchain, at, release = target.lower().partition("@")
+    if toolchain == _ONNXRUNTIME and not at:
+        return installed_onnxruntime()
     names = builtin_names()
     if not (releases := [name for name in names if name.partition("@")[0] == toolchain]):
         toolchains = list(dict.fromkeys(name.partition("@")[0] for name in names))

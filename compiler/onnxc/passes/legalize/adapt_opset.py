@@ -17,6 +17,7 @@ from onnxc.passes.legalize.opsets import adapt_model, all_legalize, own_opsets
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.ir_version import raise_ir_version
+from onnxc.pipeline.new_faults import avoiding_new_faults
 from onnxc.rewrite.blockers import Blocker
 from onnxc.target import StandardOps
 
@@ -45,8 +46,9 @@ class AdaptOpset(Pass):
             _check_domain(compilation, canonical_domain(domain), version)
         opsets = own_opsets(compilation, self._asked())
         older = {node.op for node in model.walk()} if opsets.get("", 0) > model.opsets.get("", 0) else set()
-        if any(left := adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)):
-            raise OnnxcError(*_refusals(compilation, opsets, *left))
+        with avoiding_new_faults(compilation):
+            if any(left := adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)):
+                raise OnnxcError(*_refusals(compilation, opsets, *left))
         if older:
             note_lost_cuda_kernels(compilation, older)
         if self.opset is not None and "" not in model.opsets:

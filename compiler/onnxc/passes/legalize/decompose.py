@@ -12,6 +12,7 @@ from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.whole_model import legalize_model
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import Pass, trigger
+from onnxc.pipeline.new_faults import avoiding_new_faults
 from onnxc.rewrite.inliner import inline_functions
 from onnxc.target import WithoutOps
 
@@ -34,11 +35,12 @@ class Decompose(Pass):
         model, excludes = compilation.model, self._constraint(compilation).excludes
         if functions := {f for f in model.functions.values() if excludes(op_key(f.domain, f.name))}:
             inline_functions(compilation.rewriter, compilation.target(), functions.__contains__)
-        if blockers := legalize_model(compilation, model.opsets, allow_lossy=self.allow_lossy):
-            remedy = "name fewer ops in --without-ops, or give an adapt rule with --patterns"
-            raise OnnxcError(
-                *grouped(blockers, "cannot-decompose", lambda n: f"{n.op} cannot be removed", lambda _: remedy)
-            )
+        with avoiding_new_faults(compilation):
+            if blockers := legalize_model(compilation, model.opsets, allow_lossy=self.allow_lossy):
+                remedy = "name fewer ops in --without-ops, or give an adapt rule with --patterns"
+                raise OnnxcError(
+                    *grouped(blockers, "cannot-decompose", lambda n: f"{n.op} cannot be removed", lambda _: remedy)
+                )
 
     def _constraint(self, compilation: Compilation) -> WithoutOps:
         return WithoutOps({op_key(*split_key(word)) for word in self.without_ops}, compilation.registry)

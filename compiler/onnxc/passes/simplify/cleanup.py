@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Graph, Model, Node, Value
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.toolchain import Conditions
 from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind, Plan
 from onnxc.target import Target
@@ -61,9 +61,11 @@ class Cleanup:
 
 def cleanups(compilation: Compilation) -> list[Cleanup]:
     """One for the main graph, and one for each function."""
-    portable = Conditions("onnxruntime", compilation.builtin_rule_set("targets/portable.pat"))
+    limits = [Conditions("onnxruntime", compilation.builtin_rule_set("targets/portable.pat"))]
+    if compilation.toolchain is None:
+        limits.append(compilation.runtime_faults)
     return [
-        Cleanup(root, compilation.rewriter, compilation.target(opsets).preferred().constrained(portable))
+        Cleanup(root, compilation.rewriter, compilation.target(opsets).preferred().constrained(*limits))
         for root, opsets in compilation.model.roots()
     ]
 

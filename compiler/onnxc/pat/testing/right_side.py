@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from onnxc.ir import Model, Node
 from onnxc.pat.rule import PatRule
+from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pat.syntax import Arm
 from onnxc.pat.testing.program import errors_in
 from onnxc.rewrite.casts import compute_in
@@ -28,6 +29,8 @@ class RightSide:
         self.goal = goal
         self.helpers = helpers
         self._rewriter = Rewriter(model)
+        own = Target(goal.inference, dict(model.opsets))
+        self._new_faults = runtime_faults(helpers.registry).tolerating(model.walk(), own)
 
     def fire(self, root: Node) -> tuple[Arm, Plan | Mark | Refused]:
         """Changes nothing yet. Raises Declined or Failed."""
@@ -59,3 +62,7 @@ class RightSide:
         goal.inference.run()
         if problems := errors_in(model, self.helpers.registry):
             raise Failed(f"the result is invalid: {problems}")
+        # As the passes do. What has no other form stays, and is judged as the runtime computes it.
+        if any(self._new_faults.why_illegal(node, goal) for node in model.walk()):
+            Legalizer(goal.constrained(self._new_faults), lambda: self.helpers).run(model.graph, self._rewriter)
+            goal.inference.run()

@@ -64,7 +64,7 @@ def run_checks(
     earlier: list[PatRule] = []
     for members in by_block(rules):
         if only is None or members[0].name in only:
-            tester = _Tester(members, helpers, earlier, vary_every)
+            tester = _Tester(members, exemptions, earlier, vary_every)
             if not tester.run().failures:
                 tester.hunt(Search(members[0].name, helpers, exemptions, seed), tries)
             yield tester.report
@@ -72,9 +72,10 @@ def run_checks(
 
 
 class _Tester:
-    def __init__(self, members: list[PatRule], helpers: RuleSet, earlier: list[PatRule], vary_every: int) -> None:
+    def __init__(self, members: list[PatRule], exemptions: Exemptions, earlier: list[PatRule], vary_every: int) -> None:
         self.members = members
-        self.helpers = helpers
+        self.exemptions = exemptions
+        self.helpers = exemptions.helpers
         self.earlier = earlier
         self.vary_every = vary_every
         self.block = members[0].scope.block
@@ -150,7 +151,9 @@ class _Tester:
         def attempt(size: int, variant: Variant, plain: Passed | None) -> tuple[LeftSide, Passed | Exception]:
             left = LeftSide(rule.scope, case, opsets, registry, choices, size)
             try:
-                return left, Trial(rule, left, self.helpers, () if plain else rivals).run(variant, plain)
+                return left, Trial(rule, left, self.helpers, self.exemptions, () if plain else rivals).run(
+                    variant, plain
+                )
             except (Declined, Skipped, Failed) as problem:
                 return left, problem
 

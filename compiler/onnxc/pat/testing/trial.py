@@ -11,6 +11,7 @@ from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Arm
 from onnxc.pat.testing.compare import mismatch
 from onnxc.pat.testing.hunt.example import Example
+from onnxc.pat.testing.hunt.exemptions import Exemptions
 from onnxc.pat.testing.left_side import LeftSide
 from onnxc.pat.testing.opsets import target_opsets
 from onnxc.pat.testing.program import Program, errors_in
@@ -41,6 +42,7 @@ class Trial:
     rule: PatRule
     left: LeftSide
     helpers: RuleSet
+    exemptions: Exemptions
     rivals: Sequence[Rule] = ()
 
     def run(self, variant: Variant = Variant.PLAIN, plain: Passed | None = None) -> Passed:
@@ -64,6 +66,7 @@ class Trial:
         shadowed_by = next((rival for rival in self.rivals if _fires(rival, Site(root, goal))), None)
         is_start = plain is None and expected is not None
         example = Example.of(root, left.tensors.feeds, left.model.opsets, goal) if is_start else None
+        oracle = Program(left.model, self.helpers) if is_start and "expect" not in left.case else None
         right = RightSide(rule, left.model, goal, self.helpers)
         for node in roots:
             arm, outcome = right.fire(node)
@@ -74,7 +77,7 @@ class Trial:
             else:
                 return Passed(arm, expected, shadowed_by)
         right.legalize()
-        self._compare(expected)
+        self._compare(expected, oracle)
         return Passed(arm, expected, shadowed_by, example)
 
     def _expected(self) -> list[Any] | None:
@@ -93,7 +96,8 @@ class Trial:
                 return None
             raise Skipped(f"the left side does not run: {error}") from None
 
-    def _compare(self, expected: list[Any] | None) -> None:
+    def _compare(self, expected: list[Any] | None, oracle: Program | None) -> None:
+        """`oracle` is the left side, if that has given the expected results."""
         try:
             actual = self._outputs()
         except UnsupportedError as error:
@@ -101,6 +105,8 @@ class Trial:
         except RunError as error:
             raise Failed(f"the result does not run: {error}") from None
         if expected is not None and (difference := mismatch(actual, expected, self.left.setting("tolerance"))):
+            if oracle and (fault := self.exemptions.runtime_fault(oracle, self.left.tensors.named_feeds())):
+                raise Skipped(f"the left side is no oracle: {fault}")
             raise Failed(difference)
 
     def _outputs(self) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Inputs on which a difference is not the rule's fault. The files in patterns/testing say which, and why."""
+"""Inputs on which a difference is the left side's fault. patterns/testing and onnxruntime's target say which."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Model, Node, OnnxcError, TensorType, Value
 from onnxc.pat.library import builtin_rules
+from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pat.testing.program import Program
 from onnxc.rewrite import literals
 from onnxc.rewrite.rule import RuleSet, Site
@@ -22,17 +23,25 @@ from onnxc.target import Target
 class Exemptions:
     def __init__(self, helpers: RuleSet) -> None:
         self.helpers = helpers
-        self.faults = RuleSet(builtin_rules("testing/runtimes.pat"), helpers.registry)
         self.undefined = RuleSet(builtin_rules("testing/undefined.pat"), helpers.registry)
+        self.inexact = RuleSet(builtin_rules("testing/runtimes.pat"), helpers.registry)
+        self.faults = runtime_faults(helpers.registry)
 
-    def reason(self, left: Program, right: Program | None, feeds: Mapping[str, Any]) -> str | None:
-        """What is undefined excuses only the left side: a rule must not bring it in."""
-        found = self._reasons(left, feeds, [self.undefined, self.faults])
-        return next(found, None) or (right and next(self._reasons(right, feeds, [self.faults]), None)) or None
+    def reason(self, left: Program, feeds: Mapping[str, Any], *, is_loud: bool) -> str | None:
+        """Only the left side is looked at. If it is defined and has run, nothing excuses a right side that fails."""
+        undefined = next(self._reasons(left, feeds, self.undefined), None)
+        if undefined or is_loud:
+            return undefined
+        return next(self._reasons(left, feeds, self.inexact), None) or self.runtime_fault(left, feeds)
 
-    def _reasons(self, program: Program, feeds: Mapping[str, Any], rule_sets: list[RuleSet]) -> Iterator[str]:
+    def runtime_fault(self, left: Program, feeds: Mapping[str, Any]) -> str | None:
+        """A condition of the installed onnxruntime's target that the left side breaks."""
+        reason = next(self._reasons(left, feeds, self.faults.rules), None)
+        return reason and f"on {self.faults.name}, {reason}"
+
+    def _reasons(self, program: Program, feeds: Mapping[str, Any], rules: RuleSet) -> Iterator[str]:
         model = lift(program.proto, self.helpers.registry)
-        suspects = [(node, rule) for node in model.graph for rules in rule_sets for rule in rules.for_op(node.op)]
+        suspects = [(node, rule) for node in model.graph for rule in rules.for_op(node.op)]
         if not suspects:
             return
         for value in model.graph.inputs:
@@ -46,7 +55,7 @@ class Exemptions:
             known = Node(node.op, inputs, node.attrs, [value and Value() for value in node.outputs])
             target.inference.node(known)
             with suppress(OnnxcError):  # a guard may raise on a malformed node, and then it excuses nothing
-                yield from filter(None, [rule.why_illegal(Site(known, target))])
+                yield from filter(None, [rule.why_illegal(Site(known, target, lambda _: True))])
 
     def _data(self, model: Model, wanted: list[Value], feeds: Mapping[str, Any]) -> dict[Value, Any]:
         """What the values hold at run time, so that the rules can read them as constants."""

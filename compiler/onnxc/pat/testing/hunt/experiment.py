@@ -88,7 +88,7 @@ class Experiment:
                 self.tally.inputs += 1
             elif self._is_unspecified(case, is_loud=not isinstance(actual, list)):
                 self.tally.exempt["a kernel with no standard runs it, but may not be meant to"] += 1
-            elif reason := self.exemptions.reason(left, None if isinstance(right, str) else right, case.feeds):
+            elif reason := self.exemptions.reason(left, case.feeds, is_loud=not isinstance(actual, list)):
                 self.tally.exempt[reason] += 1
             elif not self._is_malformed(case, left, is_loud=not isinstance(actual, list)):  # last: it can be slow
                 return Counterexample(case, difference)

@@ -1,0 +1,6 @@
+# What the CPU kernels of this release and all older ones reject or compute wrongly.
+
+illegal onnxruntime_rnn_of_no_steps {
+  match RNN(x, sequence_lens=lengths, **_)
+  when maybe(0 in elements(lengths)) => refuse("RNN gives stray values for a sequence of length 0")
+}

@@ -1,0 +1,19 @@
+# What the CPU kernels of this release and all older ones reject or compute wrongly.
+private from onnxc.patterns.helpers.preconditions import mean_dwarfs_deviation
+
+illegal onnxruntime_cap_after_the_mask for A in Attention@23 | Attention@24 {
+  match A(q, k, v, mask?, softcap=cap, is_causal=causal, qk_matmul_output_mode=mode, **_)
+  when cap > 0 and (mask != none or causal) => refuse("Attention caps the scores after it adds the mask, which unmasks the keys")
+  when mode == 1 => refuse("Attention gives its masked scores in place of the capped ones")
+}
+
+illegal onnxruntime_layer_norm_variance {
+  match LayerNormalization(x, axis=axis, **_)
+  when dtype(x) != f64 and maybe(mean_dwarfs_deviation(x, prod(shape(x)[:axis])))
+    => refuse("LayerNormalization takes a variance as E[x²] - E[x]², which cancels")
+}
+
+illegal onnxruntime_two_bits_with_float_zeros {
+  match com.microsoft.MatMulNBits(a, b, scales, zeros, bits=2, **_)
+  when is_float(zeros) => refuse("MatMulNBits takes no float zero points with 2 bits")
+}
