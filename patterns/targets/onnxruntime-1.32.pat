@@ -44,20 +44,15 @@ illegal onnxruntime_block_weights {
   when bits == 2 and block > 256 => refuse("MatMulNBits takes no block above 256 with 2 bits")
 }
 
-illegal onnxruntime_reflection_beyond_the_axis {
-  match Pad(x, pads, _, axes?, mode="reflect")
-  let padded = range(rank(x)) if axes == none else elements(axes)
-  when any([known(n >= dim(x, axis)) and n >= dim(x, axis) > 1 for n, axis in elements(pads), padded + padded])
-    => refuse("Pad does not reflect an axis more than once")
-}
+private family Resizes = Resize@11 | Resize@13 | Resize@18 | Resize@19
 
-illegal onnxruntime_crop_to_the_same_size for R in Resize | Resize@11 {
+illegal onnxruntime_crop_to_the_same_size for R in Resizes {
   match y = R(x, roi, scales?, coordinate_transformation_mode="tf_crop_and_resize", **_)
   when same_shape(x, y) or (scales and is_filled(scales, 1)) => refuse("a Resize that changes no size ignores its region")
 }
 
-illegal onnxruntime_resize_to_nothing {
-  match Resize(x, sizes=sizes, **_)
+illegal onnxruntime_resize_to_nothing for R in Resizes {
+  match R(x, sizes=sizes, **_)
   when size(x) > 0 and 0 in elements(sizes) => refuse("Resize takes no size of 0 for an axis that has elements")
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.edit_verification import EditCheck
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.report import PassReport
-from onnxc.pipeline.runners import runner_of
+from onnxc.pipeline.runners import runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.execute import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
@@ -199,6 +200,11 @@ class Verification:
         was_fixed = any(name in _WIDENING for stage in self._stages for name in stage.passes)
         if (comparison.failed or comparison.excused) and was_fixed and baseline.runner.narrow_types:
             return against(Trial.of(baseline.runner.in_float32(), self._sets.all))
+        if comparison.failed and (sound := without_runtime_faults(self._compilation, baseline.runner)):
+            with suppress(RunError):
+                if not (second := against(Trial.of(sound, self._sets.all))).failed:
+                    self._origin += ", with other forms for the nodes that onnxruntime computes wrongly,"
+                    return second
         return comparison
 
     def _judge_as_written(self, emulated: Comparison) -> bool:
