@@ -2,10 +2,16 @@
 # A condition on the data stands under `maybe`: it holds where the data is not known, and `pat test` sees when it does.
 private from onnxc.patterns.helpers.preconditions import least_deviation, mean_dwarfs_deviation, peak
 
+# An op without a kernel for the type runs as its function body, at just the opset that the body is written for.
 illegal onnxruntime_log_sum_exp_by_its_body {
   match ReduceLogSumExp(x, **_)
-  when opset() >= (18 if dtype(x) == f16 else 28) and maybe(peak(x) > 700)
+  when (opset() >= 28 or (opset() == 18 and dtype(x) == f16)) and maybe(peak(x) > 700)
     => refuse("ReduceLogSumExp is expanded to an Exp that may overflow")
+}
+
+illegal onnxruntime_softplus_by_its_body {
+  match Softplus(x)
+  when opset() == 18 and dtype(x) != f32 and maybe(peak(x) > 10) => refuse("Softplus is expanded to an Exp that may overflow")
 }
 
 illegal onnxruntime_mixed_rms_norm {

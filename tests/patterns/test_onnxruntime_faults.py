@@ -127,6 +127,15 @@ def test_a_newer_opset_keeps_a_log_sum_exp_finite(type_, opset):
     assert_computes(onnxc.optimize(source, opset=opset), {"x": logits}, [[np.log(2) - 900]], 1e-3)
 
 
+@pytest.mark.parametrize(
+    ("type_", "opset", "options"), [("float16", 13, {"opset": 18}), ("float", 18, {"precision": "f16"})]
+)
+def test_a_softplus_stays_finite(type_, opset, options):
+    source = model(f"g ({type_}[2] x) => ({type_}[2] y) {{ a = Neg(x)  b = Softplus(a)  y = Neg(b) }}", opset)
+    data = np.array([-200, 200], np.float16 if type_ == "float16" else np.float32)
+    assert_computes(onnxc.optimize(source, **options), {"x": data}, [[-200, 0]], 1e-3)
+
+
 def test_a_decomposition_of_two_types_loads():
     source = model("g (float[1,2] x, float16[2] g) => (float16[1,2] y) { y = SimplifiedLayerNormalization(x, g) }", 17)
     result = onnxc.optimize(source, opset=23, without_ops=["SimplifiedLayerNormalization"])

@@ -79,15 +79,14 @@ def test_options_choose_the_rules_and_the_effort(onnxc_command):
 
 
 def test_a_runtimes_fault_on_the_right_side_excuses_nothing(write):
-    rule = "rewrite r { match Softplus(x) require dtype(x) == f16 and rank(x) == 1"
-    rule += " let capped = Unsqueeze(Min(x, 800.0), axes=[1])"
-    rule += " => ReduceLogSumExp(Pad(capped, [0, 0, 0, 1]), axes=[1], keepdims=0) check x: f16[8] }"
+    rule = "rewrite r { match ReduceMax(x) require dtype(x) == f16 and size(x) == 1"
+    rule += " => ReduceLogSumExp(Min(x, 800.0)) check x: f16[1], opset: 18 }"
     (failure,) = report_of(rules_in(write("a.pat", rule))[0], tries=100).failures
     assert "800.0 at" in failure.message
 
 
 def test_a_runtimes_fault_on_the_left_side_is_counted_and_not_judged(write):
     rule = "rewrite r { match ReduceLogSumExp(x) require dtype(x) == f16"
-    rule += " => Cast(ReduceLogSumExp(Cast(x, to=f32)), to=f16) check x: f16[2] | input(f16([-900, -901])) }"
+    rule += " => Cast(ReduceLogSumExp(Cast(x, to=f32)), to=f16) check x: f16[2] | input(f16([-900, -901])), opset: 18 }"
     report = report_of(rules_in(write("a.pat", rule))[0], tries=0)
     assert (report.passed, report.skipped, report.failures) == (1, 1, [])
