@@ -136,6 +136,12 @@ def test_a_softplus_stays_finite(type_, opset, options):
     assert_computes(onnxc.optimize(source, **options), {"x": data}, [[-200, 0]], 1e-3)
 
 
+def test_float16_leaves_a_scatter_that_runs():
+    body = 'a = MatMul(x, x)  b = ScatterND <reduction="add"> (a, at, a)  y = MatMul(b, x)'
+    source = model(f"g (float[2,2] x) => (float[2,2] y) <int64[2,1] at = {{0, 0}}> {{ {body} }}")
+    assert_computes(onnxc.optimize(source, precision="f16"), {"x": np.eye(2, dtype=np.float32)}, [[[2, 1], [0, 1]]])
+
+
 def test_a_decomposition_of_two_types_loads():
     source = model("g (float[1,2] x, float16[2] g) => (float16[1,2] y) { y = SimplifiedLayerNormalization(x, g) }", 17)
     result = onnxc.optimize(source, opset=23, without_ops=["SimplifiedLayerNormalization"])

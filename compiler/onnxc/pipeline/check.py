@@ -19,6 +19,7 @@ from onnxc.pipeline.faults import with_op_faults
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.tolerance import tolerated, tolerated_nodes
 from onnxc.pipeline.toolchain import onnxruntime_conditions
+from onnxc.runtime.kernel_tables import CPU, full_name
 from onnxc.runtime.kernels import missing_kernels
 
 _MENDERS = ("fix-conv-group", "fix-fp16", "repair")
@@ -44,7 +45,8 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
 
 def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:
     """The nodes that onnxruntime's kernels reject."""
-    conditions = onnxruntime_conditions(compilation.options.provider, compilation.registry)
+    on_cpu = full_name(compilation.options.provider or CPU) == CPU
+    conditions = compilation.runtime_faults if on_cpu else onnxruntime_conditions(compilation.registry)
     target = compilation.target()
     for node in compilation.model.walk():
         if reason := conditions.why_illegal(node, target):

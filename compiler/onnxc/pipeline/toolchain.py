@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxc.ir import Diagnostic
-from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.rule import Kind, Rule, RuleSet
 from onnxc.schema import Registry
@@ -19,13 +18,10 @@ from onnxc.target.loader import load_target
 from onnxc.target.target import Constraint
 
 
-def onnxruntime_conditions(provider: str | None, registry: Registry) -> Conditions:
-    """What the installed onnxruntime rejects or computes wrongly there, although it has a kernel for the op."""
+def onnxruntime_conditions(registry: Registry) -> Conditions:
+    """What onnxruntime rejects on any provider, although it has a kernel for the op."""
     from onnxc.pat.library import builtin_rules  # lark takes time to load
-    from onnxc.runtime.kernel_tables import CPU, full_name
 
-    if full_name(provider or CPU) == CPU:
-        return runtime_faults(registry)
     return Conditions("onnxruntime", RuleSet(builtin_rules("targets/onnxruntime.pat"), registry))
 
 

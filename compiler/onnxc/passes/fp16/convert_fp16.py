@@ -25,6 +25,7 @@ from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges
 from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.interface import trigger
+from onnxc.pipeline.new_faults import avoiding_new_faults
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
 from onnxc.runtime.coverage import coverage_notes
 from onnxc.runtime.metrics import default_tolerance
@@ -92,7 +93,8 @@ class ConvertFp16(MeasuringPass):
                 compilation.report.diagnostics += range_note(compilation.model.graph, trials.sets.all)
             outcome = f"the error on {trials.source} is {calibration.error:.2g}"
         summarize(compilation, units, moving, wide, outcome)
-        retype(units, moving, compilation.rewriter, compilation.target())
+        with avoiding_new_faults(compilation):
+            retype(units, moving, compilation.rewriter, compilation.target())
 
     def _hazards(self, compilation: Compilation, trials: Trials | None) -> Hazards:
         root, ranges = compilation.model.graph, trials.ranges if trials else {}

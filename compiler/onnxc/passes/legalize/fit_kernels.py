@@ -26,7 +26,7 @@ class FitKernels(Pass):
     def goal(self, compilation: Compilation) -> Goal:
         """What the provider cannot run is left to the CPU, so there it must have a kernel."""
         has_kernel = HasKernel(self.provider, CPU)
-        conditions = [onnxruntime_conditions(CPU, compilation.registry)] if has_kernel.providers == [CPU] else []
+        conditions = [compilation.runtime_faults] if has_kernel.providers == [CPU] else []
         return Goal(constraints=(has_kernel, *conditions))
 
     def run(self, compilation: Compilation) -> None:
@@ -36,7 +36,7 @@ class FitKernels(Pass):
             raise OnnxcError(too_new)
         legalize = partial(legalize_model, compilation, model.opsets, allow_lossy=self.allow_lossy)
         if kernels.provider != CPU:
-            left = legalize(HasKernel(self.provider), onnxruntime_conditions(self.provider, registry))
+            left = legalize(HasKernel(self.provider), onnxruntime_conditions(registry))
             left = [blocker for blocker in left if kernels.lacks(blocker.node)]
             for finding in grouped(left, "runs-on-cpu", kernels.describe, lambda _: ""):
                 compilation.report.diagnostics.append(replace(finding, severity=Severity.WARNING))
