@@ -73,7 +73,7 @@ def test_by_default_an_empty_batch_and_cleared_nan_survive_and_a_note_names_the_
 
 
 def test_fixed_dims_need_no_assumption(compiled):
-    report, result = compiled(PLAIN, "infer-shapes,simplify", dims={"b": 2})
+    report, result = compiled(PLAIN, "set-shapes,simplify", pins={"b": 2})
     assert "Attention" in op_types(result) and report.assumptions == {}
 
 

@@ -88,7 +88,7 @@ def _source(build: Builder, heads: Value, steps: Sequence[Node]) -> Value:
 
 def _repeated(build: Builder, steps: Sequence[Node], x: Value) -> Value:
     for step in steps:
-        data, params = _data_of(build, step), {name: step.attr(name) for name in step.attrs}
+        data, params = _data_of(build, step), {"perm": step.attr("perm")} if step.op.key == "Transpose" else {}
         x = build.op(step.op.key, *(x if value is data else value for value in step.operands), **params)
     return x
 

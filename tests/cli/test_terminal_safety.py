@@ -38,7 +38,7 @@ def hostile(op="Relu", inputs=1):
         "opt broken.onnx -o out.onnx",
         "opt good.onnx -o out.onnx --passes=simplify --print-ir-after=all",
         "opt call.onnx -o out.onnx --passes=inline-functions,simplify",
-        "opt good.onnx -o out.onnx --passes=infer-shapes --dim absent=1",
+        "opt good.onnx -o out.onnx --passes=set-shapes --pin absent=1",
         "verify good.onnx other.onnx",
         "bench good.onnx --runs=1 --warmup=0",
         "pat explain keep good.onnx --patterns keep.pat",

@@ -89,7 +89,7 @@ def test_what_passes(run_text, directives):
         (NO_ABS + "# CHECK: Abs", "error"),
         (DROP_ABS, "Not equal"),
         (DROP_ABS + "# INPUTS: x=f32[1] {3}\n# INPUTS: x=f32[1] {-0.001}", "Not equal"),
-        ("# RUN: onnxc opt --passes=infer-shapes --dim n=2\n# CHECK: Abs\n# EXPECT: same-interface", "same-interface"),
+        ("# RUN: onnxc opt --passes=set-shapes --pin n=2\n# CHECK: Abs\n# EXPECT: same-interface", "same-interface"),
     ],
 )
 def test_what_fails(run_text, directives, problem):

@@ -9,9 +9,8 @@ from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.lattice import dims_of, is_resolved, map_dims
 from onnxc.ir import Dim, Expr, Node, TensorType, Type, Value
 from onnxc.ir.types import kind_of
-from onnxc.passes.interface.pinning import pin_dims
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass, trigger
+from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.edits import Types
 
 _MOST_LISTED = 3
@@ -22,10 +21,7 @@ _GIVE_A_RULE = "give the op a rule in a --dialect file; see docs/shapes.md"
 class InferShapes(Pass):
     name = "infer-shapes"
 
-    dims: Mapping[str, int] = trigger({})
-
     def run(self, compilation: Compilation) -> None:
-        pin_dims(compilation.rewriter, self.dims)
         inference = _with_hints(compilation) or _nominal(compilation)
         graph = compilation.model.graph
         interface = set(graph.outputs)
@@ -133,7 +129,7 @@ def _cause(node: Node, compilation: Compilation, inference: Inference) -> tuple[
         return f"it depends on the elements of '{wanted.name}', which are not known before the model runs", ""
     return (
         "runtimes disagree on it, or no formula in the inputs' dims gives it",
-        "pin the dims with --dim, if they are fixed",
+        "pin the dims with --pin, if they are fixed",
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc import assumptions
+from onnxc.analysis.shapes.namesakes import separate
 from onnxc.analysis.verifier.structure import fatal_problems
 from onnxc.diagnostics import raise_errors
 from onnxc.ir import Graph, OnnxcError
@@ -17,10 +18,12 @@ from onnxc.pipeline.bounds import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.check import note_readings, verify_result
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decompositions import ExpandCustomOps
+from onnxc.pipeline.dim_names import restate_dim_names
 from onnxc.pipeline.interface import EditingPass, Pass
 from onnxc.pipeline.ir_version import settle_ir_version
 from onnxc.pipeline.planning import runs_user_rules
 from onnxc.pipeline.report import PassReport, Report, count_ops
+from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
 from onnxc.schema.text_files import unreadable
@@ -59,7 +62,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
     steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
     compilation.ahead = [step.goal(compilation) for step in steps]
-    _note_unpinned(compilation, steps)
+    _note_unpinned(compilation)
     verification = _verification(compilation)
     if steps:
         model.is_untouched, depth = False, nesting(model.graph)
@@ -75,6 +78,8 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
             elif verification:
                 verification.after_pass(report.passes[-1])
         check_nesting(model, depth)
+        if any(done.changes for done in report.passes):
+            restate_dim_names(compilation)
     if steps or compilation.options.ir_version is not None:
         settle_ir_version(compilation)
     if used := compilation.rewriter.assumptions:
@@ -94,10 +99,10 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     return report
 
 
-def _note_unpinned(compilation: Compilation, steps: Sequence[Pass]) -> None:
-    if compilation.options.dims and not any("dims" in step.triggers() for step in steps):
+def _note_unpinned(compilation: Compilation) -> None:
+    if compilation.options.dims:
         remedy = "to fix them in the model, use --pin"
-        compilation.note("dims-not-pinned", "--dim only sizes the inputs of test runs here", remedy=remedy)
+        compilation.note("dims-not-pinned", "--dim only sizes the inputs of test runs", remedy=remedy)
 
 
 def _check_input_files(compilation: Compilation, pipeline: Sequence[Pass]) -> None:
@@ -126,6 +131,9 @@ def _run_pass(compilation: Compilation, step: Pass, observer: Observer) -> None:
     start = time.perf_counter()
     changes = compilation.rewriter.changes = []
     step.run(compilation)
+    if isinstance(step, EditingPass) and changes:  # the ops that tied two dims may be gone
+        separate(compilation.model.graph.inputs)
+        compilation.rewriter.degrade_types(Types.STALE)
     compilation.refresh()
     if isinstance(step, EditingPass) or any(change.kind is Kind.REPAIR for change in changes):
         compilation.nonempty_axes = frozenset()  # it may now run on inputs that it failed on

@@ -91,9 +91,7 @@ class PassDefaults:
     rename: Mapping[str, str] = _setting({}, new_names, "OLD=NEW", "rename an input or output; repeatable")
     opset: int | None = _setting(None, count, "N", "the opset to adapt to (default: the model's own)")
     domain_opsets: Mapping[str, int] = _setting({}, sizes, "DOMAIN=N", "the same for another domain", "--domain-opset")
-    dims: Mapping[str, int] = _setting(
-        {}, sizes, "NAME=SIZE", "infer-shapes: pin a symbolic dim; otherwise its size in test runs", "--dim"
-    )
+    dims: Mapping[str, int] = _setting({}, sizes, "NAME=SIZE", "the size of a symbolic dim in test runs", "--dim")
     inputs: tuple[Any, ...] = _setting((), several, "DATA", "a file or folder of inputs to verify or calibrate with")
     input_ranges: Mapping[str, tuple[float, float]] = _setting(
         {}, intervals, "NAME:LOW,HIGH", "what an input holds, for float16 and for generated inputs", "--input-range"

@@ -15,6 +15,8 @@ from onnxc import assumptions
 def count(given: Any) -> int:
     if isinstance(given, bool) or not (isinstance(given, numbers.Integral) or str(given).isdecimal()) or int(given) < 0:
         raise ValueError("expected a whole number, 0 or more")
+    if int(given) >= 1 << 63:
+        raise ValueError(f"{given} is too large: a model holds its numbers in 64 bits")
     return int(given)
 
 
@@ -94,10 +96,9 @@ def shapes(given: Any) -> dict[str, tuple[int | str, ...]]:
 def _dim(given: Any) -> int | str:
     if isinstance(given, str) and given.isidentifier():
         return given
-    try:
-        return count(given)
-    except ValueError:
-        raise ValueError(f"a dim is a whole number or a name, not {given!r}") from None
+    if isinstance(given, bool) or not str(given).isdecimal():
+        raise ValueError(f"a dim is a whole number or a name, not {given!r}")
+    return count(given)
 
 
 def intervals(given: Any) -> dict[str, tuple[float, float]]:

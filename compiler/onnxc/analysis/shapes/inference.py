@@ -46,7 +46,7 @@ class Inference:
     """Sets `Value.type`, and `Value.data` for small integer tensors.
 
     Declared types count only for graph inputs, and for element types that nothing else tells. `hints` are taken on
-    trust for the results of ops that have no rule, so nothing may be rewritten on the strength of them.
+    trust for the results that no rule tells, so nothing may be rewritten on the strength of them.
 
     The same goes for a `nominal` run, which is for recording and showing shapes. It takes the names of dims at their
     word, float32 arithmetic on sizes as exact, and a pooling window to fit its input.
@@ -211,15 +211,19 @@ class Inference:
         except MismatchError as error:
             self.state.report(node, "shape-mismatch", str(error))
         except UnknownError:
-            pass
+            if self.hints:
+                return self._hinted(node)
         except FAULTS as fault:
             raise_if_bug(fault, node, self.registry)
         return None
 
+    def _hinted(self, node: Node) -> list[Result]:
+        self.state.exceptions += 1
+        return [self.hints.get(value) if value else None for value in node.outputs]
+
     def _ask_onnx(self, node: Node) -> list[Result]:
         if node.op.schema is None:
-            self.state.exceptions += 1
-            return [self.hints.get(value) if value else None for value in node.outputs]
+            return self._hinted(node)
         if node.has_attr_refs or any(value.type is None for value in node.operands):
             return []
         arrays = [self.contents.array(value) if value else None for value in node.inputs]

@@ -12,7 +12,9 @@ from onnxc.analysis.shapes.lattice import show
 from onnxc.analysis.shapes.site import Results, Site, Sizes, agreed, broadcast_shapes, from_front, replaced, rule
 from onnxc.analysis.shapes.ties import equal_by_name, exact_quotient, is_quotient, tie
 from onnxc.ir import Dim, DType, Expr, Shape
-from onnxc.ir.dims import Size, at_most, ceil_div, differ, minimum
+from onnxc.ir.dims import Size, at_most, ceil_div, differ, minimum, substitute, symbol
+
+_LARGEST_BLOCK = 64
 
 
 @rule
@@ -55,16 +57,40 @@ def _target_size(site: Site, target: list[Dim], axis: int, source: Sizes | None)
         return size
     if not symbols.is_nonnegative(size):
         return size if source is not None and math.prod(source) % size == 0 else None
-    if source is None or copied is None or site.attr("allowzero") or _empties(size, source):
+    # A computed 0 means "copy" too.
+    if site.attr("allowzero") or symbols.is_nonnegative(size - 1):
         return size
-    # A computed 0 means "copy" too. That can give the right count if there is a -1, or a size from another tensor.
-    is_own = any(isinstance(dim, Expr) and not dim.symbols.isdisjoint(size.symbols) for dim in source)
-    return size if is_own and -1 not in target else select(symbols.is_positive(size), size, copied)
+    if source is None:
+        return size if at_most(1, substitute(size, {name: 1 + symbol(name) for name in size.symbols})) else None
+    if copied is None or _empties(size, source) or _cuts_into_blocks(target, source):
+        return size
+    return select(symbols.is_positive(size), size, copied)
 
 
 def _empties(size: Expr, source: Sizes) -> bool:
     """Whether the size can be 0 only where the tensor is empty."""
     return math.prod(source) % size == 0 or any(at_most(minimum(dim, 1), size) for dim in source if dim != 1)
+
+
+def _cuts_into_blocks(target: list[Dim], source: Sizes) -> bool:
+    """Whether it fits if its divisions are exact, as `[h//2,2]` fits `[h]`. A copy then gives too many elements."""
+    whole, blocks = [], 1
+    for size in target:
+        if size is None:
+            return False
+        dim, block = _as_blocks(size, source)
+        whole.append(dim)
+        blocks *= block
+    total, rest = _cancelled(source, whole)
+    return total * blocks == rest
+
+
+def _as_blocks(size: Size, source: Sizes) -> tuple[Size, int]:
+    """The dim and the number of which the size is the quotient. Those are the size and 1 if it is none."""
+    atom = size.atom if isinstance(size, Expr) and size not in source else None
+    divisor = atom.args[1] if atom and atom.kind == "//" else None
+    blocks = range(2, min(divisor, _LARGEST_BLOCK) + 1) if isinstance(divisor, int) else ()
+    return next(((dim, block) for block in blocks for dim in source if dim // block == size), (size, 1))
 
 
 def _cancelled(source: Sizes, target: list[Size]) -> tuple[Size, Size]:

@@ -23,7 +23,6 @@ from onnxc.runtime.execute import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest, Interval
 from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets
-from onnxc.runtime.inputs.sizes import dim_names
 from onnxc.runtime.metrics import worst_of
 from onnxc.runtime.ranges import Range, measure_ranges
 from onnxc.runtime.runner import Runner
@@ -73,9 +72,7 @@ class Trials:
     def if_possible(compilation: Compilation, model: Model, options: MeasuringPass) -> Trials | None:
         """Without inputs from the user, a model that cannot be run is judged by analysis alone."""
         runner = runner_of(compilation, model)
-        were_pinned = any(done.name == "infer-shapes" for done in compilation.report.passes)
-        dims = {name: size for name, size in options.dims.items() if name in dim_names(runner) or not were_pinned}
-        request = InputRequest(options.inputs, dims, options.input_ranges)
+        request = InputRequest(options.inputs, options.dims, options.input_ranges)
         request.check(runner)
         try:
             if options.inputs or weight_bytes(model) <= _MOST_BYTES_UNASKED:

@@ -11,14 +11,14 @@ from onnxc.analysis.shapes.lattice import dims_of, map_dims
 from onnxc.analysis.shapes.namesakes import rejoin
 from onnxc.analysis.shapes.symbols import name_open_dims
 from onnxc.diagnostics import UsageError, did_you_mean
-from onnxc.ir import Diagnostic, Dim, Expr, OnnxcError, TensorType, Type
+from onnxc.ir import Diagnostic, Dim, Expr, OnnxcError, Shape, TensorType, Type, Value
 from onnxc.ir.dims import substitute
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rewriter import Rewriter
 
 
 def pin_dims(rewriter: Rewriter, sizes: Mapping[str, int]) -> None:
-    """Write the sizes into the inputs, and wherever the main graph records them."""
+    """Write the sizes into the inputs. The same name on another value may stand for another size."""
     if not sizes:
         return
     model = rewriter.model
@@ -45,27 +45,35 @@ def pin_dims(rewriter: Rewriter, sizes: Mapping[str, int]) -> None:
 
     for value in model.graph.inputs:
         if (type_ := map_dims(value.type, pinned)) != value.type:
+            if any(isinstance(dim, int) and dim >= 1 << 63 for dim in dims_of(type_)):
+                message = f"input '{value.name}' would be {type_}, which is too large for a dim of 64 bits"
+                raise UsageError(Diagnostic("bad-shape", message, remedy="check the sizes that are given"))
             rewriter.declare(value, _with_numbers(value.declared, type_))
             rewriter.assume_type(value, type_)
-    for graph in model.graph.graphs():
-        for value in graph.values():
-            if (declared := map_dims(value.declared, pinned)) != value.declared:
-                rewriter.declare(value, declared)
 
 
 def restate_outputs(compilation: Compilation) -> None:
-    """Record the sizes that the inputs' new shapes give the outputs. Toolchains with static shapes read them."""
+    """Record the sizes that the inputs' new shapes give. Toolchains with static shapes read those of the outputs."""
     if problems := compilation.infer().problems:
         remedy = "check the sizes that are given"
         raise OnnxcError(
             *(replace(found, message=f"with these shapes, {found.message}", remedy=remedy) for found in problems)
         )
-    for value in compilation.model.graph.outputs:
-        declared = value.declared
-        if isinstance(declared, TensorType) and value.shape is not None and not value.is_input:
-            old = declared.shape if declared.shape and len(declared.shape) == value.rank else (None,) * len(value.shape)
-            dims = tuple(new if isinstance(new, int) else dim for dim, new in zip(old, value.shape))
-            compilation.rewriter.record_type(value, TensorType(declared.dtype, dims))
+    main = compilation.model.graph
+    for graph in main.graphs():
+        for value in graph.values():
+            if isinstance(declared := value.declared, TensorType) and not (value.is_input and graph is main):
+                shape = _restated(declared.shape, value, is_trusted=graph is main or value.is_input)
+                if shape != declared.shape:
+                    compilation.rewriter.record_type(value, TensorType(declared.dtype, shape))
+
+
+def _restated(recorded: Shape | None, value: Value, *, is_trusted: bool) -> Shape | None:
+    """A tracer records in a branch what it met in another, which does no harm until the sizes are known."""
+    if value.shape is None or (recorded is None and not value.is_output):
+        return recorded if is_trusted else None
+    old = recorded if recorded is not None and len(recorded) == value.rank else (None,) * len(value.shape)
+    return tuple(new if isinstance(new, int) else dim if is_trusted else None for dim, new in zip(old, value.shape))
 
 
 def _with_numbers(declared: Type | None, pinned: Type | None) -> Type | None:

@@ -22,6 +22,7 @@ from onnxc.passes.repair import (
     operands,
     records,
     regions,
+    squeezes,
     windows,
     wiring,
 )
@@ -77,6 +78,10 @@ def mend(compilation: Compilation, *, allow_lossy: bool) -> list[Problem]:
         problems = _problems(compilation)
     if _must_adapt_now(compilation, problems):
         adapt_model(compilation, own_opsets(compilation), allow_lossy=allow_lossy)  # the verifier reports what stays
+        problems = _problems(compilation)
+    if all(problem.code in _OF_RECORDS for problem in problems if problem.is_error) and squeezes.state_axes(
+        compilation
+    ):
         problems = _problems(compilation)
     if _mend_records(compilation, problems):
         problems = _problems(compilation)

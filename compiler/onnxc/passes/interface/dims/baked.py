@@ -8,16 +8,19 @@ from functools import partial
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.analysis.shapes.lattice import dims_of, map_dims
+from onnxc.analysis.shapes.lattice import map_dims
 from onnxc.analysis.shapes.namesakes import rejoin
-from onnxc.ir import Diagnostic, Dim, Expr, Graph, TensorType
+from onnxc.ir import Diagnostic, Dim, Expr, Graph
 from onnxc.ir.dims import Size, substitute, symbol
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.edits import Types
 
 
-def baked_sizes(compilation: Compilation, names: Collection[str], batches: Collection[str]) -> dict[str, int]:
-    """A batch that fits a size of 1 and none of the next few is baked in too, though no equation shows it."""
+def baked_sizes(compilation: Compilation, names: Mapping[str, Size], batches: Collection[str]) -> dict[str, int]:
+    """A batch that fits a size of 1 and none of the next few is baked in too, though no equation shows it.
+
+    `names` has the size that is wanted for each.
+    """
     graph, found = compilation.model.graph, dict[str, int]()
     if not names:
         return found
@@ -28,7 +31,8 @@ def baked_sizes(compilation: Compilation, names: Collection[str], batches: Colle
             if (size := _root(one - other, name)) is not None:
                 found.setdefault(name, size)
     for name in batches:
-        if name not in found and all(problems_at(compilation, {name: size}) for size in (2, 3, 4)):
+        sizes = [size for size in dict.fromkeys((2, 3, 4, names[name])) if isinstance(size, int)]
+        if name not in found and all(problems_at(compilation, {name: size}) for size in sizes):
             found[name] = 1
     return {name: size for name, size in found.items() if not problems_at(compilation, found)}
 
@@ -53,18 +57,13 @@ def _sized(sizes: Mapping[str, int], dim: Dim) -> Dim:
 
 
 def _equations(graph: Graph) -> Iterator[tuple[Size, Size]]:
-    """A Reshape keeps the number of elements, and an output has the dims that it declares."""
+    """A Reshape keeps the number of elements. The names that an output declares prove nothing."""
     for node in graph:
         if node.op.key == "Reshape":
             source: Any = node.operands[0].shape
             result: Any = node.result.shape
             if source is not None and result is not None and None not in (*source, *result):
                 yield math.prod(source), math.prod(result)
-    for value in graph.outputs:
-        if isinstance(value.declared, TensorType) and len(value.declared.shape or ()) == value.rank:
-            for declared, size in zip(dims_of(value.declared), dims_of(value.type)):
-                if isinstance(declared, Expr) and isinstance(size, int):
-                    yield declared, size
 
 
 def _root(gap: Size, name: str) -> int | None:
