@@ -15,6 +15,7 @@ MEANINGS = {
     "-8000 hides a key",
     "size-free-constants": "no constant was computed from the old size of a dim that is changed",
     "right-padded": "a padding mask is one or more ones and then zeros",
+    "unread-padding": "nothing depends on the result at a padded position",
     "nonnegative-ids": "no index into a table of embeddings is negative",
     "even-neighbours": "a convolution's input is finite, and an error of 2e-5 of its largest results nearby "
     "does no harm",

@@ -60,3 +60,26 @@ adapt resize_channels_first for R in Resize@13 | Resize@18 | Resize@19 {
   check x: f32["n","h",4,3], scales: [1.0,2.0,1.5,1.0], mode: "linear", coordinates: "half_pixel" | "align_corners"
   check x: f32[1,2,4,3], sizes: [1,5,3,3], mode: "linear", coordinates: "asymmetric"
 }
+
+# What the queries must be multiplied by, for the default scale to have the effect of this one.
+private define over_default(scale, q, heads) {
+  => scale * sqrt(dim(q, 2) // heads)
+}
+
+# The fault is in a float16 kernel that a T4 takes. Float32 is held to the same, so that it can be narrowed later.
+illegal cuda_cross_attention_scale {
+  match com.microsoft.MultiHeadAttention(q, k, key_padding_mask=none, attention_bias=none, past_key=none,
+    unidirectional=0, num_heads=heads, scale=scale, **_)
+  require scale != 0 and maybe(rank(k) != 4) and maybe(dim(k, 1) <= 128)
+  when maybe(abs(over_default(scale, q, heads) - 1) > 1e-3) =>
+    refuse("with no mask and at most 128 keys, MultiHeadAttention may ignore its scale")
+}
+
+adapt scale_the_queries {
+  match com.microsoft.MultiHeadAttention(q, k, v, bias?, num_heads=heads, scale=scale, **rest)
+  require scale != 0 and rank(q) == 3 and is_static(dim(q, 2)) and (bias == none or is_static(size(bias)))
+  let factor = over_default(scale, q, heads)
+  let shift = none if bias == none else Mul(bias, [factor] * dim(q, 2) + [1.0] * (size(bias) - dim(q, 2)))
+  => com.microsoft.MultiHeadAttention(Mul(q, factor), k, v, shift, num_heads=heads, **rest)
+  check q: f32[2,2,8], k: f32[2,3,8], v: f32[2,3,4], bias: none | f32[20], heads: 2, scale: 0.3
+}

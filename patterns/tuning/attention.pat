@@ -26,13 +26,26 @@ rewrite fuse_projections {
     scale: none | 0.3, causal: 0 | 1, opset: 23
 }
 
-# Lengths open the kernels that skip the padding.
+private pattern for_each_query(padding, dims) {
+  match Expand(padding, dims) | Cast(Expand(padding, dims), to=f16)
+}
+
+# Lengths open the float16 kernels that skip the padding. On sm70 to sm89 those give other results at padded positions.
 rewrite mask_as_lengths {
-  match com.microsoft.Attention(x, w, b, attention_bias=shared Expand(padding, dims), **rest)
-  require shape(padding) == [dim(x, 0), 1, 1, dim(x, 1)] and only_hides_keys(padding) and assume("right-padded")
+  match com.microsoft.Attention(x, w, b, attention_bias=shared for_each_query(padding, dims), **rest)
+  require dtype(x) == f16 and shape(padding) == [dim(x, 0), 1, 1, dim(x, 1)] and only_hides_keys(padding)
+  require assume("right-padded") and assume("unread-padding")
   => com.microsoft.Attention(x, w, b, ReduceSum(Cast(Equal(padding, 0), to=i32), axes=[1,2,3], keepdims=0), **rest)
-  check x: f32[2,3,4], w: f32[4,12], b: f32[12], padding: [[[[0.0, 0.0, -1e9]]], [[[0.0, -1e9, -1e9]]]],
-    dims: [2,1,3,3], num_heads: 2, assume: "right-padded"
+  check x: f16[2,3,4], w: f16[4,12], b: f16[12], dims: [2,1,3,3], num_heads: 2, assume: "right-padded,unread-padding",
+    padding: [[[[0.0, 0.0, -1e4]]], [[[0.0, -1e4, -1e4]]]] | f16([[[[0.0, 0.0, -1e4]]], [[[0.0, -1e4, -1e4]]]])
+}
+
+illegal slow_attention_kernel for A in Attention@23 | Attention@24 {
+  match A(q, k, v, mask?, past?, q_num_heads=heads?, kv_num_heads=groups?, **_)
+  when dtype(q) == f32 and (dim(q, 1) != dim(k, 1) if rank(q) == 4 else heads != groups) =>
+    refuse("grouped heads have a fused kernel only in 16 bits, as with --precision=f16")
+  when mask != none and past != none =>
+    refuse("with a mask, this attention has no flash kernel, and a fused one only where the number of keys divides by 4")
 }
 
 illegal written_attention {

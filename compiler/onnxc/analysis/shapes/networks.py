@@ -60,6 +60,8 @@ def attention(site: Site) -> Results:
 def multi_head_attention(site: Site) -> Results:
     """Queries, keys and values come apart, split into heads, or packed together at rank 5."""
     query, heads = site.shape(0), site.attr("num_heads")
+    if heads < 1:
+        raise MismatchError(f"there are {heads} heads")
     if len(query) not in (3, 5):
         raise MismatchError(f"the queries have rank {len(query)}, and not 3 or 5")
     batch, length = query[:2]
