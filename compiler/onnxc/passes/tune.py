@@ -11,7 +11,7 @@ from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
 from onnxc.rewrite.greedy import GreedyDriver
-from onnxc.rewrite.rule import Kind, Rule, RuleSet, Site
+from onnxc.rewrite.rule import Inapplicable, Kind, Rule, RuleSet, Site
 
 _MOST_ROUNDS = 3
 """Simplifying what one round emitted can lay bare more to do."""
@@ -32,7 +32,12 @@ class Tune(Pass):
             for _ in range(_MOST_ROUNDS):
                 legalizer = compilation.legalizer(compilation.target().preferred(), decompose=False)
                 outcome = GreedyDriver(rewrites, legalizer, compilation.rewriter).run(graph)
-                obstacles |= {node: str(reasons[0][1]) for node, reasons in outcome.declined.items()}
+                obstacles |= {
+                    node: str(why)
+                    for node, reasons in outcome.declined.items()
+                    for _, why in reversed(reasons)  # so that the first wins
+                    if not isinstance(why, Inapplicable)
+                }
                 if not outcome.rewrites:
                     break
                 compilation.refresh()
