@@ -38,6 +38,10 @@ def test_refuses_a_number_that_is_a_formula_of_the_length(number, shapes):
         ("m = ReduceMax(x, one)  y = Mul(m, c)", {"c": f32([N, 7, N, 7, 1])}, "Mul"),
         ("m = ReduceMax(x, one)  y = Expand(m, c)", {"c": [1, N, 5]}, "Expand"),
         ("m = ReduceMax(x, one)  y = Tile(m, c)", {"c": [1, N, 1]}, "Tile"),
+        ("m = ReduceMax(x, one)  y = Mul(m, c)", {"c": np.arange(N, dtype="f")[:, None]}, "Mul"),
+        ("m = ReduceMax(x, one)  y = Add(m, c)", {"c": np.zeros((N, 1), "f")}, "Add"),
+        ("w = Shape <start = 2> (x)  n = Mul(w, c)  k = Cast <to = 1> (n)  y = Div(x, k)", {"c": [N]}, "Mul"),
+        (f"{CHANNELS_FIRST}  y = AveragePool <kernel_shape = [6], strides = [6]> (t)", {}, "AveragePool"),
         ("y, i = TopK <axis = 1> (x, c)", {"c": [N]}, "TopK"),
         ("y = Pad(x, c)", {"c": [0, N - 1, 0, 0, 0, 0]}, "Pad"),
         ("y = Gather <axis = 1> (x, c)", {"c": -N}, "Gather"),
@@ -55,6 +59,11 @@ def test_refuses_what_may_hold_the_length(body, arrays, op):
     assert f"({op}@" in refusal(graph(X, body, one=[1], zero=[0], **arrays), "x:1,seq,5")
 
 
+def test_refuses_a_mask_of_the_old_length_that_never_meets_the_input():
+    source = graph(f"{X}, int64[1] length", "y = Less(steps, length)", steps=np.arange(N))
+    assert "(Less@" in refusal(source, "x:1,seq,5")
+
+
 def independent(n):
     """At a length of 4, each has a constant that is a formula of 4 too."""
     x = f"float[1,{n},4] x"
@@ -66,6 +75,7 @@ def independent(n):
         "gelu": graph(x, gelu, root=f32(2**0.5), one=f32(1), half=f32(0.5)),
         "mean of channels": graph(x, "s = ReduceSum(x, last)  y = Div(s, c)", last=[2], c=f32(4)),
         "measured mean": graph(x, measured, one=[1], c=f32(0.3)),
+        "centre": graph(x, "y = Add(x, half)", half=f32(0.5)),
         "square": graph(x, "y = Pow(x, two)", two=f32(2)),
         "sum": graph(x, f"{SUM}  y = Mul(s, c)", one=[1], c=f32(7)),
     }

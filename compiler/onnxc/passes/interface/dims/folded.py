@@ -13,13 +13,14 @@ import numpy as np
 
 from onnxc.ir import Node, Value
 from onnxc.passes.interface.dims import formulas
+from onnxc.passes.interface.dims.folded_shapes import adapts, stretches
 from onnxc.passes.interface.dims.reach import MEASURING, data_inputs, downstream, upstream
 from onnxc.passes.interface.dims.refit import Refit
 
 _MOST_DISTINCT = 4
 """A tensor with more distinct elements is taken for a weight."""
 _FIRST_LOOK = 64
-_REPEATING = ("Expand", "Resize", "Tile", "Upsample")
+_SCALING = ("Div", "Gemm", "Mul")
 
 
 class Suspect(NamedTuple):
@@ -58,7 +59,6 @@ class FoldedSizes:
         olds = sorted({size for changed, _ in changes for size in changed})
         whole = {n: text for pair in sorted(set(changes)) for n, text in formulas.products(*pair).items()}
         whole |= formulas.counts(olds)
-        every = formulas.scales(olds) | whole
         fixed_sums = {site.node: count for site in self._sites if (count := self._fixed_terms(site))}
         explained = formulas.explained(self.refit, [site.node for site in self._sites], fixed_sums)
         totals = self._totals()
@@ -69,17 +69,27 @@ class FoldedSizes:
             own = sorted({size for value in site.operands for size in self._old_sizes(value)[0]})
             is_total = site.result in totals
             reason = self._scaled_total(site) if is_total else None
+            innocent = () if is_total else explained.get(node, ())
             for name, numbers in self._numbers[node]:
-                table = every if numbers.dtype.kind not in "iu" else whole
-                if "pointwise" not in node.op.traits and table is whole:
-                    table = formulas.counts(own or olds)
-                reason = reason or _match(name, numbers, table, () if is_total else explained.get(node, ()))
-            if reason := reason or self._repeats_to(site, olds):
+                if numbers.dtype.kind in "iu":
+                    table = whole if "pointwise" in node.op.traits else formulas.counts(own or olds)
+                    reason = reason or _match(name, numbers, table, innocent)
+                else:
+                    # Halves are everywhere, as in the centre of a pixel or a box.
+                    scales = {n: text for n, text in formulas.scales(olds).items() if n != 2} | formulas.scales(own)
+                    factors = numbers if node.op.key in _SCALING else numbers[np.abs(numbers) > 1]
+                    reason = reason or _match(name, numbers, whole, innocent) or _match(name, factors, scales, innocent)
+            if reason:
                 yield Suspect(site.path, f"{node.op.name} {reason}")
+        for node in self.refit.graph.walk():
+            if node in self.refit.axes and (reason := stretches(self.refit, node, olds) or adapts(self.refit, node)):
+                yield Suspect(node.path, f"{node.op.name} {reason}")
         yield from self._constant_outputs(olds, whole)
 
     def _computes_sizes(self, node: Node) -> bool:
         """Whether it is a step of the model's own arithmetic on shapes, which holds for any size."""
+        if node.op.key == "Mul" and any(user.op.key == "Cast" for user in node.result.users()):
+            return False  # a count of elements to divide by, of which the export may have fixed a factor
         is_small = (node.result.rank or 0) <= 1 and self.refit.inference.elements(node.result) is not None
         sources = upstream(node.operands, _is_no_measure) if is_small and node.result in self._measured else set()
         return bool(sources) and not any(value.producer and value.producer.op.key == "Range" for value in sources)
@@ -149,20 +159,6 @@ class FoldedSizes:
             data = self.refit.inference.constants.of(value)
             if data is not None and not (np.abs(data) == 1 if key == "Div" else data % 1 == 0).all():
                 return f"scales a sum over the dim by '{value.name}', which may hold the old size"
-        return None
-
-    def _repeats_to(self, site: _Site, olds: list[int]) -> str | None:
-        """As a decoder does that repeats one vector for each step. What meets the dim later has been built anew."""
-        node, result = site.node, site.result
-        if node.op.key not in _REPEATING or self.refit.is_literal(site.operands[0]) or node.graph is None:
-            return None
-        if not any(user in self.refit.axes or user is node.graph.sink for user in result.users()):
-            return None
-        old, new = self.refit.shape_before(result), result.shape or ()
-        source = (1,) * len(old) + self.refit.shape_before(site.operands[0])
-        for size, now, own in zip(old[::-1], new[::-1], source[::-1]):
-            if size == now != own and size in olds:
-                return f"stretches '{site.operands[0].name}' to {size}, which may be the old size"
         return None
 
     def _constant_outputs(self, olds: list[int], table: Mapping[float, str]) -> Iterator[Suspect]:
