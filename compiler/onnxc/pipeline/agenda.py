@@ -24,6 +24,12 @@ class Agenda:
             if isinstance(step, EditingPass) and (first := step.prerequisite(compilation, self)):
                 self._steps.insert(0, first)
                 compilation.ahead.insert(0, first.goal(compilation))
+            elif isinstance(step, EditingPass) and any(map(_reads_inputs, self._steps)):
+                from onnxc.pipeline.edited_inputs import EditedInputs  # few runs need the runtime layer
+
+                edited = EditedInputs(compilation)
+                yield self._steps.pop(0)
+                self._steps = [edited.given_to(later) if _reads_inputs(later) else later for later in self._steps]
             else:
                 yield self._steps.pop(0)
 
@@ -42,3 +48,7 @@ class Agenda:
         else:
             del self._steps[index], self._compilation.ahead[index]
         return step.only(taken)
+
+
+def _reads_inputs(step: Pass) -> bool:
+    return any(getattr(step, option, None) for option in ("inputs", "input_ranges"))

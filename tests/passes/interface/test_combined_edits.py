@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 import onnxc
 from tests.passes.interface.reshaping import dims
@@ -74,3 +75,20 @@ def test_refuses_a_value_of_a_branch_that_may_not_run(options):
     with pytest.raises(onnxc.OnnxcError, match="in a subgraph") as error:
         onnxc.optimize(model(BY_SHAPE), extract_to="act", **options)
     assert codes(error) == ["unknown-value"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "feeds"),
+    [
+        ({"channels_last": "x"}, {"x": np.full((1, 3, 2), 900, "f"), "k": np.ones((), "f")}),
+        ({"extract_from": "a"}, {"a": np.full((1, 2, 3), 900, "f")}),
+        ({"fixed_inputs": "k=1", "input_ranges": {"k": (0, 1)}}, {"x": np.full((1, 2, 3), 900, "f")}),
+    ],
+)
+def test_float16_is_calibrated_on_the_inputs_of_the_original(edit, feeds):
+    """Only those inputs show that the square overflows."""
+    source = model("""g (float[1,2,3] x, float k) => (float[1,2,3] y) <float[3,3] w = {1, 0, 0, 0, 1, 0, 0, 0, 1}> {
+        a = Mul(x, k)  b = MatMul(a, w)  c = Mul(b, a)  d = MatMul(c, w)  y = Div(d, a) }""")
+    given = {"x": np.full((1, 2, 3), 900, "f"), "k": np.ones((), "f")}
+    result = onnxc.optimize(source, precision="f16", inputs=given, **edit)
+    np.testing.assert_allclose(ReferenceEvaluator(result).run(None, feeds)[0], 900, rtol=1e-2)

@@ -1,0 +1,46 @@
+"""Takes what the user says of the original's inputs through an edit, for the later passes that run the model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.interface_edits import Source
+from onnxc.pipeline.runners import runner_of
+from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.inputs.request import InputRequest
+from onnxc.runtime.inputs.sets import input_sets
+
+
+class EditedInputs:
+    """Is made before the edit, and asked after."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation, self._before = compilation, runner_of(compilation)
+
+    def given_to(self, step: Any) -> Pass:
+        """`step` has the options `inputs` and `input_ranges`."""
+        edit, inputs = self._compilation.last_edit, self._compilation.model.graph.inputs
+        sources = {value.name: edit.inputs.get(value.name, Source(value.name)) for value in inputs}
+        ranges = {name: span for name, span in step.input_ranges.items() if name not in self._before.inputs}
+        ranges |= {name: step.input_ranges[old] for name, (old, _) in sources.items() if old in step.input_ranges}
+        try:
+            given = input_sets(self._before, InputRequest(step.inputs)).given if step.inputs else []
+        except OnnxcError:  # they may be those of the edited model, and the pass checks that
+            return replace(step, input_ranges=ranges)  # type: ignore[no-any-return]
+        sets = tuple(self._converted(feeds, sources) for feeds in given)
+        self._before.close()
+        return replace(step, inputs=sets, input_ranges=ranges)  # type: ignore[no-any-return]
+
+    def _converted(self, feeds: Feeds, sources: dict[str, Source]) -> Feeds:
+        known = dict(feeds)
+        if inner := [old for old, _ in sources.values() if old not in self._before.inputs]:
+            try:
+                known |= self._before.values(feeds, inner)
+            except RunError as error:
+                message = f"the model does not run, so {', '.join(inner)} cannot be computed from --inputs: {error}"
+                raise OnnxcError(Diagnostic("cannot-run", message, remedy="give the inputs of the part")) from None
+        return {name: convert(known[old]) for name, (old, convert) in sources.items() if old in known}
