@@ -13,7 +13,6 @@ from onnx import TensorProto
 from onnxc.target.loader import builtin_names
 from tools.fuzz import edits
 from tools.fuzz.generator import OPSETS
-from tools.fuzz.graphs import declared_dims
 from tools.fuzz.sample import Sample
 
 _WEIGHTS = {"simplify": 12, "adapt-opset": 10, "decompose": 3, "convert-fp16": 0.5, "fix-fp16": 0.5} | dict.fromkeys(
@@ -22,8 +21,8 @@ _WEIGHTS = {"simplify": 12, "adapt-opset": 10, "decompose": 3, "convert-fp16": 0
 _WEIGHTS |= {"fold": 0.5, "cse": 0.3, "dce": 0.3}
 TUNED = ("onnxruntime", "onnxruntime-cuda")
 """The targets that have the fusions, and that must take every model."""
-_FOR_ONE_SAMPLE = "ncnn"
-"""It refuses any other batch."""
+_MOST_LIMITED = "ncnn"
+"""It gets the plain models. It would refuse most others, and only after a long search."""
 _ASSUMPTIONS = ("nonempty", "finite-scores", "binary-masks")
 """Those for which each run says whether it breaks them."""
 _FUSED = frozenset({"Attention", "Erf", "Gelu", "LayerNormalization", "RMSNormalization", "Softmax"})
@@ -89,8 +88,8 @@ def _some_passes(sample: Sample, chooser: random.Random) -> Pipeline:
 
 
 def _settings(sample: Sample, chooser: random.Random) -> dict[str, Any]:
-    if all(declared_dims(info)[:1] == [1] for info in sample.model.graph.input) and chooser.random() < 0.2:
-        return {"target": _FOR_ONE_SAMPLE} | edits.pins(sample, chooser)
+    if sample.ledger.is_plain:
+        return {"target": _MOST_LIMITED}
     may_fuse = any(node.op_type in _FUSED for node in sample.model.graph.node)
     match chooser.choices(["edit", "tuned", "target", "precision"], [6, 6 if may_fuse else 1, 5, 1])[0]:
         case "edit":
@@ -110,6 +109,4 @@ def _releases() -> list[list[str]]:
     """The built-in targets, by toolchain."""
     names = builtin_names()
     toolchains = dict.fromkeys(name.partition("@")[0] for name in names)
-    return [
-        [name for name in names if name.partition("@")[0] == each] for each in toolchains if each != _FOR_ONE_SAMPLE
-    ]
+    return [[name for name in names if name.partition("@")[0] == each] for each in toolchains if each != _MOST_LIMITED]
