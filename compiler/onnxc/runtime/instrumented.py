@@ -14,7 +14,7 @@ from onnxc.runtime.execute import RunError
 from onnxc.schema import Registry
 from onnxc.target import Target
 
-_OLDEST_OPSET = 9  # the first with Where and IsNaN
+OLDEST_OPSET = 9  # the first with Where and IsNaN
 
 
 class Instrumented:
@@ -30,7 +30,7 @@ class Instrumented:
             inline_functions(Rewriter(model), Target(Inference(model, registry), model.opsets))
         self.inference = Inference(model, registry)
         self.inference.run()
-        model.opsets.setdefault("", _OLDEST_OPSET)
+        model.opsets.setdefault("", OLDEST_OPSET)
         if model.ir_version < 4:  # where each initializer would have to be an input
             model.ir_version = 4
             for value in model.graph.initializers:

@@ -14,7 +14,7 @@ import numpy as np
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Attribute, AttrKind, DType, Graph, Model, Node, TensorType, Value
 from onnxc.runtime.execute import Feeds
-from onnxc.runtime.instrumented import Instrumented
+from onnxc.runtime.instrumented import OLDEST_OPSET, Instrumented
 from onnxc.runtime.runner import Runner
 
 MEASURED_FLOATS = (DType.f16, DType.bf16, DType.f32, DType.f64)
@@ -60,6 +60,7 @@ def measure_ranges(model: Model, runner: Runner, sets: Sequence[Feeds]) -> dict[
     """The finite range of each float input and result, over all sets, calls and iterations.
 
     Infinities and NaNs count as zeros, and set a flag. A value that is empty or never computed is left out.
+    Below opset 9 no op can set them apart, so a value that holds one gets the widest range.
     The model must be as it was when the runner was made.
     """
 
@@ -77,9 +78,16 @@ def measure_ranges(model: Model, runner: Runner, sets: Sequence[Feeds]) -> dict[
     ranges = measure(lambda value: True, finite=False)
     # Masking costs three more passes over a value, so it is done only for the few that need it.
     if spoilt := {value: found for value, found in ranges.items() if found.has_nan or found.has_inf}:
+        if model.opsets.get("", OLDEST_OPSET) < OLDEST_OPSET:
+            return ranges | {value: _widest(found) for value, found in spoilt.items()}
         for value, found in measure(spoilt.__contains__, finite=True).items():
             ranges[value] = replace(found, has_nan=spoilt[value].has_nan, has_inf=spoilt[value].has_inf)
     return ranges
+
+
+def _widest(found: Range) -> Range:
+    largest = float(np.finfo(np.float32).max)
+    return replace(found, low=-largest, high=largest, total=largest * found.count)
 
 
 def measurable(model: Model) -> Iterator[Value]:

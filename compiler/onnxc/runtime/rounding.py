@@ -86,6 +86,7 @@ def widen(scratch: Instrumented) -> dict[Value, DType]:
         if "reads_bits" in node.op.traits or literal_of(node):
             _keep_narrow(scratch, node)
             continue
+        _keep_keys_hidden(scratch, node)
         node.attrs = {name: _wide_attribute(name, attribute) for name, attribute in node.attrs.items()}
         if not ("rearranges" in node.op.traits or node.subgraphs()):  # whose results hold rounded numbers already
             computed |= {value: value.dtype for value in node.results if value.dtype in NARROW}
@@ -107,6 +108,15 @@ def _widen_weights(scratch: Instrumented, values: list[Value], nodes: list[Node]
                 graph.remove_initializer(value)
                 value.tensor = value.declared = None
                 scratch.emit(node, "Cast", [stored], value, to=DType.f32)
+
+
+def _keep_keys_hidden(scratch: Instrumented, node: Node) -> None:
+    """Up to version 24, Attention's kernel takes the lowest number of its type for -inf. Mode 2 shows the mask."""
+    mask = node.input(3) if node.op.key == "Attention" and node.op.known and node.op.version < 25 else None
+    if mask is not None and mask.dtype is DType.f16 and node.attr("qk_matmul_output_mode") != 2:
+        lowest, hidden = (scratch.constant(np.array(n, np.float32)) for n in (np.finfo(np.float16).min, -np.inf))
+        is_lowest = scratch.emit(node, "LessOrEqual", [mask, lowest])
+        node.set_input(3, scratch.emit(node, "Where", [is_lowest, hidden, mask]))
 
 
 def _keep_narrow(scratch: Instrumented, node: Node) -> None:

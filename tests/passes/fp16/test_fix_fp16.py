@@ -143,3 +143,9 @@ def test_measured_overflow_is_lifted_and_reported():
 def test_an_output_that_cannot_fit_is_warned_of():
     proto = model("g (float16[2,4] x) => (float16[2,4] y) <float k = {1e6}> { y = Mul(x, k) }")
     assert "output-range" in found_codes(compiled(proto, "fix-fp16")[1])
+
+
+def test_given_inputs_that_overflow_below_opset_9():
+    proto = model("g (float16[2,4] x) => (float16[2,4] y) { e = Exp(x) y = Log(e) }", 8)
+    x = np.array([[1, 20, 30, 40], [100, 2, 3, 4]], np.float16)
+    assert_agrees(fixed(proto, inputs={"x": x}), {"x": x / 2}, [x / 2])
