@@ -70,7 +70,7 @@ def test_outputs_that_are_inputs_constants_or_read_again():
 
 
 def test_without_heavy_ops_the_arithmetic_is_converted():
-    assert result_types(check(model(f"{HEAD} {{ a = Tanh(x) y = Add(a, x) }}")), "Add") == [F16]
+    assert result_types(check(model(f"{HEAD} {{ a = Tanh(x) y = Add(a, a) }}")), "Add") == [F16]
 
 
 @pytest.mark.parametrize("scale", [1e5, 1e-7])
@@ -93,7 +93,7 @@ def test_one_tiny_divisor_among_ordinary_ones():
 def test_batch_norm_with_a_variance_that_does_not_fit():
     ones = np.ones(4)
     proto = two_layers("r = BatchNormalization(h, s, b, b, var)", w=W * 300, s=ones, b=ones, var=ones * 9e4)
-    assert result_types(check(proto), "MatMul") == [F16, F16]
+    assert result_types(check(proto, input_ranges={"x": (-3, 3)}), "MatMul") == [F16, F16]
 
 
 def test_a_size_computed_in_floats():
@@ -167,7 +167,7 @@ def test_sequences():
             r = Relu(p) t = Transpose(r) q = MatMul(t, p) }}>
         z = SequenceAt(m, zero)  y = MatMul(x, z) }}""", w=W, zero=0,
     )  # fmt: skip
-    result = check(proto)
+    result = check(proto, input_ranges={"x": (-3, 3)})
     assert result_types(result, "MatMul") == [F16] * 3
 
 
@@ -278,7 +278,7 @@ def test_every_term_of_a_stream_with_large_values_is_wide():
 def test_the_tolerance_is_met_by_widening_the_layer_that_cancels():
     layers = " ".join(f"h{i + 1} = MatMul(h{i}, w)" for i in range(6))
     proto = with_weights(
-        f"{HEAD} {{ a = Add(x, offset) h0 = MatMul(a, difference) {layers} y = Relu(h6) }}",
+        f"{HEAD} {{ t = Tanh(x) a = Add(t, offset) h0 = MatMul(a, difference) {layers} y = Relu(h6) }}",
         offset=1000.0, difference=np.eye(4) - np.roll(np.eye(4), 1, 0), w=np.linalg.qr(W)[0],
     )  # fmt: skip
     result, report = compiled(proto, "convert-fp16", inputs=X, tolerance=5e-3)

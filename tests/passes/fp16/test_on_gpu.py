@@ -47,24 +47,6 @@ def test_a_stream_that_is_read_as_it_is_stays_wide():
     assert_close(source, onnxc.optimize(source, **CUDA), {"x": normal(1, 3, 16)})
 
 
-MASKED = """g (float[1,4,8] x, int64[1,1,4,4] mask) => (float[1,4,8] y) <float one = {1}, float low = {-3.4028235e38}> {
-    q = MatMul(x, a) k = MatMul(x, b) v = MatMul(x, c)
-    flags = Cast<to=1>(mask) hidden = Sub(one, flags) bias = Mul(hidden, low)
-    y = Attention<q_num_heads=2, kv_num_heads=2>(q, k, v, bias)
-}"""
-
-
-@pytest.mark.parametrize(("assume", "dtype"), [((), FLOAT16), ("none", onnx.TensorProto.FLOAT)])
-def test_a_huge_fill_keeps_attention_wide_only_without_the_assumption(assume, dtype):
-    source = with_weights(MASKED, **{name: normal(8, 8, seed=i) / 3 for i, name in enumerate("abc")})
-    feeds = {"x": normal(1, 4, 8), "mask": np.tril(np.ones((1, 1, 4, 4), np.int64))}
-    result = onnxc.optimize(source, assume=assume, inputs=feeds, **CUDA)
-    (attention,) = (node for node in result.graph.node if node.op_type == "Attention")
-    types = {info.name: info.type for info in onnx.shape_inference.infer_shapes(result).graph.value_info}
-    assert types[attention.input[0]].tensor_type.elem_type == dtype
-    assert_close(source, result, feeds)
-
-
 def test_a_small_product_is_not_worth_its_casts():
     text = "g (float[2,32] x) => (float[2,2] y) { a = MatMul(x, w) d = CumSum(a, k) y = MatMul(d, v) }"
     source = with_weights(text, w=normal(32, 8), v=normal(8, 2), k=np.int64(1))

@@ -87,13 +87,13 @@ def test_a_sum_over_a_free_dim_stays_wide(total):
 def test_attention_over_a_free_dim_becomes_narrow():
     text = """g (float[s,4] x) => (float[s,4] y) {
         q = MatMul(x, w) k = Transpose(x) scores = MatMul(q, k) p = Softmax(scores) y = MatMul(p, x) }"""
-    assert result_types(converted(with_weights(text, w=W)), "MatMul") == [F16] * 3
+    assert result_types(converted(with_weights(text, w=W), input_ranges={"x": (-3, 3)}), "MatMul") == [F16] * 3
 
 
 def test_a_one_hot_product_over_a_free_dim_becomes_narrow():
     text = """g (float[s,4] x) => (float[s,4] y) { t = Transpose(x) top = ReduceMax(t, last) same = Equal(t, top)
         picks = Cast<to = 1>(same) rows = MatMul(picks, x) y = MatMul(x, rows) }"""
-    assert result_types(converted(with_weights(text, last=[1])), "MatMul") == [F16, F16]
+    assert result_types(converted(with_weights(text, last=[1]), input_ranges={"x": (-3, 3)}), "MatMul") == [F16, F16]
 
 
 def looping(step, count="n"):

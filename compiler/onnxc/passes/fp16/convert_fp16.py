@@ -18,6 +18,8 @@ from onnxc.passes.fp16.hazards import Hazards
 from onnxc.passes.fp16.inputs import input_peaks, range_note
 from onnxc.passes.fp16.kernels import without_kernel
 from onnxc.passes.fp16.launches import worth_their_casts
+from onnxc.passes.fp16.masks import prepare_masks, prepared_masks
+from onnxc.passes.fp16.offsets import keep_signals_exact
 from onnxc.passes.fp16.selection import Selection
 from onnxc.passes.fp16.streams import scale_streams
 from onnxc.passes.fp16.summary import summarize
@@ -62,15 +64,17 @@ class ConvertFp16(MeasuringPass):
         _require_casts(compilation, narrow, self.fp16_io)
         selection = Selection(compilation, self.keep_fp32)
         inline_all(compilation)
-        if narrow is DType.f16 and compilation.rewrite(compilation.builtin_rules("fp16/masks.pat")).rewrites:
-            simplify(compilation)
         compilation.infer()
         trials = Trials.if_possible(compilation, compilation.model, self)
         on_gpu = bool(compilation.toolchain and compilation.toolchain.device)
-        if on_gpu and trials and narrow is DType.f16 and scale_streams(compilation, trials.ranges):
-            simplify(compilation)
-            trials = Trials.if_possible(compilation, compilation.model, self)
-        hazards = self._hazards(compilation, trials)
+        masked: set[str] = set()
+        if narrow is DType.f16:
+            measured = trials.ranges if trials else {}
+            masked = prepare_masks(compilation, measured)
+            if (on_gpu and scale_streams(compilation, measured)) or masked:
+                simplify(compilation)
+                trials = trials and Trials.if_possible(compilation, compilation.model, self)
+        hazards = self._hazards(compilation, trials, prepared_masks(compilation, masked))
         for node in selection.nodes():
             hazards.add([node, *_carried_by(node)], "--keep-fp32 names it")
         interface = _interface(compilation, hazards) if self.fp16_io else set()
@@ -83,7 +87,7 @@ class ConvertFp16(MeasuringPass):
             moving, outcome = choose(set()), ""
         else:
             report_ranges(compilation, trials.ranges)
-            tolerance = self.tolerance or default_tolerance([narrow]) * (_MARGIN if self.inputs else 1)
+            tolerance = self.tolerance or default_tolerance([narrow]) * _MARGIN
             calibration = Calibration(trials, units, choose, tolerance)
             moving = _calibrate(self, calibration)
             wide |= calibration.widened
@@ -96,11 +100,15 @@ class ConvertFp16(MeasuringPass):
         with avoiding_new_faults(compilation):
             retype(units, moving, compilation.rewriter, compilation.target())
 
-    def _hazards(self, compilation: Compilation, trials: Trials | None) -> Hazards:
+    def _hazards(self, compilation: Compilation, trials: Trials | None, masks: Set[Value]) -> Hazards:
         root, ranges = compilation.model.graph, trials.ranges if trials else {}
         peaks = input_peaks(root, self.input_ranges, trials.sets.given if trials else [])
-        hazards = Hazards(compilation, self.narrow, ranges, peaks, has_real_data=bool(self.inputs))
+        is_real, pixels = bool(self.inputs), trials.pixel_ranges if trials else {}
+        hazards = Hazards(
+            compilation, self.narrow, ranges, peaks, has_real_data=is_real, masks=masks, pixel_ranges=pixels
+        )
         keep_decisions_exact(hazards)
+        keep_signals_exact(hazards, has_real_data=is_real)
         hazards.add(_unloadable(root), "onnxruntime on CPU cannot load it in this subgraph, if it is narrow")
         if trials:
             hazards.add(_unmeasured(root, ranges), "it computed nothing on the inputs that were measured")

@@ -9,12 +9,12 @@ from onnxc.ir.types import dtype_within
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.passes.fp16.hazards import Hazards
 from onnxc.passes.fp16.inputs import input_peaks
+from onnxc.passes.fp16.masks import keep_meanings
 from onnxc.passes.fp16.mending import Mender
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges, retyped_copy
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.casts import Units, fewest_casts, retype
-from onnxc.rewrite.commit import commit
-from onnxc.rewrite.rule import Kind, Plan, RuleSet, Site
+from onnxc.rewrite.rule import Kind
 from onnxc.runtime.coverage import coverage_notes
 from onnxc.runtime.execute import Feeds
 from onnxc.runtime.ranges import Range
@@ -94,13 +94,4 @@ def _lift(compilation: Compilation, hazards: Hazards) -> None:
             message = f"output {misfit}, or nearly so"
             compilation.warn("output-range", message, root.path, "export the model with that output in float32")
     retype(units, moving, compilation.rewriter, compilation.target())
-    _keep_meanings(compilation, [node for unit in units if unit in moving for node in unit.places])
-
-
-def _keep_meanings(compilation: Compilation, lifted: list[Node]) -> None:
-    """Some ops give float16's limits a meaning. Each rule is tried once, since it would match its own result."""
-    rules = RuleSet(compilation.builtin_rules("fp16/lifted.pat"), compilation.registry)
-    for node in lifted:
-        for rule in rules.for_op(node.op):
-            if node.graph and isinstance(plan := rule.apply(site := Site(node, compilation.target())), Plan):
-                commit(site, plan, compilation.rewriter, retype=False)
+    keep_meanings(compilation, [node for unit in units if unit in moving for node in unit.places])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,8 @@ Reasons: TypeAlias = dict[Node | Value, str]
 
 HEADROOM = 4
 """Other inputs may give values this many times as large as those that are known."""
+_PIXEL_HEADROOM = 2
+"""Random pixels are half as bright as white ones."""
 STREAM_HEADROOM = 64
 """In flan-t5, one layer's result grows more than that from one sentence to another."""
 STREAM_LAYERS = 4
@@ -31,7 +34,7 @@ _SCALING = frozenset({"range_multiplies", "range_divides", "range_inverts", "ran
 
 
 class Hazards:
-    """Judges the main graph, whatever type its floats have now."""
+    """Judges the main graph, whatever type its floats have now. `masks` may overflow, but only in the last Cast."""
 
     def __init__(
         self,
@@ -41,6 +44,8 @@ class Hazards:
         peaks: Mapping[Value, float],
         *,
         has_real_data: bool,
+        masks: Collection[Value] = (),
+        pixel_ranges: Mapping[Value, Range] | None = None,
     ) -> None:
         self.root = compilation.model.graph
         self.narrow = narrow
@@ -48,6 +53,8 @@ class Hazards:
         self.reasons: Reasons = {}
         self._smallest, self._largest = _NORMAL_NUMBERS[narrow]
         self._has_real_data = has_real_data
+        self._masks = masks
+        self._pixel_ranges = pixel_ranges or {}
         self._exact: set[Value] = set()
         for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
             self.add(mark.nodes, f"rule {rule.name} matches it")
@@ -62,6 +69,7 @@ class Hazards:
                 if reason := self._risk(value):
                     self.add([value], reason)
         self._widen_streams(nodes)
+        self.keep_exact(masks, "it prepares a mask")
         for node in nodes:
             if node.graph is not self.root and "range_multiplies" in node.op.traits:
                 self._keep_factors_exact(node)
@@ -128,6 +136,8 @@ class Hazards:
         for size, verb in measurement + scale:  # a fill value does not show where the inputs mask nothing
             if size * HEADROOM > self._largest:
                 return f"'{value.name}' {verb} {size:.3g}, too large for {self.narrow}"
+        if (pixels := self._pixel_ranges.get(value)) and pixels.peak * _PIXEL_HEADROOM > self._largest:
+            return f"'{value.name}' reaches {pixels.peak:.3g} on inputs from 0 to 255, too large for {self.narrow}"
         # A model that scales its input down expects a large one, so only the user's data is taken at its word.
         floor = self._smallest if span.is_fixed or (seen and self._has_real_data) else self._smallest / _SUBNORMAL
         for size, verb in measurement or (scale if span.large < 1 else []):
@@ -167,6 +177,8 @@ class Hazards:
         if node.subgraphs() or node.op.key == "Constant":
             return ""
         operands = [value for value in data_operands(node) if holds_floats(value)]
+        if "heavy" in traits:
+            operands = [value for value in operands if value not in self._masks]
         results = [value for value in node.results if holds_floats(value)]
         if "heavy" in traits:  # a bias that vanishes does no harm
             reasons = [self.misfit(value, may_vanish=index > 1) for index, value in enumerate(operands)]
@@ -175,9 +187,19 @@ class Hazards:
             reasons = [self._risk(value) for value in (*operands, *results)]
         if traits & _SCALING:
             reasons += map(self._lost_factors, operands)
+        if "scores_inside" in traits:
+            reasons.append(self._large_scores(node))
         if "wide_inside" in traits:
             reasons.append(f"{node.op.name} may overflow or lose digits inside")
         return next(filter(None, reasons), "")
+
+    def _large_scores(self, node: Node) -> str:
+        """The scores cannot be measured, so the largest product of a query's element and a key's stands for them."""
+        for ranges, headroom in ((self.measured, HEADROOM), (self._pixel_ranges, _PIXEL_HEADROOM)):
+            size = math.prod(ranges[v].peak if v in ranges else self.estimate[v].scale for v in node.operands[:2])
+            if size * headroom > self._largest:
+                return f"its scores may reach {size:.3g}, too large for {self.narrow}"
+        return ""
 
     def _lost_factors(self, value: Value) -> str:
         """A weight's tiny elements drown in a sum, but each factor or divisor counts alone."""

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Array, Diagnostic, DType, Graph, Severity, Value
-from onnxc.ir.dtypes import INTEGERS
+from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.execute import Feeds
-from onnxc.runtime.inputs.elements import SAMPLE_BITS
+from onnxc.runtime.inputs.elements import SAMPLE_BITS, spanning
 from onnxc.runtime.inputs.request import Interval
-from onnxc.runtime.inputs.roles import Role, role_of
+from onnxc.runtime.inputs.roles import Role, role_of, usage_of
 
 _MOST_NAMED = 8
+_PIXELS = (0, 255)
+_MOST_SETTINGS = 4
+"""A vector this short holds a temperature, a scale or a threshold."""
 
 
 def input_peaks(root: Graph, ranges: Mapping[str, Interval], given: Sequence[Feeds]) -> dict[Value, float]:
@@ -39,6 +43,18 @@ def _peak(value: Value, dtype: DType, given: Sequence[Feeds]) -> float | None:
     if given:
         return 1.0 if is_binary and role is Role.DATA else None
     return math.inf
+
+
+def as_pixels(root: Graph, constants: Constants, feeds: Feeds, known: Container[str]) -> Feeds:
+    """Numbers from 0 to 255 for each float input whose range is not `known`, other than masks, caches and settings."""
+    random, pixels = np.random.default_rng(0), {}
+    for value in root.inputs:
+        if value.dtype in FLOATS and value.name in feeds and value.name not in known:
+            usage, shape = usage_of(value, constants), np.shape(feeds[value.name])
+            is_setting = len(shape) <= 1 and math.prod(shape) <= _MOST_SETTINGS
+            if usage.role is Role.DATA and usage.cache_axis is None and not is_setting:
+                pixels[value.name] = spanning(_PIXELS, value.dtype, shape, 0, random)
+    return pixels
 
 
 def range_note(root: Graph, sets: Sequence[Feeds]) -> Iterator[Diagnostic]:

@@ -12,6 +12,7 @@ from typing import Any
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
 from onnxc.ir.clone import Cloner
+from onnxc.passes.fp16.inputs import as_pixels
 from onnxc.passes.fp16.stages import Stages, is_worth_staging
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface import Pass
@@ -19,7 +20,7 @@ from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.runtime.coverage import Coverage, coverage_notes
-from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.execute import OutOfMemoryError, RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest, Interval
 from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets
@@ -55,8 +56,17 @@ class Trials:
         self.doubts: list[Diagnostic] = []
         """Why the last error that was measured shows little."""
         self.ranges = measure_ranges(model, runner, self.sets.all)
+        self.pixel_ranges = {} if request.given else self._measure_as_pixels(model, runner, request)
+        """Only an overflow counts there, since most models are not meant for such inputs, and are unstable on them."""
         self._loads_as_written = not runner.load_error()
         compilation.report.diagnostics += self.sets.notes
+
+    def _measure_as_pixels(self, model: Model, runner: Runner, request: InputRequest) -> dict[Value, Range]:
+        feeds = self.sets.seeded[0]
+        with suppress(RunError, OutOfMemoryError):  # such numbers may become an index or a size
+            if pixels := as_pixels(model.graph, Inference(model, runner.registry).constants, feeds, request.ranges):
+                return measure_ranges(model, runner, [{**feeds, **pixels}])
+        return {}
 
     def _cover_branches(self, runner: Runner, request: InputRequest) -> list[str]:
         """Adds generated sets that take the branches which the others miss. Returns those that none takes."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from onnxc.ir import Array, DType, Tensor, TensorType, Value
 from onnxc.rewrite.builder import Builder
 from onnxc.target import Target
@@ -20,7 +22,8 @@ class ConvertedTensor(Tensor):
 
     def numpy(self) -> Array:
         assert self.dtype is not None
-        return self.source.numpy().astype(self.dtype.numpy)
+        with np.errstate(over="ignore"):  # a mask's fill may become -inf
+            return self.source.numpy().astype(self.dtype.numpy)
 
 
 def converted_constant(value: Value, dtype: DType, target: Target) -> Tensor | None:
