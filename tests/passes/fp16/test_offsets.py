@@ -69,3 +69,17 @@ def test_an_input_of_unknown_range_may_hold_pixels(ranges, dtype):
     text = "g (float[n,64] x) => (float[n,4] y) { h = MatMul(x, w) r = Relu(h) y = MatMul(r, v) }"
     source = with_weights(text, w=np.abs(normal(64, 4)), v=10 * np.abs(W))
     assert result_types(converted(source, input_ranges=ranges), "MatMul") == [F16, dtype]
+
+
+@pytest.mark.parametrize(
+    ("body", "types"),
+    [
+        (CASES["standardized"][1], [F32, F16]),
+        (CASES["batch norm"][1], [F32, F16]),
+        (CASES["a faint signal"][1], [F16, F32]),
+        (f"s = Sub(x, level) a = Div(s, level) {LAYERS} y = MatMul(r, w)", [F16, F16]),
+    ],
+)
+def test_an_offset_that_constants_show_keeps_its_end_of_the_interface_wide(body, types):
+    graph = converted(network(body), fp16_io=True).graph
+    assert [info.type.tensor_type.elem_type for info in (*graph.input, *graph.output)] == types

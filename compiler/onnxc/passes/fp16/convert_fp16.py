@@ -19,7 +19,7 @@ from onnxc.passes.fp16.inputs import input_peaks, range_note
 from onnxc.passes.fp16.kernels import without_kernel
 from onnxc.passes.fp16.launches import worth_their_casts
 from onnxc.passes.fp16.masks import prepare_masks, prepared_masks
-from onnxc.passes.fp16.offsets import keep_signals_exact
+from onnxc.passes.fp16.offsets import keep_signals_exact, on_offsets
 from onnxc.passes.fp16.selection import Selection
 from onnxc.passes.fp16.streams import scale_streams
 from onnxc.passes.fp16.summary import summarize
@@ -159,9 +159,10 @@ def _unloadable(root: Graph) -> Iterator[Node]:
 def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
     """The inputs and outputs that become narrow."""
     root, chosen = compilation.model.graph, set()
+    offset = on_offsets(hazards)
     for value in dict.fromkeys((*root.inputs, *root.outputs)):
         if element_type(value) is DType.f32:
-            if misfit := hazards.misfit(value):
+            if misfit := hazards.misfit(value) or (value in offset and f"'{value.name}' rides on a large offset"):
                 compilation.warn("io-kept-wide", f"despite --fp16-io, {misfit}, so it stays f32", root.path)
             else:
                 chosen.add(value)

@@ -10,17 +10,23 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 
 from onnxc.analysis.dataflow import data_operands, holds_floats
-from onnxc.ir import Node, Value
+from onnxc.ir import Array, Node, Value
 from onnxc.passes.fp16.hazards import Hazards
 
 _LEAST_OFFSET = 32.0
 """Beside this, float16 keeps 5 bits of a signal of size 1."""
+_LARGEST_PIXEL = 255
 _FEWEST_SAMPLES = 8
 
 
 def keep_signals_exact(hazards: Hazards, *, has_real_data: bool) -> None:
     """Real data shows the offsets that heavy ops take away, so those are then left to calibration."""
     _Offsets(hazards).widen(has_real_data)
+
+
+def on_offsets(hazards: Hazards) -> set[Value]:
+    """The values at either end whose offset is shown by constants, and not merely feared."""
+    return _Offsets(hazards).shown()
 
 
 class _Offsets:
@@ -41,9 +47,9 @@ class _Offsets:
 
     def widen(self, has_real_data: bool) -> None:
         for node in self.nodes:
-            operands = [value for value in data_operands(node) if holds_floats(value)]
+            operands = _float_operands(node)
             raw = [value for value in operands if value in self.raw]
-            is_first = bool(raw) and self.learnt.isdisjoint(operands)
+            is_first = self._is_first(operands)
             if is_first and (node.op.traits & {"range_adds", "subtracts_mean"} or self._is_steady(raw)):
                 self._keep(node, raw, f"{node.label} may take an offset from the input")
             elif is_first and not has_real_data and "heavy" in node.op.traits and self._has_large_bias(node):
@@ -51,19 +57,55 @@ class _Offsets:
                 self.hazards.add(_sums_of(node), f"it may take an offset from the result of {node.label}")
             elif raw and "gives_shares" in node.op.traits:
                 self._keep(node, raw, f"an input, which may hold a mask's fill, reaches {node.label}")
-            if node.results and node.result in self.final and self._adds_offset(node, operands):
+            if node.results and node.result in self.final and self._adds_offset(node):
                 self._keep_to_outputs(node)
 
-    def _adds_offset(self, node: Node, operands: list[Value]) -> bool:
-        """Whether it adds an input, or a constant that is large in itself or beside the signal."""
+    def shown(self) -> set[Value]:
+        taken, added = [], []
+        for node in self.nodes:
+            operands = _float_operands(node)
+            if self._is_first(operands) and self._takes_offset(node):
+                taken += operands
+            terms, signal = self._terms_and_signal(node)
+            if any(self._is_offset(term, signal) for term in terms):
+                added.append(node.result)
+        return (_reach(taken, self._backward) & self.raw) | (_reach(added, self._onward) & self.final)
+
+    def _is_first(self, operands: list[Value]) -> bool:
+        return not self.raw.isdisjoint(operands) and self.learnt.isdisjoint(operands)
+
+    def _takes_offset(self, node: Node) -> bool:
         if "heavy" in node.op.traits:
-            terms, signal = _biases(node), math.prod(map(self._peak, operands[:2]))
-        elif "range_adds" in node.op.traits:
-            varying = [value for value in operands if not self.estimate[value].is_fixed]
-            terms, signal = operands, max(map(self._peak, varying), default=1.0)
-        else:
+            return self._has_large_bias(node)
+        return self._has_distant_mean(node) or self._is_offset_once_scaled(node)
+
+    def _is_offset_once_scaled(self, node: Node) -> bool:
+        """In (x - mean) / deviation, the two constants give the offset in units of the signal."""
+        if "range_adds" not in node.op.traits or (mean := self._constant_of(node)) is None:
             return False
-        return any(term in self.raw or self._is_offset(term, min(signal, 1.0) or 1.0) for term in terms)
+        for user in node.result.users():
+            if user.op.key in ("Mul", "Div") and (factor := self._constant_of(user)) is not None:
+                mean, factor = abs(mean), abs(factor)
+                is_far = mean * factor > _LEAST_OFFSET if user.op.key == "Mul" else mean > _LEAST_OFFSET * factor
+                return bool(is_far.any())
+        return bool((abs(mean) > _LARGEST_PIXEL).any())
+
+    def _constant_of(self, node: Node) -> Array | None:
+        return next((data for v in node.operands if (data := self.estimate.constants.of(v)) is not None), None)
+
+    def _adds_offset(self, node: Node) -> bool:
+        """Whether it adds an input, or a constant that is large in itself or beside the signal."""
+        terms, signal = self._terms_and_signal(node)
+        return any(term in self.raw or self._is_offset(term, min(signal, 1.0)) for term in terms)
+
+    def _terms_and_signal(self, node: Node) -> tuple[list[Value], float]:
+        """What a node adds, and about how large the part of its result is that varies."""
+        operands = _float_operands(node)
+        if "heavy" in node.op.traits:
+            return _biases(node), math.prod(map(self._peak, operands[:2])) or 1.0
+        if "range_adds" in node.op.traits:
+            return operands, max((self._peak(v) for v in operands if not self.estimate[v].is_fixed), default=0) or 1.0
+        return [], 1.0
 
     def _has_large_bias(self, node: Node) -> bool:
         sums = _sums_of(node)
@@ -112,6 +154,10 @@ class _Offsets:
 
 def _carries_offsets(value: Value) -> bool:
     return value.producer is None or not value.producer.op.traits & {"heavy", "range_settles"}
+
+
+def _float_operands(node: Node) -> list[Value]:
+    return [value for value in data_operands(node) if holds_floats(value)]
 
 
 def _biases(node: Node) -> list[Value]:
