@@ -83,8 +83,16 @@ def resizes(sample: Sample, options: Options) -> bool:
     return sample.retrace is not None and "input_shapes" in options
 
 
-def named_values(options: Options) -> set[str]:
-    return {name for option in OPTIONS if option != "pins" for name in options.get(option, ())}
+def restricted(options: Options, graph: onnx.GraphProto) -> Options:
+    """Without the edits of values that the graph has lost."""
+    names = {info.name for info in (*graph.input, *graph.output)}
+    kept = dict(options)
+    for option in options.keys() & set(OPTIONS) - {"pins"}:
+        known = {name for node in graph.node for name in node.output} if option == "extract_to" else names
+        edits = options[option]
+        left = [name for name in edits if name in known]
+        kept[option] = {name: edits[name] for name in left} if isinstance(edits, dict) else left
+    return {option: value for option, value in kept.items() if value}
 
 
 def truths(sample: Sample, options: Options) -> Iterator[Sample]:

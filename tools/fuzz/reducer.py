@@ -25,10 +25,7 @@ _OPTION_OF = {"adapt-opset": "opset", "decompose": "without_ops", "simplify": "a
 
 def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, fault: TrialResult) -> tuple[Sample, Pipeline]:
     def fails(sample: Sample, pipeline: Pipeline) -> bool:
-        graph = sample.model.graph
-        names = {info.name for info in graph.input} | {name for node in graph.node for name in node.output}
-        if not edits.named_values(pipeline.options) <= names:
-            return False
+        pipeline = _for(sample, pipeline)
         try:
             onnx.checker.check_model(sample.model, full_check=True)
             return _symptom(judge(context, Oracle(sample), pipeline)) == _symptom(fault)
@@ -43,7 +40,11 @@ def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, fault: Tr
         return sample, pipeline
     subject = _FailingSample(sample, lambda candidate: fails(candidate, pipeline))
     shrink(subject, subject.registry)
-    return subject.sample, pipeline
+    return subject.sample, _for(subject.sample, pipeline)
+
+
+def _for(sample: Sample, pipeline: Pipeline) -> Pipeline:
+    return replace(pipeline, options=edits.restricted(pipeline.options, sample.model.graph))
 
 
 def _symptom(result: TrialResult) -> tuple[str, str]:

@@ -14,10 +14,10 @@ from tools.fuzz.sample import Array
 
 _ORDERING = frozenset({
     "ArgMax", "ArgMin", "Clip", "GlobalMaxPool", "Hardmax", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin", "Relu",
-    "Shrink", "Sign", "ThresholdedRelu", "TopK", "QuantizeLinear",
+    "Shrink", "Sign", "ThresholdedRelu", "TopK", "QuantizeLinear", "LogSoftmax",
 })  # fmt: skip
-"""The standard does not say what these make of a NaN."""
-_SUSPECTS = _ORDERING | {"Cast", "CastLike", "Concat", "GatherND", "Reshape"}
+"""The standard leaves open what these make of a NaN. So does onnxruntime for LogSoftmax, which drops it in float64."""
+_SUSPECTS = _ORDERING | {"Cast", "CastLike", "Concat", "GatherND", "Reshape", "ScatterElements", "ScatterND"}
 
 
 def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
@@ -39,6 +39,9 @@ def _is_forbidden(node: onnx.NodeProto, *operands: Array) -> bool:
         return len({tuple(np.delete(operand.shape, settings["axis"])) for operand in operands}) > 1
     if node.op_type in _ORDERING:
         return any(np.isnan(operand).any() for operand in operands)
+    if node.op_type.startswith("Scatter"):
+        is_ordering = any(attribute.s in (b"min", b"max") for attribute in node.attribute)
+        return is_ordering and any(np.isnan(operand).any() for operand in operands)
     if node.op_type == "CastLike":
         return _leaves_range(operands[0], operands[1].dtype)
     if node.op_type == "Cast":
