@@ -20,6 +20,7 @@ MEANINGS = {
     "even-neighbours": "a convolution's input is finite, and an error of 2e-5 of its largest results nearby "
     "does no harm",
     "small-integers": "each integer fits the type that the toolchain has in place of its own",
+    "single-precision": "float32 is precise enough where the model computes in float64",
     "ordered-comparisons": "no comparison or choice meets a NaN, or one infinity on both sides",
 }
 NONE = "none"

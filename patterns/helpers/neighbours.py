@@ -17,12 +17,6 @@ def is_input(build: Builder, x: Value) -> bool:
 
 
 @builds
-def is_mask_input(build: Builder, x: Value) -> bool:
-    """Whether it is an integer input of the graph whose name says that it is a mask."""
-    return x.is_input and x.dtype is not None and x.dtype.is_int and "mask" in x.name.lower()
-
-
-@builds
 def ends_in_softmax(build: Builder, x: Value) -> bool:
     """Whether it is read, and only moved and added to until it reaches a Softmax."""
     pending, seen = [x], {x}

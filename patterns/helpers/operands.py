@@ -120,3 +120,9 @@ def _reach(shapes: Sequence[Any], goal: Sequence[Any]) -> bool:
 def _is_small(value: Value) -> bool:
     shape = value.shape
     return shape is not None and all(isinstance(dim, int) for dim in shape) and np.prod(shape) <= _SMALL  # type: ignore
+
+
+@builds
+def highest(build: Builder, x: Value) -> float:
+    """A number that no element is proved to exceed."""
+    return build.bounds(x).high

@@ -46,7 +46,8 @@ class Pixels:
             return whole.clip(0, size - 1).cast(DType.i64)
         period = (2 * size - 2).maximum(1) if self.corners_aligned else 2 * size
         phase = whole - (whole / period).floor() * period
-        return phase.minimum(period - int(not self.corners_aligned) - phase).cast(DType.i64)
+        # The clip changes nothing, but shows that the index is small.
+        return phase.minimum(period - int(not self.corners_aligned) - phase).clip(0, size - 1).cast(DType.i64)
 
     def linear(self, coordinate: Term, axis: int) -> list[Tap]:
         below = coordinate.floor()

@@ -18,6 +18,7 @@ GUARDED = """g (float[1,3,4] q, float[1,4,3] kt, int64[1,3] mask) => (float[1,3,
   is_nan = IsNaN(p)
   y = Where(is_nan, zero, p)
 }"""
+RANGES = {"q": (-9, 9), "kt": (-9, 9), "mask": (0, 1)}
 
 
 def guarded(low):
@@ -34,17 +35,17 @@ def assert_attends_alike(source, result):
 
 def test_the_guard_goes_only_if_no_row_can_be_masked_throughout():
     finite, infinite = guarded(-1e4), guarded(-np.inf)
-    result = onnxc.optimize(finite)
+    result = onnxc.optimize(finite, input_ranges=RANGES)
     assert "IsNaN" not in op_types(result)
     assert_attends_alike(finite, result)
-    assert "IsNaN" in op_types(onnxc.optimize(infinite))
-    assert "IsNaN" in op_types(onnxc.optimize(finite, assume=["none"]))
+    assert "IsNaN" in op_types(onnxc.optimize(infinite, input_ranges=RANGES))
+    assert "IsNaN" in op_types(onnxc.optimize(finite))
 
 
 @pytest.mark.parametrize("target", ["opencv@4.10", "ncnn", "rknn"])
 def test_a_row_that_is_masked_throughout_gives_zeros_without_nan_or_infinity(target):
     source = guarded(-np.inf)
-    result = onnxc.optimize(source, target=target)
+    result = onnxc.optimize(source, target=target, input_ranges=RANGES)
     assert not {"IsNaN", "Where"} & set(op_types(result))
     largest = max(abs(onnx.numpy_helper.to_array(weight)).max() for weight in result.graph.initializer)
     assert largest <= (65504 if target == "rknn" else 1e38)

@@ -12,7 +12,7 @@ from onnxc import assumptions
 from onnxc.analysis.bounds import Bounds, BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis, nonempty_axes
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor
+from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor, Value
 from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import Options
@@ -70,6 +70,8 @@ class Compilation:
         """The true types of the outputs that a toolchain gives in another."""
         self.nonempty_axes: frozenset[InputAxis] = frozenset()
         self._searched_in = -1
+        self.established: dict[Value, Bounds] = {}
+        """Bounds that a pass keeps while its rewrites, which keep the values, obscure the proofs."""
         self._inference = Inference(model, registry)
         self._weight_bounds: dict[Tensor, Bounds] = {}
 
@@ -112,7 +114,9 @@ class Compilation:
             preferences=(*later, *device, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
             assumptions=assumptions.allowed(self.options.assume, of_goals),
             nonempty_axes=self._nonempty(),
-            bounds=BoundsAnalysis(self._inference, self.options.input_ranges, self._weight_bounds),
+            bounds=BoundsAnalysis(
+                self._inference, self.options.input_ranges, self._weight_bounds, established=self.established
+            ),
         )
 
     def _nonempty(self) -> frozenset[InputAxis]:

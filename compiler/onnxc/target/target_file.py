@@ -178,6 +178,16 @@ def _dtypes(names: Any) -> frozenset[DType]:
     return frozenset(DType[one_of(name, DType.__members__, "element type")] for name in names)
 
 
+def _narrower_types(value: Any) -> dict[DType, DType]:
+    found = {}
+    for names in typed(value, dict).items():
+        (dtype,), (narrow,) = (_dtypes([name]) for name in names)
+        if not (narrow.is_float and dtype.is_float) and not (dtype.is_int and (narrow.is_int or narrow.is_float)):
+            raise EntryError(f"{narrow} cannot stand in for {dtype}")
+        found[dtype] = narrow
+    return found
+
+
 def _versions(value: Any, lowest: int) -> range:
     ends = value if isinstance(value, list) else [value, value]
     if len(ends) != 2 or _at_least(lowest, ends[0]) > _at_least(lowest, ends[1]):
@@ -202,6 +212,8 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "measured_on": lambda value: typed(value, str),
     "ir_version": lambda value: _at_least(_LOWEST_IR_VERSION, value),
     "types": _dtypes,
+    "held_as": _narrower_types,
+    "computed_as": _narrower_types,
     "max_rank": lambda value: _at_least(1, value),
     "static_shapes": lambda value: typed(value, bool),
     "explicit_broadcasts": lambda value: typed(value, bool),

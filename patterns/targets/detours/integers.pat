@@ -1,11 +1,15 @@
 # For toolchains that hold integers as floats, and so convert only numbers that are whole already.
 private from onnxc.patterns.helpers.forms import is_whole
 
+private define is_small(x) {
+  => is_within(x, -2**24, 2**24)
+}
+
 private define real(x) {
   require is_int(x)
-  require not is_const(x) or (all(array(x) <= 2**24) and all(array(x) >= -2**24))
-    else "a constant is too large for a float"
-  require assume("small-integers")
+  require is_small(x) or not is_const(x) else "a constant is too large for a float"
+  require is_small(x) or assume("small-integers")
+    else "a float may not hold its integers without --input-range or --assume=small-integers"
   => Cast(x, to=f32)
 }
 
@@ -21,10 +25,13 @@ adapt cast_after_truncating {
 }
 
 adapt arithmetic_as_floats for R in Add | Sub | Mul | Div | Max | Min {
-  match R(a, b)
+  match y = R(a, b)
   require dtype(a) in [i32, i64]
+  require is_small(y) or assume("small-integers")
+    else "a float may not hold its integers without --input-range or --assume=small-integers"
   => rounded_like(truncated(R(real(a), real(b))) if R == "Div" else R(real(a), real(b)), a)
   check a: within(i64[8], -20, 20), b: i64([3]) | i64([-4]), assume: "small-integers"
+  check a: Cast(i8[8], to=i64), b: i64([3])
 }
 
 adapt comparison_as_floats for R in Equal | Less | Greater | LessOrEqual | GreaterOrEqual {

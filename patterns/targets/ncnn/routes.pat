@@ -1,5 +1,5 @@
 # Ways around what forms.pat rules out.
-private from onnxc.patterns.helpers.neighbours import is_mask_input
+private from onnxc.patterns.helpers.operands import highest
 private from onnxc.patterns.helpers.selections import gathered_by_slices, strided_by_reshaping
 
 adapt ncnn_gather_by_slices {
@@ -45,7 +45,7 @@ adapt ncnn_longer_table {
   check table: f32[2,3], indices: within(i64[1,5], -2, 1)
 }
 
-# A table is the only way to read integers, so a mask looks its numbers up. First its Cast moves to the input.
+# A table is the only way to read integers, so an input looks its numbers up. First its Cast moves to the input.
 rewrite ncnn_cast_before_unsqueezing {
   match Cast(shared Unsqueeze(x, axes=axes), to=to)
   require is_int(x) and not is_const(x) and dtype(to) in [bool, f32]
@@ -60,9 +60,17 @@ rewrite ncnn_cast_before_reshaping for R in Reshape | Expand {
   check x: i64[1,4], sizes: [1,1,4], to: f32
 }
 
-rewrite ncnn_mask_by_lookup {
-  match Cast(mask, to=to)
-  require is_mask_input(mask) and dtype(to) in [bool, f32] and assume("binary-masks")
-  => as_type(Squeeze(Gather([[0.0]] + [[1.0]] * 15, mask, axis=0), axes=[rank(mask)]), dtype(to))
-  check mask: within(i64[1,6], 0, 1), to: bool | f32
+# pnnx tries the first 16 rows, and ncnn reads a negative index as 0.
+private define looked_up(x) {
+  require dtype(x) in [i32, i64]
+  require is_within(x, 0, 2**16)
+    else "ncnn reads integers only through a table, which needs an --input-range within 0 and 65536"
+  => Squeeze(Gather(f32(array(range(max(highest(x) + 1, 16)))[:, none]), x, axis=0), axes=[rank(x)])
+}
+
+adapt ncnn_cast_by_lookup {
+  match Cast(x, to=to)
+  require dtype(to) in [bool, f32]
+  => as_type(looked_up(x), dtype(to))
+  check x: Cast(u8[1,6], to=i64), to: bool | f32
 }

@@ -55,34 +55,94 @@ MASKED_FEEDS = {
     "mask": np.int64([[1, 1, 1, 1], [0, 7, 1, 0]]),
 }
 
+BOTH = "small-integers,ordered-comparisons"
+
 
 def test_no_bool_and_no_int64(compile_for):
     source = model(MASKED)
-    result = compile_for(source, 'types = ["f32", "i32"]')
+    result = compile_for(source, 'types = ["f32", "i32"]', assume=BOTH)
     assert dtypes(result) == {"float32", "int32"}
     assert_same(source, result, MASKED_FEEDS)  # the NaN of Log(-1) is not chosen, and must not show
 
 
 def test_only_floats(compile_for):
     source = model(MASKED.replace("Log", "Neg"))
-    result = compile_for(source, 'types = ["f32"]')
+    result = compile_for(source, 'types = ["f32"]', assume="ordered-comparisons")
     assert dtypes(result) == {"float32"}
     assert_same(source, result, MASKED_FEEDS)
 
 
 def test_the_changes_and_assumptions_are_reported(write, onnxc_command):
     write("m.onnx", model(MASKED))
-    write("npu.toml", 'format = 1\ntypes = ["f32", "i32"]')
+    write("npu.toml", 'format = 1\ntypes = ["f32", "i32"]\nassume = ["small-integers", "ordered-comparisons"]')
     status, _, said = onnxc_command("opt", "m.onnx", "-o", "out.onnx", "--target=npu.toml", "--verify")
     assert status == 0, said
     for words in ("input 'mask' becomes i32", "output 'kept' becomes f32", "small-integers", "ordered-comparisons"):
         assert words in said
 
 
-def test_without_its_assumptions_it_refuses(compile_for):
+@pytest.mark.parametrize(("listed", "assume"), [("[]", ()), ('["small-integers", "ordered-comparisons"]', "none")])
+def test_without_the_users_word_it_refuses_and_names_the_flags(compile_for, listed, assume):
     with pytest.raises(onnxc.OnnxcError) as error:
-        compile_for(model(MASKED), 'types = ["f32", "i32"]', assume="none")
+        compile_for(model(MASKED), f'types = ["f32", "i32"]\nassume = {listed}', assume=assume)
     assert set(codes(error)) == {"target-blocker"}
+    for flag in ("--assume=small-integers", "--assume=ordered-comparisons", "--input-range"):
+        assert flag in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "d = Div(a, b)  c = Greater(b, zero)  y = Where(c, d, zero)",
+        "d = Div(a, b)  c = Equal(b, zero)  y = Where(c, a, d)",
+        "d = Log(b)  c = Greater(b, zero)  y = Where(c, d, a)",
+        "d = Sqrt(b)  c = Less(b, zero)  y = Where(c, a, d)",
+    ],
+)
+def test_a_guard_still_discards_nan(compile_for, body):
+    source = model(f"g (float[4] a, float[4] b) => (float[4] y) <float zero = {{0}}> {{ {body} }}")
+    with pytest.raises(onnxc.OnnxcError, match="--assume=ordered-comparisons"):
+        compile_for(source, 'types = ["f32"]')
+    result = compile_for(source, 'types = ["f32"]', input_ranges={"a": (-9, 9), "b": (-9, 9)})
+    assert dtypes(result) == {"float32"}
+    assert_same(source, result, {"a": np.float32([0, 1, -2, 3]), "b": np.float32([0, 0, -1, 4])})
+
+
+def test_a_nan_that_may_be_discarded_blocks_a_choice(compile_for):
+    source = model("""g (float[4] a) => (float[4] y) <float zero = {0}> {
+        r = Sqrt(a)  d = Neg(r)  c = Greater(a, zero)  y = Where(c, d, zero) }""")
+    with pytest.raises(onnxc.OnnxcError, match="--assume=ordered-comparisons"):
+        compile_for(source, 'types = ["f32"]', input_ranges={"a": (-9, 9)})
+
+
+def test_a_hashed_id_is_still_told_from_padding(compile_for):
+    source = model("""g (int64[4] ids) => (float[4] y) <int64 pad = {1}> {
+        c = Equal(ids, pad)  y = Cast <to = 1> (c) }""")
+    assert_same(source, compile_for(source, 'types = ["f32"]'), {"ids": np.int64([1, 2**32 + 1, -1, 2**62])})
+    with pytest.raises(onnxc.OnnxcError, match="--assume=small-integers"):
+        compile_for(source, 'types = ["f32", "i32"]')
+
+
+PHASE = """g (int64[4] step) => (float[4] y) <double rate = {0.5759586531581288}> {
+    f = Cast <to = 11> (step)  d = Mul(f, rate)  h = Sin(d)  y = Cast <to = 1> (h) }"""
+
+
+@pytest.mark.parametrize("word", [{"assume": "single-precision"}, {"allow_lossy": True}])
+def test_doubles_become_floats_only_on_the_users_word(compile_for, word):
+    with pytest.raises(onnxc.OnnxcError, match="--assume=single-precision"):
+        compile_for(model(PHASE), 'types = ["f32", "i64"]')
+    assert dtypes(compile_for(model(PHASE), 'types = ["f32", "i64"]', **word)) == {"float32", "int64"}
+
+
+def test_doubles_that_are_rounded_at_once_need_no_word(compile_for):
+    source = model("g (double[2,3] x) => (float[3,2] y) { t = Transpose(x)  f = Cast <to = 1> (t)  y = Relu(f) }")
+    assert_same(source, compile_for(source, 'types = ["f32"]'), {"x": normal(2, 3, dtype="d")})
+
+
+def test_a_sum_in_doubles_is_not_merely_rounded(compile_for):
+    source = model("g (float[9] x) => (float[1] y) { w = Cast <to = 11> (x)  s = ReduceSum(w)  y = Cast <to = 1> (s) }")
+    with pytest.raises(onnxc.OnnxcError, match="--assume=single-precision"):
+        compile_for(source, 'types = ["f32"]')
 
 
 def test_a_test_for_nan_is_not_assumed_away(compile_for):
@@ -95,7 +155,7 @@ def test_a_cast_that_truncates_still_does(compile_for):
     source = model("""g (float[4] x) => (float[4] y) <int64 two = {2}> {
         whole = Cast <to = 7> (x)  twice = Mul(whole, two)  y = Cast <to = 1> (twice) }""")
     for types, left in (('["f32"]', {"float32"}), ('["f32", "i32"]', {"float32", "int32"})):
-        result = compile_for(source, f"types = {types}")
+        result = compile_for(source, f"types = {types}", input_ranges={"x": (-99, 99)})
         assert dtypes(result) == left
         assert_same(source, result, {"x": np.float32([-1.7, -0.2, 0.9, 3.5])})
 
@@ -110,13 +170,13 @@ def test_an_integer_that_wraps_is_refused(compile_for):
 def test_a_constant_that_does_not_fit_is_refused(compile_for, op):
     source = model(f"g (int64[2] a) => (int64[2] y) <int64 big = {{5000000000}}> {{ y = {op}(a, big) }}")
     with pytest.raises(onnxc.OnnxcError, match="no i64"):
-        compile_for(source, 'types = ["f32", "i32"]')
+        compile_for(source, 'types = ["f32", "i32"]', assume="small-integers")
 
 
 def test_indices_are_narrowed_and_what_onnx_fixes_stays(compile_for):
     source = model("""g (double[5,3] table, int64[2] ids) => (double[2,3] y, int64[2] best) {
         rows = Gather(table, ids)  y = Sqrt(rows)  best = ArgMax <axis = 1, keepdims = 0> (y) }""")
-    result = compile_for(source, 'types = ["f32", "i32"]')
+    result = compile_for(source, 'types = ["f32", "i32"]', assume="single-precision")
     assert op_types(result) == ["Gather", "Sqrt", "ArgMax", "Cast"]
     assert_same(source, result, {"table": abs(normal(5, 3, dtype="d")), "ids": np.int64([4, -5])})
 

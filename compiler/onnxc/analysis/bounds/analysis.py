@@ -32,7 +32,10 @@ class BoundsAnalysis:
         input_ranges: Mapping[str, tuple[float, float]] | None = None,
         weights: dict[Tensor, Bounds] | None = None,
         premise: Premise | None = None,
+        established: Mapping[Value, Bounds] | None = None,
     ) -> None:
+        """`established` has what was shown of some values in other ways, or of an earlier form of the model."""
+        self._established = established or {}
         self._inference = inference
         self._input_ranges = input_ranges or {}
         self._weights = {} if weights is None else weights
@@ -43,7 +46,9 @@ class BoundsAnalysis:
     def given(self, premise: Premise) -> BoundsAnalysis:
         """The analysis under a premise. Equal premises share their results."""
         if premise not in self._variants:
-            self._variants[premise] = BoundsAnalysis(self._inference, self._input_ranges, self._weights, premise)
+            self._variants[premise] = BoundsAnalysis(
+                self._inference, self._input_ranges, self._weights, premise, self._established
+            )
         return self._variants[premise]
 
     def of(self, value: Value) -> Bounds:
@@ -51,13 +56,17 @@ class BoundsAnalysis:
         while stack:
             top, is_ready = stack.pop()
             if is_ready:
-                known[top] = in_type(self._computed(top), top.dtype)
+                known[top] = self._settled(top, self._computed(top))
             elif top not in known:
                 found = self._at_hand(top)
-                known[top] = in_type(found, top.dtype) if found else of_type(top.dtype)  # for a cycle to find
+                known[top] = self._settled(top, found) if found else of_type(top.dtype)  # for a cycle to find
                 if found is None:
                     stack += [(top, True), *((source, False) for source in self._sources(top))]
         return known[value]
+
+    def _settled(self, value: Value, found: Bounds) -> Bounds:
+        bounds = in_type(found, value.dtype)
+        return bounds & self._established[value] if value in self._established else bounds
 
     def _at_hand(self, value: Value) -> Bounds | None:
         """The bounds that need no other value's."""
@@ -69,11 +78,21 @@ class BoundsAnalysis:
             return self._of_weight(tensor)
         if (sizes := self._inference.elements(value)) and None not in sizes:
             return reduce(operator.or_, map(_of_expression, sizes))
-        if (node := value.producer) is None:
+        if (node := value.producer) is None and (holder := value.graph and value.graph.parent):
+            return self._of_body_input(value, holder)
+        if node is None:
             is_given = value.owner is self._inference.model.graph and value.name in self._input_ranges
             return Bounds.between(*self._input_ranges[value.name]) if is_given else ANYTHING
+        if "gives_positions_too" in node.op.traits and value is not node.outputs[0]:
+            return TRANSFERS["sizes"](Operands(node, self.of))
         is_followed = node.subgraphs() or (self._transfer(node) and not node.depends_on_caller)
         return None if is_followed and value.dtype not in (None, DType.bool, DType.string) else ANYTHING
+
+    def _of_body_input(self, value: Value, holder: Node) -> Bounds:
+        if holder.op.key != "Loop" or value is not holder.subgraphs()[0].inputs[0]:
+            return ANYTHING
+        count = holder.input(0)
+        return Bounds.between(0, max(self.of(count).high - 1, 0) if count else 2**63 - 1)
 
     def _sources(self, value: Value) -> list[Value]:
         node = value.producer

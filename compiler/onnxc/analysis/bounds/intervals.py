@@ -70,6 +70,11 @@ class Bounds:
     def __or__(self, other: Bounds) -> Bounds:
         return Bounds.covering(self.intervals + other.intervals, may_be_nan=self.may_be_nan or other.may_be_nan)
 
+    def __and__(self, other: Bounds) -> Bounds:
+        overlaps = ((max(a, c), min(b, d)) for a, b in self.intervals for c, d in other.intervals)
+        shared = [(low, high) for low, high in overlaps if low <= high]
+        return Bounds.covering(shared, may_be_nan=self.may_be_nan and other.may_be_nan)
+
 
 ANYTHING = Bounds.between(-math.inf, math.inf, may_be_nan=True)
 FINITE = Bounds.between(-LARGEST, LARGEST)

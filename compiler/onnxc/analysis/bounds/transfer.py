@@ -97,7 +97,18 @@ def _select(x: Operands) -> Bounds:
     condition, _, otherwise = x.node.operands
     test = condition.producer
     is_cleared = test is not None and "detects_nan" in test.op.traits and test.operands[0] is otherwise
-    return x[1] | (replace(x[2], may_be_nan=False) if is_cleared else x[2])
+    return (x[1] & _passing(x, test)) | (replace(x[2], may_be_nan=False) if is_cleared else x[2])
+
+
+def _passing(x: Operands, test: Node | None) -> Bounds:
+    """What is left of `y` in `Where(y > limit, y, ..)` and its like."""
+    taken = x.node.operands[1]
+    if test is None or test.op.traits.isdisjoint({"tests_above", "tests_below"}) or taken not in test.operands:
+        return ANYTHING
+    is_first = taken is test.operands[0]
+    limit = x.of(test.operands[is_first])
+    is_above = ("tests_above" in test.op.traits) == is_first
+    return Bounds.between(limit.low, math.inf) if is_above else Bounds.between(-math.inf, limit.high)
 
 
 def _scatter(x: Operands) -> Bounds:
@@ -207,6 +218,10 @@ def _sizes(x: Operands) -> Bounds:
     return Bounds.between(0, max(_most_elements(source := x.node.operands[0]), _longest_axis(source)))
 
 
+def _position(x: Operands) -> Bounds:
+    return Bounds.between(0, max(*map(_longest_axis, x.node.operands), 1) - 1)
+
+
 def _within(low: float, high: float) -> Transfer:
     """For an op that takes finite numbers into a fixed interval."""
     return lambda x: Bounds.between(low, high, may_be_nan=not x.are_finite())
@@ -252,5 +267,5 @@ TRANSFERS: dict[str, Transfer] = {
     "minus_one_to_one": _within(-1, 1),
     "range": _range,
     "sizes": _sizes,
-    "position": lambda x: Bounds.between(0, max(_longest_axis(x.node.operands[0]) - 1, 0)),
+    "position": _position,
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.run_files import RunFiles
 
 if TYPE_CHECKING:
+    from onnxc.ir import DType
     from onnxc.pipeline.toolchain import Toolchain
 
 
@@ -74,6 +75,10 @@ def _show(args: argparse.Namespace) -> None:
         print(console.printable(line))
 
 
+def _narrowed(types: Mapping[DType, DType]) -> str:
+    return ", ".join(f"{dtype} as {narrow}" for dtype, narrow in types.items()) or "each type as it is"
+
+
 def _limits(toolchain: Toolchain) -> Iterator[str]:
     found = toolchain.description
     rows = {
@@ -82,6 +87,8 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "opsets": ", ".join(f"{domain or 'ai.onnx'} {_span(span)}" for domain, span in found.opsets.items()) or "any",
         "IR version": f"at most {found.ir_version}" if found.ir_version else "any",
         "types": "any" if found.types is None else " ".join(map(str, sorted(found.types))),
+        "holds": _narrowed(found.held_as),
+        "computes": _narrowed(found.computed_as),
         "rank": f"at most {found.max_rank}" if found.max_rank else "any",
         "shapes": "static" if found.static_shapes else "static or dynamic",
         "broadcasts": "explicit" if found.explicit_broadcasts else "implicit",

@@ -29,11 +29,15 @@ def grouped(
         first, *others = group
         lines = [
             f"also {other.node.path}" + ("" if other.obstacles == first.obstacles else f": {other.reason}")
-            for other in others[:_MOST_PATHS]
+            for other in others
         ]
-        if len(others) > _MOST_PATHS:
-            lines.append(f"and {len(others) - _MOST_PATHS} more")
         count = f" ({len(group)} nodes)" if others else ""
         cause = f"{first.illegality}; " if with_cause and str(first.illegality) not in first.reason else ""
         message = f"{fault(first.node)}{count}: {cause}{first.reason}"
-        yield Diagnostic(code, message, first.node.path, remedy(group), excerpt="\n".join(lines))
+        yield Diagnostic(code, message, first.node.path, remedy(group), excerpt=listing(lines))
+
+
+def listing(lines: Sequence[str]) -> str:
+    """The first few, and how many follow."""
+    rest = len(lines) - _MOST_PATHS
+    return "\n".join([*lines[:_MOST_PATHS], *[f"and {rest} more"] * (rest > 0)])

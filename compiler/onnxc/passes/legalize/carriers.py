@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from onnxc.ir import DType, Node, Value
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.casts.conversion import convert
+from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for, ways_to_allow
 from onnxc.rewrite.casts.placement import Caster
-from onnxc.rewrite.casts.widening import holds, in_carriers
+from onnxc.rewrite.casts.widening import between_casts, carriers_of, holds
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, Mark, OpRef, Plan, Rule, Site
 from onnxc.target import Target
 
-SMALL_INTEGERS = "small-integers"
+_ORDERED = "ordered-comparisons"
 _FOR_INTEGERS = (DType.i32, DType.i64, DType.f32)
 _FOR_OTHERS = (DType.f32,)
 
@@ -25,24 +27,42 @@ class TypeConverter:
         self.types = types
         self.rewriter = rewriter
         self.target = target
+        self._narrowing = cache(lambda narrow: Narrowing(narrow, target))
         self._exact: set[Node] = set()
         """Casts whose operand is known to hold only values of the result's type."""
 
     def lacks(self, dtype: DType | None) -> bool:
         return dtype is not None and dtype not in self.types
 
-    def carrier(self, dtype: DType | None) -> DType | None:
-        """What stands in for a type that is lacking. An integer may get one with fewer bits, on an assumption."""
+    def carrier(self, value: Value) -> DType | None:
+        """What stands in for its type, if that is lacking. A narrower one needs a proof or an assumption."""
+        found = self._stand_in(value.dtype)
+        return found if found and self.assumptions(value, found) <= self.target.assumptions else None
+
+    def _stand_in(self, dtype: DType | None) -> DType | None:
         if dtype is None or not self.lacks(dtype) or not (dtype.is_int or dtype.is_float or dtype is DType.bool):
             return None
-        found = next(
-            (other for other in (_FOR_INTEGERS if dtype.is_int else _FOR_OTHERS) if not self.lacks(other)), None
-        )
-        return (
-            None
-            if found and _needs_small_integers(dtype, found) and SMALL_INTEGERS not in self.target.assumptions
-            else found
-        )
+        others = _FOR_INTEGERS if dtype.is_int else _FOR_OTHERS
+        return next((other for other in others if not self.lacks(other)), None)
+
+    def assumptions(self, value: Value, carrier: DType) -> frozenset[str]:
+        """What carrying it takes for granted."""
+        dtype = value.dtype
+        if dtype is None or (dtype.is_float and dtype.bits <= carrier.bits):
+            return frozenset()
+        return frozenset(() if self._narrowing(carrier).is_harmless(value) else [assumption_for(dtype)])
+
+    def ways_to_allow(self, node: Node) -> Iterator[str]:
+        """The flags that would let a node which is left over be converted."""
+        values = (*node.operands, *node.results)
+        for value in values:
+            if value.dtype and self._stand_in(value.dtype) and not self.carrier(value):
+                yield ways_to_allow(value.dtype)
+        if _ORDERED in self.target.assumptions or not self.lacks(DType.bool) or "detects_nan" in node.op.traits:
+            return
+        is_choice = any(value.dtype is DType.bool for value in values)
+        if is_choice and not all(self.target.bounds.of(value).is_finite for value in node.operands):
+            yield f"bound the inputs with --input-range=NAME:LOW,HIGH, or if no NaN gets here, give --assume={_ORDERED}"
 
     def touches(self, node: Node) -> bool:
         """Whether a type that is lacking flows in or out at run time."""
@@ -75,13 +95,13 @@ class TypeConverter:
         for role, values in (("input", graph.inputs), ("output", graph.outputs)):
             for value in dict.fromkeys(values):
                 old = value.dtype
-                if old is None or value.tensor is not None or (new := self.carrier(old)) is None:
+                if old is None or value.tensor is not None or (new := self.carrier(value)) is None:
                     continue
                 detail = f"{role} '{value.name}' becomes {new}, since {toolchain} has no {old}"
                 self.rewriter.record("interface_type", Kind.ADAPT, graph.path, detail)
                 details.append(detail)
-                if _needs_small_integers(old, new):
-                    self.rewriter.assumptions.setdefault(SMALL_INTEGERS, []).append(graph.path)
+                for name in self.assumptions(value, new):
+                    self.rewriter.assumptions.setdefault(name, []).append(graph.path)
                 if role == "output":
                     caster.feed([use for use in value.uses if use[0] is graph.sink], value, new)
                     continue
@@ -126,14 +146,17 @@ class _InCarriers(Rule):
         self._converter, self._exact = converter, exact
 
     def apply(self, site: Site) -> Plan | None:
-        node, carrier = site.node, self._converter.carrier
-        wanted = {
-            v: new for v in (*node.operands, *node.results) if (new := carrier(v.dtype)) and _is_computed(v, site)
-        }
-        if not wanted or (plan := in_carriers(node, wanted, site.target)) is None:
+        node, converter = site.node, self._converter
+        lacking = [value for value in (*node.operands, *node.results) if converter.lacks(value.dtype)]
+        wanted = {v: new for v in lacking if _is_computed(v, site) and (new := converter.carrier(v))}
+        carriers = carriers_of(node, wanted, site.target)
+        # Whatever shares its type with a carried value goes along, and needs a proof too.
+        assumed = frozenset[str]().union(*(converter.assumptions(value, new) for value, new in carriers.items()))
+        if not carriers or not assumed <= site.target.assumptions:
             return None
-        if any(value.dtype and _needs_small_integers(value.dtype, new) for value, new in wanted.items()):
-            plan.assumptions |= {SMALL_INTEGERS}
+        if (plan := between_casts(node, carriers, site.target)) is None:
+            return None
+        plan.assumptions |= assumed
         # A narrow integer wraps, and only the Cast back to it does that.
         wraps = "exact_in_wider_types" not in node.op.traits
         self._exact.update(cast for cast in _last_casts(plan) if not (wraps and _is_narrow_integer(cast.result)))
@@ -150,7 +173,3 @@ def _is_computed(value: Value, site: Site) -> bool:
 
 def _is_narrow_integer(value: Value) -> bool:
     return value.dtype is not None and value.dtype.is_int and value.dtype.bits < 32
-
-
-def _needs_small_integers(dtype: DType, carrier: DType) -> bool:
-    return dtype.is_int and not holds(carrier, dtype)

@@ -49,7 +49,7 @@ def convert_graph(compilation: Compilation, description: Description) -> None:
 
     if description.types is not None:
         converter = TypeConverter(description.types, rewriter, compilation.target())
-        outputs = (value for value in rewriter.model.graph.outputs if converter.carrier(value.dtype))
+        outputs = (value for value in rewriter.model.graph.outputs if converter.carrier(value))
         compilation.carried_outputs |= {value.name: value.dtype for value in outputs if value.dtype}
         for change in converter.convert_interface(description.name):
             compilation.note("interface-changed", change)

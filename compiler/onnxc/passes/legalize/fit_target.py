@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from onnxc.analysis.bounds import index_bounds
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
+from onnxc.passes.legalize.carriers import TypeConverter
 from onnxc.passes.legalize.conversion import convert_graph
+from onnxc.passes.legalize.hidden_types import hidden_narrowings
 from onnxc.passes.legalize.kernels import fastest_opset, fuse_on_the_way, move_to_device
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.static_shapes import dims_to_pin
@@ -20,12 +23,12 @@ from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.marks import apply_marks
 from onnxc.pipeline.toolchain import load_toolchain
 from onnxc.rewrite.blockers import Blocker
+from onnxc.rewrite.casts.narrowing import assumption_for
 from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
 from onnxc.target.description import Description
 
 _USUAL_OPSET = 13
 """For a model that imports only other domains."""
-_IMPLIED = {DType.bool: "ordered-comparisons", DType.i64: "small-integers"}
 _IDIOMS = ("convert/masks.pat", "convert/fake_quantization.pat")
 """Groups of nodes that have a better legal form together than each has alone."""
 _MOST_ROUNDS = 3
@@ -51,7 +54,8 @@ class FitTarget(Pass):
         compilation.files.reads(toolchain.files)
         compilation.report.diagnostics += toolchain.advice(compilation.registry)
         opsets = self._opsets(compilation, toolchain.description)
-        return Goal(opsets, toolchain.constraints, _assumptions(toolchain.description), toolchain)
+        assumed = frozenset([*toolchain.description.assumptions, *[assumption_for(DType.f64)] * self.allow_lossy])
+        return Goal(opsets, toolchain.constraints, assumed, toolchain)
 
     def run(self, compilation: Compilation) -> None:
         model, goal = compilation.model, compilation.reached[-1]
@@ -67,14 +71,21 @@ class FitTarget(Pass):
         opsets = own_opsets(compilation, goal.opsets)
         if goal.toolchain.device:
             fuse_on_the_way(compilation, description, opsets)
+        _establish_bounds(compilation, description)
         left = self._legalize(compilation, opsets)
         if goal.toolchain.device and not any(left):
             move_to_device(compilation, goal.toolchain.device, description)
         if (left.blockers or _has_lacking_interface(model, description)) and not left.types:
+            _establish_bounds(compilation, description)
             convert_graph(compilation, description)
             left = self._legalize(compilation, opsets)
-        if any(left):
-            raise OnnxcError(*_refusals(model, description, left))
+        refusals = list(_refusals(compilation, description, left))
+        if description.held_as or description.computed_as:
+            _establish_bounds(compilation, description)
+            refusals += hidden_narrowings(description, compilation.rewriter, compilation.target())
+        if refusals:
+            raise OnnxcError(*refusals)
+        compilation.established.clear()
         if description.private_outputs:
             unshare_outputs(compilation.rewriter, compilation.target())
         if description.private_constants:
@@ -109,10 +120,18 @@ class FitTarget(Pass):
         return nearest | asked
 
 
-def _assumptions(description: Description) -> frozenset[str]:
-    """Without these, a toolchain that lacks the type could run next to nothing."""
+def _establish_bounds(compilation: Compilation, description: Description) -> None:
+    """Keeps the proofs that narrower types will need, since a decomposition may hide a fact that its op showed."""
     lacking = set() if description.types is None else set(DType) - description.types
-    return frozenset([*description.assumptions, *(name for dtype, name in _IMPLIED.items() if dtype in lacking)])
+    narrowed = {dtype for dtype in (*lacking, *description.held_as, *description.computed_as) if dtype.is_int}
+    root, established = compilation.model.graph, compilation.established
+    values = [value for graph in root.graphs() for value in graph.values() if value.tensor is None and value.dtype]
+    wanted = [v for v in values if v.dtype in narrowed or (DType.bool in lacking and v.dtype and v.dtype.is_float)]
+    if wanted:
+        for value, bounds in index_bounds(root, compilation.target().bounds).items():
+            established[value] = established.get(value, bounds) & bounds
+        analysis = compilation.target().bounds
+        established.update({value: analysis.of(value) for value in wanted})
 
 
 def _has_lacking_interface(model: Model, description: Description) -> bool:
@@ -120,7 +139,10 @@ def _has_lacking_interface(model: Model, description: Description) -> bool:
     return types is not None and any(value.dtype and value.dtype not in types for value in values if not value.tensor)
 
 
-def _refusals(model: Model, description: Description, left: Leftovers) -> Iterator[Diagnostic]:
+def _refusals(compilation: Compilation, description: Description, left: Leftovers) -> Iterator[Diagnostic]:
+    model = compilation.model
+    converter = TypeConverter(description.types or set(DType), compilation.rewriter, compilation.target())
+
     def fault(node: Node) -> str:
         return f"{node.op} cannot be written for {description.name}"
 
@@ -130,7 +152,8 @@ def _refusals(model: Model, description: Description, left: Leftovers) -> Iterat
             return "a weight is also an input, so it is not constant; add the freeze-initializers pass"
         is_dynamic = any(not isinstance(dim, int) for value in operands for dim in value.shape or ())
         pin = "pin the inputs' dims with --input-shape, or " if is_dynamic and dims_to_pin(model, "") else ""
-        return f"{pin}give an adapt rule with --patterns"
+        flags = dict.fromkeys(way for blocker in group for way in converter.ways_to_allow(blocker.node))
+        return "; or ".join([*flags, f"{pin}give an adapt rule with --patterns"])
 
     yield from grouped(left.blockers, "target-blocker", fault, remedy, with_cause=True)
     for value, role, since in left.types:

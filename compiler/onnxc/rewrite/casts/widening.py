@@ -51,25 +51,25 @@ def widen(node: Node, goal: OpDef, target: Target, allowed: Carriers) -> Plan | 
         carriers = {value: dtype for group, dtype in zip(groups, chosen) for value in group.values}
         fits = not any(type_misfits(_retyped(node, node.op, carriers), node.op))
         if fits and not target.violation(_retyped(node, goal, carriers)):
-            return _between_casts(node, carriers, target)
+            return between_casts(node, carriers, target)
     return None
 
 
-def in_carriers(node: Node, wanted: Mapping[Value, DType], target: Target) -> Plan | None:
-    """The same op with these values in other types, which the caller takes to hold all that they will be.
+def carriers_of(node: Node, wanted: Mapping[Value, DType], target: Target) -> dict[Value, DType]:
+    """The types of all that must change, so that these values are in other types. The caller sees that they fit.
 
-    A parameter that does not allow the new type keeps its own. None if all do, or if the op would compute otherwise.
+    A parameter that does not allow the new type keeps its own. Empty if all do, or if the op would compute otherwise.
     """
     if "type_sensitive" in node.op.traits or node.subgraphs():
-        return None
+        return {}
     carriers: dict[Value, DType] = {}
     for group in _groups(node, node.op):
         carrier = next((wanted[value] for value in group.values if value in wanted), None)
         if carrier is not None and tensor_kind(carrier) in group.kinds:
             if not all(_computes_alike(value, carrier, node.op, target) for value in group.values):
-                return None
+                return {}
             carriers |= dict.fromkeys(group.values, carrier)
-    return _between_casts(node, carriers, target) if carriers else None
+    return carriers
 
 
 def _computes_alike(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
@@ -186,7 +186,7 @@ def _retyped(node: Node, op: OpDef, carriers: dict[Value, DType]) -> Node:
     return Node(op, map(operand, node.inputs), node.attrs, map(output, node.outputs))
 
 
-def _between_casts(node: Node, carriers: dict[Value, DType], target: Target) -> Plan | None:
+def between_casts(node: Node, carriers: dict[Value, DType], target: Target) -> Plan | None:
     builder = Builder(target)
     widened = {value: _cast(builder, value, carriers.get(value)) for value in dict.fromkeys(node.operands)}
     twin = _retyped(node, node.op, carriers)

@@ -1,0 +1,115 @@
+"""Some toolchains accept a type, and silently use a narrower one. Each value of it then needs a proof."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+
+from onnxc.analysis.bounds import Bounds, index_bounds
+from onnxc.analysis.bounds.transfer import MOST_ELEMENTS
+from onnxc.ir import Diagnostic, DType, Graph, Node, Value
+from onnxc.passes.legalize.blockers import listing
+from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for, is_mere_move, ways_to_allow
+from onnxc.rewrite.rewriter import Rewriter
+from onnxc.target import Target
+from onnxc.target.description import Description
+
+_SOME_SIZE = 32
+
+
+def hidden_narrowings(description: Description, rewriter: Rewriter, target: Target) -> Iterator[Diagnostic]:
+    """One refusal for each pair of types. What an assumption allows is recorded instead."""
+    root = rewriter.model.graph
+    indices = index_bounds(root, target.bounds)
+    target = replace(target, bounds=target.bounds.given(_DynamicSizes(indices, target)))
+    narrowing = cache(lambda narrow: Narrowing(narrow, target))
+    unproved: dict[tuple[DType, DType], list[Value]] = {}
+    for value, dtype, narrow in _narrowed(root, description, target):
+        if narrowing(narrow).is_harmless(value):
+            continue
+        # The user's word is for the model's own integers. It makes no constant small, and no table short.
+        is_large = dtype.is_int and (value in indices or _is_constant(value, target))
+        if (name := assumption_for(dtype)) in target.assumptions and not is_large:
+            rewriter.assumptions.setdefault(name, []).append(_place(value))
+        else:
+            unproved.setdefault((dtype, narrow), []).append(value)
+    for (dtype, narrow), (first, *others) in unproved.items():
+        message = f"{description.name} uses {narrow} for {dtype}, which may not hold '{first.name}'"
+        remedy = ways_to_allow(dtype)
+        if dtype.is_int and (bounds := target.bounds.of(first)).magnitude < dtype.whole_numbers[1]:
+            message += f": it ranges from {bounds.low} to {bounds.high}"
+        if dtype.is_int and (first in indices or _is_constant(first, target)):
+            remedy = "bound the inputs with --input-range=NAME:LOW,HIGH, or compute it outside the model"
+        excerpt = listing([f"also '{other.name}'" for other in others])
+        yield Diagnostic("target-blocker", message, _place(first), remedy, excerpt=excerpt)
+
+
+def _narrowed(root: Graph, description: Description, target: Target) -> Iterator[tuple[Value, DType, DType]]:
+    """Each value with its own type and one that the toolchain puts it in."""
+    for value in (value for graph in root.graphs() for value in graph.values()):
+        dtype = value.dtype
+        if dtype is None or (dtype not in description.held_as and dtype not in description.computed_as):
+            continue
+        if _is_constant(value, target) and not any(_reads_all_digits(node, slot) for node, slot in value.uses):
+            continue
+        if dtype in description.held_as:
+            yield value, dtype, description.held_as[dtype]
+        if dtype in description.computed_as and any(map(_computes, (value.producer, *value.users()))):
+            yield value, dtype, description.computed_as[dtype]
+
+
+def _reads_all_digits(node: Node, slot: int) -> bool:
+    """A huge constant that is a limit, such as the end of a Slice, means the same once it is clamped."""
+    traits, param = node.op.traits, node.op.input_param(slot)
+    if slot == 1 and not traits.isdisjoint({"indexes_an_axis", "indexes_by_tuples"}):
+        return True
+    return not (is_mere_move(node) or "keeps_digits" in traits or (param and len(param.kinds) == 1))
+
+
+def _computes(node: Node | None) -> bool:
+    if node is None or node.graph is None or node is node.graph.sink:
+        return False
+    return not is_mere_move(node) and node.op.traits.isdisjoint({"converts", "ignores_elements"})
+
+
+def _is_constant(value: Value, target: Target) -> bool:
+    return target.inference.constants.stored(value) is not None
+
+
+def _place(value: Value) -> str:
+    return value.producer.path if value.producer else value.graph.path if value.graph else ""
+
+
+@dataclass(frozen=True, eq=False)
+class _DynamicSizes:
+    """Takes each size that is left to run time as small, so that only what overflows at any size is refused.
+
+    How large a tensor may be is the toolchain's own limit. With pinned dims this grants nothing.
+    """
+
+    indices: Mapping[Value, Bounds]
+    target: Target
+
+    def __call__(self, value: Value) -> Bounds | None:
+        if value.dtype is None or not value.dtype.is_int:
+            return None
+        if self.target.bounds.of(value).magnitude < MOST_ELEMENTS - 1 and not self._is_symbolic(value):
+            return None
+        if self._is_symbolic(value) or (value.producer and "ignores_elements" in value.producer.op.traits):
+            return Bounds.between(_SOME_SIZE, _SOME_SIZE)
+        return Bounds.between(-_SOME_SIZE, _SOME_SIZE) if value in self.indices or self._counts(value) else None
+
+    def _is_symbolic(self, value: Value) -> bool:
+        elements = self.target.inference.elements(value) or ()
+        return None not in elements and not all(isinstance(element, int) for element in elements)
+
+    def _counts(self, value: Value) -> bool:
+        """Whether it is a position, a sum of flags, or the number of a loop's step."""
+        if (node := value.producer) is None:
+            holder = value.graph.parent if value.graph else None
+            return holder is not None and holder.op.key == "Loop" and value is holder.subgraphs()[0].inputs[0]
+        rule = self.target.registry.facts_of(node.op).bounds if node.op.known else None
+        if rule in ("sum", "running_sum"):
+            return self.target.bounds.of(node.operands[0]).is_within(-1, 1)
+        return rule == "position" or ("gives_positions_too" in node.op.traits and value is not node.outputs[0])
