@@ -16,6 +16,7 @@ from .triangles import first_column
 
 BoundsOf: TypeAlias = Callable[[Value], Bounds]
 
+_INDICES = (DType.i32, DType.i64)
 _USUAL_FILL = -8000
 _CUDA_THRESHOLD = float(np.float32(-1e30))
 _LOWEST_BF16 = -(2.0 - 2.0**-7) * 2.0**127
@@ -71,6 +72,40 @@ def may_have_finite_fill(build: Builder, mask: Value | None) -> bool:
     if mask is None or mask.dtype is None or not mask.dtype.is_float:
         return False
     return any(low <= zeroing_threshold(mask.dtype) and high > -math.inf for low, high in build.bounds(mask).intervals)
+
+
+@builds
+def flags_behind(build: Builder, mask: Value) -> Value | None:
+    """The integers, all 0 or 1, from which a Cast and some arithmetic with numbers make the mask."""
+    steps = _arithmetic_to(build, mask)
+    if len(steps) < 2 or steps[0].op.key != "Cast" or (flags := steps[0].operands[0]).dtype not in _INDICES:
+        return None
+    return flags if _holds(build, lambda bounds: bounds(flags).low >= 0 and bounds(flags).high <= 1) else None
+
+
+@builds
+def looked_up(build: Builder, mask: Value) -> Value:
+    """A mask that has flags behind it, as a Gather from its two values."""
+    cast, *steps = _arithmetic_to(build, mask)
+    table = build.constant([0, 1], cast.result.dtype)
+    for step in steps:
+        table = build.op(step.op.key, *(x if build.is_stored(x) else table for x in step.operands))
+    return build.op("Gather", build.op("Reshape", table, [2]), cast.operands[0])
+
+
+def _arithmetic_to(build: Builder, value: Value) -> list[Node]:
+    """The nodes that combine one tensor with numbers, as far back as a Cast."""
+    steps: list[Node] = []
+    while (node := producer(value)) and node.op.key in ("Add", "Sub", "Mul", "Max", "Cast"):
+        value, *numbers = sorted(node.operands, key=build.is_stored)
+        if value.shape != node.result.shape or not all(
+            build.is_stored(x) and set(x.shape or ()) <= {1} for x in numbers
+        ):
+            break
+        steps.insert(0, node)
+        if node.op.key == "Cast":
+            break
+    return steps
 
 
 def lowest_peak(build: Builder, mask: Value) -> float:

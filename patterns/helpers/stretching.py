@@ -64,11 +64,18 @@ def _sizes(build: Builder, x: Value, axis: int, count: int) -> Value:
     """A dim of `x`, and then ones."""
     size, ones = _dim(x, axis), [1] * (count - 1)
     if list((x.shape or ())[axis : axis + count]) == [size, *ones]:
-        return build.op("Shape", x, start=axis or None, end=axis + count)
+        return build.op("Shape", _first_of_its_shape(x), start=axis or None, end=axis + count)
     if size in (dims := (source := before_projection(build, x)).shape or ()):
         x, axis = source, dims.index(size)
     first = build.op("Shape", x, start=axis or None, end=axis + 1)
     return build.op("Concat", first, ones, axis=0) if ones else first
+
+
+def _first_of_its_shape(x: Value) -> Value:
+    """To measure a later one would keep it from being fused away."""
+    while (node := producer(x)) and (earlier := next((y for y in node.operands if y.shape == x.shape), None)):
+        x = earlier
+    return x
 
 
 def _steps_to(build: Builder, value: Value) -> list[Node]:

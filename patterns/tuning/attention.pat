@@ -1,8 +1,9 @@
 # onnxruntime's own Attention holds the three projections and their biases too.
 private from "linear.pat" import bias_or_zeros, linear, product
 private from "../targets/multi_head.pat" import as_bias, cleared, takes
-private from onnxc.patterns.helpers.masks import only_hides_keys
+private from onnxc.patterns.helpers.masks import flags_behind, looked_up, only_hides_keys
 private from onnxc.patterns.helpers.provenance import is_softmax_of_product
+private from onnxc.patterns.helpers.stretching import stretches
 
 private pattern attention(q, k, v, mask, bias, heads, scale, causal) {
   match y = Attention@23(q, k, v, mask?, q_num_heads=heads, kv_num_heads=heads, scale=scale?, is_causal=causal)
@@ -33,11 +34,22 @@ private pattern for_each_query(padding, dims) {
 # Lengths open the float16 kernels that skip the padding. On sm70 to sm89 those give other results at padded positions.
 rewrite mask_as_lengths {
   match com.microsoft.Attention(x, w, b, attention_bias=shared for_each_query(padding, dims), **rest)
-  require dtype(x) == f16 and shape(padding) == [dim(x, 0), 1, 1, dim(x, 1)] and only_hides_keys(padding)
+  require dtype(x) == f16 and rank(padding) == 4 and shape(padding)[1:3] == [1, 1] and only_hides_keys(padding)
+  require stretches(dim(padding, 0), dim(x, 0)) and stretches(dim(padding, 3), dim(x, 1))
   require assume("right-padded") and assume("unread-padding")
-  => com.microsoft.Attention(x, w, b, ReduceSum(Cast(Equal(padding, 0), to=i32), axes=[1,2,3], keepdims=0), **rest)
+  let kept = Expand(Cast(Equal(Squeeze(padding, axes=[1,2]), 0), to=i32), Shape(x, end=2))
+  => com.microsoft.Attention(x, w, b, ReduceSum(kept, axes=[1], keepdims=0), **rest)
   check x: f16[2,3,4], w: f16[4,12], b: f16[12], dims: [2,1,3,3], num_heads: 2, assume: "right-padded,unread-padding",
     padding: [[[[0.0, 0.0, -1e4]]], [[[0.0, -1e4, -1e4]]]] | f16([[[[0.0, 0.0, -1e4]]], [[[0.0, -1e4, -1e4]]]])
+}
+
+# One lookup does the arithmetic that turns flags into a bias.
+rewrite look_up_bias {
+  match com.microsoft.Attention(x, w, b, attention_bias=shared Expand(padding, dims), **rest)
+  require flags_behind(padding) != none
+  => com.microsoft.Attention(x, w, b, attention_bias=Expand(looked_up(padding), dims), **rest)
+  check x: f32[2,3,4], w: f32[4,12], b: f32[12], dims: [2,1,3,3], num_heads: 2, assume: "binary-masks",
+    padding: Mul(Sub(1.0, Cast(input([[[[1, 1, 0]]], [[[0, 1, 1]]]]), to=f32)), -9.0)
 }
 
 illegal slow_attention_kernel for A in Attention@23 | Attention@24 {

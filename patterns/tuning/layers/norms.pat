@@ -47,6 +47,22 @@ rewrite fuse_embedding_norm {
     places: input([[-1, 0, 1]]), gamma: f32[4], beta: f32[4], epsilon: 1e-2
 }
 
+# Segment ids may broadcast against the words, and the kernel would refuse that. It still gives the sum of the other two.
+rewrite fuse_embedding_sum {
+  match tokens = lookup(words, ids)
+  match marks = lookup(segments, kinds)
+  match total = Add(Add(tokens, marks), lookup(positions, places))
+  match LayerNormalization(total, gamma, beta, axis=-1, epsilon=epsilon)
+  require rank(ids) == 2 and not is_const(ids) and dtype(words) in [f32, f16] and not same_shape(kinds, ids)
+  require dim(positions, 1) == dim(words, 1) and fits(tokens, gamma, beta, epsilon) and counts_steps(places, ids)
+  require nonempty(ids)
+  let normal, lengths, placed = com.microsoft.EmbedLayerNormalization(from_front(ids, words), none, words, positions,
+    none, gamma, beta, epsilon=epsilon)
+  => LayerNormalization(Add(placed, Gather(segments, kinds)), gamma, beta, axis=-1, epsilon=epsilon)
+  check words: f32[9,4], ids: within(i64[2,3], -9, 8), segments: f32[2,4], positions: f32[5,4], places: [[0,1,2]],
+    kinds: within(i64[1,3], 0, 1) | within(i64[2,1], 0, 1), gamma: f32[4], beta: f32[4], epsilon: 1e-2
+}
+
 private pattern residual_sum(x, bias, skip) {
   match Add(biased(x, bias), skip) | Add(x, skip)
   require shape(skip) in [shape(x), shape(x)[-2:]]
