@@ -53,10 +53,10 @@ MODELS = {
 }
 
 
-def session(proto):
+def session(proto, *, shares_buffers):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.enable_mem_reuse = False  # it goes by the names of dims, and would fail the original
+    options.enable_mem_reuse = shares_buffers
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     return onnxruntime.InferenceSession(proto.SerializeToString(), options)
 
@@ -80,7 +80,12 @@ def test_the_result_runs_wherever_the_original_does(name, target):
     original.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in weights if key in text)
     result = onnxc.optimize(original, target=target, assume="nonempty")
     assert any(kind.endswith(op) for kind in op_types(result))
-    before, after, compared = session(original), session(result), 0
+    # Buffers are shared by the names of dims, so with that an original runs only by luck. A changed model always must.
+    before, after = (
+        session(original, shares_buffers=False),
+        session(result, shares_buffers=result.graph != original.graph),
+    )
+    compared = 0
     for feeds in feeds_of(before):
         try:
             expected = before.run(None, feeds)

@@ -1,25 +1,31 @@
 """Keeps a wrong name for a dim out of the file.
 
 onnxruntime gives one buffer to two tensors whose dims have the same names. So an output that is called `height` and is
-twice that does no harm only until a rewrite moves the name to a tensor within the graph.
+twice that does no harm only until a rewrite moves the name to a tensor within the graph. Two inputs
+whose `batch` differs run only while the larger tensor never gets the smaller one's buffer.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.lattice import dims_of
-from onnxc.analysis.shapes.namesakes import as_named
+from onnxc.analysis.shapes.namesakes import are_apart, as_named
 from onnxc.analysis.verifier.problems import path_of
 from onnxc.ir import Dim, Expr, Graph, TensorType, Value
+from onnxc.ir.dims import symbol
+from onnxc.ir.model import Names
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.edits import Types
 
 
 def restate_dim_names(compilation: Compilation) -> None:
     graph, rewriter = compilation.model.graph, compilation.rewriter
-    if not compilation.infer().equals_nominal and any(_restated(graph)):
+    inference = compilation.infer()
+    apart = _set_apart(graph) if are_apart(graph.inputs) else {}
+    if not inference.equals_nominal and any(_restated(graph)):
         # What infer-shapes has recorded is right by this standard, and stays.
         Inference(compilation.model, compilation.registry, nominal=True).run()
         rewriter.degrade_types(Types.STALE)
@@ -28,11 +34,54 @@ def restate_dim_names(compilation: Compilation) -> None:
             message = f"recorded_type: '{value.name}' was recorded as {value.declared}, and is now {type_}"
             compilation.note("repaired", message, path_of(value))
         rewriter.record_type(value, type_)
+    for value, type_ in apart.items():
+        rewriter.record_type(value, type_)
+
+
+def _set_apart(graph: Graph) -> dict[Value, TensorType]:
+    """Of the tensors that have one shape by name and not by proof, the fewer get names of their own.
+
+    Those computed from them get the inputs' names again, which a runtime's fusions go by.
+    """
+    given = _given(graph)
+    names, own = Names(map(str, given)), dict[Dim, Dim]()
+    apart: dict[Value, TensorType] = {}
+    for group in _alike(graph):
+        ((usual, _),) = Counter(value.shape for value in group).most_common(1)
+        for value in (value for value in group if value.shape != usual):
+            dims: list[Dim] = []
+            for size, other in zip(value.shape or (), usual or ()):
+                if size != other and size not in own:
+                    own[size] = symbol(names.fresh(str(as_named(size))))
+                dims.append(_as_given(size, given) if size == other else own[size])
+            apart[value] = TensorType(value.dtype, tuple(dims))
+    for result in [result for value in apart for user in value.users() for result in user.results]:
+        if result.dtype and result.shape is not None and not result.is_output and isinstance(result.type, TensorType):
+            apart.setdefault(result, TensorType(result.dtype, tuple(_as_given(size, given) for size in result.shape)))
+    return apart
+
+
+def _alike(graph: Graph) -> Iterable[list[Value]]:
+    """The tensors that may get one buffer."""
+    groups: dict[Hashable, list[Value]] = {}
+    for node in graph.walk():
+        for value in node.results:
+            if value.dtype and value.shape and not value.is_output and isinstance(value.type, TensorType):
+                groups.setdefault((node.graph, value.dtype.bits, *map(as_named, value.shape)), []).append(value)
+    return groups.values()
+
+
+def _given(graph: Graph) -> set[Expr]:
+    return {dim for value in graph.inputs for dim in dims_of(value.declared) if isinstance(dim, Expr)}
+
+
+def _as_given(size: Dim, given: set[Expr]) -> Dim:
+    return size if isinstance(size := as_named(size), int) or size in given else None
 
 
 def _restated(graph: Graph) -> Iterator[tuple[Value, TensorType]]:
     """A name means an input's dim, or else the first size that it is recorded for."""
-    given = {dim for value in graph.inputs for dim in dims_of(value.declared) if isinstance(dim, Expr)}
+    given = _given(graph)
     meanings: dict[Dim, Dim] = {dim: dim for dim in given}
     symbols = frozenset[str]().union(*(dim.symbols for dim in given))
     inner = (value for each in graph.graphs() for value in each.values())
