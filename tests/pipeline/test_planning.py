@@ -22,7 +22,7 @@ def planned(passes=None, has_user_rules=False, **options):
         ({}, "repair simplify adapt-opset"),
         ({"opset": 13, "allow_lossy": True, "tolerance": 0.1, "inputs": "x.npz"}, "repair simplify adapt-opset"),
         ({"without_ops": "Gelu"}, "repair simplify adapt-opset decompose"),
-        ({"dtype": "f16", "provider": "cpu"}, "repair simplify adapt-opset convert-fp16 fit-kernels"),
+        ({"dtype": "f16", "provider": "cpu"}, "repair simplify adapt-opset fit-kernels convert-fp16"),
         ({"dims": "n=1"}, "repair simplify adapt-opset"),
         ({"dims": "n=1", "verify": True}, "repair simplify adapt-opset"),
         ({"dims": "n=1", "fp16_io": True}, "repair simplify adapt-opset convert-fp16"),

@@ -6,13 +6,13 @@ import pytest
 
 import onnxc
 from onnxc.analysis.ranges import transfer
-from onnxc.analysis.verifier.ops import CARRIED
+from onnxc.analysis.verifier.ops import OPAQUE
 from onnxc.schema import Registry
 from onnxc.schema.registry import load_dialects
 from onnxc.schema.traits import listed_traits
 from tests.support import model
 
-DECLARED = listed_traits(load_dialects().values()) | {CARRIED}
+DECLARED = listed_traits(load_dialects().values()) | {OPAQUE}
 SOURCES = [*Path(onnxc.__file__).parent.rglob("*.py"), *Path(str(files("onnxc.patterns") / "helpers")).rglob("*.py")]
 OP = 'domain = "com.example"\n{}\n[ops.Mix.1]\ninputs = ["x*: f32"]\noutputs = ["y: f32"]\n[traits]\n{} = ["Mix"]'
 

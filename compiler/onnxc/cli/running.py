@@ -59,7 +59,7 @@ def runners(
     names: Sequence[str], settings: Options, dialects: Sequence[Path] = (), patterns: Sequence[Path] = ()
 ) -> list[Runner]:
     from onnxc.analysis.verifier.structure import fatal_problems
-    from onnxc.pipeline.bounds import check_call_depth
+    from onnxc.pipeline.depth_limits import check_call_depth
     from onnxc.pipeline.runners import runner_of
     from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model

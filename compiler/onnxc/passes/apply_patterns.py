@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
-from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.marks import apply_marks
+from onnxc.pipeline.pass_base import Effect, Pass
 from onnxc.rewrite.greedy import Outcome
 from onnxc.rewrite.rule import Rule
 
@@ -15,6 +15,8 @@ from onnxc.rewrite.rule import Rule
 @dataclass(frozen=True)
 class ApplyPatterns(Pass):
     name = "apply-patterns"
+    effect = Effect.REPAIRS
+    runs_user_rules = True
 
     def run(self, compilation: Compilation) -> None:
         rules = [rule for rule in compilation.user_rules if rule.kind in GREEDY_KINDS]

@@ -10,7 +10,7 @@ from onnxc.analysis.shapes.lattice import dims_of, is_resolved, map_dims
 from onnxc.ir import Dim, Expr, Node, TensorType, Type, Value
 from onnxc.ir.types import kind_of
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.edits import Types
 
 _MOST_LISTED = 3

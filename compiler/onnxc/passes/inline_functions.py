@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.inliner import inline_functions
 
 

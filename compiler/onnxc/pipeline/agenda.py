@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, Pass
+from onnxc.pipeline.pass_base import EditingPass, Pass
 
 
 class Agenda:

@@ -1,55 +1,106 @@
-"""The passes by name. A pass is imported when it is needed, so that listing them loads nothing."""
+"""The stages of a compilation and their passes. A pass is imported when it is needed, so listing them loads nothing."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 
 if TYPE_CHECKING:
-    from onnxc.pipeline.interface import Pass
+    from onnxc.pipeline.pass_base import Pass
+
+ALWAYS, USER_RULES = "always", "patterns"
 
 
 class Entry(NamedTuple):
-    """`location` is the module under `onnxc.passes`, and the class in it."""
+    """`location` is the module under `onnxc.passes`, and the class in it.
+
+    Without `--passes`, a pass runs `when` one of those settings is given, or has that value, `unless` the other is.
+    """
 
     location: str
     summary: str
+    when: str = ""
+    unless: str = ""
+
+    def asked_by(self, settings: Mapping[str, object]) -> list[str]:
+        words = self.when.split()
+        spelt = {name: f"{name}={value}" for name, value in settings.items() if isinstance(value, str)}
+        return [name for name in settings if name in words or spelt.get(name) in words]
 
 
-PASSES = {
-    "extract": Entry("interface.extract:Extract", "cut the model between named values, or expose inner ones"),
-    "repair": Entry("repair.repair:Repair", "mend every fault that has one right reading"),
-    "fix-conv-group": Entry("repair.fix_conv_group:FixConvGroup", "derive a convolution's group from its shapes"),
-    "fix-fp16": Entry("fp16.fix_fp16:FixFp16", "mend a float16 model, and compute what would overflow in float32"),
-    "freeze-initializers": Entry(
-        "interface.freeze_initializers:FreezeInitializers", "take weights out of the graph's inputs"
-    ),
-    "set-shapes": Entry("interface.set_shapes:SetShapes", "pin, change or free the dims of the model's inputs"),
-    "fix-inputs": Entry("interface.fix_inputs:FixInputs", "turn inputs into constants"),
-    "remove-zipmap": Entry("interface.remove_zipmap:RemoveZipmap", "give a classifier's probabilities as a tensor"),
-    "convert-fp32": Entry("fp16.convert_fp32:ConvertFp32", "take a float16 or bfloat16 model back to float32"),
-    "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types"),
-    "channels-last": Entry("interface.channels_last:ChannelsLast", "take or give tensors in NHWC order"),
-    "inline-functions": Entry("inline_functions:InlineFunctions", "replace calls to local functions by their bodies"),
-    "infer-shapes": Entry("infer_shapes:InferShapes", "record the type and shape of every value"),
-    "fold": Entry("simplify.fold:Fold", "replace what can be computed at compile time by its result"),
-    "cse": Entry("simplify.cse:Cse", "compute equal values once, and store equal weights once"),
-    "dce": Entry("simplify.dce:Dce", "remove what no output depends on"),
-    "simplify": Entry("simplify.simplify:Simplify", "fold, cse and dce, remove what does nothing, and fuse ops"),
-    "apply-patterns": Entry("apply_patterns:ApplyPatterns", "run the rewrite and repair rules given by --patterns"),
-    "adapt-opset": Entry("legalize.adapt_opset:AdaptOpset", "bring every node to an opset, or to the model's own"),
-    "decompose": Entry("legalize.decompose:Decompose", "write the named ops in simpler ones"),
-    "fit-target": Entry("legalize.fit_target:FitTarget", "rewrite all that a toolchain lacks or computes wrongly"),
-    "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision"),
-    "fit-kernels": Entry("legalize.fit_kernels:FitKernels", "rewrite the nodes for which onnxruntime has no kernel"),
-    "tune": Entry("tune:Tune", "fuse and rearrange nodes as the target's toolchain runs them fastest"),
-    "rename": Entry("interface.rename:Rename", "give inputs and outputs other names"),
+# fmt: off
+STAGES: dict[str, dict[str, Entry]] = {
+    # What is cut away need not be sound, so this comes before repairs.
+    "select": {
+        "extract": Entry("interface.extract:Extract", "cut the model between named values, or expose inner ones",
+                         "extract_from extract_to expose"),
+    },
+    "repair": {
+        "repair": Entry("repair.repair:Repair", "mend every fault that has one right reading", ALWAYS),
+        "fix-conv-group": Entry("repair.fix_conv_group:FixConvGroup", "derive a convolution's group from its shapes"),
+        "fix-fp16": Entry("fp16.fix_fp16:FixFp16", "mend a float16 model, and compute what would overflow in float32"),
+    },
+    "edit": {
+        "freeze-initializers": Entry("interface.freeze_initializers:FreezeInitializers",
+                                     "take weights out of the graph's inputs"),
+        "set-shapes": Entry("interface.set_shapes:SetShapes", "pin, change or free the dims of the model's inputs",
+                            "input_shapes pins"),
+        "fix-inputs": Entry("interface.fix_inputs:FixInputs", "turn inputs into constants", "fixed_inputs"),
+        "remove-zipmap": Entry("interface.remove_zipmap:RemoveZipmap", "give a classifier's probabilities as a tensor",
+                               "no_zipmap"),
+        "convert-fp32": Entry("fp16.convert_fp32:ConvertFp32", "take a float16 or bfloat16 model back to float32",
+                              "precision=f32"),
+        "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types",
+                              "io_types"),
+        "channels-last": Entry("interface.channels_last:ChannelsLast", "take or give tensors in NHWC order",
+                               "channels_last"),
+    },
+    "simplify": {
+        "inline-functions": Entry("inline_functions:InlineFunctions",
+                                  "replace calls to local functions by their bodies"),
+        "infer-shapes": Entry("infer_shapes:InferShapes", "record the type and shape of every value"),
+        "fold": Entry("simplify.fold:Fold", "replace what can be computed at compile time by its result"),
+        "cse": Entry("simplify.cse:Cse", "compute equal values once, and store equal weights once"),
+        "dce": Entry("simplify.dce:Dce", "remove what no output depends on"),
+        "simplify": Entry("simplify.simplify:Simplify", "fold, cse and dce, remove what does nothing, and fuse ops",
+                          ALWAYS),
+        "apply-patterns": Entry("apply_patterns:ApplyPatterns", "run the rewrite and repair rules given by --patterns",
+                                USER_RULES),
+    },
+    "legalize": {
+        "adapt-opset": Entry("legalize.adapt_opset:AdaptOpset", "bring every node to an opset, or to the model's own",
+                             f"{ALWAYS} opset domain_opsets", unless="target"),
+        "decompose": Entry("legalize.decompose:Decompose", "write the named ops in simpler ones", "without_ops"),
+        "fit-target": Entry("legalize.fit_target:FitTarget", "rewrite all that a toolchain lacks or computes wrongly",
+                            "target"),
+        "fit-kernels": Entry("legalize.fit_kernels:FitKernels", "the same for the installed onnxruntime's kernels",
+                             "provider"),
+    },
+    "precision": {
+        "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision",
+                              "precision=f16 precision=bf16 dtype fp16_io keep_fp32"),
+    },
+    "tune": {
+        "tune": Entry("tune:Tune", "fuse and rearrange nodes as the target's toolchain runs them fastest", "target"),
+    },
+    # All other flags use the model's own names.
+    "name": {
+        "rename": Entry("interface.rename:Rename", "give inputs and outputs other names", "rename"),
+    },
 }
-"""In the order in which they run when flags bring them in."""
-DEFAULT_PIPELINE = ("repair", "simplify", "adapt-opset")
+# fmt: on
+PASSES = {name: entry for stage in STAGES.values() for name, entry in stage.items()}
+
+
+def chosen_passes(settings: Mapping[str, object]) -> list[str]:
+    settings = {**settings, ALWAYS: True}
+    return [name for name, entry in PASSES.items() if entry.asked_by(settings) and entry.unless not in settings]
+
+
+DEFAULT_PIPELINE = tuple(chosen_passes({}))
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -7,23 +7,21 @@ from contextlib import suppress
 from dataclasses import replace
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.analysis.verifier.ops import CARRIED, is_selected
-from onnxc.analysis.verifier.problems import Finding, Problem
+from onnxc.analysis.verifier.ops import OPAQUE, is_selected
+from onnxc.analysis.verifier.problems import Finding, Mend, Problem
 from onnxc.analysis.verifier.structure import fatal_problems, structure_problems
 from onnxc.analysis.verifier.verifier import Verifier, find_problems
 from onnxc.ir import Diagnostic, Node, OnnxcError, Severity
-from onnxc.pipeline.bounds import check_call_depth
-from onnxc.pipeline.catalog import pass_class
+from onnxc.pipeline.catalog import STAGES, pass_class
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.depth_limits import check_call_depth
 from onnxc.pipeline.faults import with_op_faults
 from onnxc.pipeline.options import Options
-from onnxc.pipeline.tolerance import tolerated, tolerated_nodes
-from onnxc.pipeline.toolchain import onnxruntime_conditions
-from onnxc.runtime.kernel_tables import CPU, full_name
+from onnxc.pipeline.pass_base import Pass
+from onnxc.pipeline.runtime_takes import tolerated, tolerated_nodes
+from onnxc.pipeline.toolchain import installed_toolchain
 from onnxc.runtime.kernels import missing_kernels
 
-_MENDERS = ("fix-conv-group", "fix-fp16", "repair")
-"""The narrowest first. The last also mends much that the others do."""
 _ONLY_CHECK_REJECTS = ("unknown-op", "missing-function")
 """These may be a runtime's plugins, so compiling lets them pass."""
 
@@ -45,8 +43,8 @@ def check_model(compilation: Compilation) -> list[Diagnostic]:
 
 def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:
     """The nodes that onnxruntime's kernels reject."""
-    on_cpu = full_name(compilation.options.provider or CPU) == CPU
-    conditions = compilation.runtime_faults if on_cpu else onnxruntime_conditions(compilation.registry)
+    toolchain = installed_toolchain(compilation.options.provider, compilation.registry)
+    _, conditions = toolchain.device.device if toolchain.device else toolchain.constraints
     target = compilation.target()
     for node in compilation.model.walk():
         if reason := conditions.why_illegal(node, target):
@@ -60,7 +58,7 @@ def verify_result(compilation: Compilation) -> list[Diagnostic]:
         if not (all(map(_came_with_the_model, errors)) and tolerated_nodes(compilation, errors)):
             return [*_with_tried_remedies(compilation, problems)]
         problems = [tolerated(problem) if problem.is_error else problem for problem in problems]
-    findings = dict.fromkeys(problem.finding() for problem in problems)
+    findings = dict.fromkeys(map(_untried_finding, problems))
     return [*findings, *_undefined_ops(problems), *_illegal_nodes(compilation)]
 
 
@@ -106,29 +104,37 @@ def _untried(compilation: Compilation, *, can_infer: bool) -> list[Finding]:
     with suppress(OnnxcError):  # one of the faults that are listed already
         inference = compilation.infer() if can_infer else Inference(compilation.model, compilation.registry)
         problems += Verifier(inference).problems()
-    return list(dict.fromkeys(problem.finding() for problem in problems))
+    return list(dict.fromkeys(map(_untried_finding, problems)))
 
 
-def _may_mend(name: str, problem: Problem) -> bool:
-    if name == "repair":  # which also learns whether onnxruntime takes a node
-        return bool(problem.mended_by) or (problem.is_error and isinstance(problem.about, Node))
-    return name == problem.mended_by
+def _mender(mend: Mend) -> type[Pass]:
+    return next(kind for kind in map(pass_class, STAGES["repair"]) if kind.mends is mend)
 
 
-def _is_carried(problem: Problem) -> bool:
-    return isinstance(problem.about, Node) and CARRIED in problem.about.op.traits
+def _untried_finding(problem: Problem) -> Finding:
+    return problem.finding(_mender(problem.mend).name if problem.mend else "")
+
+
+def _may_mend(mend: Mend, problem: Problem) -> bool:
+    if mend is Mend.FORM:  # which also does much that the others do, and learns whether onnxruntime takes a node
+        return bool(problem.mend) or (problem.is_error and isinstance(problem.about, Node))
+    return mend is problem.mend
+
+
+def _is_opaque(problem: Problem) -> bool:
+    return isinstance(problem.about, Node) and OPAQUE in problem.about.op.traits
 
 
 def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> list[Finding]:
     """Also gives the errors that show only once the others are mended, and that no pass mends."""
-    findings = [problem._replace(mended_by="").finding() for problem in problems]  # before the paths change
+    findings = [problem.finding() for problem in problems]  # before the paths change
     identities = [problem.identity for problem in problems]
     trial, left = Compilation(compilation.model, compilation.registry, Options(), compilation.user_rules), problems
-    for name in _MENDERS:
-        if not any(_may_mend(name, problem) for problem in left):
+    for mend in Mend:
+        if not any(_may_mend(mend, problem) for problem in left):
             continue
         with suppress(OnnxcError):  # it mends what it can before it refuses the rest
-            pass_class(name)().run(trial)
+            _mender(mend)().run(trial)
         trial.refresh()
         left = with_op_faults(trial, find_problems(trial.infer()))
         remaining = {problem.identity for problem in left}
@@ -136,10 +142,10 @@ def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> l
         moved = {code for code, _ in remaining.difference(identities)}
         for index, (code, about) in enumerate(identities):
             is_left = code in moved or not remaining.isdisjoint({(code, about), ("wrong-op-version", about)})
-            if problems[index].is_error and code != "cannot-adapt" and _is_carried(problems[index]):
+            if problems[index].is_error and code != "cannot-adapt" and _is_opaque(problems[index]):
                 findings[index] = replace(tolerated(problems[index]).finding(), path=findings[index].path)
             elif not is_left and not findings[index].mended_by:
-                findings[index] = replace(findings[index], remedy=f"run the {name} pass", mended_by=name)
+                findings[index] = replace(problems[index].finding(_mender(mend).name), path=findings[index].path)
     listed = set(identities)
-    hidden = [p._replace(mended_by="").finding() for p in left if p.is_error and p.identity not in listed]
+    hidden = [p.finding() for p in left if p.is_error and p.identity not in listed]
     return list(dict.fromkeys([*findings, *hidden]))

@@ -98,7 +98,7 @@ class Compilation:
     @property
     def toolchain(self) -> Toolchain | None:
         """The one that the model is compiled for."""
-        return next((goal.toolchain for goal in reversed([*self.reached, *self.ahead]) if goal.toolchain), None)
+        return next((goal.toolchain for goal in (*self.reached, *self.ahead) if goal.toolchain), None)
 
     def target(self, opsets: Mapping[str, int] | None = None) -> Target:
         """What is legal now, with the goals of later passes as preferences."""

@@ -11,7 +11,7 @@ from onnx import FunctionProto, ModelProto
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Attribute, Diagnostic, Function, Model, Node, OnnxcError, OpDef
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.serde import lift

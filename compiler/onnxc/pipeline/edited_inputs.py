@@ -7,8 +7,8 @@ from typing import Any
 
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.interface_edits import Source
+from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runners import runner_of
 from onnxc.runtime.execute import Feeds, RunError
 from onnxc.runtime.inputs.request import InputRequest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.ir import Severity
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rule import Site
@@ -30,4 +30,4 @@ def _op_faults(compilation: Compilation) -> Iterator[Problem]:
                     if message := rule.why_illegal(Site(node, target)):
                         is_fatal = code == "bad-operands" and node.graph is model.graph  # others may never run
                         severity = Severity.ERROR if is_fatal else Severity.WARNING
-                        yield Problem(code, message, node, "repair", severity=severity)
+                        yield Problem(code, message, node, Mend.FORM, severity=severity)

@@ -14,14 +14,13 @@ from onnxc.analysis.verifier.structure import fatal_problems
 from onnxc.diagnostics import raise_errors
 from onnxc.ir import Graph, OnnxcError
 from onnxc.pipeline.agenda import Agenda
-from onnxc.pipeline.bounds import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.check import note_readings, verify_result
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decompositions import ExpandCustomOps
+from onnxc.pipeline.depth_limits import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.dim_names import restate_dim_names
-from onnxc.pipeline.interface import EditingPass, Pass
 from onnxc.pipeline.ir_version import settle_ir_version
-from onnxc.pipeline.planning import runs_user_rules
+from onnxc.pipeline.pass_base import EditingPass, Pass
 from onnxc.pipeline.report import PassReport, Report, count_ops
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
@@ -57,7 +56,8 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     reviews = [found for rule in compilation.user_rules for found in rule.review(model, compilation.registry)]
     raise_errors(reviews)
     report.diagnostics += dict.fromkeys(reviews)
-    if not runs_user_rules(pipeline) and any(rule.kind in GREEDY_KINDS for rule in compilation.user_rules):
+    has_rules = any(rule.kind in GREEDY_KINDS for rule in compilation.user_rules)
+    if has_rules and not any(step.runs_user_rules for step in pipeline):
         remedy = "add apply-patterns to the passes"
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
     steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
@@ -76,7 +76,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
             if verification and is_edit:
                 verification.after_edit(step.name)
             elif verification:
-                verification.after_pass(report.passes[-1])
+                verification.after_pass(step, report.passes[-1])
         check_nesting(model, depth)
         if any(done.changes for done in report.passes):
             restate_dim_names(compilation)

@@ -129,10 +129,9 @@ class Options(PassDefaults):
         """None leaves it to the writer."""
         return self.external_data if self.external_data or self.inline_data else None
 
-    def given(self, *, for_passes: bool = False) -> dict[str, Any]:
+    def given(self) -> dict[str, Any]:
         """Those that are not at their default."""
-        names = (entry.name for entry in fields(PassDefaults if for_passes else Options))
-        return {name: value for name in names if (value := getattr(self, name)) != SETTINGS[name].default}
+        return {name: value for name, each in SETTINGS.items() if (value := getattr(self, name)) != each.default}
 
     @staticmethod
     def of(keywords: Mapping[str, Any]) -> Options:
@@ -148,5 +147,3 @@ def _described(entry: Field[Any]) -> Setting:
 
 
 SETTINGS = {entry.name: _described(entry) for entry in fields(Options)}
-VERIFY_SETTINGS = ("inputs", "input_ranges", "dims", "tolerance")
-"""The passes' settings that --verify reads too."""

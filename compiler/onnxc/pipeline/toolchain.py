@@ -8,21 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxc.ir import Diagnostic
+from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.rule import Kind, Rule, RuleSet
+from onnxc.runtime.kernel_tables import CPU
+from onnxc.runtime.kernels import HasKernel
 from onnxc.schema import Registry
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated, WithFallback
 from onnxc.target.limits import Limits
 from onnxc.target.loader import load_target
 from onnxc.target.target import Constraint
-
-
-def onnxruntime_conditions(registry: Registry) -> Conditions:
-    """What onnxruntime rejects on any provider, although it has a kernel for the op."""
-    from onnxc.pat.library import builtin_rules  # lark takes time to load
-
-    return Conditions("onnxruntime", RuleSet(builtin_rules("targets/onnxruntime.pat"), registry))
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,18 @@ class Toolchain:
 def load_toolchain(target: str | os.PathLike[str], registry: Registry) -> Toolchain:
     """`target` is NAME, NAME@VERSION or a file."""
     return _with_rules(_as_installed(load_target(target, registry), registry), registry)
+
+
+def installed_toolchain(provider: str | None, registry: Registry) -> Toolchain:
+    """The target that one of the installed onnxruntime's providers is. What it cannot run is left to the CPU."""
+    from onnxc.pat.library import builtin_rules  # lark takes time to load
+
+    has_kernel, cpu = HasKernel(provider, CPU), Description(CPU)
+    if has_kernel.providers == [CPU]:
+        return Toolchain(cpu, (has_kernel, runtime_faults(registry)), (), (), ())
+    conditions = Conditions("onnxruntime", RuleSet(builtin_rules("targets/onnxruntime.pat"), registry))
+    device = Accelerated((HasKernel(provider), conditions))
+    return Toolchain(Description(has_kernel.providers[0], fallback=cpu), (has_kernel,), (), (), (), device=device)
 
 
 def _as_installed(description: Description, registry: Registry) -> Description:

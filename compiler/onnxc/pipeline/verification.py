@@ -12,6 +12,7 @@ from onnxc.ir import Diagnostic, OnnxcError, Type
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.edit_verification import EditCheck
 from onnxc.pipeline.interface_edits import InterfaceEdit
+from onnxc.pipeline.pass_base import Effect, Pass
 from onnxc.pipeline.report import PassReport
 from onnxc.pipeline.runners import runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
@@ -25,63 +26,65 @@ from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.as_written import compared_as_written
 from onnxc.runtime.verify.comparison import Comparison, Trial
 
-_APPROXIMATING = ("convert-fp16", "fix-fp16")
-"""These change results on purpose too, but must stay near what the model means."""
-_WIDENING = ("fix-fp16", "convert-fp32")
+_ROUNDS = Effect.NARROWS | Effect.WIDENS
+"""Such passes change results on purpose too, but must stay near what the model means."""
 
 
 @dataclass
-class _Stage:
-    """The model after some passes, which are those since the stage before."""
+class _Checkpoint:
+    """The model after some passes, which are those since the checkpoint before."""
 
     runner: Runner
-    passes: list[str]
-    repairs: list[str]
+    passes: list[Pass]
+    repairs: list[Pass]
+
+    def has(self, effect: Effect) -> bool:
+        return any(step.effect & effect for step in self.passes)
 
 
 class Verification:
     """Make one before the passes, tell it of each, and `check` after the last.
 
-    If the result is not the original's equal, the stages between them show which pass made the difference.
+    If the result is not the original's equal, the checkpoints between them show which pass made the difference.
     """
 
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
         self._options = compilation.options
-        self._stages: list[_Stage] = []
+        self._checkpoints: list[_Checkpoint] = []
         self._origin = "the original"
         self._is_edited = False
-        self._passes: list[str] = []
-        self._repairs: list[str] = []
+        self._passes: list[Pass] = []
+        self._repairs: list[Pass] = []
         self._why_not = ""
         """Why the original cannot run."""
-        self._add_stage()
+        self._add_checkpoint()
         # A mistake in the options should show before the passes have taken their time.
-        original, options = self._stages[0].runner, self._options
+        original, options = self._checkpoints[0].runner, self._options
         assumed = assumptions.allowed(options.assume, (name for goal in compilation.ahead for name in goal.assumptions))
         self._request = InputRequest(options.inputs, options.dims, options.input_ranges, assumptions=assumed)
         self._request.check(original)
         self._sets = input_sets(original, self._request) if options.inputs else InputSets()
 
-    def after_pass(self, done: PassReport) -> None:
+    def after_pass(self, step: Pass, done: PassReport) -> None:
         if done.changes:
-            self._passes.append(done.name)
-            if done.name not in _APPROXIMATING and any(change.kind is Kind.REPAIR for change in done.changes):
-                self._repairs.append(done.name)
+            self._passes.append(step)
+            if not step.effect & _ROUNDS and any(change.kind is Kind.REPAIR for change in done.changes):
+                self._repairs.append(step)
             if self._fits_its_imports():
-                self._add_stage()
+                self._add_checkpoint()
 
     def before_edit(self) -> None:
-        """Judge the passes so far, since the stages after an edit of the interface take other inputs."""
+        """Judge the passes so far, since the checkpoints after an edit of the interface take other inputs."""
         if self._has_changed() and self._fits_its_imports():
             self.check("the model before the next edit")
 
     def after_edit(self, name: str) -> None:
         """Compare through the edit, and go on with the edited model as the reference."""
-        compilation, before, edit = self._compilation, self._stages[-1].runner, self._compilation.last_edit
-        self._stages, self._passes, self._repairs = [], [], []
-        self._add_stage()
-        after = self._stages[0].runner
+        compilation, before, edit = self._compilation, self._checkpoints[-1].runner, self._compilation.last_edit
+        self._checkpoints, self._passes, self._repairs = [], [], []
+        self._add_checkpoint()
+        after = self._checkpoints[0].runner
         compared, why_not = InputSets(), "no input suits both models"
         try:
             if edit.is_comparable:
@@ -117,17 +120,19 @@ class Verification:
         return judged_sets(before, replace(request, dims={**request.dims, **(edit.sizes or {})}))
 
     def _has_changed(self) -> bool:
-        return bool(self._passes) or len(self._stages) > 1
+        return bool(self._passes) or len(self._checkpoints) > 1
 
     def check(self, subject: str = "the result") -> None:
         """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""
         is_edits_own = self._is_edited and not self._has_changed()
-        if not self._passes and len(self._stages) > 1:  # the last stage is the result, but for finishing touches
-            *self._stages, last = self._stages
+        if (
+            not self._passes and len(self._checkpoints) > 1
+        ):  # the last checkpoint is the result, but for finishing touches
+            *self._checkpoints, last = self._checkpoints
             self._passes, self._repairs = last.passes, last.repairs
-        self._add_stage()
+        self._add_checkpoint()
         runnable = self._runnable()
-        first, baseline = next(runnable, (self._stages[-1], None))
+        first, baseline = next(runnable, (self._checkpoints[-1], None))
         result = self._run_result()
         self._compilation.report.diagnostics += self._sets.notes
         if baseline is None:
@@ -135,10 +140,10 @@ class Verification:
             return
         comparison = self._judge(baseline, result)
         if comparison.failed:
-            for stage, trial in (*runnable, (self._stages[-1], result)):
+            for checkpoint, trial in (*runnable, (self._checkpoints[-1], result)):
                 if (comparison := self._judge(baseline, trial)).failed:
-                    self._accept_repair(stage, comparison)
-                    first, baseline = stage, trial
+                    self._accept_repair(checkpoint, comparison)
+                    first, baseline = checkpoint, trial
         if baseline is result:
             return
         written = self._judge_as_written(comparison)
@@ -147,10 +152,10 @@ class Verification:
         else:
             self._note_agreement(subject, first, comparison, written)
 
-    def _add_stage(self) -> None:
+    def _add_checkpoint(self) -> None:
         runner = runner_of(self._compilation)
         runner.read_as = dict(self._compilation.carried_outputs)
-        self._stages.append(_Stage(runner, self._passes, self._repairs))
+        self._checkpoints.append(_Checkpoint(runner, self._passes, self._repairs))
         self._passes, self._repairs = [], []
 
     def _fits_its_imports(self) -> bool:
@@ -164,26 +169,26 @@ class Verification:
 
     def _run(self, runner: Runner) -> Trial:
         if not self._sets.all:
-            self._sets = judged_sets(runner, self._request.suiting(runner, self._stages[-1].runner))
+            self._sets = judged_sets(runner, self._request.suiting(runner, self._checkpoints[-1].runner))
             return Trial.of(runner, self._sets.all)
         return Trial.guarded(runner, self._sets.all)
 
-    def _runnable(self) -> Iterator[tuple[_Stage, Trial]]:
-        """The stages before the result. One that cannot run counts as part of the next."""
-        for stage, following in zip(self._stages, self._stages[1:]):
+    def _runnable(self) -> Iterator[tuple[_Checkpoint, Trial]]:
+        """The checkpoints before the result. One that cannot run counts as part of the next."""
+        for checkpoint, following in zip(self._checkpoints, self._checkpoints[1:]):
             try:
-                trial = self._run(stage.runner)
-                if stage is self._stages[0]:
-                    self._why_not = stage.runner.load_error()
+                trial = self._run(checkpoint.runner)
+                if checkpoint is self._checkpoints[0]:
+                    self._why_not = checkpoint.runner.load_error()
             except RunError as error:
-                if stage is self._stages[0]:
+                if checkpoint is self._checkpoints[0]:
                     self._why_not = str(error)
-                following.passes[:0], following.repairs[:0] = stage.passes, stage.repairs
+                following.passes[:0], following.repairs[:0] = checkpoint.passes, checkpoint.repairs
             else:
-                yield stage, trial
+                yield checkpoint, trial
 
     def _run_result(self) -> Trial:
-        runner = self._stages[-1].runner
+        runner = self._checkpoints[-1].runner
         try:
             runner.check_as_written()
             return self._run(runner)
@@ -197,7 +202,7 @@ class Verification:
         """Widening is meant to differ from a model that overflows, and to agree with it computed in float32."""
         against = partial(Comparison, candidate=trial, tolerance=self._options.tolerance)
         comparison = against(baseline)
-        was_fixed = any(name in _WIDENING for stage in self._stages for name in stage.passes)
+        was_fixed = any(checkpoint.has(Effect.WIDENS) for checkpoint in self._checkpoints)
         if (comparison.failed or comparison.excused) and was_fixed and baseline.runner.narrow_types:
             return against(Trial.of(baseline.runner.in_float32(), self._sets.all))
         if comparison.failed and (sound := without_runtime_faults(self._compilation, baseline.runner)):
@@ -217,13 +222,15 @@ class Verification:
             raise OnnxcError(*comparison.mismatches("name the node in --keep-fp32, or find it with --max-rewrites"))
         return comparison is not None
 
-    def _accept_repair(self, stage: _Stage, comparison: Comparison) -> None:
+    def _accept_repair(self, checkpoint: _Checkpoint, comparison: Comparison) -> None:
         mends_nan = (
-            "fix-fp16" in stage.passes and comparison.reference.not_finite() and not comparison.candidate.not_finite()
+            checkpoint.has(Effect.WIDENS)
+            and comparison.reference.not_finite()
+            and not comparison.candidate.not_finite()
         )
-        passes = " and ".join(stage.passes) or "writing the model"
-        if not (stage.repairs or mends_nan):
-            if any(name in _APPROXIMATING for name in stage.passes):
+        passes = " and ".join(step.name for step in checkpoint.passes) or "writing the model"
+        if not (checkpoint.repairs or mends_nan):
+            if checkpoint.has(_ROUNDS):
                 remedy = "calibrate with --inputs, name nodes in --keep-fp32, or raise --tolerance"
             else:
                 remedy = "find the rewrite with --max-rewrites; if the error is only rounding, raise --tolerance"
@@ -232,14 +239,14 @@ class Verification:
         message = f"{passes} changed the results on purpose, as in output '{name}': {comparison.errors[name]}"
         self._compilation.warn("verify-repaired", message, remedy="check that the repairs are what the model meant")
 
-    def _note_agreement(self, subject: str, baseline: _Stage, comparison: Comparison, as_written: bool) -> None:
+    def _note_agreement(self, subject: str, baseline: _Checkpoint, comparison: Comparison, as_written: bool) -> None:
         if len(comparison.reference.not_finite(wholly=True)) == len(comparison.errors):
             self._compilation.note(
                 "verified-runs", f"{subject} runs on {self._sets}, but no finite number was compared"
             )
             self._compilation.report.diagnostics += comparison.doubts()
             return
-        against = self._origin if baseline is self._stages[0] else f"the model after {baseline.passes[-1]}"
+        against = self._origin if baseline is self._checkpoints[0] else f"the model after {baseline.passes[-1].name}"
         if not comparison.reference.runner.rounds:
             against += " computed in float32"
         if comparison.noisy:

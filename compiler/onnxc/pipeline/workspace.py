@@ -10,10 +10,10 @@ from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.ir import Diagnostic, Model, OnnxcError
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decompositions import as_library
-from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.manager import Observer, run_pipeline
 from onnxc.pipeline.named_files import named_files
 from onnxc.pipeline.options import Options
+from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.planning import Passes, plan_pipeline
 from onnxc.pipeline.report import Report
 from onnxc.rewrite.rule import Rule

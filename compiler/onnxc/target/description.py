@@ -54,6 +54,10 @@ class Description:
     """The .pat files whose rewrites make the toolchain faster, in the order in which they run."""
     fallback: Description | None = None
     """What runs the nodes that this one cannot, only more slowly."""
+    fallback_cost: int = 32
+    """How many nodes take as long as handing one to the fallback."""
+    launch_bound: bool = False
+    """Whether each node costs about the same, so that a Cast costs as much as a product."""
     provider: str = ""
     """The onnxruntime provider whose table of kernels, where it is installed, takes the place of `ops`."""
     files: tuple[Path, ...] = ()

@@ -219,6 +219,8 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "explicit_broadcasts": lambda value: typed(value, bool),
     "private_constants": lambda value: typed(value, bool),
     "private_outputs": lambda value: typed(value, bool),
+    "fallback_cost": lambda value: _at_least(1, value),
+    "launch_bound": lambda value: typed(value, bool),
     "other_ops": lambda value: typed(value, bool),
     "fastest_opsets": lambda value: tuple(_at_least(LOWEST_OPSET, opset) for opset in typed(value, list)),
     "provider": lambda value: typed(value, str),

@@ -23,11 +23,17 @@ def findings(proto, provider=None):
 
 
 def test_narrowing_needs_allow_lossy():
+    source = model("g (double[1,1,n] x, double[1,1,k] w) => (double[1,1,?] y) { y = Conv(x, w) }")
     with pytest.raises(onnxc.OnnxcError, match="--allow-lossy") as error:
-        fitted(model(DOUBLE_CONV))
+        fitted(source)
     assert codes(error) == ["no-kernel"]
     feeds = {"x": np.float64([[[1, 2, 3]]]), "w": np.float64([[[1, 10]]])}
-    assert_computes(fitted(model(DOUBLE_CONV), allow_lossy=True), feeds, [[[[21, 32]]]])
+    assert_computes(fitted(source, allow_lossy=True), feeds, [[[[21, 32]]]])
+
+
+def test_a_float64_convolution_of_fixed_size_has_an_exact_form():
+    feeds = {"x": np.float64([[[1, 2, 3]]]) / 3, "w": np.float64([[[1, 10]]])}
+    assert_computes(fitted(model(DOUBLE_CONV)), feeds, [[[[7, 32 / 3]]]], tolerance=1e-14)
 
 
 def test_an_exact_route_is_preferred_even_with_allow_lossy():

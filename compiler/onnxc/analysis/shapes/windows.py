@@ -92,7 +92,7 @@ def _check_channels(site: Site, given: Size, taken: Size, weights: Sizes) -> Non
     if isinstance(given, int) and isinstance(taken, int) and given != taken:
         group = site.attr("group", 1)
         message = f"the input has {given} channels, but weights {show(weights)} with group={group} take {taken}"
-        site.report(message, "conv-channels", "run the fix-conv-group pass")
+        site.report(message, "conv-channels", "correct the group")
 
 
 def _convolved(site: Site, index: int) -> Shape:

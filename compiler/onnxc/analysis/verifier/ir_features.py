@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import onnx
 
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.analysis.verifier.tensors import stored_tensors
 from onnxc.ir import (
     DType,
@@ -69,12 +69,12 @@ def ir_version_problems(model: Model, registry: Registry) -> Iterator[Problem]:
         message = f"IR version {version} is too low for {need.reason}, which needs {need.version}"
         # Runtimes load a model whose opset alone is too new, and exporters have written many.
         severity = Severity.ERROR if version < content.version else Severity.WARNING
-        yield Problem("ir-version-too-low", message, None, "repair", severity=severity)
+        yield Problem("ir-version-too-low", message, None, Mend.FORM, severity=severity)
     if version == OLDEST:
         for value in model.graph.initializers:
             if not value.is_input:
                 message = f"IR version 3 needs initializer '{value.name}' to be an input too"
-                yield Problem("unlisted-initializer", message, value, "repair")
+                yield Problem("unlisted-initializer", message, value, Mend.FORM)
 
 
 def _content_needs(model: Model) -> Iterator[Need]:

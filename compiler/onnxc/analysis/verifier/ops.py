@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from onnxc.analysis.verifier.leftovers import imported_domains, leftover_op
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Model, Node, OpDef, Severity
 from onnxc.schema import Registry
@@ -13,7 +13,7 @@ from onnxc.schema.signature import form_misfits, type_misfits
 from onnxc.schema.sources import onnxruntime_schemas
 from onnxc.serde.versions import readings
 
-CARRIED = "carried"
+OPAQUE = "opaque"
 """The trait of a faulty node's op once `repair` has made it opaque. Its version is the opset that it ran at."""
 _FUNCTION_DOMAINS = ("local", "this", "pkg")
 """What exporters and ONNX's own examples call the domains of local functions."""
@@ -32,26 +32,26 @@ def import_problems(node: Node, opsets: Mapping[str, int], model: Model, registr
     if (opset := opsets.get(op.domain, 0)) < 1:
         advice = "add the import; the nodes fit no one opset, or fit several that differ in meaning"
         root = node.graph and node.graph.root
-        yield Problem("missing-import", f"domain '{op.domain or 'ai.onnx'}' is not imported", root, "repair", advice)
-    elif CARRIED in op.traits:
+        yield Problem("missing-import", f"domain '{op.domain or 'ai.onnx'}' is not imported", root, Mend.FORM, advice)
+    elif OPAQUE in op.traits:
         if not _keeps_its_meaning(node, opset, registry):
             message = f"the node does not fit {op.name} at opset {op.version}, so it cannot be taken to opset {opset}"
-            yield Problem("cannot-adapt", message, node, "", f"correct the node, or stay at opset {op.version}")
+            yield Problem("cannot-adapt", message, node, None, f"correct the node, or stay at opset {op.version}")
     elif not op.known:
         yield from _call_problems(node, model) if model.callee(node) else _unknown(node, opset, model, registry)
     elif not is_selected(node, opsets, registry):
         selected = registry.select(op.domain, op.name, opset)
         message = f"the node is written for {op}, but opset {opset} has {selected or f'no {op.name}'}"
-        advice = f"no rule writes it at opset {opset}; run adapt-opset with an --opset that has {op}"
-        yield Problem("wrong-op-version", message, node, "repair", advice)
+        advice = f"no rule writes it at opset {opset}; give an --opset that has {op}"
+        yield Problem("wrong-op-version", message, node, Mend.FORM, advice)
     elif "nonstandard" in op.traits:
         message, advice = f"{op.name} is onnxruntime's own op, which onnx.checker rejects", "--opset replaces it"
-        yield Problem("runtime-op", message, node, "", advice, Severity.WARNING)
+        yield Problem("runtime-op", message, node, None, advice, Severity.WARNING)
     elif op.deprecated:
-        yield Problem("deprecated-op", f"{op} is deprecated", node, "repair", "run adapt-opset with another --opset")
+        yield Problem("deprecated-op", f"{op} is deprecated", node, Mend.FORM, "give another --opset")
     elif opsets is not model.opsets and op.domain in model.opsets and not is_selected(node, model.opsets, registry):
         message = f"the function uses {op}, which the model's opset {model.opsets[op.domain]} does not select"
-        yield Problem("function-opset", message, node, "repair", f"run adapt-opset with an --opset that has {op}")
+        yield Problem("function-opset", message, node, Mend.FORM, f"give an --opset that has {op}")
 
 
 def _keeps_its_meaning(node: Node, opset: int, registry: Registry) -> bool:
@@ -81,7 +81,7 @@ def _call_problems(node: Node, model: Model) -> Iterator[Problem]:
         yield Problem("bad-call", f"function {node.op} has {inputs} inputs, not {len(node.inputs)}", node)
     if len(node.outputs) != outputs:
         message = f"function {node.op} has {outputs} outputs, not {len(node.outputs)}"
-        yield Problem("bad-call", message, node, "repair" * (len(node.outputs) < outputs))
+        yield Problem("bad-call", message, node, Mend.FORM if len(node.outputs) < outputs else None)
 
 
 def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterator[Problem]:
@@ -94,7 +94,9 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
         first = registry.version(op.domain, op.name, versions[0])
         code, message = "unknown-op", f"opset {opset} has no {op}, which came with opset {first.version}"
         if advice := rival_readings(node, opset, registry):
-            yield Problem("ambiguous-op", message, node, "repair" if version_by_shapes(node, registry) else "", advice)
+            yield Problem(
+                "ambiguous-op", message, node, Mend.FORM if version_by_shapes(node, registry) else None, advice
+            )
             return
         advice = next((f"{misfit.message}; {_DECLARE}" for misfit in form_misfits(node, first)), _DECLARE)
     elif is_standard:
@@ -110,7 +112,7 @@ def _unknown(node: Node, opset: int, model: Model, registry: Registry) -> Iterat
     else:
         code, message = "custom-op", f"{op} is no known op and no function of the model"
         advice = did_you_mean(op.name, registry.names(op.domain)) or _ASK_RUNTIME
-    yield Problem(code, message, node, "repair" if leftover_op(node, registry) else "", advice, Severity.WARNING)
+    yield Problem(code, message, node, Mend.FORM if leftover_op(node, registry) else None, advice, Severity.WARNING)
 
 
 def _runtime_provides(node: Node, opset: int) -> bool:

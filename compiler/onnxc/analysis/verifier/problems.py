@@ -1,13 +1,22 @@
-"""A fault in a model, with the pass that is expected to mend it."""
+"""A fault in a model, with the kind of repair that is expected to mend it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from onnxc.ir import Diagnostic, Graph, Node, Severity, Value
 
 EXPORT_AGAIN = "no pass can mend this; correct the model, or export it again"
+
+
+class Mend(Enum):
+    """The narrowest kind comes first."""
+
+    GROUP = auto()
+    PRECISION = auto()
+    FORM = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +32,7 @@ class Problem(NamedTuple):
     code: str
     message: str
     about: Node | Value | Graph | None = None
-    mended_by: str = ""
+    mend: Mend | None = None
     advice: str = ""
     severity: Severity = Severity.ERROR
 
@@ -37,9 +46,9 @@ class Problem(NamedTuple):
         about = self.about
         return self.code, about.result if isinstance(about, Node) and about.results else about
 
-    def finding(self) -> Finding:
-        remedy = f"run the {self.mended_by} pass" if self.mended_by else self.advice or EXPORT_AGAIN
-        return Finding(self.code, self.message, path_of(self.about), remedy, self.severity, mended_by=self.mended_by)
+    def finding(self, mended_by: str = "") -> Finding:
+        remedy = f"run the {mended_by} pass" if mended_by else self.advice or EXPORT_AGAIN
+        return Finding(self.code, self.message, path_of(self.about), remedy, self.severity, mended_by=mended_by)
 
 
 def path_of(thing: Node | Value | Graph | None) -> str:

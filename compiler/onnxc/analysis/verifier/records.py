@@ -8,7 +8,7 @@ from onnx import TypeProto
 
 from onnxc.analysis.shapes.lattice import dims_of
 from onnxc.analysis.shapes.namesakes import as_named
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.ir import (
     Dim,
     Expr,
@@ -71,10 +71,12 @@ def record_problems(graph: Graph, varying: Collection[Dim]) -> Iterator[Problem]
             continue
         if not is_complete(declared):
             message = f"'{value.name}' is recorded as {declared}, without an element type"
-            yield Problem("untyped-value", message, value, "repair", "declare its type")
+            yield Problem("untyped-value", message, value, Mend.FORM, "declare its type")
         elif declared != (actual := actual_type(value)) and contradicts(declared, actual, varying):
             message = f"'{value.name}' is recorded as {declared} but is {actual}"
-            yield Problem("stale-type", message, value, "repair", "record its true type, or add the Cast that is meant")
+            yield Problem(
+                "stale-type", message, value, Mend.FORM, "record its true type, or add the Cast that is meant"
+            )
 
 
 def negative_dim_problems(graph: Graph) -> Iterator[Problem]:
@@ -85,7 +87,7 @@ def negative_dim_problems(graph: Graph) -> Iterator[Problem]:
         is_as_lifted = value is not None and value.graph is graph and value.declared is origin.declared.get(value)
         if is_as_lifted and None in dims_of(value.declared) and _has_negative_dim(info.type):
             message = f"'{value.name}' is recorded with a negative dim"
-            yield Problem("negative-dim", message, value, "repair", "leave the dim unset", Severity.NOTE)
+            yield Problem("negative-dim", message, value, Mend.FORM, "leave the dim unset", Severity.NOTE)
 
 
 def _has_negative_dim(proto: TypeProto) -> bool:
@@ -99,11 +101,11 @@ def interface_problems(graph: Graph) -> Iterator[Problem]:
         side = "input" if value.is_input else "output"
         if value.declared is None:
             message = f"the model's {side} '{value.name}' has no type"
-            yield Problem("untyped-interface", message, value, "repair", "declare its type")
+            yield Problem("untyped-interface", message, value, Mend.FORM, "declare its type")
         elif isinstance(value.declared, TensorType) and value.declared.dtype and value.declared.shape is None:
             message = f"the model's {side} '{value.name}' has no rank, which runtimes allow and onnx.checker does not"
-            mended_by = "" if value.rank is None else "repair"
-            yield Problem("unranked-interface", message, value, mended_by, "declare its dims", Severity.WARNING)
+            mend = None if value.rank is None else Mend.FORM
+            yield Problem("unranked-interface", message, value, mend, "declare its dims", Severity.WARNING)
 
 
 def is_complete(type_: Type | None) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.ir import DType, Graph, Node, TensorType, Type, Value
 from onnxc.ir.types import kind_of
 
@@ -28,7 +28,7 @@ def region_problems(node: Node) -> Iterator[Problem]:
         yield from counts
     for found in () if counts else mismatched_returns(node):
         message = f"the subgraph returns {found.value.type} as output {found.slot}, where {found.partner} is needed"
-        yield Problem("region-type", message, found.graph, "repair", "add a Cast to the type that is meant")
+        yield Problem("region-type", message, found.graph, Mend.FORM, "add a Cast to the type that is meant")
 
 
 def mismatched_returns(node: Node) -> Iterator[Return]:
@@ -89,7 +89,7 @@ def _count_problems(node: Node) -> Iterator[Problem]:
         needed = sum(value.tensor is None for value in graph.inputs)
         if not needed <= takes <= len(graph.inputs):
             message = f"'{name}' has {len(graph.inputs)} inputs, but is given {takes}"
-            yield Problem("region-arity", message, node, "repair" * (takes < needed))
+            yield Problem("region-arity", message, node, Mend.FORM if takes < needed else None)
         if len(graph.outputs) != gives:
             yield Problem("region-arity", f"'{name}' has {len(graph.outputs)} outputs, but must have {gives}", node)
 

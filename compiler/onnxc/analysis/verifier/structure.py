@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from onnxc.analysis.order import callers_first, dependencies
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.analysis.verifier.tensors import tensor_problems
 from onnxc.ir import Diagnostic, Graph, Model, Node, OnnxcError, Value
 
@@ -50,35 +50,35 @@ def structure_problems(model: Model) -> Iterator[Problem]:
         for place, value, rival in _scope_faults(root, {}):
             if rival is None:
                 message = f"'{value.name}' is read before the node that produces it"
-                yield Problem("unsorted-nodes", message, place, "repair")
+                yield Problem("unsorted-nodes", message, place, Mend.FORM)
             elif rival.graph is not value.graph:
                 message = f"'{value.name}' names both a value of a subgraph and one of a graph around it"
-                yield Problem("shadowed-name", message, place, "repair")
+                yield Problem("shadowed-name", message, place, Mend.FORM)
             else:
                 advice = "the two differ, and nothing says which is meant; remove one"
-                yield Problem("duplicate-name", f"'{value.name}' is defined more than once", place, "repair", advice)
+                yield Problem("duplicate-name", f"'{value.name}' is defined more than once", place, Mend.FORM, advice)
     for graph in model.graphs():
         yield from _graph_problems(graph, model)
 
 
 def _graph_problems(graph: Graph, model: Model) -> Iterator[Problem]:
     if not graph.name:
-        yield Problem("unnamed-graph", "the graph has no name", graph, "repair")
+        yield Problem("unnamed-graph", "the graph has no name", graph, Mend.FORM)
     for value in (*graph.inputs, *graph.initializers):
         if not value.name:
-            yield Problem("unnamed-value", "an input or initializer has no name", value, "repair")
+            yield Problem("unnamed-value", "an input or initializer has no name", value, Mend.FORM)
     for slot in borrowed_outputs(graph, model):
         name = graph.outputs[slot].name
         if graph.parent is None:
             message = f"the function returns '{name}', which is its input or is returned twice"
         else:
             message = f"the subgraph returns '{name}', which belongs to an outer graph"
-        yield Problem("borrowed-output", message, graph, "repair")
+        yield Problem("borrowed-output", message, graph, Mend.FORM)
     names = [node.name for node in graph if node.name]
     if len(set(names)) != len(names):
         for name, count in Counter(names).items():
             if count > 1:
-                yield Problem("duplicate-node-name", f"{count} nodes are named '{name}'", graph, "repair")
+                yield Problem("duplicate-node-name", f"{count} nodes are named '{name}'", graph, Mend.FORM)
 
 
 def _scope_faults(graph: Graph, scope: dict[str, Value]) -> Iterator[tuple[Node | Value, Value, Value | None]]:

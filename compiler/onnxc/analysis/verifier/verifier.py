@@ -12,8 +12,8 @@ from onnxc.analysis.verifier.calls import instances, varying_functions
 from onnxc.analysis.verifier.ir_features import ir_version_problems, opset_need
 from onnxc.analysis.verifier.leftovers import leftover_op
 from onnxc.analysis.verifier.nodes import NodeChecker, reason_of
-from onnxc.analysis.verifier.ops import CARRIED, import_problems, rival_readings, version_by_shapes
-from onnxc.analysis.verifier.problems import Problem, path_of
+from onnxc.analysis.verifier.ops import OPAQUE, import_problems, rival_readings, version_by_shapes
+from onnxc.analysis.verifier.problems import Mend, Problem, path_of
 from onnxc.analysis.verifier.records import input_symbols, interface_problems, negative_dim_problems, record_problems
 from onnxc.analysis.verifier.regions import has_shaped_condition, region_problems
 from onnxc.analysis.verifier.structure import structure_problems
@@ -24,13 +24,13 @@ from onnxc.serde.lower import Lowerer
 
 _LARGEST_SETTING = 256
 """Inference reads no tensor with more elements."""
-_MENDED_BY = {
-    "conv-group": "fix-conv-group",
-    "extra-input": "repair",
-    "extra-output": "repair",
-    **dict.fromkeys(("attribute-type", "attribute-value", "attribute-range", "bad-window"), "repair"),
-    **dict.fromkeys(("loose-rank", "operand-rank", "shape-mismatch"), "repair"),
-    **dict.fromkeys(("type-mismatch", "type-not-allowed"), "repair"),
+_MENDS = {
+    "conv-group": Mend.GROUP,
+    "extra-input": Mend.FORM,
+    "extra-output": Mend.FORM,
+    **dict.fromkeys(("attribute-type", "attribute-value", "attribute-range", "bad-window"), Mend.FORM),
+    **dict.fromkeys(("loose-rank", "operand-rank", "shape-mismatch"), Mend.FORM),
+    **dict.fromkeys(("type-mismatch", "type-not-allowed"), Mend.FORM),
 }
 
 
@@ -91,7 +91,7 @@ class Verifier:
 
     def _node(self, node: Node, opsets: Mapping[str, int]) -> list[Problem]:
         if meant := version_by_shapes(node, self.registry):
-            return [Problem("wrong-op-version", f"the node's shapes are those of {meant}", node, "repair")]
+            return [Problem("wrong-op-version", f"the node's shapes are those of {meant}", node, Mend.FORM)]
         misfits, is_disputed = self.checker.judge(node)
         if misfits:
             return [self._problem(misfit, node, opsets) for misfit in misfits]
@@ -100,19 +100,19 @@ class Verifier:
         return list(region_problems(node)) if node.attrs and node.subgraphs() else []
 
     def _problem(self, misfit: Misfit, node: Node, opsets: Mapping[str, int]) -> Problem:
-        mended_by, advice, op = _MENDED_BY.get(misfit.code, ""), misfit.hint, node.op
+        mend, advice, op = _MENDS.get(misfit.code), misfit.hint, node.op
         if misfit.code.startswith("type-"):
             advice = "add a Cast to the type that is meant"
             if {DType.f16, DType.f32} <= {value.dtype for value in node.operands}:
-                mended_by = "fix-fp16"
+                mend = Mend.PRECISION
         elif misfit.code == "conv-group":
             advice = "set the group, or declare the channel dims so that only one fits"
         elif self.registry.is_strict(op.domain):
             advice = rival_readings(node, opsets.get(op.domain, op.version), self.registry) or advice
         is_lenient = not self.registry.is_strict(op.domain) or misfit.code == "negative-axis-input"
         severity = Severity.NOTE if misfit.code == "loose-rank" else Severity.WARNING if is_lenient else Severity.ERROR
-        mended_by = mended_by or ("repair" if leftover_op(node, self.registry) else "")
-        return Problem(misfit.code, misfit.message, node, mended_by, advice, severity)
+        mend = mend or (Mend.FORM if leftover_op(node, self.registry) else None)
+        return Problem(misfit.code, misfit.message, node, mend, advice, severity)
 
     def _call_problems(self, known: list[Problem]) -> Iterator[Problem]:
         """Faults in a function's body that show only with one call's arguments. Each is reported at that call."""
@@ -130,7 +130,7 @@ class Verifier:
         said = "\n".join(f"{path_of(problem.about)} {problem.message}" for problem in known if problem.is_error)
         for found in self.inference.problems:
             if found.path not in said:
-                code, mender = ("conv-group", "fix-conv-group") if found.code == "conv-channels" else (found.code, "")
+                code, mender = ("conv-group", Mend.GROUP) if found.code == "conv-channels" else (found.code, None)
                 yield Problem(code, found.message, nodes.get(found.path), mender, "" if mender else found.remedy)
 
     def _metadata(self) -> Iterator[Problem]:
@@ -138,7 +138,7 @@ class Verifier:
         for key, count in Counter(entry.key for entry in entries).items():
             if count > 1:
                 message = f"the metadata has {count} entries for '{key}', which onnx.checker rejects"
-                yield Problem("duplicate-metadata", message, None, "", "remove all but one", Severity.WARNING)
+                yield Problem("duplicate-metadata", message, None, None, "remove all but one", Severity.WARNING)
 
     def _settle_doubts(self, found: list[Problem]) -> list[Problem]:
         """A wrong record, or a node in a branch that may never run, is an error only if onnx can see it too."""
@@ -149,10 +149,10 @@ class Verifier:
         if (objection := _onnx_objection(self.model)) is None:
             lenient = set(doubtful)
             return [p._replace(severity=Severity.WARNING) if p in lenient else p for p in found]
-        if doubtful or any(CARRIED in node.op.traits for node in self.model.walk()):
+        if doubtful or any(OPAQUE in node.op.traits for node in self.model.walk()):
             return found
         message = f"onnx infers a wrong shape here, and then rejects the model: {objection}"
-        return [*found, Problem("disputed-shape", message, self.disputed[0], "repair", "remove the recorded shapes")]
+        return [*found, Problem("disputed-shape", message, self.disputed[0], Mend.FORM, "remove the recorded shapes")]
 
 
 def _may_be_dead(problem: Problem) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from onnxc.pipeline.catalog import DEFAULT_PIPELINE, PASSES, check_names, pass_class
+from onnxc.pipeline.catalog import DEFAULT_PIPELINE, PASSES, STAGES, check_names, pass_class
 from onnxc.pipeline.options import SETTINGS
 
 
@@ -15,11 +15,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.name:
         check_names([args.name])
-        settings = [SETTINGS[option] for option in pass_class(args.name).option_names()]
+        from onnxc.pipeline.pass_base import CompoundPass  # the list of passes needs no NumPy
+
+        kind = pass_class(args.name)
+        settings = [SETTINGS[option] for option in kind.option_names()]
         print(f"{args.name}: {PASSES[args.name].summary}")
         _print_rows({f"  {s.spellings[0]}={s.metavar}".rstrip("="): s.help for s in settings})
+        for number, step in enumerate(kind.outline() if issubclass(kind, CompoundPass) else (), 1):
+            print(f"  step {number}: {step}")
     else:
-        _print_rows({name: entry.summary for name, entry in PASSES.items()})
+        _print_rows({f"{stage:10} {name}": e.summary for stage, passes in STAGES.items() for name, e in passes.items()})
         print(f"\nThe default is --passes={','.join(DEFAULT_PIPELINE)}")
     return 0
 

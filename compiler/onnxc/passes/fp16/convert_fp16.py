@@ -26,8 +26,8 @@ from onnxc.passes.fp16.summary import summarize
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges
 from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation, Goal
-from onnxc.pipeline.interface import trigger
 from onnxc.pipeline.new_faults import avoiding_new_faults
+from onnxc.pipeline.pass_base import Effect
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
 from onnxc.runtime.coverage import coverage_notes
 from onnxc.runtime.metrics import default_tolerance
@@ -40,11 +40,12 @@ _MARGIN = 0.5
 @dataclass(frozen=True)
 class ConvertFp16(MeasuringPass):
     name = "convert-fp16"
+    effect = Effect.NARROWS
 
-    precision: str | None = trigger(None, only=["f16", "bf16"])
-    dtype: str | None = trigger(None)
-    fp16_io: bool = trigger(False)
-    keep_fp32: tuple[str, ...] = trigger(())
+    precision: str | None = None
+    dtype: str | None = None
+    fp16_io: bool = False
+    keep_fp32: tuple[str, ...] = ()
     tolerance: float | None = None
 
     @property
@@ -66,12 +67,12 @@ class ConvertFp16(MeasuringPass):
         inline_all(compilation)
         compilation.infer()
         trials = Trials.if_possible(compilation, compilation.model, self)
-        on_gpu = bool(compilation.toolchain and compilation.toolchain.device)
+        is_launch_bound = bool(compilation.toolchain and compilation.toolchain.description.launch_bound)
         masked: set[str] = set()
         if narrow is DType.f16:
             measured = trials.ranges if trials else {}
             masked = prepare_masks(compilation, measured)
-            if (on_gpu and scale_streams(compilation, measured)) or masked:
+            if (is_launch_bound and scale_streams(compilation, measured)) or masked:
                 simplify(compilation)
                 trials = trials and Trials.if_possible(compilation, compilation.model, self)
         hazards = self._hazards(compilation, trials, prepared_masks(compilation, masked))
@@ -82,7 +83,7 @@ class ConvertFp16(MeasuringPass):
         wide = hazards.of_units(units) | {unit: unit.obstacle for unit in units if unit.obstacle}
         if compilation.toolchain:
             wide |= without_kernel(units, compilation.target().preferred())
-        choose = partial(_narrow_units, units, wide, on_gpu)
+        choose = partial(_narrow_units, units, wide, is_launch_bound)
         if trials is None:
             moving, outcome = choose(set()), ""
         else:
@@ -169,7 +170,7 @@ def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
     return chosen
 
 
-def _narrow_units(units: Units, wide: Mapping[Unit, str], on_gpu: bool, also_wide: Set[Unit]) -> set[Unit]:
+def _narrow_units(units: Units, wide: Mapping[Unit, str], is_launch_bound: bool, also_wide: Set[Unit]) -> set[Unit]:
     """Heavy ops and large weights are narrow, and the rest is wherever it needs the fewest casts.
 
     On a tie, arithmetic stays wide, which is more exact, and what only copies is narrow, which moves fewer bytes.
@@ -179,7 +180,7 @@ def _narrow_units(units: Units, wide: Mapping[Unit, str], on_gpu: bool, also_wid
     has_gains = any(map(units.gains, units))
     anchors = {unit for unit in free if unit.is_interface or (units.gains(unit) if has_gains else not unit.only_copies)}
     moving = fewest_casts(units, anchors, free)
-    if on_gpu:
+    if is_launch_bound:
         return worth_their_casts(units, fewest_casts(units, moving, free, eager=True))
     return fewest_casts(units, moving, {unit for unit in free if unit.only_copies}, eager=True)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from onnxc.ir import DType
 from onnxc.passes.fp16.functions import inline_all
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass, trigger
+from onnxc.pipeline.pass_base import Effect, Pass
 from onnxc.rewrite.casts import Units, retype
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.rounding import narrow_types
@@ -16,8 +16,9 @@ from onnxc.runtime.rounding import narrow_types
 @dataclass(frozen=True)
 class ConvertFp32(Pass):
     name = "convert-fp32"
+    effect = Effect.WIDENS
 
-    precision: str | None = trigger(None, only=["f32"])
+    precision: str | None = None
 
     def run(self, compilation: Compilation) -> None:
         compilation.infer()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from onnxc.analysis.verifier.problems import Mend
 from onnxc.ir import DType, Node, Value
 from onnxc.ir.types import dtype_within
 from onnxc.passes.fp16.functions import inline_all
@@ -13,6 +14,7 @@ from onnxc.passes.fp16.masks import keep_meanings
 from onnxc.passes.fp16.mending import Mender
 from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges, retyped_copy
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.pass_base import Effect
 from onnxc.rewrite.casts import Units, fewest_casts, retype
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.coverage import coverage_notes
@@ -25,6 +27,8 @@ from onnxc.runtime.snapshot import Snapshot
 @dataclass(frozen=True)
 class FixFp16(MeasuringPass):
     name = "fix-fp16"
+    effect = Effect.REPAIRS | Effect.WIDENS
+    mends = Mend.PRECISION
 
     def run(self, compilation: Compilation) -> None:
         model = compilation.model

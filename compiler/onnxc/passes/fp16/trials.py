@@ -15,7 +15,7 @@ from onnxc.ir.clone import Cloner
 from onnxc.passes.fp16.inputs import as_pixels
 from onnxc.passes.fp16.stages import Stages, is_worth_staging
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter

@@ -11,7 +11,7 @@ from onnxc.passes.interface.lookup import value_named
 from onnxc.passes.simplify.branches import inline_branches, taken_branch
 from onnxc.passes.simplify.cleanup import cleanups
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 
 
 @dataclass(frozen=True)

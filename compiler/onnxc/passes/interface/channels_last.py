@@ -11,8 +11,8 @@ from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, TensorType, Value
 from onnxc.passes.interface.lookup import value_named
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit, Source
+from onnxc.pipeline.pass_base import EditingPass
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
@@ -22,7 +22,7 @@ from onnxc.rewrite.rule import Kind
 class ChannelsLast(EditingPass):
     name = "channels-last"
 
-    channels_last: tuple[str, ...] = trigger(())
+    channels_last: tuple[str, ...] = ()
 
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         graph, rewriter = compilation.model.graph, compilation.rewriter

@@ -14,8 +14,8 @@ from onnxc.passes.simplify.cleanup import cleanups
 from onnxc.passes.simplify.dce import remove_dead_functions
 from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, Pass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
+from onnxc.pipeline.pass_base import EditingPass, Pass
 from onnxc.rewrite.rule import Kind
 
 
@@ -23,9 +23,9 @@ from onnxc.rewrite.rule import Kind
 class Extract(EditingPass):
     name = "extract"
 
-    extract_from: tuple[str, ...] = trigger(())
-    extract_to: tuple[str, ...] = trigger(())
-    expose: tuple[str, ...] = trigger(())
+    extract_from: tuple[str, ...] = ()
+    extract_to: tuple[str, ...] = ()
+    expose: tuple[str, ...] = ()
 
     def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
         if nested := nested_values(compilation.model.graph, self.names()):

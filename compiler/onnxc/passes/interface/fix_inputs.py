@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,10 @@ from onnxc.ir import Array, ArrayTensor, Diagnostic, DType, Value
 from onnxc.passes.interface.lookup import input_names, settled_inputs, value_named
 from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, Pass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.pipeline.named_files import names_an_array
+from onnxc.pipeline.pass_base import EditingPass, Pass
 from onnxc.rewrite import literals
 from onnxc.rewrite.rule import Declined, Kind
 
@@ -27,7 +27,7 @@ from onnxc.rewrite.rule import Declined, Kind
 class FixInputs(EditingPass):
     name = "fix-inputs"
 
-    fixed_inputs: Mapping[str, Any] = trigger({})
+    fixed_inputs: Mapping[str, Any] = field(default_factory=dict)
 
     def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
         """The data must fit the shape that its input is to have."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.ir_version import raise_ir_version
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.rule import Kind
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from onnxc.ir import Array, DType, Node, TensorType, Value
 from onnxc.passes.interface.lookup import portable_dim
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit, Source
+from onnxc.pipeline.pass_base import EditingPass
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Kind
 
@@ -21,7 +21,7 @@ from onnxc.rewrite.rule import Kind
 class RemoveZipmap(EditingPass):
     name = "remove-zipmap"
 
-    no_zipmap: bool = trigger(True)
+    no_zipmap: bool = True
 
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         graph, rewriter, outputs = compilation.model.graph, compilation.rewriter, {}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.passes.interface.lookup import value_named
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit, Source
+from onnxc.pipeline.pass_base import EditingPass
 from onnxc.rewrite.rule import Kind
 
 
@@ -19,7 +19,7 @@ from onnxc.rewrite.rule import Kind
 class Rename(EditingPass):
     name = "rename"
 
-    rename: Mapping[str, str] = trigger({})
+    rename: Mapping[str, str] = field(default_factory=dict)
 
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         model, rewriter = compilation.model, compilation.rewriter

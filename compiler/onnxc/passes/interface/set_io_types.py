@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,8 +13,8 @@ from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Array, Diagnostic, DType
 from onnxc.passes.interface.lookup import value_named
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit, Source
+from onnxc.pipeline.pass_base import EditingPass
 from onnxc.rewrite.casts.placement import Caster
 from onnxc.rewrite.rule import Kind
 
@@ -23,7 +23,7 @@ from onnxc.rewrite.rule import Kind
 class SetIoTypes(EditingPass):
     name = "set-io-types"
 
-    io_types: Mapping[str, str] = trigger({})
+    io_types: Mapping[str, str] = field(default_factory=dict)
 
     def edit(self, compilation: Compilation) -> InterfaceEdit:
         graph, caster = compilation.model.graph, Caster(compilation.rewriter, compilation.target())

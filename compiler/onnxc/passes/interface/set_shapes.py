@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from onnxc.analysis.shapes.namesakes import rejoin
 from onnxc.analysis.shapes.site import Sizes
@@ -16,8 +16,8 @@ from onnxc.passes.interface.lookup import settled_inputs, value_named
 from onnxc.passes.interface.pinning import pin_dims, restate_outputs
 from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import EditingPass, Pass, trigger
 from onnxc.pipeline.interface_edits import InterfaceEdit
+from onnxc.pipeline.pass_base import EditingPass, Pass
 from onnxc.rewrite.rule import Kind
 
 
@@ -25,8 +25,8 @@ from onnxc.rewrite.rule import Kind
 class SetShapes(EditingPass):
     name = "set-shapes"
 
-    input_shapes: Mapping[str, Sequence[int | str]] = trigger({})
-    pins: Mapping[str, int] = trigger({})
+    input_shapes: Mapping[str, Sequence[int | str]] = field(default_factory=dict)
+    pins: Mapping[str, int] = field(default_factory=dict)
 
     def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
         """A constant can be built anew for another size, and an input cannot."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from onnxc.analysis.verifier.verifier import ir_version_needed
@@ -11,13 +11,13 @@ from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Node, OnnxcError
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
-from onnxc.passes.legalize.kernels import note_lost_cuda_kernels
+from onnxc.passes.legalize.devices import note_lost_kernels
 from onnxc.passes.legalize.opset_types import NewerType
 from onnxc.passes.legalize.opsets import adapt_model, all_legalize, own_opsets
 from onnxc.pipeline.compilation import Compilation, Goal
-from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.pipeline.new_faults import avoiding_new_faults
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.blockers import Blocker
 from onnxc.target import StandardOps
 
@@ -28,8 +28,8 @@ OLDEST_TARGET = 7
 class AdaptOpset(Pass):
     name = "adapt-opset"
 
-    opset: int | None = trigger(None)
-    domain_opsets: Mapping[str, int] = trigger({})
+    opset: int | None = None
+    domain_opsets: Mapping[str, int] = field(default_factory=dict)
     allow_lossy: bool = False
 
     def goal(self, compilation: Compilation) -> Goal:
@@ -50,7 +50,7 @@ class AdaptOpset(Pass):
             if any(left := adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)):
                 raise OnnxcError(*_refusals(compilation, opsets, *left))
         if older:
-            note_lost_cuda_kernels(compilation, older)
+            note_lost_kernels(compilation, older)
         if self.opset is not None and "" not in model.opsets:
             model.opsets[""] = self.opset
             raise_ir_version(compilation.rewriter, ir_version_needed(model, compilation.registry))

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 from onnxc.ir import Node
 from onnxc.passes.legalize.carriers import TypeConverter
-from onnxc.passes.simplify.simplify import simplify
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rule import Rule
 from onnxc.target import Constraint, Reason, Target
@@ -34,7 +33,7 @@ class _Tolerant(Constraint):
 
 
 def convert_graph(compilation: Compilation, description: Description) -> None:
-    """Converts the nodes that are still illegal: types first, then ranks."""
+    """Converts the nodes that are still illegal: types first, then ranks. Simplifying then cancels the Reshapes."""
     rewriter = compilation.rewriter
     broadcasts = compilation.builtin_rules("convert/broadcasts.pat") if description.explicit_broadcasts else []
 
@@ -59,5 +58,3 @@ def convert_graph(compilation: Compilation, description: Description) -> None:
     legalize(
         compilation.builtin_rules("convert/ranks.pat"), lambda node: node.op.key == "Reshape" and is_too_high(node)
     )
-    compilation.refresh()
-    simplify(compilation)  # which cancels the Reshapes

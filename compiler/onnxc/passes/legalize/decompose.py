@@ -11,8 +11,8 @@ from onnxc.ir.ops import op_key, split_key
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.whole_model import legalize_model
 from onnxc.pipeline.compilation import Compilation, Goal
-from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.new_faults import avoiding_new_faults
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.inliner import inline_functions
 from onnxc.target import WithoutOps
 
@@ -21,7 +21,7 @@ from onnxc.target import WithoutOps
 class Decompose(Pass):
     name = "decompose"
 
-    without_ops: tuple[str, ...] = trigger(())
+    without_ops: tuple[str, ...] = ()
     allow_lossy: bool = False
 
     def goal(self, compilation: Compilation) -> Goal:

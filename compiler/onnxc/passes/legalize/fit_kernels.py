@@ -1,47 +1,42 @@
-"""fit-kernels: rewrite the nodes for which onnxruntime has no kernel, or which its kernel rejects."""
+"""fit-kernels: fit the model to a target that is built from the installed onnxruntime's kernels."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from onnxc.ir import OnnxcError, Severity
 from onnxc.passes.legalize.blockers import grouped
+from onnxc.passes.legalize.devices import move_to_device
 from onnxc.passes.legalize.whole_model import legalize_model
 from onnxc.pipeline.compilation import Compilation, Goal
-from onnxc.pipeline.interface import Pass, trigger
-from onnxc.pipeline.toolchain import onnxruntime_conditions
+from onnxc.pipeline.pass_base import Pass
+from onnxc.pipeline.toolchain import installed_toolchain
 from onnxc.rewrite.blockers import Blocker
 from onnxc.runtime.kernel_tables import CPU
-from onnxc.runtime.kernels import HasKernel, Kernels, opset_too_new
+from onnxc.runtime.kernels import Kernels, opset_too_new
 
 
 @dataclass(frozen=True)
 class FitKernels(Pass):
     name = "fit-kernels"
 
-    provider: str | None = trigger(None)
+    provider: str | None = None
     allow_lossy: bool = False
 
     def goal(self, compilation: Compilation) -> Goal:
-        """What the provider cannot run is left to the CPU, so there it must have a kernel."""
-        has_kernel = HasKernel(self.provider, CPU)
-        conditions = [compilation.runtime_faults] if has_kernel.providers == [CPU] else []
-        return Goal(constraints=(has_kernel, *conditions))
+        toolchain = installed_toolchain(self.provider, compilation.registry)
+        return Goal(constraints=toolchain.constraints, toolchain=toolchain)
 
     def run(self, compilation: Compilation) -> None:
-        model, registry = compilation.model, compilation.registry
-        kernels, cpu = (Kernels(provider, model.opsets, registry) for provider in (self.provider, CPU))
-        if too_new := opset_too_new(model, registry):
+        model, toolchain = compilation.model, compilation.reached[-1].toolchain
+        assert toolchain is not None
+        if too_new := opset_too_new(model, compilation.registry):
             raise OnnxcError(too_new)
-        legalize = partial(legalize_model, compilation, model.opsets, allow_lossy=self.allow_lossy)
-        if kernels.provider != CPU:
-            left = legalize(HasKernel(self.provider), onnxruntime_conditions(registry))
-            left = [blocker for blocker in left if kernels.lacks(blocker.node)]
-            for finding in grouped(left, "runs-on-cpu", kernels.describe, lambda _: ""):
-                compilation.report.diagnostics.append(replace(finding, severity=Severity.WARNING))
-        if blockers := legalize():
+        if blockers := legalize_model(compilation, model.opsets, allow_lossy=self.allow_lossy):
+            cpu = Kernels(CPU, model.opsets, compilation.registry)
             raise OnnxcError(*grouped(blockers, "no-kernel", cpu.describe, partial(_remedy, compilation, cpu)))
+        move_to_device(compilation, toolchain, Severity.WARNING)
 
 
 def _remedy(compilation: Compilation, cpu: Kernels, group: list[Blocker]) -> str:

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from onnxc.analysis.bounds import index_bounds
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError
+from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError, Severity
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.carriers import TypeConverter
 from onnxc.passes.legalize.conversion import convert_graph
+from onnxc.passes.legalize.devices import fastest_opset, move_to_device
 from onnxc.passes.legalize.hidden_types import hidden_narrowings
-from onnxc.passes.legalize.kernels import fastest_opset, fuse_on_the_way, move_to_device
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.static_shapes import dims_to_pin
 from onnxc.passes.legalize.unsharing import unshare_constants, unshare_outputs
-from onnxc.passes.simplify.simplify import simplify
+from onnxc.passes.simplify.simplify import Simplify
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
-from onnxc.pipeline.interface import Pass, trigger
 from onnxc.pipeline.marks import apply_marks
+from onnxc.pipeline.pass_base import CompoundPass, Repeat
 from onnxc.pipeline.toolchain import load_toolchain
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.casts.narrowing import assumption_for
@@ -35,13 +36,91 @@ _MOST_ROUNDS = 3
 """Folding what one round emitted can give the constants and shapes that the next needs."""
 
 
-@dataclass(frozen=True)
-class FitTarget(Pass):
-    name = "fit-target"
-    replaces = ("adapt-opset",)
-    brings = ("tune",)
+class _Fitting:
+    def __init__(self, compilation: Compilation, *, allow_lossy: bool) -> None:
+        toolchain = compilation.reached[-1].toolchain
+        assert toolchain is not None
+        self._compilation, self._toolchain, self._description = compilation, toolchain, toolchain.description
+        self._allow_lossy = allow_lossy
+        self._left, self._changes_seen = Leftovers([], []), -1
 
-    target: str | None = trigger(None)
+    @cached_property
+    def _opsets(self) -> dict[str, int]:
+        return own_opsets(self._compilation, self._compilation.reached[-1].opsets)
+
+    def apply_target_rules(self) -> None:
+        compilation, description = self._compilation, self._description
+        if compilation.model.functions:  # few toolchains take them, and a limit may hold for one call and not the next
+            inline_functions(compilation.rewriter, compilation.target())
+        if description.static_shapes and (unpinned := dims_to_pin(compilation.model, description.name)):
+            raise OnnxcError(unpinned)
+        rules = [rule for rule in self._toolchain.rules if rule.kind in GREEDY_KINDS]
+        rules += compilation.builtin_rules(*_IDIOMS)
+        apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
+
+    def fuse_at_fastest_opset(self) -> None:
+        """A model that must end below that opset goes there first, since the target's rules can keep what is fused."""
+        best = next(iter(self._description.fastest_opsets), 0)
+        if best > self._opsets.get("", best) and self._toolchain.device:
+            adapt_model(self._compilation, {**self._opsets, "": best}, allow_lossy=False)
+
+    def keep_proofs(self) -> None:
+        _establish_bounds(self._compilation, self._description)
+
+    def legalize(self, *, despite_leftovers: bool = True) -> None:
+        if self._changes_seen != (seen := len(self._compilation.rewriter.changes)):
+            self._changes_seen = seen
+            self._left = adapt_model(
+                self._compilation, self._opsets, allow_lossy=self._allow_lossy, despite_leftovers=despite_leftovers
+            )
+
+    def move_to_device(self) -> None:
+        if not any(self._left):
+            move_to_device(self._compilation, self._toolchain, Severity.NOTE)
+
+    def convert_types_and_ranks(self) -> None:
+        compilation, description = self._compilation, self._description
+        if (self._left.blockers or _has_lacking_interface(compilation.model, description)) and not self._left.types:
+            self.keep_proofs()
+            convert_graph(compilation, description)
+            self._changes_seen = -1
+
+    def refuse_what_is_left(self) -> None:
+        compilation, description = self._compilation, self._description
+        self.legalize(despite_leftovers=False)
+        refusals = list(_refusals(compilation, description, self._left))
+        if description.held_as or description.computed_as:
+            self.keep_proofs()
+            refusals += hidden_narrowings(description, compilation.rewriter, compilation.target())
+        if refusals:
+            raise OnnxcError(*refusals)
+        compilation.established.clear()
+
+    def unshare(self) -> None:
+        compilation = self._compilation
+        if self._description.private_outputs:
+            unshare_outputs(compilation.rewriter, compilation.target())
+        if self._description.private_constants:
+            unshare_constants(compilation.rewriter)
+        drop_unused_imports(compilation.model, set(compilation.model.opsets))
+
+
+@dataclass(frozen=True)
+class FitTarget(CompoundPass):
+    name = "fit-target"
+    steps = (
+        _Fitting.apply_target_rules,
+        Repeat(_Fitting.fuse_at_fastest_opset, Simplify()),
+        _Fitting.keep_proofs,
+        Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
+        Repeat(_Fitting.move_to_device, Simplify()),
+        Repeat(_Fitting.convert_types_and_ranks, Simplify()),
+        Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
+        _Fitting.refuse_what_is_left,
+        _Fitting.unshare,
+    )
+
+    target: str | None = None
     opset: int | None = None
     domain_opsets: Mapping[str, int] = field(default_factory=dict)
     allow_lossy: bool = False
@@ -57,51 +136,8 @@ class FitTarget(Pass):
         assumed = frozenset([*toolchain.description.assumptions, *[assumption_for(DType.f64)] * self.allow_lossy])
         return Goal(opsets, toolchain.constraints, assumed, toolchain)
 
-    def run(self, compilation: Compilation) -> None:
-        model, goal = compilation.model, compilation.reached[-1]
-        assert goal.toolchain is not None
-        description = goal.toolchain.description
-        if model.functions:  # few toolchains take them, and a limit may hold for one call and not for the next
-            inline_functions(compilation.rewriter, compilation.target())
-        if description.static_shapes and (unpinned := dims_to_pin(model, description.name)):
-            raise OnnxcError(unpinned)
-        rules = [rule for rule in goal.toolchain.rules if rule.kind in GREEDY_KINDS]
-        rules += compilation.builtin_rules(*_IDIOMS)
-        apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
-        opsets = own_opsets(compilation, goal.opsets)
-        if goal.toolchain.device:
-            fuse_on_the_way(compilation, description, opsets)
-        _establish_bounds(compilation, description)
-        left = self._legalize(compilation, opsets)
-        if goal.toolchain.device and not any(left):
-            move_to_device(compilation, goal.toolchain.device, description)
-        if (left.blockers or _has_lacking_interface(model, description)) and not left.types:
-            _establish_bounds(compilation, description)
-            convert_graph(compilation, description)
-            left = self._legalize(compilation, opsets)
-        refusals = list(_refusals(compilation, description, left))
-        if description.held_as or description.computed_as:
-            _establish_bounds(compilation, description)
-            refusals += hidden_narrowings(description, compilation.rewriter, compilation.target())
-        if refusals:
-            raise OnnxcError(*refusals)
-        compilation.established.clear()
-        if description.private_outputs:
-            unshare_outputs(compilation.rewriter, compilation.target())
-        if description.private_constants:
-            unshare_constants(compilation.rewriter)
-        drop_unused_imports(model, set(model.opsets))
-
-    def _legalize(self, compilation: Compilation, opsets: Mapping[str, int]) -> Leftovers:
-        changes = compilation.rewriter.changes
-        for _ in range(_MOST_ROUNDS):
-            before = len(changes), dict(compilation.model.opsets)
-            left = adapt_model(compilation, opsets, allow_lossy=self.allow_lossy, despite_leftovers=True)
-            if (len(changes), compilation.model.opsets) == before:
-                return left
-            compilation.refresh()
-            simplify(compilation)
-        return adapt_model(compilation, opsets, allow_lossy=self.allow_lossy)
+    def start(self, compilation: Compilation) -> object:
+        return _Fitting(compilation, allow_lossy=self.allow_lossy)
 
     def _opsets(self, compilation: Compilation, description: Description) -> dict[str, int]:
         """The nearest to the model's own that the toolchain takes, unless others are faster or are asked for."""

@@ -12,15 +12,15 @@ from onnxc.analysis.verifier.verifier import ir_version_needed
 from onnxc.ir import Model, Node, Value
 from onnxc.ir.dims import Shape
 from onnxc.passes.legalize.bodies import SoundBodies
+from onnxc.passes.legalize.leftover_ops import replace_leftovers
 from onnxc.passes.legalize.opset_types import NewerType, newer_types
 from onnxc.passes.legalize.quantization import quantized_values, warn_if_dequantized
 from onnxc.passes.legalize.whole_model import COMPANION_OPSET, legalize_model
-from onnxc.passes.repair.leftovers import replace_leftovers
-from onnxc.passes.repair.records import restate_types
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.edits import Types
+from onnxc.rewrite.recorded_types import restate_types
 from onnxc.rewrite.rule import Kind
 
 _ML = "ai.onnx.ml"

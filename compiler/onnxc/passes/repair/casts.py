@@ -182,3 +182,17 @@ def _move_to_wider_version(node: Node, rewriter: Rewriter, target: Target) -> bo
             rewriter.set_op(node, other)
             return True
     return False
+
+
+def cast_outputs(rewriter: Rewriter, target: Target) -> None:
+    """Callers rely on the element type that an output declares, so a result of another type gets a Cast."""
+    graph = rewriter.model.graph
+    for value in dict.fromkeys(graph.outputs):
+        wanted = value.declared.dtype if isinstance(value.declared, TensorType) else None
+        if value.is_input or not wanted or not value.dtype or value.dtype is wanted:
+            continue
+        same_family = {value.dtype, wanted} <= INTEGERS and wanted.bits >= 32
+        is_narrowed = wanted in (DType.f16, DType.bf16) and value.dtype in (DType.f32, DType.f64)
+        if same_family or is_narrowed or keeps_values(value, wanted, target.inference.constants):
+            slots = [slot for slot, output in enumerate(graph.outputs) if output is value]
+            convert_inputs(graph.sink, slots, wanted, rewriter, target)

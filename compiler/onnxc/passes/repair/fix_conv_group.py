@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from onnxc.analysis.verifier.problems import Mend
 from onnxc.analysis.verifier.verifier import Verifier
 from onnxc.passes.repair.calls import inline_where_calls_differ
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Effect, Pass
 
 RULES = "repair/conv_group.pat"
 
@@ -15,6 +16,8 @@ RULES = "repair/conv_group.pat"
 @dataclass(frozen=True)
 class FixConvGroup(Pass):
     name = "fix-conv-group"
+    effect = Effect.REPAIRS
+    mends = Mend.GROUP
 
     def run(self, compilation: Compilation) -> None:
         model = compilation.model

@@ -6,21 +6,20 @@ from dataclasses import dataclass
 
 from onnxc.analysis.verifier.ir_features import content_need, opset_need
 from onnxc.analysis.verifier.ops import version_by_shapes
-from onnxc.analysis.verifier.problems import Problem
+from onnxc.analysis.verifier.problems import Mend, Problem
 from onnxc.analysis.verifier.structure import structure_problems
 from onnxc.analysis.verifier.verifier import Verifier
 from onnxc.ir import Graph, OnnxcError
+from onnxc.passes.legalize.leftover_ops import replace_leftovers
 from onnxc.passes.legalize.opsets import adapt_model, own_opsets
 from onnxc.passes.repair import (
     attributes,
     calls,
-    carrying,
     casts,
     fix_conv_group,
     imports,
-    leftovers,
+    opaque,
     operands,
-    records,
     regions,
     squeezes,
     windows,
@@ -28,8 +27,9 @@ from onnxc.passes.repair import (
 )
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.faults import RULE_FILES, with_op_faults
-from onnxc.pipeline.interface import Pass
 from onnxc.pipeline.ir_version import raise_ir_version, settle_initializers
+from onnxc.pipeline.pass_base import Effect, Pass
+from onnxc.rewrite import recorded_types
 from onnxc.rewrite.rule import Kind, RuleSet
 from onnxc.target import Target
 
@@ -42,6 +42,8 @@ _OF_FORMS = ("bad-call", "ambiguous-op", "wrong-op-version", "shape-mismatch", "
 @dataclass(frozen=True)
 class Repair(Pass):
     name = "repair"
+    effect = Effect.REPAIRS
+    mends = Mend.FORM
 
     allow_lossy: bool = False
 
@@ -54,8 +56,8 @@ class Repair(Pass):
         ]
         if compilation.opsets_ahead:
             left = [problem for problem in left if problem.code not in _OF_VERSIONS]
-        hopeless = [problem._replace(mended_by="") for problem in left if problem.mended_by != "fix-fp16"]
-        if hopeless and not carrying.carry(compilation, hopeless):
+        hopeless = [problem for problem in left if problem.mend is not Mend.PRECISION]
+        if hopeless and not opaque.keep_as_opaque(compilation, hopeless):
             raise OnnxcError(*dict.fromkeys(problem.finding() for problem in hopeless))
 
 
@@ -73,7 +75,7 @@ def mend(compilation: Compilation, *, allow_lossy: bool) -> list[Problem]:
     _mend_ir_version(compilation)
     problems = _problems(compilation)
     # Mending one node shows the types of those after it, and with them further faults.
-    while any(problem.mended_by for problem in problems) and _mend_nodes(compilation, problems):
+    while any(problem.mend for problem in problems) and _mend_nodes(compilation, problems):
         wiring.own_outputs(compilation)  # a subgraph may now return what it has come to capture
         problems = _problems(compilation)
     if _must_adapt_now(compilation, problems):
@@ -123,7 +125,7 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
     before, codes = len(changes), {problem.code for problem in problems}
     regions.drop_dead_branches(compilation, problems)
     if len(changes) == before:
-        leftovers.replace_leftovers(compilation, compilation.opsets_ahead, Kind.REPAIR)
+        replace_leftovers(compilation, compilation.opsets_ahead, Kind.REPAIR)
     if len(changes) == before and any(code.startswith((*_OF_NODES, *_OF_FORMS)) for code in codes):
         rules = compilation.builtin_rule_set(*RULE_FILES.values())
         for root, opsets in compilation.model.roots():
@@ -172,14 +174,14 @@ def _mend_graph(graph: Graph, rules: RuleSet, compilation: Compilation, target: 
 def _mend_records(compilation: Compilation, problems: list[Problem]) -> bool:
     rewriter = compilation.rewriter
     before, codes = len(rewriter.changes), {problem.code for problem in problems}
-    records.free_negative_dims(problems, rewriter)
+    recorded_types.free_negative_dims(problems, rewriter)
     if not codes & _OF_RECORDS:
         return len(rewriter.changes) > before
     compilation.infer()
-    records.cast_outputs(rewriter, compilation.target())
-    records.restate_types(rewriter)
+    casts.cast_outputs(rewriter, compilation.target())
+    recorded_types.restate_types(rewriter)
     compilation.refresh()
     verifier = Verifier(compilation.infer())
     if any(problem.code == "disputed-shape" for problem in verifier.problems()):
-        records.forget_shapes_after(verifier.disputed, rewriter)
+        recorded_types.forget_shapes_after(verifier.disputed, rewriter)
     return len(rewriter.changes) > before

@@ -12,7 +12,7 @@ from onnxc.ir import AttrKind, AttrRef, Graph, Node, Tensor
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups
 from onnxc.passes.simplify.duplicate_weights import Fingerprints, merge_weights
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.rule import Plan
 
 _PLAIN = (int, str, AttrRef)

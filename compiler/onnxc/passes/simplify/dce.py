@@ -9,7 +9,7 @@ from onnxc.analysis.order import callers_first
 from onnxc.ir import Function, Graph, Model, Node
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 
 
 @dataclass(frozen=True)

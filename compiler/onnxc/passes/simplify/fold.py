@@ -12,7 +12,7 @@ from onnxc.passes.simplify.branches import inline_branches
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups, is_named_outside, until_stable
 from onnxc.passes.simplify.footprint import header_bytes, model_bytes, node_bytes
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, Plan
 from onnxc.serde.spill import spilled

@@ -17,7 +17,7 @@ from onnxc.passes.simplify.reshapes import fix_targets
 from onnxc.passes.simplify.sizes import merge_sizes
 from onnxc.passes.simplify.splits import join_slices
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.interface import Pass
+from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.report import count_ops
 from onnxc.rewrite.greedy import GreedyDriver
 from onnxc.rewrite.legalizer import Legalizer

@@ -8,26 +8,9 @@ from collections.abc import Collection, Iterable
 from onnxc.analysis.shapes.namesakes import as_named
 from onnxc.analysis.verifier.problems import Problem, path_of
 from onnxc.analysis.verifier.records import actual_type, contradicts, input_symbols, is_complete, is_stale
-from onnxc.ir import Dim, DType, Node, TensorType, Type, Value
-from onnxc.ir.dtypes import INTEGERS
-from onnxc.passes.repair.casts import convert_inputs, keeps_values
+from onnxc.ir import Dim, Node, TensorType, Type, Value
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
-from onnxc.target import Target
-
-
-def cast_outputs(rewriter: Rewriter, target: Target) -> None:
-    """Callers rely on the element type that an output declares, so a result of another type gets a Cast."""
-    graph = rewriter.model.graph
-    for value in dict.fromkeys(graph.outputs):
-        wanted = value.declared.dtype if isinstance(value.declared, TensorType) else None
-        if value.is_input or not wanted or not value.dtype or value.dtype is wanted:
-            continue
-        same_family = {value.dtype, wanted} <= INTEGERS and wanted.bits >= 32
-        is_narrowed = wanted in (DType.f16, DType.bf16) and value.dtype in (DType.f32, DType.f64)
-        if same_family or is_narrowed or keeps_values(value, wanted, target.inference.constants):
-            slots = [slot for slot, output in enumerate(graph.outputs) if output is value]
-            convert_inputs(graph.sink, slots, wanted, rewriter, target)
 
 
 def restate_types(rewriter: Rewriter) -> None:

@@ -66,7 +66,7 @@ def tolerated_nodes(compilation: Compilation, errors: Iterable[Problem]) -> list
 
 def tolerated(problem: Problem) -> Problem:
     advice = "onnxruntime takes the node, so it is kept as it is; other toolchains may reject it"
-    return problem._replace(severity=Severity.WARNING, mended_by="", advice=advice)
+    return problem._replace(severity=Severity.WARNING, mend=None, advice=advice)
 
 
 def _means_the_same_as_imported(compilation: Compilation, node: Node) -> bool:

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from dataclasses import replace
+from functools import partial
 
 from onnxc.ir import Node, OpDef, Severity, Value
 from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.opset_types import newer_types
-from onnxc.passes.legalize.opsets import adapt_model, all_legalize
-from onnxc.passes.simplify.simplify import simplify
+from onnxc.passes.legalize.opsets import all_legalize
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.toolchain import Toolchain
 from onnxc.rewrite.rule import Declined, Plan
 from onnxc.target.description import Description
-from onnxc.target.fallback import Accelerated
 from onnxc.target.loader import BUILTIN_FOLDER, load_target
 
-_MOST_LAUNCHES = 32
-"""More than these are taken to cost more than a copy to the host and back."""
 _MOST_GROWTH = 16
 _FREE_DIM = 64
 
@@ -44,33 +42,23 @@ def fastest_opset(compilation: Compilation, description: Description, own: int) 
     return next(filter(is_reachable, sorted([*offered, own], key=nodes_without_kernel)))
 
 
-def fuse_on_the_way(compilation: Compilation, description: Description, opsets: Mapping[str, int]) -> None:
-    """A model that must end below the best opset goes there first, since the target's rules can keep what is fused."""
-    best = next(iter(description.fastest_opsets), 0)
-    if best > opsets.get("", best) and not any(adapt_model(compilation, {**opsets, "": best}, allow_lossy=False)):
-        compilation.refresh()
-        simplify(compilation)
-
-
-def move_to_device(compilation: Compilation, device: Accelerated, description: Description) -> None:
-    """Rewrites the nodes that only the fallback would run, and notes those for which there is no route."""
-    assert description.fallback is not None
-    before = len(compilation.rewriter.changes)
-    legalizer = compilation.legalizer(compilation.target().constrained(device))
-    legalizer.review = _decline_if_slow
+def move_to_device(compilation: Compilation, toolchain: Toolchain, severity: Severity) -> None:
+    """Rewrites the nodes that only a fallback would run, and reports those for which there is no route."""
+    description = toolchain.description
+    if toolchain.device is None or description.fallback is None:
+        return
+    legalizer = compilation.legalizer(compilation.target().constrained(toolchain.device))
+    legalizer.review = partial(_decline_if_slow, description.fallback_cost)
     left = legalizer.run(compilation.model.graph, compilation.rewriter)
     slow = f"is left to {description.fallback.name}, with a copy each way"
     for found in grouped(left, "runs-on-cpu", lambda node: f"{node.op} {slow}", lambda _: "", with_cause=True):
-        compilation.report.diagnostics.append(replace(found, severity=Severity.NOTE))
-    if len(compilation.rewriter.changes) > before:
-        compilation.refresh()
-        simplify(compilation)
+        compilation.report.diagnostics.append(replace(found, severity=severity))
 
 
-def _decline_if_slow(node: Node, plan: Plan) -> None:
+def _decline_if_slow(most_nodes: int, node: Node, plan: Plan) -> None:
     largest = max(map(_elements, (*node.operands, *node.results)), default=1)
     swells = any(_elements(value) > _MOST_GROWTH * largest for new in plan.nodes for value in new.results)
-    if swells or len(plan.nodes) > _MOST_LAUNCHES or any(new.subgraphs() for new in plan.nodes):
+    if swells or len(plan.nodes) > most_nodes or any(new.subgraphs() for new in plan.nodes):
         plan.discard()
         raise Declined("in other ops it would be slower still")
 
@@ -79,12 +67,13 @@ def _elements(value: Value) -> int:
     return math.prod(dim if isinstance(dim, int) else _FREE_DIM for dim in value.shape or ())
 
 
-def note_lost_cuda_kernels(compilation: Compilation, older: Set[OpDef]) -> None:
+def note_lost_kernels(compilation: Compilation, older: Set[OpDef]) -> None:
     """`older` are the ops that the model had before its opset was raised."""
-    cuda = load_target(max(BUILTIN_FOLDER.glob("measured/onnxruntime-cuda@*")), compilation.registry)
-    had_kernel = {op.key for op in older if cuda.has_version(op)}
     newer = dict.fromkeys(node.op for node in compilation.model.walk())
-    if lost := [op for op in newer if op.key in had_kernel and not cuda.has_version(op)]:
-        message = f"onnxruntime has no CUDA kernel for {', '.join(map(str, lost))}, as it had for the older version"
-        remedy = f"for a GPU, stay at opset {min(op.version for op in lost) - 1}, or give --target=onnxruntime-cuda"
-        compilation.note("loses-cuda-kernel", message, remedy=remedy)
+    for file in sorted(BUILTIN_FOLDER.glob("watched/*.toml")):
+        target = load_target(file, compilation.registry)
+        had_kernel = {op.key for op in older if target.has_version(op)}
+        if lost := [op for op in newer if op.key in had_kernel and not target.has_version(op)]:
+            message = f"{target.name} has no kernel for {', '.join(map(str, lost))}, as it had for the older version"
+            remedy = f"for it, stay at opset {min(op.version for op in lost) - 1}, or give --target={target.name}"
+            compilation.note(f"loses-{target.provider}-kernel", message, remedy=remedy)
