@@ -90,7 +90,7 @@ def test_a_decomposition_lets_the_original_run(compiled):
 
 
 def test_inputs_take_the_dims_that_a_pass_pinned(compiled):
-    assert "agrees with the one before it" in compiled(model(TANH), ["set-shapes{pin=n=5}"])["verified"]
+    assert "agrees with the original" in compiled(model(TANH), ["set-shapes{pin=n=5}"])["verified"]
 
 
 @pytest.mark.parametrize("passes", [["convert-fp16"], ["simplify"]])
