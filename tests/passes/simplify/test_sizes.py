@@ -11,7 +11,8 @@ from tests.support import model, normal, ops
 
 def lengths(body):
     return model(f"""g (float[seq,2] a, float[seq,2] b, bool c) => (int64[1] n, int64[1] m, float[?,?] t)
-        <int64[1] zero = {{0}}, int64[1] one = {{1}}> {{ n = Shape<end=1>(a) m = Shape<end=1>(b) {body} }}""")
+        <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}> {{
+        n = Shape<end=1>(a) m = Shape<end=1>(b) {body} }}""")
 
 
 @pytest.mark.parametrize(
@@ -29,9 +30,9 @@ def test_dims_of_one_name_may_differ(body):
     assert ops(result).count("Shape") == 2
 
 
-@pytest.mark.parametrize("body", ["t = Add(a, b)", "t = Concat<axis=1>(a, b)", "f = Transpose(a) t = MatMul(f, b)"])
+@pytest.mark.parametrize("body", ["t = Reshape(a, dims)", "t = Concat<axis=1>(a, b)", "f = Transpose(a) t = MatMul(f, b)"])
 def test_dims_that_an_op_ties_are_equal(body):
-    assert ops(simplified(lengths(body), seq=4)).count("Shape") == 1
+    assert ops(simplified(lengths(f"dims = Concat<axis=0>(m, two) {body}"), seq=4)).count("Shape") == 1
 
 
 @pytest.mark.parametrize("options", [{"passes": "simplify,infer-shapes"}, {"expose": "u"}])
