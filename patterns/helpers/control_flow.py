@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from onnxc.extend import Builder, Declined, DType, Graph, TensorType, Value, builds
 
+from .scanning import scan_as_loop
+
 _FLAG = TensorType(DType.bool, ())
 
 
@@ -52,16 +54,25 @@ def scan_each_in_batch(
     count: int,
     directions: list[int] | None,
 ) -> list[Value]:
-    """Scan@8 as a Scan over the batch, whose body scans one sequence. A batch of one needs only that body."""
+    """Scan@8 as a Scan over the batch, whose body scans one sequence. A batch of one needs only that body.
+
+    From version 9 onnxruntime's Scan fails on an empty sequence, so where there may be one, both are Loops.
+    """
     states, outputs = len(inputs) - count, len(body.outputs)
+    steps = (inputs[-1].shape or ())[1:2]
+    has_steps = lengths is not None or any(isinstance(n, int) and n > 0 for n in steps)
+
+    def scan(build: Builder, operands: Sequence[Value], body: Graph, count: int, ways: list[int] | None) -> list[Value]:
+        if has_steps:
+            return build.ops("Scan@9", outputs, *operands, body=body, num_scan_inputs=count, scan_input_directions=ways)
+        return list(scan_as_loop(build, list(operands), body, count, None, ways, None, None))
 
     def scan_one(inner: Builder, *given: Value) -> list[Value]:
         initial, sequences = given[:states], given[states : len(inputs)]
         if lengths is not None:
             length = inner.op("Unsqueeze", given[-1], axes=[0])
             sequences = tuple(inner.op("Slice", sequence, [0], length) for sequence in sequences)
-        params = {"body": build.copy(body), "num_scan_inputs": count, "scan_input_directions": directions}
-        results = inner.ops("Scan@9", outputs, *initial, *sequences, **params)
+        results = scan(inner, [*initial, *sequences], build.copy(body) if has_steps else body, count, directions)
         if lengths is not None:
             missing = inner.op("Sub", inner.op("Shape", given[states], end=1), length)
             results[states:] = [_with_zero_rows(inner, rows, missing) for rows in results[states:]]
@@ -72,8 +83,7 @@ def scan_each_in_batch(
         results = scan_one(build, *(build.op("Squeeze", value, axes=[0]) for value in batched))
         return [build.op("Unsqueeze", value, axes=[0]) for value in results]
     types = [TensorType(build.dtype(value), value.shape and value.shape[1:]) for value in batched]
-    params = {"body": build.region("sequence", types, scan_one), "num_scan_inputs": len(batched)}
-    return build.ops("Scan@9", outputs, *batched, **params)
+    return scan(build, batched, build.region("sequence", types, scan_one), len(batched), None)
 
 
 @builds

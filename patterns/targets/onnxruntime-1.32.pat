@@ -73,6 +73,11 @@ illegal onnxruntime_state_after_no_step for R in RNN | GRU | LSTM {
   when dim(x, 0) == 0 => refuse("the last state of an empty sequence is left unwritten")
 }
 
+illegal onnxruntime_scan_of_no_step {
+  match Scan@8(lengths?, *xs, num_scan_inputs=count, **_)
+  when len(xs) > count and dim(xs[-1], 1) == 0 => refuse("the last state of an empty sequence is left unwritten")
+}
+
 illegal onnxruntime_integer_sum_of_nothing for C in ConvInteger | QLinearConv {
   match C(x, **_)
   when dim(x, 1) == 0 => refuse("an integer convolution of no channels is left unwritten")

@@ -29,8 +29,6 @@ class RightSide:
         self.goal = goal
         self.helpers = helpers
         self._rewriter = Rewriter(model)
-        own = Target(goal.inference, dict(model.opsets))
-        self._new_faults = runtime_faults(helpers.registry).tolerating(model.walk(), own)
 
     def fire(self, root: Node) -> tuple[Arm, Plan | Mark | Refused]:
         """Changes nothing yet. Raises Declined or Failed."""
@@ -62,7 +60,11 @@ class RightSide:
         goal.inference.run()
         if problems := errors_in(model, self.helpers.registry):
             raise Failed(f"the result is invalid: {problems}")
-        # As the passes do. What has no other form stays, and is judged as the runtime computes it.
-        if any(self._new_faults.why_illegal(node, goal) for node in model.walk()):
-            Legalizer(goal.constrained(self._new_faults), lambda: self.helpers).run(model.graph, self._rewriter)
+        self._work_around_faults()
+
+    def _work_around_faults(self) -> None:
+        """As the passes do. A node that has no other form stays, and is judged as the runtime computes it."""
+        faults, goal = runtime_faults(self.helpers.registry), self.goal
+        if any(faults.why_illegal(node, goal) for node in self.model.walk()):
+            Legalizer(goal.constrained(faults), lambda: self.helpers).run(self.model.graph, self._rewriter)
             goal.inference.run()
