@@ -18,7 +18,9 @@ adapt reshape_without_allowzero {
   match Reshape@14(x, s, allowzero=1)
   let direct = with_constant_shape(x, s)
   # A 0 copies a dim, so give the input a 0 wherever the shape has one. Otherwise this tiles by ones.
-  let emptied = Tile(Reshape@13(x, column(s)), Cast(Cast(s, to=bool), to=i64))
+  # A shape of unknown length may be empty, and an old onnxruntime tiles no scalar.
+  let dims = s if known(len(s)) and is_static(len(s)) else Concat(s, [1], axis=0)
+  let emptied = Tile(Reshape@13(x, column(dims)), Cast(Cast(dims, to=bool), to=i64))
   when not s or reads_the_same(x, s) or 0 not in s => Reshape@13(x, s)
   when direct != none => direct
   when is_const(s) => like(x, zeros(s))

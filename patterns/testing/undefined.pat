@@ -335,3 +335,8 @@ illegal undefined_norm_axes {
   match MeanVarianceNormalization(x, axes=axes, **_)
   when max(axes) >= rank(x) or min(axes) < -rank(x) => refuse("the input lacks an axis")
 }
+
+illegal undefined_place_among_none for R in ArgMax | ArgMin {
+  match R(x, axis=axis, **_)
+  when dim(x, axis) == 0 => refuse("an empty axis has no place of an extremum")
+}

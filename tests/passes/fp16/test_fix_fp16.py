@@ -112,8 +112,8 @@ FUNCTION = """g (float16[2,4] x) => (float16[2,4] y) {{ y = local.f(x) }}
 
 def test_a_fault_in_a_function():
     body = "s = Mul(a, a) v = ReduceMean(s) e = Constant<value_float=1e-6>() g = Add(v, e) r = Sqrt(g) b = Div(a, r)"
-    x = X.astype(np.float32)
-    assert_agrees(fixed(model(FUNCTION.format(body), local=1)), {"x": X * 512}, [x / np.sqrt((x * x).mean())])
+    x, large = X.astype(np.float32), np.float16(X * 512)
+    assert_agrees(fixed(model(FUNCTION.format(body), local=1)), {"x": large}, [x / np.sqrt((x * x).mean())])
 
 
 def test_a_sound_model_is_left_as_it_is():
@@ -132,7 +132,7 @@ def test_measured_overflow_is_lifted_and_reported():
         "g (float[2,4] x) => (float[2,4] y) { h = MatMul(x, w) n = LayerNormalization(h, gamma) y = MatMul(n, w) }",
         w=weight(4, 4) * 20, gamma=np.ones(4),
     )  # fmt: skip
-    feeds = {"x": X * 8192}
+    feeds = {"x": np.float16(X * 8192)}
     result, report = compiled(halved(proto), "fix-fp16", inputs=feeds)
     assert_agrees(result, feeds, run(proto, {"x": feeds["x"].astype(np.float32)}))
     assert result_types(result, "MatMul") == [F32, F16]
