@@ -62,7 +62,7 @@ FAULTS = {
     "8 bits": (22, *block_product(8, 32)),
     "2 bits": (23, *block_product(2, 32)),
     "a scale of one element": (23, "RMSNormalization(x, g)", 23, ROWS, {"g": np.float32([2])}),
-    "no axes": (23, "ReduceL1 <noop_with_empty_axes=1> (x)", 18, ROWS),
+    "no axes": (23, "ReduceMax <noop_with_empty_axes=1> (x)", 18, ROWS),
     "uneven pads": (24, "AveragePool <kernel_shape=[3,3], pads=[1,0,1,0], count_include_pad=1> (x)", 19, IMAGE),
     "a cap and a mask": (26, "Attention <softcap=2.0, is_causal=1> (x, k, k)", 23, HEADS),
     "a large mean": (26, "LayerNormalization(x, g)", 18, FAR, {"g": normal(4)}),
