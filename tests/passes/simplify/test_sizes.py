@@ -30,7 +30,9 @@ def test_dims_of_one_name_may_differ(body):
     assert ops(result).count("Shape") == 2
 
 
-@pytest.mark.parametrize("body", ["t = Reshape(a, dims)", "t = Concat<axis=1>(a, b)", "f = Transpose(a) t = MatMul(f, b)"])
+@pytest.mark.parametrize(
+    "body", ["t = Reshape(a, dims)", "t = Concat<axis=1>(a, b)", "f = Transpose(a) t = MatMul(f, b)"]
+)
 def test_dims_that_an_op_ties_are_equal(body):
     assert ops(simplified(lengths(f"dims = Concat<axis=0>(m, two) {body}"), seq=4)).count("Shape") == 1
 
