@@ -11,7 +11,8 @@ import onnxc.extend
 from tests.surface import documented_members, members
 
 LAYERS = [
-    "diagnostics", "assumptions", "run_files", "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime",
+    "diagnostics", "assumptions", "run_files", "janitor", "interrupts",
+    "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime",
     "inspection", "reduction", "pat", "probe", "pipeline", "passes", "api", "extend", "cli",
 ]  # fmt: skip
 

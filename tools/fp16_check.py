@@ -18,7 +18,7 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from torch.nn import functional
 
-from onnxc.runtime.execute import Feeds
+from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
 from onnxc.serde import lift

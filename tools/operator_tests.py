@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 
 from onnxc.ir import Array
-from onnxc.runtime.execute import RunError, UnsupportedError
-from onnxc.runtime.sandbox import shared_sandbox
+from onnxc.pat.testing.program import ONNXRUNTIME, REFERENCE
+from onnxc.runtime.backends.base import RunError, UnsupportedError
 from tools.targets.toolchains import CACHE
 
 _LEFT_OUT = ("_expanded", "bernoulli", "random", "training_dropout")
@@ -30,9 +30,9 @@ class OperatorTest:
 
     def is_met_by(self, model: onnx.ModelProto) -> bool:
         """onnxruntime decides where it can, since onnx's reference gives some old ops their newest meaning."""
-        (results,) = shared_sandbox().run(model, [self.feeds])
+        (results,) = ONNXRUNTIME.run_each(model, [self.feeds])
         if isinstance(results, UnsupportedError):
-            (results,) = shared_sandbox().run(model, [self.feeds], on_reference=True)
+            (results,) = REFERENCE.run_each(model, [self.feeds])
         has_halves = any(wanted.dtype == np.float16 for wanted in self.expected)
         tolerances = (1e-2, 1e-2) if has_halves else (2e-3, 1e-5)
         return not isinstance(results, RunError) and all(

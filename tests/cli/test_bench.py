@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 from onnxc.cli import main
-from onnxc.runtime import providers
+from onnxc.runtime.backends import providers
 from onnxc.runtime.bench import benchmark
 from onnxc.runtime.bench.footprint import Footprint
 from tests.support import model
@@ -81,7 +81,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA, CPU])
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("noise that must not spoil the JSON"))
-    monkeypatch.setattr(benchmark, "footprint", lambda setup: Footprint(0.5, 2_000_000, 7_000_000))
+    monkeypatch.setattr(benchmark, "footprint", lambda *job: Footprint(0.5, 2_000_000, 7_000_000))
     return state
 
 

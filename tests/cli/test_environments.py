@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -74,19 +73,3 @@ def test_compiling_needs_neither_onnxruntime_nor_onnxscript(write, tmp_path):
     flags = ["-o", tmp_path / "o.onnx", "--passes=repair,simplify,adapt-opset", "--opset=13"]
     subprocess.run([sys.executable, "-c", program, "opt", write("m.onnx", RELU), *flags], check=True)
     assert (tmp_path / "o.onnx").exists()
-
-
-def holds_within_a_minute(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
-
-
-def test_a_kill_leaves_nothing_in_the_temporary_folder(tmp_path):
-    """The command waits for the end of its piped model, which it is copying to a temporary file."""
-    command, environment = [sys.executable, "-m", "onnxc", "opt", "-"], os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True) as child:
-        assert holds_within_a_minute(lambda: any(tmp_path.glob("*/*")))
-        os.killpg(child.pid, signal.SIGKILL)
-    assert holds_within_a_minute(lambda: not any(tmp_path.iterdir()))

@@ -5,7 +5,7 @@ import sys
 import onnx
 import pytest
 
-from onnxc.reduction.command import Command
+from onnxc.reduction.command import Checker
 from tests.support import model, normal, ops
 
 CHAIN = """g (float[n,4] x) => (float[n,4] y, float[n,4] z) {
@@ -74,11 +74,11 @@ def test_writes_nothing_without_a_failure_to_keep(onnxc_command, write, tmp_path
 
 
 def test_a_command_that_hangs_is_stopped(write):
-    assert Command(python("time.sleep(600)")[1:], timeout=0.1).run(write("m.onnx", "")).status is None
+    assert Checker(python("time.sleep(600)")[1:], timeout=0.1).run(write("m.onnx", "")).status is None
 
 
 def test_the_best_so_far_survives_an_interrupt(onnxc_command, write, monkeypatch):
-    run, failures = Command.run, []
+    run, failures = Checker.run, []
 
     def interrupted(self, path):
         if len(failures) == 2:
@@ -87,7 +87,7 @@ def test_the_best_so_far_survives_an_interrupt(onnxc_command, write, monkeypatch
             failures.append(onnx.load(path))
         return outcome
 
-    monkeypatch.setattr(Command, "run", interrupted)
+    monkeypatch.setattr(Checker, "run", interrupted)
     arguments = write("m.onnx", model(CHAIN)), "-o", "small.onnx", *python("sys.exit(b'Erf' in data)")
     assert onnxc_command("reduce", *arguments)[0] == 130
     assert onnx.load("small.onnx") == failures[1] != failures[0]

@@ -161,11 +161,11 @@ def test_float16_is_run_on_the_real_kernels_too(verify, monkeypatch):
 
 
 def test_a_set_that_crashes_the_original_is_left_out_and_one_that_crashes_the_result_fails_it(verify, monkeypatch):
-    def crashes(attempt):
-        has_abs = any(node.op_type == "Abs" for node in attempt.model.graph.node)
-        return has_abs and any(not feeds["x"].size for feeds in attempt.inputs)
+    def run_each(self, proto, inputs, folder):
+        has_abs = any(node.op_type == "Abs" for node in proto.graph.node)
+        return [runner.CrashError() if has_abs and not feeds["x"].size else [] for feeds in inputs]
 
-    monkeypatch.setattr(runner, "crashes", crashes)
+    monkeypatch.setattr(runner.Isolated, "run_each", run_each)
     plain, fragile = "y = Mul(x, x)", "a = Abs(x) y = Mul(a, a)"
     status, said = verify("float[n,8] x", fragile, plain)
     assert status == 0 and "a size of 0" not in said

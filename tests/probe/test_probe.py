@@ -5,7 +5,7 @@ import pytest
 
 import onnxc
 from onnxc.cli import main
-from onnxc.probe.command import Command
+from onnxc.runtime.backends.command import Command
 from onnxc.schema import Registry
 from onnxc.target.loader import load_target
 from tests import support
@@ -61,7 +61,7 @@ def test_show_gives_each_condition_with_its_outcome(folder, onnxc_command):
 
 def test_a_journal_spares_every_run_but_the_first(folder, monkeypatch):
     before, runs, run = (folder / "npu.pat").read_text(), [], Command.run
-    monkeypatch.setattr(Command, "run", lambda self, case: runs.append(case) or run(self, case))
+    monkeypatch.setattr(Command, "run", lambda self, *case: runs.append(case) or run(self, *case))
     with (folder / "runs").open("a") as journal:
         journal.write('["cut sho')
     assert probe(folder) == 0

@@ -3,7 +3,7 @@ import pytest
 from onnx import numpy_helper
 
 from onnxc import OnnxcError
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import input_sets
 from onnxc.runtime.runner import Runner

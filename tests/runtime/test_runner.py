@@ -5,7 +5,7 @@ import pytest
 from onnx import numpy_helper
 
 from onnxc.ir import ArrayTensor
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
 from onnxc.serde import lift, read_model

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ import pytest
 
 import onnxc
 from onnxc.probe.case import Case
-from onnxc.probe.command import Command, Failed
+from onnxc.runtime.backends.base import RunError
+from onnxc.runtime.backends.command import Command
 from tests.support import model, normal, run
 
 RUNNER = Path(__file__).parents[2] / "tools/targets/runner.py"
@@ -108,7 +110,7 @@ CASES = {
 
 @pytest.fixture(scope="module", params=["opencv@5.1", "tract@0.23"])
 def toolchain(request):
-    with Command(shlex.join([sys.executable, str(RUNNER), request.param.partition("@")[0]]), 120) as command:
+    with closing(Command(shlex.join([sys.executable, str(RUNNER), request.param.partition("@")[0]]), 120)) as command:
         yield request.param, command
 
 
@@ -117,10 +119,11 @@ def test_the_toolchain_computes_what_the_model_meant(toolchain, name):
     (target, command), case = toolchain, CASES[name]
     shapes = {name: data.shape for name, data in case.feeds.items()}
     compiled = onnxc.optimize(case.model, target=target, input_shapes=shapes)
-    for got, wanted in zip(command.run(Case(compiled, case.feeds)), run(case.model, case.feeds), strict=True):
+    for got, wanted in zip(command.run(compiled, case.feeds), run(case.model, case.feeds), strict=True):
         np.testing.assert_allclose(got.ravel(), wanted.ravel(), rtol=1e-3, atol=1e-4)
 
 
 def test_the_toolchain_does_need_the_help(toolchain):
-    with pytest.raises(Failed):
-        toolchain[1].run(CASES["onnxruntime's own ops"])
+    case = CASES["onnxruntime's own ops"]
+    with pytest.raises(RunError):
+        toolchain[1].run(case.model, case.feeds)

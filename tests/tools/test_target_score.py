@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import onnxc
-from onnxc.probe.command import Failed
+from onnxc.runtime.backends.base import CrashError
 from tests.support import model, run
 from tools.targets.score import judged, table
 from tools.targets.suites import networks
@@ -14,12 +14,12 @@ class Toolchain:
     def __init__(self, change):
         self.change = change
 
-    def run(self, case):
-        return [self.change(result) for result in run(case.model, case.feeds)]
+    def run(self, proto, feeds):
+        return [self.change(result) for result in run(proto, feeds)]
 
 
 def crash(result):
-    raise Failed("it crashed")
+    raise CrashError("it crashed")
 
 
 def job_of(write, body):

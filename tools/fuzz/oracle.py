@@ -16,7 +16,8 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper
 
-from onnxc.runtime.execute import LoadError, RunError, runtime_errors
+from onnxc.runtime.backends.base import LoadError, RunError
+from onnxc.runtime.backends.ort import runtime_errors
 from tools.fuzz.graphs import node_lists
 from tools.fuzz.sample import Array, Run, Sample
 

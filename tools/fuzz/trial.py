@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 
 import onnxc
-from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.backends.base import RunError, UnsupportedError
 from tools.fuzz import edits
 from tools.fuzz.claims import expose_claims, false_claim
 from tools.fuzz.cuda import with_cuda_masking

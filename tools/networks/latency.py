@@ -7,14 +7,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import onnx
 
-from onnxc.runtime.bench.subject import Setup, Subject, trace
+from onnxc.runtime.backends.base import RunError
+from onnxc.runtime.backends.ort import OnnxRuntime
 from onnxc.runtime.bench.timing import Schedule, interleave
-from onnxc.runtime.execute import RunError
-from onnxc.runtime.providers import Provider
+from onnxc.runtime.bench.trace import trace
 from tools.networks.network import Network, inlined, relative_error
 
 _FAMILIES = {
@@ -38,22 +39,22 @@ def medians(network: Network, provider: str) -> dict[str, float]:
         subjects = {
             name: _if_right(network, path, provider) for name, path in {"original": network.path, **paths}.items()
         }
-        timers = {name: subject.seconds for name, subject in subjects.items() if subject}
+        timers = {name: subject for name, subject in subjects.items() if subject}
         return dict(zip(timers, map(statistics.median, interleave(list(timers.values()), Schedule()))))
 
 
-def _if_right(network: Network, path: Path, provider: str) -> Subject | None:
+def _if_right(network: Network, path: Path, provider: str) -> Callable[[], float] | None:
     if not path.exists():
         return None
     inputs = onnx.load(path).graph.input  # onnxruntime's optimizer narrows them
     types = {info.name: onnx.helper.tensor_dtype_to_np_dtype(info.type.tensor_type.elem_type) for info in inputs}
     feeds = {name: data.astype(types[name]) for name, data in network.sets[0].items() if name in types}
-    setup = Setup(str(path), None, feeds, Provider(provider), 1, "all")
+    backend = OnnxRuntime(provider, optimization="all", threads=1, for_speed=True)
     try:
-        error = max(map(relative_error, trace(setup).outputs.values(), network.expected[0]))
+        error = max(map(relative_error, trace(backend, path, None, feeds).outputs.values(), network.expected[0]))
     except RunError:
         return None
-    return Subject(setup) if error <= _TOLERANCES[provider] else None
+    return backend.load(path).timer(feeds) if error <= _TOLERANCES[provider] else None
 
 
 def _write_peer(peer: str, source: Path, target: Path) -> None:

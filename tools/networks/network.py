@@ -15,7 +15,7 @@ import onnx.inliner
 
 import onnxc
 from onnxc.ir import Array
-from onnxc.runtime.execute import run_onnxruntime
+from onnxc.runtime.backends.ort import OnnxRuntime
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Network:
 
     @cached_property
     def expected(self) -> list[list[Array]]:
-        return [run_onnxruntime(self.model, feeds) for feeds in self.sets]
+        return [OnnxRuntime(threads=1).run(self.model, feeds) for feeds in self.sets]
 
     def compiled(self, passes: str | None = None, **options: Any) -> onnx.ModelProto:
         result = onnxc.optimize(self.model, passes, **options)
@@ -41,7 +41,9 @@ class Network:
 
     def error_of(self, model: onnx.ModelProto) -> float:
         """The worst of any output, on any set."""
-        runs = (zip(run_onnxruntime(model, feeds), wanted) for feeds, wanted in zip(self.sets, self.expected))
+        runs = (
+            zip(OnnxRuntime(threads=1).run(model, feeds), wanted) for feeds, wanted in zip(self.sets, self.expected)
+        )
         return max(relative_error(*pair) for run in runs for pair in run)
 
 

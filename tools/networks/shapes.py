@@ -9,7 +9,7 @@ from onnx import helper
 
 import onnxc
 from onnxc.ir import Array
-from onnxc.runtime.execute import run_onnxruntime
+from onnxc.runtime.backends.ort import OnnxRuntime
 from tools.networks.network import Network, graphs, inlined
 
 _NOT_TENSORS = ("Constant", "SequenceConstruct", "SequenceEmpty", "SequenceInsert", "SplitToSequence")
@@ -29,7 +29,7 @@ def shape_figures(network: Network) -> tuple[int, int, int]:
     shaped, wrong = set(names) - unresolved, set()
     for feeds in network.sets:
         symbols = dict(_symbols(bare, feeds))
-        for name, real in zip(names, run_onnxruntime(bare, feeds)):
+        for name, real in zip(names, OnnxRuntime(threads=1).run(bare, feeds)):
             sizes = [_size(dim, symbols) for dim in claims[name].shape.dim] if name in shaped else [None] * len(real)
             if None in sizes:
                 unresolved.add(name)

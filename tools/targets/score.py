@@ -17,7 +17,7 @@ import argparse
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +25,8 @@ import numpy as np
 import onnx
 
 import onnxc
-from onnxc.probe.case import Case
-from onnxc.probe.command import Command, Failed
+from onnxc.runtime.backends.base import RunError
+from onnxc.runtime.backends.command import Command
 from tools.targets.suites import Job, networks, operator_jobs
 from tools.targets.toolchains import TOOLCHAINS
 
@@ -50,8 +50,8 @@ def judged(job: Job, target: str, command: Command, context: onnxc.Context | Non
     except onnxc.OnnxcError as error:
         return Outcome("refused", error.diagnostics[0].message.partition("\n")[0])
     try:
-        results = command.run(Case(model, job.feeds))
-    except Failed as failure:
+        results = command.run(model, job.feeds)
+    except RunError as failure:
         return Outcome("fails", str(failure), model)
     why = job.error_of(results, TOOLCHAINS[target].network_tolerance)
     return Outcome("wrong", why, model) if why else Outcome("right")
@@ -68,7 +68,9 @@ def score(jobs: Iterable[Job], targets: list[str], *, is_compiled: bool, out: Pa
     tally = defaultdict[str, Counter[str]](Counter)
     with ExitStack() as stack:
         context = stack.enter_context(onnxc.Context()) if is_compiled else None
-        commands = {name: stack.enter_context(Command(TOOLCHAINS[name].command(name), _SECONDS)) for name in targets}
+        commands = {
+            name: stack.enter_context(closing(Command(TOOLCHAINS[name].command(name), _SECONDS))) for name in targets
+        }
         for job in jobs:
             for target, command in commands.items():
                 verdict, why, model = judged(job, target, command, context)

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from onnxc.ir import Array
-from onnxc.runtime.execute import run_onnxruntime
+from onnxc.runtime.backends.ort import OnnxRuntime
 from tools.operator_tests import operator_tests
 
 _QUANTIZING = {"DequantizeLinear", "DynamicQuantizeLinear", "MatMulNBits", "QuantizeLinear"}
@@ -47,7 +47,7 @@ def networks(folder: Path, only: str = "") -> Iterator[Job]:
     for path in sorted(folder.glob("*.onnx")):
         if only in path.stem:
             model, feeds = onnx.load(path), dict(np.load(path.with_suffix(".inputs.npz")))
-            yield Job(path.stem, model, feeds, run_onnxruntime(model, feeds), is_network=True)
+            yield Job(path.stem, model, feeds, OnnxRuntime(threads=1).run(model, feeds), is_network=True)
 
 
 def operator_jobs(only: str = "") -> Iterator[Job]:

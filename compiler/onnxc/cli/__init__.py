@@ -9,15 +9,14 @@ import importlib
 import io
 import os
 import pkgutil
-import signal
 import sys
-import threading
 from collections.abc import Sequence
 
 import onnxc
 from onnxc.cli import commands, console
 from onnxc.cli.usage import Parser
 from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
+from onnxc.interrupts import interruptible
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,10 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     thresholds = gc.get_threshold()
     gc.set_threshold(500_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
     atexit.register(gc.freeze)  # and the system frees them faster than a last collection would
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
-        return int(parsed.run(parsed))
+        with interruptible():
+            return int(parsed.run(parsed))
     except OnnxcError as error:
         console.show(error.diagnostics)
         return 2 if isinstance(error, UsageError) else 1

@@ -20,7 +20,7 @@ from onnxc.pipeline.options import Options
 from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runtime_takes import tolerated, tolerated_nodes
 from onnxc.pipeline.toolchain import installed_toolchain
-from onnxc.runtime.kernels import missing_kernels
+from onnxc.runtime.kernel_lookup import missing_kernels
 
 _ONLY_CHECK_REJECTS = ("unknown-op", "missing-function")
 """These may be a runtime's plugins, so compiling lets them pass."""

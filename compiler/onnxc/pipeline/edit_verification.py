@@ -15,7 +15,7 @@ from onnxc.ir import Diagnostic, DType, OnnxcError, TensorType
 from onnxc.ir.dtypes import FLOATS
 from onnxc.pipeline.interface_edits import BatchEdit, InterfaceEdit, Source
 from onnxc.pipeline.retyped_data import DoesNotFitError, check_fits, made_whole
-from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
+from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.hard import HardSet
 from onnxc.runtime.inputs.sets import InputSets
 from onnxc.runtime.metrics import default_tolerance, excused, output_errors

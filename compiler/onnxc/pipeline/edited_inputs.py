@@ -10,7 +10,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface_edits import Source
 from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runners import runner_of
-from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.backends.base import Feeds, RunError
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import input_sets
 

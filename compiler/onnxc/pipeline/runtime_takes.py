@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
@@ -13,14 +12,12 @@ from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import Array, ArrayTensor, Dim, DType, Expr, Node, Severity, TensorType, Value
 from onnxc.ir.dims import substitute
 from onnxc.pipeline.compilation import Compilation
+from onnxc.schema.packages import require_onnxruntime
 from onnxc.schema.signature import fits_form
 from onnxc.serde.single_node import lower_alone
 from onnxc.serde.tensor_protos import lower_tensor
 from onnxc.serde.type_protos import lower_type
 from onnxc.serde.versions import read_alike
-
-if TYPE_CHECKING:
-    from onnxc.runtime.attempts import Attempt
 
 _LEFT_TO_KERNELS = frozenset({
     "attribute-range", "attribute-value", "bad-operands", "bad-window", "channel-count", "missing-parameter",
@@ -49,17 +46,24 @@ def tolerated_nodes(compilation: Compilation, errors: Iterable[Problem]) -> list
         nodes[error.about] = None
     if not nodes:
         return []
-    from onnxc.runtime.attempts import Attempt, succeeds  # few runs need the runtime layer
+    from onnxc.runtime.backends.base import RunError  # few runs need the runtime layer
+    from onnxc.runtime.backends.isolated import Isolated
+    from onnxc.runtime.backends.ort import OnnxRuntime
     from onnxc.runtime.snapshot import Snapshot
 
+    require_onnxruntime("learn whether a faulty node runs all the same")
+    backend = Isolated(OnnxRuntime(threads=1))
+
     def runs(node: Node, *, hide_shapes: bool) -> bool:
-        return (attempt := _alone(compilation, node, hide_shapes=hide_shapes)) is not None and succeeds(attempt)
+        model, inputs = _alone(compilation, node, hide_shapes=hide_shapes) or (onnx.ModelProto(), [])
+        return any(isinstance(backend.run_each(model, [feeds])[0], list) for feeds in inputs)
 
     if doubtful := [node for node in nodes if not runs(node, hide_shapes=False)]:
         if not all((node.graph and node.graph.parent) or runs(node, hide_shapes=True) for node in doubtful):
             return []
-        snapshot = Snapshot(compilation.model)
-        if not succeeds(Attempt(snapshot.proto, (), snapshot.root)):
+        try:
+            Snapshot(compilation.model).load(backend).close()
+        except RunError:
             return []
     return list(nodes)
 
@@ -83,10 +87,10 @@ def _imported_opset(compilation: Compilation, node: Node) -> int:
     return opsets.get(node.op.domain, node.op.version)
 
 
-def _alone(compilation: Compilation, node: Node, *, hide_shapes: bool) -> Attempt | None:
+def _alone(
+    compilation: Compilation, node: Node, *, hide_shapes: bool
+) -> tuple[onnx.ModelProto, list[dict[str, Array]]] | None:
     """The node as a model of its own, with inputs for it."""
-    from onnxc.runtime.attempts import Attempt
-
     if not node.op.known or node.subgraphs() or node.has_attr_refs or not all(v.dtype for v in node.operands):
         return None
     proto, graph = lower_alone(node), onnx.GraphProto(name="alone")
@@ -105,7 +109,7 @@ def _alone(compilation: Compilation, node: Node, *, hide_shapes: bool) -> Attemp
     inputs = [feeds for size in _SIZES if (feeds := _feeds(compilation, fed, size)) is not None]
     imports = [onnx.helper.make_opsetid(node.op.domain, _imported_opset(compilation, node))]
     model = onnx.helper.make_model(graph, opset_imports=imports, ir_version=max(compilation.model.ir_version, 4))
-    return Attempt(model, inputs) if inputs else None
+    return model, inputs
 
 
 def _feeds(compilation: Compilation, values: Mapping[str, Value], size: int) -> dict[str, Array] | None:

@@ -11,8 +11,8 @@ from onnxc.ir import Diagnostic
 from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.rule import Kind, Rule, RuleSet
+from onnxc.runtime.kernel_lookup import HasKernel
 from onnxc.runtime.kernel_tables import CPU
-from onnxc.runtime.kernels import HasKernel
 from onnxc.schema import Registry
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated, WithFallback

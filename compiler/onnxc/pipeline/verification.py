@@ -16,11 +16,11 @@ from onnxc.pipeline.pass_base import Effect, Pass
 from onnxc.pipeline.report import PassReport
 from onnxc.pipeline.runners import runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
-from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets, judged_sets
 from onnxc.runtime.inputs.sizes import shape_of
-from onnxc.runtime.kernels import missing_kernels
+from onnxc.runtime.kernel_lookup import missing_kernels
 from onnxc.runtime.metrics import worst_of
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.as_written import compared_as_written

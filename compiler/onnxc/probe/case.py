@@ -13,7 +13,9 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from onnxc.ir import Arity, Array, DType
 from onnxc.probe.cases import Subject
 from onnxc.probe.draw import Draw, Operand, Traits
-from onnxc.runtime.execute import RunError, UnsupportedError, run_onnxruntime, run_reference
+from onnxc.runtime.backends.base import RunError, UnsupportedError
+from onnxc.runtime.backends.ort import OnnxRuntime
+from onnxc.runtime.backends.reference import Reference
 
 
 @dataclass
@@ -112,8 +114,8 @@ def _expected(case: Case) -> list[Array] | None:
     """onnxruntime decides. Only where it lacks a kernel does onnx's reference, which is wrong more often."""
     try:
         try:
-            return [np.asarray(result) for result in run_onnxruntime(case.model, case.feeds)]
+            return [np.asarray(result) for result in OnnxRuntime(threads=1).run(case.model, case.feeds)]
         except UnsupportedError:
-            return [np.asarray(result) for result in run_reference(case.model, case.feeds)]
+            return [np.asarray(result) for result in Reference().run(case.model, case.feeds)]
     except RunError:
         return None

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from onnxc.probe.cases import SUBJECTS
-from onnxc.probe.command import Command
 from onnxc.probe.draw import Traits
 from onnxc.probe.findings import Finding, Limit
 from onnxc.probe.judge import Journal, Judge, Verdict
 from onnxc.probe.survey import Survey
 from onnxc.probe.traits import TraitFinder
+from onnxc.runtime.backends.command import Command
 from onnxc.schema import Registry
 from onnxc.schema.packages import require_onnxruntime
 
@@ -46,7 +47,7 @@ class Measurement:
 def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = lambda text: None) -> Measurement:
     require_onnxruntime().set_default_logger_severity(_ONLY_FATAL)  # as the oracle, it gets models that it warns of
     journal = Journal(probe.journal, {"command": probe.command, "release": probe.release, "tolerance": probe.tolerance})
-    with Command(probe.command, probe.seconds) as command:
+    with closing(Command(probe.command, probe.seconds, probe.release)) as command:
         judge = Judge(command, journal, probe.tolerance)
         progress("finding the opset, types and ranks")
         finder = TraitFinder(judge, registry)

@@ -14,7 +14,7 @@ from onnxc.probe.case import Case, draw_sample
 from onnxc.probe.cases import SUBJECTS
 from onnxc.probe.draw import COMMON_TYPES, RARE_TYPES, Draw, Traits
 from onnxc.probe.judge import Judge, Outcome, Verdict
-from onnxc.runtime.execute import run_reference
+from onnxc.runtime.backends.reference import Reference
 from onnxc.schema import Registry
 
 _FIRST_OPSETS = (13, 11, 9, 7)
@@ -138,7 +138,7 @@ class TraitFinder:
 
 def _case(graph: str, x: Array, traits: Traits) -> tuple[Case, list[Array]]:
     model = parse_model(f'<ir_version: {traits.ir_version}, opset_import: ["": {traits.opset}]> probe {graph}')
-    return Case(model, {"x": x}), [np.asarray(result) for result in run_reference(model, {"x": x})]
+    return Case(model, {"x": x}), [np.asarray(result) for result in Reference().run(model, {"x": x})]
 
 
 def _relu(shape: tuple[int, ...] = _IMAGE) -> tuple[str, Array]:

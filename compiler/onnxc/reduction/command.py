@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 import os
 import shutil
-import signal
-import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,13 +16,13 @@ from typing import NamedTuple
 from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
 from onnxc.ir import Model
 from onnxc.reduction.search import Subject
+from onnxc.runtime.backends.base import HangError
+from onnxc.runtime.backends.child import Child
 from onnxc.schema import Registry
 from onnxc.serde import read_model, write_model
 
-_SHOWN_BYTES = 600
 
-
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     """`status` is None if the command ran out of time. `tail` is the end of what it printed."""
 
     status: int | None
@@ -37,38 +36,30 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Command:
+class Checker:
     """`expected` are texts that its standard output or standard error must hold."""
 
     words: Sequence[str]
     expected: Sequence[str] = ()
-    timeout: float | None = None
+    timeout: float = math.inf
 
-    def run(self, model: Path) -> Outcome:
+    def run(self, model: Path) -> Ending:
         has_place = any("{}" in word for word in self.words)
         words = [word.replace("{}", str(model)) for word in self.words] + [str(model)] * (not has_place)
-        with tempfile.TemporaryFile() as log:
-            status = self._wait(words, log.fileno())
-            log.write(b"\n")  # an empty file cannot be mapped
-            log.flush()
-            with mmap.mmap(log.fileno(), 0, access=mmap.ACCESS_READ) as printed:
-                shows_text = all(printed.find(os.fsencode(text), 0) >= 0 for text in self.expected)
-                return Outcome(status, shows_text, printed[-_SHOWN_BYTES:].decode(errors="replace").strip())
-
-    def _wait(self, words: list[str], log: int) -> int | None:
         try:
-            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+            child = Child(words)
         except OSError as error:
             message, remedy = f"cannot run '{words[0]}': {error.strerror}", "give a program and its arguments after --"
             raise UsageError(Diagnostic("bad-command", message, remedy=remedy)) from None
-        try:
-            return process.wait(self.timeout)
-        except subprocess.TimeoutExpired:
-            return None
-        finally:
-            with suppress(ProcessLookupError):  # its children too, which would pile up
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        with closing(child):
+            try:
+                status = child.wait(self.timeout)
+            except HangError:
+                status = None
+            child.log.write(b"\n")  # an empty file cannot be mapped
+            with mmap.mmap(child.log.fileno(), 0, access=mmap.ACCESS_READ) as printed:
+                shows_text = all(printed.find(os.fsencode(text), 0) >= 0 for text in self.expected)
+            return Ending(status, shows_text, child.said())
 
 
 class FailingFile(Subject):
@@ -78,18 +69,13 @@ class FailingFile(Subject):
         self,
         model: Model,
         registry: Registry,
-        command: Command,
+        command: Checker,
         output: Path,
         scratch: Path,
         tell: Callable[[str], None],
     ) -> None:
-        self._registry, self._command, self._output, self._scratch, self._tell = (
-            registry,
-            command,
-            output,
-            scratch,
-            tell,
-        )
+        self._registry, self._command, self._tell = registry, command, tell
+        self._output, self._scratch = output, scratch
         self._file_name = model.origin.path.name if model.origin.path else "model.onnx"
         self._best = scratch / "0" / self._file_name
         self.runs = self.nodes = 0
@@ -106,12 +92,12 @@ class FailingFile(Subject):
 
     def offer(self, candidate: Model, step: str) -> bool:
         self._tell(f"{self.nodes} nodes after {self.runs} runs: {step}")
-        outcome = self._run(candidate)
-        if is_alike := outcome.status == self.failure.status and outcome.shows_text:
+        ending = self._run(candidate)
+        if is_alike := ending.status == self.failure.status and ending.shows_text:
             self._keep(candidate)
         return is_alike
 
-    def _run(self, model: Model) -> Outcome:
+    def _run(self, model: Model) -> Ending:
         self.runs += 1
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             write_model(model, path := Path(folder, self._file_name))

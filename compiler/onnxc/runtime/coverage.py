@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from onnxc.ir import Diagnostic, DType, Graph, Severity, TensorType, Value
-from onnxc.runtime.execute import Feeds, RunError
+from onnxc.runtime.backends.base import Feeds, RunError
 from onnxc.runtime.instrumented import Instrumented
 from onnxc.runtime.ranges import Meter
 from onnxc.runtime.runner import Runner

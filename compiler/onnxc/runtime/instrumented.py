@@ -10,7 +10,7 @@ from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Array, ArrayTensor, Attribute, Model, Node, TensorType, Value
 from onnxc.rewrite.inliner import inline_functions
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.backends.base import RunError
 from onnxc.schema import Registry
 from onnxc.target import Target
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Attribute, AttrKind, DType, Graph, Model, Node, TensorType, Value
-from onnxc.runtime.execute import Feeds
+from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.instrumented import OLDEST_OPSET, Instrumented
 from onnxc.runtime.runner import Runner
 

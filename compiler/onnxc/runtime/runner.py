@@ -1,4 +1,4 @@
-"""Runs an IR model on CPU, with the results that hardware with real float16 would give."""
+"""Runs an IR model on a backend: by default on CPU, with the results that hardware with real float16 would give."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 
 from onnxc.ir import Attribute, DType, Model, Value
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.attempts import Attempt, crashes
-from onnxc.runtime.execute import Feeds, RunError, UnsupportedError, memory_errors
+from onnxc.runtime.backends.base import Backend, CrashError, Feeds, HangError, RunError, UnsupportedError, memory_errors
+from onnxc.runtime.backends.isolated import Isolated
+from onnxc.runtime.backends.ort import OnnxRuntime
 from onnxc.runtime.instrumented import Instrumented
-from onnxc.runtime.providers import Provider
 from onnxc.runtime.rounding import NARROW, convert, narrow_types, round_results, widen
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.schema import Registry
@@ -32,8 +32,7 @@ class Runner:
         self.outputs = [(value.name, value.declared or value.type) for value in model.graph.outputs]
         self.narrow_types = narrow_types(model)
         self.emulates = self.rounds = True
-        self.optimizes = False
-        self.provider = Provider()
+        self.backend: Backend = OnnxRuntime()
         self.is_random = any("random" in node.op.traits for node in model.walk())
         self.has_subgraphs = any(node.subgraphs() for node in model.walk())
         self.read_as: dict[str, DType] = {}
@@ -43,27 +42,19 @@ class Runner:
 
     def in_float32(self) -> Runner:
         """A runner that rounds nothing but the inputs and outputs: what a float16 model means to compute."""
-        wide = copy.copy(self)
-        wide.rounds, wide._loaded = False, None
-        return wide
+        return self._with(rounds=False)
 
     def as_written(self) -> Runner:
         """A runner that leaves the narrow types to onnxruntime, which rounds only some results."""
-        plain = copy.copy(self)
-        plain.emulates, plain._loaded = False, None
-        return plain
+        return self._with(emulates=False)
 
     def optimized(self) -> Runner:
         """A runner with onnxruntime's optimizations on, which round in other places."""
-        fused = copy.copy(self)
-        fused.optimizes, fused._loaded = True, None
-        return fused
+        return self._with(backend=self.backend if self.backend.optimizes else OnnxRuntime(optimization="all"))
 
-    def on(self, provider: Provider) -> Runner:
-        """A runner that runs the model as a user would there: as it is written, and optimized."""
-        placed = self.as_written().optimized()
-        placed.provider = provider
-        return placed
+    def on(self, backend: Backend) -> Runner:
+        """A runner that gives the backend the model as it is written."""
+        return self._with(emulates=False, backend=backend)
 
     def open(self) -> Loaded:
         """The session, which is made on first use. A RunError here has nothing to do with any inputs."""
@@ -73,6 +64,8 @@ class Runner:
 
     def close(self) -> None:
         """Free the session. Another run opens a new one."""
+        if self._loaded:
+            self._loaded.session.close()
         self._loaded = None
 
     def run(self, feeds: Feeds) -> dict[str, Any]:
@@ -86,9 +79,11 @@ class Runner:
 
     def crashing(self, sets: Sequence[Feeds]) -> list[Feeds]:
         """The sets that would kill this process, as an empty tensor does in some kernels. A child tries them."""
-        if not (sets and self.open().crashes_on(sets)):
+        if not sets:
             return []
-        return [feeds for feeds in sets if self.open().crashes_on([feeds])]
+        loaded, backend = self.open(), Isolated(OnnxRuntime(threads=1), retries=False)
+        results = backend.run_each(loaded.snapshot.proto, list(map(loaded.fed, sets)), loaded.snapshot.root)
+        return [feeds for feeds, result in zip(sets, results) if isinstance(result, CrashError | HangError)]
 
     def values(self, feeds: Feeds, names: Sequence[str]) -> dict[str, Any]:
         """Results of the main graph's nodes, by name. Narrow ones come rounded, but as float32."""
@@ -101,7 +96,7 @@ class Runner:
         """Emulation would let a float32 pass among float16 operands, so load the model without it too."""
         if self.narrow_types:
             with suppress(UnsupportedError):  # the CPU provider lacks many narrow kernels
-                (Snapshot(self._copy()) if self._expand else self.snapshot).session()
+                (Snapshot(self._copy()) if self._expand else self.snapshot).load(OnnxRuntime())
 
     def load_error(self) -> str:
         """A float16 model with type faults does not load as written, but its emulation still shows what it means."""
@@ -127,6 +122,11 @@ class Runner:
     def load(self, scratch: Instrumented) -> Loaded:
         """A session for a copy that has been through `emulate`."""
         return Loaded(self, Snapshot(scratch.finished()))
+
+    def _with(self, **changes: Any) -> Runner:
+        other = copy.copy(self)
+        vars(other).update(changes, _loaded=None)
+        return other
 
     def _output(self, name: str, dtype: DType | None, result: Any) -> Any:
         if name in self.read_as:
@@ -155,17 +155,13 @@ class Loaded:
     def __init__(self, runner: Runner, snapshot: Snapshot) -> None:
         self._dtypes = {name: dtype_within(type_) for name, type_ in runner.inputs.items()}
         self._widens = runner.emulates
-        self._snapshot = snapshot
-        self._session = snapshot.session(optimize=runner.optimizes, provider=runner.provider)
+        self.snapshot, self.session = snapshot, snapshot.load(runner.backend)
 
     def run(self, feeds: Feeds) -> list[Any]:
         with memory_errors():
-            return self._session.run(self._all_fed(feeds))
+            return self.session.run(self.fed(feeds))
 
-    def crashes_on(self, sets: Sequence[Feeds]) -> bool:
-        return crashes(Attempt(self._snapshot.proto, list(map(self._all_fed, sets)), self._snapshot.root))
-
-    def _all_fed(self, feeds: Feeds) -> Feeds:
+    def fed(self, feeds: Feeds) -> Feeds:
         return {name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes}
 
     def _fed(self, name: str, data: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A model as it stood at one moment, in a form that onnxruntime loads without a copy of its weights."""
+"""A model as it stood at one moment, in a form that a backend loads without a copy of its weights."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from onnx import TensorProto
 
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.ir import Model, Tensor
-from onnxc.runtime.execute import Session, memory_errors
-from onnxc.runtime.providers import Provider
+from onnxc.janitor import scratch_folder
+from onnxc.runtime.backends.base import Backend, Session, memory_errors
 from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.serde.atomic import reporting_failure
 from onnxc.serde.lower import Lowerer
-from onnxc.serde.scratch import scratch_prefix
 from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
 from onnxc.serde.tensor_protos import StoreBytes, TensorLifter, lower_apart, lower_tensor, store_inline
 
@@ -35,9 +34,9 @@ class Snapshot:
         self._scratch: Path | None = None
         self.proto = _Lowerer(model, self._store).model(model)
 
-    def session(self, *, optimize: bool = False, provider: Provider | None = None) -> Session:
+    def load(self, backend: Backend) -> Session:
         with memory_errors():
-            return Session(self.proto, self.root, optimize=optimize, provider=provider)
+            return backend.load(self.proto, self.root)
 
     def lift(self, registry: Registry) -> Model:
         """A new copy, which is good for as long as this snapshot lives."""
@@ -67,7 +66,7 @@ class Snapshot:
 
     def _spill(self, payload: FileRange | bytes) -> tuple[str, int]:
         if self._scratch is None:
-            folder = tempfile.TemporaryDirectory(prefix=scratch_prefix(), ignore_cleanup_errors=True)
+            folder = scratch_folder()
             weakref.finalize(self, folder.cleanup)
             self._scratch = Path(folder.name, "weights").resolve()
         with reporting_failure(self._scratch), self._scratch.open("ab") as stream:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mmap
 import shutil
-import tempfile
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +13,11 @@ from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
 from onnxc.ir import Diagnostic, Model, OnnxcError, limits
+from onnxc.janitor import scratch_folder
 from onnxc.schema import Registry
 from onnxc.schema.text_files import unreadable
 from onnxc.serde import formats, sniff, wire
 from onnxc.serde.lift import lift
-from onnxc.serde.scratch import scratch_prefix
 from onnxc.serde.storage import CHUNK, LAZY_BYTES, DataFile, FileRange, Placeholders
 from onnxc.serde.tensor_protos import TensorLifter
 
@@ -87,7 +86,7 @@ def _unparsable(name: str, head: bytes, error: Exception) -> OnnxcError:
 
 def _spool(stream: IO[bytes]) -> DataFile:
     """A pipe can be read only once, so keep its bytes in a file for as long as tensors refer to them."""
-    folder = tempfile.TemporaryDirectory(prefix=scratch_prefix())
+    folder = scratch_folder()
     try:
         path = Path(folder.name, "model")
         with path.open("wb") as copy:

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TensorProto
 
 from onnxc.ir import Array, ArrayTensor, Tensor
-from onnxc.serde.scratch import scratch_prefix
+from onnxc.janitor import scratch_prefix
 from onnxc.serde.storage import DataFile, FileRange
 from onnxc.serde.tensor_protos import ProtoTensor
 

@@ -3,7 +3,7 @@ import pytest
 
 import onnxc
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.runtime import kernels
+from onnxc.runtime import kernel_lookup
 from onnxc.schema import Registry
 from onnxc.serde import lift
 from tests.support import assert_computes, codes, model, normal, op_types, run
@@ -19,7 +19,7 @@ def findings(proto, provider=None):
     registry = Registry()
     ir = lift(proto, registry)
     Inference(ir, registry).run()
-    return list(kernels.missing_kernels(ir, registry, provider))
+    return list(kernel_lookup.missing_kernels(ir, registry, provider))
 
 
 def test_narrowing_needs_allow_lossy():
@@ -77,10 +77,10 @@ def test_an_unknown_provider_is_refused():
 
 
 def test_another_provider_leaves_what_it_lacks_to_the_cpu(monkeypatch):
-    cpu = kernels.kernel_table(kernels.CPU)
+    cpu = kernel_lookup.kernel_table(kernel_lookup.CPU)
     small = {op: cpu[op] for op in ("Add", "Abs", "Div")}
-    monkeypatch.setattr(kernels, "kernel_table", {kernels.CPU: cpu, "small": small}.get)
-    monkeypatch.setattr(kernels, "full_name", str)
+    monkeypatch.setattr(kernel_lookup, "kernel_table", {kernel_lookup.CPU: cpu, "small": small}.get)
+    monkeypatch.setattr(kernel_lookup, "full_name", str)
     source = model("g (float[2] x) => (float[2] y) { t = Softsign(x) y = Sin(t) }")
     result = fitted(source, provider="small")
     assert op_types(result) == ["Abs", "Add", "Div", "Sin"]

@@ -15,8 +15,8 @@ from onnxc.diagnostics import Diagnostic, Severity, UsageError, one_line
 from onnxc.pipeline.readers import words
 
 if TYPE_CHECKING:
+    from onnxc.runtime.backends.ort import OnnxRuntime
     from onnxc.runtime.bench.benchmark import Benchmark, Result
-    from onnxc.runtime.providers import Provider
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +48,11 @@ def run(args: argparse.Namespace) -> int:
     if len(options.inputs) > 1:
         raise UsageError(Diagnostic("bad-option", "bench times one set of inputs", remedy="give --inputs once"))
 
+    from onnxc.runtime.backends.ort import CUDA_GRAPH, OnnxRuntime
+    from onnxc.runtime.backends.providers import choose_providers, installation_warnings
     from onnxc.runtime.bench.benchmark import Benchmark, Entry
-    from onnxc.runtime.bench.subject import CUDA_GRAPH
     from onnxc.runtime.bench.timing import Schedule
     from onnxc.runtime.inputs.sets import check_interface
-    from onnxc.runtime.providers import Provider, choose_providers, installation_warnings
 
     providers = choose_providers(args.providers)
     running.require_cuda_for(args, providers)
@@ -64,38 +64,38 @@ def run(args: argparse.Namespace) -> int:
     ]
     for entry in entries[1:]:
         check_interface(entries[0].runner, entry.runner, entry.name)
-    schedule = Schedule(args.warmup, args.runs)
-    benchmark = Benchmark(
-        entries, running.input_request(options), args.threads, args.optimization, schedule, console.progress
-    )
-    chosen = [Provider(name, on_cuda if name == "cuda" else {}) for name in providers]
+    benchmark = Benchmark(entries, running.input_request(options), Schedule(args.warmup, args.runs), console.progress)
+    chosen = [
+        OnnxRuntime(name, on_cuda if name == "cuda" else {}, args.optimization, args.threads, for_speed=True)
+        for name in providers
+    ]
     results = list(_results(benchmark, chosen, were_asked_for=bool(args.providers or on_cuda)))
     console.progress()
-    print((_json if args.json else _table)(_settings(benchmark, on_cuda), results), flush=True)
+    print((_json if args.json else _table)(_settings(benchmark, args, on_cuda), results), flush=True)
     console.show(_notes(benchmark, results))
     return 0
 
 
-def _results(benchmark: Benchmark, providers: Sequence[Provider], *, were_asked_for: bool) -> Iterator[Result]:
-    from onnxc.runtime.providers import ProviderError
+def _results(benchmark: Benchmark, backends: Sequence[OnnxRuntime], *, were_asked_for: bool) -> Iterator[Result]:
+    from onnxc.runtime.backends.providers import ProviderError
 
-    for provider in providers:
+    for backend in backends:
         try:
-            yield from benchmark.run(provider)
+            yield from benchmark.run(backend)
         except ProviderError as error:
             if were_asked_for:
                 raise
             console.show(replace(found, severity=Severity.WARNING) for found in error.diagnostics)
 
 
-def _settings(benchmark: Benchmark, on_cuda: dict[str, str]) -> dict[str, Any]:
+def _settings(benchmark: Benchmark, args: argparse.Namespace, on_cuda: dict[str, str]) -> dict[str, Any]:
     import numpy as np
     import onnxruntime
 
     return {
         "onnxruntime": onnxruntime.__version__,
-        "threads": benchmark.threads or None,
-        "optimization": benchmark.optimization,
+        "threads": args.threads or None,
+        "optimization": args.optimization,
         "provider_options": on_cuda,
         "inputs": {
             name: list(data.shape) if isinstance(data, np.ndarray) else None for name, data in benchmark.feeds.items()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import tempfile
 from pathlib import Path
 
 from onnxc.cli import arguments, console
@@ -33,11 +32,11 @@ def run(args: argparse.Namespace) -> int:
     files.writes([args.output, args.output.with_name(f"{args.output.name}.data")])
     files.reads(map(Path, [args.model, *args.command]))
 
+    from onnxc.janitor import scratch_folder
     from onnxc.pipeline.workspace import Workspace
-    from onnxc.reduction.command import Command, FailingFile
+    from onnxc.reduction.command import Checker, FailingFile
     from onnxc.reduction.search import shrink
     from onnxc.serde import read_model
-    from onnxc.serde.scratch import scratch_prefix
 
     workspace = Workspace(args.dialect)
     files.reads(workspace.files)
@@ -46,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
     files.reads_weights(model.origin.data_files)
     say = _ignore if args.quiet else console.say
     progress = console.progress if console.is_terminal() and not args.quiet else say
-    command, output = Command(args.command, args.expect, args.timeout), one_line(str(args.output))
-    with tempfile.TemporaryDirectory(prefix=scratch_prefix()) as scratch:
+    command, output = Checker(args.command, args.expect, args.timeout or math.inf), one_line(str(args.output))
+    with scratch_folder() as scratch:
         subject = FailingFile(model, registry, command, args.output, Path(scratch), progress)
         say(f"the command {subject.failure} on {(nodes := subject.nodes)} nodes")
         try:

@@ -28,9 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     options = running.options(args, tolerance=args.tolerance, assume=args.assume)
 
-    from onnxc.runtime.execute import RunError
+    from onnxc.runtime.backends.base import RunError
+    from onnxc.runtime.backends.ort import OnnxRuntime
+    from onnxc.runtime.backends.providers import choose_providers
     from onnxc.runtime.inputs.sets import cannot_run, check_interface, judged_sets
-    from onnxc.runtime.providers import Provider, choose_providers
     from onnxc.runtime.verify.as_written import compared_as_written
     from onnxc.runtime.verify.comparison import Comparison, Trial
 
@@ -39,8 +40,8 @@ def run(args: argparse.Namespace) -> int:
     check_interface(reference, candidate, args.candidate)
     if on_gpu := args.provider != "cpu":
         # TF32 alone moves a float32 model by more than the tolerance.
-        provider = Provider(choose_providers([args.provider])[0], {"use_tf32": "0"} | dict(args.provider_option))
-        candidate = candidate.on(provider)
+        on_cuda = {"use_tf32": "0"} | dict(args.provider_option)
+        candidate = candidate.on(OnnxRuntime(choose_providers([args.provider])[0], on_cuda, "all"))
     running_now = args.reference
     try:
         sets = judged_sets(reference, running.input_request(options).suiting(reference, candidate))
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     rounded = " and ".join(dict.fromkeys(map(str, (*reference.narrow_types, *candidate.narrow_types * (not on_gpu)))))
     method = f"{sets}{f', {rounded} truly rounded' if rounded else ''}{' and as written' if written else ''}"
     if on_gpu:
-        method += f", B on CUDA with TF32 {'off' if provider.options['use_tf32'] == '0' else 'on'}"
+        method += f", B on CUDA with TF32 {'off' if on_cuda['use_tf32'] == '0' else 'on'}"
     outcome = "differ" if comparison.failed else "agree as far as the noise shows" if comparison.noisy else "agree"
     print(running.printable(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}"), flush=True)
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])

@@ -17,8 +17,8 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Effect
 from onnxc.rewrite.casts import Units, fewest_casts, retype
 from onnxc.rewrite.rule import Kind
+from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.coverage import coverage_notes
-from onnxc.runtime.execute import Feeds
 from onnxc.runtime.ranges import Range
 from onnxc.runtime.rounding import narrow_types
 from onnxc.runtime.snapshot import Snapshot

@@ -10,7 +10,7 @@ import numpy as np
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Array, Diagnostic, DType, Graph, Severity, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS
-from onnxc.runtime.execute import Feeds
+from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.inputs.elements import SAMPLE_BITS, spanning
 from onnxc.runtime.inputs.request import Interval
 from onnxc.runtime.inputs.roles import Role, role_of, usage_of

@@ -19,8 +19,8 @@ from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
+from onnxc.runtime.backends.base import OutOfMemoryError, RunError, UnsupportedError
 from onnxc.runtime.coverage import Coverage, coverage_notes
-from onnxc.runtime.execute import OutOfMemoryError, RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest, Interval
 from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets

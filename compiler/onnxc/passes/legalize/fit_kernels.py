@@ -13,8 +13,8 @@ from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.toolchain import installed_toolchain
 from onnxc.rewrite.blockers import Blocker
+from onnxc.runtime.kernel_lookup import Kernels, opset_too_new
 from onnxc.runtime.kernel_tables import CPU
-from onnxc.runtime.kernels import Kernels, opset_too_new
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,16 @@ from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.results import WrongRule
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import RuleSet
-from onnxc.runtime.execute import Feeds, UnsupportedError
-from onnxc.runtime.sandbox import Outcome, shared_sandbox
+from onnxc.runtime.backends.base import Feeds, RunResult, UnsupportedError
+from onnxc.runtime.backends.isolated import Isolated
+from onnxc.runtime.backends.ort import OnnxRuntime
+from onnxc.runtime.backends.reference import Reference
 from onnxc.schema import Registry
 from onnxc.serde import lift, lower
 from onnxc.target import Target, WithoutOps
+
+ONNXRUNTIME, REFERENCE = Isolated(OnnxRuntime(threads=1), seconds=1), Isolated(Reference(), seconds=10)
+"""For small models, which may crash or hang them."""
 
 _NOT_THE_RULES_FAULT = ("deprecated-op", "untyped-interface", "unranked-interface")
 
@@ -37,16 +42,16 @@ class Program:
         self.lacks_kernel = False
         """Whether onnxruntime has been found not to support it."""
 
-    def run(self, inputs: Sequence[Feeds], *, fall_back: bool = True) -> list[Outcome]:
+    def run(self, inputs: Sequence[Feeds], *, fall_back: bool = True) -> list[RunResult]:
         """On onnxruntime, or on onnx.reference where onnxruntime has no kernel."""
-        outcomes = shared_sandbox().run(self.proto, inputs)
+        outcomes = ONNXRUNTIME.run_each(self.proto, inputs)
         self.lacks_kernel = bool(outcomes) and all(isinstance(outcome, UnsupportedError) for outcome in outcomes)
         return self.run_on_reference(inputs) if self.lacks_kernel and self.has_reference and fall_back else outcomes
 
-    def run_on_reference(self, inputs: Sequence[Feeds]) -> list[Outcome]:
+    def run_on_reference(self, inputs: Sequence[Feeds]) -> list[RunResult]:
         if not self.has_reference:
             return [UnsupportedError("onnx.reference lacks an op, or gives it another meaning")] * len(inputs)
-        return shared_sandbox().run(self.proto, inputs, on_reference=True)
+        return REFERENCE.run_each(self.proto, inputs)
 
 
 def _without_custom_ops(model: Model, helpers: RuleSet) -> Model:

@@ -18,7 +18,7 @@ from onnxc.pat.testing.program import Program, errors_in
 from onnxc.pat.testing.right_side import Failed, RightSide
 from onnxc.pat.testing.variants import Variant, vary
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, Rule, RuleSet, Site
-from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.target import Target, WithoutOps
 
 

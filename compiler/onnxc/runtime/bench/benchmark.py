@@ -6,19 +6,22 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+from onnx import ModelProto
 
 from onnxc.ir import OnnxcError
 from onnxc.ir.types import dtype_within
+from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError, memory_errors
+from onnxc.runtime.backends.ort import OnnxRuntime
 from onnxc.runtime.bench.footprint import footprint
-from onnxc.runtime.bench.subject import Setup, Subject, trace
 from onnxc.runtime.bench.timing import Schedule, interleave, percentile, ratio
-from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError, memory_errors
+from onnxc.runtime.bench.trace import trace
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import Generator
 from onnxc.runtime.inputs.sets import cannot_run, input_sets
 from onnxc.runtime.metrics import worst_error
-from onnxc.runtime.providers import Provider
 from onnxc.runtime.rounding import convert
 from onnxc.runtime.runner import Runner
 
@@ -29,6 +32,13 @@ class Entry:
     runner: Runner
     is_plain_file: bool
     """Whether onnxruntime can load it by its name."""
+
+    def job(self, feeds: Feeds) -> tuple[ModelProto | Path, Path | None, Feeds]:
+        """The model, the folder of its external data, and the inputs in its own types."""
+        dtypes = {name: dtype_within(type_) for name, type_ in self.runner.inputs.items() if name in feeds}
+        own = {name: convert(feeds[name], dtype) if dtype else feeds[name] for name, dtype in dtypes.items()}
+        snapshot = self.runner.snapshot
+        return (Path(self.name), None, own) if self.is_plain_file else (snapshot.proto, snapshot.root, own)
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,6 @@ class Result:
 class Benchmark:
     entries: Sequence[Entry]
     inputs: InputRequest = field(default_factory=InputRequest)
-    threads: int = 0
-    optimization: str = "all"
     schedule: Schedule = field(default_factory=Schedule)
     progress: Callable[[str], None] = lambda text: None
 
@@ -73,41 +81,30 @@ class Benchmark:
                 self.feeds = Generator(runner, request).feeds()
         runner.close()
 
-    def run(self, provider: Provider) -> list[Result]:
-        setups = [self._setup(entry, provider) for entry in self.entries]
-        subjects, traces, name = [], [], provider.name
-        for entry, setup in zip(self.entries, setups):
+    def run(self, backend: OnnxRuntime) -> list[Result]:
+        jobs = [entry.job(self.feeds) for entry in self.entries]
+        timers, traces, placements, name = [], [], [], backend.provider
+        for entry, (model, folder, feeds) in zip(self.entries, jobs):
             self.progress(f"{name}: loading {entry.name}")
             with self._blaming(entry):
-                traces.append(trace(setup))
-                subjects.append(Subject(setup))
+                traces.append(trace(backend, model, folder, feeds))
+                session = backend.load(model, folder)
+                timers.append(session.timer(feeds))
+            placements.append((session.binds, session.uses_tf32))
         self.progress(f"{name}: timing")
         with self._blaming(None):
-            samples = interleave([subject.seconds for subject in subjects], self.schedule)
-        placements = [(subject.is_bound, subject.uses_tf32) for subject in subjects]
-        subjects.clear()  # which frees their memory for the processes below
+            samples = interleave(timers, self.schedule)
+        del timers, session  # which frees their memory for the processes below
         results = []
-        for entry, setup, taken, run, placement in zip(self.entries, setups, samples, traces, placements):
+        for entry, job, taken, run, placement in zip(self.entries, jobs, samples, traces, placements):
             self.progress(f"{name}: measuring the memory of {entry.name}")
             with self._blaming(entry):
-                cost = footprint(setup)
+                cost = footprint(backend, *job)
             times = 1e3 * statistics.median(taken), 1e3 * percentile(taken, 0.95), *ratio(taken, samples[0])
             host = cost.load_seconds, cost.peak_bytes, self._error(entry, run.outputs)
             device = *placement, cost.device_bytes, run.nodes, run.copies, run.ops_on_cpu
-            figures = *times, *host, *device
-            results.append(Result(entry.name, name, len(taken), *figures))
+            results.append(Result(entry.name, name, len(taken), *times, *host, *device))
         return results
-
-    def _setup(self, entry: Entry, provider: Provider) -> Setup:
-        dtypes = {name: dtype_within(type_) for name, type_ in entry.runner.inputs.items() if name in self.feeds}
-        feeds = {
-            name: convert(self.feeds[name], dtype) if dtype else self.feeds[name] for name, dtype in dtypes.items()
-        }
-        snapshot = entry.runner.snapshot
-        if entry.is_plain_file:
-            return Setup(entry.name, None, feeds, provider, self.threads, self.optimization)
-        source = snapshot.proto.SerializeToString()
-        return Setup(source, str(snapshot.root), feeds, provider, self.threads, self.optimization)
 
     def _error(self, entry: Entry, outputs: dict[str, Any]) -> float | None:
         self._expected = self._expected or outputs

@@ -6,25 +6,25 @@ In a shared process, one model's peak would hide the next one's, and only the fi
 from __future__ import annotations
 
 import ctypes
-import json
-import pickle
-import subprocess
+import math
 import sys
-import tempfile
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from onnxc.runtime.bench.subject import Setup, Subject
-from onnxc.runtime.execute import RunError
-from onnxc.runtime.providers import Provider
-from onnxc.serde.scratch import scratch_prefix
+from onnx import ModelProto
+
+from onnxc.runtime.backends.base import CrashError, Feeds, RunError
+from onnxc.runtime.backends.isolated import Worker
+from onnxc.runtime.backends.ort import OnnxRuntime
 
 _RUNS = 3  # onnxruntime plans its memory during the first
 
 
-@dataclass(frozen=True)
-class Footprint:
+class Footprint(NamedTuple):
     load_seconds: float
     peak_bytes: int | None
     """Host memory, beyond what Python, onnxruntime and the inputs take. None where the system does not tell."""
@@ -32,16 +32,13 @@ class Footprint:
     """How much less memory the GPU has free. None on the CPU, and where the driver does not tell."""
 
 
-def footprint(setup: Setup) -> Footprint:
-    with tempfile.TemporaryDirectory(prefix=scratch_prefix()) as folder:
-        letter = Path(folder, "setup")
-        letter.write_bytes(pickle.dumps(setup))
-        # -P, so that a file in the user's folder cannot stand in for a module.
-        done = subprocess.run([sys.executable, "-P", "-m", __name__, letter], capture_output=True, text=True)
-    if done.returncode:
-        last_words = done.stderr.strip().rpartition("\n")[2] or "it may have run out of memory"
-        raise RunError(f"the process that measures its memory ended with status {done.returncode}: {last_words}")
-    return Footprint(*json.loads(done.stdout.splitlines()[-1]))
+def footprint(backend: OnnxRuntime, model: ModelProto | Path, folder: Path | None, feeds: Feeds) -> Footprint:
+    with closing(Worker()) as worker:
+        try:
+            return Footprint(*worker.call(partial(_measure, backend, model, folder, feeds), math.inf))
+        except CrashError:
+            cause = f"ended with status {worker.status}; it may have run out of memory"
+            raise RunError(f"the process that measures its memory {cause}") from None
 
 
 def _peak_bytes() -> int:
@@ -54,14 +51,14 @@ def _peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _device_gauge(provider: Provider) -> Callable[[], int]:
+def _device_gauge(backend: OnnxRuntime) -> Callable[[], int]:
     """Gives the GPU's free memory, or 0. The context that onnxruntime will use is made first, and not counted."""
-    if provider.name != "cuda":
+    if backend.provider != "cuda":
         return lambda: 0
     driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     device, context = ctypes.c_int(), ctypes.c_void_p()
     driver.cuInit(0)
-    driver.cuDeviceGet(ctypes.byref(device), provider.device_id)
+    driver.cuDeviceGet(ctypes.byref(device), backend.device_id)
     driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
 
     def free_bytes() -> int:
@@ -73,19 +70,14 @@ def _device_gauge(provider: Provider) -> Callable[[], int]:
     return free_bytes
 
 
-def _measure(letter: Path) -> None:
+def _measure(backend: OnnxRuntime, model: ModelProto | Path, folder: Path | None, feeds: Feeds) -> Footprint:
     import onnxruntime  # noqa: F401 (its own memory is not the model's)
 
-    with letter.open("rb") as stream:
-        setup = pickle.load(stream)
-    free_bytes = _device_gauge(setup.provider)
-    free, before = free_bytes(), _peak_bytes()
-    subject = Subject(setup)
+    free_bytes = _device_gauge(backend)
+    free, before, start = free_bytes(), _peak_bytes(), time.perf_counter()
+    session = backend.load(model, folder)
+    load_seconds, timer = time.perf_counter() - start, session.timer(feeds)
     for _ in range(_RUNS):
-        subject.seconds()
+        timer()
     peak = None if sys.platform == "win32" else _peak_bytes() - before
-    print(json.dumps([subject.load_seconds, peak, free - free_bytes() if free else None]))
-
-
-if __name__ == "__main__":
-    _measure(Path(sys.argv[1]))
+    return Footprint(load_seconds, peak, free - free_bytes() if free else None)

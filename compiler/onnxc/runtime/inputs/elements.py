@@ -10,7 +10,7 @@ import numpy as np
 
 from onnxc.ir import Array, DType, MapType, OptionalType, SequenceType, TensorType, Type, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.inputs.request import Interval, numbers_within
 from onnxc.runtime.inputs.roles import Role, Usage
 from onnxc.runtime.inputs.sizes import Sizes

@@ -13,7 +13,7 @@ import numpy as np
 
 from onnxc.ir import Array, DType, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS
-from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
+from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.inputs import flows
 from onnxc.runtime.inputs.masks import Masking
 from onnxc.runtime.inputs.request import InputRequest

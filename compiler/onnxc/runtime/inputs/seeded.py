@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from onnxc.ir import Diagnostic, Expr, Severity
-from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
+from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.inputs.elements import Filler
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.roles import usage_of

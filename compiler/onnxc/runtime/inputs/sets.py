@@ -13,7 +13,7 @@ import numpy as np
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Array, Diagnostic, DType, OnnxcError, OptionalType, Severity, TensorType
 from onnxc.ir.dtypes import FLOATS, INTEGERS
-from onnxc.runtime.execute import Feeds, LoadError, RunError, UnsupportedError
+from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.elements import spanning
 from onnxc.runtime.inputs.files import SAVE_THEM, read_sets
 from onnxc.runtime.inputs.hard import HardSet, HardSetError, hard_inputs

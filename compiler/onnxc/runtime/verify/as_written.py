@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.runtime.execute import RunError, UnsupportedError
+from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.runtime.verify.comparison import Comparison, Trial
 
 

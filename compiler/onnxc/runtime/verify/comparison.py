@@ -12,8 +12,8 @@ import numpy as np
 
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.dtypes import FLOATS
+from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.coverage import Coverage, coverage_notes
-from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.inputs.hard import HardSet, HardSetError
 from onnxc.runtime.metrics import Error, default_tolerance, excused, output_errors, worst_of
 from onnxc.runtime.runner import Runner
@@ -146,7 +146,7 @@ class Comparison:
         failed = [name for name, error in errors.items() if not self.allows(error)]
         worst = max(failed, key=lambda name: errors[name].above_noise)
         others = f"; {len(self.failed) - 1} more outputs differ" if len(self.failed) > 1 else ""
-        if not (self.candidate.runner.emulates or self.candidate.runner.optimizes):
+        if not (self.candidate.runner.emulates or self.candidate.runner.backend.optimizes):
             when += "on onnxruntime's own float16 kernels, "
         if isinstance(feeds, HardSet):
             when, remedy = f"{when}on inputs with {feeds.kind}, ", "; ".join(filter(None, (feeds.remedy, remedy)))

@@ -14,7 +14,7 @@ import numpy as np
 
 from onnxc.ir import Diagnostic, DType, Value
 from onnxc.ir.dtypes import INTEGERS
-from onnxc.runtime.execute import Feeds
+from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.metrics import Error, error_of
 from onnxc.runtime.profile import MASK_FILL
 from onnxc.runtime.ranges import MEASURED_FLOATS, Range, measurable, measure_on

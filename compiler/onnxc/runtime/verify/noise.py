@@ -10,7 +10,7 @@ import numpy as np
 
 from onnxc.ir import DType
 from onnxc.ir.types import dtype_within
-from onnxc.runtime.execute import Feeds, OutOfMemoryError, RunError
+from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.metrics import worst_error
 from onnxc.runtime.runner import Runner
 

@@ -15,7 +15,7 @@ from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pat.testing.program import Program
 from onnxc.rewrite import literals
 from onnxc.rewrite.rule import RuleSet, Site
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.backends.base import RunError
 from onnxc.serde import lift
 from onnxc.target import Target
 

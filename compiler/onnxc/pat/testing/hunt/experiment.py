@@ -22,8 +22,7 @@ from onnxc.pat.testing.hunt.roles import has_vendor_op
 from onnxc.pat.testing.program import Program, errors_in
 from onnxc.pat.testing.right_side import Failed, RightSide
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, RuleSet
-from onnxc.runtime.execute import RunError, UnsupportedError
-from onnxc.runtime.sandbox import Hang, Outcome
+from onnxc.runtime.backends.base import HangError, RunError, RunResult, UnsupportedError
 
 _MOST_ELEMENTS_FOR_A_HANG = 1000
 """On more, a quadratic loop may use up its time and yet be right. One that never ends does so on small inputs too."""
@@ -81,7 +80,7 @@ class Experiment:
         for (case, expected), actual in zip(ran, results):
             if isinstance(actual, UnsupportedError):
                 continue
-            if isinstance(actual, Hang) and sum(a.size for a in arrays_in(case.feeds)) > _MOST_ELEMENTS_FOR_A_HANG:
+            if isinstance(actual, HangError) and sum(a.size for a in arrays_in(case.feeds)) > _MOST_ELEMENTS_FOR_A_HANG:
                 self.tally.exempt["the result is too slow on a large input to be compared"] += 1
                 break
             if not (difference := self._difference(case, left, right, expected, actual)):
@@ -153,7 +152,7 @@ class Experiment:
         return _Sides(left, Program(model, self.helpers), assumptions)
 
     def _difference(
-        self, case: Example, left: Program, right: Program | str, expected: list[Any], actual: Outcome | str
+        self, case: Example, left: Program, right: Program | str, expected: list[Any], actual: RunResult | str
     ) -> str | None:
         if isinstance(right, str) or isinstance(actual, str):
             return str(actual)

@@ -15,8 +15,7 @@ from onnxc.pat.testing.hunt.example import Example, Role
 from onnxc.pat.testing.hunt.mutations.types import PRECISION_ATTRIBUTES, all_retyped
 from onnxc.pat.testing.program import Program, errors_in
 from onnxc.rewrite.rule import RuleSet
-from onnxc.runtime.execute import RunError, UnsupportedError
-from onnxc.runtime.sandbox import Outcome
+from onnxc.runtime.backends.base import RunError, RunResult, UnsupportedError
 
 _ROUNDING_ERRORS = {DType.f64: 1e-7, DType.f32: 8e-6, DType.f16: 4e-3}
 """What some roundings in a row add up to. Float attributes are float32, and they limit float64."""
@@ -41,12 +40,12 @@ class Noise:
         self._floats = {n: leaf.data for n, leaf in example.having(Role.DATA).items() if leaf.data.dtype.kind == "f"}
 
     @cached_property
-    def on_reference(self) -> Outcome:
+    def on_reference(self) -> RunResult:
         """Where the two runtimes disagree, either reading will do."""
         return self.left.run_on_reference([self.example.feeds])[0]
 
     @cached_property
-    def in_float64(self) -> Outcome:
+    def in_float64(self) -> RunResult:
         narrow = {DType.from_numpy(data.dtype) for data in self._floats.values()} - {DType.f64}
         has_precision = any(PRECISION_ATTRIBUTES & step.attrs.keys() for step in self.example.steps)
         # Some ops have no float64, or cannot be told to compute in it.
@@ -58,7 +57,7 @@ class Noise:
         return UnsupportedError("there is no wider type to run it in")
 
     @cached_property
-    def moved(self) -> list[list[Outcome]]:
+    def moved(self) -> list[list[RunResult]]:
         """For each float tensor, constants too, the results with that one moved a little."""
         free, rng = self._with_floats_as_inputs, np.random.default_rng(0)
         with np.errstate(all="ignore"):
@@ -106,7 +105,9 @@ class Noise:
         leaves = self.example.leaves
         return self.example.with_constants([n for n, leaf in leaves.items() if leaf.is_const and n not in self._floats])
 
-    def _run(self, example: Example, inputs: list[dict[str, Any]], *, gives_every_float: bool = False) -> list[Outcome]:
+    def _run(
+        self, example: Example, inputs: list[dict[str, Any]], *, gives_every_float: bool = False
+    ) -> list[RunResult]:
         model, _ = example.build()
         Inference(model, self.helpers.registry).run()
         if gives_every_float:

@@ -27,7 +27,7 @@ from onnxc.pat.testing.hunt.roles import is_small, with_constants_apart, with_ro
 from onnxc.pat.testing.hunt.shrink import shrink
 from onnxc.pat.testing.hunt.values import Flavour, Values
 from onnxc.rewrite.rule import RuleSet
-from onnxc.runtime.execute import RunError
+from onnxc.runtime.backends.base import RunError
 
 Mutation: TypeAlias = Callable[[Example, Values], Iterator[Example]]
 Item = TypeVar("Item")

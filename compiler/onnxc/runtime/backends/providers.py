@@ -5,12 +5,8 @@ onnxruntime only warns about a provider that is missing or fails to start, and t
 
 from __future__ import annotations
 
-import contextlib
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from importlib import metadata
-from typing import Any
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
 from onnxc.schema.packages import require_onnxruntime
@@ -27,29 +23,6 @@ _DEVICE_FAULTS = (
 
 class ProviderError(OnnxcError):
     """A provider is missing, or does not start."""
-
-
-@dataclass(frozen=True)
-class Provider:
-    name: str = "cpu"
-    options: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def device_id(self) -> int:
-        return int(self.options.get("device_id", 0)) if self.name == "cuda" else 0
-
-    def open(self, source: str | bytes, settings: Any) -> Any:
-        """A session that is sure to be on this provider. Failures are onnxruntime's own exceptions."""
-        onnxruntime = require_onnxruntime()
-        if self.name == "cuda":
-            with contextlib.redirect_stdout(sys.stderr):  # it prints each library that it does not find
-                onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
-        wanted = PROVIDERS[self.name]
-        # With its fallback, onnxruntime would retry on CPU after any failure.
-        session = onnxruntime.InferenceSession(source, settings, [(wanted, dict(self.options))], enable_fallback=False)
-        if wanted not in session.get_providers():
-            raise not_started(self.name)
-        return session
 
 
 def raise_if_device_fault(message: str) -> None:

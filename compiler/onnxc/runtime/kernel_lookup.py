@@ -11,7 +11,8 @@ import onnx
 
 from onnxc.ir import Diagnostic, DType, Model, Node, Severity, Value
 from onnxc.ir.types import dtype_of_kind, kind_of
-from onnxc.runtime.execute import RunError, Session, UnsupportedError
+from onnxc.runtime.backends.base import RunError, UnsupportedError
+from onnxc.runtime.backends.ort import OnnxRuntime
 from onnxc.runtime.kernel_tables import CPU, full_name, kernel_table
 from onnxc.schema import Registry
 from onnxc.serde.lower import Lowerer
@@ -71,7 +72,7 @@ class Kernels:
         model = _alone(node, self.opsets, self.registry)
         if (key := model.SerializeToString()) not in self._loads:
             try:
-                Session(model, threads=1)
+                OnnxRuntime(threads=1).load(model)
                 self._loads[key] = True
             except RunError as error:
                 self._loads[key] = not isinstance(error, UnsupportedError) and "Could not find" not in str(error)
@@ -124,7 +125,7 @@ def _loads_opset(opset: int, ir_version: int) -> bool:
     graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["x"], ["y"])], "probe", [x], [y])
     imports = [onnx.helper.make_opsetid("", opset)]
     try:
-        Session(onnx.helper.make_model(graph, opset_imports=imports, ir_version=ir_version), threads=1)
+        OnnxRuntime(threads=1).load(onnx.helper.make_model(graph, opset_imports=imports, ir_version=ir_version))
     except RunError:
         return False
     return True

@@ -1,0 +1,1 @@
+"""What loads, runs and times a model. `base.py` has the interface."""
