@@ -13,7 +13,7 @@ from tests.surface import documented_members, members
 LAYERS = [
     "diagnostics", "assumptions", "run_files", "janitor", "interrupts",
     "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime",
-    "inspection", "reduction", "pat", "probe", "pipeline", "passes", "api", "extend", "cli",
+    "inspection", "reduction", "pat", "testing", "pipeline", "passes", "api", "extend", "cli",
 ]  # fmt: skip
 
 

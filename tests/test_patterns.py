@@ -7,9 +7,9 @@ import pytest
 from onnxc.pat.checks import check_module
 from onnxc.pat.library import builtin_modules, builtin_rules, builtin_rules_for
 from onnxc.pat.rule import by_block
-from onnxc.pat.testing import run_checks
-from onnxc.pat.testing.opsets import needs_newer_onnx
 from onnxc.schema import Registry
+from onnxc.testing.rules import run_checks
+from onnxc.testing.rules.opsets import needs_newer_onnx
 
 RULES = by_block(rule for rule in builtin_rules() if "/measured/" not in rule.place)
 

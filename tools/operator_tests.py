@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 
 from onnxc.ir import Array
-from onnxc.pat.testing.program import ONNXRUNTIME, REFERENCE
 from onnxc.runtime.backends.base import RunError, UnsupportedError
+from onnxc.testing.rules.program import ONNXRUNTIME, REFERENCE
 from tools.targets.toolchains import CACHE
 
 _LEFT_OUT = ("_expanded", "bernoulli", "random", "training_dropout")

@@ -19,13 +19,13 @@ from onnxc.pat.library import builtin_rules
 from onnxc.pat.modules import Defined
 from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Call
-from onnxc.pat.testing.domains import SYMBOL_SIZES, cases_of
-from onnxc.pat.testing.left_side import LeftSide
-from onnxc.pat.testing.opsets import source_opsets
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rule import Declined, Kind, Plan, RuleSet, Site
 from onnxc.schema import Registry
 from onnxc.target import Target
+from onnxc.testing.rules.domains import SYMBOL_SIZES, cases_of
+from onnxc.testing.rules.left_side import LeftSide
+from onnxc.testing.rules.opsets import source_opsets
 
 PAGE = Path(__file__).parent.parent / "docs" / "support.md"
 _DOMAINS = {"": "The default domain", "ai.onnx.ml": "ai.onnx.ml"}

@@ -6,11 +6,11 @@ import onnxc
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.pat.library import load_modules
 from onnxc.pat.rule import rules_of
-from onnxc.pat.testing import run_checks
 from onnxc.rewrite.rule import Site
 from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.target import Target
+from onnxc.testing.rules import run_checks
 from tests.support import model
 
 

@@ -4,10 +4,10 @@ import onnx
 import pytest
 
 from onnxc.ir import DType
-from onnxc.probe.case import draw_sample
-from onnxc.probe.cases import SUBJECTS
-from onnxc.probe.draw import Draw, Traits
 from onnxc.schema import Registry
+from onnxc.testing.probe.case import draw_sample
+from onnxc.testing.probe.cases import SUBJECTS
+from onnxc.testing.probe.draw import Draw, Traits
 
 REGISTRY = Registry()
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from onnxc.probe.features import Feature
-from onnxc.probe.learning import holds, learn, written
+from onnxc.testing.probe.features import Feature
+from onnxc.testing.probe.learning import holds, learn, written
 
 FEATURES = [Feature(text, (), 1) for text in ("rank(x)", "mode", "is_const(w)", "any(array(axes) < 0)")]
 ROWS = [

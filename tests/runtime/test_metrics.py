@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from onnxc.runtime.metrics import error_of, output_errors
-from onnxc.runtime.variation import Variation
+from onnxc.runtime.judge.metrics import error_of, output_errors
+from onnxc.runtime.judge.variation import Variation
 from tests.support import normal
 
 INF, NAN, FILL = math.inf, math.nan, float(np.finfo(np.float32).min)

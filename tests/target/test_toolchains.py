@@ -10,9 +10,9 @@ import onnx
 import pytest
 
 import onnxc
-from onnxc.probe.case import Case
 from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.backends.command import Command
+from onnxc.testing.probe.case import Case
 from tests.support import model, normal, run
 
 RUNNER = Path(__file__).parents[2] / "tools/targets/runner.py"

@@ -13,9 +13,9 @@ import tomllib
 from pathlib import Path
 
 from onnxc.cli import console
-from onnxc.probe.probe import Probe, measure
-from onnxc.probe.writer import NOTICE, conditions_text, op_conditions, op_entries, target_text
 from onnxc.schema import Registry
+from onnxc.testing.probe.probe import Probe, measure
+from onnxc.testing.probe.writer import NOTICE, conditions_text, op_conditions, op_entries, target_text
 from tools.targets.toolchains import CACHE, ROOT, TOOLCHAINS
 
 _RULE = re.compile(r"^illegal .*\n  match (?:\S+ = )?(\w+)(?:.*\n)*?}\n", re.MULTILINE)

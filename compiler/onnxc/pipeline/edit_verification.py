@@ -18,9 +18,9 @@ from onnxc.pipeline.retyped_data import DoesNotFitError, check_fits, made_whole
 from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.hard import HardSet
 from onnxc.runtime.inputs.sets import InputSets
-from onnxc.runtime.metrics import default_tolerance, excused, output_errors
+from onnxc.runtime.judge.metrics import default_tolerance, excused, output_errors
+from onnxc.runtime.judge.variation import Variation
 from onnxc.runtime.runner import Runner
-from onnxc.runtime.variation import Variation
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets, judged_sets
 from onnxc.runtime.inputs.sizes import shape_of
+from onnxc.runtime.judge.metrics import worst_of
 from onnxc.runtime.kernel_lookup import missing_kernels
-from onnxc.runtime.metrics import worst_of
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.as_written import compared_as_written
 from onnxc.runtime.verify.comparison import Comparison, Trial

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import onnxc
-from onnxc.runtime.metrics import worst_error
+from onnxc.runtime.judge.metrics import worst_error
 from tests.passes.fp16.support import F16, assert_agrees, converted, nodes, result_types, weight, with_weights
 from tests.support import normal, run
 

@@ -6,8 +6,8 @@ import pytest
 
 from onnxc.pat.library import load_modules
 from onnxc.pat.rule import rules_of
-from onnxc.pat.testing import run_checks
 from onnxc.schema import Registry
+from onnxc.testing.rules import run_checks
 
 REGISTRY = Registry()
 

@@ -66,8 +66,8 @@ def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
 
 def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
     from onnxc.pat.library import builtin_rules
-    from onnxc.pat.testing import TRIES, run_checks
-    from onnxc.pat.testing.opsets import needs_newer_onnx
+    from onnxc.testing.rules import TRIES, run_checks
+    from onnxc.testing.rules.opsets import needs_newer_onnx
 
     tested = rules if args.files or args.patterns else builtin_rules()
     names = [rule.name for rule in tested]

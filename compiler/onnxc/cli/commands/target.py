@@ -135,10 +135,10 @@ def _span(versions: range) -> str:
 
 
 def _probe(args: argparse.Namespace) -> None:
-    from onnxc.probe.cases import SUBJECTS
-    from onnxc.probe.probe import Probe, measure
-    from onnxc.probe.writer import check_replaceable, write_target
     from onnxc.schema import Registry
+    from onnxc.testing.probe.cases import SUBJECTS
+    from onnxc.testing.probe.probe import Probe, measure
+    from onnxc.testing.probe.writer import check_replaceable, write_target
 
     output, ops, registry = args.output, sorted({name for name in args.ops.split(",") if name}), Registry()
     if output.suffix != ".toml":

@@ -24,7 +24,7 @@ from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.inputs.request import InputRequest, Interval
 from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets
-from onnxc.runtime.metrics import worst_of
+from onnxc.runtime.judge.metrics import worst_of
 from onnxc.runtime.ranges import Range, measure_ranges
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Comparison, Trial

@@ -21,7 +21,7 @@ from onnxc.runtime.bench.trace import trace
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import Generator
 from onnxc.runtime.inputs.sets import cannot_run, input_sets
-from onnxc.runtime.metrics import worst_error
+from onnxc.runtime.judge.metrics import worst_error
 from onnxc.runtime.rounding import convert
 from onnxc.runtime.runner import Runner
 

@@ -20,7 +20,7 @@ from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.roles import Role
 from onnxc.runtime.inputs.seeded import FIRST_GUESSES, Generator
 from onnxc.runtime.inputs.sizes import shape_of
-from onnxc.runtime.metrics import default_tolerance, worst_error
+from onnxc.runtime.judge.metrics import default_tolerance, worst_error
 from onnxc.runtime.runner import Runner
 
 _MOST_OF_A_KIND = 3

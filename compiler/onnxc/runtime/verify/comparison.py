@@ -15,10 +15,10 @@ from onnxc.ir.dtypes import FLOATS
 from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.inputs.hard import HardSet, HardSetError
-from onnxc.runtime.metrics import Error, default_tolerance, excused, output_errors, worst_of
+from onnxc.runtime.judge import noise
+from onnxc.runtime.judge.metrics import Error, default_tolerance, excused, output_errors, worst_of
+from onnxc.runtime.judge.variation import Variation
 from onnxc.runtime.runner import Runner
-from onnxc.runtime.variation import Variation
-from onnxc.runtime.verify import noise
 from onnxc.runtime.verify.divergence import first_faults
 
 _GIVE_DATA = "give real data with --inputs"

@@ -15,8 +15,8 @@ import numpy as np
 from onnxc.ir import Diagnostic, DType, Value
 from onnxc.ir.dtypes import INTEGERS
 from onnxc.runtime.backends.base import Feeds
-from onnxc.runtime.metrics import Error, error_of
-from onnxc.runtime.profile import MASK_FILL
+from onnxc.runtime.judge.metrics import Error, error_of
+from onnxc.runtime.judge.profile import MASK_FILL
 from onnxc.runtime.ranges import MEASURED_FLOATS, Range, measurable, measure_on
 from onnxc.runtime.runner import Runner
 

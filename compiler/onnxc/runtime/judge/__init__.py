@@ -1,0 +1,1 @@
+"""Whether results agree: as whole outputs, or element by element."""

@@ -1,0 +1,103 @@
+"""Writes what a probe found as the text of a target file and of its conditions."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from onnxc.ir import Diagnostic, DType, OnnxcError
+from onnxc.schema import Registry
+from onnxc.serde.atomic import reporting_failure, write_atomically
+from onnxc.target.target_file import FORMAT
+from onnxc.testing.probe.draw import COMMON_TYPES, RARE_TYPES
+from onnxc.testing.probe.features import HELPER_MODULE, HELPERS, heading, names_in
+from onnxc.testing.probe.findings import Finding, Limit
+from onnxc.testing.probe.judge import Verdict
+from onnxc.testing.probe.probe import Measurement
+
+NOTICE = "# Written by `onnxc target probe`. To add to it, write a file that extends it.\n"
+_VERBS = {Verdict.WRONG: "gives wrong results", Verdict.FAILS: "fails", None: "was not seen to work"}
+
+
+def check_replaceable(path: Path) -> None:
+    """A probe takes the place only of an earlier probe's work."""
+    for file, content in ((path, "target"), (path.with_suffix(".pat"), "conditions")):
+        with reporting_failure(file):
+            text = file.read_text(errors="replace") if file.is_file() else ""
+        if text and not text.startswith(NOTICE):
+            message = f"the probe would write its {content} here, but this file is not a probe's"
+            raise OnnxcError(Diagnostic("would-overwrite", message, str(file), "move it, or choose another -o"))
+
+
+def write_target(found: Measurement, release: str, path: Path, registry: Registry) -> None:
+    check_replaceable(path)  # a probe takes long enough for someone to write the file meanwhile
+    rules = path.with_suffix(".pat")
+    write_atomically(rules, [conditions_text(op_conditions(found, registry)).encode()])
+    write_atomically(path, [target_text(found, op_entries(found), release, rules.name).encode(errors="replace")])
+
+
+def op_entries(found: Measurement) -> dict[str, str]:
+    return {finding.op.name: _entry(finding) for finding in found.findings}
+
+
+def op_conditions(found: Measurement, registry: Registry) -> dict[str, str]:
+    return {finding.op.name: _rule(finding, registry) for finding in found.findings if finding.limits}
+
+
+def target_text(found: Measurement, entries: Mapping[str, str], release: str, rules: str) -> str:
+    traits = found.traits
+    settings = {
+        "format": FORMAT,
+        "measured_on": _quoted(release),
+        "opset": traits.opset,
+        "ir_version": found.ir_version,
+        "types": _types(traits.types),
+        "max_rank": traits.max_rank,
+        "static_shapes": json.dumps(traits.static_shapes),
+        "private_constants": "true" if found.private_constants else None,
+        "private_outputs": "true" if found.private_outputs else None,
+        "other_ops": "false",
+        "rules": f"[{_quoted(rules)}]",
+    }
+    lines = [f"{key} = {value}" for key, value in settings.items() if value is not None]
+    return NOTICE + "\n".join([*lines, "", "[ops]", *(entries[op] for op in sorted(entries)), ""])
+
+
+def conditions_text(conditions: Mapping[str, str]) -> str:
+    rules = [conditions[op] for op in sorted(conditions)]
+    helpers = [name for name in sorted(HELPERS) if any(f"{name}(" in rule for rule in rules)]
+    return "\n".join([NOTICE + f"from {HELPER_MODULE} import {', '.join(helpers)}\n" * bool(helpers), *rules])
+
+
+def _entry(finding: Finding) -> str:
+    op, types = finding.op, finding.types
+    if not finding.works:
+        return f"{op.name} = false  # {_VERBS[Verdict.WRONG if Verdict.WRONG in finding.verdicts else Verdict.FAILS]}"
+    if types and list(types) == [op.inputs[0].name]:
+        return f"{op.name} = {_types(types[op.inputs[0].name])}"
+    table = ", ".join(f"{name} = {_types(dtypes)}" for name, dtypes in types.items())
+    return f"{op.name} = {{ {table} }}" if table else f"{op.name} = true"
+
+
+def _rule(finding: Finding, registry: Registry) -> str:
+    op = finding.op
+    names = {name for limit in finding.limits for name in names_in(limit.condition)}
+    arms = "".join(_arm(op.name, limit) for limit in finding.limits)
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op.name).lower()
+    return f"illegal measured_{words} {{\n{heading(op, names, registry)}{arms}}}\n"
+
+
+def _arm(op: str, limit: Limit) -> str:
+    reason = _quoted(f"{op} {_VERBS[limit.verdict]} where {limit.condition}")
+    return f"  when {limit.condition}\n    => refuse({reason})\n"
+
+
+def _types(dtypes: Iterable[DType]) -> str:
+    return json.dumps([dtype.name for dtype in sorted(dtypes, key=(COMMON_TYPES + RARE_TYPES).index)])
+
+
+def _quoted(text: str) -> str:
+    """JSON's escapes are TOML's too, but for the one control character that JSON allows."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
