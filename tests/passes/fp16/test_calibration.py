@@ -13,7 +13,7 @@ class HeavyUnits(list):
         return True
 
 
-def widened(rounded, as_written, tolerance):
+def widened(rounded, as_written, tolerance, margin=1.0):
     """Each unit adds a signed error to the output, which differs between the two ways of running."""
     units = HeavyUnits(Unit([], [], [], "") for _ in rounded)
     errors = {False: dict(zip(units, rounded)), True: dict(zip(units, as_written))}
@@ -24,7 +24,7 @@ def widened(rounded, as_written, tolerance):
     compilation = SimpleNamespace(model=Model(Graph(), {}, 8), progress=lambda _: None)
     trials = SimpleNamespace(compilation=compilation, source="", error_with=error_with, error_of_stretch=error_with)
     calibration = Calibration(trials, units, lambda wide: set(units) - set(wide), tolerance)
-    narrow = calibration.meet()
+    narrow = calibration.meet(margin)
     assert calibration.error <= tolerance
     return [index for index, unit in enumerate(units) if unit not in narrow]
 
@@ -40,3 +40,13 @@ def test_errors_that_cancel_by_luck_do_not_pass():
 
 def test_a_nan_that_only_onnxruntime_gives_is_traced_to_its_unit():
     assert widened([0.001] * 8, [0.001] * 5 + [math.inf] + [0.001] * 2, 0.05) == [5]
+
+
+def test_the_margin_holds_only_once_a_search_is_needed():
+    assert widened([0.04, 0.001], [0.04, 0.001], 0.05, margin=0.5) == []
+    assert widened([0.04, 0.5], [0.04, 0.5], 0.05, margin=0.5) == [0, 1]
+
+
+def test_a_unit_that_was_widened_needlessly_returns():
+    errors = [0.5, 0.04, 0.035, -0.035]
+    assert widened(errors, errors, 0.045) == [0]

@@ -83,3 +83,8 @@ def test_an_input_of_unknown_range_may_hold_pixels(ranges, dtype):
 def test_an_offset_that_constants_show_keeps_its_end_of_the_interface_wide(body, types):
     graph = converted(network(body), fp16_io=True).graph
     assert [info.type.tensor_type.elem_type for info in (*graph.input, *graph.output)] == types
+
+
+def test_an_image_may_be_white():
+    source = with_weights("g (float[1,3,10,10] x) => (float[1,1,1,1] y) { y = Conv(x, w) }", w=np.ones((1, 3, 10, 10)))
+    assert truly_run(converted(source), {"x": np.full((1, 3, 10, 10), 255, "f")})[0].item() == 76500

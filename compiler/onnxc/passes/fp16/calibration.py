@@ -45,15 +45,21 @@ class Calibration:
         self.narrow_without = narrow_without
         self.widened: dict[Unit, str] = {}
         self.error = math.inf
+        self._taken: list[_Stretch] = []
         self._runs = 0
         self._fails_as_written = False
         is_large = weight_bytes(trials.compilation.model) > _LARGE_BYTES
         self._most_probes = _MOST_PROBES_IF_LARGE if is_large else _MOST_PROBES
 
-    def meet(self) -> set[Unit]:
-        """The narrow units. `error` is still above the tolerance only if nothing is left to widen."""
+    def meet(self, margin: float = 1.0) -> set[Unit]:
+        """The narrow units. `error` is still above the tolerance only if nothing is left to widen.
+
+        A search stops just under its limit, on the inputs that it saw. So it aims at `margin` times the tolerance.
+        """
         narrow = self.narrow_without(set())
         self.error = self._confirm(narrow)
+        if self.error > self.tolerance:
+            self.tolerance *= margin
         stretches: list[_Stretch] = []
         while self.error > self.tolerance:
             listed = {unit for stretch in stretches for unit in stretch.units} | self.widened.keys()
@@ -64,6 +70,24 @@ class Calibration:
             self._widen_worst(stretches)
             narrow = self.narrow_without(self.widened.keys())
             self.error = self._confirm(narrow)
+        return self._spend_slack(narrow)
+
+    def _spend_slack(self, narrow: set[Unit]) -> set[Unit]:
+        """Widening often overshoots. The stretches that bought least become narrow again, if the whole then passes."""
+        slack, returned = self.tolerance**2 - self.error**2, list[_Stretch]()
+        for stretch in sorted(self._taken, key=lambda stretch: stretch.worth):
+            if stretch.cost >= 1 and stretch.error**2 <= slack:
+                slack -= stretch.error**2
+                returned.append(stretch)
+        if not returned:
+            return narrow
+        while returned:
+            kept = self.widened.keys() - {unit for stretch in returned for unit in stretch.units}
+            if (error := self._confirm(more := self.narrow_without(kept))) <= self.tolerance:
+                self.error, self.widened = error, {unit: why for unit, why in self.widened.items() if unit in kept}
+                return more
+            returned = returned[: len(returned) // 2]
+        self._confirm(narrow)  # so that the trials' doubts are about the result
         return narrow
 
     def _confirm(self, narrow: Set[Unit]) -> float:
@@ -93,6 +117,7 @@ class Calibration:
                 continue
             reason = f"the outputs would not be within {tolerance:g} on {self.trials.source}"
             self.widened |= dict.fromkeys(worst.units, reason)
+            self._taken.append(worst)
             excess -= worst.error**2
             if excess <= 0 or math.hypot(*(stretch.error for stretch in stretches)) <= tolerance:
                 return

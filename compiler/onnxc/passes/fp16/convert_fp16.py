@@ -88,7 +88,7 @@ class ConvertFp16(MeasuringPass):
             moving, outcome = choose(set()), ""
         else:
             report_ranges(compilation, trials.ranges)
-            tolerance = self.tolerance or default_tolerance([narrow]) * _MARGIN
+            tolerance = self.tolerance or default_tolerance([narrow]) * (_MARGIN if self.inputs else 1)
             calibration = Calibration(trials, units, choose, tolerance)
             moving = _calibrate(self, calibration)
             wide |= calibration.widened
@@ -186,7 +186,8 @@ def _narrow_units(units: Units, wide: Mapping[Unit, str], is_launch_bound: bool,
 
 
 def _calibrate(options: ConvertFp16, calibration: Calibration) -> set[Unit]:
-    moving, tolerance = calibration.meet(), calibration.tolerance
+    tolerance = calibration.tolerance
+    moving = calibration.meet(1.0 if options.tolerance or options.inputs else _MARGIN)
     if calibration.error > tolerance:
         message = f"even with all arithmetic in f32, the error is {calibration.error:.2g}, above {tolerance:g}"
         remedy = "raise --tolerance" + (", or leave out --fp16-io" if options.fp16_io else "")

@@ -21,8 +21,6 @@ Reasons: TypeAlias = dict[Node | Value, str]
 
 HEADROOM = 4
 """Other inputs may give values this many times as large as those that are known."""
-_PIXEL_HEADROOM = 2
-"""Random pixels are half as bright as white ones."""
 STREAM_HEADROOM = 64
 """In flan-t5, one layer's result grows more than that from one sentence to another."""
 STREAM_LAYERS = 4
@@ -136,7 +134,7 @@ class Hazards:
         for size, verb in measurement + scale:  # a fill value does not show where the inputs mask nothing
             if size * HEADROOM > self._largest:
                 return f"'{value.name}' {verb} {size:.3g}, too large for {self.narrow}"
-        if (pixels := self._pixel_ranges.get(value)) and pixels.peak * _PIXEL_HEADROOM > self._largest:
+        if (pixels := self._pixel_ranges.get(value)) and pixels.peak > self._largest:
             return f"'{value.name}' reaches {pixels.peak:.3g} on inputs from 0 to 255, too large for {self.narrow}"
         # A model that scales its input down expects a large one, so only the user's data is taken at its word.
         floor = self._smallest if span.is_fixed or (seen and self._has_real_data) else self._smallest / _SUBNORMAL
@@ -195,9 +193,9 @@ class Hazards:
 
     def _large_scores(self, node: Node) -> str:
         """The scores cannot be measured, so the largest product of a query's element and a key's stands for them."""
-        for ranges, headroom in ((self.measured, HEADROOM), (self._pixel_ranges, _PIXEL_HEADROOM)):
+        for ranges in (self.measured, self._pixel_ranges):
             size = math.prod(ranges[v].peak if v in ranges else self.estimate[v].scale for v in node.operands[:2])
-            if size * headroom > self._largest:
+            if size * HEADROOM > self._largest:
                 return f"its scores may reach {size:.3g}, too large for {self.narrow}"
         return ""
 

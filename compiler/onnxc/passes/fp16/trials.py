@@ -64,8 +64,8 @@ class Trials:
     def _measure_as_pixels(self, model: Model, runner: Runner, request: InputRequest) -> dict[Value, Range]:
         feeds = self.sets.seeded[0]
         with suppress(RunError, OutOfMemoryError):  # such numbers may become an index or a size
-            if pixels := as_pixels(model.graph, Inference(model, runner.registry).constants, feeds, request.ranges):
-                return measure_ranges(model, runner, [{**feeds, **pixels}])
+            if sets := as_pixels(model.graph, Inference(model, runner.registry).constants, feeds, request.ranges):
+                return measure_ranges(model, runner, sets)
         return {}
 
     def _cover_branches(self, runner: Runner, request: InputRequest) -> list[str]:
