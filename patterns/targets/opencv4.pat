@@ -107,6 +107,12 @@ illegal opencv_gather_from_a_row {
   when rank(x) == 2 and dim(x, 0) == 1 and axis in [1, -1] => refuse("Gather cannot pick from a matrix of one row")
 }
 
+illegal opencv_long_table {
+  match Gather(x, indices, axis=axis)
+  when dim(x, axis) > 2**24 and not is_within(indices, -2**24, 2**24)
+    => refuse("an index is a float, which cannot tell more than 2**24 places apart")
+}
+
 illegal opencv_shared_indices {
   match GatherElements(x, const indices, **_)
   when not is_private(indices) => refuse("the constant indices of a GatherElements cannot be read twice")

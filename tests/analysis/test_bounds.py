@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from onnxc.analysis.bounds import Bounds, BoundsAnalysis
+from onnxc.analysis.bounds import Bounds, BoundsAnalysis, index_bounds
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.schema import Registry
 from onnxc.serde import lift
@@ -64,6 +64,48 @@ def test_integers_that_may_wrap_fill_their_type():
     assert bounds("y = Mod(ids, ten)", "int64") == Bounds.between(0, 9)
     assert bounds("y = Mul(ids, ten)", "int64", ids=(0, 2**58)) == Bounds.between(0, 10 * 2**58)
     assert bounds("y = Mul(ids, ten)", "int64", ids=(0, 2**62)) == Bounds.between(-(2**63), 2**63 - 1)
+
+
+@pytest.mark.parametrize(
+    ("test", "low", "high"),
+    [("Greater(x, one)", 0, math.inf), ("Less(x, one)", -math.inf, 1), ("GreaterOrEqual(one, x)", -math.inf, 1)],
+)
+def test_what_passes_a_comparison_is_no_nan(test, low, high):
+    found = bounds(f"c = {test}  y = Where(c, x, zero)")
+    assert (found.low, found.high, found.may_be_nan) == (low, high, False)
+    assert bounds(f"c = {test}  y = Where(c, zero, x)").may_be_nan
+
+
+def test_positions_are_within_their_tensor():
+    assert bounds("k = Neg(last)  best, y = TopK(table, k)", "int64").is_within(0, 3)
+
+
+def test_a_loop_counts_up_to_its_limit():
+    body = "b (int64 i, bool go) => (bool on, int64 each) { on = Identity(go)  each = Identity(i) }"
+    assert bounds(f'y = Loop <body = {body}> (ten, "")', "int64") == Bounds.between(0, 9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_run_that_ends_has_its_indices_within_their_bounds(seed):
+    rng = np.random.default_rng(seed)
+    steps = ["Add({}, k)", "Add(k, {})", "Concat <axis = 0> ({0}, {0})", "Transpose({})", "Expand({}, one)"]
+    steps += ["Slice({}, zero, one)", "Mod({}, k)", "Abs({})", "Expand({}, one)", "Min({}, k)"]
+    lines = [f"v{n + 1} = {rng.choice(steps).format(f'v{n}')}" for n in range(2)]
+    proto = model(f"""g (int64[2] v0) => (float[n] y)
+        <float[3] table = {{1, 2, 3}}, int64 k = {{{rng.choice([-2, 1, 4])}}}, int64[1] zero = {{0}},
+         int64[1] one = {{1}}> {{ {"  ".join(lines)}  y = Gather(table, v2) }}""")
+    lifted = lift(proto, REGISTRY)
+    inference = Inference(lifted, REGISTRY)
+    inference.run()
+    claim = index_bounds(lifted.graph, BoundsAnalysis(inference)).get(lifted.graph.inputs[0])
+    if claim is None:
+        assert any(op in line for line in lines for op in ("Slice", "Mod", "Abs", "Min"))
+        return
+    inside = int(claim.low)
+    run(proto, {"v0": np.int64([inside, claim.high])})
+    for outside in (claim.low - 1, claim.high + 1):
+        with pytest.raises(Exception, match="out of data bounds"):
+            run(proto, {"v0": np.int64([inside, outside])})
 
 
 UNARY = {

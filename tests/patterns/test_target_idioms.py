@@ -93,3 +93,16 @@ def test_what_the_toolchain_would_get_wrong_is_refused(target, text, reason):
     with pytest.raises(onnxc.OnnxcError, match=reason) as error:
         onnxc.optimize(model(f"g {text}", 17), target=target)
     assert set(codes(error)) == {"target-blocker"}
+
+
+def test_no_flat_index_outgrows_a_float():
+    text = "g (float[128,150000] x, int64[%d,2] i) => (float[%d] y) { y = GatherND(x, i) }"
+    source = model(text % (3, 3), 17)
+    result = onnxc.optimize(source, target="opencv@4.10", assume="small-integers")
+    shapes = onnx.shape_inference.infer_shapes(result).graph.value_info
+    assert max(dim.dim_value for info in shapes for dim in info.type.tensor_type.shape.dim) <= 2**24
+    table, places = np.zeros((128, 150000), "f"), np.int64([[127, 149999], [-1, -3], [0, 1]])
+    table[tuple(places.T)] = [1, 2, 3]
+    assert_computes(result, {"x": table, "i": places}, [np.float32([1, 2, 3])])
+    with pytest.raises(onnxc.OnnxcError, match="24 places apart"):
+        onnxc.optimize(model(text % (999, 999), 17), target="opencv@4.10", assume="small-integers")

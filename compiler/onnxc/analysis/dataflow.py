@@ -93,6 +93,11 @@ def data_operands(node: Node) -> list[Value]:
     return node.operands[:1] if node.op.key in CASTS else node.operands
 
 
+def is_loop_counter(value: Value) -> bool:
+    body = value.owner if value.is_input else None
+    return body is not None and body.parent is not None and body.parent.op.key == "Loop" and value is body.inputs[0]
+
+
 def read(use: Use) -> Value:
     value = use[0].inputs[use[1]]
     assert value is not None

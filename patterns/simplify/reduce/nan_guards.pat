@@ -11,7 +11,7 @@ rewrite drop_nan_guard {
   match scores = Mul(MatMul(q, kt), const times) | Div(MatMul(q, kt), const over) | MatMul(q, kt)
   match p = shared Softmax(Add(scores, mask) | scores, axis=-1)
   match Where(IsNaN(p), const fill, p)
-  require not is_const(q) and not is_const(kt) else "it is no attention"
+  require not is_const(kt) and (not is_const(q) or weighted_values(p) != none) else "it is no attention"
   require is_one_number(fill, p) and (mask == none or has_a_key_in_every_row(mask))
   require has_finite_scores([scores], weighted_values(p))
   => p

@@ -1,5 +1,6 @@
 # Ops that only move elements, in the few such ops that every toolchain has.
 private from onnxc.patterns.helpers.detours import by_table
+private from onnxc.patterns.helpers.indices import from_front
 private from onnxc.patterns.helpers.ranks import shaped_as, with_shape
 
 adapt relabelling_as_reshape for R in Flatten | Squeeze {
@@ -72,6 +73,17 @@ adapt gather_by_a_matrix_of_indices {
   require rank(indices) < 2 and not is_const(indices)
   => shaped_as(Gather(x, with_shape(indices, [1, size(indices)]), axis=axis), y)
   check x: f32["n",3], indices: within(i64[4], 0, 1) | within(i64[], 0, 1), axis: 1
+}
+
+# No flat index is needed, which may be too large for a toolchain. The rows are copied, so there must be few.
+adapt gather_pairs_by_rows {
+  match y = GatherND(x, indices)
+  require rank(x) == 2 and dim(indices, -1) == 2 and is_static(shape(x)) and is_static(shape(y))
+  require size(y) <= 4 * dim(x, 0) else "it picks too many elements to copy a row for each"
+  let pairs = with_shape(indices, [size(y), 2])
+  let rows = Gather(x, with_shape(take(pairs, [0], 1), [size(y)]), axis=0)
+  => shaped_as(GatherElements(rows, from_front(take(pairs, [1], 1), dim(x, 1)), axis=1), y)
+  check x: f32[3,4], indices: within(i64[2,3,2], -3, 2) | within(i64[2], -3, 2)
 }
 
 adapt concat_in_pairs {

@@ -77,6 +77,13 @@ rewrite ncnn_batch_of_the_data for R in Other {
   check x: f32[1,3], parameter: [1.0, 2.0, 3.0] | [1,3] | [0] | [1] | 1 | [0,1,0,1]
 }
 
+rewrite ncnn_batch_of_a_choice {
+  match Where(c, a, b)
+  when hides_its_batch(a) => Where(c, with_batch(a), b)
+  when hides_its_batch(b) => Where(c, a, with_batch(b))
+  check c: bool[1,3], a: f32[1,3] | const f32[1,3], b: f32[1,3]
+}
+
 rewrite ncnn_batch_of_a_norm {
   match InstanceNormalization(x, **rest)
   require hides_its_batch(x)

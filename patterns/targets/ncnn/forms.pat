@@ -23,6 +23,7 @@ illegal ncnn_gather {
   match y = Gather(table, indices, axis=axis)
   when not (is_const(table) and rank(table) == 2 and axis == 0 and is_input(indices)) =>
     refuse("a Gather must look up a graph input in a constant matrix")
+  when rank(indices) > 2 => refuse("a Gather flattens indices of more than two axes")
   when states(y, "axis") => refuse("a Gather must leave out its axis")
   when dim(table, 0) < 16 => refuse("pnnx tries indices that a table this short lacks")
 }

@@ -11,7 +11,7 @@ import numpy as np
 
 from onnxc.analysis.bounds.intervals import ANYTHING, FINITE, Bounds, in_type, of_array, of_type
 from onnxc.analysis.bounds.transfer import MOST_ELEMENTS, TRANSFERS, Operands, Transfer
-from onnxc.analysis.dataflow import channels, data_operands
+from onnxc.analysis.dataflow import channels, data_operands, is_loop_counter
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.weights import file_range
 from onnxc.diagnostics import did_you_mean
@@ -78,21 +78,16 @@ class BoundsAnalysis:
             return self._of_weight(tensor)
         if (sizes := self._inference.elements(value)) and None not in sizes:
             return reduce(operator.or_, map(_of_expression, sizes))
-        if (node := value.producer) is None and (holder := value.graph and value.graph.parent):
-            return self._of_body_input(value, holder)
-        if node is None:
+        if is_loop_counter(value) and value.owner and value.owner.parent:
+            count = value.owner.parent.input(0)
+            return Bounds.between(0, max(self.of(count).high - 1, 0) if count else 2**63 - 1)
+        if (node := value.producer) is None:
             is_given = value.owner is self._inference.model.graph and value.name in self._input_ranges
             return Bounds.between(*self._input_ranges[value.name]) if is_given else ANYTHING
         if "gives_positions_too" in node.op.traits and value is not node.outputs[0]:
             return TRANSFERS["sizes"](Operands(node, self.of))
         is_followed = node.subgraphs() or (self._transfer(node) and not node.depends_on_caller)
         return None if is_followed and value.dtype not in (None, DType.bool, DType.string) else ANYTHING
-
-    def _of_body_input(self, value: Value, holder: Node) -> Bounds:
-        if holder.op.key != "Loop" or value is not holder.subgraphs()[0].inputs[0]:
-            return ANYTHING
-        count = holder.input(0)
-        return Bounds.between(0, max(self.of(count).high - 1, 0) if count else 2**63 - 1)
 
     def _sources(self, value: Value) -> list[Value]:
         node = value.producer

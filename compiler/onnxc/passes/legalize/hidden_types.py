@@ -8,6 +8,7 @@ from functools import cache
 
 from onnxc.analysis.bounds import Bounds, index_bounds
 from onnxc.analysis.bounds.transfer import MOST_ELEMENTS
+from onnxc.analysis.dataflow import is_loop_counter
 from onnxc.ir import Diagnostic, DType, Graph, Node, Value
 from onnxc.passes.legalize.blockers import listing
 from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for, is_mere_move, ways_to_allow
@@ -94,22 +95,28 @@ class _DynamicSizes:
     def __call__(self, value: Value) -> Bounds | None:
         if value.dtype is None or not value.dtype.is_int:
             return None
-        if self.target.bounds.of(value).magnitude < MOST_ELEMENTS - 1 and not self._is_symbolic(value):
-            return None
-        if self._is_symbolic(value) or (value.producer and "ignores_elements" in value.producer.op.traits):
+        if self._is_size(value):
             return Bounds.between(_SOME_SIZE, _SOME_SIZE)
-        return Bounds.between(-_SOME_SIZE, _SOME_SIZE) if value in self.indices or self._counts(value) else None
+        unlimited = min(MOST_ELEMENTS - 1, value.dtype.whole_numbers[1])
+        is_index = value in self.indices and self.indices[value].magnitude >= unlimited
+        is_step = is_loop_counter(value) and self.target.bounds.of(value).magnitude >= unlimited
+        return Bounds.between(-_SOME_SIZE, _SOME_SIZE) if is_index or is_step or self._is_count(value) else None
 
-    def _is_symbolic(self, value: Value) -> bool:
+    def _is_size(self, value: Value) -> bool:
         elements = self.target.inference.elements(value) or ()
-        return None not in elements and not all(isinstance(element, int) for element in elements)
+        if None not in elements and not all(isinstance(element, int) for element in elements):
+            return True
+        return (node := value.producer) is not None and "ignores_elements" in node.op.traits and _is_dynamic(node)
 
-    def _counts(self, value: Value) -> bool:
-        """Whether it is a position, a sum of flags, or the number of a loop's step."""
-        if (node := value.producer) is None:
-            holder = value.graph.parent if value.graph else None
-            return holder is not None and holder.op.key == "Loop" and value is holder.subgraphs()[0].inputs[0]
-        rule = self.target.registry.facts_of(node.op).bounds if node.op.known else None
+    def _is_count(self, value: Value) -> bool:
+        """Whether it is a position in a tensor of dynamic size, or a sum of flags over one."""
+        if (node := value.producer) is None or not node.op.known or not _is_dynamic(node):
+            return False
+        rule = self.target.registry.facts_of(node.op).bounds
         if rule in ("sum", "running_sum"):
             return self.target.bounds.of(node.operands[0]).is_within(-1, 1)
         return rule == "position" or ("gives_positions_too" in node.op.traits and value is not node.outputs[0])
+
+
+def _is_dynamic(node: Node) -> bool:
+    return any(value.shape is None or not all(isinstance(dim, int) for dim in value.shape) for value in node.operands)
