@@ -90,7 +90,8 @@ class _Table:
     def _samples(self, rule: PatRule) -> Iterator[tuple[Node, Target]]:
         """The first case of each `check`."""
         for check in rule.scope.block.checks:
-            case = next(cases_of(check))
+            if (case := next(cases_of(check, rule.scope), None)) is None:
+                continue
             opsets = source_opsets(rule, case, self.registry)
             left = LeftSide(rule.scope, case, opsets, self.registry, [], SYMBOL_SIZES[0])
             with suppress(Declined):

@@ -39,7 +39,7 @@ def test_an_illegal_rule_gives_its_reason_only_on_known_facts(load, guard, dims,
 
 def test_an_illegal_rule_needs_no_check_and_builds_nothing(load):
     (report,) = run_checks(load('illegal r { match Abs(x) => refuse("no") }'), Registry())
-    assert not report.failures
+    assert (report.verdict, report.failures) == ("none", [])
     with pytest.raises(onnxc.OnnxcError, match="only gives a reason"):
         load("illegal r { match Abs(x) => x }")
 

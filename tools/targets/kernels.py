@@ -22,6 +22,8 @@ from onnx.parser import parse_model
 
 from onnxc.ir import Arity
 from onnxc.ir.ops import op_key
+from onnxc.pat.formatter import format_text
+from onnxc.pat.syntax import Source
 from onnxc.runtime.kernel_tables import Kernel, Table
 from onnxc.runtime.kernel_types import Entries, installed_ops, op_entries
 from onnxc.schema import Registry
@@ -119,7 +121,7 @@ def write_cpu() -> None:
             place = f"targets/measured/{name}-signatures.pat"
             places += [place]
             heading = NOTICE + "from onnxc.patterns.helpers.forms import states\n"
-            (ROOT / "patterns" / place).write_text("\n".join([heading, *rules]))
+            (ROOT / "patterns" / place).write_text(format_text(Source(place, "\n".join([heading, *rules]))))
         lines += [f"rules = {json.dumps([f'onnxc/{place}' for place in places])}"] if places else []
         lines += ["", "[domains]", f'"ai.onnx.ml" = [1, {_newest(dump, "ai.onnx.ml")}]', "", "[ops]"]
         for key in sorted({*ops, *base_ops}):

@@ -27,7 +27,8 @@ class ApplyPatterns(Pass):
         earlier = len(compilation.rewriter.changes)
         outcome = compilation.apply(rules)
         fired = {change.rule for change in compilation.rewriter.changes[earlier:]}
-        _note_idle(compilation, rules, fired | {rule.name for rule, _ in outcome.marks}, outcome)
+        fired |= {*compilation.options.disabled_rules, *(rule.name for rule, _ in outcome.marks)}
+        _note_idle(compilation, rules, fired, outcome)
         apply_marks(compilation, outcome.marks)
 
 

@@ -48,17 +48,8 @@ def check_module(module: Module, registry: Registry) -> None:
 
 def names_newer_op(scope: Scope, registry: Registry) -> bool:
     """Whether the block, or one that it calls, has an op or a version that came after the installed onnx."""
-    pending, seen = [scope], {scope.block}
-    while pending:
-        scope = pending.pop()
-        terms = [*(statement.pattern for statement in scope.block.matches), *scope.block.expressions()]
-        for call in (part for term in terms for part in term.walk() if isinstance(part, Call)):
-            if (ref := scope.op_ref(call)) and registry.is_too_new(*split_key(ref.key), ref.version):
-                return True
-            if isinstance(defined := scope.module.names.get(call.callee.id), Defined) and defined.block not in seen:
-                seen.add(defined.block)
-                pending.append(Scope(*defined, {}))
-    return False
+    refs = (inner.op_ref(call) for inner in scope.reached() for call in inner.calls())
+    return any(registry.is_too_new(*split_key(ref.key), ref.version) for ref in refs if ref)
 
 
 class _Checker:
@@ -109,8 +100,13 @@ class _Checker:
         for arm in block.arms if block.kind is Kind.ILLEGAL else ():
             if [term.callee.id if isinstance(term, Call) else None for term in arm.results] != ["refuse"]:
                 raise arm.at.error("pat-arguments", "an illegal rule only gives a reason", 'write => refuse("...")')
+        for each in block.requires if block.kind is Kind.ILLEGAL else ():
+            if each.keyword == "prefer":
+                raise each.condition.at.error("pat-pattern", "an illegal rule weighs no profit", "write `require`")
         allowed = {*self.bound, *CHECK_SETTINGS, *self._inner_names(self.scope)}
         for check in block.checks:
+            if check.allows and block.kind is not Kind.ILLEGAL:
+                raise check.at.error("pat-check", "`allow` belongs in an `illegal` rule", "write `check`")
             for name, domain in check.domains:
                 self._domain(domain)
                 if name.id not in allowed:

@@ -10,7 +10,7 @@ from onnxc.ir import Arity, Node, Value
 from onnxc.pat.data import data_of, truth
 from onnxc.pat.expressions import Outputs, compiled
 from onnxc.pat.scope import Scope
-from onnxc.pat.syntax import Arm, Call, Let, Name, Term, is_form, unspread
+from onnxc.pat.syntax import Arm, Call, Let, Name, Require, Term, is_form, unspread
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, Inapplicable, Site
 from onnxc.rewrite.symbolic_dims import DimEmitter
@@ -19,12 +19,12 @@ from onnxc.rewrite.symbolic_dims import DimEmitter
 class GuardFailed(Declined):
     """Most guards fail and few failures are shown, so the text is made on demand."""
 
-    def __init__(self, guard: Term, why: str | None = None) -> None:
+    def __init__(self, guard: Require, why: str | None = None) -> None:
         self.guard = guard
         self.why = why
 
     def __str__(self) -> str:
-        return self.why or f"`{self.guard.at.text}` does not hold"
+        return self.why or f"`{self.guard.condition.at.text}` does not hold"
 
 
 class NotSelected(GuardFailed, Inapplicable):
@@ -70,13 +70,16 @@ class Evaluator:
         return data_of(self.value(term), self.constants)
 
     def require_all(self) -> None:
-        for condition, reason in self.scope.block.requires:
+        for guard in self.scope.block.requires:
+            condition, reason, keyword = guard
+            if keyword == "prefer" and self.site.target.ignores_prefer:
+                continue
             try:
                 if truth(self.value(condition)):
                     continue
             except Declined as unknown:
-                raise GuardFailed(condition, f"{reason} ({unknown})" if reason else str(unknown)) from None
-            raise GuardFailed(condition, reason) if reason else NotSelected(condition)
+                raise GuardFailed(guard, f"{reason} ({unknown})" if reason else str(unknown)) from None
+            raise GuardFailed(guard, reason) if reason else NotSelected(guard)
 
     def choose_arm(self) -> Arm:
         unknown = ""

@@ -110,5 +110,5 @@ def _reasons(site: Site) -> list[str]:
     for _, why in site.reasons:
         lines.append(f"declines: {why}")
         if isinstance(why, GuardFailed):
-            lines.append(f"at {why.guard.at}: require {why.guard.at.text}")
+            lines.append(f"at {why.guard.condition.at}: {why.guard.keyword} {why.guard.condition.at.text}")
     return list(dict.fromkeys(lines))

@@ -31,6 +31,17 @@ def tree_of(source: Source) -> Tree:
         raise _syntax_error(source, error) from None
 
 
+def tokens_of(source: Source) -> list[lark.Token]:
+    """Punctuation too, which a tree leaves out. Only the parser can tell a keyword from a name."""
+    parser = _parser().parse_interactive(source.text)
+    try:
+        tokens = parser.exhaust_lexer()
+        parser.feed_eof()
+    except lark.UnexpectedInput as error:
+        raise _syntax_error(source, error) from None
+    return tokens
+
+
 @cache
 def _parser() -> lark.Lark:
     return lark.Lark(grammar_text(), parser="lalr", propagate_positions=True)

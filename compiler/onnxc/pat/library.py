@@ -13,14 +13,17 @@ from pathlib import Path
 from onnxc.pat.checks import check_module
 from onnxc.pat.modules import Loader, Module
 from onnxc.pat.rule import PatRule, rules_of
+from onnxc.rewrite.rule import Kind
 from onnxc.schema import Registry
 from onnxc.schema.text_files import files_under, read_text
 
 _WORD = re.compile(r"\w+")
-_IMPORTED = re.compile(r'^(?:private )?from ".*" import (.*)', re.MULTILINE)
+_IMPORTED = re.compile(r'^(?:private )?from ".*" import (.*(?:\n .*)*)', re.MULTILINE)
 _NOT_MATCHED = re.compile(
-    r"#.*|^(private )?from .*|^ *(require|let|when|check|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE
+    r"#.*|^(private )?from .*|^ *(require|prefer|let|when|check|allow|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE
 )
+
+_RULE_NAME = re.compile(rf"^(?:{'|'.join(Kind)}) (\w+)", re.MULTILINE)
 
 _lock = threading.Lock()
 _builtin_loader = Loader(cached=True)
@@ -37,6 +40,13 @@ def builtin_modules(place: str = "") -> list[Module]:
 def builtin_rules(place: str = "") -> tuple[PatRule, ...]:
     """Rules hold no schema, so all contexts share these. The test suite checks them, so loading need not."""
     return tuple(rule for module in builtin_modules(place) for rule in rules_of(module, builtin=True))
+
+
+def builtin_rule_names() -> list[str]:
+    """Found without parsing."""
+    return [
+        name for file in files_under(files("onnxc.patterns"), ".pat") for name in _RULE_NAME.findall(read_text(file))
+    ]
 
 
 def builtin_rules_for(place: str, key: str) -> list[PatRule]:

@@ -124,8 +124,8 @@ class _Reader:
     def _replace(self, at: Place, *values: Term) -> list[Term]:
         return list(values)
 
-    def _require(self, at: Place, condition: Term, reason: Token | None) -> Require:
-        return Require(condition, None if reason is None else _unquote(reason))
+    def _require(self, at: Place, word: Token, condition: Term, reason: Token | None) -> Require:
+        return Require(condition, None if reason is None else _unquote(reason), str(word))
 
     def _let(self, at: Place, names: tuple[Name, ...], value: Term) -> Let:
         return Let(names, value)
@@ -133,8 +133,8 @@ class _Reader:
     def _arm(self, at: Place, guard: Term | None, *results: Term) -> Arm:
         return Arm(at, guard, results)
 
-    def _check(self, at: Place, *domains: tuple[Name, Term]) -> Check:
-        return Check(at, domains)
+    def _check(self, at: Place, word: Token, *domains: tuple[Name, Term]) -> Check:
+        return Check(at, domains, word == "allow")
 
     def _keyword(self, at: Place, name: Token, term: Term) -> tuple[Name, Term]:
         return self._word(name), term

@@ -68,7 +68,7 @@ class PatRule(Rule):
     def _preconditions(self) -> list[Term]:
         """The guards that name nothing of the match, such as `has_op("Gelu")`. They cost less than matching does."""
         requires = self.scope.block.requires if self.kind is Kind.REWRITE else ()
-        guards = [guard for require in requires for guard in _conjuncts(require.condition)]
+        guards = [guard for each in requires if each.keyword == "require" for guard in _conjuncts(each.condition)]
         return [guard for guard in guards if not any(isinstance(term, Name) for term in guard.walk())]
 
     def _is_ruled_out(self, site: Site) -> bool:
@@ -94,6 +94,8 @@ class PatRule(Rule):
         return str(fired[1]) if fired else None
 
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
+        if self.is_disabled(site):
+            return None
         try:
             return self._fire(site)
         except (OnnxcError, *FAULTS) as failure:

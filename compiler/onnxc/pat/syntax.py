@@ -128,6 +128,8 @@ class Match(NamedTuple):
 class Require(NamedTuple):
     condition: Term
     reason: str | None
+    keyword: str
+    """`require` for a condition of correctness, `prefer` for one of profit."""
 
 
 class Let(NamedTuple):
@@ -144,6 +146,8 @@ class Arm(NamedTuple):
 class Check(NamedTuple):
     at: Place
     domains: tuple[tuple[Name, Term], ...]
+    allows: bool
+    """Whether these are cases that an `illegal` rule must let pass."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

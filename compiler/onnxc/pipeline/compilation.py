@@ -114,6 +114,7 @@ class Compilation:
             preferences=(*later, *device, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
             assumptions=assumptions.allowed(self.options.assume, of_goals),
             nonempty_axes=self._nonempty(),
+            disabled_rules=frozenset(self.options.disabled_rules),
             bounds=BoundsAnalysis(
                 self._inference, self.options.input_ranges, self._weight_bounds, established=self.established
             ),

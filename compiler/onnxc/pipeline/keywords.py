@@ -44,4 +44,5 @@ class Keywords(TypedDict, total=False):
     data_dirs: StrPath | Iterable[StrPath] | None
     max_rewrites: int | None
     assume: _Words | None
+    disabled_rules: _Words | None
     werror: bool | None

@@ -24,7 +24,7 @@ from onnxc.pipeline.pass_base import EditingPass, Pass
 from onnxc.pipeline.report import PassReport, Report, count_ops
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
-from onnxc.rewrite.rule import Kind
+from onnxc.rewrite.rule import Kind, unknown_rule
 from onnxc.schema.text_files import unreadable
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
     steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
     compilation.ahead = [step.goal(compilation) for step in steps]
+    _check_disabled_rules(compilation)
     _note_unpinned(compilation)
     verification = _verification(compilation)
     if steps:
@@ -97,6 +98,18 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     report.diagnostics = list(dict.fromkeys(report.diagnostics))
     report.ops_after, report.opsets_after = count_ops(model), dict(model.opsets)
     return report
+
+
+def _check_disabled_rules(compilation: Compilation) -> None:
+    if disabled := compilation.options.disabled_rules:
+        from onnxc.pat.library import builtin_rule_names  # many runs need no rule
+
+        chain = compilation.toolchain
+        groups = [compilation.user_rules, *([chain.rules, chain.conditions, *chain.tuning] if chain else [])]
+        known = [*(rule.name for rules in groups for rule in rules), *builtin_rule_names()]
+        for name in disabled:
+            if name not in known:
+                raise unknown_rule(name, known)
 
 
 def _note_unpinned(compilation: Compilation) -> None:

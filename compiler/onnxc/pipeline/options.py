@@ -116,6 +116,7 @@ class Options(PassDefaults):
     data_dirs: tuple[Path, ...] = _setting((), folders, "DIR", "a folder where external data may lie", "--data-dir")
     assume: tuple[str, ...] = _setting((), assumed, "A,B|none", "what rewrites may take for granted about the inputs")
     max_rewrites: int | None = _setting(None, count, "N", "stop after N rewrites, to find a bad one")
+    disabled_rules: tuple[str, ...] = _setting((), words, "NAME", "never apply this rule; repeatable", "--disable-rule")
     werror: bool = _setting(False, switch, "", "treat warnings as errors")
 
     def __post_init__(self) -> None:

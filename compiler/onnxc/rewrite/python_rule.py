@@ -24,6 +24,8 @@ class PythonRule(Rule):
         self.roots, self.kind, self.toward = roots, kind, toward
 
     def apply(self, site: Site) -> Plan | None:
+        if self.is_disabled(site):
+            return None
         builder = Builder(site.target)
         builder.dims = DimEmitter(builder, lambda: _operands_and_inputs(site.node))
         try:

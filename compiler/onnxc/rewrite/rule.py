@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
+from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, DType, Model, Node, OpDef, Value
 from onnxc.ir.ops import op_key, split_key
 from onnxc.rewrite.graph_index import GraphIndex
@@ -112,6 +113,12 @@ class Rule(ABC):
         """False if the rule cannot match any node with this outline."""
         return True
 
+    def is_disabled(self, site: Site) -> bool:
+        """Every rule that a user can name asks this before it matches."""
+        if disabled := self.name in site.target.disabled_rules:
+            site.reasons.append((self, Declined(f"the rule {self.name} is disabled")))
+        return disabled
+
     @abstractmethod
     def apply(self, site: Site) -> Plan | Mark | None:
         """Must leave the graph as it is."""
@@ -179,6 +186,11 @@ class LazyRuleSet(RuleSet):
         if key not in self._by_key:
             self._by_key[key] = self._fetch(key)
         return self._by_key[key]
+
+
+def unknown_rule(name: str, known: Iterable[str]) -> UsageError:
+    remedy = did_you_mean(name, known) or "give its file with --patterns; `onnxc pat list` lists the built-in rules"
+    return UsageError(Diagnostic("unknown-rule", f"there is no rule '{name}'", remedy=remedy))
 
 
 def outline(node: Node) -> Outline:

@@ -67,6 +67,9 @@ class Target:
     nonempty_axes: frozenset[InputAxis] = frozenset()
     bounds: BoundsAnalysis = field(default=None, compare=False)  # type: ignore[assignment]
     """By default it knows nothing of the inputs."""
+    disabled_rules: frozenset[str] = frozenset()
+    ignores_prefer: bool = False
+    """Whether rules apply even where their `prefer` lines say that it does not pay."""
 
     def __post_init__(self) -> None:
         if self.bounds is None:

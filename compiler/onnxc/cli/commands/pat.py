@@ -1,14 +1,15 @@
-"""List, test and explain .pat rules."""
+"""List, test, explain and format .pat rules."""
 
 from __future__ import annotations
 
 import argparse
 import fnmatch
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
-from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean, one_line
+from onnxc.diagnostics import one_line
 
 if TYPE_CHECKING:
     from onnxc.pat.rule import PatRule
@@ -22,6 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     listing = actions.add_parser("list", help="list rules with their places")
     test = actions.add_parser("test", help="run each rule's `check` lines, and hunt for a counterexample")
     explain = actions.add_parser("explain", help="show why a rule does or does not fire on a model")
+    formatter = actions.add_parser("format", help="lay .pat files out in the usual style")
+    formatter.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a file, or a folder of them")
+    formatter.add_argument("--check", action="store_true", help="write nothing; fail if a file would change")
+    formatter.set_defaults(action=None)
     for action in (listing, test):
         action.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: the built-in rules")
     test.add_argument("--only", action="append", metavar="NAME", help="test just these rules; * is a wildcard")
@@ -48,8 +53,27 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.pat.rule import PatRule
     from onnxc.pipeline.workspace import Workspace
 
+    if args.action is None:  # formatting loads no rule, and so runs none of a file's Python
+        return _format(args.files, args.check)
     workspace = Workspace(args.dialect, [*getattr(args, "files", ()), *args.patterns])
     return int(args.action(args, workspace, [rule for rule in workspace.rules if isinstance(rule, PatRule)]))
+
+
+def _format(places: list[Path], check: bool) -> int:
+    from onnxc.ir import OnnxcError
+    from onnxc.pat.formatter import format_file
+    from onnxc.schema.text_files import files_under
+
+    failed = False
+    for file in (Path(str(file)) for place in places for file in files_under(place, ".pat")):
+        try:
+            if format_file(file, write=not check):
+                print(one_line(f"{'would format' if check else 'formatted'} {file}"))
+                failed |= check
+        except OnnxcError as error:
+            console.show(error.diagnostics)
+            failed = True
+    return int(failed)
 
 
 def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
@@ -66,6 +90,7 @@ def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
 
 def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
     from onnxc.pat.library import builtin_rules
+    from onnxc.rewrite.rule import unknown_rule
     from onnxc.testing.rules import TRIES, run_checks
     from onnxc.testing.rules.opsets import needs_newer_onnx
 
@@ -73,21 +98,20 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
     names = [rule.name for rule in tested]
     for wanted in args.only or ():
         if not fnmatch.filter(names, wanted):
-            raise UsageError(
-                Diagnostic("unknown-rule", f"there is no rule '{wanted}'", remedy=did_you_mean(wanted, names))
-            )
+            raise unknown_rule(wanted, names)
     only = {name for wanted in args.only or ["*"] for name in fnmatch.filter(names, wanted)}
     if late := {rule.name for rule in tested if rule.name in only and needs_newer_onnx(rule, workspace.registry)}:
         console.say(f"not tested, since they need a newer onnx: {', '.join(sorted(late))}")
         only -= late
     tries = TRIES if args.tries is None else args.tries
-    passed = failed = 0
+    verdicts: Counter[str] = Counter()
     for report in run_checks(tested, workspace.registry, tries=tries, seed=args.seed, only=only):
         print(report, flush=True)
         console.show([*report.failures[:_MOST_FAILURES], *report.warnings])
-        passed, failed = passed + (not report.failures), failed + bool(report.failures)
-    print(f"rules: {passed} passed, {failed} failed")
-    return int(failed > 0)
+        verdicts[report.verdict] += 1
+    untested = f", {verdicts['none']} without examples" * bool(verdicts["none"])
+    print(f"rules: {verdicts['ok']} passed, {verdicts['FAIL']} failed{untested}")
+    return int("FAIL" in verdicts)
 
 
 def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
@@ -121,9 +145,8 @@ def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule
 def _named(name: str, rules: list[PatRule]) -> list[PatRule]:
     """The user's rule of that name, or else the built-in one."""
     from onnxc.pat.library import builtin_rules
+    from onnxc.rewrite.rule import unknown_rule
 
     if found := [rule for rule in rules if rule.name == name] or [r for r in builtin_rules() if r.name == name]:
         return found
-    remedy = did_you_mean(name, (rule.name for rule in (*rules, *builtin_rules())))
-    remedy = remedy or "give its file with --patterns; `onnxc pat list` lists the built-in rules"
-    raise UsageError(Diagnostic("unknown-rule", f"there is no rule '{name}'", remedy=remedy))
+    raise unknown_rule(name, [rule.name for rule in (*rules, *builtin_rules())])

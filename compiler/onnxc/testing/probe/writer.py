@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from onnxc.ir import Diagnostic, DType, OnnxcError
+from onnxc.pat.formatter import format_text
+from onnxc.pat.syntax import Source
 from onnxc.schema import Registry
 from onnxc.serde.atomic import reporting_failure, write_atomically
 from onnxc.target.target_file import FORMAT
@@ -68,7 +70,8 @@ def target_text(found: Measurement, entries: Mapping[str, str], release: str, ru
 def conditions_text(conditions: Mapping[str, str]) -> str:
     rules = [conditions[op] for op in sorted(conditions)]
     helpers = [name for name in sorted(HELPERS) if any(f"{name}(" in rule for rule in rules)]
-    return "\n".join([NOTICE + f"from {HELPER_MODULE} import {', '.join(helpers)}\n" * bool(helpers), *rules])
+    text = "\n".join([NOTICE + f"from {HELPER_MODULE} import {', '.join(helpers)}\n" * bool(helpers), *rules])
+    return format_text(Source("the probe's rules", text))
 
 
 def _entry(finding: Finding) -> str:

@@ -32,8 +32,12 @@ SYMBOL_SIZES = (3, 2, 4, 1)
 Case = dict[str, Term]
 
 
-def cases_of(check: Check) -> Iterator[Case]:
-    domains = [(name.id, options(term)) for name, term in check.domains]
+def cases_of(check: Check, scope: Scope) -> Iterator[Case]:
+    """A domain for the family's variable lists the members that the line is for."""
+    domains = [(name.id, options(term)) for name, term in check.domains if name.id not in scope.ops]
+    for name, term in check.domains:
+        if (ref := scope.ops.get(name.id)) and {ref.key, str(ref)}.isdisjoint(o.at.text[1:-1] for o in options(term)):
+            return
     total = math.prod(len(terms) for _, terms in domains)
     for number in range(total) if total <= MOST_CASES else random.Random(0).sample(range(total), MOST_CASES):
         case = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from onnxc.ir import Diagnostic, DType, OnnxcError, Severity
 from onnxc.ir.dtypes import FLOATS
@@ -41,12 +42,19 @@ class RuleReport:
     failures: list[Diagnostic] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
 
+    @property
+    def verdict(self) -> str:
+        """An `illegal` rule may lack examples. It then neither passes nor fails."""
+        return "FAIL" if self.failures else "ok" if self.passed else "none"
+
     def __str__(self) -> str:
+        if self.verdict == "none":
+            return f"none  {self.rule}: it has no examples, so nothing tests it"
         also = f"{self.variants[Variant.SYMBOLIC]} with symbolic dims, {self.variants[Variant.NESTED]} in a subgraph"
         counts = f"{self.passed} cases pass ({also}), {self.declined} declined, {self.skipped} skipped"
         counts += f"; the hunt compared {self.hunted.models} models on {self.hunted.inputs} inputs"
         exempt = [f"{count} inputs not judged: {reason}" for reason, count in self.hunted.exempt.most_common()]
-        return "\n      ".join([f"{'FAIL' if self.failures else 'ok':6}{self.rule}: {counts}", *exempt])
+        return "\n      ".join([f"{self.verdict:6}{self.rule}: {counts}", *exempt])
 
 
 def run_checks(
@@ -133,16 +141,20 @@ class _Tester:
 
     def _member(self, rule: PatRule) -> None:
         report, before = self.report, self.report.passed
-        for check in self.block.checks:
-            for case in cases_of(check):
+        # Correctness may not rest on `prefer`. But heeding it may lead to other arms, so both ways are tested.
+        prefers = any(each.keyword == "prefer" for scope in rule.scope.reached() for each in scope.block.requires)
+        for check, ignores_prefer in product(self.block.checks, [False, True] if prefers else [False]):
+            for case in cases_of(check, rule.scope):
                 choices: list[int] | None = []
                 while choices is not None:
-                    choices = self._case(rule, check, case, choices)
+                    choices = self._case(rule, check, case, choices, ignores_prefer)
         if report.passed == before and not report.failures:
             message = f"no case tests {report.rule} on {rule.roots[0]}: {self.excuse}"
             report.failures.append(self.block.checks[0].at.diagnostic("untested-rule", message))
 
-    def _case(self, rule: PatRule, check: Check, case: Case, choices: list[int]) -> list[int] | None:
+    def _case(
+        self, rule: PatRule, check: Check, case: Case, choices: list[int], ignores_prefer: bool
+    ) -> list[int] | None:
         """Returns the next choices among the pattern's alternatives."""
         registry, report = self.helpers.registry, self.report
         opsets = source_opsets(rule, case, registry)
@@ -150,10 +162,11 @@ class _Tester:
 
         def attempt(size: int, variant: Variant, plain: Passed | None) -> tuple[LeftSide, Passed | Exception]:
             left = LeftSide(rule.scope, case, opsets, registry, choices, size)
+            trial = Trial(rule, left, self.helpers, self.exemptions, () if plain else rivals, ignores_prefer)
             try:
-                return left, Trial(rule, left, self.helpers, self.exemptions, () if plain else rivals).run(
-                    variant, plain
-                )
+                if rule.kind is Kind.ILLEGAL and plain is None:
+                    return left, trial.example(check.allows)
+                return left, trial.run(variant, plain)
             except (Declined, Skipped, Failed) as problem:
                 return left, problem
 
@@ -165,12 +178,12 @@ class _Tester:
                 break
         results = {Variant.PLAIN: result}
         if isinstance(result, Passed):
-            if report.passed % self.vary_every == 0:
+            if report.passed % self.vary_every == 0 and not check.allows:
                 results |= {v: attempt(size, v, result)[1] for v in Variant if v is not Variant.PLAIN}
             report.passed += 1
             self.passes.append(result)
             if result.example:
-                path = rule, check, result.arm, tuple(left.choices)
+                path = rule, check, result.arm, tuple(left.choices), ignores_prefer
                 tolerance = left.setting("tolerance")
                 self.starts.append(Start(rule, result.example, frozenset(case), path, tolerance, "expect" in case))
         elif not isinstance(result, Failed):
@@ -181,6 +194,7 @@ class _Tester:
             report.variants[variant] += isinstance(outcome, Passed)
             if isinstance(outcome, Failed):
                 message = f"{rule.name} is wrong on {rule.roots[0]} with {describe(case)}{variant}: {outcome}"
+                message += ", if `prefer` is ignored" * ignores_prefer
                 report.failures.append(check.at.diagnostic("wrong-rule", message, "mend or guard the rule"))
         return left.next_choices()
 

@@ -28,7 +28,7 @@ class Skipped(Exception):
 
 @dataclass
 class Passed:
-    arm: Arm
+    arm: Arm | None
     expected: list[Any] | None
     shadowed_by: Rule | None
     example: Example | None = None
@@ -44,6 +44,19 @@ class Trial:
     helpers: RuleSet
     exemptions: Exemptions
     rivals: Sequence[Rule] = ()
+    ignores_prefer: bool = False
+
+    def example(self, allows: bool) -> Passed:
+        """A case of an `illegal` rule. Raises Skipped or Failed."""
+        try:
+            passed = self.run()
+        except Declined as why:
+            if allows:
+                return Passed(None, None, None)
+            raise Failed(f"it lets the example pass: {why}") from None
+        if allows:
+            raise Failed("it refuses the example")
+        return passed
 
     def run(self, variant: Variant = Variant.PLAIN, plain: Passed | None = None) -> Passed:
         """Raises Declined, Skipped or Failed. A variant takes its expected results from the `plain` case."""
@@ -59,6 +72,7 @@ class Trial:
             if expected is not None and "expect" not in left.case and (problems := errors_in(left.model, registry)):
                 raise Skipped(f"the left side is invalid in this variant: {problems}")
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
+        goal = replace(goal, ignores_prefer=self.ignores_prefer)
         if assumption := left.setting("assume"):
             goal = replace(goal, assumptions=goal.assumptions | set(assumption.split(",")))
         if unwanted := left.setting("without"):
@@ -110,7 +124,10 @@ class Trial:
             raise Failed(difference)
 
     def _outputs(self) -> list[Any]:
-        (outcome,) = Program(self.left.model, self.helpers).run([self.left.tensors.named_feeds()])
+        program, feeds = Program(self.left.model, self.helpers), [self.left.tensors.named_feeds()]
+        (outcome,) = program.run(feeds)
+        if isinstance(outcome, RunError) and self.rule.kind is Kind.ILLEGAL:  # the rule may be about onnxruntime
+            (outcome,) = program.run_on_reference(feeds)
         if isinstance(outcome, RunError):
             raise outcome
         return outcome
