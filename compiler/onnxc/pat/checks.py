@@ -109,6 +109,8 @@ class _Checker:
                 raise check.at.error("pat-check", "`allow` belongs in an `illegal` rule", "write `check`")
             for name, domain in check.domains:
                 self._domain(domain)
+                if name.id not in allowed:  # it may be a parameter of another member of the family
+                    allowed.update(*map(self._inner_names, scopes_of(Defined(block, self.scope.module))))
                 if name.id not in allowed:
                     message = f"'{name.id}' is neither bound by the pattern nor a parameter of its op"
                     raise name.at.error("pat-unknown-name", message, did_you_mean(name.id, allowed))

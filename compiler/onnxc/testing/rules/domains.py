@@ -33,10 +33,13 @@ Case = dict[str, Term]
 
 
 def cases_of(check: Check, scope: Scope) -> Iterator[Case]:
-    """A domain for the family's variable lists the members that the line is for."""
-    domains = [(name.id, options(term)) for name, term in check.domains if name.id not in scope.ops]
+    """Strings for the family's variable list the members that the line is for."""
+    domains = []
     for name, term in check.domains:
-        if (ref := scope.ops.get(name.id)) and {ref.key, str(ref)}.isdisjoint(o.at.text[1:-1] for o in options(term)):
+        words = {each.value for each in options(term) if isinstance(each, Literal) and isinstance(each.value, str)}
+        if not (words and name.id in scope.ops):
+            domains.append((name.id, options(term)))
+        elif str(scope.ops[name.id]) not in words:
             return
     total = math.prod(len(terms) for _, terms in domains)
     for number in range(total) if total <= MOST_CASES else random.Random(0).sample(range(total), MOST_CASES):

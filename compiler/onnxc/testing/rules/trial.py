@@ -99,7 +99,7 @@ class Trial:
         left = self.left
         if "expect" in left.case:
             given = left.setting("expect")
-            outputs = given if len(left.model.graph.outputs) > 1 else [given]
+            outputs = given if len(left.model.graph.outputs) > 1 and given is not None else [given]
             return [item.tensor.numpy() if isinstance(item, Value) and item.tensor else item for item in outputs]
         try:
             if problems := errors_in(left.model, self.helpers.registry):
