@@ -39,7 +39,7 @@ rewrite resize_cubically_by_axis {
     coordinate_transformation_mode=coordinates, **rest)
   require dtype(x) == f32 and rank(x) == 4 and coordinates != "tf_crop_and_resize" and nonempty(x)
   require -1 <= setting(rest, "cubic_coeff_a") <= 0 and not same_shape(x, y)
-  require maybe(size(y) > 4096) else "it is too small to pay for more nodes"
+  prefer maybe(size(y) > 4096) else "it is too small to pay for more nodes"
   => resampled(x, y, scales, sizes, roi, named, "stretch", "cubic", coordinates, rest)
   check x: f32[1,4,9,7], sizes: [1,4,40,33], coordinates: "half_pixel" | "align_corners"
 }
@@ -47,7 +47,8 @@ rewrite resize_cubically_by_axis {
 # With no mask, this kernel works in blocks that stay in the cache. It pays once the scores of one head do not.
 rewrite long_attention_in_blocks for A in Attention@23 | Attention@24 {
   match y = A(q, k, v, q_num_heads=heads, kv_num_heads=heads, scale=scale?)
-  require dtype(q) == f32 and rank(q) == 3 and is_static([dim(q, 1), dim(k, 1)]) and dim(q, 1) * dim(k, 1) >= 2**20
+  require dtype(q) == f32 and rank(q) == 3 and is_static([dim(q, 1), dim(k, 1)]) and dim(q, 1) * dim(k, 1) > 0
+  prefer dim(q, 1) * dim(k, 1) >= 2**20
   require is_only_output(y) and (scale == none or scale > 0) and has_finite_scores([q, k], v)
   => com.microsoft.MultiHeadAttention(q, k, v, num_heads=heads, scale=scale)
   check q: f32[1,1024,4], k: f32[1,1024,4], v: f32[1,1024,4], heads: 2, scale: none | 0.3, assume: "finite-scores"

@@ -10,16 +10,18 @@ rewrite conv_by_winograd {
   let kernel = shape(w)[2:]
   let spans = [k for k in kernel if k > 1]
   require dtype(x) == f32 and spans in [[3], [4], [5], [6], [7], [3, 3]] and max(setting(rest, "strides") or [1]) == 1
-  require is_static(shape(x)[1:]) and is_static(shape(y)[1:]) and is_private(w)
+  require is_static(shape(x)[1:]) and is_static(shape(y)[1:])
+  prefer is_private(w)
   let sizes = shape(x)[2:]
   let results = shape(y)[2:]
   let tiles = tile_count(results, kernel, rest)
   let channels = dim(w, 1)
   let filters = dim(w, 0)
+  require channels * filters > 0
   # The cost of the transforms grows with channels + filters, and the saving with channels * filters.
-  require channels * filters >= 64 * (channels + filters) > 0
+  prefer channels * filters >= 64 * (channels + filters)
   # The weights grow, so enough tiles must share them. Tiles that hang over an edge waste their products.
-  require tiles >= 32 and tiles * prod(tile_shape(kernel)) <= 1.25 * prod(results)
+  prefer tiles >= 32 and tiles * prod(tile_shape(kernel)) <= 1.25 * prod(results)
   require not has_result_of_padding(kernel, rest)
   # Each result takes on the rounding error, and any NaN, of its whole tile. Normalized data is bounded by its own
   # spread, and has no exact zeros that a later op could count on.

@@ -22,11 +22,11 @@ rewrite drop_zero_bias for C in Convolution {
 
 rewrite fold_norm_into_conv for C in Convolution {
   match batch_norm(C(x, const w, const b?, group=group, **rest), gamma, beta, mean, variance, eps)
-  require is_private(w) else "the weights are shared"
+  prefer is_private(w) else "the weights are shared"
   let n = outputs_of(C, w, group)
   let factors = norm_factors(gamma, variance, eps, n)
   let bias = (vector(b, n) - vector(mean, n)) * factors + vector(beta, n)
-  require b == none or is_private(b) or is_private(mean) or is_private(beta) else "a new bias would grow the file"
+  prefer b == none or is_private(b) or is_private(mean) or is_private(beta) else "a new bias would grow the file"
   => C(x, scale_outputs(C, w, factors, group), rounded(bias, w), group=group, **rest)
   check x: f32[1,4,5], w: f32[4,2,3], b: none | f32[4], group: 2, opset: 8 | 13 | 15,
     gamma: f32[4], beta: f32[4], mean: f32[4], variance: within(f32[4], 0.5, 2), eps: 0.01
@@ -37,7 +37,7 @@ rewrite fold_scale_into_conv for C in Convolution {
   match Mul(y, const times) | Div(y, const over)
   let n = outputs_of(C, w, group)
   require is_per_channel(times or over, rank(w), n) else "the scale is not one for each channel"
-  require is_private(w, b) else "the weights are shared"
+  prefer is_private(w, b) else "the weights are shared"
   let factors = vector(times, n) if times else 1 / vector(over, n)
   => C(x, scale_outputs(C, w, factors, group), b and rounded(vector(b, n) * factors, w), group=group, **rest)
   check x: f32[1,4,6], w: f32[4,2,3], b: none | f32[4], group: 2, times: f32[4,1] | f32[4] | f32[], over: 3.0
@@ -48,7 +48,7 @@ rewrite fold_bias_into_conv for C in Convolution {
   match Add(y, const plus) | Sub(y, const minus)
   let n = outputs_of(C, w, group)
   require is_static(n) and is_per_channel(plus or minus, rank(w), n) else "the bias is not one for each channel"
-  require (b and is_private(b)) or (size(plus or minus) == n and is_private(plus or minus)) or n <= 32
+  prefer (b and is_private(b)) or (size(plus or minus) == n and is_private(plus or minus)) or n <= 32
     else "a new bias would grow the file"
   => C(x, w, rounded(vector(b, n) + vector(plus, n) - vector(minus, n), w), group=group, **rest)
   check x: f32[1,4,6], w: f32[4,2,3], b: none | f32[4], group: 2, plus: f32[1,4,1] | f32[4], minus: 3.0
@@ -59,8 +59,9 @@ rewrite fold_input_scale_into_conv for C in Convolution {
   match C(Mul(x, const times), const w, b?, group=group, **rest)
   let n = dim(w, 1) * group if C == "Conv" else dim(w, 0)
   require rank(x) == rank(w) and (size(times) == 1 or dim(x, 1) == n) else "the scale widens the input"
-  require is_per_channel(times, rank(w), n) and not is_filled(times, 0.5) else "the scale is not one for each channel"
-  require is_private(w) else "the weights are shared"
+  require is_per_channel(times, rank(w), n) else "the scale is not one for each channel"
+  prefer not is_filled(times, 0.5) else "the half may be part of a Gelu"
+  prefer is_private(w) else "the weights are shared"
   when C == "Conv" => C(x, scaled(w, vector(times, n), 1, group), b, group=group, **rest)
   => C(x, scaled(w, vector(times, n), 0), b, group=group, **rest)
   check x: f32[1,4,4] | f32[1,1,4], w: f32[4,2,3], b: f32[4], group: 2, times: f32[4,1] | f32[4] | f32[], pads: [1,2]
@@ -72,7 +73,8 @@ rewrite fold_input_bias_into_conv {
   let n = dim(w, 1) * group
   require not any(pads or []) else "the Conv pads"
   require rank(x) == rank(w) and (size(plus) == 1 or dim(x, 1) == n) else "the bias widens the input"
-  require is_per_channel(plus, rank(w), n) and is_private(b) else "the bias is not one for each channel, or is shared"
+  require is_per_channel(plus, rank(w), n) else "the bias is not one for each channel"
+  prefer is_private(b) else "the bias is shared"
   require dtype(w) in [f32, f64] and max(elements(abs(array(plus)))) <= 16 else "precision would be lost"
   => Conv(x, w, rounded(vector(b, dim(w, 0)) + response(w, vector(plus, n), group), w), group=group, **rest)
   check x: f32[1,4,4], w: f32[6,2,3], b: f32[6], group: 2, plus: f32[4,1] | f32[], pads: none | [1,0]

@@ -11,7 +11,7 @@ define combine_well(x, a, b) {
 # it joins with nothing.
 rewrite merge_scales {
   match Mul(Mul(x, const a) | Div(x, const over), const b)
-  require combine_well(x, a or over, b) else "the joint constant would grow the file"
+  prefer combine_well(x, a or over, b) else "the joint constant would grow the file"
   let is_safe = dtype(x) in [f32, f64] and is_moderate(a or over, b)
   when a and (is_int(x) or (is_safe and (is_power_of_two(a) or is_power_of_two(b)))) => Mul(x, Mul(a, b))
   when over and is_safe and is_power_of_two(b) => Div(x, Div(over, b))
@@ -20,7 +20,8 @@ rewrite merge_scales {
 
 rewrite merge_offsets {
   match Add(Add(x, const a), const b)
-  require is_int(x) and combine_well(x, a, b) else "floats would round otherwise, or the file would grow"
+  require is_int(x) else "floats would round otherwise"
+  prefer combine_well(x, a, b) else "the joint constant would grow the file"
   => Add(x, Add(a, b))
   check x: f32[2,3] | i64[2,3], a: [3,2,5] | -2, b: 4
 }
@@ -31,7 +32,7 @@ rewrite fold_into_norm for N in BatchNormalization | BatchNormalization@9 {
   let n = len(gamma)
   require is_only_output(y) else "it is in training mode"
   require is_per_channel(times or plus, rank(x), n) else "it is not one number for each channel"
-  require is_private(gamma, beta) else "the weights are shared"
+  prefer is_private(gamma, beta) else "the weights are shared"
   let factors = vector(times or 1, n)
   => N(x, scaled(gamma, factors, 0), rounded(vector(beta, n) * factors + vector(plus, n), beta),
     mean, variance, epsilon=eps, momentum=momentum)

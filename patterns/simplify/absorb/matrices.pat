@@ -52,7 +52,7 @@ rewrite fold_bias_into_gemm {
   let n = columns(b, tb)
   require is_float(a) and is_static(n) and is_per_channel(c, 2, n) and is_per_channel(plus or minus, 2, n)
     else "the biases are not one for each column"
-  require size(c) == n and is_private(c) else "a new bias would grow the file"
+  prefer size(c) == n and is_private(c) else "a new bias would grow the file"
   => Gemm(a, b, rounded(vector(c, n) * beta + vector(plus, n) - vector(minus, n), c), transB=tb, **rest)
   check a: f32[2,3], b: f32[3,3], c: f32[3] | f32[2,1], beta: 0.5, tb: 0 | 1, plus: f32[1,3] | f32[2,1], minus: 2.0
 }
@@ -79,7 +79,8 @@ rewrite fold_norm_into_gemm {
   match product = Gemm(a, const b, const c?, beta=weight, transB=tb, **rest) | MatMul(a, const b)
   match batch_norm(product, gamma, beta, mean, variance, eps)
   let n = columns(b, tb)
-  require are_matrices(a, b) and is_private(b) else "it is not a product of matrices, or the weights are shared"
+  require are_matrices(a, b) else "it is not a product of matrices"
+  prefer is_private(b) else "the weights are shared"
   require c == none or is_per_channel(c, 2, n) else "the bias is not one for each column"
   let factors = norm_factors(gamma, variance, eps, n)
   let bias = (vector(c, n) * (weight or 0) - vector(mean, n)) * factors + vector(beta, n)

@@ -14,7 +14,7 @@ rewrite join_list {
 
 rewrite append_to_list {
   match SequenceInsert(SequenceConstruct(*items), last)
-  require len(items) < 64 else "a longer list would take quadratic time"
+  prefer len(items) < 64 else "a longer list would take quadratic time"
   => SequenceConstruct(*items, last)
   check items: [f32[2], f32[3]], last: f32[1]
 }

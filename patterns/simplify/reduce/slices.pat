@@ -31,7 +31,7 @@ rewrite gather_only_element {
 # The bound keeps a long chain of Concats from taking quadratic time.
 define joined(parts, y, one_axis, other_axis) {
   require one_axis == other_axis or abs(one_axis - other_axis) == rank(y) else "the axes differ"
-  require len(parts) <= 64 else "there are too many parts"
+  prefer len(parts) <= 64 else "there are too many parts"
   => Concat(*parts, axis=one_axis)
 }
 

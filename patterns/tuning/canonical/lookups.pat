@@ -7,7 +7,8 @@ rewrite look_up_one_hot {
   let n = len(table)
   require dtype(ids) in [i32, i64] and is_float(table) and rank(table) == 2 and all(abs(array(table)) < inf)
   require dim(ids, -1) == 1 and rank(ids) > 1 and rank(classes) <= rank(ids) and dim(classes, -1) == n
-  require elements(classes) == range(n) and is_private(table)
+  require elements(classes) == range(n)
+  prefer is_private(table)
   let rows = Concat(table, like(table, [[0] * dim(table, 1)]), axis=0)
   let found = Gather(rows, Max(Min(Squeeze(ids, axes=[-1]), n), -1))
   => found if bias == none else Add(found, bias)
@@ -16,7 +17,8 @@ rewrite look_up_one_hot {
 
 private pattern lookup(table, ids) {
   match Gather(const table, ids)
-  require is_float(table) and rank(table) == 2 and is_private(table) and not is_const(ids)
+  require is_float(table) and rank(table) == 2 and not is_const(ids)
+  prefer is_private(table)
 }
 
 rewrite apply_row_to_table for B in Add | Mul {

@@ -5,7 +5,8 @@ rewrite unflatten_gemm {
   match flat = Reshape(x, inner, allowzero=_) | Flatten(x, axis=axis)
   match y = Reshape(Gemm(flat, const w, const b?, transB=is_transposed), outer, allowzero=_)
   require rank(x) > 2 and dim(flat, 1) == dim(x, -1) and shape(y)[:-1] == shape(x)[:-1]
-  require (b == none or shape(b) == shape(y)[-1:]) and (not is_transposed or is_private(w))
+  require b == none or shape(b) == shape(y)[-1:]
+  prefer not is_transposed or is_private(w)
   let plain = MatMul(x, Transpose(w) if is_transposed else w)
   => plain if b == none else Add(plain, b)
   check x: f32[2,3,4], inner: [6,4], outer: [2,3,4], w: f32[4,4], b: none | f32[4], is_transposed: 0 | 1, axis: 2

@@ -14,7 +14,7 @@ rewrite merge_products {
   match ys = [product(x, w) for w in ws]
   replace *ys
   require len(ys) > 2
-  require not all([is_read_only_by(y, "Add") for y in ys]) else "their biases can be merged too"
+  prefer not all([is_read_only_by(y, "Add") for y in ys]) else "their biases can be merged too"
   => Split(MatMul(x, Concat(*ws, axis=1)), [dim(w, 1) for w in ws], axis=-1)
   check x: f32[2,3,4] | f32[4], ws: [f32[4,6], f32[4,2], f32[4,2]]
 }
