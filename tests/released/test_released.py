@@ -159,3 +159,10 @@ def test_the_command_that_wrote_the_report_still_writes_its_keys(onnxc_command):
     assert is_part_of({key: old[key] for key in ("format", "ops_before", "opsets_before", "opsets_after")}, new)
     assert [entry["name"] for entry in new["passes"]] == [entry["name"] for entry in old["passes"]]
     assert_computes(onnx.load("out.onnx"), {"x": X}, run(fixture_model("overflowing.onnxtxt"), {"x": X}), 1e-2)
+
+
+def test_a_stored_pipeline_may_pin_in_infer_shapes(onnxc_command, write):
+    write("m.onnx", model("g (float[n,k] x) => (float[n,k] y) { y = Neg(x) }"))
+    write("onnxc.toml", '[pipelines.old]\npasses = ["infer-shapes{dim=n=5 dim=k=2}", "simplify"]')
+    assert onnxc_command("opt", "m.onnx", "-o", "o.onnx", "--pipeline=old")[0] == 0
+    assert [dim.dim_value for dim in onnx.load("o.onnx").graph.output[0].type.tensor_type.shape.dim] == [5, 2]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,7 +50,7 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
         settings |= {key: [file.parent / p for p in several(settings[key])] for key in _PATH_KEYS if key in settings}
         if isinstance(target := settings.get("target"), str) and names_a_file(target):
             settings["target"] = file.parent / target
-        passes = ",".join(several(settings.pop("passes"))) if "passes" in settings else None
+        passes = _migrated(",".join(several(settings.pop("passes")))) if "passes" in settings else None
         pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
         parse_pipeline(passes or "")
         if fixed := Options.of(settings).fixed_inputs:
@@ -59,6 +60,15 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
     except UsageError as error:
         raise _mistake(f"{file}: {name}", error.diagnostics[0].message, error.diagnostics[0].remedy) from None
     return pipeline
+
+
+def _migrated(passes: str) -> str:
+    """A stored pipeline may pin dims in `infer-shapes`, which is the work of `set-shapes`."""
+
+    def split(found: re.Match[str]) -> str:
+        return "set-shapes{" + re.sub(r"(?<![^\s,])dims?=(?=\S+=)", "pin=", found[1]) + "},infer-shapes"
+
+    return re.sub(r"infer-shapes\s*\{\s*([^{}\s][^{}]*)\}", split, passes)
 
 
 def _nearest() -> Path:
