@@ -93,7 +93,7 @@ def _attention(t: _Tracer, x: Value) -> Value:
         case "folded":
             scores = t.op("Add", scores, t.s.steady(t.s.constant(np.triu(np.full([t.length] * 2, -1e4), 1), F32)))
         case "computed":
-            fill = numpy_helper.from_array(np.float32([-1e4]))
+            fill = numpy_helper.from_array(np.array([-1e4], np.float32))
             filled = t.s.steady_op("ConstantOfShape", t.s.steady_op("Shape", scores), value=fill)
             scores = t.op("Add", scores, t.s.steady_op("Trilu", filled, k=1))
     mixed = t.reshaped(t.op("MatMul", t.op("Softmax", scores, axis=-1), stacked), t.batch, 2, t.length, 2)
@@ -166,7 +166,7 @@ def _last_step(t: _Tracer, x: Value) -> Value:
 
 
 def _ones_like(t: _Tracer, x: Value) -> Value:
-    one = numpy_helper.from_array(np.float32([1]))
+    one = numpy_helper.from_array(np.ones(1, np.float32))
     return t.op("ConstantOfShape", t.s.steady_op("Shape", x), to_shape=t.sizes, value=one)
 
 

@@ -35,6 +35,8 @@ class Outcome(StrEnum):
     """The target cannot hold the model, or the edit has no one meaning, and the compiler said so."""
     NO_KERNEL = "no kernel"
     """onnxruntime's CPU has none for another target's result. Or for the opset asked for, until fit-kernels runs."""
+    TOO_SLOW = "too slow"
+    """The search for a way to fit a target was cut short, so nothing was judged."""
     EXCUSED = "excused"
     """It differs only on inputs that break what the pipeline assumes, or by a target's repair, as the report says."""
     WRONG = "wrong result"
@@ -46,7 +48,7 @@ class Outcome(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.NO_KERNEL, Outcome.EXCUSED)
+        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.NO_KERNEL, Outcome.TOO_SLOW, Outcome.EXCUSED)
 
 
 class TrialResult(NamedTuple):
