@@ -1,1 +1,1 @@
-"""The built-in rules, by purpose. docs/language.md gives the language."""
+"""The built-in rules and their helpers. README.md is the map."""

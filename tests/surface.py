@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import inspect
-import os
 import re
 from collections import defaultdict
 from functools import cache
@@ -13,9 +12,7 @@ import onnxc
 import onnxc.cli
 import onnxc.extend
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
-from onnxc.pat.library import _builtin_loader, builtin_modules
 from onnxc.pat.modules import prelude
-from onnxc.pat.syntax import Source
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.options import Options
 
@@ -32,9 +29,7 @@ def pinned():
 
 
 def current():
-    """The built-in Python helpers are internal, so they count only if they are pinned, as the released ones are."""
-    imports = {fact for fact in pinned() if fact[0].startswith("from ")}
-    return {*_python(), *_command(onnxc.cli._parser()), *_language(), *_loadable(imports)}
+    return {*_python(), *_command(onnxc.cli._parser()), *_language()}
 
 
 @cache
@@ -101,32 +96,6 @@ def _command(parser):
 
 def _language():
     yield from (("functions", name) for name in (*FUNCTIONS, *SPECIAL, *prelude()))
-    for module in builtin_modules():
-        origin = f'"onnxc/{os.path.normpath(module.path).rpartition("/patterns/")[2]}"'
-        defined = {item.name.id for item in (*module.blocks, *module.families) if not _is_rule(item)}
-        yield from ((f"from {origin}", name) for name in defined - module.private)
-
-
-def _is_rule(item):
-    return getattr(item, "kind", None) is not None
-
-
-def _loadable(imports):
-    """Those that a user's file can import. One statement asks for all of a module's names, unless that fails."""
-    names = defaultdict(list)
-    for subject, name in imports:
-        names[subject].append(name)
-
-    def loads(subject, listed):
-        try:
-            _builtin_loader.text(Source("user.pat", f"{subject} import {', '.join(listed)}\n"))
-        except onnxc.OnnxcError:
-            return False
-        return True
-
-    for subject, listed in names.items():
-        all_load = loads(subject, listed)
-        yield from ((subject, name) for name in listed if all_load or loads(subject, [name]))
 
 
 def write(facts):

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import numpy as np
-import onnxc.patterns.helpers
+import onnxc.patterns
 import pytest
 
 import onnxc
@@ -29,13 +29,14 @@ def test_each_layer_imports_only_from_those_above():
     assert upward == []
 
 
-PATTERNS = Path(onnxc.patterns.helpers.__file__).parent.parent
+PATTERNS = Path(onnxc.patterns.__file__).parent
 PUBLIC = {"onnxc": onnxc.__all__, "onnxc.extend": onnxc.extend.__all__}
 
 
-def private_uses(source, own=frozenset()):
+def private_uses(source, own=frozenset(), depth=1):
     """Imports and attributes that a user's helper could not rely on. `own` holds the helpers' own attribute names.
 
+    A relative import of up to `depth` dots stays within patterns/.
     Attributes are judged by name: one is private if some shared class has it, and no class documents it.
     """
     documented = documented_members()
@@ -46,7 +47,7 @@ def private_uses(source, own=frozenset()):
         match node:
             case ast.Import(names=names):
                 yield from (name.name for name in names if name.name.startswith("onnxc.") and name.name not in PUBLIC)
-            case ast.ImportFrom(level=level) if level > 1:
+            case ast.ImportFrom(level=level) if level > depth:
                 yield ast.unparse(node)
             case ast.ImportFrom(module=str(module), level=0, names=names) if module.partition(".")[0] == "onnxc":
                 yield from (f"{module}.{name.name}" for name in names if name.name not in PUBLIC.get(module, ()))
@@ -61,18 +62,18 @@ def own_attributes(source):
 
 
 def test_built_in_helpers_use_only_the_public_api():
-    sources = {path.name: path.read_text() for path in PATTERNS.rglob("*.py")}
+    sources = {path.relative_to(PATTERNS): path.read_text() for path in PATTERNS.rglob("*.py")}
     own = {"_replace", "_make", "__init__"}.union(*map(own_attributes, sources.values()))
     assert len(sources) > 30
     assert own.isdisjoint({"target", "inference", "registry"})
-    assert [f"{name}: {use}" for name, source in sources.items() for use in private_uses(source, own)] == []
+    assert [(path, use) for path, text in sources.items() for use in private_uses(text, own, len(path.parts))] == []
 
 
 def test_built_in_rules_import_only_helpers():
     sources = [*PATTERNS.rglob("*.pat"), *(PATTERNS.parent / "dialects").rglob("*.pat")]
     modules = {found for path in sources for found in re.findall(r"from (onnxc\S*) import", path.read_text())}
     assert len(modules) > 30
-    assert [name for name in modules if not name.startswith("onnxc.patterns.helpers.") and name not in PUBLIC] == []
+    assert [name for name in modules if not name.startswith("onnxc.patterns.") and name not in PUBLIC] == []
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def test_nothing_is_removed(current):
 
 
 def test_additions_are_deliberate(current):
-    assert sorted(current - surface.pinned()) == [], "make these private, or run `python -m tests.surface`"
+    assert sorted(current - surface.pinned()) == [], "hide these, or run `python -m tests.surface`"
 
 
 def test_the_documented_members_exist():

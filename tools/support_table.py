@@ -52,10 +52,9 @@ type of the target holds its values.
 class _Table:
     def __init__(self) -> None:
         self.registry = Registry()
-        self.rules = [
-            rule for rule in (*builtin_rules("adapt"), *builtin_rules("decompose")) if rule.kind is Kind.ADAPT
-        ]
-        self.rule_set = RuleSet([*self.rules, *builtin_rules("forms")], self.registry)
+        rules = (*builtin_rules("legalize/versions"), *builtin_rules("legalize/decompose"))
+        self.rules = [rule for rule in rules if rule.kind is Kind.ADAPT]
+        self.rule_set = RuleSet([*self.rules, *builtin_rules("legalize/attributes")], self.registry)
 
     def page(self) -> str:
         parts = [_INTRODUCTION]

@@ -1,9 +1,9 @@
 # Nodes that cannot run as they are. An `illegal` rule states each fault, and the `repair` after it gives the one
 # right reading. A repair is tried only on a node that has a fault.
-private from onnxc.patterns.helpers.faults import axes_of_size, has_free_plane, may_have_rank, wide_axes
+from onnxc.patterns.repair.operand_shapes import axes_of_size, has_free_plane, may_have_rank, wide_axes
 
 # A slope broadcasts against the last axis, so where that fits, the node stands as it is.
-private define is_by_channel(x, slope) {
+define is_by_channel(x, slope) {
   when rank(slope) != 1 or rank(x) < 3 => false
   => len(slope) > 1 and len(slope) == dim(x, 1) and (has_free_plane(x)
     or is_static(dim(x, -1)) and dim(x, -1) != len(slope))
@@ -38,9 +38,9 @@ repair spatial_statistics {
     expect: [[[3, 8]]]
 }
 
-private family Quantizer = QuantizeLinear | DequantizeLinear
+family Quantizer = QuantizeLinear | DequantizeLinear
 
-private define misses_its_axis(x, scale, axis) {
+define misses_its_axis(x, scale, axis) {
   when rank(scale) != 1 or not is_static(len(scale)) or len(scale) == 1 => false
   when axis >= rank(x) or axis < -rank(x) => true
   => is_static(dim(x, axis)) and dim(x, axis) != len(scale)
@@ -51,7 +51,7 @@ illegal scales_off_their_axis for Q in Quantizer {
   when misses_its_axis(x, scale, axis) => refuse("axis=", axis, " of ", shape(x), " does not fit ", len(scale), " scales")
 }
 
-private define only_axis(x, scale) {
+define only_axis(x, scale) {
   require len(axes_of_size(x, len(scale))) == 1 else "no one axis fits the scales"
   => axes_of_size(x, len(scale))[0]
 }
@@ -83,14 +83,14 @@ repair floored_mod for M in Mod@10 | Mod@13 {
   check a: input([-1.0, 1.0]), b: [0.75], expect: [0.5, 0.25]
 }
 
-private family MatrixGemm = Gemm@7 | Gemm@9 | Gemm@11 | Gemm@13
+family MatrixGemm = Gemm@7 | Gemm@9 | Gemm@11 | Gemm@13
 
 illegal gemm_of_tensors for G in MatrixGemm {
   match G(a, b, **_)
   when rank(a) > 2 or rank(b) > 2 => refuse("Gemm takes matrices, not ", shape(a), " and ", shape(b))
 }
 
-private define rows_of(x) {
+define rows_of(x) {
   when rank(x) == 2 => x
   => Flatten(x, axis=1)
 }
@@ -124,7 +124,7 @@ repair needless_squeeze {
   check x: input([[1.0, 2.0]]), axes: [0,-1], expect: [1, 2]
 }
 
-private family Extremum = ReduceMax | ReduceMin
+family Extremum = ReduceMax | ReduceMin
 
 # The extremum of no elements is that of the wider type, so it is clipped to the narrow one.
 repair extremum_of_narrow_type for R in Extremum {

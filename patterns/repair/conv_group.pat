@@ -1,6 +1,6 @@
 # A group shares out one side's channels, so many to each as the weights say, and divides the other side's too.
 # Where the weights leave their share open, the group is still certain if the two counts have no common divisor.
-from onnxc.patterns.helpers.groups import channels, channels_transposed, fits, offsets, only_group, verdict
+from onnxc.patterns.repair.conv_group import channels, channels_transposed, fits, offsets, only_group, verdict
 
 repair conv_group {
   match Conv(x, w, B=b?, group=g, **rest)

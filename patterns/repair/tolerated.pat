@@ -1,6 +1,6 @@
 # Forms that onnxruntime runs, at least on some inputs, though the specification has no meaning for them.
 # An `illegal` rule states each fault, and the `repair` after it writes what onnxruntime computes.
-private from "onnxc/adapt/shape_math.pat" import dims, extent
+from "onnxc/legalize/versions/shape_math.pat" import dims, extent
 
 illegal signal_without_parts {
   match STFT(signal, **_)
@@ -14,7 +14,7 @@ repair real_signal {
   check signal: input([[1.0, 2.0]]), frame_step: 2, frame_length: 2, expect: [[[[3, 0], [-1, 0]]]]
 }
 
-private define outgrows(slope, x) {
+define outgrows(slope, x) {
   when rank(slope) > rank(x) => true
   => any([is_static([a, b]) and a > 1 and b == 1 for a, b in shape(slope), shape(x)[rank(x) - rank(slope):]])
 }
@@ -31,9 +31,9 @@ repair broadcast_to_slope {
   check x: input([-4.0]) | input([[-4.0]]), slope: [[0.5, 0.25]], expect: [[-2, -1]]
 }
 
-private family NewResize = Resize@13 | Resize@18 | Resize@19
+family NewResize = Resize@13 | Resize@18 | Resize@19
 
-private define is_empty(x) {
+define is_empty(x) {
   => x != none and size(x) == 0
 }
 
@@ -69,7 +69,7 @@ repair tf_half_pixel for R in NewResize {
     coordinates: "tf_half_pixel_for_nn", expect: [[2, 4]]
 }
 
-private family Stashing = LayerNormalization | RMSNormalization | SimplifiedLayerNormalization
+family Stashing = LayerNormalization | RMSNormalization | SimplifiedLayerNormalization
 
 illegal undefined_stash_type for N in Stashing {
   match N(x, stash_type=0, **_)
@@ -105,11 +105,11 @@ repair existing_axes {
   check x: input([[[1.0, 5.0], [0.0, 2.0]]]), axes: [0,2,3], expect: [[[-1, 1], [-1, 1]]]
 }
 
-private define is_for_one(x, table) {
+define is_for_one(x, table) {
   => dim(table, 0) == 1 and not (is_static(dim(x, 0)) and dim(x, 0) == 1)
 }
 
-private define for_batch(x, table) {
+define for_batch(x, table) {
   when is_for_one(x, table) => Expand(table, Concat(extent(x, 0), [1] * (rank(table) - 1), axis=0))
   => table
 }

@@ -1,6 +1,6 @@
 # Nodes that onnxruntime's CUDA provider takes, and then fails on or computes wrongly. The CPU never gets them.
 # They come from its source, and none was seen on a GPU.
-private from onnxc.patterns.helpers.pool_windows import setting
+from onnxc.patterns.common.pool_windows import setting
 
 illegal cuda_attention for A in Attention@23 | Attention@24 {
   match _, _, _, scores = A(q, qk_matmul_output_mode=mode, softmax_precision=precision?, scale=scale?, softcap=cap, **rest)
@@ -44,7 +44,7 @@ illegal cuda_channels_last for R in Resize | Resize@10 | Resize@11 | Upsample@7 
     refuse("a ", mode, " ", R, " takes the last two axes as its height and width")
 }
 
-private define channels_first(entries) {
+define channels_first(entries) {
   when entries => Gather(entries, [0, 3, 1, 2])
   => none
 }
@@ -62,7 +62,7 @@ adapt resize_channels_first for R in Resize@13 | Resize@18 | Resize@19 {
 }
 
 # What the queries must be multiplied by, for the default scale to have the effect of this one.
-private define over_default(scale, q, heads) {
+define over_default(scale, q, heads) {
   => scale * sqrt(dim(q, 2) // heads)
 }
 

@@ -1,6 +1,5 @@
 # What single nodes do not show.
-private from onnxc.patterns.helpers.forms import omits_an_output
-private from onnxc.patterns.helpers.neighbours import is_in_subgraph, is_read_by
+from onnxc.patterns.common.neighbours import is_in_subgraph, is_read_by
 
 # The converter takes such a pair for the edge of a quantized network, and mixes up the axes of the Conv behind it.
 illegal mnn_quantized_edge {

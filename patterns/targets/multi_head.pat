@@ -1,15 +1,15 @@
 # The standard's Attention as onnxruntime's own ops, which any opset can have.
-private from onnxc.patterns.helpers.masks import lift_factor, lowest, rows_reach_above
-private from onnxc.patterns.helpers.provenance import unexpanded
+from onnxc.patterns.simplify.fuse.mask_bounds import lift_factor, lowest, rows_reach_above
+from onnxc.patterns.simplify.fuse.producers import unexpanded
 
-private family Attend = Attention@23 | Attention@24
+family Attend = Attention@23 | Attention@24
 
 # Its kernels multiply a bias by log2(e), which the lowest number would not survive.
-private define floor_of(x) {
+define floor_of(x) {
   => lowest(dtype(x)) * lift_factor(dtype(x))
 }
 
-private define with_four_axes(mask) {
+define with_four_axes(mask) {
   => mask if rank(mask) == 4 else Unsqueeze(mask, axes=range(4 - rank(mask)))
 }
 
@@ -23,7 +23,7 @@ define as_bias(mask, q) {
 }
 
 # Whether each query sees no key, in a shape that broadcasts against the result.
-private define is_blind(mask, q) {
+define is_blind(mask, q) {
   let full = with_four_axes(mask)
   let level = floor_of(q) if dtype(mask) == bool else lowest(dtype(q))
   let bias = as_bias(mask, q) if dtype(mask) == bool else full
@@ -40,7 +40,7 @@ define cleared(y, mask) {
 }
 
 # No kernel broadcasts the last two axes of a mask, so a dim that is known only at run time is right or fails loudly.
-private define is_spelt_out(given, needed) {
+define is_spelt_out(given, needed) {
   => not is_static(given) or given == needed
 }
 

@@ -1,6 +1,6 @@
 # What the CPU kernels of this release and all older ones reject or compute wrongly.
 
-private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
+family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
   | ReduceProd | ReduceSum | ReduceSumSquare
 
 illegal onnxruntime_broadcast_norm_scale for N in LayerNormalization | RMSNormalization | SimplifiedLayerNormalization {

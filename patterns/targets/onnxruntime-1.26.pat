@@ -1,5 +1,5 @@
 # What the CPU kernels of this release and all older ones reject or compute wrongly.
-private from onnxc.patterns.helpers.preconditions import mean_dwarfs_deviation
+from onnxc.patterns.testing.input_conditions import mean_dwarfs_deviation
 
 illegal onnxruntime_cap_after_the_mask for A in Attention@23 | Attention@24 {
   match A(q, k, v, mask?, softcap=cap, is_causal=causal, qk_matmul_output_mode=mode, **_)

@@ -1,5 +1,5 @@
 # What the CPU kernels of this release and all older ones reject or compute wrongly.
-private from onnxc.patterns.helpers.masks import keeps_a_key
+from onnxc.patterns.simplify.fuse.mask_bounds import keeps_a_key
 
 illegal onnxruntime_query_without_keys for A in Attention@23 | Attention@24 {
   match A(q, k, v, mask, is_causal=causal, **_)

@@ -1,10 +1,10 @@
 # What the CPU kernels of this release and all older ones reject or compute wrongly.
 
-private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
+family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
   | ReduceProd | ReduceSum | ReduceSumSquare
 
 # Without the rank there is no other form.
-private define may_be_empty(x) {
+define may_be_empty(x) {
   => known(rank(x)) and maybe(any([n == 0 for n in shape(x)]))
 }
 

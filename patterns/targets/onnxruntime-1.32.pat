@@ -1,6 +1,6 @@
 # What the CPU kernels of this release and all older ones reject or compute wrongly.
 # A condition on the data stands under `maybe`: it holds where the data is not known, and `pat test` sees when it does.
-private from onnxc.patterns.helpers.preconditions import least_deviation, mean_dwarfs_deviation, peak
+from onnxc.patterns.testing.input_conditions import least_deviation, mean_dwarfs_deviation, peak
 
 # An op without a kernel for the type runs as its function body, at just the opset that the body is written for.
 illegal onnxruntime_log_sum_exp_by_its_body {
@@ -50,7 +50,7 @@ illegal onnxruntime_block_weights {
   when bits == 2 and block > 256 => refuse("MatMulNBits takes no block above 256 with 2 bits")
 }
 
-private family Resizes = Resize@11 | Resize@13 | Resize@18 | Resize@19
+family Resizes = Resize@11 | Resize@13 | Resize@18 | Resize@19
 
 illegal onnxruntime_crop_to_the_same_size for R in Resizes {
   match y = R(x, roi, scales?, coordinate_transformation_mode="tf_crop_and_resize", **_)

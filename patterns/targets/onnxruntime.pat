@@ -1,9 +1,9 @@
 # Valid nodes that onnxruntime rejects when they are loaded or run, or computes wrongly, in any release and on any provider.
-private from onnxc.patterns.helpers.pool_windows import is_dilated, setting
+from onnxc.patterns.common.pool_windows import is_dilated, setting
 
-private family Pool = MaxPool | AveragePool | LpPool
+family Pool = MaxPool | AveragePool | LpPool
 
-private define pads_the_same(rest) {
+define pads_the_same(rest) {
   => setting(rest, "auto_pad") in ["SAME_UPPER", "SAME_LOWER"]
 }
 
@@ -46,7 +46,7 @@ illegal lrn_attributes {
   when rank(x) != 4 => refuse("LRN needs four axes")
 }
 
-private define keeps(x, y, axes) {
+define keeps(x, y, axes) {
   => dim(x, axes[0]) == dim(y, axes[0]) and dim(x, axes[1]) == dim(y, axes[1])
 }
 
@@ -73,7 +73,7 @@ illegal deform_conv_rank {
   when rank(x) != 4 => refuse("DeformConv needs four axes")
 }
 
-private family Attend = Attention@23 | Attention@24
+family Attend = Attention@23 | Attention@24
 
 illegal attention_mask_rows for A in Attend {
   match A(q, k, v, mask, **rest)

@@ -1,5 +1,4 @@
 # Both OpenCV 4 and 5 read a model's producer_name, which the probe's models leave empty.
-private from onnxc.patterns.helpers.forms import is_padded
 
 illegal opencv_average_without_padding {
   match y = AveragePool(x, count_include_pad=0, **_)

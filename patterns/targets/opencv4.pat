@@ -1,18 +1,17 @@
 # What single nodes do not show. OpenCV 4 holds a vector as a matrix, at times a column and at times a row, so the
 # next op sees other axes than the model has.
-private from onnxc.patterns.helpers.forms import is_padded, is_padded_unevenly
-private from onnxc.patterns.helpers.neighbours import is_read_only_by, reads_only_constants
+from onnxc.patterns.common.neighbours import is_read_only_by, reads_only_constants
 
-private family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
+family Binary = Add | Sub | Mul | Div | Pow | Max | Min | Mod | Equal | Less | Greater | LessOrEqual
   | GreaterOrEqual
-private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
+family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
   | ReduceProd | ReduceSum | ReduceSumSquare
-private family Shaping = Reduce | ArgMax | ArgMin | Expand | Flatten | Gather | GatherElements | LogSoftmax | MatMul
+family Shaping = Reduce | ArgMax | ArgMin | Expand | Flatten | Gather | GatherElements | LogSoftmax | MatMul
   | Pad | Softmax | Squeeze | Unsqueeze
 
-private family Computing = Shaping | Binary | Abs | Cast | Exp | Identity | Log | Neg | Reciprocal | Sqrt
+family Computing = Shaping | Binary | Abs | Cast | Exp | Identity | Log | Neg | Reciprocal | Sqrt
 
-private define is_vector(x) {
+define is_vector(x) {
   => rank(x) == 1 and size(x) > 1
 }
 

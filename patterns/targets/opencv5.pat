@@ -1,6 +1,6 @@
 # What single nodes do not show.
-private from onnxc.patterns.helpers.channels import is_per_channel
-private from onnxc.patterns.helpers.ranks import with_shape
+from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel
+from onnxc.patterns.legalize.whole_graph.ranks import with_shape
 
 # It fuses the two into a Gemm, whatever the rank of the addend.
 illegal opencv_bias_of_many_axes {

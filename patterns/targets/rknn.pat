@@ -1,8 +1,7 @@
 # The toolkit computes in float16, and its own fusions fail on some forms.
-private from onnxc.patterns.helpers.forms import omits_a_default, states
-private from onnxc.patterns.helpers.neighbours import ends_in_softmax
+from onnxc.patterns.common.neighbours import ends_in_softmax
 
-private define overflows(c) {
+define overflows(c) {
   => is_const(c) and is_float(c) and size(c) > 0 and any((abs(array(c)) > 65504) * (abs(array(c)) < inf))
 }
 
@@ -49,7 +48,7 @@ illegal rknn_huge_factor {
 }
 
 # Softmax gives such a key no share all the same, and two of these masks still add up to a finite number.
-private define finite_mask(flags, factor) {
+define finite_mask(flags, factor) {
   require size(factor) == 1 and overflows(factor)
   => Mul(flags, like(factor, array(factor) / abs(item(factor)) * 30000))
 }

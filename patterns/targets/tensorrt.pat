@@ -1,11 +1,11 @@
 # The restrictions that onnx-tensorrt's table of operators lists for TensorRT 10.15, and those in its source.
 # None of this was run.
-private from onnxc.patterns.helpers.pool_windows import setting
-private from onnxc.patterns.helpers.region_shapes import differ_in_rank, reshapes_its_state
-private from onnxc.patterns.helpers.einsum import has_capitals
-private from onnxc.patterns.helpers.scattering import tuples_as_elements
+from onnxc.patterns.common.pool_windows import setting
+from onnxc.patterns.targets.subgraph_shapes import differ_in_rank, reshapes_its_state
+from onnxc.patterns.legalize.decompose.einsum import has_capitals
+from onnxc.patterns.legalize.decompose.scatter import tuples_as_elements
 
-private family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
+family Reduce = ReduceL1 | ReduceL2 | ReduceLogSum | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin
   | ReduceProd | ReduceSum | ReduceSumSquare
 
 illegal tensorrt_pool_dilations for P in AveragePool | LpPool | MaxPool {

@@ -1,5 +1,5 @@
 # tract casts to int64 as it does for dims. Later ops keep that type, and it cannot be handed back. Only Abs ends it.
-private from onnxc.patterns.helpers.neighbours import keeps_type_to_an_output
+from onnxc.patterns.common.neighbours import keeps_type_to_an_output
 
 illegal tract_cast_to_an_int64_output {
   match y = Cast(x, to=i64, **_)

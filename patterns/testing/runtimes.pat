@@ -1,8 +1,8 @@
 # Inputs on which onnxruntime or onnx.reference is too inexact to say what a left side means. They excuse other values
 # on the right side, but never a right side that fails. A fault that a model should be kept from belongs in the target.
 # These rules see the data of each input, as if it were a constant.
-from onnxc.patterns.helpers.preconditions import least_deviation, peak
-private from onnxc.patterns.helpers.preconditions import has_mean_half_way, may_hide_every_key
+from onnxc.patterns.testing.input_conditions import least_deviation, peak
+from onnxc.patterns.testing.input_conditions import has_mean_half_way, may_hide_every_key
 
 illegal reference_erf_of_doubles for F in Erf | Gelu | GeGLU {
   match F(x, **_)

@@ -1,10 +1,10 @@
 # Nodes whose result the standard leaves open. `pat test` does not judge a rule on inputs that give its left side such
 # a node. These rules see the data of each input, as if it were a constant.
-from onnxc.patterns.helpers.bits import bits
-from onnxc.patterns.helpers.pool_windows import has_empty_window
-from onnxc.patterns.helpers.preconditions import can_join, fits, has_nan, largest_exact, least, peak, repeats,
+from onnxc.patterns.legalize.decompose.bits import bits
+from onnxc.patterns.common.pool_windows import has_empty_window
+from onnxc.patterns.testing.input_conditions import can_join, fits, has_nan, largest_exact, least, peak, repeats,
   scatters_twice, total
-private from onnxc.patterns.helpers.preconditions import has_large_rivals, samples_an_edge
+from onnxc.patterns.testing.input_conditions import has_large_rivals, samples_an_edge
 
 illegal undefined_order_of_nan for R in ArgMax | ArgMin | GlobalMaxPool | Hardmax | Hardmax@1 | Hardmax@11 | MaxPool
   | ReduceMax | ReduceMin | TopK | Unique {

@@ -31,8 +31,3 @@ def test_a_files_own_name_wins(write, own):
 
 def test_a_variable_may_have_a_prelude_name(write):
     assert applied(write, "rewrite r {\n match Relu(take)\n let iota = Neg(take)\n => Abs(iota)\n}") == ["Neg", "Abs"]
-
-
-def test_what_a_helper_module_once_imported_still_works(write):
-    rules = "from onnxc.patterns.helpers.slicing import length\n"
-    assert applied(write, rules + "rewrite r {\n match Relu(x)\n require length(x) == 2\n => Abs(x)\n}") == ["Abs"]

@@ -23,7 +23,7 @@ def imports(proto):
 
 def test_every_op_with_a_rule_has_a_shape_rule():
     registry = Registry()
-    keys = {root.key.rpartition(".") for rule in builtin_rules("decompose") for root in rule.roots}
+    keys = {root.key.rpartition(".") for rule in builtin_rules("legalize/decompose") for root in rule.roots}
     domains = set(imported_domains(registry)) - {""}  # no model holds a node of the others
     assert [name for domain, _, name in keys if domain in domains and registry.facts(domain, name).shape is None] == []
 

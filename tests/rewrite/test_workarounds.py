@@ -5,9 +5,7 @@ from tests import support
 
 
 def compiled(write, graph, condition):
-    write(
-        "npu.pat", f"from onnxc.patterns.helpers.forms import is_output, spells_a_default\nillegal it {{ {condition} }}"
-    )
+    write("npu.pat", f"illegal it {{ {condition} }}")
     return onnxc.optimize(support.model(graph), target=write("npu.toml", 'format = 1\nrules = ["npu.pat"]'))
 
 

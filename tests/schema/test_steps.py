@@ -106,7 +106,7 @@ def test_a_wrong_class_is_found(name, version, step, why):
 
 
 def test_each_step_that_needs_a_rule_has_one():
-    rules = RuleSet([*builtin_rules("adapt"), *builtin_rules("decompose")], REGISTRY)
+    rules = RuleSet([*builtin_rules("legalize/versions"), *builtin_rules("legalize/decompose")], REGISTRY)
 
     def has_rule(start, *, upward):
         return any(rule.toward is None or (rule.toward > start.version) == upward for rule in rules.for_op(start))

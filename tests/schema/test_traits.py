@@ -13,7 +13,7 @@ from onnxc.schema.traits import listed_traits
 from tests.support import model
 
 DECLARED = listed_traits(load_dialects().values()) | {OPAQUE}
-SOURCES = [*Path(onnxc.__file__).parent.rglob("*.py"), *Path(str(files("onnxc.patterns") / "helpers")).rglob("*.py")]
+SOURCES = [*Path(onnxc.__file__).parent.rglob("*.py"), *Path(str(files("onnxc.patterns"))).rglob("*.py")]
 OP = 'domain = "com.example"\n{}\n[ops.Mix.1]\ninputs = ["x*: f32"]\noutputs = ["y: f32"]\n[traits]\n{} = ["Mix"]'
 
 

@@ -120,8 +120,7 @@ def write_cpu() -> None:
         if newer and (rules := list(_missing_parameters(dump, newer, short))):
             place = f"targets/measured/{name}-signatures.pat"
             places += [place]
-            heading = NOTICE + "from onnxc.patterns.helpers.forms import states\n"
-            (ROOT / "patterns" / place).write_text(format_text(Source(place, "\n".join([heading, *rules]))))
+            (ROOT / "patterns" / place).write_text(format_text(Source(place, "\n".join([NOTICE, *rules]))))
         lines += [f"rules = {json.dumps([f'onnxc/{place}' for place in places])}"] if places else []
         lines += ["", "[domains]", f'"ai.onnx.ml" = [1, {_newest(dump, "ai.onnx.ml")}]', "", "[ops]"]
         for key in sorted({*ops, *base_ops}):

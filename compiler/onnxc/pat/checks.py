@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
 from pathlib import Path
 
 from onnxc.diagnostics import did_you_mean
@@ -20,6 +19,7 @@ from onnxc.pat.syntax import Call, Comprehension, Form, Literal, Name, Term, is_
 from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
+from onnxc.target.builtin_files import ROOT
 
 CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance", "assume", "without")
 DOMAIN_FUNCTIONS = ("within", "input", "unranked", "sequence", "graph")
@@ -29,7 +29,7 @@ _PATTERN_FORMS = ("|", "?", "const", "shared")
 def check_module(module: Module, registry: Registry) -> None:
     problems: list[Diagnostic] = []
     for imported in module.imported:
-        if not Path(imported.path).is_relative_to(str(files("onnxc.patterns"))):  # the tests check those
+        if not Path(imported.path).is_relative_to(ROOT):  # the tests check those
             check_module(imported, registry)
     earlier: set[str] = set()
     for block in module.blocks:

@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
@@ -16,11 +15,12 @@ from onnxc.pat.rule import PatRule, rules_of
 from onnxc.rewrite.rule import Kind
 from onnxc.schema import Registry
 from onnxc.schema.text_files import files_under, read_text
+from onnxc.target.builtin_files import ROOT
 
 _WORD = re.compile(r"\w+")
-_IMPORTED = re.compile(r'^(?:private )?from ".*" import (.*(?:\n .*)*)', re.MULTILINE)
+_IMPORTED = re.compile(r'^from ".*" import (.*(?:\n .*)*)', re.MULTILINE)
 _NOT_MATCHED = re.compile(
-    r"#.*|^(private )?from .*|^ *(require|prefer|let|when|check|allow|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE
+    r"#.*|^from .*|^ *(require|prefer|let|when|check|allow|=>) .*(\n(?! *(\}|match )).*)*", re.MULTILINE
 )
 
 _RULE_NAME = re.compile(rf"^(?:{'|'.join(Kind)}) (\w+)", re.MULTILINE)
@@ -31,9 +31,8 @@ _builtin_loader = Loader(cached=True)
 
 def builtin_modules(place: str = "") -> list[Module]:
     """`place` is a folder or a file under patterns/."""
-    root = files("onnxc.patterns")
     with _lock:
-        return [_builtin_loader.file(file) for file in files_under(root / place if place else root, ".pat")]
+        return [_builtin_loader.file(file) for file in files_under(ROOT / place, ".pat")]
 
 
 @cache
@@ -44,9 +43,7 @@ def builtin_rules(place: str = "") -> tuple[PatRule, ...]:
 
 def builtin_rule_names() -> list[str]:
     """Found without parsing."""
-    return [
-        name for file in files_under(files("onnxc.patterns"), ".pat") for name in _RULE_NAME.findall(read_text(file))
-    ]
+    return [name for file in files_under(ROOT, ".pat") for name in _RULE_NAME.findall(read_text(file))]
 
 
 def builtin_rules_for(place: str, key: str) -> list[PatRule]:
@@ -68,13 +65,12 @@ def _by_root(file: str) -> dict[str, list[PatRule]]:
 @cache
 def _scan(place: str) -> dict[str, set[str] | None]:
     """The words in each file's families and matches; None where they use a name from another file."""
-    root = files("onnxc.patterns")
     found: dict[str, set[str] | None] = {}
-    for file in files_under(root / place, ".pat"):
+    for file in files_under(ROOT / place, ".pat"):
         text = read_text(file)
         words = set(_WORD.findall(_NOT_MATCHED.sub("", text)))
         imported = _WORD.findall(" ".join(_IMPORTED.findall(text)))
-        found[Path(str(file)).relative_to(str(root)).as_posix()] = words if words.isdisjoint(imported) else None
+        found[Path(str(file)).relative_to(ROOT).as_posix()] = words if words.isdisjoint(imported) else None
     return found
 
 

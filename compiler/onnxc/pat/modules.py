@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from types import ModuleType
@@ -16,14 +15,14 @@ from typing import Any, NamedTuple, TypeAlias
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import limits
 from onnxc.ir.ops import op_key, split_key
-from onnxc.pat.former_imports import former_imports
 from onnxc.pat.parser import parse
 from onnxc.pat.python_imports import LocalModules, files_read
 from onnxc.pat.syntax import Block, Family, Import, Member, Name, Private, Source
 from onnxc.rewrite.rule import OpRef
 from onnxc.schema.text_files import read_text
+from onnxc.target.builtin_files import PREFIX, ROOT, builtin_place
 
-_BUILTIN_PREFIX = "onnxc/"
+_STORED_PROBE_IMPORT = "onnxc.patterns.helpers.forms"  # what the probe of release 0.1.0 wrote; the prelude has it all
 
 
 class Defined(NamedTuple):
@@ -104,11 +103,11 @@ class Loader:
     def _import(self, item: Import, module: Module) -> dict[str, Entity]:
         folder = Path(module.path).parent
         if not item.is_file:
+            if item.origin == _STORED_PROBE_IMPORT:
+                return prelude()
             python = self._python_module(item, folder, module)
-            return former_imports(item) | {name: value for name, value in vars(python).items() if callable(value)}
-        file: Traversable = folder / item.origin
-        if item.origin.startswith(_BUILTIN_PREFIX):
-            file = files("onnxc.patterns").joinpath(item.origin.removeprefix(_BUILTIN_PREFIX))
+            return {name: value for name, value in vars(python).items() if callable(value)}
+        file = ROOT / builtin_place(item.origin) if item.origin.startswith(PREFIX) else folder / item.origin
         if not os.path.isfile(str(file)):  # noqa: PTH113 (Path.is_file raises on some bad names)
             raise item.at.error("pat-import", f"there is no file {file}", "paths start at this file's folder")
         if self._modules.get(os.path.realpath(str(file)), module) is None:
@@ -135,7 +134,7 @@ class Loader:
 @cache
 def prelude() -> dict[str, Entity]:
     """The names that every file has without importing them."""
-    return Loader(cached=True, with_prelude=False).file(files("onnxc.patterns") / "prelude.pat").names
+    return Loader(cached=True, with_prelude=False).file(ROOT / "prelude.pat").names
 
 
 def _bind(module: Module, name: Name, entity: Entity) -> None:

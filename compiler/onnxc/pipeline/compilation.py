@@ -150,8 +150,8 @@ class Compilation:
 
     @cached_property
     def _adapt_rules(self) -> RuleSet:
-        detours = ["targets/detours", "convert/broadcasts.pat"] if self.toolchain else []
-        return self.builtin_rule_set("adapt", "decompose", "forms", *detours)
+        for_target = ["legalize/workarounds", "legalize/whole_graph/broadcasts.pat"] if self.toolchain else []
+        return self.builtin_rule_set("legalize/versions", "legalize/decompose", "legalize/attributes", *for_target)
 
     def legalizer(self, target: Target, *, decompose: bool = True, first: Sequence[Rule] = ()) -> Legalizer:
         """The user's rules are tried first, then a toolchain's, then `first`, and then the built-in ones."""

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,10 @@ from onnxc.ir.ops import canonical_domain, op_key, split_key
 from onnxc.schema import Registry
 from onnxc.schema.entries import EntryError, one_of, strings, typed
 from onnxc.schema.text_files import read_text
+from onnxc.target.builtin_files import PREFIX, ROOT, builtin_place
 from onnxc.target.description import FIRST_INPUT, LOWEST_OPSET, Description, OpTypes
 
 FORMAT = 1
-BUILTIN_RULES = "onnxc/"
 _LOWEST_IR_VERSION = 3
 
 
@@ -108,11 +107,11 @@ class TargetFile:
         return f"{self.path}:{line}" if line else str(self.path)
 
     def _rule_file(self, name: str) -> Path | str:
-        place = name.removeprefix(BUILTIN_RULES)
-        path = self.path.parent / name if place == name else Path(str(files("onnxc.patterns")), place)
+        place = builtin_place(name) if name.startswith(PREFIX) else None
+        path = self.path.parent / name if place is None else ROOT / place
         if not path.exists():
             raise EntryError(f"there is no file {path}", "paths start at this file's folder")
-        return path if place == name else place
+        return path if place is None else place
 
     def _domains(self, table: dict[str, Any]) -> dict[str, range]:
         opsets = {}

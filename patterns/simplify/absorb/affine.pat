@@ -1,5 +1,5 @@
 # Pieces that the foldings into Conv, ConvTranspose, Gemm and BatchNormalization share.
-from onnxc.patterns.helpers.channels import vector
+from onnxc.patterns.simplify.absorb.channel_weights import vector
 
 # In training mode, which older versions show by their outputs, it uses the batch's own statistics.
 pattern batch_norm(x, gamma, beta, mean, variance, eps) {

@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.channels import is_per_channel, response, rounded, scaled, vector
+from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, response, rounded, scaled, vector
 from "affine.pat" import batch_norm, norm_factors
 
 family Convolution = Conv | ConvTranspose

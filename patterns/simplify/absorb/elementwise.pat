@@ -1,6 +1,6 @@
-from onnxc.patterns.helpers.channels import is_per_channel, rounded, scaled, vector
-from onnxc.patterns.helpers.operands import is_moderate, is_power_of_two
-from onnxc.patterns.helpers.movement import from_front
+from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, rounded, scaled, vector
+from onnxc.patterns.common.operands import is_moderate, is_power_of_two
+from onnxc.patterns.simplify.reduce.data_movement import from_front
 
 # Two constants whose product takes no more room than they do.
 define combine_well(x, a, b) {

@@ -1,5 +1,5 @@
-from onnxc.patterns.helpers.channels import is_per_channel, rounded, scaled, vector
-from onnxc.patterns.helpers.operands import is_moderate
+from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, rounded, scaled, vector
+from onnxc.patterns.common.operands import is_moderate
 from "affine.pat" import batch_norm, norm_factors
 
 pattern flipped(x) {

@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.channels import spatial_pads
+from onnxc.patterns.simplify.absorb.channel_weights import spatial_pads
 
 pattern padded(x, pads, value, axes) {
   match Pad(x, pads=const pads, constant_value=const value?, axes=const axes?, mode="constant")

@@ -1,14 +1,14 @@
 # A mask is given its last two dims in full, since kernels do not broadcast those.
-from "onnxc/decompose/masking.pat" import as_attention_mask
-from onnxc.patterns.helpers.provenance import mask_depth  # for the files that import it from here
+from "onnxc/legalize/decompose/masking.pat" import as_attention_mask
+from onnxc.patterns.simplify.fuse.producers import mask_depth  # for the files that import it from here
 
-private from onnxc.patterns.helpers.stretching import are_namesakes, before_projection, with_batch_of,
+from onnxc.patterns.simplify.fuse.broadcast_heads import are_namesakes, before_projection, with_batch_of,
   with_length_of
-private from onnxc.patterns.helpers.neighbours import is_input
-private from "onnxc/decompose/masking.pat" import total_keys
-private from onnxc.patterns.helpers.pool_windows import setting
-private from onnxc.patterns.helpers.scores import has_finite_scores
-private from onnxc.patterns.helpers.triangles import is_causal_mask, is_throughout
+from onnxc.patterns.common.neighbours import is_input
+from "onnxc/legalize/decompose/masking.pat" import total_keys
+from onnxc.patterns.common.pool_windows import setting
+from onnxc.patterns.simplify.fuse.finite_scores import has_finite_scores
+from onnxc.patterns.simplify.fuse.causal_masks import is_causal_mask, is_throughout
 
 family Attend = Attention@23 | Attention@24
 
@@ -34,7 +34,7 @@ define widened(mask, q, kt) {
   => Expand(mask, Concat(Shape(q, start=2, end=3), Shape(kt, start=3), axis=0))
 }
 
-private define capped(q, kt, v, mask, is_guarded, scale, cap) {
+define capped(q, kt, v, mask, is_guarded, scale, cap) {
   require is_float(q) and dtype(q) != f64 else "the scale would be rounded to f32"
   require rank(q) == 4 and rank(kt) == 4 and rank(v) == 4 else "the operands are not split into heads"
   require dim(kt, 1) == dim(q, 1) == dim(v, 1) and are_namesakes(dim(kt, 0), dim(q, 0))
@@ -146,17 +146,17 @@ pattern split_heads(x) {
   require rank(x) == 3 and rank(split) == 4 and shape(split)[:2] == shape(x)[:2] and is_static(shape(split)[2:])
 }
 
-private pattern by_head(x) {
+pattern by_head(x) {
   match Transpose(x, perm=[0,2,1,3])
   require is_static(shape(x)[2:]) and 0 not in shape(x)[2:]
 }
 
-private define joined(x) {
+define joined(x) {
   => Reshape(x, [0, 0, dim(x, 2) * dim(x, 3)])
 }
 
 # The Reshapes cancel against those that split and join the heads.
-private define split_again(y, perm, heads, width) {
+define split_again(y, perm, heads, width) {
   require perm in [[0,2,1,3], [2,0,1,3]] else "the heads are not simply joined"
   => Reshape(y if perm[0] == 0 else Transpose(y, perm=[1,0,2]), [0, 0, heads, width])
 }

@@ -1,5 +1,5 @@
 # The fused ops keep their statistics in float32, so float64 is left as it is.
-from onnxc.patterns.helpers.movement import first_of_last_axes
+from onnxc.patterns.simplify.reduce.data_movement import first_of_last_axes
 
 pattern mean(x, axes) {
   match ReduceMean(x, axes=const axes, keepdims=1, noop_with_empty_axes=_)

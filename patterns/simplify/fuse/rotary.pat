@@ -1,5 +1,5 @@
-from onnxc.patterns.helpers.provenance import has_equal_halves
-private from onnxc.patterns.helpers.stretching import are_namesakes, stretches, with_batch_of, with_length_of
+from onnxc.patterns.simplify.fuse.producers import has_equal_halves
+from onnxc.patterns.simplify.fuse.broadcast_heads import are_namesakes, stretches, with_batch_of, with_length_of
 
 pattern last_axis_from(x, start, end) {
   match Slice(x, starts=const start, ends=const end, axes=[-1], steps=const steps?)

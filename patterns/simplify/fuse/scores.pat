@@ -1,9 +1,9 @@
 # Brings the scores of an attention to the one form that attention.pat fuses: a product in four axes, plus a mask.
-private from "attention.pat" import divided, scaled
-private from onnxc.patterns.helpers.masks import only_hides_keys, rows_reach_above
-private from onnxc.patterns.helpers.scores import has_finite_scores, weighted_values
+from "attention.pat" import divided, scaled
+from onnxc.patterns.simplify.fuse.mask_bounds import only_hides_keys, rows_reach_above
+from onnxc.patterns.simplify.fuse.finite_scores import has_finite_scores, weighted_values
 
-private pattern product(q, kt) {
+pattern product(q, kt) {
   match y = scaled(MatMul(q, kt), times) | divided(MatMul(q, kt), over) | MatMul(q, kt)
   require has_op("Attention") and rank(y) == 4 and is_float(y) and not is_const(kt)
 }
@@ -17,7 +17,7 @@ rewrite join_bias_and_mask {
 
 # A fill in place of a score acts as one that is added to it, if it swallows the score. A modest one does not, which
 # shows in a row that is hidden throughout, and beside scores of its own size.
-private define as_addend(condition, fill, is_filled_if_true) {
+define as_addend(condition, fill, is_filled_if_true) {
   require size(fill) == 1 and item(fill) <= -8000 else "the scores are replaced by a number that does not hide them"
   require item(fill) == -inf or (item(fill) <= -1e29 and dtype(fill) != f64) or assume("unread-masked-rows")
     else "the fill does not swallow the scores"
@@ -51,7 +51,7 @@ rewrite narrow_softmax {
 }
 
 # The batch and the heads of `x`, merged into one axis.
-private pattern stacked(x) {
+pattern stacked(x) {
   match y = Reshape(x, target, allowzero=_)
   require rank(x) == 4 and shape(y) == [dim(x, 0) * dim(x, 1), *shape(x)[2:]]
 }

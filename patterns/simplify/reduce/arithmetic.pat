@@ -1,5 +1,5 @@
 # Identities that hold for every input, NaN and infinities included. x * 0 and x - x are not among them.
-from onnxc.patterns.helpers.operands import adds_exactly_nothing
+from onnxc.patterns.common.operands import adds_exactly_nothing
 
 rewrite drop_times_one for M in Mul | Div | Pow | And {
   match M(x, const one)

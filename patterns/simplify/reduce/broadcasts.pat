@@ -1,5 +1,5 @@
 # An elementwise op broadcasts by itself, so nothing need be expanded for it.
-from onnxc.patterns.helpers.operands import broadcast_to
+from onnxc.patterns.common.operands import broadcast_to
 
 family Binary = Add | Sub | Mul | Div | Pow | And | Or | Xor | Equal | Less | Greater | LessOrEqual | GreaterOrEqual
   | Min | Max

@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.operands import holds_exactly
+from onnxc.patterns.common.operands import holds_exactly
 
 rewrite drop_cast {
   match Cast(x, to=to, **rest)

@@ -1,5 +1,5 @@
 # Ops that only hand their input on.
-from onnxc.patterns.helpers.movement import takes_all
+from onnxc.patterns.simplify.reduce.data_movement import takes_all
 
 rewrite drop_identity {
   match Identity(x)

@@ -1,5 +1,5 @@
 # Exporters build attention masks from grids of positions, even where the grid changes nothing.
-private from onnxc.patterns.helpers.ramps import ramp_steps
+from onnxc.patterns.simplify.reduce.index_grids import ramp_steps
 
 rewrite drop_true_operand {
   match y = And(shared GreaterOrEqual(positions, const least), x)
@@ -12,7 +12,7 @@ rewrite drop_true_operand {
 }
 
 # The top left corner of a matrix, in the shape of `y`, whose axes `row` and `column` run along it.
-private define corner(x, y, row, column) {
+define corner(x, y, row, column) {
   require row < column and size(y) == dim(y, row) * dim(y, column) else "the indices repeat or transpose the matrix"
   let sizes = [dim(y, row), dim(y, column)]
   let units = [axis for axis in range(rank(y)) if axis not in [row, column]]
@@ -22,13 +22,13 @@ private define corner(x, y, row, column) {
   when nonempty(y) => Unsqueeze(Reshape(Slice(x, [0, 0], sizes, [0, 1]), sizes), axes=units)
 }
 
-private define axis_with_step(steps, step) {
+define axis_with_step(steps, step) {
   let axes = [axis for axis in range(len(steps)) if steps[axis] == step]
   require len(axes) == 1
   => axes[0]
 }
 
-private define counted_axis(indices) {
+define counted_axis(indices) {
   let steps = ramp_steps(indices)
   require steps != none and sum([step * step for step in steps]) == 1
   => axis_with_step(steps, 1)
@@ -53,7 +53,7 @@ rewrite gather_flat_matrix_in_order {
   check x: f32[2,3] | f32[4,3], indices: [[[0,1,2]],[[3,4,5]]], opset: 13 | 21
 }
 
-private pattern raised(x, floor) {
+pattern raised(x, floor) {
   match Max(x, const floor)
   require is_float(x) and is_one_number(floor, x) and item(floor) == item(floor)
 }

@@ -1,9 +1,9 @@
 # PyTorch exports attention with Where(IsNaN(p), 0, p) behind the Softmax, for queries whose keys are all masked.
-private from onnxc.patterns.helpers.masks import lowest, rows_reach_above
-private from onnxc.patterns.helpers.scores import has_finite_scores, weighted_values
+from onnxc.patterns.simplify.fuse.mask_bounds import lowest, rows_reach_above
+from onnxc.patterns.simplify.fuse.finite_scores import has_finite_scores, weighted_values
 
 # In float16, a score and the lowest number may add up to -inf.
-private define has_a_key_in_every_row(mask) {
+define has_a_key_in_every_row(mask) {
   => rows_reach_above(mask, lowest(f16) / 2 if dtype(mask) == f16 else -inf) or assume("unmasked-rows")
 }
 

@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.movement import from_front, permuted, with_units
+from onnxc.patterns.simplify.reduce.data_movement import from_front, permuted, with_units
 
 rewrite mean_of_sum {
   match total = ReduceSum(x, axes=const axes, keepdims=keepdims, noop_with_empty_axes=_)

@@ -1,5 +1,5 @@
 # Reshape, Flatten, Squeeze and Unsqueeze keep the elements in order, so only the last shape of a chain matters.
-from onnxc.patterns.helpers.movement import constant_target, unit_axes, unsqueezed_twice
+from onnxc.patterns.simplify.reduce.data_movement import constant_target, unit_axes, unsqueezed_twice
 
 family Reshaping = Reshape | Flatten | Squeeze | Unsqueeze
 

@@ -1,4 +1,4 @@
-from onnxc.patterns.helpers.movement import nonempty, slice_of_slice
+from onnxc.patterns.simplify.reduce.data_movement import nonempty, slice_of_slice
 
 rewrite merge_slices {
   match inner = Slice(x, starts=const s1, ends=const e1, axes=const a1?, steps=const t1?)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets mnn@3.6`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_padded, is_padded_unevenly, is_whole, omits_a_default, omits_an_output, shrinks, spells_a_default
 
 illegal measured_arg_max {
   match ArgMax(select_last_index=select_last_index, **rest)

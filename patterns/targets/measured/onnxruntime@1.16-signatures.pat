@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal Attention_until_1_16 {
   match y = com.microsoft.Attention(**rest)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal MatMulNBits_until_1_17 {
   match y = com.microsoft.MatMulNBits(g_idx=g_idx?, **rest)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal GatherBlockQuantized_until_1_22 {
   match y = com.microsoft.GatherBlockQuantized(**rest)

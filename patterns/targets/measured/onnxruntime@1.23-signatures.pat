@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal QMoE_until_1_23 {
   match y = com.microsoft.QMoE(fc1_zero_points=fc1_zero_points?, fc2_zero_points=fc2_zero_points?, fc3_zero_points=fc3_zero_points?, **rest)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal GroupQueryAttention_until_1_24 {
   match y = com.microsoft.GroupQueryAttention(k_scale=k_scale?, v_scale=v_scale?, **rest)

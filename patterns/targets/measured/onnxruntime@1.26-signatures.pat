@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal QMoE_until_1_26 {
   match y = com.microsoft.QMoE(fc1_global_scale=fc1_global_scale?, fc2_global_scale=fc2_global_scale?, fc1_act_scale=fc1_act_scale?, fc2_act_scale=fc2_act_scale?, fc1_act_block_scale=fc1_act_block_scale?, fc2_act_block_scale=fc2_act_block_scale?, **rest)

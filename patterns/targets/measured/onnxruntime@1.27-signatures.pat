@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal GroupQueryAttention_until_1_27 {
   match y = com.microsoft.GroupQueryAttention(q_norm_weight=q_norm_weight?, k_norm_weight=k_norm_weight?, **rest)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal CausalConvWithState_until_1_28 {
   match y = com.microsoft.CausalConvWithState(**rest)

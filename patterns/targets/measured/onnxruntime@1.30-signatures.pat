@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets.kernels`. Do not edit.
-from onnxc.patterns.helpers.forms import states
 
 illegal EngramGate_until_1_30 {
   match y = com.microsoft.EngramGate(conv_norm_scale=conv_norm_scale?, **rest)

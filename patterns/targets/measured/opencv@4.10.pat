@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets opencv@4.10`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, is_output, is_padded, is_padded_unevenly, is_past_an_end, is_whole, omits_a_default, rounds_sizes, spells_a_default
 
 illegal measured_add {
   match y = Add(A=A, B=B, **rest)

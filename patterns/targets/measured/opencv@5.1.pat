@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets opencv@5.1`. Do not edit.
-from onnxc.patterns.helpers.forms import is_padded, omits_a_default, spells_a_default
 
 illegal measured_average_pool {
   match y = AveragePool(auto_pad=auto_pad, dilations=dilations?, **rest)

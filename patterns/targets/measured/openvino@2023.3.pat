@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets openvino@2023.3`. Do not edit.
-from onnxc.patterns.helpers.forms import is_output, is_padded, omits_a_default
 
 illegal measured_batch_normalization {
   match *ys = BatchNormalization(training_mode=training_mode, **rest)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets openvino@2026.5`. Do not edit.
-from onnxc.patterns.helpers.forms import is_padded, is_padded_unevenly, spells_a_default
 
 illegal measured_average_pool {
   match y = AveragePool(dilations=dilations?, **rest)

@@ -1,5 +1,4 @@
 # Written by `python -m tools.targets tract@0.23`. Do not edit.
-from onnxc.patterns.helpers.forms import grows_by_whole_factors, omits_a_default, rounds_sizes, shrinks
 
 illegal measured_average_pool {
   match AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, **rest)

@@ -1,23 +1,23 @@
 # ncnn takes its inputs without their batch axis. pnnx drops that axis only where it can trace it to an op that is
 # known to have one, such as Conv. Elsewhere it counts an axis that the input lacks, and gets every other axis wrong.
-private from onnxc.patterns.helpers.neighbours import is_input, is_read_by
-private from numpy import ones
+from onnxc.patterns.common.neighbours import is_input, is_read_by
+from numpy import ones
 
-private family Unary = Abs | Clip | Exp | Flatten | Gelu | LeakyRelu | Log | LogSoftmax | Neg | ReduceL2 | ReduceMax
+family Unary = Abs | Clip | Exp | Flatten | Gelu | LeakyRelu | Log | LogSoftmax | Neg | ReduceL2 | ReduceMax
   | ReduceMean | ReduceMin | ReduceSum | Relu | Sigmoid | Softmax | Sqrt | Squeeze | Tanh | Transpose
   | Ceil | Celu | Cos | Elu | Erf | Floor | HardSigmoid | HardSwish | Reciprocal | Round | Selu | Sign | Sin | Softplus
   | Acos | Asin | Atan | Tan
-private family Binary = Add | Sub | Mul | Div | Max | Min | Pow | MatMul | Gemm | Equal | Greater | Less
-private family Other = CumSum | Expand | Gather | LayerNormalization | Pad | Reshape | RMSNormalization | Split | Tile
+family Binary = Add | Sub | Mul | Div | Max | Min | Pow | MatMul | Gemm | Equal | Greater | Less
+family Other = CumSum | Expand | Gather | LayerNormalization | Pad | Reshape | RMSNormalization | Split | Tile
   | Unsqueeze
 
-private define hides_its_batch(x) {
+define hides_its_batch(x) {
   => (is_input(x) and dtype(x) == f32 and rank(x) > 1 and is_static(dim(x, 1))
     and not is_read_by(x, ["AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "MaxPool", "PRelu"]))
 }
 
 # A PRelu with slopes of 1 changes nothing, and is known to have a batch.
-private define with_batch(x) {
+define with_batch(x) {
   => PRelu(x, like(x, ones([dim(x, 1)] + [1] * (rank(x) - 2))))
 }
 

@@ -1,8 +1,7 @@
 # pnnx recognizes the nodes that PyTorch exports. It leaves other forms unconverted, or reads them as the nearest that
 # it knows. ncnn itself has only floats.
-private from onnxc.patterns.helpers.forms import is_padded, is_padded_unevenly, omits_a_default, states
-private from onnxc.patterns.helpers.neighbours import is_input
-private from onnxc.patterns.helpers.pool_windows import is_dilated, rounds_up, setting
+from onnxc.patterns.common.neighbours import is_input
+from onnxc.patterns.common.pool_windows import is_dilated, rounds_up, setting
 
 illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceMin | Softmax
   | LayerNormalization | Split | Resize {
@@ -10,7 +9,7 @@ illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceM
   when omits_a_default(y) => refuse(R, " must state every attribute")
 }
 
-private define is_special_number(c) {
+define is_special_number(c) {
   => is_const(c) and size(c) == 1 and not abs(item(c)) < inf
 }
 

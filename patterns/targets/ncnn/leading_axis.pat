@@ -1,17 +1,17 @@
 # pnnx guesses where the batch axis goes in a Reshape or a Transpose, and no op may then work along it. The guess is
 # safe while the batch stays in front, so nodes are given a leading axis of 1. The Reshapes between them cancel.
-private from onnxc.patterns.helpers.pool_windows import setting
-private from onnxc.patterns.helpers.ranks import shaped_as, sizes_along
-private from onnxc.patterns.helpers.selections import around_axis
+from onnxc.patterns.common.pool_windows import setting
+from onnxc.patterns.legalize.whole_graph.ranks import shaped_as, sizes_along
+from onnxc.patterns.targets.ncnn.slicing import around_axis
 
-private family Unary = Abs | Erf | Exp | Log | Neg | Reciprocal | Relu | Sigmoid | Sqrt | Tanh
-private family Binary = Add | Sub | Mul | Div | Max | Min | Pow
+family Unary = Abs | Erf | Exp | Log | Neg | Reciprocal | Relu | Sigmoid | Sqrt | Tanh
+family Binary = Add | Sub | Mul | Div | Max | Min | Pow
 
-private define lacks_batch(y) {
+define lacks_batch(y) {
   => 0 < rank(y) < 4 and dim(y, 0) != 1
 }
 
-private define lifted(x) {
+define lifted(x) {
   => Reshape(x, [1, *shape(x)])
 }
 

@@ -1,6 +1,6 @@
 # Ways around what forms.pat rules out.
-private from onnxc.patterns.helpers.operands import highest
-private from onnxc.patterns.helpers.selections import gathered_by_slices, strided_by_reshaping
+from onnxc.patterns.common.operands import highest
+from onnxc.patterns.targets.ncnn.slicing import gathered_by_slices, strided_by_reshaping
 
 adapt ncnn_gather_by_slices {
   match Gather(x, const indices, axis=axis)
@@ -61,7 +61,7 @@ rewrite ncnn_cast_before_reshaping for R in Reshape | Expand {
 }
 
 # pnnx tries the first 16 rows, and ncnn reads a negative index as 0.
-private define looked_up(x) {
+define looked_up(x) {
   require dtype(x) in [i32, i64]
   require is_within(x, 0, 2**16)
     else "ncnn reads integers only through a table, which needs an --input-range within 0 and 65536"

@@ -56,7 +56,7 @@ def _fix(compilation: Compilation, options: FixFp16) -> None:
     inline_all(compilation)
     mender = Mender(compilation)
     mender.mend()
-    compilation.apply(compilation.builtin_rules("fp16/faults.pat"))
+    compilation.apply(compilation.builtin_rules("precision/fp16/faults.pat"))
     compilation.refresh()
     ranges, given = _measure(compilation, options)
     peaks = input_peaks(compilation.model.graph, options.input_ranges, given)

@@ -54,7 +54,7 @@ class Hazards:
         self._masks = masks
         self._pixel_ranges = pixel_ranges or {}
         self._exact: set[Value] = set()
-        for rule, mark in compilation.apply(compilation.builtin_rules("fp16/regions")).marks:
+        for rule, mark in compilation.apply(compilation.builtin_rules("precision/fp16/regions")).marks:
             self.add(mark.nodes, f"rule {rule.name} matches it")
         fitting = {value for value, seen in measured.items() if self._smallest < seen.peak < self._largest / HEADROOM}
         nodes = list(self.root.walk())

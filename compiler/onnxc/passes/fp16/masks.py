@@ -21,7 +21,9 @@ def prepare_masks(compilation: Compilation, measured: Mapping[Value, Range]) -> 
     def has_modest_scores(node: Node) -> bool:
         return math.prod(measured[value].peak for value in node.operands[:2] if value in measured) < _LARGEST_SCORE
 
-    return _apply_once(compilation, "fp16/masks.pat", filter(has_modest_scores, list(compilation.model.walk())))
+    return _apply_once(
+        compilation, "precision/fp16/masks.pat", filter(has_modest_scores, list(compilation.model.walk()))
+    )
 
 
 def prepared_masks(compilation: Compilation, results: set[str]) -> set[Value]:
@@ -32,7 +34,7 @@ def prepared_masks(compilation: Compilation, results: set[str]) -> set[Value]:
 
 def keep_meanings(compilation: Compilation, lifted: Iterable[Node]) -> None:
     """Some ops give float16's limits a meaning, which they must keep in float32."""
-    _apply_once(compilation, "fp16/lifted.pat", lifted)
+    _apply_once(compilation, "precision/fp16/lifted.pat", lifted)
 
 
 def _apply_once(compilation: Compilation, path: str, nodes: Iterable[Node]) -> set[str]:

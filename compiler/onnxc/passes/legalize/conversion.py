@@ -35,7 +35,9 @@ class _Tolerant(Constraint):
 def convert_graph(compilation: Compilation, description: Description) -> None:
     """Converts the nodes that are still illegal: types first, then ranks. Simplifying then cancels the Reshapes."""
     rewriter = compilation.rewriter
-    broadcasts = compilation.builtin_rules("convert/broadcasts.pat") if description.explicit_broadcasts else []
+    broadcasts = (
+        compilation.builtin_rules("legalize/whole_graph/broadcasts.pat") if description.explicit_broadcasts else []
+    )
 
     def is_too_high(node: Node) -> bool:
         ranks = (value.rank or 0 for value in (*node.operands, *node.results))
@@ -52,9 +54,10 @@ def convert_graph(compilation: Compilation, description: Description) -> None:
         compilation.carried_outputs |= {value.name: value.dtype for value in outputs if value.dtype}
         for change in converter.convert_interface(description.name):
             compilation.note("interface-changed", change)
-        rules = converter.rules(compilation.builtin_rules("convert/types"))
+        rules = converter.rules(compilation.builtin_rules("legalize/whole_graph/types"))
         legalize(rules, lambda node: converter.tolerates(node) or (is_too_high(node) and not converter.touches(node)))
         converter.cancel_bridges()
     legalize(
-        compilation.builtin_rules("convert/ranks.pat"), lambda node: node.op.key == "Reshape" and is_too_high(node)
+        compilation.builtin_rules("legalize/whole_graph/ranks.pat"),
+        lambda node: node.op.key == "Reshape" and is_too_high(node),
     )

@@ -30,7 +30,7 @@ from onnxc.target.description import Description
 
 _USUAL_OPSET = 13
 """For a model that imports only other domains."""
-_IDIOMS = ("convert/masks.pat", "convert/fake_quantization.pat")
+_IDIOMS = ("legalize/whole_graph/masks.pat", "legalize/whole_graph/fake_quantization.pat")
 """Groups of nodes that have a better legal form together than each has alone."""
 _MOST_ROUNDS = 3
 """Folding what one round emitted can give the constants and shapes that the next needs."""

@@ -58,7 +58,7 @@ class _Simplifier:
         self.savings = Savings(self.model)
         self.fingerprints = Fingerprints()
         self.phases = [compilation.builtin_rule_set(place) for place in PHASES]
-        self.adapt_rules = compilation.builtin_rule_set("adapt")
+        self.adapt_rules = compilation.builtin_rule_set("legalize/versions")
 
     def round(self) -> None:
         roots = cleanups(self.compilation)

@@ -31,8 +31,7 @@ from onnxc.target import Target
 from onnxc.testing.probe.cases import Subject
 
 _OF_DATA = ("grows_by_whole_factors", "is_padded", "is_padded_unevenly", "is_past_an_end", "rounds_sizes", "shrinks")
-HELPERS = (*_OF_DATA, "is_output", "is_whole", "omits_a_default", "omits_an_output", "spells_a_default")
-HELPER_MODULE = "onnxc.patterns.helpers.forms"
+_HELPERS = (*_OF_DATA, "is_output", "is_whole", "omits_a_default", "omits_an_output", "spells_a_default")
 _NAME = re.compile(r'"[^"]*"|(?<![\w.])([A-Za-z_]\w*)\b(?!\()')
 _WORDS = frozenset({"and", "or", "not", "in", "none", "inf", "y", "ys"})
 _READS_DATA = re.compile(rf"\b(array|item|elements|{'|'.join(_OF_DATA)})\(")
@@ -110,8 +109,7 @@ class Features:
         """That of a rule whose guards are the features."""
         arms = "".join(f'  when {feature.text} => refuse("")\n' for feature in self.all)
         rule = f"illegal features {{\n{heading(self._op, self._names, self._registry)}{arms}}}"
-        text = f"from {HELPER_MODULE} import {', '.join(HELPERS)}\n{rule}"
-        return next(rules_of(Loader().text(Source(f"the features of {self._op}", text)))).scope
+        return next(rules_of(Loader().text(Source(f"the features of {self._op}", rule)))).scope
 
 
 def _is_optional(op: OpDef, name: str) -> bool:
@@ -121,7 +119,7 @@ def _is_optional(op: OpDef, name: str) -> bool:
 
 
 def _needs(op: OpDef, text: str) -> tuple[str, ...]:
-    if text.endswith("!= none") or text.startswith(HELPERS):
+    if text.endswith("!= none") or text.startswith(_HELPERS):
         return ()
     return tuple(sorted(name for name in names_in(text) if _is_optional(op, name)))
 

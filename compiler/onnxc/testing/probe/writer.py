@@ -14,7 +14,7 @@ from onnxc.schema import Registry
 from onnxc.serde.atomic import reporting_failure, write_atomically
 from onnxc.target.target_file import FORMAT
 from onnxc.testing.probe.draw import COMMON_TYPES, RARE_TYPES
-from onnxc.testing.probe.features import HELPER_MODULE, HELPERS, heading, names_in
+from onnxc.testing.probe.features import heading, names_in
 from onnxc.testing.probe.findings import Finding, Limit
 from onnxc.testing.probe.judge import Verdict
 from onnxc.testing.probe.probe import Measurement
@@ -69,8 +69,7 @@ def target_text(found: Measurement, entries: Mapping[str, str], release: str, ru
 
 def conditions_text(conditions: Mapping[str, str]) -> str:
     rules = [conditions[op] for op in sorted(conditions)]
-    helpers = [name for name in sorted(HELPERS) if any(f"{name}(" in rule for rule in rules)]
-    text = "\n".join([NOTICE + f"from {HELPER_MODULE} import {', '.join(helpers)}\n" * bool(helpers), *rules])
+    text = "\n".join([NOTICE, *rules])
     return format_text(Source("the probe's rules", text))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import chain, product
 
 from onnxc.ir import Diagnostic, DType, OnnxcError, Severity
 from onnxc.ir.dtypes import FLOATS
@@ -67,7 +67,8 @@ def run_checks(
 ) -> Iterator[RuleReport]:
     """Every `vary_every`th case that passes is also run in each variant. The hunt builds up to `tries` more models."""
     adapt = [rule for rule in rules if rule.kind is Kind.ADAPT and not rule.builtin]
-    helpers = RuleSet([*adapt, *builtin_rules("adapt"), *builtin_rules("decompose"), *builtin_rules("forms")], registry)
+    builtin = (builtin_rules(f"legalize/{folder}") for folder in ("versions", "decompose", "attributes"))
+    helpers = RuleSet(chain(adapt, *builtin), registry)
     exemptions = Exemptions(helpers)
     earlier: list[PatRule] = []
     for members in by_block(rules):

@@ -1,7 +1,0 @@
-from onnxc.patterns.helpers.type_names import type_named
-
-adapt cast_target_by_number {
-  match Cast@1(x, to=name)
-  => Cast@6(x, to=type_named(name))
-  check x: input([2.5]), name: "INT64" | "int32", expect: [2]
-}

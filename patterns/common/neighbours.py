@@ -1,0 +1,76 @@
+"""What surrounds a value in its graph. Some toolchains fail on a node only in certain company."""
+
+from __future__ import annotations
+
+from onnxc.extend import Builder, Value, builds
+
+from .node_facts import is_output
+
+_PASSING_ON = frozenset(
+    {"Add", "Cast", "Concat", "Expand", "Identity", "Reshape", "Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze"}
+)
+
+
+@builds
+def is_input(build: Builder, x: Value) -> bool:
+    return x.is_input
+
+
+@builds
+def ends_in_softmax(build: Builder, x: Value) -> bool:
+    """Whether it is read, and only moved and added to until it reaches a Softmax."""
+    pending, seen = [x], {x}
+    while pending:
+        value = pending.pop()
+        if not value.uses:
+            return False
+        for user, slot in value.uses:
+            if user.op.key == "Softmax" or (user.op.key, slot) == ("Attention", 3):
+                continue
+            if user.op.key not in _PASSING_ON and user.op.key != "Where":
+                return False
+            pending += [result for result in user.results if result not in seen]
+            seen.update(user.results)
+    return True
+
+
+@builds
+def is_legal(build: Builder, *results: Value) -> bool:
+    """Whether the target takes the nodes that give these values."""
+    return all(result.producer is None or build.is_legal(result.producer) for result in results)
+
+
+@builds
+def is_read_by(build: Builder, x: Value, ops: list[str]) -> bool:
+    """Whether it is the first operand of one of these ops."""
+    return any(slot == 0 and user.op.key in ops for user, slot in x.uses)
+
+
+@builds
+def is_read_only_by(build: Builder, x: Value, op: str) -> bool:
+    return all(user.op.key == op for user, _ in x.uses)
+
+
+@builds
+def reads_only_constants(build: Builder, result: Value) -> bool:
+    """Whether each operand of the node that gives it is stored in the model."""
+    return result.producer is not None and all(map(build.is_stored, result.producer.operands))
+
+
+@builds
+def is_in_subgraph(build: Builder, x: Value) -> bool:
+    return x.graph is not None and x.graph.parent is not None
+
+
+@builds
+def keeps_type_to_an_output(build: Builder, x: Value, stops: list[str]) -> bool:
+    """Whether an output of the model comes from it through values of its own type, and through none of the `stops`."""
+    pending, seen = [x], {x}
+    while pending:
+        value = pending.pop()
+        if is_output(build, value):
+            return True
+        later = {y for user, _ in value.uses if user.op.key not in stops for y in user.results if y.dtype is x.dtype}
+        pending += later - seen
+        seen |= later
+    return False

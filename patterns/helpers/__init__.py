@@ -1,1 +1,0 @@
-"""Python helpers that the built-in rules import."""

@@ -1,0 +1,12 @@
+# For toolchains that carry integers as floats. Each rule ends in a Cast that has nothing left to round.
+
+define truncated(x) {
+  => Mul(Sign(x), Floor(Abs(x)))
+}
+
+adapt truncate_explicitly {
+  match Cast(x, to=to)
+  require is_float(x) and is_int(dtype(to))
+  => Cast(truncated(x), to=to)
+  check x: input([-2.5, -0.5, 0.0, 1.9]), to: i32 | i64
+}

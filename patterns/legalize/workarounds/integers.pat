@@ -1,0 +1,58 @@
+# For toolchains that hold integers as floats, and so convert only numbers that are whole already.
+
+define is_small(x) {
+  => is_within(x, -2**24, 2**24)
+}
+
+define real(x) {
+  require is_int(x)
+  require is_small(x) or not is_const(x) else "a constant is too large for a float"
+  require is_small(x) or assume("small-integers")
+    else "a float may not hold its integers without --input-range or --assume=small-integers"
+  => Cast(x, to=f32)
+}
+
+define truncated(x) {
+  => Mul(Sign(x), Floor(Abs(x)))
+}
+
+adapt cast_after_truncating {
+  match Cast(x, to=to)
+  require is_float(x) and is_int(dtype(to)) and not is_whole(x)
+  => Cast(truncated(x), to=to)
+  check x: f32[8], to: i64
+}
+
+adapt arithmetic_as_floats for R in Add | Sub | Mul | Div | Max | Min {
+  match y = R(a, b)
+  require dtype(a) in [i32, i64]
+  require is_small(y) or assume("small-integers")
+    else "a float may not hold its integers without --input-range or --assume=small-integers"
+  => rounded_like(truncated(R(real(a), real(b))) if R == "Div" else R(real(a), real(b)), a)
+  check a: within(i64[8], -20, 20), b: i64([3]) | i64([-4]), assume: "small-integers"
+  check a: Cast(i8[8], to=i64), b: i64([3])
+}
+
+adapt comparison_as_floats for R in Equal | Less | Greater | LessOrEqual | GreaterOrEqual {
+  match R(a, b)
+  => R(real(a), real(b))
+  check a: within(i64[8], 0, 2), b: 1, assume: "small-integers"
+}
+
+adapt choice_as_floats {
+  match Where(c, a, b)
+  => rounded_like(Where(c, real(a), real(b)), a)
+  check c: bool[4], a: within(i64[4], -20, 20), b: 1, assume: "small-integers"
+}
+
+adapt concat_as_floats {
+  match Concat(a, b, axis=axis)
+  => rounded_like(Concat(real(a), real(b), axis=axis), a)
+  check a: within(i64[4], -20, 20), b: [1], axis: 0, assume: "small-integers"
+}
+
+adapt lookup_as_floats {
+  match Gather(x, indices, axis=axis)
+  => rounded_like(Gather(real(x), indices, axis=axis), x)
+  check x: within(i64[4], -20, 20), indices: [1], axis: 0, assume: "small-integers"
+}
