@@ -11,7 +11,8 @@ from onnxc.schema import Registry
 from onnxc.testing.rules import run_checks
 from onnxc.testing.rules.opsets import needs_newer_onnx
 
-RULES = by_block(rule for rule in builtin_rules() if "/measured/" not in rule.place)
+WRITTEN = by_block(rule for rule in builtin_rules() if "/measured/" not in rule.place)
+RULES = [members for members in WRITTEN if members[0].scope.block.checks]
 
 
 def tries_for(rule):
@@ -35,11 +36,24 @@ def test_rule_agrees_with_its_checks(members, registry):
         pytest.skip("needs a newer onnx")
     (verdict,) = run_checks(members, registry, vary_every=10, tries=tries_for(members[0]))
     assert not verdict.failures, "\n".join(map(str, verdict.failures[:5]))
-    assert verdict.passed or members[0].kind == "illegal"
+    assert verdict.passed
+
+
+def test_only_rules_about_a_nodes_surroundings_lack_examples():
+    """A `check` builds just what is matched: it cannot add a reader, or leave a gap in `*ys`."""
+    assert {members[0].name for members in WRITTEN if members not in RULES} == {
+        "mnn_omitted_output",
+        "mnn_unsqueezed_image",
+        "opencv_shared_addend",
+        "opencv_shared_bias",
+        "opencv_shared_indices",
+        "opencv_shared_left_factor",
+        "rknn_constant_queries",
+    }
 
 
 def test_rule_names_are_unique():
-    names = [members[0].name for members in RULES]
+    names = [members[0].name for members in WRITTEN]
     assert sorted(names) == sorted(set(names))
 
 

@@ -12,6 +12,8 @@ define is_by_channel(x, slope) {
 illegal slope_by_channel {
   match PRelu(x, slope)
   when is_by_channel(x, slope) => refuse("the slope has one entry for each channel, but broadcasts against the last axis")
+  check x: f32[1,3,2,2], slope: f32[3], expect: none
+  allow x: f32[1,3,2,2], slope: f32[2]
 }
 
 repair channel_slope {
@@ -24,6 +26,7 @@ repair channel_slope {
 illegal flat_statistics {
   match BatchNormalization@7(x, scale, spatial=0, **_)
   when rank(scale) == 1 and rank(x) > 2 => refuse("spatial=0 needs parameters for each position, but they are vectors")
+  check x: f32[1,2,3], scale: f32[2], B: f32[2], mean: f32[2], var: [1.0,2.0], expect: none
 }
 
 repair spatial_statistics {
@@ -49,6 +52,8 @@ define misses_its_axis(x, scale, axis) {
 illegal scales_off_their_axis for Q in Quantizer {
   match Q(x, scale, axis=axis, block_size=0, **_)
   when misses_its_axis(x, scale, axis) => refuse("axis=", axis, " of ", shape(x), " does not fit ", len(scale), " scales")
+  check Q: "QuantizeLinear", x: f32[2,3], scale: [0.5,1.0], axis: 1, expect: none
+  check Q: "DequantizeLinear", x: i8[2,3], scale: [0.5,1.0], axis: 1, expect: none
 }
 
 define only_axis(x, scale) {
@@ -73,6 +78,8 @@ repair dequantization_axis {
 illegal floored_floats for M in Mod@10 | Mod@13 {
   match M(a, b, fmod=0)
   when is_float(a) => refuse("Mod takes floats only with fmod=1 before opset 28")
+  check a: f32[2], b: f32[2], expect: none
+  allow a: i32[2], b: i32([2,3])
 }
 
 # The result has the divisor's sign, as it has for integers.
@@ -88,6 +95,8 @@ family MatrixGemm = Gemm@7 | Gemm@9 | Gemm@11 | Gemm@13
 illegal gemm_of_tensors for G in MatrixGemm {
   match G(a, b, **_)
   when rank(a) > 2 or rank(b) > 2 => refuse("Gemm takes matrices, not ", shape(a), " and ", shape(b))
+  check a: f32[2,3,1], b: f32[3,2], C: f32[2], expect: none
+  allow a: f32[2,3], b: f32[3,2], C: f32[2]
 }
 
 define rows_of(x) {
@@ -111,6 +120,8 @@ repair flattened_gemm for G in MatrixGemm {
 illegal squeeze_of_a_wide_axis {
   match Squeeze(x, axes=const axes)
   when wide_axes(x, axes) => refuse("axes ", wide_axes(x, axes), " of ", shape(x), " are not of size 1")
+  check x: f32[1,2], axes: [1], expect: none
+  allow x: f32[1,2], axes: [0]
 }
 
 # PyTorch leaves such an axis as it is.

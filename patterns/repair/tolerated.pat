@@ -5,6 +5,8 @@ from "onnxc/legalize/versions/shape_math.pat" import dims, extent
 illegal signal_without_parts {
   match STFT(signal, **_)
   when rank(signal) == 2 => refuse("the signal lacks its last axis, of 1 for real numbers")
+  check signal: f32[1,8], frame_step: 2, frame_length: 4, expect: none
+  allow signal: f32[1,8,1], frame_step: 2, frame_length: 4
 }
 
 repair real_signal {
@@ -22,6 +24,8 @@ define outgrows(slope, x) {
 illegal slope_beyond_input {
   match PRelu(x, slope)
   when outgrows(slope, x) => refuse("the slope ", shape(slope), " is larger than the input ", shape(x))
+  check x: f32[1,3], slope: f32[2,3] | f32[1,1,3], expect: none
+  allow x: f32[1,3], slope: f32[3]
 }
 
 repair broadcast_to_slope {
@@ -40,6 +44,7 @@ define is_empty(x) {
 illegal empty_beside_given for R in NewResize {
   match R(x, _, scales, sizes, **_)
   when is_empty(scales) or is_empty(sizes) => refuse("of scales and sizes, the one that is not used must be left out")
+  check x: f32[1,2], scales: f32([]), sizes: [1,4]
 }
 
 repair unused_resize_input for R in NewResize {
@@ -53,6 +58,8 @@ repair unused_resize_input for R in NewResize {
 illegal withdrawn_coordinates for R in NewResize {
   match R(x, coordinate_transformation_mode=coordinates, **_)
   when coordinates == "tf_half_pixel_for_nn" => refuse("opset 13 withdrew tf_half_pixel_for_nn")
+  check x: f32[1,2], sizes: [1,4], coordinates: "tf_half_pixel_for_nn", expect: none
+  allow x: f32[1,2], sizes: [1,4], coordinates: "asymmetric"
 }
 
 # Its coordinates are those of half_pixel, plus a half.
@@ -74,6 +81,7 @@ family Stashing = LayerNormalization | RMSNormalization | SimplifiedLayerNormali
 illegal undefined_stash_type for N in Stashing {
   match N(x, stash_type=0, **_)
   => refuse("stash_type=0 names no type")
+  check x: f32[2,3], Scale: f32[3], scale: f32[3], expect: none
 }
 
 repair stash_type for N in Stashing {
@@ -85,6 +93,7 @@ repair stash_type for N in Stashing {
 illegal undefined_group_stash_type {
   match GroupNormalization@21(x, stash_type=0, **_)
   => refuse("stash_type=0 names no type")
+  check x: f32[1,2,3], scale: f32[2], bias: f32[2], num_groups: 1, expect: none
 }
 
 repair group_stash_type {
@@ -96,6 +105,8 @@ repair group_stash_type {
 illegal missing_axes {
   match MeanVarianceNormalization(x, axes=axes)
   when max(axes) >= rank(x) => refuse("axes=", axes, " go beyond ", shape(x))
+  check x: f32[2,3,4], axes: [0,2,3], expect: none
+  allow x: f32[2,3,4], axes: [0,2]
 }
 
 repair existing_axes {
@@ -118,6 +129,8 @@ illegal positions_of_one_sequence {
   match RotaryEmbedding(x, cos, sin, positions?, **_)
   when is_for_one(x, cos if positions == none else positions) =>
     refuse("the ", "tables" if positions == none else "positions", " have a batch of 1, so no other batch runs")
+  check x: f32[2,1,3,4], cos: f32[1,3,2], sin: f32[1,3,2], expect: none
+  allow x: f32[2,1,3,4], cos: f32[2,3,2], sin: f32[2,3,2]
 }
 
 repair rotary_batch {

@@ -7,33 +7,47 @@ illegal cuda_attention for A in Attention@23 | Attention@24 {
   when scores != none and mode != 0 => refuse("Attention gives its scores only as the bare product")
   when precision == 11 => refuse("Attention has no Softmax in f64")
   when (scale != none and scale <= 0) or cap < 0 => refuse("Attention needs a positive scale and soft cap")
+  check q: f32[1,1,2,2], K: f32[1,1,2,2], V: f32[1,1,2,2], mode: 3, cap: 0.0
+  check q: f32[1,1,2,2], K: f32[1,1,2,2], V: f32[1,1,2,2], mode: 0, cap: 0.0, precision: 11
+  check q: f32[1,1,2,2], K: f32[1,1,2,2], V: f32[1,1,2,2], mode: 0, cap: -1.0
+  allow q: f32[1,1,2,2], K: f32[1,1,2,2], V: f32[1,1,2,2], mode: 0, cap: 0.0
 }
 
 illegal cuda_scatter_nd {
   match ScatterND(x, reduction=reduction, **rest)
   when reduction != "none" and dtype(x) not in [f32, f16] => refuse("ScatterND reduces only f32 and f16")
+  check x: i32[2], indices: [[0]], updates: i32[1], reduction: "add"
+  allow x: f32[2], indices: [[0]], updates: f32[1], reduction: "add"
 }
 
 # The kernel has chosen its arithmetic by the size of an element, so that i32 was added as f32.
 illegal cuda_scatter_elements {
   match ScatterElements(x, reduction=reduction, **rest)
   when reduction != "none" and dtype(x) not in [f16, f32, f64] => refuse("ScatterElements reduces only f16, f32 and f64")
+  check x: i32[2], indices: [0], updates: i32[1], reduction: "add"
+  allow x: f32[2], indices: [0], updates: f32[1], reduction: "add"
 }
 
 illegal cuda_training {
   match BatchNormalization(x, training_mode=trains, **rest)
   when trains => refuse("BatchNormalization cannot train")
+  check x: f32[2,1], scale: f32[1], B: f32[1], input_mean: f32[1], input_var: [1.0], trains: 1, outputs: 3
+  allow x: f32[2,1], scale: f32[1], B: f32[1], input_mean: f32[1], input_var: [1.0], trains: 0
 }
 
 illegal cuda_statistics for B in BatchNormalization@7 | BatchNormalization@9 {
   match *ys = B(x, **rest)
   when len(ys) > 1 => refuse("BatchNormalization cannot train")
+  check B: f32[1], x: f32[2,1], scale: f32[1], mean: f32[1], var: [1.0], ys: 5, expect: none
+  allow B: f32[1], x: f32[2,1], scale: f32[1], mean: f32[1], var: [1.0], ys: 1
 }
 
 illegal cuda_zero_points {
   match MatMulInteger(a, b, a_zero?, b_zero?)
   when any([maybe(size(zero) != 1) for zero in [a_zero, b_zero] if zero != none]) =>
     refuse("MatMulInteger takes one zero point for each operand")
+  check a: u8[2,2], b: u8[2,2], b_zero: u8([1,2])
+  allow a: u8[2,2], b: u8[2,2], b_zero: u8(1)
 }
 
 # The CPU interpolates channels-last images too, so it cannot be what rules them out.
@@ -42,6 +56,8 @@ illegal cuda_channels_last for R in Resize | Resize@10 | Resize@11 | Upsample@7 
   require mode != "nearest" and maybe(rank(x) == 4)
   when maybe(dim(x, 1) != dim(y, 1)) and maybe(dim(x, 3) == dim(y, 3)) =>
     refuse("a ", mode, " ", R, " takes the last two axes as its height and width")
+  check x: f32[1,2,2,2], roi: f32([]), scales: [1.0,2.0,2.0,1.0], mode: "linear"
+  allow x: f32[1,2,2,2], roi: f32([]), scales: [1.0,1.0,2.0,2.0], mode: "linear"
 }
 
 define channels_first(entries) {
@@ -73,6 +89,8 @@ illegal cuda_cross_attention_scale {
   require scale != 0 and maybe(rank(k) != 4) and maybe(dim(k, 1) <= 128)
   when maybe(abs(over_default(scale, q, heads) - 1) > 1e-3) =>
     refuse("with no mask and at most 128 keys, MultiHeadAttention may ignore its scale")
+  check q: f32[1,2,4], k: f32[1,2,4], value: f32[1,2,4], heads: 1, scale: 1.0
+  allow q: f32[1,2,4], k: f32[1,2,4], value: f32[1,2,4], heads: 1, scale: 0.5
 }
 
 adapt scale_the_queries {

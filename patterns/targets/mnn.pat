@@ -5,6 +5,7 @@ from onnxc.patterns.common.neighbours import is_in_subgraph, is_read_by
 illegal mnn_quantized_edge {
   match DequantizeLinear(shared QuantizeLinear(x, **_), **_)
   => refuse("a DequantizeLinear cannot follow a QuantizeLinear")
+  check x: f32[2], y_scale: 0.5, x_scale: 0.5
 }
 
 # The converter knows no shapes in a subgraph, and takes such a Conv for one in one dimension.
@@ -17,6 +18,7 @@ illegal mnn_unsqueezed_image {
 illegal mnn_approximated_gelu {
   match Mul(shared Mul(x, shared Add(shared Erf(_), 1.0)), 0.5)
   => refuse("a Gelu that is written in this order is only approximated")
+  check x: f32[2], _: f32[2]
 }
 
 adapt mnn_gelu_halved_first {
@@ -30,6 +32,8 @@ adapt mnn_gelu_halved_first {
 illegal mnn_backward_slice {
   match Slice(x, steps=steps, **_)
   when rank(x) > 5 and maybe(any(array(steps) < 0)) => refuse("Slice cannot step backward above rank 5")
+  check x: f32[2,1,1,1,1,1], starts: [1], ends: [0], axes: [0], steps: [-1]
+  allow x: f32[2,1,1,1,1,1], starts: [1], ends: [0], axes: [0], steps: [1]
 }
 
 illegal mnn_omitted_output {
@@ -40,9 +44,12 @@ illegal mnn_omitted_output {
 illegal mnn_steps_without_axes {
   match Slice(x, starts, ends, none, steps)
   => refuse("a Slice with steps needs its axes")
+  check x: f32[4], starts: [0], ends: [4], steps: [2]
 }
 
 illegal mnn_resize_of_a_line {
   match Resize(x, mode=mode, **_)
   when rank(x) < 4 and mode != "nearest" => refuse("interpolating along one axis gives zeros")
+  check x: f32[1,1,2], sizes: [1,1,4], mode: "linear"
+  allow x: f32[1,1,2], sizes: [1,1,4], mode: "nearest"
 }

@@ -8,21 +8,30 @@ define overflows(c) {
 illegal rknn_defaults for R in LayerNormalization | Softmax {
   match y = R(x, **rest)
   when omits_a_default(y) => refuse(R, " must state every attribute")
+  check x: f32[2,3], Scale: f32[3]
 }
 
-illegal rknn_layout for R in GRU | LSTM | RNN {
-  match *ys = R(x, **_)
-  when any([states(y, "layout") for y in ys if y != none]) => refuse(R, " cannot have the attribute layout")
+illegal rknn_layout for C in GRU | LSTM | RNN {
+  match *ys = C(x, **_)
+  when any([states(y, "layout") for y in ys if y != none]) => refuse(C, " cannot have the attribute layout")
+  check C: "RNN", x: f32[2,1,2], W: f32[1,1,2], R: f32[1,1,1], hidden_size: 1, ys: 1, layout: 0
+  check C: "GRU", x: f32[2,1,2], W: f32[1,3,2], R: f32[1,3,1], hidden_size: 1, ys: 1, layout: 0
+  check C: "LSTM", x: f32[2,1,2], W: f32[1,4,2], R: f32[1,4,1], hidden_size: 1, ys: 1, layout: 0
+  allow C: "RNN", x: f32[2,1,2], W: f32[1,1,2], R: f32[1,1,1], hidden_size: 1, ys: 1
 }
 
 illegal rknn_volume for R in Conv | ConvTranspose | MaxPool | AveragePool {
   match R(x, **_)
   when rank(x) > 4 => refuse(R, " takes at most two spatial axes")
+  check x: f32[1,1,2,2,2], W: f32[1,1,1,1,1], kernel_shape: [1,1,1]
+  allow x: f32[1,1,2,2], W: f32[1,1,1,1], kernel_shape: [1,1]
 }
 
 illegal rknn_packed_projections {
   match *parts = Split(x, **_)
   when len(parts) == 3 and rank(x) <= 3 => refuse("its fusion of attention fails on a Split into three")
+  check x: f32[6], num_outputs: 3, parts: 3
+  allow x: f32[6], num_outputs: 2, parts: 2
 }
 
 adapt rknn_projections_apart {
@@ -45,6 +54,8 @@ illegal rknn_constant_queries {
 illegal rknn_huge_factor {
   match Mul(x, const factor)
   when overflows(factor) => refuse("a factor is infinite in float16, so it would turn 0 into NaN")
+  check x: f32[2], factor: -1e9
+  allow x: f32[2], factor: 100.0 | inf
 }
 
 # Softmax gives such a key no share all the same, and two of these masks still add up to a finite number.

@@ -6,4 +6,7 @@ illegal layer_norm_with_broadcast_scale {
   when is_static(needed) and is_static(shape(scale)) and shape(scale) != needed => refuse("a norm's scale cannot broadcast")
   when bias != none and is_static(needed) and is_static(shape(bias)) and shape(bias) != needed
     => refuse("a norm's bias cannot broadcast")
+  check x: f32[2,3], scale: f32[1], axis: -1
+  check x: f32[2,3], scale: f32[3], axis: -1, bias: f32[1]
+  allow x: f32[2,3], scale: f32[3], axis: -1
 }

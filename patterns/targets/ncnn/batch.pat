@@ -27,32 +27,49 @@ illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze 
   | MaxPool {
   match R(x, **_)
   when is_input(x) and rank(x) > 1 and dim(x, 0) != 1 => refuse("an input must have a batch of 1")
+  check R: "PRelu" | "Relu" | "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten" | "Transpose" | "Gather" | "Slice" | "Add" | "Mul", x: f32[2,1,2], slope: f32[1], shape: [-1], indices: [0], starts: [0], ends: [1], pads: [0,0,0,0,0,0], B: f32[1], axes: [1]
+  check R: "Split", x: f32[2,1,2], split: [2]
+  check R: "Pad", x: f32[2,1,2], pads: [0,0,0,0,0,1]
+  check R: "Expand", x: f32[2,1,2], shape: [1]
+  check R: "BatchNormalization", x: f32[2,1,2], scale: f32[1], B: f32[1], input_mean: f32[1], input_var: [1.0]
+  check R: "BatchNormalization@9", x: f32[2,1,2], scale: f32[1], B: f32[1], mean: f32[1], var: [1.0]
+  check R: "AveragePool" | "Conv" | "ConvTranspose" | "MaxPool", x: f32[2,1,2], W: f32[1,1,1], kernel_shape: [1]
 }
 
 illegal ncnn_larger_batch_of_indices {
   match Gather(table, indices, **_)
   when is_input(indices) and rank(indices) > 1 and dim(indices, 0) != 1 => refuse("an input must have a batch of 1")
+  check table: const f32[3,2], indices: input([[0], [1]])
+  allow table: const f32[3,2], indices: input([[0,1]])
 }
 
 # What is left when an op that the rules below do not know has been decomposed.
 illegal ncnn_hidden_batch for R in Unary {
   match R(x, **_)
   when hides_its_batch(x) => refuse("pnnx cannot tell that the input has a batch axis")
+  check x: f32[1,2]
+  allow x: f32[2]
 }
 
 illegal ncnn_hidden_batch_of_either for R in Binary {
   match R(a, b, **_)
   when hides_its_batch(a) or hides_its_batch(b) => refuse("pnnx cannot tell that the input has a batch axis")
+  check a: f32[2,2], b: f32[2,2]
+  allow a: f64[2,2], b: f64[2,2]
 }
 
 illegal ncnn_hidden_batch_of_a_piece for R in Expand | Pad | Slice | Split | Unsqueeze {
   match R(x, **_)
   when hides_its_batch(x) => refuse("pnnx cannot tell that the input has a batch axis")
+  check R: "Expand" | "Pad" | "Slice" | "Split", x: f32[1,2], shape: [1], pads: [0,0,0,1], starts: [0], ends: [1], split: [1]
+  check R: "Unsqueeze", x: f32[1,2], axes: [0]
 }
 
 illegal ncnn_hidden_batch_of_a_part {
   match Concat(*xs, axis=_)
   when hides_its_batch(xs[0]) or hides_its_batch(xs[-1]) => refuse("pnnx cannot tell that the input has a batch axis")
+  check xs: [f32[1,2], f32[1,2]], _: 0
+  allow xs: [f32[2], f32[2]], _: 0
 }
 
 # One reader is enough, since pnnx traces the axis back to the input and on to the others.

@@ -7,6 +7,7 @@ illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceM
   | LayerNormalization | Split | Resize {
   match y = R(x, **rest)
   when omits_a_default(y) => refuse(R, " must state every attribute")
+  check x: f32[1,2], pads: [0,0,0,1], Scale: f32[2], num_outputs: 1, sizes: [1,4]
 }
 
 define is_special_number(c) {
@@ -16,6 +17,8 @@ define is_special_number(c) {
 illegal ncnn_special_numbers for R in Add | Sub | Mul | Div | Max | Min {
   match R(a, b)
   when is_special_number(a) or is_special_number(b) => refuse("pnnx crashes on an operand that is infinite or NaN")
+  check a: f32[2], b: inf | nan
+  allow a: f32[2], b: 1.0
 }
 
 illegal ncnn_gather {
@@ -25,6 +28,11 @@ illegal ncnn_gather {
   when rank(indices) > 2 => refuse("a Gather flattens indices of more than two axes")
   when states(y, "axis") => refuse("a Gather must leave out its axis")
   when dim(table, 0) < 16 => refuse("pnnx tries indices that a table this short lacks")
+  check table: f32[16,2], indices: input([1]), axis: none
+  check table: const f32[16,2], indices: input([[[1]]]), axis: none
+  check table: const f32[16,2], indices: input([1]), axis: 0
+  check table: const f32[4,2], indices: input([1]), axis: none
+  allow table: const f32[16,2], indices: input([1]), axis: none
 }
 
 illegal ncnn_slice {
@@ -33,17 +41,26 @@ illegal ncnn_slice {
     refuse("a Slice must have constant bounds")
   when steps and any(array(steps) - 1) => refuse("a Slice cannot have steps")
   when axes == none => refuse("a Slice must state its axes")
+  check x: f32[4], starts: [0], ends: input([3]), axes: [0], steps: [1]
+  check x: f32[4], starts: [0], ends: [3], axes: [0], steps: [2]
+  check x: f32[4], starts: [0], ends: [3], axes: none, steps: none
+  allow x: f32[4], starts: [0], ends: [3], axes: [0], steps: [1]
 }
 
 illegal ncnn_split {
   match Split(x, split=sizes?, **rest)
   when sizes == none or not is_const(sizes) => refuse("a Split must state its sizes")
+  check x: f32[4], sizes: input([1,3]), outputs: 2
+  allow x: f32[4], sizes: [1,3], outputs: 2
 }
 
 illegal ncnn_reduction for R in ReduceL2 | ReduceMax | ReduceMean | ReduceMin {
   match R(x, axes=axes?, **rest)
   when not axes or not is_const(axes) => refuse(R, " must state its axes")
   when R in ["ReduceMax", "ReduceMin"] and len(axes) > 1 => refuse(R, " takes one axis")
+  check x: f32[2,3], axes: none
+  check R: "ReduceMax" | "ReduceMin", x: f32[2,3], axes: [0,1]
+  allow x: f32[2,3], axes: [1]
 }
 
 illegal ncnn_weights for R in Conv | ConvTranspose | Gemm | InstanceNormalization | LayerNormalization {
@@ -55,16 +72,25 @@ illegal ncnn_weights for R in Conv | ConvTranspose | Gemm | InstanceNormalizatio
   when R == "Gemm" and setting(rest, "transA") => refuse("Gemm cannot transpose A")
   when R in ["Conv", "ConvTranspose"] and (setting(rest, "auto_pad") != "NOTSET" or setting(rest, "output_shape")) =>
     refuse(R, " must state its pads")
+  check R: "Conv" | "ConvTranspose", x: f32[1,1,2], w: f32[1,1,1]
+  check R: "Conv" | "ConvTranspose", x: f32[1,1,2], w: const f32[1,1,1], bias: [0.5], auto_pad: "VALID"
+  check R: "InstanceNormalization", x: f32[1,1,2], w: [2.0], bias: [0.5]
+  check R: "LayerNormalization", x: f32[1,1,2], w: const f32[1,2], bias: const f32[1,2], axis: 1
+  check R: "Gemm", x: f32[2,1], w: const f32[2,1], bias: [0.5], transA: 1
 }
 
 illegal ncnn_bias {
   match Add(shared MatMul(x, const w), const bias)
   when rank(bias) > 1 and size(bias) == dim(bias, -1) => refuse("the bias of a MatMul must be a vector")
+  check x: f32[1,2], w: f32[2,3], bias: f32[1,3]
+  allow x: f32[1,2], w: f32[2,3], bias: f32[3]
 }
 
 illegal ncnn_transposed_pads {
   match y = ConvTranspose(x, **rest)
   when is_padded_unevenly(y) => refuse("ConvTranspose must have the same pads at both ends")
+  check x: f32[1,1,4], W: f32[1,1,3], pads: [0,1]
+  allow x: f32[1,1,4], W: f32[1,1,3], pads: [1,1]
 }
 
 illegal ncnn_pool for P in MaxPool | AveragePool {
@@ -72,6 +98,10 @@ illegal ncnn_pool for P in MaxPool | AveragePool {
   when len(ys) > 1 or is_dilated(rest) => refuse(P, " has neither indices nor dilations")
   when mode != "NOTSET" or is_padded_unevenly(ys[0]) => refuse(P, " must state the same pads for both ends")
   when rounds_up(rest) and (P == "AveragePool" or is_padded(ys[0])) => refuse(P, " cannot have ceil_mode here")
+  check x: f32[1,1,5], kernel_shape: [2], mode: "NOTSET", ys: 1, dilations: [2]
+  check x: f32[1,1,5], kernel_shape: [2], mode: "VALID", ys: 1
+  check x: f32[1,1,5], kernel_shape: [2], mode: "NOTSET", ys: 1, ceil_mode: 1, strides: [2], pads: [1,1]
+  allow x: f32[1,1,5], kernel_shape: [2], mode: "NOTSET", ys: 1
 }
 
 illegal ncnn_pad {
@@ -79,6 +109,9 @@ illegal ncnn_pad {
   when not (is_const(pads) and is_const(value)) or min(pads) < 0 => refuse("a Pad must be constant, and cannot crop")
   when rank(x) < 3 or any(pads[0::rank(x)]) or (mode != "constant" and any(pads[1::rank(x)])) =>
     refuse("a Pad must keep to the spatial axes")
+  check x: f32[1,1,2], pads: [0,0,-1,0,0,0], value: 0.0, mode: "constant"
+  check x: f32[1,1,2], pads: [1,0,0,0,0,0], value: 0.0, mode: "constant"
+  allow x: f32[1,1,2], pads: [0,0,1,0,0,1], value: 0.0, mode: "constant"
 }
 
 illegal ncnn_resize {
@@ -87,9 +120,13 @@ illegal ncnn_resize {
   when mode == "cubic" or (mode == "nearest" and [coordinates, rounding] != ["asymmetric", "floor"])
     or (mode == "linear" and coordinates not in ["half_pixel", "align_corners"]) =>
     refuse("a ", mode, " Resize cannot have ", coordinates, " coordinates")
+  check x: f32[1,1,2,2], sizes: [1,2,2,2], mode: "nearest", coordinates: "asymmetric", rounding: "floor"
+  check x: f32[1,1,2,2], sizes: [1,1,4,4], mode: "cubic", coordinates: "asymmetric", rounding: "floor"
+  allow x: f32[1,1,2,2], sizes: [1,1,4,4], mode: "nearest", coordinates: "asymmetric", rounding: "floor"
 }
 
 illegal ncnn_depth_to_space {
   match DepthToSpace(x, mode="DCR", **rest)
   => refuse("DepthToSpace has only the mode CRD")
+  check x: f32[1,4,1,1], blocksize: 2
 }

@@ -18,37 +18,53 @@ define lifted(x) {
 illegal ncnn_batch_of_a_layer for R in MatMul | Gemm | LayerNormalization {
   match R(x, const w, **_)
   when rank(x) > 1 and dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
+  check x: f32[2,2], w: f32[2,2]
+  allow x: f32[1,2], w: f32[2,2]
 }
 
 illegal ncnn_batch_of_an_image for R in AveragePool | BatchNormalization | BatchNormalization@9 | Conv | ConvTranspose
   | InstanceNormalization | MaxPool | PRelu | Resize {
   match R(x, **_)
   when dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
+  check R: "AveragePool" | "Conv" | "ConvTranspose" | "MaxPool" | "PRelu" | "Resize", x: f32[2,1,2], W: f32[1,1,1], kernel_shape: [1], slope: f32[1], sizes: [2,1,4]
+  check R: "BatchNormalization" | "InstanceNormalization", x: f32[2,1,2], scale: f32[1], B: f32[1], input_mean: f32[1], input_var: [1.0]
+  check R: "BatchNormalization@9", x: f32[2,1,2], scale: f32[1], B: f32[1], mean: f32[1], var: [1.0]
 }
 
 illegal ncnn_batch_of_a_function for R in Unary {
   match y = R(x)
   when lacks_batch(y) => refuse("the first axis of ", R, " must be a batch of 1")
+  check x: f32[2,3]
+  allow x: f32[1,3]
 }
 
 illegal ncnn_batch_of_arithmetic for R in Binary {
   match y = R(a, b)
   when lacks_batch(y) => refuse("the first axis of ", R, " must be a batch of 1")
+  check a: f32[2,3], b: f32[3]
+  allow a: f32[1,3], b: f32[3]
 }
 
 illegal ncnn_batch_of_a_concat {
   match y = Concat(*xs, axis=axis)
   when dim(y, 0) != 1 => refuse("the first axis of Concat must be a batch of 1")
+  check xs: [f32[1,2], f32[1,2]], axis: 0
+  allow xs: [f32[1,2], f32[1,2]], axis: 1
 }
 
 illegal ncnn_batch_of_a_piece for R in Slice | Split {
   match R(x, **_)
   when dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
+  check x: f32[2,2], starts: [0], ends: [1], num_outputs: 1
+  allow x: f32[1,2], starts: [0], ends: [1], num_outputs: 1
 }
 
 illegal ncnn_batch_of_a_transpose {
   match Transpose(x, perm=perm)
   when lacks_batch(x) or (dim(x, 0) == 1 and perm[0] != 0) => refuse("a Transpose must keep a batch of 1 in front")
+  check x: f32[1,2,3], perm: [1,0,2]
+  check x: f32[2,2,3], perm: [0,2,1]
+  allow x: f32[1,2,3], perm: [0,2,1]
 }
 
 adapt ncnn_rows_in_one_batch for R in MatMul | LayerNormalization {

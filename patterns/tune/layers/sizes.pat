@@ -45,6 +45,13 @@ illegal copied_size for M in Mixing {
   match M(*xs, **_)
   when any([is_size(x) for x in xs if x != none]) and any_on_device(xs) =>
     refuse("this node reads sizes from the host, so a CUDA graph cannot capture the model")
+  check M: "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Min" | "Max" | "Equal" | "Less" | "Greater" | "LessOrEqual" | "GreaterOrEqual" | "Concat" | "Gather" | "GatherElements" | "MatMul" | "Einsum", xs: [Shape(f32["n",2]), Abs(within(i64[2], 1, 1))], axis: 0, equation: "i,i->i"
+  check M: "And" | "Or" | "Xor", xs: [Cast(Shape(f32["n"]), to=bool), Not(bool[1])]
+  check M: "Sum" | "Mean", xs: [Cast(Shape(f32["n"]), to=f32), Abs(f32[1])]
+  check M: "Where", xs: [Not(bool[1]), Shape(f32["n"]), Shape(f32["n"])]
+  check M: "GatherND", xs: [Shape(f32["n"]), Abs(input([0]))]
+  check M: "ScatterElements", xs: [Shape(f32["n"]), Abs(input([0])), i64([1])]
+  check M: "ScatterND", xs: [Shape(f32["n"]), Abs(input([0])), i64(1)]
 }
 
 # The kernels of these read all inputs, or all but the first, on the host.
@@ -56,19 +63,30 @@ family Shaping = Reshape | Expand | Slice | Tile | Pad | Resize | Split | Squeez
 illegal size_from_data for G in Generator {
   match G(*sizes, **_)
   when any_on_device(sizes) => refuse("this node reads data on the host, so a CUDA graph cannot capture the model")
+  check G: "ConstantOfShape", sizes: [Abs(input([2]))]
+  check G: "Range", sizes: [i64(0), Abs(input(2)), i64(1)]
 }
 
 illegal shape_from_data for S in Shaping {
   match S(x, *sizes, **_)
   when any_on_device(sizes) => refuse("this node reads data on the host, so a CUDA graph cannot capture the model")
+  check x: f32[1,1], sizes: [Abs(input([1]))]
+  check S: "Tile", x: f32[1,1], sizes: [Abs(input([1,1]))]
+  check S: "Slice", x: f32[1,1], sizes: [i64([0]), Abs(input([1]))]
+  check S: "Pad", x: f32[1,1], sizes: [Abs(input([0,0,0,1]))]
+  check S: "Resize", x: f32[1,1], sizes: [none, Abs(input([1.0,2.0]))]
+  check S: "Trilu" | "CumSum", x: f32[1,1], sizes: [Abs(input(1))]
 }
 
 illegal depth_from_data {
   match OneHot(indices, depth, **_)
   when is_on_device(depth) => refuse("this node reads data on the host, so a CUDA graph cannot capture the model")
+  check indices: [1], depth: Abs(input(3)), values: [0,1]
+  allow indices: [1], depth: 3, values: [0,1]
 }
 
 illegal count_from_data for C in NonZero | Compress | NonMaxSuppression {
   match C(x, **_)
   when is_on_device(x) => refuse("the host must count this node's results, so a CUDA graph cannot capture the model")
+  check x: Abs(f32[1,1,4]), condition: [true], scores: f32[1,1,1]
 }
