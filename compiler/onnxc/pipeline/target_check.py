@@ -69,7 +69,8 @@ def _past_limits(model: Model, description: Description) -> Iterator[Finding]:
 def _try_compiling(compilation: Compilation) -> tuple[list[Diagnostic], set[Value]]:
     """The errors, and the results of the nodes that stay illegal. Values outlive the nodes that gave them."""
     given = compilation.options
-    options = Options(target=given.target, input_shapes=given.input_shapes, pins=given.pins)
+    kept = "target", "input_shapes", "pins", "input_ranges", "assume"
+    options = Options(**{name: getattr(given, name) for name in kept})
     trial = Compilation(compilation.model, compilation.registry, options, compilation.user_rules)
     try:
         run_pipeline(trial, plan_pipeline(None, options))

@@ -123,6 +123,13 @@ def test_a_hashed_id_is_still_told_from_padding(compile_for):
         compile_for(source, 'types = ["f32", "i32"]')
 
 
+@pytest.mark.parametrize("flag", ["--input-range=ids:0,99", "--assume=small-integers"])
+def test_check_takes_the_flags_that_it_names(write, onnxc_command, flag):
+    write("m.onnx", model("g (int64[2,4] ids) => (int64[2,4] y) { y = Add(ids, ids) }"))
+    assert "may not hold" in onnxc_command("check", "m.onnx", "--target=mnn")[1]
+    assert "may not hold" not in onnxc_command("check", "m.onnx", "--target=mnn", flag)[1]
+
+
 PHASE = """g (int64[4] step) => (float[4] y) <double rate = {0.5759586531581288}> {
     f = Cast <to = 11> (step)  d = Mul(f, rate)  h = Sin(d)  y = Cast <to = 1> (h) }"""
 

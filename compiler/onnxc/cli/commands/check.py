@@ -23,6 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help_ = "with --target: judge what `opt` mends with these sizes"
     parser.add_argument("--input-shape", action="append", dest="input_shapes", metavar="NAME:1,3,224,224", help=help_)
     parser.add_argument("--pin", action="append", dest="pins", metavar="NAME=SIZE,...", help=help_)
+    help_ = "with --target: judge what `opt` mends when it is told this"
+    parser.add_argument("--input-range", action="append", dest="input_ranges", metavar="NAME:LOW,HIGH", help=help_)
+    parser.add_argument("--assume", action="append", metavar="NAME,...", help=help_)
     arguments.add_patterns(parser)
 
 
@@ -34,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
-    options = Options.of({name: getattr(args, name) for name in ("provider", "target", "input_shapes", "pins")})
+    names = "provider", "target", "input_shapes", "pins", "input_ranges", "assume"
+    options = Options.of({name: getattr(args, name) for name in names})
     workspace = Workspace(args.dialect, args.patterns)
     try:
         model = read_model(source, workspace.registry, args.data_dir)
