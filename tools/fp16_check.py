@@ -18,12 +18,12 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from torch.nn import functional
 
+from onnxc.ir import DType
 from onnxc.runtime.backends.base import Feeds
+from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
 from onnxc.serde import lift
-
-TOLERANCE = 0.05
 
 
 def _convolution(transposed: bool) -> Callable[..., Any]:
@@ -141,7 +141,7 @@ def main() -> int:
         pairs = ((ours, exact), (real, exact), (ours, real))
         errors = [np.max([_error(got[name], wanted[name]) for name in exact]) for got, wanted in pairs]
         print(f"| {path.stem} | {' | '.join(f'{error:.1e}' for error in errors)} |")
-        agree &= bool(errors[-1] <= TOLERANCE)
+        agree &= bool(errors[-1] <= default_tolerance([DType.f16]))
     return 0 if agree else 1
 
 

@@ -13,6 +13,7 @@ import onnx
 
 from onnxc.ir import Array
 from onnxc.runtime.backends.base import RunError, UnsupportedError
+from onnxc.runtime.judge.elementwise import close
 from onnxc.testing.rules.program import ONNXRUNTIME, REFERENCE
 from tools.targets.toolchains import CACHE
 
@@ -88,7 +89,7 @@ def _agree(got: Array, wanted: Array, relative: float, absolute: float) -> bool:
         return False
     if wanted.dtype.kind != "f":
         return bool((got.astype(str) == wanted.astype(str)).all())
-    return np.allclose(got.astype(np.float64), wanted.astype(np.float64), relative, absolute, equal_nan=True)
+    return bool(close(got, wanted, relative, absolute).all())
 
 
 def _array(value: Any) -> Array:

@@ -36,25 +36,25 @@ _ONLY_NETWORKS = ("ncnn", "rknn")
 _SECONDS = 300
 
 
-class Outcome(NamedTuple):
+class Score(NamedTuple):
     verdict: str
     why: str = ""
     model: onnx.ModelProto | None = None
 
 
-def judged(job: Job, target: str, command: Command, context: onnxc.Context | None) -> Outcome:
+def judged(job: Job, target: str, command: Command, context: onnxc.Context | None) -> Score:
     """Without a context, the toolchain gets the model as it is."""
     shapes = {name: data.shape for name, data in job.feeds.items() if job.is_network and data.ndim}
     try:
         model = context.optimize(job.model, target=target, input_shapes=shapes) if context else job.model
     except onnxc.OnnxcError as error:
-        return Outcome("refused", error.diagnostics[0].message.partition("\n")[0])
+        return Score("refused", error.diagnostics[0].message.partition("\n")[0])
     try:
         results = command.run(model, job.feeds)
     except RunError as failure:
-        return Outcome("fails", str(failure), model)
+        return Score("fails", str(failure), model)
     why = job.error_of(results, TOOLCHAINS[target].network_tolerance)
-    return Outcome("wrong", why, model) if why else Outcome("right")
+    return Score("wrong", why, model) if why else Score("right")
 
 
 def table(tally: Mapping[str, Counter[str]]) -> str:

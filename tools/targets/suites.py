@@ -11,6 +11,7 @@ import onnx
 
 from onnxc.ir import Array
 from onnxc.runtime.backends.ort import OnnxRuntime
+from onnxc.runtime.judge.elementwise import close, first_wrong
 from tools.operator_tests import operator_tests
 
 _QUANTIZING = {"DequantizeLinear", "DynamicQuantizeLinear", "MatMulNBits", "QuantizeLinear"}
@@ -37,8 +38,8 @@ class Job:
             if self.is_network:
                 if not (error := np.linalg.norm(got - want)) <= tolerance * (norm := np.linalg.norm(want)):
                     return f"output {index} has a relative error of {error / norm:.2g}"
-            elif not (close := np.isclose(got, want, 1e-2, 1e-3, equal_nan=True)).all():
-                return f"output {index} has {got[close.argmin()]:g} at {close.argmin()}, not {want[close.argmin()]:g}"
+            elif (wrong := ~close(got, want, 1e-2, 1e-3)).any():
+                return f"output {index} has {first_wrong(got, want, wrong)}"
         return ""
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,10 @@ from onnxc.pipeline.retyped_data import DoesNotFitError, check_fits, made_whole
 from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.hard import HardSet
 from onnxc.runtime.inputs.sets import InputSets
-from onnxc.runtime.judge.metrics import default_tolerance, excused, output_errors
-from onnxc.runtime.judge.variation import Variation
+from onnxc.runtime.judge.noise import Run
+from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.runner import Runner
+from onnxc.runtime.verify.comparison import Comparison, Trial
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class EditCheck:
     ranges: Collection[str]
     """The inputs whose range the user has given."""
     tolerance: float | None
+    doubts: list[Diagnostic] = field(default_factory=list)
+    """The notes on the first set that agrees only within the old model's noise."""
 
     def through(self, sets: InputSets) -> InputSets:
         """The sets that stand for these after the edit. A hard one that the new interface rules out is left out."""
@@ -80,56 +83,72 @@ class EditCheck:
         needed = [name for name in after.inputs if name not in after.defaulted or name in feeds]
         inputs = {name: edit.inputs.get(name, Source(name)) for name in needed}
         outputs = {name: edit.outputs.get(name, Source(name)) for name, _ in after.outputs}
-        known: dict[str, Any] = {**feeds, **before.run(feeds)}
-        sources = (source.name for source in (*inputs.values(), *outputs.values()))
-        if inner := [name for name in dict.fromkeys(sources) if name not in known and name not in before.inputs]:
-            known |= before.values(feeds, inner)
-        before.close()
+        known = _values(before, feeds, [*inputs.values(), *outputs.values()])
         for name in [name for name in self._new_types if name in outputs and name in known]:
             if self._new_types[name] is not DType.bool:
                 check_fits(name, known[name], self._new_types[name], may_truncate=True)
-        new_feeds, expected = (
-            {name: convert(known[old]) for name, (old, convert) in side.items() if old in known}
-            for side in (inputs, outputs)
-        )
-        self._expect(new_feeds, expected, hard)
+
+        def rerun(runner: Runner, nudged: Feeds) -> dict[str, Any]:
+            return _converted(outputs, _values(runner, nudged, outputs.values()))
+
+        new_feeds = _converted(inputs, known)
+        self._expect(feeds, _converted(outputs, known), rerun, new_feeds, hard)
         return new_feeds
 
     def _compare_batches(self, batch: BatchEdit, feeds: Feeds, hard: HardSet | None) -> Feeds:
-        """The old model runs on several batches, and the new one on their samples together."""
-        counts = [batch.old, 2 * batch.old + 1] if batch.new is None else [batch.new]
-        runs = [
-            {name: np.roll(data, shift) if name in batch.inputs else data for name, data in feeds.items()}
-            for shift in range(math.ceil(counts[-1] / batch.old))
-        ]
-        results = [self.before.run(run) for run in runs]
-        self.before.close()
-        for count in counts:
-            new_feeds, expected = (
-                {name: _joined([s[name] for s in sets], places.get(name), batch.old, count) for name in sets[0]}
-                for sets, places in ((runs, batch.inputs), (results, batch.outputs))
-            )
-            self._expect(new_feeds, expected, hard, f" with a batch of {count}")
+        for count in [batch.old, 2 * batch.old + 1] if batch.new is None else [batch.new]:
+            run = partial(_run_in_batches, batch, count)
+            new_feeds = _joined_sets(_batches(batch, count, feeds), batch.inputs, batch.old, count)
+            self._expect(feeds, run(self.before, feeds), run, new_feeds, hard, f" with a batch of {count}")
         return new_feeds
 
-    def _expect(self, feeds: Feeds, expected: dict[str, Any], hard: HardSet | None, when: str = "") -> None:
-        after = self.after
+    def _expect(
+        self, feeds: Feeds, expected: dict[str, Any], rerun: Run, new_feeds: Feeds, hard: HardSet | None, when: str = ""
+    ) -> None:
+        """`rerun` gets `expected` from the old model and its `feeds`. The new model must give that on `new_feeds`."""
+        self.before.close()
         start = f"after the change of its interface{when}{f', on inputs with {hard.kind}' if hard else ''}"
         try:
-            got = after.run(feeds)
+            new = Trial.of(self.after, [new_feeds])
         except (LoadError, UnsupportedError):  # a later pass may yet make it load
             raise
         except RunError as error:
             message = f"{start}, the model fails on inputs that it ran on before: {error}"
             raise OnnxcError(Diagnostic("cannot-run", message, remedy="give inputs that suit both models")) from None
-        finally:
-            after.close()
-        got = {name: excused(data, expected.get(name)) for name, data in got.items()}
-        variations = dict.fromkeys(expected, Variation()) if hard else None
-        errors = output_errors(got, expected, narrow=bool(after.narrow_types), variations=variations)
-        limit = self.tolerance or default_tolerance(after.narrow_types)
-        if failed := [name for name, error in errors.items() if not error.relative <= limit]:
-            raise OnnxcError(*(Diagnostic("mismatch", f"{start}, output '{n}' differs: {errors[n]}") for n in failed))
+        old = Trial(self.before, [HardSet(feeds, hard.kind, hard.flag) if hard else feeds], [expected], rerun)
+        narrow = self.after.narrow_types
+        comparison = Comparison(old, new, self.tolerance or default_tolerance(narrow), narrow_types=narrow)
+        if messages := [f"{start}, output '{name}' differs: {comparison.errors[name]}" for name in comparison.failed]:
+            raise OnnxcError(*(Diagnostic("mismatch", message) for message in messages))
+        if comparison.noisy and not self.doubts:
+            self.doubts.extend(comparison.doubts())
+
+
+def _values(runner: Runner, feeds: Feeds, sources: Iterable[Source]) -> dict[str, Any]:
+    """The old model's inputs and outputs, and the inner values among the sources."""
+    known = {**feeds, **runner.run(feeds)}
+    inner = dict.fromkeys(name for name, _ in sources if name not in known and name not in runner.inputs)
+    return known | runner.values(feeds, list(inner)) if inner else known
+
+
+def _converted(sources: Mapping[str, Source], known: Feeds) -> dict[str, Any]:
+    return {name: convert(known[old]) for name, (old, convert) in sources.items() if old in known}
+
+
+def _batches(batch: BatchEdit, count: int, feeds: Feeds) -> list[Feeds]:
+    """Enough different batches of the old size to hold `count` samples."""
+    return [
+        {name: np.roll(data, shift) if name in batch.inputs else data for name, data in feeds.items()}
+        for shift in range(math.ceil(count / batch.old))
+    ]
+
+
+def _run_in_batches(batch: BatchEdit, count: int, runner: Runner, feeds: Feeds) -> dict[str, Any]:
+    return _joined_sets(list(map(runner.run, _batches(batch, count, feeds))), batch.outputs, batch.old, count)
+
+
+def _joined_sets(sets: Sequence[Feeds], places: Mapping[str, tuple[int, int]], size: int, count: int) -> dict[str, Any]:
+    return {name: _joined([each[name] for each in sets], places.get(name), size, count) for name in sets[0]}
 
 
 def _joined(batches: list[Any], place: tuple[int, int] | None, size: int, count: int) -> Any:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from onnxc.ir import Array, Diagnostic, DType, OnnxcError
-from onnxc.ir.dtypes import FLOATS, INTEGERS
+from onnxc.ir.dtypes import FLOATS
+from onnxc.runtime.inputs.numbers import limits
 
 
 class DoesNotFitError(OnnxcError):
@@ -23,7 +23,7 @@ def check_fits(name: str, data: Any, dtype: DType, *, may_truncate: bool = False
             lost = np.isfinite(old) & ~np.isfinite(old.astype(dtype.numpy))
         else:
             whole = np.trunc(old) if may_truncate and DType.from_numpy(old.dtype) in FLOATS else old
-            low, high = _limits(dtype)
+            low, high = limits(dtype)
             lost = (whole < low) | (whole > high) | (whole.astype(dtype.numpy) != whole)
     if lost.any():
         message = f"'{name}' is now {dtype}, which cannot hold the {old[lost].ravel()[0]:g} that it has in the original"
@@ -34,11 +34,4 @@ def check_fits(name: str, data: Any, dtype: DType, *, may_truncate: bool = False
 def made_whole(data: Array, dtype: DType, *, has_range: bool) -> Array:
     """Seeded floats for an input that now takes integers. Unless the user gave their range, the type gives it."""
     whole = np.rint(data)
-    return np.asarray(whole if has_range else np.clip(whole, *_limits(dtype)), data.dtype)
-
-
-def _limits(dtype: DType) -> tuple[int, int]:
-    if dtype not in INTEGERS:
-        return 0, 1
-    limits = ml_dtypes.iinfo(dtype.numpy)  # type: ignore[no-untyped-call]
-    return int(limits.min), int(limits.max)
+    return np.asarray(whole if has_range else np.clip(whole, *limits(dtype)), data.dtype)

@@ -9,9 +9,10 @@ import numpy as np
 import onnx
 
 from onnxc.analysis.verifier.problems import Problem
-from onnxc.ir import Array, ArrayTensor, Dim, DType, Expr, Node, Severity, TensorType, Value
+from onnxc.ir import Array, ArrayTensor, Dim, Expr, Node, Severity, TensorType, Value
 from onnxc.ir.dims import substitute
 from onnxc.pipeline.compilation import Compilation
+from onnxc.runtime.inputs.numbers import ones
 from onnxc.schema.packages import require_onnxruntime
 from onnxc.schema.signature import fits_form
 from onnxc.serde.single_node import lower_alone
@@ -124,7 +125,7 @@ def _feeds(compilation: Compilation, values: Mapping[str, Value], size: int) -> 
         elif (elements := compilation.infer().elements(value)) is not None:
             feeds[name] = np.array([_sized(dim, size) for dim in elements], value.dtype.numpy).reshape(shape)
         else:
-            feeds[name] = np.full(shape, "1" if value.dtype is DType.string else 1, value.dtype.numpy)
+            feeds[name] = ones(value.dtype, shape)
     return feeds
 
 

@@ -90,6 +90,7 @@ class Verification:
             if edit.is_comparable:
                 check = EditCheck(edit, before, after, self._request.ranges, self._options.tolerance)
                 compared = check.through(self._sets_for(edit, before, after))
+                compilation.report.diagnostics += check.doubts
         except RunError as error:
             why_not = f"a model cannot run: {error}"
         self._origin, self._is_edited = f"the model after {name}", True

@@ -30,7 +30,7 @@ from onnxc.pipeline.new_faults import avoiding_new_faults
 from onnxc.pipeline.pass_base import Effect
 from onnxc.rewrite.casts import Unit, Units, fewest_casts, retype
 from onnxc.runtime.coverage import coverage_notes
-from onnxc.runtime.judge.metrics import default_tolerance
+from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.ranges import Range
 
 _MARGIN = 0.5

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Array, Diagnostic, DType, Graph, Severity, Value
-from onnxc.ir.dtypes import FLOATS, INTEGERS
+from onnxc.ir.dtypes import INTEGERS
 from onnxc.runtime.backends.base import Feeds
-from onnxc.runtime.inputs.elements import SAMPLE_BITS, spanning
-from onnxc.runtime.inputs.request import Interval
-from onnxc.runtime.inputs.roles import Role, role_of, usage_of
+from onnxc.runtime.inputs.elements import SAMPLE_BITS
+from onnxc.runtime.inputs.numbers import Interval
+from onnxc.runtime.inputs.roles import Role, role_of
 
 _MOST_NAMED = 8
-_PIXELS = (0, 255)
-_IMAGE_RANK = 4
-_MOST_SETTINGS = 4
-"""A vector this short holds a temperature, a scale or a threshold."""
 
 
 def input_peaks(root: Graph, ranges: Mapping[str, Interval], given: Sequence[Feeds]) -> dict[Value, float]:
@@ -44,27 +39,6 @@ def _peak(value: Value, dtype: DType, given: Sequence[Feeds]) -> float | None:
     if given:
         return 1.0 if is_binary and role is Role.DATA else None
     return math.inf
-
-
-def as_pixels(root: Graph, constants: Constants, feeds: Feeds, known: Container[str]) -> list[Feeds]:
-    """Copies of `feeds` with numbers from 0 to 255 in each float input whose range is not `known`.
-
-    Masks, caches, settings and waveforms stay. In a second copy images are white, which is twice as bright as noise.
-    """
-    random, pixels = np.random.default_rng(0), {}
-    for value in root.inputs:
-        if value.dtype in FLOATS and value.name in feeds and value.name not in known:
-            usage, shape = usage_of(value, constants), np.shape(feeds[value.name])
-            is_setting = len(shape) <= 1 and math.prod(shape) <= _MOST_SETTINGS
-            if usage.role is Role.DATA and usage.cache_axis is None and not (is_setting or _is_waveform(value)):
-                pixels[value.name] = spanning(_PIXELS, value.dtype, shape, 0, random)
-    white = {name: np.full_like(data, _PIXELS[1]) for name, data in pixels.items() if data.ndim >= _IMAGE_RANK}
-    return [{**feeds, **pixels, **changed} for changed in (pixels, white) if changed]
-
-
-def _is_waveform(value: Value) -> bool:
-    """A batch of rows of any length. Pixels and features come in a fixed number, or have more axes."""
-    return value.shape is not None and len(value.shape) == 2 and not isinstance(value.shape[1], int)
 
 
 def range_note(root: Graph, sets: Sequence[Feeds]) -> Iterator[Diagnostic]:

@@ -12,7 +12,6 @@ from typing import Any
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
 from onnxc.ir.clone import Cloner
-from onnxc.passes.fp16.inputs import as_pixels
 from onnxc.passes.fp16.stages import Stages, is_worth_staging
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Pass
@@ -21,9 +20,11 @@ from onnxc.rewrite.casts import Unit, Units, retype
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.runtime.backends.base import OutOfMemoryError, RunError, UnsupportedError
 from onnxc.runtime.coverage import Coverage, coverage_notes
-from onnxc.runtime.inputs.request import InputRequest, Interval
+from onnxc.runtime.inputs.numbers import Interval
+from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import varied_inputs
 from onnxc.runtime.inputs.sets import input_sets
+from onnxc.runtime.inputs.spans import as_pixels
 from onnxc.runtime.judge.metrics import worst_of
 from onnxc.runtime.ranges import Range, measure_ranges
 from onnxc.runtime.runner import Runner

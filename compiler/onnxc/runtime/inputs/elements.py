@@ -11,28 +11,14 @@ import numpy as np
 from onnxc.ir import Array, DType, MapType, OptionalType, SequenceType, TensorType, Type, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.backends.base import RunError
-from onnxc.runtime.inputs.request import Interval, numbers_within
-from onnxc.runtime.inputs.roles import Role, Usage
+from onnxc.runtime.inputs.numbers import Interval, spanning
+from onnxc.runtime.inputs.roles import Role, Usage, is_setting
 from onnxc.runtime.inputs.sizes import Sizes
 
 _WORDS = ("alpha", "bravo", "charlie", "delta", "echo")
 _MOST_ELEMENTS = 1 << 28
 SAMPLE_BITS = 16
-"""An integer type this narrow holds pixels or sound, which take its whole range."""
-
-
-def spanning(interval: Interval, dtype: DType, shape: tuple[int, ...], seed: int, random: np.random.Generator) -> Array:
-    """Numbers from all over the interval, both ends among them. A single one is each end in turn, the larger first."""
-    low, high = numbers_within(dtype, interval) or interval
-    if dtype in INTEGERS:
-        numbers = random.integers(int(low), int(high), shape, np.int64 if low < 0 else np.uint64, endpoint=True)
-    else:
-        share = random.random(shape)
-        numbers = low * (1 - share) + high * share
-    flat, ends = np.array(numbers).reshape(-1), sorted((low, high), key=abs, reverse=seed % 2 == 0)
-    for place, end in zip(random.choice(flat.size, min(flat.size, 2), replace=False), ends):
-        flat[place] = end
-    return flat.reshape(shape).astype(dtype.numpy)
+"""An integer type of at most this many bits usually holds pixels or sound, which span its whole range."""
 
 
 @dataclass
@@ -69,7 +55,7 @@ class Filler:
             return np.full(shape, self.seed % 2 == 0) if math.prod(shape) == 1 else self.random.random(shape) < 0.5
         if dtype in INTEGERS:
             return self._integers(dtype, shape)
-        if dtype in FLOATS and len(shape) <= 1 and math.prod(shape) <= 4:  # a temperature, a scale or a threshold
+        if dtype in FLOATS and is_setting(shape):
             return self.random.uniform(0.5, 1.0, shape)
         if self.sizes.guess.positive:
             return self.random.uniform(0.05, 0.95, shape)

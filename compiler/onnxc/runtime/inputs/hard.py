@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from onnxc.ir import Array, DType, Value
@@ -16,11 +15,14 @@ from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.inputs import flows
 from onnxc.runtime.inputs.masks import Masking
+from onnxc.runtime.inputs.numbers import limits
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.roles import Role
 from onnxc.runtime.inputs.seeded import FIRST_GUESSES, Generator
 from onnxc.runtime.inputs.sizes import shape_of
-from onnxc.runtime.judge.metrics import default_tolerance, worst_error
+from onnxc.runtime.inputs.spans import PIXELS
+from onnxc.runtime.judge.metrics import worst_error
+from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.runner import Runner
 
 _MOST_OF_A_KIND = 3
@@ -28,7 +30,7 @@ _MASKED_ROWS = ("unmasked-rows", "unread-masked-rows", "right-padded")
 _FINITE = ("finite-scores", "ordered-comparisons", "even-neighbours")
 
 Changes = dict[str, Any]
-Variant = tuple[str, tuple[str, ...], Changes]
+HardChange = tuple[str, tuple[str, ...], Changes]
 """Its kind, the assumptions that rule it out, and the inputs that it changes."""
 
 
@@ -37,7 +39,7 @@ class HardSet(dict[str, Any]):
         super().__init__(feeds)
         self.kind = kind
         self.flag = flag
-        """That by which a user says that there are no such inputs."""
+        """The flag with which a user rules such inputs out."""
 
     @property
     def remedy(self) -> str:
@@ -66,11 +68,11 @@ def hard_inputs(runner: Runner, request: InputRequest, usual: Feeds) -> list[Har
     if not (runner.narrow_types and found):
         return found
     with closing(runner.in_float32()) as wide:
-        return [feeds for feeds, outputs in zip(found, runs) if _is_meant(outputs, wide, feeds)]
+        return [feeds for feeds, outputs in zip(found, runs) if _is_accurate(outputs, wide, feeds)]
 
 
-def _is_meant(outputs: Mapping[str, Any], wide: Runner, feeds: Feeds) -> bool:
-    """Half the tolerance is left for the other model's own rounding."""
+def _is_accurate(outputs: Mapping[str, Any], wide: Runner, feeds: Feeds) -> bool:
+    """Whether a narrow model is near its float32 results. Half the tolerance is left for the other model."""
     try:
         return worst_error(outputs, wide.run(feeds), narrow=True) <= default_tolerance(wide.narrow_types) / 2
     except RunError:
@@ -104,7 +106,7 @@ class _Maker:
         low, high = self._request.ranges[name]  # which take the type of a float array, and so its rounding
         return bool(((data >= low) & (data <= high)).all())
 
-    def _paddings(self) -> Iterator[Variant]:
+    def _paddings(self) -> Iterator[HardChange]:
         yield "padding on the right", (), self._padded("right")
         yield "padding on the left", _MASKED_ROWS, self._padded("left")
         yield "a sample that is all padding", _MASKED_ROWS, self._padded("all")
@@ -122,7 +124,7 @@ class _Maker:
         for value, data in self._arrays.items():
             usage, hidden = self._usages[value], _padding(data.shape, side)
             if value in self._biases:
-                lowest = ml_dtypes.finfo(data.dtype).min  # type: ignore[no-untyped-call]
+                lowest, _ = limits(DType.from_numpy(data.dtype))
                 changes[value.name] = np.where(hidden, lowest, 0).astype(data.dtype)
             elif usage.role in (Role.MASK, Role.PADDING) and value.dtype is not DType.string:
                 changes[value.name] = (hidden == (usage.role is Role.PADDING)).astype(data.dtype)
@@ -135,7 +137,7 @@ class _Maker:
 
     @cached_property
     def _biases(self) -> list[Value]:
-        """Where scores are an input too, padding both would hide a result that ignores the mask."""
+        """The inputs that are added to scores as a mask. Padding the scores too would hide a mask that is ignored."""
         added = [value for value in self._arrays if self._usages[value].masking is Masking.ADDS]
         named = [value for value in added if self._usages[value].role is not Role.DATA]
         if any(self._usages[value].role in (Role.MASK, Role.PADDING) for value in self._arrays):
@@ -143,15 +145,13 @@ class _Maker:
         return sorted(added, key=lambda value: -self._arrays[value].size)[-1:]
 
     def _data(self, dtypes: Collection[DType]) -> dict[Value, Array]:
-        """Neither masks, caches nor the few numbers of a setting."""
         return {
             value: data
             for value, data in self._arrays.items()
-            if value.dtype in dtypes and self._usages[value].role is Role.DATA and value not in self._biases
-            if self._usages[value].cache_axis is None and (data.ndim > 1 or data.size > 4)
+            if value.dtype in dtypes and self._usages[value].holds_data(data.shape) and value not in self._biases
         }
 
-    def _numbers(self) -> Iterator[Variant]:
+    def _numbers(self) -> Iterator[HardChange]:
         integers = self._data(INTEGERS)
         ids = {v: data for v, data in integers.items() if self._usages[v].bound or not flows.may_set_a_size(v)}
         signed = {v.name: _with_every(3, -1, data) for v, data in ids.items() if data.dtype.kind == "i"}
@@ -163,7 +163,7 @@ class _Maker:
         yield "NaN", _FINITE, {value.name: _with_every(floats[value].size, np.nan, floats[value]) for value in tested}
         free = {value: data for value, data in floats.items() if value.name not in self._request.ranges}
         bright = [value for value, data in free.items() if _is_image(data)]
-        pixels = {v.name: self._random.uniform(0, 255, free[v].shape).astype(free[v].dtype) for v in bright}
+        pixels = {v.name: self._random.uniform(*PIXELS, free[v].shape).astype(free[v].dtype) for v in bright}
         yield "numbers up to 255", (), pixels
         if self._runner.narrow_types:  # where an unsound form of an op overflows first
             yield "numbers in the thousands", (), {value.name: data * 1000 for value, data in free.items()}
@@ -176,7 +176,7 @@ class _Maker:
         yield "numbers near the mean that the model subtracts", (), centred
 
     def _large(self, value: Value, data: Array) -> Array:
-        """Some differ only in their last bits. A count that becomes a float32 is no id, and stays as it is."""
+        """Large ids, some of which differ only in their last bits. An input that is cast to float32 is no id."""
         floats = flows.floats_made_of(value)
         if data.dtype.itemsize < 4 or floats - {DType.f64}:
             return data
@@ -185,7 +185,7 @@ class _Maker:
         is_close = np.arange(data.size).reshape(data.shape) % 2 == 1
         return np.where(is_close, highest // 3 + data.astype(np.int64) % 4, spread).astype(data.dtype)
 
-    def _sizes(self) -> Iterator[Variant]:
+    def _sizes(self) -> Iterator[HardChange]:
         for name, values in list(self._leading_dims().items())[:_MOST_OF_A_KIND]:
             emptied = {value.name: self._cut(value, name, 0) for value in self._arrays}
             yield f"a size of 0 for {name or 'the first dim'}", ("nonempty",), emptied

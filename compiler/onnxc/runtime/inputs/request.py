@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import ml_dtypes
-
 from onnxc.diagnostics import UsageError, did_you_mean
-from onnxc.ir import Diagnostic, DType, Expr
-from onnxc.ir.dtypes import FLOATS, INTEGERS
+from onnxc.ir import Diagnostic, Expr
 from onnxc.ir.types import dtype_within
+from onnxc.runtime.inputs.numbers import Interval, numbers_within
 from onnxc.runtime.inputs.sizes import dim_names, shape_of
 from onnxc.runtime.runner import Runner
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -63,17 +58,3 @@ class InputRequest:
             if numbers_within(dtype_within(runner.inputs[name]), (low, high)) is None:
                 message = f"input '{name}' is {runner.inputs[name]}, which holds no number from {low:g} to {high:g}"
                 raise UsageError(Diagnostic("bad-range", message, remedy="correct --input-range"))
-
-
-def numbers_within(dtype: DType | None, interval: Interval) -> Interval | None:
-    """The lowest and the highest number of that type in the interval. Those of an integer type are ints."""
-    low, high = interval
-    if dtype in FLOATS:
-        largest = float(ml_dtypes.finfo(dtype.numpy).max)  # type: ignore[no-untyped-call]
-        low, high = max(low, -largest), min(high, largest)
-    elif dtype in INTEGERS:
-        limits = ml_dtypes.iinfo(dtype.numpy)  # type: ignore[no-untyped-call]
-        low, high = max(math.ceil(low), int(limits.min)), min(math.floor(high), int(limits.max))
-    else:
-        return None
-    return (low, high) if low <= high else None

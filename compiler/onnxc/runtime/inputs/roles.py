@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from onnxc.runtime.inputs.masks import Masking, masking_of
 
 _MOST_USES = 256
 _MOST_CHOICES = 1024
+_MOST_SETTINGS = 4
 
 
 class Role(Enum):
@@ -48,6 +50,15 @@ class Usage:
     """The axis along which the model appends to it."""
     masking: Masking | None = None
     """How it hides the scores of an attention, if it does."""
+
+    def holds_data(self, shape: tuple[int, ...]) -> bool:
+        """Whether the input is neither a mask, a cache nor a setting."""
+        return self.role is Role.DATA and self.cache_axis is None and not is_setting(shape)
+
+
+def is_setting(shape: tuple[int, ...]) -> bool:
+    """A vector this short holds a temperature, a scale or a threshold."""
+    return len(shape) <= 1 and math.prod(shape) <= _MOST_SETTINGS
 
 
 def role_of(name: str) -> Role:

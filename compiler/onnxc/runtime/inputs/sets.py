@@ -14,11 +14,11 @@ from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Array, Diagnostic, DType, OnnxcError, OptionalType, Severity, TensorType
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
-from onnxc.runtime.inputs.elements import spanning
 from onnxc.runtime.inputs.files import SAVE_THEM, read_sets
 from onnxc.runtime.inputs.hard import HardSet, HardSetError, hard_inputs
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import seeded_inputs
+from onnxc.runtime.inputs.spans import redrawn
 from onnxc.runtime.runner import Runner
 
 
@@ -71,11 +71,9 @@ def judged_sets(runner: Runner, request: InputRequest) -> InputSets:
 
 def _across_ranges(feeds: Feeds, runner: Runner, request: InputRequest) -> Feeds:
     """A sample need not reach the ends of an input's range, so a copy of it is made that does."""
-    random, redrawn = np.random.default_rng(0), dict(feeds)
-    for name, interval in request.ranges.items():
-        if name in feeds and isinstance(type_ := runner.inputs[name], TensorType) and type_.dtype:
-            redrawn[name] = spanning(interval, type_.dtype, np.shape(feeds[name]), 0, random)
-    return redrawn
+    dtypes = {name: type_.dtype for name in feeds if isinstance(type_ := runner.inputs[name], TensorType)}
+    spans = {name: (dtype, span) for name, span in request.ranges.items() if (dtype := dtypes.get(name))}
+    return {**feeds, **redrawn(feeds, spans)}
 
 
 def cannot_run(model: str, error: RunError, given: Sequence[Any]) -> Diagnostic:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,23 +18,17 @@ NOISE_MARGIN = 4
 """An error of up to this many times the noise may be noise itself."""
 
 _NARROW_MASK_FILL = 5e3  # converters write a mask's fill as -65504 or -10000
-_TOLERANCES = {DType.f16: 5e-2, DType.bf16: 1e-1}
 _FLOOR, _NARROW_FLOOR = 0.1, 1.0
 _LEAST_OVERFLOW = 10
-"""The exponential of a smaller number fits every float type."""
+"""A result that avoids an overflow is at least this large, since exp(10) fits every float type."""
 _GRAIN = 2.0**-22
-"""Two roundings of 1. A tiny result of float32 arithmetic near 1 moves in such steps, and at random places."""
-
-
-def default_tolerance(narrow_types: Collection[DType] = ()) -> float:
-    """The relative error allowed between two models that compute in these types, besides float32."""
-    return max((_TOLERANCES[dtype] for dtype in narrow_types), default=1e-3)
+"""Two float32 roundings of 1. A tiny difference of numbers near 1 moves in steps of this size."""
 
 
 @dataclass(frozen=True, slots=True)
 class Error:
     relative: float = 0.0
-    """That of the whole, a channel or an element, whichever is worst. If discrete, the share that differs."""
+    """The worst error of the whole, a channel or an element. If discrete, the share of elements that differ."""
     absolute: float = 0.0
     """The largest difference in one element."""
     fault: str = ""
@@ -45,7 +39,7 @@ class Error:
     above_noise: float = 0.0
     """The relative error of the worst part that noise does not explain."""
     place: str = ""
-    """That part in words, unless it is the whole."""
+    """Where that part is, in words. Empty for the whole."""
 
     def __str__(self) -> str:
         if self.fault:
@@ -94,7 +88,7 @@ def worst_error(actual: Mapping[str, Any], expected: Mapping[str, Any], *, narro
 
 
 def worst_of(errors: Iterable[Error]) -> Error:
-    """Each figure is the largest among the errors, and the words are those of the one furthest above its noise."""
+    """The error that is furthest above its noise, but with the largest of each figure."""
     found = list(errors) or [Error()]
     return replace(
         max(found, key=lambda error: (error.above_noise, error.relative)),
@@ -118,7 +112,7 @@ def error_of(
     reruns     what the reference gives with other rounding errors, which shows its noise
     narrow     whether either side computes in float16 or bfloat16, whose errors near zero are larger
     masks      where `wanted` holds a mask's fill value, any large negative number will do
-    variation  that of the reference over all its runs; by default, that within `wanted`
+    variation  how much the reference varies over all its runs; by default, within `wanted`
     """
     if fault := _other_form(got, wanted):
         return _faulty(fault)
@@ -142,20 +136,24 @@ def _faulty(fault: str) -> Error:
     return Error(math.inf, math.inf, fault, above_noise=math.inf)
 
 
-def _other_form(got: Any, wanted: Any) -> str:
+def other_structure(got: Any, wanted: Any) -> str:
+    """How the two differ in kind, keys, length or shape, if they do."""
     if _kind(got) != _kind(wanted):
         return f"it is {_kind(got)}, not {_kind(wanted)}"
     if isinstance(wanted, dict):
         return "" if got.keys() == wanted.keys() else "it has other keys"
     if isinstance(wanted, list):
         return "" if len(got) == len(wanted) else f"it has {len(got)} items, not {len(wanted)}"
-    if wanted is None:
-        return ""
-    dtype, wanted_dtype = (DType.from_numpy(np.asarray(data).dtype) for data in (got, wanted))
-    if dtype is not wanted_dtype and not (dtype in FLOATS and wanted_dtype in FLOATS):
-        return f"its type is {dtype}, not {wanted_dtype}"
     shape, wanted_shape = list(np.shape(got)), list(np.shape(wanted))
     return "" if shape == wanted_shape else f"its shape is {shape}, not {wanted_shape}"
+
+
+def _other_form(got: Any, wanted: Any) -> str:
+    """The same, or in element type. One float type may stand for another."""
+    if (fault := other_structure(got, wanted)) or _kind(wanted) != "a tensor":
+        return fault
+    new, old = (DType.from_numpy(np.asarray(data).dtype) for data in (got, wanted))
+    return "" if new is old or (new in FLOATS and old in FLOATS) else f"its type is {new}, not {old}"
 
 
 def _kind(data: Any) -> str:

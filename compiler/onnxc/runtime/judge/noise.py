@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
@@ -20,9 +20,10 @@ _LARGEST_ROUNDING = 0.25
 """If optimizing changes the outputs by more, onnxruntime's optimizer is more likely wrong than the model noisy."""
 
 Outputs = Mapping[str, Any]
+Run = Callable[[Runner, Feeds], dict[str, Any]]
 
 
-def reruns(runner: Runner, sets: Sequence[Feeds], outputs: Sequence[Outputs]) -> list[list[Outputs]]:
+def reruns(runner: Runner, sets: Sequence[Feeds], outputs: Sequence[Outputs], run: Run) -> list[list[Outputs]]:
     """For each set, the outputs with the inputs moved by a rounding, and with onnxruntime's optimizations on."""
     found: list[list[Outputs]] = [[] for _ in sets]
     random = np.random.default_rng(0)
@@ -32,12 +33,12 @@ def reruns(runner: Runner, sets: Sequence[Feeds], outputs: Sequence[Outputs]) ->
             for _ in range(_NUDGED_RUNS if dtypes else 0):
                 nudged = {name: _nudged(feeds[name], dtype, random) for name, dtype in dtypes.items() if name in feeds}
                 with suppress(RunError):
-                    runs.append(runner.run({**feeds, **nudged}))
+                    runs.append(run(runner, {**feeds, **nudged}))
     if not runner.narrow_types:  # the optimizer would take out the true rounding
         with closing(runner.optimized()) as optimized, suppress(RunError, OutOfMemoryError):
             for feeds, plain, runs in zip(sets, outputs, found):
-                if worst_error(run := optimized.run(feeds), plain) <= _LARGEST_ROUNDING:
-                    runs.append(run)
+                if worst_error(rerun := run(optimized, feeds), plain) <= _LARGEST_ROUNDING:
+                    runs.append(rerun)
     return found
 
 

@@ -16,12 +16,17 @@ from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.inputs.hard import HardSet, HardSetError
 from onnxc.runtime.judge import noise
-from onnxc.runtime.judge.metrics import Error, default_tolerance, excused, output_errors, worst_of
+from onnxc.runtime.judge.metrics import Error, excused, output_errors, worst_of
+from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.judge.variation import Variation
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.divergence import first_faults
 
 _GIVE_DATA = "give real data with --inputs"
+
+
+def _outputs(runner: Runner, feeds: Feeds) -> dict[str, Any]:
+    return runner.run(feeds)
 
 
 @dataclass(frozen=True)
@@ -31,18 +36,25 @@ class Trial:
     runner: Runner
     sets: Sequence[Feeds]
     outputs: list[dict[str, Any]]
+    run: noise.Run = _outputs
+    """How the outputs are obtained from the model. Measuring its noise repeats that."""
     _reruns: dict[int, list[noise.Outputs]] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def of(runner: Runner, sets: Sequence[Feeds]) -> Trial:
+    def of(runner: Runner, sets: Sequence[Feeds], run: noise.Run = _outputs) -> Trial:
+        outputs = []
         try:
-            return Trial(runner, sets, [_run(runner, feeds) for feeds in sets])
+            for feeds in sets:
+                outputs.append(run(runner, feeds))
+        except RunError as error:
+            raise (HardSetError(error, feeds) if isinstance(feeds, HardSet) else error) from None
         finally:
             runner.close()  # so that two models are never in memory together
+        return Trial(runner, sets, outputs, run)
 
     @staticmethod
     def guarded(runner: Runner, sets: Sequence[Feeds]) -> Trial:
-        """The same for a model that has yet to meet the hard sets, and may crash on one."""
+        """Like `of`, but a child process tries the hard sets first, since one may crash onnxruntime."""
         for feeds in runner.crashing([feeds for feeds in sets if isinstance(feeds, HardSet)]):
             assert isinstance(feeds, HardSet)
             raise HardSetError("onnxruntime crashes", feeds)
@@ -50,8 +62,8 @@ class Trial:
 
     def reruns(self, indices: Sequence[int]) -> dict[int, list[noise.Outputs]]:
         if missing := [index for index in indices if index not in self._reruns]:
-            runs = noise.reruns(self.runner, [self.sets[i] for i in missing], [self.outputs[i] for i in missing])
-            self._reruns.update(zip(missing, runs))
+            sets, outputs = [self.sets[i] for i in missing], [self.outputs[i] for i in missing]
+            self._reruns.update(zip(missing, noise.reruns(self.runner, sets, outputs, self.run)))
         return {index: self._reruns[index] for index in indices}
 
     @property
@@ -77,13 +89,21 @@ class Comparison:
     """`errors` holds each output's worst error over the sets.
 
     The reference's noise takes several runs to measure. That is done if an error is past the tolerance, or on request.
+    `narrow_types` are those whose rounding is allowed for; by default, those of either model.
     """
 
     def __init__(
-        self, reference: Trial, candidate: Trial, tolerance: float | None = None, *, with_noise: bool = False
+        self,
+        reference: Trial,
+        candidate: Trial,
+        tolerance: float | None = None,
+        *,
+        with_noise: bool = False,
+        narrow_types: Sequence[DType] | None = None,
     ) -> None:
         self.reference, self.candidate = reference, candidate
-        self._narrow = [*reference.runner.narrow_types, *candidate.runner.narrow_types]
+        in_either = [*reference.runner.narrow_types, *candidate.runner.narrow_types]
+        self._narrow = in_either if narrow_types is None else narrow_types
         self.tolerance = tolerance or default_tolerance(self._narrow)
         self._is_exact = tolerance is None and not self._narrow
         self.excused: dict[str, None] = {}
@@ -116,7 +136,7 @@ class Comparison:
         return error.relative <= self._limit(error)
 
     def doubts(self) -> Iterator[Diagnostic]:
-        """Why an agreement shows little."""
+        """Reasons to trust an agreement less."""
         for name in self.reference.not_finite(wholly=True):
             if name not in self.failed:
                 message = f"output '{name}' holds no finite number in the original, so agreeing with it shows little"
@@ -183,15 +203,6 @@ class Comparison:
             return str(error)
         floor = f" and the noise floor of {error.noise:.2g}" if 0 < error.noise < error.above_noise else ""
         return f"{error}, past the tolerance of {self.tolerance:g}{floor}"
-
-
-def _run(runner: Runner, feeds: Feeds) -> dict[str, Any]:
-    try:
-        return runner.run(feeds)
-    except RunError as error:
-        if isinstance(feeds, HardSet):
-            raise HardSetError(error, feeds) from None
-        raise
 
 
 def _is_float_tensor(data: Any) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from onnxc.ir import Array, DType, OpDef
-from onnxc.ir.dtypes import FLOATS, UNSIGNED
 from onnxc.ir.types import tensor_kind
+from onnxc.runtime.inputs.numbers import on_grid
 
 T = TypeVar("T")
 COMMON_TYPES = (DType.f32, DType.i64, DType.i32, DType.bool, DType.f16, DType.f64, DType.i8, DType.u8)
@@ -115,13 +114,7 @@ class Draw:
         return [axis - rank for axis in axes] if self.sometimes() else axes
 
     def numbers(self, shape: Sequence[int], dtype: DType, low: float = -3, high: float = 3) -> Array:
-        """Floats are eighths: every float type holds them, and ties, zeros and halves come up."""
-        if dtype is DType.bool:
-            return np.asarray(self.random.random(shape) < 0.5)
-        steps = 8 if dtype in FLOATS else 3
-        low = max(low, 0) if dtype in UNSIGNED else low
-        whole = np.asarray(self.random.integers(math.ceil(low * steps), int(high * steps), shape, endpoint=True))
-        return np.asarray(whole / steps if dtype in FLOATS else whole).astype(dtype.numpy)
+        return on_grid(self.random, dtype, shape, (low, high))
 
     def fed(self, shape: Sequence[int], dtype: DType = DType.f32, low: float = -3, high: float = 3) -> Operand:
         return Operand(self.numbers(shape, dtype, low, high))

@@ -1,4 +1,4 @@
-"""Says what a toolchain makes of a case, and remembers it, so that no model is run twice."""
+"""Judges a toolchain's result for each case, and records it, so that no model is run twice."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from onnxc.diagnostics import Diagnostic, OnnxcError
-from onnxc.ir import Array
+from onnxc.ir import Array, DType
 from onnxc.runtime.backends.base import Backend, RunError
+from onnxc.runtime.judge.elementwise import close
+from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.serde.atomic import reporting_failure
 from onnxc.testing.probe.case import Case
-
-_HALF_TOLERANCE = 2e-2
 
 
 class Verdict(StrEnum):
@@ -26,7 +26,7 @@ class Verdict(StrEnum):
     FAILS = "fails"
 
 
-class Outcome(NamedTuple):
+class Observation(NamedTuple):
     verdict: Verdict
     said: str = ""
     reshaped: Sequence[int] = ()
@@ -34,11 +34,11 @@ class Outcome(NamedTuple):
 
 
 class Journal:
-    """Outcomes by case, one JSON line each, after a first line that says how they were obtained."""
+    """Observations by case, one JSON line each, after a first line that says how they were obtained."""
 
     def __init__(self, path: Path, settings: dict[str, object]) -> None:
         self.path = path
-        self.outcomes: dict[str, Outcome] = {}
+        self.observations: dict[str, Observation] = {}
         heading = json.dumps(settings)
         with reporting_failure(path):
             lines = path.read_text(errors="replace").splitlines() if path.exists() else []
@@ -49,11 +49,11 @@ class Journal:
         for line in lines[1:]:
             with suppress(ValueError, TypeError):
                 key, _, verdict, said, reshaped = json.loads(line)
-                self.outcomes[key] = Outcome(Verdict(verdict), said, reshaped)
+                self.observations[key] = Observation(Verdict(verdict), said, reshaped)
 
-    def record(self, case: Case, outcome: Outcome) -> None:
-        self.outcomes[case.key] = outcome
-        line = json.dumps([case.key, case.model.graph.node[-1].op_type, *outcome])
+    def record(self, case: Case, seen: Observation) -> None:
+        self.observations[case.key] = seen
+        line = json.dumps([case.key, case.model.graph.node[-1].op_type, *seen])
         with reporting_failure(self.path), self.path.open("a") as file:
             file.write(f"{self._pending}{line}\n")
         self._pending = ""
@@ -66,20 +66,20 @@ class Judge:
         self._tolerance = tolerance
         self.count = 0
 
-    def outcome(self, case: Case, expected: list[Array]) -> Outcome:
+    def observe(self, case: Case, expected: list[Array]) -> Observation:
         self.count += 1
-        if case.key not in self._journal.outcomes:
+        if case.key not in self._journal.observations:
             self._journal.record(case, self.run(case, expected))
-        return self._journal.outcomes[case.key]
+        return self._journal.observations[case.key]
 
-    def run(self, case: Case, expected: list[Array]) -> Outcome:
+    def run(self, case: Case, expected: list[Array]) -> Observation:
         try:
             results = self._backend.run(case.model, case.feeds)
         except RunError as failure:
-            return Outcome(Verdict.FAILS, str(failure))
+            return Observation(Verdict.FAILS, str(failure))
         if len(results) != len(expected) or not all(map(self._agrees, results, expected)):
-            return Outcome(Verdict.WRONG)
-        return Outcome(
+            return Observation(Verdict.WRONG)
+        return Observation(
             Verdict.RIGHT, "", [want.ndim for got, want in zip(results, expected) if got.shape != want.shape]
         )
 
@@ -87,7 +87,6 @@ class Judge:
         """Element types are not compared, since some toolchains hand back only floats."""
         if got.size != want.size or got.dtype.kind not in "fiub":
             return False
-        tolerance = max(self._tolerance, _HALF_TOLERANCE * (want.dtype == np.float16)) * (want.dtype.kind == "f")
-        got, want = (each.ravel().astype(np.float64) for each in (got, want))
-        with np.errstate(all="ignore"):
-            return bool(np.allclose(got, want, tolerance, tolerance / 2, equal_nan=True))
+        least = tolerances(DType.f16).toolchain if want.dtype == np.float16 else 0
+        tolerance = max(self._tolerance, least) if want.dtype.kind == "f" else 0
+        return bool(close(got.ravel(), want.ravel(), tolerance, tolerance / 2).all())

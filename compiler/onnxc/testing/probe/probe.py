@@ -7,7 +7,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from onnxc.ir import DType
 from onnxc.runtime.backends.command import Command
+from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.schema import Registry
 from onnxc.schema.packages import require_onnxruntime
 from onnxc.testing.probe.cases import SUBJECTS
@@ -26,7 +28,7 @@ class Probe:
     journal: Path
     opset: int | None = None
     effort: float = 1
-    tolerance: float = 2e-3
+    tolerance: float = tolerances(DType.f32).toolchain
     seconds: float = 60
     ops: Collection[str] = ()
     """Only these are tried, if any are given."""

@@ -1,7 +1,7 @@
 """Explores one op.
 
 It starts from a case that works and varies each choice in turn. Then it changes several at a time, until the
-conditions learned so far have foretold a run of outcomes. A bad case that none foretold is reduced first. So each
+conditions learned so far have foretold a run of verdicts. A bad case that none foretold is reduced first. So each
 fault is seen with good cases close by, which shows its cause, and most runs go to the ops with most faults.
 """
 
@@ -105,7 +105,7 @@ class Survey:
                 trial = simpler if simpler and simpler.is_bad else trial
 
     def _try(self, choices: Sequence[int], *, skip_settled: bool = False) -> Trial | None:
-        """With `skip_settled`, there is no trial for a case whose outcome is known well enough."""
+        """With `skip_settled`, there is no trial for a case whose seen is known well enough."""
         while choices and not choices[-1]:
             choices = choices[:-1]
         if (key := tuple(choices)) in self._tried:
@@ -117,8 +117,8 @@ class Survey:
         trial = Trial(sample.case.model, tuple(draw.taken), tuple(draw.widths), self._features)
         if trial.rank > (self._traits.max_rank or trial.rank) or (skip_settled and self._is_settled(trial)):
             return None
-        outcome = self._judge.outcome(sample.case, sample.expected)
-        trial.verdict = outcome.verdict if self._traits.exact_ranks.isdisjoint(outcome.reshaped) else Verdict.WRONG
+        seen = self._judge.observe(sample.case, sample.expected)
+        trial.verdict = seen.verdict if self._traits.exact_ranks.isdisjoint(seen.reshaped) else Verdict.WRONG
         self._trials.append(trial)
         self._tried[key] = trial
         return trial

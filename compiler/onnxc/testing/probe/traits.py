@@ -15,7 +15,7 @@ from onnxc.schema import Registry
 from onnxc.testing.probe.case import Case, draw_sample
 from onnxc.testing.probe.cases import SUBJECTS
 from onnxc.testing.probe.draw import COMMON_TYPES, RARE_TYPES, Draw, Traits
-from onnxc.testing.probe.judge import Judge, Outcome, Verdict
+from onnxc.testing.probe.judge import Judge, Observation, Verdict
 
 _FIRST_OPSETS = (13, 11, 9, 7)
 _USUAL_OPSETS = (13, 17, 18, 19, 21)
@@ -43,8 +43,8 @@ class TraitFinder:
 
     def traits(self, opset: int | None) -> Traits:
         """Without an `opset`, it takes the one at which the toolchain does best."""
-        ranks = {rank: self._outcome(*_relu((1, 2, 3, 2, 2, 2, 2, 2)[:rank])) for rank in range(_MOST_RANK + 1)}
-        most = max((rank for rank, outcome in ranks.items() if outcome.verdict is Verdict.RIGHT), default=len(_IMAGE))
+        ranks = {rank: self._observe(*_relu((1, 2, 3, 2, 2, 2, 2, 2)[:rank])) for rank in range(_MOST_RANK + 1)}
+        most = max((rank for rank, seen in ranks.items() if seen.verdict is Verdict.RIGHT), default=len(_IMAGE))
         cast = {dtype for dtype in (COMMON_TYPES + RARE_TYPES)[1:] if self._casts_through(dtype)}
         taken = {dtype for dtype in (COMMON_TYPES + RARE_TYPES)[1:] if dtype not in cast and self._takes(dtype)}
         found = replace(
@@ -54,7 +54,7 @@ class TraitFinder:
             max_rank=most if most < _MOST_RANK else None,
             has_batches=self._is_right(*_relu((2, 3, 4, 5))),
             static_shapes=not self._is_right(_DYNAMIC, _numbers(_IMAGE)),
-            exact_ranks=frozenset(rank for rank, outcome in ranks.items() if not outcome.reshaped),
+            exact_ranks=frozenset(rank for rank, seen in ranks.items() if not seen.reshaped),
         )
         newest = self.newest_ir_version()
         wanted = [opset] if opset else [v for v in _USUAL_OPSETS if v > found.opset] + [found.opset]
@@ -89,13 +89,13 @@ class TraitFinder:
 
     def _first_that_works(self) -> Traits:
         """These runs are not recorded, so that a command that is mended gets a new chance."""
-        outcomes = []
+        observations = []
         for opset in _FIRST_OPSETS:
             traits = Traits(opset, self._ir_version(opset))
-            outcomes.append(self._judge.run(*_case(*_relu(), traits)))
-            if outcomes[-1].verdict is Verdict.RIGHT:
+            observations.append(self._judge.run(*_case(*_relu(), traits)))
+            if observations[-1].verdict is Verdict.RIGHT:
                 return traits
-        message = f"the command does not run even a Relu: {outcomes[0].said or 'its result is wrong'}"
+        message = f"the command does not run even a Relu: {observations[0].said or 'its result is wrong'}"
         raise OnnxcError(Diagnostic("bad-command", message, remedy="see docs/targets.md for what it has to do"))
 
     def _ir_version(self, opset: int) -> int:
@@ -109,7 +109,7 @@ class TraitFinder:
             works: dict[object, bool] = {}
             for op, traits in zip(ops, candidates) if len(set(ops)) > 1 else ():
                 if op is not None and op not in works and (sample := draw_sample(subject, Draw(op, traits))):
-                    works[op] = self._judge.outcome(sample.case, sample.expected).verdict is Verdict.RIGHT
+                    works[op] = self._judge.observe(sample.case, sample.expected).verdict is Verdict.RIGHT
             for index, (op, traits) in enumerate(zip(ops, candidates)):
                 worked_before = any(works.get(older) for older in ops[:index])
                 scores[traits.opset] += 1 if works.get(op) else -_REGRESSION * worked_before
@@ -130,10 +130,10 @@ class TraitFinder:
         return dtype in (DType.i64, DType.i32) and self._is_right(lookup, _bits(dtype))
 
     def _is_right(self, graph: str, x: Array, traits: Traits | None = None) -> bool:
-        return self._outcome(graph, x, traits).verdict is Verdict.RIGHT
+        return self._observe(graph, x, traits).verdict is Verdict.RIGHT
 
-    def _outcome(self, graph: str, x: Array, traits: Traits | None = None) -> Outcome:
-        return self._judge.outcome(*_case(graph, x, traits or self._base))
+    def _observe(self, graph: str, x: Array, traits: Traits | None = None) -> Observation:
+        return self._judge.observe(*_case(graph, x, traits or self._base))
 
 
 def _case(graph: str, x: Array, traits: Traits) -> tuple[Case, list[Array]]:

@@ -14,13 +14,13 @@ import onnx.parser
 
 from onnxc.ir import Array, ArrayTensor, DType, Graph, Node, OpDef, SequenceType, TensorType, Type, Value
 from onnxc.ir.dims import symbol
-from onnxc.ir.dtypes import FLOATS, UNSIGNED
 from onnxc.pat.evaluate import Evaluator
 from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Call, Check, Form, Literal, Term, options
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Site
+from onnxc.runtime.inputs.numbers import plain
 from onnxc.serde.lift import Lifter
 from onnxc.target import Target
 
@@ -121,15 +121,6 @@ class Tensors:
         dtype, *dims = map(self._plain, spec.operands)
         self.has_symbols |= any(isinstance(dim, str) for dim in dims)
         sizes = [self.symbol_size if isinstance(dim, str) else dim for dim in dims]
-        array = _draw(np.random.default_rng(zlib.crc32(name.encode())), dtype, sizes, bounds)
+        array = plain(np.random.default_rng(zlib.crc32(name.encode())), dtype, sizes, bounds)
         shape = tuple(symbol(dim) if isinstance(dim, str) else dim for dim in dims)
-        return self._input(name, TensorType(dtype, shape), np.asarray(array).astype(dtype.numpy))
-
-
-def _draw(rng: np.random.Generator, dtype: DType, sizes: list[int], bounds: tuple[float, float] | None) -> Any:
-    if dtype in FLOATS:
-        return rng.uniform(*bounds, sizes) if bounds else rng.normal(size=sizes)
-    if dtype is DType.string:
-        return rng.choice(["a", "b", "ab", ""], sizes)
-    low, high = bounds or ((0, 1) if dtype is DType.bool else (0, 7) if dtype in UNSIGNED else (-7, 7))
-    return rng.integers(int(low), int(high), sizes, endpoint=True)
+        return self._input(name, TensorType(dtype, shape), array)

@@ -14,8 +14,8 @@ from onnxc.pat.library import builtin_rules
 from onnxc.pat.rule import PatRule, by_block
 from onnxc.pat.syntax import Check
 from onnxc.rewrite.rule import Declined, Kind, RuleSet
+from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.schema import Registry
-from onnxc.testing.rules.compare import default_tolerance
 from onnxc.testing.rules.domains import SYMBOL_SIZES, Case, cases_of, describe
 from onnxc.testing.rules.hunt.exemptions import Exemptions
 from onnxc.testing.rules.hunt.experiment import Tally
@@ -203,7 +203,7 @@ class _Tester:
 def _loosest(start: Start) -> float:
     """The usual tolerance of the case's types."""
     dtypes = [leaf.dtype for leaf in start.example.leaves.values() if leaf.dtype and leaf.dtype in FLOATS]
-    return max(map(default_tolerance, dtypes or [DType.f32]))
+    return max(tolerances(dtype).rule for dtype in dtypes or [DType.f32])
 
 
 def _compete(first: PatRule, second: PatRule) -> bool:

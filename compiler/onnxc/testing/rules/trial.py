@@ -11,8 +11,8 @@ from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Arm
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, Rule, RuleSet, Site
 from onnxc.runtime.backends.base import RunError, UnsupportedError
+from onnxc.runtime.judge.elementwise import mismatch
 from onnxc.target import Target, WithoutOps
-from onnxc.testing.rules.compare import mismatch
 from onnxc.testing.rules.hunt.example import Example
 from onnxc.testing.rules.hunt.exemptions import Exemptions
 from onnxc.testing.rules.left_side import LeftSide

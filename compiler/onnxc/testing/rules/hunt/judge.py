@@ -11,10 +11,11 @@ import numpy as np
 from onnxc.ir import Array, DType
 from onnxc.ir.dtypes import FLOATS
 from onnxc.runtime.backends.base import RunError
-from onnxc.testing.rules.compare import default_tolerance, mismatch
+from onnxc.runtime.judge.elementwise import close, first_wrong, mismatch
+from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.testing.rules.hunt.example import Example, Role
 from onnxc.testing.rules.hunt.mutations.types import PRECISION_ATTRIBUTES
-from onnxc.testing.rules.hunt.noise import Noise, rounding_error
+from onnxc.testing.rules.hunt.noise import Noise
 from onnxc.testing.rules.program import Program
 
 
@@ -30,7 +31,7 @@ class Judge:
 
     def difference(self, actual: list[Any], expected: list[Any]) -> str | None:
         got, wanted = list(arrays_in(actual)), list(arrays_in(expected))
-        if not _are_alike(got, wanted):
+        if _forms(got) != _forms(wanted):
             second = self.noise.on_reference
             is_disputed = not isinstance(second, RunError) and mismatch(actual, second) is None
             return None if is_disputed else mismatch(actual, expected, np.inf)
@@ -38,8 +39,7 @@ class Judge:
             if np.array_equal(one, other) or not (wrong := self._wrong(index, one, other, wanted)).any():
                 continue
             if (wrong := wrong & ~self.noise.overflows(other.shape)).any():
-                at = np.unravel_index(np.argmax(wrong), wrong.shape)
-                return f"output {index}: {one[at]!s} at {list(map(int, at))}, not {other[at]!s}"
+                return f"output {index}: {first_wrong(one, other, wrong)}"
         return None
 
     def _wrong(self, index: int, got: Array, wanted: Array, like: Sequence[Array]) -> Array:
@@ -56,35 +56,35 @@ class Judge:
             return wrong
         with np.errstate(all="ignore"):
             got, wanted = got.astype(np.float64), wanted.astype(np.float64)
-            close = self._closeness(dtype, wanted)
+            near = self._closeness(dtype, wanted)
             is_number = ~np.isnan(wanted)
-            if not (wrong := is_number & ~close(got, wanted)).any():
+            if not (wrong := is_number & ~near(got, wanted)).any():
                 return np.asarray(wrong)
             moved = [[p for outputs in draws if (p := part(outputs)) is not None] for draws in self.noise.moved]
             spread = self.noise.spread(moved, wanted)
-            close = close._replace(absolute=close.absolute + spread)
+            near = near._replace(absolute=near.absolute + spread)
             # Terms near the end of the range may overflow in one order, and cancel in another.
-            may_overflow = spread / rounding_error(dtype) > close.largest / 16
-            if not (wrong := is_number & ~close(got, wanted) & ~(may_overflow & ~np.isfinite(got))).any():
+            may_overflow = spread / tolerances(dtype).rounding > near.largest / 16
+            if not (wrong := is_number & ~near(got, wanted) & ~(may_overflow & ~np.isfinite(got))).any():
                 return np.asarray(wrong)
             if (exact := part(self.noise.in_float64)) is not None:
-                wrong &= ~self._is_as_good(got, wanted, exact.astype(np.float64), close)
+                wrong &= ~self._is_as_good(got, wanted, exact.astype(np.float64), near)
             elif self._is_extreme:
                 wrong &= np.isfinite(wanted)
             if wrong.any() and (other := part(self.noise.on_reference)) is not None:
-                wrong &= ~close(got, other.astype(np.float64))
+                wrong &= ~near(got, other.astype(np.float64))
             # onnxruntime's Sigmoid is off by a rounding of 1 in its tail, where the reference has the right digits.
-            is_slight = abs(got - wanted) <= rounding_error(DType.f32)
+            is_slight = abs(got - wanted) <= tolerances(DType.f32).rounding
             if (wrong & is_slight).any() and (other := part(self._right_on_reference)) is not None:
-                wrong &= ~(is_slight & close(other.astype(np.float64), wanted))
+                wrong &= ~(is_slight & near(other.astype(np.float64), wanted))
             return np.asarray(wrong)
 
-    def _is_as_good(self, got: Array, wanted: Array, exact: Array, close: _Closeness) -> Array:
+    def _is_as_good(self, got: Array, wanted: Array, exact: Array, near: _Closeness) -> Array:
         """Whether the right side errs about as much as the left does."""
         error = abs(wanted - exact)
-        within = np.isfinite(error) & close._replace(absolute=close.absolute + 4 * error)(got, exact)
+        within = np.isfinite(error) & near._replace(absolute=near.absolute + 4 * error)(got, exact)
         # Near the ends of the range, the left side may underflow, or overflow inside an op.
-        is_lost = ~close(wanted, exact) | (np.isfinite(exact) & ~np.isfinite(wanted))
+        is_lost = ~near(wanted, exact) | (np.isfinite(exact) & ~np.isfinite(wanted))
         return np.asarray(within | is_lost if self._is_extreme else within)
 
     def _closeness(self, dtype: DType, wanted: Array) -> _Closeness:
@@ -101,8 +101,8 @@ class Judge:
                 scale = min(scale, sizes.min() if is_weight else np.median(sizes))
         finest = np.finfo(wanted.dtype if dtype.numpy.kind != "f" else dtype.numpy)
         return _Closeness(
-            max(self.tolerance, *map(default_tolerance, types)),
-            max(map(rounding_error, types)) * scale + 2 * float(finest.smallest_subnormal),
+            max(self.tolerance, *(tolerances(each).rule for each in types)),
+            max(tolerances(each).rounding for each in types) * scale + 2 * float(finest.smallest_subnormal),
             float(finest.max),
             any(not np.isfinite(array).all() for array, _ in self._floats),
         )
@@ -113,7 +113,7 @@ class Judge:
 
     @cached_property
     def _floats(self) -> list[tuple[Array, bool]]:
-        """Each tensor, and whether it is a weight. An input of the `check` is none, even once it is made constant."""
+        """Each tensor, and whether it is a weight. An input of the `check` is no weight, even if made constant."""
         leaves = {name: leaf for name, leaf in self.example.having(Role.DATA).items() if leaf.data.dtype.kind == "f"}
         return [(leaf.data, leaf.is_const and name not in self.start.feeds) for name, leaf in leaves.items()]
 
@@ -136,10 +136,10 @@ class _Closeness(NamedTuple):
     def __call__(self, got: Array, wanted: Array) -> Array:
         # A result at the very end of the range may round to infinity.
         one, other = (np.clip(array, -self.largest, self.largest) for array in (got, wanted))
-        close = (abs(one - other) <= self.relative * abs(other) + self.absolute) | (np.isnan(got) & np.isnan(wanted))
+        agrees = close(one, other, self.relative, self.absolute)
         if self.has_non_finite_inputs:  # the order of a sum decides between an infinity and NaN
-            close |= ~np.isfinite(got) & ~np.isfinite(wanted) & (np.isnan(got) | np.isnan(wanted))
-        return np.asarray(close)
+            agrees |= ~np.isfinite(got) & ~np.isfinite(wanted) & (np.isnan(got) | np.isnan(wanted))
+        return agrees
 
 
 def _magnitudes(array: Array) -> Array:
@@ -156,8 +156,5 @@ def arrays_in(outputs: Any) -> Iterator[Array]:
         yield np.asarray(outputs)
 
 
-def _are_alike(got: Sequence[Array], wanted: Sequence[Array]) -> bool:
-    def types(arrays: Sequence[Array]) -> list[Any]:
-        return [(DType.from_numpy(array.dtype), array.shape) for array in arrays]
-
-    return types(got) == types(wanted)
+def _forms(arrays: Sequence[Array]) -> list[tuple[DType, tuple[int, ...]]]:
+    return [(DType.from_numpy(array.dtype), array.shape) for array in arrays]

@@ -13,21 +13,17 @@ from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Array, DType, TensorType
 from onnxc.rewrite.rule import RuleSet
 from onnxc.runtime.backends.base import RunError, RunResult, UnsupportedError
+from onnxc.runtime.inputs.flavours import RANGES
+from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.testing.rules.hunt.example import Example, Role
 from onnxc.testing.rules.hunt.mutations.types import PRECISION_ATTRIBUTES, all_retyped
 from onnxc.testing.rules.program import Program, errors_in
 
-_ROUNDING_ERRORS = {DType.f64: 1e-7, DType.f32: 8e-6, DType.f16: 4e-3}
-"""What some roundings in a row add up to. Float attributes are float32, and they limit float64."""
 _MOVE = 2.0**-10
 _MOVE_IN_FLOAT16 = 2.0**-5
-"""Inputs move by far more than a rounding, and the effect is scaled down. So a slope counts in full, but a step,
-as of Floor or a comparison, does not excuse a wrong result at a tie."""
+"""Inputs move by far more than a rounding, and the change in the result is scaled back. A smooth op thus gets its
+full allowance, but a jump, as in Floor or a comparison, cannot excuse a wrong result at a tie."""
 _DRAWS = 4
-
-
-def rounding_error(dtype: DType) -> float:
-    return _ROUNDING_ERRORS.get(dtype, 2e-2)
 
 
 class Noise:
@@ -41,7 +37,7 @@ class Noise:
 
     @cached_property
     def on_reference(self) -> RunResult:
-        """Where the two runtimes disagree, either reading will do."""
+        """The result on onnx.reference. Where it differs from onnxruntime's, the right side may give either."""
         return self.left.run_on_reference([self.example.feeds])[0]
 
     @cached_property
@@ -74,7 +70,9 @@ class Noise:
         total = np.zeros(unmoved.shape)
         for data, results in zip(self._floats.values(), moved):
             changes = [np.nan_to_num(abs(result.astype(np.float64) - unmoved), posinf=0) for result in results]
-            total += np.max(changes, axis=0, initial=0) * rounding_error(DType.from_numpy(data.dtype)) / _move(data)
+            total += (
+                np.max(changes, axis=0, initial=0) * tolerances(DType.from_numpy(data.dtype)).rounding / _move(data)
+            )
         return total
 
     def overflows(self, shape: tuple[int, ...]) -> Array:
@@ -112,7 +110,7 @@ class Noise:
         Inference(model, self.helpers.registry).run()
         if gives_every_float:
             values = (value for node in model.graph for value in node.results if isinstance(value.type, TensorType))
-            model.graph.outputs = [value for value in values if value.dtype in _ROUNDING_ERRORS]
+            model.graph.outputs = [value for value in values if value.dtype in RANGES]
         try:
             if problems := errors_in(model, self.helpers.registry):
                 raise RunError(problems)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from onnxc.runtime.inputs.flavours import VARIED, Flavour, Values
 from onnxc.testing.rules.hunt.example import Example, Role
 from onnxc.testing.rules.hunt.mutations.sizes import Axes, resized
-from onnxc.testing.rules.hunt.values import VARIED, Flavour, Values
 
 _MOST_SIZE_PROBES = 16
 

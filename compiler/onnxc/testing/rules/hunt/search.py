@@ -16,6 +16,7 @@ from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Literal
 from onnxc.rewrite.rule import RuleSet
 from onnxc.runtime.backends.base import RunError
+from onnxc.runtime.inputs.flavours import Flavour, Values
 from onnxc.testing.rules.hunt.example import Example, Role
 from onnxc.testing.rules.hunt.exemptions import Exemptions
 from onnxc.testing.rules.hunt.experiment import Counterexample, Experiment, Tally
@@ -27,7 +28,6 @@ from onnxc.testing.rules.hunt.mutations.types import other_types
 from onnxc.testing.rules.hunt.probes import size_probes, value_probes
 from onnxc.testing.rules.hunt.roles import is_small, with_constants_apart, with_roles
 from onnxc.testing.rules.hunt.shrink import shrink
-from onnxc.testing.rules.hunt.values import Flavour, Values
 
 Mutation: TypeAlias = Callable[[Example, Values], Iterator[Example]]
 Item = TypeVar("Item")

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from onnxc.ir import ArrayTensor, Attribute, AttrKind, Tensor
+from onnxc.runtime.inputs.flavours import RANGES, VARIED, Values
 from onnxc.runtime.rounding import TYPE_ATTRIBUTES
 from onnxc.schema import Registry
 from onnxc.schema.dialect import OpFacts
 from onnxc.testing.rules.hunt.example import Example, Role, Step
 from onnxc.testing.rules.hunt.mutations.sizes import axes_by_size, resized
 from onnxc.testing.rules.hunt.mutations.types import PRECISION_ATTRIBUTES
-from onnxc.testing.rules.hunt.values import RANGES, VARIED, Values
 
 
 def other_attributes(example: Example, values: Values, registry: Registry) -> Iterator[Example]:

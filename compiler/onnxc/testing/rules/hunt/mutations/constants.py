@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from onnxc.ir import Array, DType
+from onnxc.runtime.inputs.flavours import RANGES, VARIED, Flavour, Values
 from onnxc.testing.rules.hunt.example import Example, Leaf, Role
 from onnxc.testing.rules.hunt.mutations.attributes import highest_rank, other_lists, other_numbers
 from onnxc.testing.rules.hunt.mutations.sizes import long_sizes
 from onnxc.testing.rules.hunt.mutations.types import all_retyped
-from onnxc.testing.rules.hunt.values import RANGES, VARIED, Flavour, Values
 
 _FLAVOURS = (
     Flavour.ORDINARY, Flavour.TIED, Flavour.SPARSE, Flavour.ZERO, Flavour.BOUNDARY, Flavour.NEGATIVE, Flavour.HUNDREDS,

@@ -9,10 +9,10 @@ import numpy as np
 
 from onnxc.ir import Arity, DType, Param
 from onnxc.ir.types import tensor_kind
+from onnxc.runtime.inputs.flavours import VARIED, Flavour, Values
 from onnxc.testing.rules.hunt.example import Example, Leaf, Role
 from onnxc.testing.rules.hunt.mutations.attributes import highest_rank, other_lists
 from onnxc.testing.rules.hunt.mutations.sizes import axes_by_size
-from onnxc.testing.rules.hunt.values import VARIED, Flavour, Values
 
 
 def other_operands(example: Example, values: Values) -> Iterator[Example]:

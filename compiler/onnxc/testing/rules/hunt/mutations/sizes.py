@@ -9,9 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from onnxc.ir import Array
+from onnxc.ir import Array, DType
+from onnxc.runtime.inputs.flavours import Values
+from onnxc.runtime.inputs.numbers import ones
 from onnxc.testing.rules.hunt.example import Example, Leaf, Role
-from onnxc.testing.rules.hunt.values import Values
 
 Axes: TypeAlias = tuple[tuple[str, int], ...]
 """Leaves, each with one of its axes."""
@@ -54,8 +55,7 @@ def _stretched(array: Array, axis: int, size: int, rng: np.random.Generator) -> 
     """New elements resemble the old ones, which keeps a variance positive and an index in range."""
     old = array.shape[axis]
     if old == 0:
-        shape = (*array.shape[:axis], size, *array.shape[axis + 1 :])
-        return np.full(shape, "a" if array.dtype.kind in "OU" else 1, array.dtype)
+        return ones(DType.from_numpy(array.dtype), (*array.shape[:axis], size, *array.shape[axis + 1 :]))
     result: Array = array.take(np.arange(size) % old, axis)
     if array.dtype.kind == "f" and size > old:
         added = np.moveaxis(result, axis, 0)[old:]

@@ -10,9 +10,9 @@ import numpy as np
 
 from onnxc.ir import Array, ArrayTensor, Attribute, AttrKind, DType, Tensor
 from onnxc.ir.types import tensor_kind
+from onnxc.runtime.inputs.flavours import VARIED, Values
 from onnxc.runtime.rounding import TYPE_ATTRIBUTES
 from onnxc.testing.rules.hunt.example import Example, Role
-from onnxc.testing.rules.hunt.values import VARIED, Values
 
 PRECISION_ATTRIBUTES = TYPE_ATTRIBUTES & {"compute_type", "precision", "softmax_precision", "stash_type"}
 """Those that name the type of an op's arithmetic, and not of its result."""

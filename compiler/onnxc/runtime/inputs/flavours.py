@@ -11,8 +11,8 @@ import numpy as np
 from onnxc.ir import Array, DType
 
 
-class Range(NamedTuple):
-    """Magnitudes to try in a float type. The square of a huge or tiny number does not fit float32."""
+class Magnitudes(NamedTuple):
+    """Those to try in a float type. The square of a huge or tiny number does not fit float32."""
 
     tiny: float
     small: float
@@ -21,9 +21,9 @@ class Range(NamedTuple):
 
 
 RANGES = {
-    DType.f16: Range(1e-4, 1e-2, 1e3, 1e4),
-    DType.f32: Range(1e-30, 1e-7, 1e9, 1e30),
-    DType.f64: Range(1e-70, 1e-7, 1e9, 1e70),
+    DType.f16: Magnitudes(1e-4, 1e-2, 1e3, 1e4),
+    DType.f32: Magnitudes(1e-30, 1e-7, 1e9, 1e30),
+    DType.f64: Magnitudes(1e-70, 1e-7, 1e9, 1e70),
 }
 PLAIN_INTEGERS = (DType.i8, DType.u8, DType.i16, DType.u16, DType.i32, DType.u32, DType.i64, DType.u64)
 VARIED = (*RANGES, *PLAIN_INTEGERS, DType.bool)
