@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from onnxc.ir import Diagnostic, DType, Severity
 from onnxc.ir.ops import split_key
@@ -21,7 +20,7 @@ _BUILDING_NOTHING = ("refuse", "computed_in")
 def advice(scope: Scope, registry: Registry) -> list[Diagnostic]:
     results = [term for arm in scope.block.arms for term in arm.results]
     builds = not all(isinstance(term, Call) and term.callee.id in _BUILDING_NOTHING for term in results)
-    return [replace(found, severity=Severity.NOTE) for found in dict.fromkeys(_findings(scope, registry, builds))]
+    return list(dict.fromkeys(_findings(scope, registry, builds)))
 
 
 def _findings(scope: Scope, registry: Registry, builds: bool) -> Iterator[Diagnostic]:
@@ -37,7 +36,7 @@ def _findings(scope: Scope, registry: Registry, builds: bool) -> Iterator[Diagno
         if builds and call.rest and call.rest.id != "_" and call.rest.id not in read:
             message = f"{block.name.id} never forwards **{call.rest.id}, so it drops those parameters"
             remedy = "forward it, remove it to match only their defaults, or write **_ if they do not matter"
-            yield call.rest.at.diagnostic("unused-rest", message, remedy)
+            yield call.rest.at.diagnostic("unused-rest", message, remedy, Severity.NOTE)
         for key, term in call.keywords:
             words = registry.facts(*split_key(ref.key)).values.get(key.id, {})
             for name in options(term):
@@ -45,4 +44,4 @@ def _findings(scope: Scope, registry: Registry, builds: bool) -> Iterator[Diagno
                     meant = f'"{name.id}"' if name.id in words else _CONSTANT_SPELLINGS.get(name.id.lower())
                     if meant:
                         message = f"'{name.id}' is a name here, so it matches any value of '{key.id}'"
-                        yield name.at.diagnostic("unused-name", message, f"did you mean {meant}?")
+                        yield name.at.diagnostic("unused-name", message, f"did you mean {meant}?", Severity.NOTE)

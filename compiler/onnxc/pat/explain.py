@@ -9,7 +9,7 @@ from functools import partial
 from onnxc.ir import Node, Value
 from onnxc.pat.evaluate import GuardFailed
 from onnxc.pat.matcher import Matcher, Pattern
-from onnxc.pat.roots import matches
+from onnxc.pat.roots import search
 from onnxc.pat.rule import PatRule
 from onnxc.pat.scope import Scope
 from onnxc.pat.state import Slot, State
@@ -86,7 +86,7 @@ def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
     if node.depends_on_caller:
         return Explanation(node, lines=["its parameters vary with the function's caller; run inline-functions first"])
     furthest = _Furthest()
-    state = next(matches(_TracingMatcher(rule.scope, furthest), site), None)
+    state = next(iter(search(_TracingMatcher(rule.scope, furthest))(site)), None)
     if state is None:
         return Explanation(node, False, furthest.nodes, furthest.lines)
     if (fired := rule.fire(site)) is None:

@@ -14,6 +14,7 @@ from onnxc.schema.text_files import read_text
 from onnxc.serde.atomic import write_atomically
 
 WIDTH = 120
+_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _ITEMS = ("private", "from", "family", "pattern", "define", "adapt", "rewrite", "repair", "illegal", "}")
 _STATEMENTS = ("match", "replace", "require", "prefer", "let", "when", "=>", "check", "allow")
 _OPERAND_ENDS = ("NAME", "NUMBER", "STRING", ")", "]", "?")
@@ -36,7 +37,7 @@ class _Word:
 def format_file(path: Path, *, write: bool) -> bool:
     """Whether the layout changes. The encoding, the line ends and a link to the file stay."""
     text, old = format_text(Source(str(path), read_text(path))), path.read_bytes()
-    marked = [name for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8") if _has_mark(old, name)]
+    marked = [name for name in _ENCODINGS if old.startswith("\ufeff".encode(name))]
     encoding = marked[0] if marked else "utf-8"
     end, *others = set(re.findall(r"\r\n?|\n", old.decode(encoding))) or {"\n"}
     if others:
@@ -45,10 +46,6 @@ def format_file(path: Path, *, write: bool) -> bool:
     if write and new != old:
         write_atomically(path.resolve(), [new])
     return new != old
-
-
-def _has_mark(data: bytes, encoding: str) -> bool:
-    return data.startswith("\ufeff".encode(encoding))
 
 
 def format_text(source: Source) -> str:

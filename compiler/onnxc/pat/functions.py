@@ -119,12 +119,8 @@ def is_static(build: Builder, x: Any) -> bool:
     return all(isinstance(part, int) for part in (x if isinstance(x, list) else [x]))
 
 
-def _dtype_in(kinds: frozenset[DType], doc: str) -> Callable[..., bool]:
-    def test(build: Builder, x: Any) -> bool:
-        return dtype(build, x) in kinds
-
-    test.__doc__ = doc
-    return builds(test)
+def _dtype_in(kinds: frozenset[DType]) -> Callable[..., bool]:
+    return builds(lambda build, x: dtype(build, x) in kinds)
 
 
 @builds
@@ -164,14 +160,6 @@ def near(x: Any, wanted: float, tolerance: float = 1e-3) -> bool:
     return bool(np.isclose(np.asarray(x, np.float64), wanted, rtol=tolerance, atol=0).all())
 
 
-def _listed(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
-    def wrapper(*arguments: Any) -> list[Any]:
-        return list(function(*arguments))
-
-    wrapper.__doc__ = doc
-    return wrapper
-
-
 def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Callable[..., Any]:
     def extremum(first: Any, *others: Any) -> Any:
         items = [first, *others] if others else list(first)
@@ -185,10 +173,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
     **{f.__name__: f for f in (is_const, is_static, is_finite, is_within, assume, nonempty)},
     "len": length,
-    "is_float": _dtype_in(FLOATS, "Whether the element type is a float of any width."),
-    "is_int": _dtype_in(INTEGERS, "Whether the element type is an integer, signed or not."),
-    "is_signed": _dtype_in(SIGNED, "Whether the element type is a signed integer."),
-    "range": _listed(range, "As in Python, but a list."),
+    "is_float": _dtype_in(FLOATS),
+    "is_int": _dtype_in(INTEGERS),
+    "is_signed": _dtype_in(SIGNED),
+    "range": lambda *bounds: list(range(*bounds)),
     "all": lambda x: bool(np.all(x)),
     "any": lambda x: bool(np.any(x)),
     "min": _extremum(min, dims.minimum),

@@ -24,10 +24,6 @@ def search(matcher: Matcher) -> Callable[[Site], Ways]:
     return lambda site: root(site, site.node, nothing)
 
 
-def matches(matcher: Matcher, site: Site) -> Iterator[State]:
-    return iter(search(matcher)(site))
-
-
 def group_members(block: Block, state: State) -> list[Hashable]:
     """Keys for the members of the group at the site. Starting from any of them gives this match again."""
     root = block.root

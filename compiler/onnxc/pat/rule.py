@@ -146,10 +146,8 @@ class PatRule(Rule):
 
 
 def rules_of(module: Module, *, builtin: bool = False) -> Iterator[PatRule]:
-    for block in module.blocks:
-        if block.kind is not None:
-            for scope in scopes_of(Defined(block, module)):
-                yield PatRule(scope, builtin)
+    rules = (Defined(block, module) for block in module.blocks if block.kind)
+    return (PatRule(scope, builtin) for rule in rules for scope in scopes_of(rule))
 
 
 def by_block(rules: Iterable[PatRule]) -> list[list[PatRule]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from onnxc.ir import Diagnostic, Severity
 from onnxc.ir.ops import split_key
@@ -20,16 +19,13 @@ def skipped_versions(
         first, roots = members[0], [root for rule in members for root in rule.roots]
         for key in dict.fromkeys(root.key for root in roots if root.version is None):
             others = taken(key) - set(registry.bare_versions(*split_key(key)))
-            if (
-                skipped := others
-                - {root.version for root in roots if root.key == key}
-                - _seen_to(first, key, others, rules)
-            ):
+            named = {root.version for root in roots if root.key == key}
+            if skipped := others - named - _seen_to(first, key, others, rules):
                 names = " | ".join(str(OpRef(key, version)) for version in sorted(skipped))
                 message = f"{first.name} does not apply to {names}, which the target takes and a bare {key} leaves out"
                 remedy = f"write `for R in {key} | {names}`, add a rule for just those, or name the versions meant"
-                found = first.scope.block.name.at.diagnostic("skipped-version", message, remedy)
-                yield replace(found, severity=Severity.WARNING if first.kind is Kind.ILLEGAL else Severity.NOTE)
+                severity = Severity.WARNING if first.kind is Kind.ILLEGAL else Severity.NOTE
+                yield first.scope.block.name.at.diagnostic("skipped-version", message, remedy, severity)
 
 
 def _seen_to(rule: PatRule, key: str, others: set[int], rules: Sequence[PatRule]) -> set[int | None]:

@@ -71,6 +71,5 @@ def _check_replaced(block: Block) -> None:
         seen.add(name.id)
     for root in block.roots:
         if not root.targets:
-            raise root.pattern.at.error(
-                "pat-pattern", "with `replace`, each root needs a name", "write `match y = ...`"
-            )
+            remedy = "write `match y = ...`"
+            raise root.pattern.at.error("pat-pattern", "with `replace`, each root needs a name", remedy)

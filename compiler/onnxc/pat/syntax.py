@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.ir import Diagnostic, OnnxcError, Severity
 from onnxc.rewrite.rule import Kind
 
 MOST_NESTING = 60
@@ -30,13 +30,13 @@ class Place(NamedTuple):
     def text(self) -> str:
         return " ".join(self.source.text[self.start : self.end].split())
 
-    def diagnostic(self, code: str, message: str, remedy: str = "") -> Diagnostic:
+    def diagnostic(self, code: str, message: str, remedy: str = "", severity: Severity = Severity.ERROR) -> Diagnostic:
         text = self.source.text
         first = text.rfind("\n", 0, self.start) + 1
         line = text[first:].partition("\n")[0].replace("\t", " ")
         column = self.start - first
         carets = "^" * max(min(self.end - self.start, len(line) - column), 1)
-        return Diagnostic(code, message, str(self), remedy, excerpt=f"{line}\n{' ' * column}{carets}")
+        return Diagnostic(code, message, str(self), remedy, severity, excerpt=f"{line}\n{' ' * column}{carets}")
 
     def error(self, code: str, message: str, remedy: str = "") -> OnnxcError:
         return OnnxcError(self.diagnostic(code, message, remedy))

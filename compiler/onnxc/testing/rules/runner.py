@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, product
 
 from onnxc.ir import Diagnostic, DType, OnnxcError, Severity
@@ -98,7 +98,8 @@ class _Tester:
         report.warnings += advice(self.members[0].scope, self.helpers.registry)
         if not block.checks:
             if block.kind is not Kind.ILLEGAL:
-                self._without_check()
+                message, remedy = "has no `check`, so nothing tests it", "add a line such as `check x: f32[2,3]`"
+                report.failures.append(block.name.at.diagnostic("no-check", f"{report.rule} {message}", remedy))
             return report
         try:
             for rule in self.members:
@@ -112,8 +113,8 @@ class _Tester:
         rivals = [passed.shadowed_by for passed in self.passes]
         if rivals and all(rivals) and rivals[0]:
             message = f"{report.rule} is shadowed: {rivals[0].name} comes first, and fires on all of its cases"
-            found = block.name.at.diagnostic("shadowed-rule", message, "put the narrower rule first")
-            report.warnings.append(replace(found, severity=Severity.WARNING))
+            remedy = "put the narrower rule first"
+            report.warnings.append(block.name.at.diagnostic("shadowed-rule", message, remedy, Severity.WARNING))
         return report
 
     def hunt(self, search: Search, tries: int) -> None:
@@ -131,14 +132,10 @@ class _Tester:
         loose = [start.tolerance for start in self.starts if start.tolerance and start.tolerance > _loosest(start)]
         if loose and self.block.kind is not Kind.REPAIR:
             message = f"{self.report.rule} is only tested to a relative error of {max(loose):g}"
-            found = self.block.name.at.diagnostic(
-                "loose-tolerance", message, "if it changes results, make it a `repair`"
+            remedy = "if it changes results, make it a `repair`"
+            self.report.warnings.append(
+                self.block.name.at.diagnostic("loose-tolerance", message, remedy, Severity.NOTE)
             )
-            self.report.warnings.append(replace(found, severity=Severity.NOTE))
-
-    def _without_check(self) -> None:
-        found = self.block.name.at.diagnostic("no-check", f"{self.report.rule} has no `check`, so nothing tests it")
-        self.report.failures.append(replace(found, remedy="add a line such as `check x: f32[2,3]`"))
 
     def _member(self, rule: PatRule) -> None:
         report, before = self.report, self.report.passed
