@@ -83,8 +83,8 @@ illegal resize_attributes for R in Resize | Resize@10 | Resize@11 {
     refuse("a ", mode, " Resize must leave the batch and the channels as they are")
   check R: "Resize", x: f32[2,2], scales: [1.0,2.0], mode: "nearest", antialias: 1, expect: none
   check R: "Resize", x: f32[2,2], scales: [1.0,2.0], mode: "nearest", exclude_outside: 1
-  check R: "Resize" | "Resize@11", x: f32[2], scales: [2.0], mode: "linear", roi: f32([])
-  check R: "Resize" | "Resize@10", x: f32[2,2,2,2], scales: [2.0,1.0,1.0,1.0], mode: "linear", expect: none
+  check R: "Resize", x: f32[2], scales: [2.0], mode: "linear", roi: f32([])
+  check x: f32[2,2,2,2], roi: f32([]), scales: [2.0,1.0,1.0,1.0], mode: "linear", expect: none
 }
 
 illegal grid_sample_rank for G in GridSample | GridSample@16 {
