@@ -15,6 +15,7 @@ $(VENV)/installed: pyproject.toml
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/onnxc pat format --check patterns docs
 	$(BIN)/mypy
 
 test: lint
