@@ -36,7 +36,7 @@ def tokens_of(source: Source) -> list[lark.Token]:
     parser = _parser().parse_interactive(source.text)
     try:
         tokens = parser.exhaust_lexer()
-        parser.feed_eof()
+        parser.feed_token(lark.Token("$END", ""))
     except lark.UnexpectedInput as error:
         raise _syntax_error(source, error) from None
     return tokens

@@ -44,9 +44,9 @@ def cases_of(check: Check, scope: Scope) -> Iterator[Case]:
     total = math.prod(len(terms) for _, terms in domains)
     for number in range(total) if total <= MOST_CASES else random.Random(0).sample(range(total), MOST_CASES):
         case = {}
-        for name, terms in domains:
+        for key, terms in domains:
             number, index = divmod(number, len(terms))
-            case[name] = terms[index]
+            case[key] = terms[index]
         yield case
 
 
