@@ -11,7 +11,8 @@ define is_by_channel(x, slope) {
 
 illegal slope_by_channel {
   match PRelu(x, slope)
-  when is_by_channel(x, slope) => refuse("the slope has one entry for each channel, but broadcasts against the last axis")
+  when is_by_channel(x, slope) =>
+    refuse("the slope has one entry for each channel, but broadcasts against the last axis")
   check x: f32[1,3,2,2], slope: f32[3], expect: none
   allow x: f32[1,3,2,2], slope: f32[2]
 }
@@ -51,7 +52,8 @@ define misses_its_axis(x, scale, axis) {
 
 illegal scales_off_their_axis for Q in Quantizer {
   match Q(x, scale, axis=axis, block_size=0, **_)
-  when misses_its_axis(x, scale, axis) => refuse("axis=", axis, " of ", shape(x), " does not fit ", len(scale), " scales")
+  when misses_its_axis(x, scale, axis) =>
+    refuse("axis=", axis, " of ", shape(x), " does not fit ", len(scale), " scales")
   check Q: "QuantizeLinear", x: f32[2,3], scale: [0.5,1.0], axis: 1, expect: none
   check Q: "DequantizeLinear", x: i8[2,3], scale: [0.5,1.0], axis: 1, expect: none
 }

@@ -67,7 +67,8 @@ repair tf_half_pixel for R in NewResize {
   match R(x, _, scales?, sizes?, coordinate_transformation_mode=coordinates, mode=mode, nearest_mode=rounding, **rest)
   require coordinates == "tf_half_pixel_for_nn"
   when mode == "nearest" and rounding in ["floor", "round_prefer_floor"] =>
-    R(x, none, scales or none, sizes or none, nearest_mode="round_prefer_ceil" if rounding == "floor" else "ceil", **rest)
+    R(x, none, scales or none, sizes or none, nearest_mode="round_prefer_ceil" if rounding == "floor"
+      else "ceil", **rest)
   => Resize@11(x, [], scales or [], sizes or none, coordinate_transformation_mode=coordinates, mode=mode,
     nearest_mode=rounding, **rest)
   check x: input([[1.0, 2.0, 3.0, 4.0]]), sizes: [1,2], mode: "nearest", rounding: "floor",

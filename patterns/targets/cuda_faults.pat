@@ -3,7 +3,8 @@
 from onnxc.patterns.common.pool_windows import setting
 
 illegal cuda_attention for A in Attention@23 | Attention@24 {
-  match _, _, _, scores = A(q, qk_matmul_output_mode=mode, softmax_precision=precision?, scale=scale?, softcap=cap, **rest)
+  match _, _, _, scores = A(q, qk_matmul_output_mode=mode, softmax_precision=precision?, scale=scale?, softcap=cap,
+    **rest)
   when scores != none and mode != 0 => refuse("Attention gives its scores only as the bare product")
   when precision == 11 => refuse("Attention has no Softmax in f64")
   when (scale != none and scale <= 0) or cap < 0 => refuse("Attention needs a positive scale and soft cap")
@@ -23,7 +24,8 @@ illegal cuda_scatter_nd {
 # The kernel has chosen its arithmetic by the size of an element, so that i32 was added as f32.
 illegal cuda_scatter_elements {
   match ScatterElements(x, reduction=reduction, **rest)
-  when reduction != "none" and dtype(x) not in [f16, f32, f64] => refuse("ScatterElements reduces only f16, f32 and f64")
+  when reduction != "none" and dtype(x) not in [f16, f32, f64] =>
+    refuse("ScatterElements reduces only f16, f32 and f64")
   check x: i32[2], indices: [0], updates: i32[1], reduction: "add"
   allow x: f32[2], indices: [0], updates: f32[1], reduction: "add"
 }

@@ -60,5 +60,5 @@ adapt attention_as_multi_head for A in Attend {
     unidirectional=causal), mask)
   check q: f32[2,2,8], k: f32[2,2,8], v: f32[2,2,4], heads: 2, scale: none | 0.3, causal: 0 | 1, target: 21,
     mask: none | [[0.5, -1.0], [0.0, 2.0]] | input([[0, -inf], [-inf, -inf]]) | input([[true, false], [false, false]])
-      | input([[-inf, -1e30], [-1e30, -inf]])
+    | input([[-inf, -1e30], [-1e30, -inf]])
 }

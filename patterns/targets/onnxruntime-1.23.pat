@@ -22,8 +22,10 @@ illegal onnxruntime_two_bits {
 illegal onnxruntime_window_without_the_query {
   match com.microsoft.GroupQueryAttention(q, local_window_size=window, **_)
   when window >= 0 => refuse("GroupQueryAttention's window holds one key more than local_window_size")
-  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, seqlens_k: i32([1]), total_sequence_length: i32(2), window: 1
-  allow q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, seqlens_k: i32([1]), total_sequence_length: i32(2), window: -1
+  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3,
+    seqlens_k: i32([1]), total_sequence_length: i32(2), window: 1
+  allow q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3,
+    seqlens_k: i32([1]), total_sequence_length: i32(2), window: -1
 }
 
 illegal onnxruntime_reduction_over_no_axis for R in Reduce {

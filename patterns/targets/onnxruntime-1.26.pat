@@ -3,7 +3,8 @@ from onnxc.patterns.testing.input_conditions import mean_dwarfs_deviation
 
 illegal onnxruntime_cap_after_the_mask for A in Attention@23 | Attention@24 {
   match A(q, k, v, mask?, softcap=cap, is_causal=causal, qk_matmul_output_mode=mode, **_)
-  when cap > 0 and (mask != none or causal) => refuse("Attention caps the scores after it adds the mask, which unmasks the keys")
+  when cap > 0 and (mask != none or causal) =>
+    refuse("Attention caps the scores after it adds the mask, which unmasks the keys")
   when mode == 1 => refuse("Attention gives its masked scores in place of the capped ones")
   check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], cap: 2.0, causal: 1, mode: 0
   check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], cap: 2.0, causal: 0, mode: 1

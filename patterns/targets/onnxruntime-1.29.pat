@@ -17,6 +17,8 @@ illegal onnxruntime_tree_of_one_leaf {
     nodes_truenodeids=next, nodes_falsenodeids=other_next, **_)
   when any([ends[i] and other_ends[i] and next[i] == other_next[i] for i in roots])
     => refuse("TreeEnsemble misreads a tree that is one leaf")
-  check x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]), n_targets: 1, nodes_featureids: [0], roots: [0], ends: [1], other_ends: [1], next: [0], other_next: [0]
-  allow x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]), n_targets: 1, nodes_featureids: [0], roots: [0], ends: [1], other_ends: [1], next: [0], other_next: [1]
+  check x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]),
+    n_targets: 1, nodes_featureids: [0], roots: [0], ends: [1], other_ends: [1], next: [0], other_next: [0]
+  allow x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]),
+    n_targets: 1, nodes_featureids: [0], roots: [0], ends: [1], other_ends: [1], next: [0], other_next: [1]
 }

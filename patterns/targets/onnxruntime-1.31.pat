@@ -10,7 +10,8 @@ define may_be_empty(x) {
 
 illegal onnxruntime_reduction_of_nothing for R in Reduce {
   match R(x, axes=const axes, **_)
-  when len(axes) > 0 and min(axes) < 0 and may_be_empty(x) => refuse("a reduction of an empty tensor ignores negative axes")
+  when len(axes) > 0 and min(axes) < 0 and may_be_empty(x) =>
+    refuse("a reduction of an empty tensor ignores negative axes")
   check x: f32["n",3], axes: [-1]
   allow x: f32[2,3], axes: [-1]
 }

@@ -13,7 +13,8 @@ illegal onnxruntime_log_sum_exp_by_its_body {
 
 illegal onnxruntime_softplus_by_its_body {
   match Softplus(x)
-  when opset() == 18 and dtype(x) != f32 and maybe(peak(x) > 10) => refuse("Softplus is expanded to an Exp that may overflow")
+  when opset() == 18 and dtype(x) != f32 and maybe(peak(x) > 10) =>
+    refuse("Softplus is expanded to an Exp that may overflow")
   check x: f16[2], opset: 18
   allow x: f32[2], opset: 18
 }
@@ -58,12 +59,16 @@ illegal onnxruntime_one_hot_of_fractions {
 illegal onnxruntime_block_weights {
   match com.microsoft.MatMulNBits(a, b, scales, zeros?, groups?, bits=bits, block_size=block, **_)
   when groups != none and bits != 4 => refuse("MatMulNBits reads g_idx only with 4 bits")
-  when groups != none and zeros != none and dtype(zeros) == u8 => refuse("MatMulNBits with g_idx drops uint8 zero points")
+  when groups != none and zeros != none and dtype(zeros) == u8 =>
+    refuse("MatMulNBits with g_idx drops uint8 zero points")
   when bits == 8 and zeros != none and is_float(zeros) => refuse("MatMulNBits takes no float zero points with 8 bits")
   when bits == 2 and block > 256 => refuse("MatMulNBits takes no block above 256 with 2 bits")
-  check a: f32[1,16], b: const u8[1,1,16], scales: const f32[1], K: 16, N: 1, bits: 8, block: 16, groups: const within(i32[16], 0, 0), expect: none
-  check a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], K: 16, N: 1, bits: 4, block: 16, zeros: const u8[1], groups: const within(i32[16], 0, 0)
-  check a: f32[1,16], b: const u8[1,1,16], scales: const f32[1], K: 16, N: 1, bits: 8, block: 16, zeros: const f32[1], expect: none
+  check a: f32[1,16], b: const u8[1,1,16], scales: const f32[1], K: 16, N: 1, bits: 8, block: 16,
+    groups: const within(i32[16], 0, 0), expect: none
+  check a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], K: 16, N: 1, bits: 4, block: 16, zeros: const u8[1],
+    groups: const within(i32[16], 0, 0)
+  check a: f32[1,16], b: const u8[1,1,16], scales: const f32[1], K: 16, N: 1, bits: 8, block: 16, zeros: const f32[1],
+    expect: none
   check a: f32[1,16], b: const u8[1,1,128], scales: const f32[1], K: 16, N: 1, bits: 2, block: 512, expect: none
   allow a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], K: 16, N: 1, bits: 4, block: 16
 }
@@ -72,7 +77,8 @@ family Resizes = Resize@11 | Resize@13 | Resize@18 | Resize@19
 
 illegal onnxruntime_crop_to_the_same_size for R in Resizes {
   match y = R(x, roi, scales?, coordinate_transformation_mode="tf_crop_and_resize", **_)
-  when same_shape(x, y) or (scales and is_filled(scales, 1)) => refuse("a Resize that changes no size ignores its region")
+  when same_shape(x, y) or (scales and is_filled(scales, 1)) =>
+    refuse("a Resize that changes no size ignores its region")
   check x: f32[1,4], roi: [0.0,0.2,1.0,0.8], scales: [1.0,1.0]
   allow x: f32[1,4], roi: [0.0,0.2,1.0,0.8], scales: [1.0,2.0]
 }
@@ -105,14 +111,17 @@ illegal onnxruntime_state_after_no_step for C in RNN | GRU | LSTM {
 illegal onnxruntime_scan_of_no_step {
   match Scan@8(lengths?, *xs, num_scan_inputs=count, **_)
   when len(xs) > count and dim(xs[-1], 1) == 0 => refuse("the last state of an empty sequence is left unwritten")
-  check xs: [f32[1,2], f32[1,0,2]], count: 1, body: graph("g (float[2] a, float[2] b) => (float[2] c) { c = Add(a, b) }")
-  allow xs: [f32[1,2], f32[1,3,2]], count: 1, body: graph("g (float[2] a, float[2] b) => (float[2] c) { c = Add(a, b) }")
+  check xs: [f32[1,2], f32[1,0,2]], count: 1,
+    body: graph("g (float[2] a, float[2] b) => (float[2] c) { c = Add(a, b) }")
+  allow xs: [f32[1,2], f32[1,3,2]], count: 1,
+    body: graph("g (float[2] a, float[2] b) => (float[2] c) { c = Add(a, b) }")
 }
 
 illegal onnxruntime_integer_sum_of_nothing for C in ConvInteger | QLinearConv {
   match C(x, **_)
   when dim(x, 1) == 0 => refuse("an integer convolution of no channels is left unwritten")
-  check x: u8[1,0,2], w: u8[1,0,1], x_scale: 1.0, x_zero_point: u8(0), w_scale: 1.0, w_zero_point: u8(0), y_scale: 1.0, y_zero_point: u8(0)
+  check x: u8[1,0,2], w: u8[1,0,1], x_scale: 1.0, x_zero_point: u8(0), w_scale: 1.0, w_zero_point: u8(0), y_scale: 1.0,
+    y_zero_point: u8(0)
 }
 
 illegal onnxruntime_norm_of_no_positions {

@@ -10,8 +10,11 @@ define pads_the_same(rest) {
 illegal same_padding_with_dilation for C in Conv | ConvInteger | QLinearConv | MaxPool | AveragePool | LpPool {
   match C(x, **rest)
   when pads_the_same(rest) and is_dilated(rest) => refuse("SAME padding does not go with dilations")
-  check C: "Conv" | "MaxPool" | "AveragePool" | "LpPool", x: f32[1,1,5], kernel_shape: [2], dilations: [2], auto_pad: "SAME_UPPER", W: f32[1,1,2]
-  check C: "ConvInteger" | "QLinearConv", x: u8[1,1,5], kernel_shape: [2], dilations: [2], auto_pad: "SAME_UPPER", w: u8[1,1,2], x_scale: 1.0, x_zero_point: u8(0), w_scale: 1.0, w_zero_point: u8(0), y_scale: 1.0, y_zero_point: u8(0)
+  check C: "Conv" | "MaxPool" | "AveragePool" | "LpPool", x: f32[1,1,5], kernel_shape: [2], dilations: [2],
+    auto_pad: "SAME_UPPER", W: f32[1,1,2]
+  check C: "ConvInteger" | "QLinearConv", x: u8[1,1,5], kernel_shape: [2], dilations: [2], auto_pad: "SAME_UPPER",
+    w: u8[1,1,2], x_scale: 1.0, x_zero_point: u8(0), w_scale: 1.0, w_zero_point: u8(0), y_scale: 1.0,
+    y_zero_point: u8(0)
 }
 
 illegal pool_windows for P in Pool {

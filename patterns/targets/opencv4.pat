@@ -160,7 +160,8 @@ illegal opencv_valid_pool_rounding_up for R in MaxPool | AveragePool {
 
 illegal opencv_dilated_depthwise_edge {
   match y = Conv(x, w, group=groups, dilations=dilations, **_)
-  when groups > 1 and max(dilations) > 1 and maybe(is_padded(y)) => refuse("a dilated Conv in groups is wrong in its padding")
+  when groups > 1 and max(dilations) > 1 and maybe(is_padded(y)) =>
+    refuse("a dilated Conv in groups is wrong in its padding")
   check x: f32[1,2,5], w: f32[2,1,2], groups: 2, dilations: [2], pads: [1,1]
   allow x: f32[1,2,5], w: f32[2,1,2], groups: 2, dilations: [2]
 }

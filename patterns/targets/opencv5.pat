@@ -29,14 +29,16 @@ illegal opencv_norm_of_no_image for R in InstanceNormalization | GroupNormalizat
 
 illegal opencv_slopes_along_another_axis {
   match PRelu(x, slope)
-  when size(slope) > 1 and not is_per_channel(slope, rank(x), dim(x, 1)) => refuse("PRelu has its slopes along the channels")
+  when size(slope) > 1 and not is_per_channel(slope, rank(x), dim(x, 1)) =>
+    refuse("PRelu has its slopes along the channels")
   check x: f32[1,2,3], slope: f32[3]
   allow x: f32[1,2,3], slope: f32[2,1]
 }
 
 illegal opencv_dims_copied_from_blocks {
   match Reshape(x, const sizes, allowzero=0)
-  when rank(x) > 2 and len(sizes) > 3 and elements(sizes)[1] == 0 => refuse("behind a Conv, a 0 cannot copy the channels")
+  when rank(x) > 2 and len(sizes) > 3 and elements(sizes)[1] == 0 =>
+    refuse("behind a Conv, a 0 cannot copy the channels")
   check x: f32[1,2,4], sizes: [0,0,2,2]
   allow x: f32[1,2,4], sizes: [0,2,2,2]
 }

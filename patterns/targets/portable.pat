@@ -3,7 +3,8 @@
 illegal fused_in_other_types for R in Gelu | HardSigmoid | HardSwish | RotaryEmbedding | Attention@23 | Attention@24 {
   match R(x, **rest)
   when not known(dtype(x)) or dtype(x) not in [f32, f16] => refuse("it has a kernel for f32 and f16 only")
-  check R: "Gelu" | "HardSigmoid" | "HardSwish" | "Attention@23" | "Attention@24", x: f64[1,1,2,2], K: f64[1,1,2,2], V: f64[1,1,2,2]
+  check R: "Gelu" | "HardSigmoid" | "HardSwish" | "Attention@23" | "Attention@24", x: f64[1,1,2,2], K: f64[1,1,2,2],
+    V: f64[1,1,2,2]
   check R: "RotaryEmbedding", x: bf16[1,1,2,2], cos_cache: bf16[1,2,1], sin_cache: bf16[1,2,1]
 }
 
@@ -29,7 +30,8 @@ illegal fill_in_other_types {
 
 illegal split_in_other_types {
   match Split(x, **rest)
-  when not known(dtype(x)) or dtype(x) not in [f32, f16, i32, i64] => refuse("it has no kernel for this type at some opsets")
+  when not known(dtype(x)) or dtype(x) not in [f32, f16, i32, i64] =>
+    refuse("it has no kernel for this type at some opsets")
   check x: f64[2], num_outputs: 2, outputs: 2
   allow x: f32[2], num_outputs: 2, outputs: 2
 }

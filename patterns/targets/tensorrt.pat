@@ -123,14 +123,17 @@ illegal tensorrt_einsum {
 illegal tensorrt_if {
   match If(condition, then_branch=yes, else_branch=no)
   when differ_in_rank(yes, no) => refuse("the branches must give results of one rank")
-  check condition: input(true), yes: graph("g () => (float[1] a) { a = Constant<value_floats=[1.0]>() }"), no: graph("g () => (float b) { b = Constant<value_float=2.0>() }")
-  allow condition: input(true), yes: graph("g () => (float[1] a) { a = Constant<value_floats=[1.0]>() }"), no: graph("g () => (float[1] b) { b = Constant<value_floats=[2.0]>() }")
+  check condition: input(true), yes: graph("g () => (float[1] a) { a = Constant<value_floats=[1.0]>() }"),
+    no: graph("g () => (float b) { b = Constant<value_float=2.0>() }")
+  allow condition: input(true), yes: graph("g () => (float[1] a) { a = Constant<value_floats=[1.0]>() }"),
+    no: graph("g () => (float[1] b) { b = Constant<value_floats=[2.0]>() }")
 }
 
 illegal tensorrt_loop {
   match Loop(_, _, *initial, body=body)
   when reshapes_its_state(body, initial) => refuse("a value that a Loop carries must keep its shape")
-  check initial: [f32[1]], _: 1, body: graph("g (int64 i, bool c, float[1] a) => (bool d, float[2] b) {", "d = Identity(c) b = Concat<axis=0>(a, a) }"), expect: none
+  check initial: [f32[1]], _: 1, body: graph("g (int64 i, bool c, float[1] a) => (bool d, float[2] b) {",
+    "d = Identity(c) b = Concat<axis=0>(a, a) }"), expect: none
 }
 
 illegal tensorrt_eye_like {
@@ -208,13 +211,17 @@ illegal tensorrt_resize for R in Resize | Resize@10 | Resize@11 {
   when coordinates in ["half_pixel_symmetric", "tf_crop_and_resize"] => refuse("Resize cannot use ", coordinates)
   when coordinates == "tf_half_pixel_for_nn" and setting(rest, "nearest_mode") != "round_prefer_floor" =>
     refuse("tf_half_pixel_for_nn goes only with round_prefer_floor")
-  when setting(rest, "keep_aspect_ratio_policy") not in [none, "stretch"] => refuse("Resize cannot keep the aspect ratio")
+  when setting(rest, "keep_aspect_ratio_policy") not in [none, "stretch"] =>
+    refuse("Resize cannot keep the aspect ratio")
   when setting(rest, "axes") and not is_const(setting(rest, "scales")) =>
     refuse("scales that are computed must be given for all axes")
   check R: "Resize", x: f32[2,2], scales: [1.0,2.0], roi: f32([]), mode: "cubic"
-  check R: "Resize", x: f32[2,2], scales: [1.0,2.0], roi: f32([]), mode: "nearest", coordinate_transformation_mode: "half_pixel_symmetric"
-  check R: "Resize@11", x: f32[2,2], scales: [1.0,2.0], roi: f32([]), mode: "nearest", coordinate_transformation_mode: "tf_half_pixel_for_nn", nearest_mode: "floor"
-  check R: "Resize", x: f32[2,2], scales: none, roi: f32([]), mode: "nearest", sizes: [4,4], keep_aspect_ratio_policy: "not_larger"
+  check R: "Resize", x: f32[2,2], scales: [1.0,2.0], roi: f32([]), mode: "nearest",
+    coordinate_transformation_mode: "half_pixel_symmetric"
+  check R: "Resize@11", x: f32[2,2], scales: [1.0,2.0], roi: f32([]), mode: "nearest",
+    coordinate_transformation_mode: "tf_half_pixel_for_nn", nearest_mode: "floor"
+  check R: "Resize", x: f32[2,2], scales: none, roi: f32([]), mode: "nearest", sizes: [4,4],
+    keep_aspect_ratio_policy: "not_larger"
   check R: "Resize", x: f32[2,2], scales: input([2.0]), roi: f32([]), mode: "nearest", axes: [1]
   allow x: f32[2,2], scales: [1.0,2.0], roi: f32([]), mode: "nearest"
 }

@@ -3,7 +3,8 @@ from onnxc.patterns.common.neighbours import keeps_type_to_an_output
 
 illegal tract_cast_to_an_int64_output {
   match y = Cast(x, to=i64, **_)
-  when keeps_type_to_an_output(y, ["Abs", "Shape", "Size"]) => refuse("the result of a Cast to i64 cannot reach an output")
+  when keeps_type_to_an_output(y, ["Abs", "Shape", "Size"]) =>
+    refuse("the result of a Cast to i64 cannot reach an output")
   check x: i32[2]
 }
 

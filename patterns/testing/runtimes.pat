@@ -17,11 +17,13 @@ illegal onnxruntime_large_scores for A in com.microsoft.Attention | com.microsof
   let largest = peak(*[x for x in xs if x != none and is_float(x)])
   when dtype(xs[0]) == f16 and largest > 8
     => refuse("onnxruntime computes float16 attention in float32, which hides the rounding of large scores")
-  when largest ** 2 > 2**24
+  when largest**2 > 2**24
     => refuse("onnxruntime masks with a finite number, which large scores outweigh or round away")
   check A: "com.microsoft.Attention", xs: [f32([[[1e4]]]), f32([[1,1,1]]), f32([1,1,1])], num_heads: 1
   check A: "com.microsoft.MultiHeadAttention", xs: [f16([[[9]]]), f16([[[9]]]), f16([[[9]]])], num_heads: 1
-  check A: "com.microsoft.GroupQueryAttention", xs: [f16([[[9] * 8]]), f16([[[9] * 8]]), f16([[[9] * 8]]), none, none, i32([0]), i32(1)], num_heads: 1, kv_num_heads: 1, outputs: 3
+  check A: "com.microsoft.GroupQueryAttention",
+    xs: [f16([[[9] * 8]]), f16([[[9] * 8]]), f16([[[9] * 8]]), none, none, i32([0]), i32(1)], num_heads: 1,
+    kv_num_heads: 1, outputs: 3
 }
 
 illegal onnxruntime_filtered_scores {

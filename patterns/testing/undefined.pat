@@ -18,7 +18,8 @@ illegal undefined_interpolation for R in Resize | Resize@10 | Resize@11 | Upsamp
   | RoiAlign | RoiAlign@10 | DeformConv {
   match R(x, **_)
   when peak(x) == inf => refuse("the standard does not say whether a neighbour with no weight is read")
-  check x: [[[[1.0,inf]]]], scales: [1.0,1.0,1.0,2.0], roi: f32([]), grid: f32[1,1,1,2], rois: [[0.0,0.0,1.0,1.0]], batch_indices: [0], W: f32[1,1,1,1], offset: f32[1,2,1,2]
+  check x: [[[[1.0,inf]]]], scales: [1.0,1.0,1.0,2.0], roi: f32([]), grid: f32[1,1,1,2], rois: [[0.0,0.0,1.0,1.0]],
+    batch_indices: [0], W: f32[1,1,1,1], offset: f32[1,2,1,2]
 }
 
 illegal undefined_window for P in MaxPool | AveragePool | LpPool {
@@ -38,7 +39,7 @@ illegal undefined_cast {
 illegal undefined_integer_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | ReduceMean | ReduceSum | ReduceSumSquare {
   match R(x, **_)
   let degree = 2 if R in ["ReduceL2", "ReduceSumSquare"] else 1
-  when is_int(x) and total(x) ** degree >= largest_exact(x) => refuse("a sum of integers may overflow")
+  when is_int(x) and total(x)**degree >= largest_exact(x) => refuse("a sum of integers may overflow")
   check x: i32([2**30,2**30,2**30])
   allow x: i32([1,2])
 }
@@ -138,7 +139,8 @@ illegal undefined_quantized_nan {
 illegal undefined_integer_power {
   match Pow(x, y)
   require is_int(x)
-  when peak(x) > 1 and (peak(y) > 64 or peak(x) ** peak(y) >= largest_exact(x)) => refuse("a power of integers may overflow")
+  when peak(x) > 1 and (peak(y) > 64 or peak(x)**peak(y) >= largest_exact(x)) =>
+    refuse("a power of integers may overflow")
   when least(y) < 0 or has_nan(y) or any(array(y) % 1) => refuse("a power of integers is no integer")
   check x: i32([2]), y: i32([40])
   check x: i32([2]), y: i32([-1])
@@ -154,16 +156,19 @@ illegal undefined_root {
 
 illegal undefined_attention for A in Attention | Attention@23 | Attention@24 {
   match A(q, k, v, mask?, past_k?, past_v?, q_num_heads=heads?, scale=scale?, softcap=cap, **_)
-  when dtype(q) == f16 and peak(q) * peak(k) > 65504 => refuse("the standard does not say in which type scores overflow")
+  when dtype(q) == f16 and peak(q) * peak(k) > 65504 =>
+    refuse("the standard does not say in which type scores overflow")
   when cap < 0 => refuse("a cap on the scores is negative")
   when peak(q, k, v, past_k, past_v) > 1e15 => refuse("the standard does not say whether a masked key or value is read")
-  when mask != none and dtype(mask) not in [bool, dtype(q)] => refuse("a mask that is added has the type of the queries")
+  when mask != none and dtype(mask) not in [bool, dtype(q)] =>
+    refuse("a mask that is added has the type of the queries")
   when mask != none and any([not entry < inf for entry in elements(mask)])
     => refuse("a mask of +inf or NaN may or may not outweigh a hidden key")
   when dim(q, 0) != dim(k, 0) or dim(q, 0) != dim(v, 0) => refuse("the queries, keys and values differ in their batch")
   when dim(k, -2) != dim(v, -2) => refuse("the keys and values differ in number")
   when rank(q) == 4 and (dim(k, 1) != dim(v, 1) or heads not in [none, dim(q, 1)]) => refuse("the head counts disagree")
-  when mask != none and rank(mask) > 1 and dim(mask, -2) > dim(q, -2) => refuse("the mask has more rows than there are queries")
+  when mask != none and rank(mask) > 1 and dim(mask, -2) > dim(q, -2) =>
+    refuse("the mask has more rows than there are queries")
   when scale != none and scale <= 0 => refuse("the standard takes the root of the scale")
   check q: f16([[[[300]]]]), k: f16([[[[300]]]]), v: f16([[[[1]]]]), cap: 0.0
   check q: [[[[300.0]]]], k: [[[[300.0]]]], v: [[[[1.0]]]], cap: -1.0
@@ -204,7 +209,8 @@ illegal undefined_old_shift {
 
 illegal undefined_weights for C in Conv | ConvTranspose {
   match C(x, w, **_)
-  when peak(w) == inf => refuse("the standard does not say whether padding is multiplied by a weight that is not finite")
+  when peak(w) == inf =>
+    refuse("the standard does not say whether padding is multiplied by a weight that is not finite")
   check x: f32[1,1,2], w: [[[inf]]]
   allow x: f32[1,1,2], w: [[[1.0]]]
 }
@@ -239,7 +245,8 @@ illegal undefined_old_group_scale {
 
 illegal undefined_stash {
   match GroupNormalization@21(x, scale, bias, stash_type=stash, **_)
-  when dtype(stash) == f32 and dtype(x) == f64 and peak(x) > 1e19 => refuse("the stash type does not hold the data's squares")
+  when dtype(stash) == f32 and dtype(x) == f64 and peak(x) > 1e19 =>
+    refuse("the stash type does not hold the data's squares")
   when dtype(stash) == f16 and dtype(x) != f16 and 0 < peak(x) < 1e-7 => refuse("the stash type does not hold the data")
   check x: f64([[[1,1e20]]]), scale: f64[1], bias: f64[1], num_groups: 1, stash: 1
   check x: f64([[[0,1e-8]]]), scale: f64[1], bias: f64[1], num_groups: 1, stash: 10
@@ -250,7 +257,7 @@ illegal undefined_features for M in ai.onnx.ml.Imputer | ai.onnx.ml.LinearClassi
   | ai.onnx.ml.Normalizer | ai.onnx.ml.Scaler {
   match M(x, **_)
   when rank(x) == 0 or dim(x, -1) == 0 => refuse("the input has no features")
-  when M == "ai.onnx.ml.Normalizer" and is_int(x) and total(x) ** 2 > largest_exact(x)
+  when M == "ai.onnx.ml.Normalizer" and is_int(x) and total(x)**2 > largest_exact(x)
     => refuse("a sum of integers may overflow")
   when M == "ai.onnx.ml.Normalizer" and 1e19 < peak(x) < inf => refuse("the squares of the features overflow float32")
   when M == "ai.onnx.ml.Normalizer" and has_nan(x) => refuse("the standard gives NaN no place in an order")
@@ -351,7 +358,7 @@ illegal undefined_slope {
 illegal undefined_norm for P in LpPool | GlobalLpPool {
   match P(x, p=p, **_)
   when p <= 0 => refuse("the order of a norm is positive")
-  when dtype(x) == f32 and 0 < peak(x) < 1e-38 ** (1 / p) => refuse("the powers are too small to keep their digits")
+  when dtype(x) == f32 and 0 < peak(x) < 1e-38**(1 / p) => refuse("the powers are too small to keep their digits")
   check x: [[[1.0,2.0]]], kernel_shape: [2], p: 0
   check x: [[[1e-30,0.0]]], kernel_shape: [2], p: 2
   allow x: [[[1.0,2.0]]], kernel_shape: [2], p: 2
@@ -367,8 +374,12 @@ illegal undefined_imputed_values {
 illegal undefined_feature {
   match ai.onnx.ml.TreeEnsemble(x, nodes_featureids=features, **_)
   when min(features) < 0 or max(features) >= dim(x, -1) => refuse("the input lacks a feature")
-  check x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]), n_targets: 1, tree_roots: [0], nodes_trueleafs: [1], nodes_falseleafs: [1], nodes_truenodeids: [0], nodes_falsenodeids: [1], features: [1], expect: none
-  allow x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]), n_targets: 1, tree_roots: [0], nodes_trueleafs: [1], nodes_falseleafs: [1], nodes_truenodeids: [0], nodes_falsenodeids: [1], features: [0]
+  check x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]),
+    n_targets: 1, tree_roots: [0], nodes_trueleafs: [1], nodes_falseleafs: [1], nodes_truenodeids: [0],
+    nodes_falsenodeids: [1], features: [1], expect: none
+  allow x: f32[1,1], nodes_modes: u8([0]), nodes_splits: f32([0]), leaf_targetids: [0,0], leaf_weights: f32([1,2]),
+    n_targets: 1, tree_roots: [0], nodes_trueleafs: [1], nodes_falseleafs: [1], nodes_truenodeids: [0],
+    nodes_falsenodeids: [1], features: [0]
 }
 
 illegal undefined_cancellation {
@@ -391,8 +402,10 @@ illegal undefined_quantized_window {
 illegal undefined_sample_on_an_edge {
   match RoiAlign(x, rois, coordinate_transformation_mode="half_pixel", output_height=height, output_width=width,
     sampling_ratio=ratio, spatial_scale=scale, **_)
-  when samples_an_edge(x, rois, [height, width], ratio, scale) => refuse("rounding decides whether a sample is in the image")
-  check x: const f32[1,1,2,2], rois: [[-1.0,-1.0,0.0,0.0]], batch_indices: [0], height: 1, width: 1, ratio: 1, scale: 1.0
+  when samples_an_edge(x, rois, [height, width], ratio, scale) =>
+    refuse("rounding decides whether a sample is in the image")
+  check x: const f32[1,1,2,2], rois: [[-1.0,-1.0,0.0,0.0]], batch_indices: [0], height: 1, width: 1, ratio: 1,
+    scale: 1.0
   allow x: const f32[1,1,2,2], rois: [[0.0,0.0,1.0,1.0]], batch_indices: [0], height: 1, width: 1, ratio: 1, scale: 1.0
 }
 
@@ -400,9 +413,12 @@ illegal undefined_cache_lengths {
   match com.microsoft.GroupQueryAttention(q, seqlens_k=last, total_sequence_length=total, local_window_size=window, **_)
   when peak(last) >= item(total) => refuse("a sequence is longer than the longest")
   when window >= 0 and least(last) + 1 < dim(q, 1) => refuse("a prompt's padding may have no key in its window")
-  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, last: i32([2]), total: i32(2), window: -1, expect: none
-  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, last: i32([0]), total: i32(2), window: 1
-  allow q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, last: i32([1]), total: i32(2), window: -1
+  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, last: i32([2]),
+    total: i32(2), window: -1, expect: none
+  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, last: i32([0]),
+    total: i32(2), window: 1
+  allow q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3, last: i32([1]),
+    total: i32(2), window: -1
 }
 
 illegal undefined_resize_settings for R in Resize | Resize@11 {
@@ -434,7 +450,8 @@ illegal undefined_rounded_logits {
 }
 
 illegal undefined_scales_for_no_column {
-  match com.microsoft.DynamicQuantizeMatMul(a, b, b_scale, **_) | com.microsoft.MatMulIntegerToFloat(a, b, _, b_scale, **_)
+  match com.microsoft.DynamicQuantizeMatMul(a, b, b_scale, **_)
+    | com.microsoft.MatMulIntegerToFloat(a, b, _, b_scale, **_)
   when size(b_scale) not in [1, dim(b, -1)] => refuse("the scales do not fit the columns")
   check a: f32[1,2], b: u8[2,2], b_scale: f32[3], expect: none
   allow a: f32[1,2], b: u8[2,2], b_scale: f32[2]
@@ -449,7 +466,8 @@ illegal undefined_join_of_empty_pieces {
 }
 
 illegal undefined_larger_skip {
-  match com.microsoft.SkipLayerNormalization(x, skip, **_) | com.microsoft.SkipSimplifiedLayerNormalization(x, skip, **_)
+  match com.microsoft.SkipLayerNormalization(x, skip, **_)
+    | com.microsoft.SkipSimplifiedLayerNormalization(x, skip, **_)
   when size(skip) > size(x) => refuse("the skip is larger than the input")
   check x: f32[1,2,4], skip: f32[2,2,4], gamma: f32[4], expect: none
   allow x: f32[1,2,4], skip: f32[1,2,4], gamma: f32[4]

@@ -59,14 +59,16 @@ illegal slow_attention_kernel for A in Attention@23 | Attention@24 {
   when mask != none and past != none =>
     refuse("with a mask, this attention has no flash kernel, and a fused one only where the number of keys divides by 4")
   check q: f32[1,2,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2]
-  check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: f32[2,3], past: f32[1,1,1,2], past_value: f32[1,1,1,2], outputs: 3
+  check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: f32[2,3], past: f32[1,1,1,2], past_value: f32[1,1,1,2],
+    outputs: 3
   allow q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2]
 }
 
 illegal written_attention {
   match MatMul(weights, values)
   require is_softmax_of_product(weights)
-  when not has_op("Attention") => refuse("this attention is not fused: at this opset only MultiHeadAttention could hold it")
+  when not has_op("Attention") =>
+    refuse("this attention is not fused: at this opset only MultiHeadAttention could hold it")
   => refuse("this attention is in no form that can be fused")
   check weights: Softmax(MatMul(f32[1,1,2,2], f32[1,1,2,2])), values: f32[1,1,2,2], opset: 21 | 23
 }

@@ -1,4 +1,5 @@
-from onnxc.patterns.legalize.versions.resize_geometry import all_scales, all_sizes, geometry, has_whole_sizes, is_by_scale
+from onnxc.patterns.legalize.versions.resize_geometry import all_scales, all_sizes, geometry, has_whole_sizes,
+  is_by_scale
 from onnxc.patterns.common.pool_windows import setting
 
 # At whole scales, most ways of finding the nearest pixel only repeat each one.

@@ -71,7 +71,8 @@ adapt bit_shift_by_arithmetic {
 
 adapt bit_cast {
   match BitCast(x, to=to)
-  require not is_float(x) or dtype(x) == dtype(to) else "the input is a float, and no arithmetic can read the bits of a NaN"
+  require not is_float(x) or dtype(x) == dtype(to)
+    else "the input is a float, and no arithmetic can read the bits of a NaN"
   when dtype(x) == dtype(to) => x
   when is_int(to) => Cast(x, to=to)
   when is_int(x) and dtype(to) in [f16, bf16, f32, f64] => float_from_bits(as_type(x, i64), dtype(to))

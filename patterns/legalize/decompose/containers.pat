@@ -48,20 +48,22 @@ adapt split_and_rejoined {
 adapt length_of_listed {
   match SequenceLength(sequence)
   => length_of(sequence)
-  check sequence: SequenceErase(SequenceInsert(SequenceConstruct(f32[2], f32[3]), f32[1]), 0) | SequenceEmpty(), target: 9
+  check sequence: SequenceErase(SequenceInsert(SequenceConstruct(f32[2], f32[3]), f32[1]), 0) | SequenceEmpty(),
+    target: 9
 }
 
 adapt element_of_listed {
   match SequenceAt(sequence, position)
   => Identity(tensor_at(sequence, position))
-  check sequence: SequenceInsert(SequenceConstruct(f32[2,"n"], f32[0,1]), f32[3,2], -1) | SplitToSequence(f32[6,2], [1,2,3]),
-    position: -1 | input(i32(-3)) | input(1), target: 9
+  check sequence: SequenceInsert(SequenceConstruct(f32[2,"n"], f32[0,1]), f32[3,2], -1)
+    | SplitToSequence(f32[6,2], [1,2,3]), position: -1 | input(i32(-3)) | input(1), target: 9
 }
 
 adapt concat_of_listed {
   match ConcatFromSequence(sequence, axis=axis, new_axis=stacks)
   => joined(tensors_in(sequence), axis, stacks)
-  check sequence: SequenceConstruct(f32[2,"n"], f32[2,"n"]) | SplitToSequence(f32[4,"n"], 2), axis: 0 | -1, stacks: 0 | 1, target: 9
+  check sequence: SequenceConstruct(f32[2,"n"], f32[2,"n"]) | SplitToSequence(f32[4,"n"], 2), axis: 0 | -1,
+    stacks: 0 | 1, target: 9
 }
 
 adapt map_over_listed {

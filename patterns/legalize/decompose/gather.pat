@@ -4,8 +4,8 @@ adapt gather_elements_as_gather {
   match GatherElements(x, indices, axis=axis)
   require known(rank(x)) or known(rank(indices)) else "the ranks are not known"
   => gather_elements(x if known(rank(x)) else with_rank(x, rank(indices)), indices, axis)
-  check x: unranked(f32[3,4,3]) | i64["n",4,"m"], indices: within(i64[2,3,2], -3, 2) | const within(i32[3,1,3], -3, 2) | i64[2,0,2],
-    axis: 0 | 1 | -1, target: 9
+  check x: unranked(f32[3,4,3]) | i64["n",4,"m"],
+    indices: within(i64[2,3,2], -3, 2) | const within(i32[3,1,3], -3, 2) | i64[2,0,2], axis: 0 | 1 | -1, target: 9
 }
 
 adapt gather_nd_as_gather {

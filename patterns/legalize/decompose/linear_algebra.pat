@@ -6,7 +6,8 @@ adapt einsum_as_matmul {
   => einsum(equation, xs)
   check xs: [f32["n",2,"s",4], f32["n",2,"t",4]], target: 11, equation: "bhsd,bhtd->bhst" | "bhsd,bhtd->bts"
     | "...sd,...td" | "bhsd,bhtd->" | "abcd,efgd->gaf" | "abcd,abed->abced" | "bhsd,bhtd->hbd"
-  check xs: [unranked(f32[3,2,3])] | [i64[3,3,3]], equation: "iji->ji" | "iji" | "i...i->..." | "cba" | "ijk->", target: 9
+  check xs: [unranked(f32[3,2,3])] | [i64[3,3,3]], equation: "iji->ji" | "iji" | "i...i->..." | "cba" | "ijk->",
+    target: 9
   check xs: [f32[2,1,3], f32[1,4,3], f32[3,5]], equation: "...i, ...i, ij -> ...j" | "aji,bji,ik->a", target: 11
 }
 

@@ -34,7 +34,8 @@ define unrowed(y, x, axis) {
 
 adapt layer_norm {
   match y, mean, inverse = LayerNormalization(x, scale, bias?, axis=axis, epsilon=epsilon, stash_type=stash)
-  require axis < 0 or known(rank(x)) or not (used(mean) or used(inverse)) else "Mean or InvStdDev is used, and the rank is not known"
+  require axis < 0 or known(rank(x)) or not (used(mean) or used(inverse))
+    else "Mean or InvStdDev is used, and the rank is not known"
   let data, axes = rows(stashed(x, stash), axis)
   let normal, centre, deviation = moments(data, axes, epsilon)
   let scaled = Mul(rounded_like(unrowed(normal, x, axis), x), scale)

@@ -6,7 +6,8 @@ from onnxc.patterns.common.indices import extent
 adapt col2im_as_gather {
   match Col2Im(x, image, block, strides=strides?, dilations=dilations?, pads=pads?)
   require is_static(len(image)) else "the number of image dims is not known"
-  => fold_columns(x, image, block, strides or [1] * len(image), dilations or [1] * len(image), pads or [0, 0] * len(image))
+  => fold_columns(x, image, block, strides or [1] * len(image), dilations or [1] * len(image),
+    pads or [0, 0] * len(image))
   check x: f32["n",12,6], image: [4,5] | input([4,5]), block: [2,3] | input([2,3]), strides: [2,1], dilations: [1,2],
     pads: [1,0,0,2], target: 9 | 17
   check x: f32[1,4,8], image: [2,3,3], block: [1,2,2], target: 13
@@ -48,8 +49,8 @@ adapt max_unpool {
   let sizes = given or Add(Mul(Sub(dims(x), 1), [1, 1] + (strides or [1] * len(kernel))), [1, 1] + elements(trimmed))
   let zeros = ConstantOfShape(ReduceProd(sizes), value=like(x, [0]))
   => Reshape(ScatterElements(zeros, Reshape(indices, [-1]), Reshape(x, [-1])), sizes, allowzero=1)
-  check x: f32[1,1,2,2], indices: input([[[[1,2],[6,8]]]]), given: none | input([1,1,5,5]), kernel: [2,2], strides: [2,2],
-    pads: none | [0,1,1,0], target: 8
+  check x: f32[1,1,2,2], indices: input([[[[1,2],[6,8]]]]), given: none | input([1,1,5,5]), kernel: [2,2],
+    strides: [2,2], pads: none | [0,1,1,0], target: 8
 }
 
 adapt split_as_slices {

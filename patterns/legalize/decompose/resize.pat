@@ -20,7 +20,8 @@ adapt resize_as_upsample {
 adapt resize_10_as_gather {
   match y = Resize@10(x, scales, mode=mode, **rest)
   => resampled(x, y, scales, none, none, none, none, mode, "asymmetric", rest)
-  check x: unranked(f32[1,2,5,4]), mode: "nearest" | "linear", scales: [1.0,1.0,0.6,2.5] | input([1.0,1.0,1.5,0.7]), target: 9
+  check x: unranked(f32[1,2,5,4]), mode: "nearest" | "linear", scales: [1.0,1.0,0.6,2.5] | input([1.0,1.0,1.5,0.7]),
+    target: 9
 }
 
 adapt resize_11_as_gather {
@@ -36,7 +37,8 @@ adapt resize_as_gather {
   match y = Resize(x, roi?, scales?, sizes?, axes=named?, keep_aspect_ratio_policy=policy, mode=mode,
     coordinate_transformation_mode=coordinates, **rest)
   => resampled(x, y, scales, sizes, roi, named, policy, mode, coordinates, rest)
-  check x: f32[7,"w"], scales: [0.6,2.4], policy: "stretch", mode: "linear", coordinates: "half_pixel_symmetric", target: 18
+  check x: f32[7,"w"], scales: [0.6,2.4], policy: "stretch", mode: "linear", coordinates: "half_pixel_symmetric",
+    target: 18
   check x: f32[1,2,9,7], named: [3,2], sizes: [3,5] | input([4,4]), antialias: 1, exclude_outside: 0 | 1,
     policy: "stretch" | "not_larger", mode: "linear" | "cubic", coordinates: "half_pixel", target: 13
 }

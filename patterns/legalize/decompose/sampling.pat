@@ -49,8 +49,9 @@ adapt roi_align_as_gather {
   match RoiAlign(x, rois, batch, output_height=height, output_width=width, sampling_ratio=ratio, spatial_scale=scale,
     mode=mode, coordinate_transformation_mode=coordinates)
   => roi_align(x, rois, batch, [height, width], ratio, scale, mode, coordinates == "half_pixel")
-  check x: f32[2,3,"h",5], rois: input([[0.5,1.0,7.0,6.5], [-4.0,2.0,15.0,2.5], [3.0,3.0,3.0,3.0]]), batch: input([1,0,1]),
-    height: 2, width: 3, ratio: 0 | 2, scale: 0.5, mode: "avg" | "max", coordinates: "half_pixel", opset: 16, target: 9
+  check x: f32[2,3,"h",5], rois: input([[0.5,1.0,7.0,6.5], [-4.0,2.0,15.0,2.5], [3.0,3.0,3.0,3.0]]),
+    batch: input([1,0,1]), height: 2, width: 3, ratio: 0 | 2, scale: 0.5, mode: "avg" | "max",
+    coordinates: "half_pixel", opset: 16, target: 9
 }
 
 adapt early_roi_align_as_gather {

@@ -33,6 +33,7 @@ adapt tensor_scatter {
   let positions = Mod@13(linear, length) if mode == "circular" else linear
   let spread = Unsqueeze(positions, axes=[*others[:axis - 1], *others[axis:]]) if rank(cache) > 2 else positions
   => ScatterElements(cache, Expand(spread, Shape(update)), update, axis=axis)
-  check cache: f32[2,"h",4,3], update: f32[2,"h",2,3], starts: none | input([1,2]), given: -2, mode: "linear", target: 9 | 18
+  check cache: f32[2,"h",4,3], update: f32[2,"h",2,3], starts: none | input([1,2]), given: -2, mode: "linear",
+    target: 9 | 18
   check cache: i32[2,4], update: i32[2,3], starts: input([3,6]), given: 1, mode: "circular", target: 13
 }

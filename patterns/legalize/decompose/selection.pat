@@ -15,7 +15,8 @@ adapt where_without_select {
   when dtype(a) == bool => Or(And(condition, a), And(Not(condition), b))
   when dtype(a) in [i32, i64] => masked(condition, a, b)
   => take(both, masked(condition, numbered(a), Add(numbered(b), Size(a))))
-  check condition: bool[2,3], a: f32["n"] | f32[] | unranked(f32[2,1]), b: f32[4,1,1] | input([1e39,0.0,-1e39]), target: 7
+  check condition: bool[2,3], a: f32["n"] | f32[] | unranked(f32[2,1]), b: f32[4,1,1] | input([1e39,0.0,-1e39]),
+    target: 7
   check condition: bool[2,3], a: i64[3], b: i64[2,1], target: 8
   check condition: bool[2,3], a: bool[3], b: bool[2,1], target: 8
 }
@@ -49,14 +50,14 @@ adapt unique_by_comparing {
   match Unique(x, axis=axis?, sorted=ascending)
   require dtype(x) != string else "strings cannot be compared at this opset"
   => *unique(x, axis, ascending)
-  check x: within(i64[6,2], 0, 1) | input([[2.5,1.0],[0.5,3.0],[2.5,1.0]]) | within(i8["n",2,2], -1, 0), axis: none | 0 | -1,
-    ascending: 0 | 1, outputs: 4, target: 9
+  check x: within(i64[6,2], 0, 1) | input([[2.5,1.0],[0.5,3.0],[2.5,1.0]]) | within(i8["n",2,2], -1, 0),
+    axis: none | 0 | -1, ascending: 0 | 1, outputs: 4, target: 9
 }
 
 adapt non_max_suppression {
   match NonMaxSuppression(boxes, scores, most?, overlap?, least?, center_point_box=centered)
   => suppress(boxes, scores, most or i64(0), overlap or f32(0), least or none, centered)
-  check boxes: within(f32[2,9,4], 0, 1), scores: f32[2,"c",9], most: input([4]), overlap: 0.2, least: none | input([0.0]),
-    centered: 0 | 1, target: 9
+  check boxes: within(f32[2,9,4], 0, 1), scores: f32[2,"c",9], most: input([4]), overlap: 0.2,
+    least: none | input([0.0]), centered: 0 | 1, target: 9
   check boxes: within(f32[1,5,4], 0, 1), scores: f32[1,2,5], most: none | 9, centered: 0, target: 7
 }

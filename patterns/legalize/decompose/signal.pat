@@ -7,7 +7,8 @@ adapt dft_as_matmul {
   match DFT@17(x, length?, axis=axis, inverse=inverse, onesided=onesided)
   require is_static(dim(x, -1)) else "it is not known whether the signal is real or complex"
   => fourier(x, length, axis, inverse, onesided)
-  check x: f32[2,"n",5,1] | f32[1,4,6,2], length: none | 7 | input(4), axis: -2 | 1, inverse: 0 | 1, onesided: 0, target: 13
+  check x: f32[2,"n",5,1] | f32[1,4,6,2], length: none | 7 | input(4), axis: -2 | 1, inverse: 0 | 1, onesided: 0,
+    target: 13
   check x: f32[2,5,1], length: none | 8, axis: 1, inverse: 0, onesided: 1, target: 9
   check x: f64[1,1030,1], length: none | 1050, axis: 1, inverse: 0, onesided: 1, target: 13
   check x: f32[2,3,2], length: none | 5 | input(4), axis: 1, inverse: 1, onesided: 1, target: 11
@@ -32,7 +33,8 @@ adapt stft_as_frames {
   let starts = Range(0, Add(Sub(extent(signal, 1), length), 1), count(frame_step))
   let frames = take(signal, Add(Unsqueeze(starts, axes=[1]), iota(length)), 1)
   => DFT@17(Mul(frames, Unsqueeze(window, axes=[1])) if window else frames, axis=2, onesided=onesided)
-  check given: f32["n",21,1], frame_step: 3 | input(4), window: none | f32[8], frame_length: 8, onesided: 0 | 1, target: 11
+  check given: f32["n",21,1], frame_step: 3 | input(4), window: none | f32[8], frame_length: 8, onesided: 0 | 1,
+    target: 11
   check given: f32[1,12,2], frame_step: 5, frame_length: input(6), onesided: 0, target: 13
 }
 

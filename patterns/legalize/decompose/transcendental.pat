@@ -98,6 +98,7 @@ adapt erf {
   let near = Clip(widened(x), -4.0, 4.0)
   let s = Mul(near, near)
   let high = horner(horner(horner(1.418978409e-07, s, -5.669090301e-06), s, 8.764017559e-05), s, -6.197901583e-04)
-  => rounded_like(Tanh(Mul(near, horner(horner(horner(high, s, -1.918265513e-04), s, 0.1027690548), s, 1.128379274))), x)
+  => rounded_like(Tanh(Mul(near, horner(horner(horner(high, s, -1.918265513e-04), s, 0.1027690548), s, 1.128379274))),
+    x)
   check x: within(f32[256], -5, 5) | input([-inf, 0.0, nan]), target: 8, tolerance: 1e-6
 }

@@ -9,7 +9,7 @@ adapt if_with_one_shape {
   check c: input(true) | input([false]),
     yes: graph("g () => (float[2] a) { a = Constant <value = float[2] {1, 2}> () }"),
     no: graph("g () => (float[2] b) { b = Constant <value = float[2] {3, 4}> () }")
-      | graph("g () => (float[1,1] b) { b = Constant <value = float[1,1] {5}> () }")
+    | graph("g () => (float[1,1] b) { b = Constant <value = float[1,1] {5}> () }")
 }
 
 adapt loop_without_carried_values {
@@ -35,8 +35,8 @@ adapt scan_without_batch_axis {
   => *scan_each_in_batch(lengths, xs, body, count, directions)
   check lengths: none | input([3,1]), xs: [f32[2,2], f32[2,3,2]], count: 1, directions: none | [1], outputs: 2,
     body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }"), target: 11
-  check lengths: none, xs: [f32[2,0,2]], count: 1, outputs: 1, body: graph("g (float[2] x) => (float[2] y) { y = Neg(x) }"),
-    target: 11
+  check lengths: none, xs: [f32[2,0,2]], count: 1, outputs: 1,
+    body: graph("g (float[2] x) => (float[2] y) { y = Neg(x) }"), target: 11
   check lengths: none | input([2]), xs: [f32[1,2], f32[1,3,2]], count: 1, directions: [1], outputs: 2,
     body: graph("g (float[?] s, float[?] x) => (float[?] t, float[?] y) { t = Add(s, x) y = Neg(t) }"), target: 11
 }

@@ -1,5 +1,5 @@
-from onnxc.patterns.legalize.versions.label_encoder import as_lists, default_of, default_then, entries, has_lists, last_places,
-  positions, value_for_nan
+from onnxc.patterns.legalize.versions.label_encoder import as_lists, default_of, default_then, entries, has_lists,
+  last_places, positions, value_for_nan
 from "shape_math.pat" import typed
 
 # The default is first in the table, and a key's position counts from 1.

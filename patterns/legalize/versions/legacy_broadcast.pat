@@ -16,7 +16,7 @@ adapt arithmetic_broadcast for R in Add | Sub | Mul | Div {
   => R@7(a, second(a, b, on, axis))
   check a: input([[4.0, 4.0], [4.0, 4.0]]), b: [1.0, 2.0], on: 1, axis: 0,
     expect: [[5,5], [6,6]] if R == "Add" else [[3,3], [2,2]] if R == "Sub" else [[4,4], [8,8]] if R == "Mul"
-      else [[4,4], [2,2]]
+    else [[4,4], [2,2]]
 }
 
 adapt power_broadcast {

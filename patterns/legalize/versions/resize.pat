@@ -18,7 +18,8 @@ adapt resize_sampling_up {
     Resize@11(x, [], scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
   when max(scales) <= 1 => asymmetric(x, scales, mode, "ceil")
   when max(scales) >= 2 => asymmetric(shrunk, Max(scales, 1), mode, "floor")
-  => Slice(asymmetric(shrunk, Mul(Max(scales, 1), repeats), mode, "floor"), Sub(steps, steps), Mul(steps, 2**31), steps=steps)
+  => Slice(asymmetric(shrunk, Mul(Max(scales, 1), repeats), mode, "floor"), Sub(steps, steps), Mul(steps, 2**31),
+    steps=steps)
   check x: f32[1,2,5,"w"], mode: "nearest" | "linear",
     scales: [1.0,1.0,2.0,1.7] | [1.0,1.0,0.6,0.75] | [1.0,1.0,0.6,2.5] | [1.0,1.0,0.6,1.1] | input([1.0,1.0,1.5,0.7])
 }

@@ -38,5 +38,6 @@ adapt roi_align_half_pixel {
   let has_samples = Greater(ReduceMin(cell, axes=[3]), 0)
   => typed(Transpose(pooled if ratio > 0 else Where(has_samples, pooled, 0), perm=[0,3,1,2]), dtype(x))
   check x: f32[2,2,8,8] | f32[2,0,8,8], batches: input([0,1,1,0]), mode: "avg" | "max", h: 2, w: 3, ratio: 0 | 2,
-    scale: 0.5 | 1.0, rois: input([[1.1, 0.3, 7.1, 8.3], [2.0, 2.0, 2.5, 7.0], [-4.0, 3.0, 9.0, 3.1], [3.0, 3.0, 3.0, 5.0]])
+    scale: 0.5 | 1.0, rois: input([[1.1, 0.3, 7.1, 8.3], [2.0, 2.0, 2.5, 7.0], [-4.0, 3.0, 9.0, 3.1],
+      [3.0, 3.0, 3.0, 5.0]])
 }

@@ -3,7 +3,8 @@ from onnxc.patterns.common.indices import extent, from_front
 adapt scatter_as_elements for S in Scatter@9 | Scatter@11 {
   match S(x, indices, updates, axis=axis)
   => ScatterElements(x, indices, updates, axis=axis)
-  check x: input([[1.0,2.0,3.0,4.0]]), indices: [[3,0]], updates: [[8.0,9.0]], axis: 1, target: 11 | 18, expect: [[9,2,3,8]]
+  check x: input([[1.0,2.0,3.0,4.0]]), indices: [[3,0]], updates: [[8.0,9.0]], axis: 1, target: 11 | 18,
+    expect: [[9,2,3,8]]
 }
 
 adapt elements_as_scatter {

@@ -1,5 +1,5 @@
-from onnxc.patterns.legalize.versions.tree_ensemble import as_ensemble, as_regressor, has_base_without_vote, has_doubles,
-  has_negative_votes, has_one_score, with_float_lists
+from onnxc.patterns.legalize.versions.tree_ensemble import as_ensemble, as_regressor, has_base_without_vote,
+  has_doubles, has_negative_votes, has_one_score, with_float_lists
 from "shape_math.pat" import typed
 from onnxc.patterns.common.pool_windows import setting
 from onnxc.patterns.legalize.versions.tree_ensemble import may_lead_without_vote
@@ -61,7 +61,8 @@ adapt classifier_as_ensemble for C in Classifier {
   match C(x, classlabels_int64s=numbers?, classlabels_strings=words?, post_transform=transform, **rest)
   let labels = numbers or words
   require len(labels) > 2
-  require not may_lead_without_vote(rest, len(labels)) else "a class that gets no vote could win, where onnxruntime skips it"
+  require not may_lead_without_vote(rest, len(labels))
+    else "a class that gets no vote could win, where onnxruntime skips it"
   let raw = scores(x, rest, "class", len(labels), "NONE")
   => Gather@1(labels, ArgMax(raw, axis=1, keepdims=0)), transformed(raw, x, rest, "class", len(labels), transform)
   check x: f32[6,1], nodes_treeids: [0,0,0], nodes_nodeids: [0,1,2], nodes_featureids: [0,0,0],

@@ -1,6 +1,6 @@
 # Each rule computes its op at a lower rank, between Reshapes. Those of neighbouring nodes then cancel.
-from onnxc.patterns.legalize.whole_graph.ranks import axes_after_join, joinable_axis, joined, padded_axes, pads_after_join,
-  repeated_in_steps, shaped_as, sizes_along, transposed_in_steps
+from onnxc.patterns.legalize.whole_graph.ranks import axes_after_join, joinable_axis, joined, padded_axes,
+  pads_after_join, repeated_in_steps, shaped_as, sizes_along, transposed_in_steps
 
 family Unary = Abs | Acos | Acosh | Asin | Asinh | Atan | Atanh | Ceil | Celu | Clip | Cos | Cosh | Elu | Erf | Exp
   | Floor | Gelu | HardSigmoid | HardSwish | IsInf | IsNaN | LeakyRelu | Log | Mish | Neg | Reciprocal | Relu | Round

@@ -15,7 +15,7 @@ rewrite raise_attention_fill for A in MaskedAttention {
   => A(q, k, v, with_modest_fill(mask), **rest)
   check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], ys: 1, assume: "unread-masked-rows",
     mask: [[0.0, -1e9], [0.0, 0.0]] | Where(input([[true, false], [true, true]]), const f32[2,2], -inf)
-      | Mul(Cast(input([[false, true], [false, false]]), to=f32), -3e38)
+    | Mul(Cast(input([[false, true], [false, false]]), to=f32), -3e38)
 }
 
 # The queries times a factor for each row of the mask.
@@ -48,8 +48,8 @@ rewrite level_attention_mask for A in MaskedAttention {
   => A(q, k, v, levelled(mask), past_k, past_v, q_num_heads=heads,
     kv_num_heads=kv_heads, scale=scale, softcap=cap, softmax_precision=precision)
   check q: f32[1,2,2,2], k: f32[1,2,2,2], v: f32[1,2,2,2], ys: 1, cap: 0.0 | 2.0, mask: [[0.0, -1e9], [-2.0, -1.0]]
-  check q: f32[1,2,2,2], k: f32[1,2,2,2], v: f32[1,2,2,2], ys: 1, cap: 0.0 | 2.0, mask: input([[0.0, -1e9], [1.0, 2.0]]),
-    assume: "unmasked-rows"
+  check q: f32[1,2,2,2], k: f32[1,2,2,2], v: f32[1,2,2,2], ys: 1, cap: 0.0 | 2.0,
+    mask: input([[0.0, -1e9], [1.0, 2.0]]), assume: "unmasked-rows"
 }
 
 # In a row that is masked throughout, float32 rounds the scores away, and a query of zeros does the same. That holds only

@@ -10,5 +10,5 @@ pattern batch_norm(x, gamma, beta, mean, variance, eps) {
 }
 
 define norm_factors(gamma, variance, eps, channels) {
-  => vector(gamma, channels) / (vector(variance, channels) + eps) ** 0.5
+  => vector(gamma, channels) / (vector(variance, channels) + eps)**0.5
 }

@@ -71,8 +71,8 @@ rewrite fuse_attention {
   => capped(q, kt, v, mask, fill != none, scale, cap and item(cap))
   check q: f32[2,2,3,4], kt: f32[2,2,4,5], v: f32[2,2,5,6], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
     under: 3.0, cap: 2.0, mask: const f32[2,1,1,5], opset: 23, assume: "nonempty,finite-scores"
-  check q: f32[1,1,3,2], kt: f32[1,1,2,2], v: f32[1,1,2,2], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0,
-    under: 3.0, cap: 2.0, mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24,
+  check q: f32[1,1,3,2], kt: f32[1,1,2,2], v: f32[1,1,2,2], inner: 0.5, times: 0.7, over: 2.0, fill: 0.0, under: 3.0,
+    cap: 2.0, mask: input([[0, -inf], [-inf, -inf], [-3.4028234663852886e38, -3.4028234663852886e38]]), opset: 24,
     assume: "finite-scores"
 }
 
@@ -103,7 +103,8 @@ rewrite share_key_heads for A in Attend {
     softcap=cap)
   require len(ys) == 1 and dim(k, 1) == dim(v, 1) else "the keys are returned, or are repeated unlike the values"
   => A(q, k, v, mask, scale=scale, is_causal=causal, softcap=cap)
-  check ys: 1, cap: 0.0, q: f32[2,6,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], copies: [2,2,3,5,4], merged: [2,6,5,4], causal: 0
+  check ys: 1, cap: 0.0, q: f32[2,6,3,4], k: f32[2,2,5,4], v: f32[2,2,5,4], copies: [2,2,3,5,4], merged: [2,6,5,4],
+    causal: 0
 }
 
 rewrite absorb_cache for A in Attend {
@@ -114,7 +115,8 @@ rewrite absorb_cache for A in Attend {
   require rank(q) == 4 and dim(k, 2) == dim(v, 2) else "the keys and the values grow by different amounts"
   require is_input(past_k) and is_input(past_v) else "they are no caches"
   require dim(k, 3) % 4 == 0 and dim(v, 3) % 4 == 0 else "CUDA's kernel copies a cache four elements at a time"
-  require known(dim(k, 2) == dim(q, 2)) and dim(k, 2) == dim(q, 2) or nonempty([dim(k, 2)]) else "the kernel refuses empty keys"
+  require known(dim(k, 2) == dim(q, 2)) and dim(k, 2) == dim(q, 2) or nonempty([dim(k, 2)])
+    else "the kernel refuses empty keys"
   let attended, present_k, present_v = A(q, k, v, mask, past_k, past_v, scale=scale, softcap=softcap)
   => attended, present_k, present_v
   check q: f32[2,4,3,4], k: f32[2,2,3,4], v: f32[2,2,3,4], past_k: f32[2,2,5,4], past_v: f32[2,2,5,4],
@@ -135,7 +137,8 @@ rewrite causal_from_mask for A in Attend {
   require dim(q, -2) == dim(k, -2) and shape(mask)[-2:] == [dim(q, -2), total_keys(k, past_k)]
   require is_causal_mask(mask, past_k)
   => A(q, k, v, none, past_k, past_v, is_causal=1, **rest)
-  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], mask: [[0.0, -inf], [0.0, 0.0]] | [[true, false], [true, true]]
+  check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4],
+    mask: [[0.0, -inf], [0.0, 0.0]] | [[true, false], [true, true]]
   check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], past_k: f32[1,2,1,4], past_v: f32[1,2,1,4],
     mask: [[true, true, false], [true, true, true]], outputs: 3
 }

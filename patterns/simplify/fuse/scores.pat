@@ -61,7 +61,8 @@ rewrite unstack_heads {
   match apart = Reshape(flat, four, allowzero=_)
   match p = Softmax(stacked(Add(apart, mask)) | flat, axis=-1)
   match y = Reshape(MatMul(p, stacked(v)), heads, allowzero=_)
-  require has_op("Attention") and shape(k)[:2] == shape(q)[:2] == shape(v)[:2] and shape(y) == [*shape(q)[:3], dim(v, 3)]
+  require has_op("Attention") and shape(k)[:2] == shape(q)[:2] == shape(v)[:2]
+    and shape(y) == [*shape(q)[:3], dim(v, 3)]
   require mask == none or (shape(apart) == [*shape(q)[:3], dim(k, 2)] and broadcasts_into(mask, apart))
   let scores = MatMul(q, Transpose(k, perm=[0,1,3,2]))
   => MatMul(Softmax(scores if mask == none else Add(scores, mask), axis=-1), v)

@@ -4,7 +4,8 @@ rewrite mean_of_sum {
   match total = ReduceSum(x, axes=const axes, keepdims=keepdims, noop_with_empty_axes=_)
   match Mul(total, const factor) | Div(total, const count)
   require axes and dtype(x) == f32 and is_one_number(factor or count, total) else "it is not a plain float32 scaling"
-  require near(prod(permuted(shape(x), axes)), 1 / item(factor) if factor else item(count), 1e-6) else "it is not the count"
+  require near(prod(permuted(shape(x), axes)), 1 / item(factor) if factor else item(count), 1e-6)
+    else "it is not the count"
   => ReduceMean(x, axes=elements(axes), keepdims=keepdims)
   check x: f32[2,4,3], axes: [1] | [0,-1], keepdims: 0 | 1, factor: 0.25, count: 6.0
 }

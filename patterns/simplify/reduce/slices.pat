@@ -8,7 +8,8 @@ rewrite merge_slices {
   => Slice(x, starts=cut[0], ends=cut[1], axes=cut[2], steps=cut[3] if any(array(cut[3]) - 1) else none)
   check x: f32[7,6], s1: [1] | [-4], e1: [5], a1: none | [-1], t1: none,
     s2: [1] | [5], e2: [3] | [9223372036854775807], a2: [0], t2: none
-  check x: f32[7,6], s1: [1], e1: [6], a1: [0] | [1], t1: [1] | [2], s2: [0] | [3], e2: [4] | [0], a2: [0], t2: [2] | [-1]
+  check x: f32[7,6], s1: [1], e1: [6], a1: [0] | [1], t1: [1] | [2], s2: [0] | [3], e2: [4] | [0], a2: [0],
+    t2: [2] | [-1]
 }
 
 rewrite drop_empty_parts {

@@ -1,4 +1,5 @@
-from onnxc.patterns.simplify.reduce.data_movement import constant_target, keeps_order, permutation, permuted, unflattened_perm
+from onnxc.patterns.simplify.reduce.data_movement import constant_target, keeps_order, permutation, permuted,
+  unflattened_perm
 
 define transposed(x, perm) {
   when perm == range(len(perm)) => x

@@ -23,7 +23,8 @@ illegal measured_average_pool {
 }
 
 illegal measured_batch_normalization {
-  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
+  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var,
+    training_mode=training_mode, **rest)
   when not is_const(scale)
     => refuse("BatchNormalization was not seen to work where not is_const(scale)")
   when not is_const(B)
@@ -108,12 +109,15 @@ illegal measured_dropout {
 
 illegal measured_einsum {
   match Einsum(*_, equation=equation, **rest)
-  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik",
+    "i,j->ij", "ij,jk->ik"]
     => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
 }
 
 illegal measured_gru {
-  match *ys = GRU(X=X, W=W, B=B?, sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, layout=layout, linear_before_reset=linear_before_reset, **rest)
+  match *ys = GRU(X=X, W=W, B=B?, sequence_lens=sequence_lens?, activation_alpha=activation_alpha?,
+    activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, layout=layout,
+    linear_before_reset=linear_before_reset, **rest)
   when not is_const(B)
     => refuse("GRU was not seen to work where not is_const(B)")
   when sequence_lens != none
@@ -207,7 +211,9 @@ illegal measured_instance_normalization {
 }
 
 illegal measured_lstm {
-  match *ys = LSTM(W=W, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  match *ys = LSTM(W=W, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?,
+    activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction,
+    input_forget=input_forget, layout=layout, **rest)
   when sequence_lens != none
     => refuse("LSTM gives wrong results where sequence_lens != none")
   when P != none
@@ -216,7 +222,8 @@ illegal measured_lstm {
     => refuse("LSTM was not seen to work where activation_alpha != none")
   when activation_beta != none
     => refuse("LSTM was not seen to work where activation_beta != none")
-  when activations not in [["Sigmoid", "Tanh", "Relu"], ["Sigmoid", "Tanh", "Tanh", "Sigmoid", "Tanh", "Tanh"], ["Sigmoid", "Tanh", "Tanh"], none]
+  when activations not in [["Sigmoid", "Tanh", "Relu"], ["Sigmoid", "Tanh", "Tanh", "Sigmoid", "Tanh", "Tanh"],
+    ["Sigmoid", "Tanh", "Tanh"], none]
     => refuse("LSTM was not seen to work where activations not in [[\"Sigmoid\", \"Tanh\", \"Relu\"], [\"Sigmoid\", \"Tanh\", \"Tanh\", \"Sigmoid\", \"Tanh\", \"Tanh\"], [\"Sigmoid\", \"Tanh\", \"Tanh\"], none]")
   when clip != none
     => refuse("LSTM gives wrong results where clip != none")
@@ -291,7 +298,8 @@ illegal measured_max {
 }
 
 illegal measured_max_pool {
-  match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, pads=pads?, storage_order=storage_order, strides=strides?, **rest)
+  match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape,
+    pads=pads?, storage_order=storage_order, strides=strides?, **rest)
   when storage_order != 0
     => refuse("MaxPool was not seen to work where storage_order != 0")
   when len(ys) > 1
@@ -359,7 +367,8 @@ illegal measured_pow {
 }
 
 illegal measured_rnn {
-  match *ys = RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
+  match *ys = RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
   when sequence_lens != none
     => refuse("RNN gives wrong results where sequence_lens != none")
   when activation_alpha != none
@@ -411,10 +420,14 @@ illegal measured_reduce_sum_square {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?,
+    coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a,
+    exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, nearest_mode=nearest_mode,
+    **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
-  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric",
+    "pytorch_half_pixel"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
   when cubic_coeff_a != -0.75
     => refuse("Resize gives wrong results where cubic_coeff_a != -0.75")
@@ -426,13 +439,16 @@ illegal measured_resize {
     => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
   when dtype(X) != f32 and maybe(shrinks(X, y, scales))
     => refuse("Resize gives wrong results where dtype(X) != f32 and maybe(shrinks(X, y, scales))")
-  when mode == "cubic" and coordinate_transformation_mode != "asymmetric" and coordinate_transformation_mode != "align_corners"
+  when mode == "cubic" and coordinate_transformation_mode != "asymmetric"
+    and coordinate_transformation_mode != "align_corners"
     => refuse("Resize gives wrong results where mode == \"cubic\" and coordinate_transformation_mode != \"asymmetric\" and coordinate_transformation_mode != \"align_corners\"")
   when shape(y)[:2] != shape(X)[:2] and mode != "nearest" and rank(X) > 2
     => refuse("Resize gives wrong results where shape(y)[:2] != shape(X)[:2] and mode != \"nearest\" and rank(X) > 2")
-  when nearest_mode == "round_prefer_ceil" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "half_pixel_symmetric"
+  when nearest_mode == "round_prefer_ceil" and maybe(not grows_by_whole_factors(X, y, scales))
+    and coordinate_transformation_mode != "half_pixel_symmetric"
     => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != \"half_pixel_symmetric\"")
-  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric" and maybe(grows_by_whole_factors(X, y, scales))
+  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric"
+    and maybe(grows_by_whole_factors(X, y, scales))
     => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\" and maybe(grows_by_whole_factors(X, y, scales))")
   when not spells_a_default(y) and mode == "nearest"
     => refuse("Resize gives wrong results where not spells_a_default(y) and mode == \"nearest\"")

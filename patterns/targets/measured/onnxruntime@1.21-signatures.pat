@@ -7,7 +7,8 @@ illegal GroupQueryAttention_until_1_21 {
 }
 
 illegal MultiHeadAttention_until_1_21 {
-  match y = com.microsoft.MultiHeadAttention(past_sequence_length=past_sequence_length?, cache_indirection=cache_indirection?, **rest)
+  match y = com.microsoft.MultiHeadAttention(past_sequence_length=past_sequence_length?,
+    cache_indirection=cache_indirection?, **rest)
   when past_sequence_length != none or cache_indirection != none
     => refuse("MultiHeadAttention has no past_sequence_length or cache_indirection")
 }

@@ -2,7 +2,8 @@
 
 illegal GroupQueryAttention_until_1_24 {
   match y = com.microsoft.GroupQueryAttention(k_scale=k_scale?, v_scale=v_scale?, **rest)
-  when k_scale != none or v_scale != none or states(y, "k_quant_type") or states(y, "kv_cache_bit_width") or states(y, "v_quant_type")
+  when k_scale != none or v_scale != none or states(y, "k_quant_type") or states(y, "kv_cache_bit_width")
+    or states(y, "v_quant_type")
     => refuse("GroupQueryAttention has no k_scale or v_scale or k_quant_type or kv_cache_bit_width or v_quant_type")
 }
 

@@ -2,7 +2,8 @@
 
 illegal CausalConvWithState_until_1_31 {
   match y = com.microsoft.CausalConvWithState(**rest)
-  when states(y, "input_channel_offset") or states(y, "input_channels") or states(y, "state_channels_last") or states(y, "state_length") or states(y, "state_update_capacity")
+  when states(y, "input_channel_offset") or states(y, "input_channels") or states(y, "state_channels_last")
+    or states(y, "state_length") or states(y, "state_update_capacity")
     => refuse("CausalConvWithState has no input_channel_offset or input_channels or state_channels_last or state_length or state_update_capacity")
 }
 

@@ -11,7 +11,8 @@ illegal measured_add {
 }
 
 illegal measured_average_pool {
-  match y = AveragePool(auto_pad=auto_pad, ceil_mode=ceil_mode, count_include_pad=count_include_pad, dilations=dilations?, kernel_shape=kernel_shape, **rest)
+  match y = AveragePool(auto_pad=auto_pad, ceil_mode=ceil_mode, count_include_pad=count_include_pad,
+    dilations=dilations?, kernel_shape=kernel_shape, **rest)
   when auto_pad != "NOTSET" and maybe(any(array(kernel_shape) > 1))
     => refuse("AveragePool gives wrong results where auto_pad != \"NOTSET\" and maybe(any(array(kernel_shape) > 1))")
   when dilations != none and maybe(any(array(dilations) > 1))
@@ -23,7 +24,8 @@ illegal measured_average_pool {
 }
 
 illegal measured_batch_normalization {
-  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
+  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var,
+    training_mode=training_mode, **rest)
   when not is_const(scale)
     => refuse("BatchNormalization was not seen to work where not is_const(scale)")
   when not is_const(B)
@@ -83,7 +85,8 @@ illegal measured_constant {
 }
 
 illegal measured_conv {
-  match y = Conv(X=X, W=W, B=B?, auto_pad=auto_pad, dilations=dilations?, group=group, kernel_shape=kernel_shape?, pads=pads?, **rest)
+  match y = Conv(X=X, W=W, B=B?, auto_pad=auto_pad, dilations=dilations?, group=group, kernel_shape=kernel_shape?,
+    pads=pads?, **rest)
   when not is_const(B)
     => refuse("Conv was not seen to work where not is_const(B)")
   when kernel_shape == none
@@ -101,7 +104,8 @@ illegal measured_conv {
 }
 
 illegal measured_conv_transpose {
-  match y = ConvTranspose(X=X, W=W, B=B?, auto_pad=auto_pad, dilations=dilations?, kernel_shape=kernel_shape?, output_shape=output_shape?, **rest)
+  match y = ConvTranspose(X=X, W=W, B=B?, auto_pad=auto_pad, dilations=dilations?, kernel_shape=kernel_shape?,
+    output_shape=output_shape?, **rest)
   when not is_const(W)
     => refuse("ConvTranspose was not seen to work where not is_const(W)")
   when not is_const(B)
@@ -152,7 +156,8 @@ illegal measured_dropout {
 
 illegal measured_einsum {
   match Einsum(*_, equation=equation, **rest)
-  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "ij,jk->ik"]
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik",
+    "ij,jk->ik"]
     => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"ij,jk->ik\"]")
 }
 
@@ -243,7 +248,9 @@ illegal measured_group_normalization {
 }
 
 illegal measured_lstm {
-  match LSTM(W=W, R=R, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, input_forget=input_forget, layout=layout, **rest)
+  match LSTM(W=W, R=R, B=B?, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?,
+    activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction,
+    input_forget=input_forget, layout=layout, **rest)
   when not is_const(W)
     => refuse("LSTM was not seen to work where not is_const(W)")
   when not is_const(R)
@@ -327,7 +334,8 @@ illegal measured_max {
 }
 
 illegal measured_max_pool {
-  match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, **rest)
+  match *ys = MaxPool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape,
+    storage_order=storage_order, **rest)
   when storage_order != 0
     => refuse("MaxPool was not seen to work where storage_order != 0")
   when len(ys) > 1
@@ -411,7 +419,8 @@ illegal measured_pow {
 }
 
 illegal measured_quantize_linear {
-  match QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  match QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size,
+    output_dtype=output_dtype, saturate=saturate, **rest)
   when not is_const(y_scale)
     => refuse("QuantizeLinear was not seen to work where not is_const(y_scale)")
   when not is_const(y_zero_point)
@@ -480,7 +489,8 @@ illegal measured_reduce_log_sum_exp {
 
 illegal measured_reduce_max {
   match y = ReduceMax(data=data, axes=axes?, **rest)
-  when axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(1 in elements(array(axes) % rank(data)))
+  when axes != none and maybe(0 in elements(array(axes) % rank(data)))
+    and maybe(1 in elements(array(axes) % rank(data)))
     => refuse("ReduceMax gives wrong results where axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(1 in elements(array(axes) % rank(data)))")
   when axes != none and rank(y) < 2 and size(axes) > 1
     => refuse("ReduceMax gives wrong results where axes != none and rank(y) < 2 and size(axes) > 1")
@@ -490,7 +500,8 @@ illegal measured_reduce_max {
 
 illegal measured_reduce_mean {
   match ReduceMean(data=data, axes=axes?, **rest)
-  when axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(rank(data) - 1 in elements(array(axes) % rank(data))) and size(data) != 1
+  when axes != none and maybe(0 in elements(array(axes) % rank(data)))
+    and maybe(rank(data) - 1 in elements(array(axes) % rank(data))) and size(data) != 1
     => refuse("ReduceMean gives wrong results where axes != none and maybe(0 in elements(array(axes) % rank(data))) and maybe(rank(data) - 1 in elements(array(axes) % rank(data))) and size(data) != 1")
   when not is_float(data)
     => refuse("ReduceMean gives wrong results where not is_float(data)")
@@ -547,7 +558,10 @@ illegal measured_reshape {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?,
+    coordinate_transformation_mode=coordinate_transformation_mode, cubic_coeff_a=cubic_coeff_a,
+    exclude_outside=exclude_outside, extrapolation_value=extrapolation_value,
+    keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when not is_const(scales)
@@ -558,7 +572,8 @@ illegal measured_resize {
     => refuse("Resize gives wrong results where antialias != 0")
   when axes != none
     => refuse("Resize fails where axes != none")
-  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric",
+    "pytorch_half_pixel"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
   when cubic_coeff_a != -0.75
     => refuse("Resize was not seen to work where cubic_coeff_a != -0.75")
@@ -574,11 +589,14 @@ illegal measured_resize {
     => refuse("Resize was not seen to work where nearest_mode not in [\"floor\", \"round_prefer_ceil\", \"round_prefer_floor\"]")
   when rank(X) > 4
     => refuse("Resize fails where rank(X) > 4")
-  when maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "asymmetric" and coordinate_transformation_mode != "align_corners"
+  when maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != "asymmetric"
+    and coordinate_transformation_mode != "align_corners"
     => refuse("Resize gives wrong results where maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode != \"asymmetric\" and coordinate_transformation_mode != \"align_corners\"")
-  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric" and maybe(not rounds_sizes(X, y, scales))
+  when nearest_mode == "round_prefer_ceil" and coordinate_transformation_mode == "asymmetric"
+    and maybe(not rounds_sizes(X, y, scales))
     => refuse("Resize gives wrong results where nearest_mode == \"round_prefer_ceil\" and coordinate_transformation_mode == \"asymmetric\" and maybe(not rounds_sizes(X, y, scales))")
-  when maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode != "align_corners" and nearest_mode != "round_prefer_ceil"
+  when maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode != "align_corners"
+    and nearest_mode != "round_prefer_ceil"
     => refuse("Resize gives wrong results where maybe(rounds_sizes(X, y, scales)) and coordinate_transformation_mode != \"align_corners\" and nearest_mode != \"round_prefer_ceil\"")
   when nearest_mode == "floor" and coordinate_transformation_mode != "asymmetric"
     => refuse("Resize gives wrong results where nearest_mode == \"floor\" and coordinate_transformation_mode != \"asymmetric\"")

@@ -54,12 +54,14 @@ illegal measured_dropout {
 
 illegal measured_einsum {
   match Einsum(*_, equation=equation, **rest)
-  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik",
+    "i,j->ij", "ij,jk->ik"]
     => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
 }
 
 illegal measured_gru {
-  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, direction=direction, layout=layout, **rest)
+  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, direction=direction, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("GRU was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -99,7 +101,8 @@ illegal measured_group_normalization {
 }
 
 illegal measured_lstm {
-  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, input_forget=input_forget, layout=layout, **rest)
+  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, clip=clip?, input_forget=input_forget, layout=layout, **rest)
   when sequence_lens != none
     => refuse("LSTM gives wrong results where sequence_lens != none")
   when not is_const(P)
@@ -181,7 +184,8 @@ illegal measured_quantize_linear {
 }
 
 illegal measured_rnn {
-  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, layout=layout, **rest)
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("RNN was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -220,7 +224,8 @@ illegal measured_reduce_mean {
     => refuse("ReduceMean gives wrong results where rank(y) == 0")
   when axes != none and size(axes) == 3 and dtype(data) == i32 and is_const(axes)
     => refuse("ReduceMean gives wrong results where axes != none and size(axes) == 3 and dtype(data) == i32 and is_const(axes)")
-  when axes != none and not is_float(data) and size(y) != size(data) and maybe(1 not in elements(array(axes) % rank(data)))
+  when axes != none and not is_float(data) and size(y) != size(data)
+    and maybe(1 not in elements(array(axes) % rank(data)))
     => refuse("ReduceMean gives wrong results where axes != none and not is_float(data) and size(y) != size(data) and maybe(1 not in elements(array(axes) % rank(data)))")
   when not is_const(axes) and size(axes) > 1 and dim(data, 0) != 1
     => refuse("ReduceMean gives wrong results where not is_const(axes) and size(axes) > 1 and dim(data, 0) != 1")
@@ -233,12 +238,14 @@ illegal measured_reduce_sum_square {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, **rest)
+  match y = Resize(X=X, roi=roi?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode,
+    extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when axes != none
     => refuse("Resize fails where axes != none")
-  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"]
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric",
+    "pytorch_half_pixel"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\"]")
   when extrapolation_value != 0
     => refuse("Resize was not seen to work where extrapolation_value != 0")

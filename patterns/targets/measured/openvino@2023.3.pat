@@ -33,7 +33,8 @@ illegal measured_constant {
 }
 
 illegal measured_conv_transpose {
-  match y = ConvTranspose(auto_pad=auto_pad, output_padding=output_padding?, output_shape=output_shape?, pads=pads?, **rest)
+  match y = ConvTranspose(auto_pad=auto_pad, output_padding=output_padding?, output_shape=output_shape?, pads=pads?,
+    **rest)
   when maybe(is_padded(y)) and pads == none
     => refuse("ConvTranspose gives wrong results where maybe(is_padded(y)) and pads == none")
   when output_padding != none and auto_pad == "NOTSET" and output_shape != none
@@ -54,12 +55,14 @@ illegal measured_dropout {
 
 illegal measured_einsum {
   match Einsum(*_, equation=equation, **rest)
-  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik",
+    "i,j->ij", "ij,jk->ik"]
     => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
 }
 
 illegal measured_gru {
-  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, direction=direction, layout=layout, **rest)
+  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, direction=direction, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("GRU was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -103,7 +106,8 @@ illegal measured_grid_sample {
 }
 
 illegal measured_lstm {
-  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, input_forget=input_forget, layout=layout, **rest)
+  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, input_forget=input_forget, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("LSTM was not seen to work where not is_const(sequence_lens)")
   when P != none
@@ -133,7 +137,8 @@ illegal measured_leaky_relu {
 }
 
 illegal measured_max_pool {
-  match y = MaxPool(dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, strides=strides?, **rest)
+  match y = MaxPool(dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, strides=strides?,
+    **rest)
   when storage_order != 0
     => refuse("MaxPool gives wrong results where storage_order != 0")
   when maybe(is_padded(y)) and strides != none
@@ -189,7 +194,8 @@ illegal measured_quantize_linear {
 }
 
 illegal measured_rnn {
-  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, layout=layout, **rest)
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("RNN was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -209,7 +215,9 @@ illegal measured_reshape {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, coordinate_transformation_mode=coordinate_transformation_mode, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, mode=mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?,
+    coordinate_transformation_mode=coordinate_transformation_mode, exclude_outside=exclude_outside,
+    extrapolation_value=extrapolation_value, mode=mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel"]

@@ -58,12 +58,14 @@ illegal measured_dropout {
 
 illegal measured_einsum {
   match Einsum(*_, equation=equation, **rest)
-  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik",
+    "i,j->ij", "ij,jk->ik"]
     => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
 }
 
 illegal measured_gru {
-  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, direction=direction, layout=layout, **rest)
+  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, direction=direction, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("GRU was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -105,7 +107,8 @@ illegal measured_group_normalization {
 }
 
 illegal measured_lstm {
-  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, input_forget=input_forget, layout=layout, **rest)
+  match LSTM(sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, input_forget=input_forget, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("LSTM was not seen to work where not is_const(sequence_lens)")
   when P != none
@@ -137,7 +140,8 @@ illegal measured_lp_pool {
 }
 
 illegal measured_max_pool {
-  match y = MaxPool(dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, strides=strides?, **rest)
+  match y = MaxPool(dilations=dilations?, kernel_shape=kernel_shape, storage_order=storage_order, strides=strides?,
+    **rest)
   when storage_order != 0
     => refuse("MaxPool gives wrong results where storage_order != 0")
   when maybe(is_padded(y)) and strides != none
@@ -167,7 +171,8 @@ illegal measured_pad {
 }
 
 illegal measured_quantize_linear {
-  match y = QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  match y = QuantizeLinear(x=x, y_scale=y_scale, y_zero_point=y_zero_point?, axis=axis, block_size=block_size,
+    output_dtype=output_dtype, saturate=saturate, **rest)
   when block_size != 0
     => refuse("QuantizeLinear was not seen to work where block_size != 0")
   when output_dtype != 0
@@ -187,7 +192,8 @@ illegal measured_quantize_linear {
 }
 
 illegal measured_rnn {
-  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, layout=layout, **rest)
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("RNN was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -221,7 +227,10 @@ illegal measured_reduce_log_sum {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, exclude_outside=exclude_outside, extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, antialias=antialias, axes=axes?,
+    coordinate_transformation_mode=coordinate_transformation_mode, exclude_outside=exclude_outside,
+    extrapolation_value=extrapolation_value, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode,
+    nearest_mode=nearest_mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when antialias != 0

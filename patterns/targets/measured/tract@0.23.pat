@@ -1,7 +1,8 @@
 # Written by `python -m tools.targets tract@0.23`. Do not edit.
 
 illegal measured_average_pool {
-  match AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape, **rest)
+  match AveragePool(X=X, auto_pad=auto_pad, ceil_mode=ceil_mode, dilations=dilations?, kernel_shape=kernel_shape,
+    **rest)
   when auto_pad != "NOTSET" and ceil_mode != 0 and rank(X) > 3
     => refuse("AveragePool gives wrong results where auto_pad != \"NOTSET\" and ceil_mode != 0 and rank(X) > 3")
   when auto_pad == "SAME_UPPER" and maybe(any(array(kernel_shape) > 1)) and dilations != none
@@ -9,7 +10,8 @@ illegal measured_average_pool {
 }
 
 illegal measured_batch_normalization {
-  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var, training_mode=training_mode, **rest)
+  match *ys = BatchNormalization(scale=scale, B=B, input_mean=input_mean, input_var=input_var,
+    training_mode=training_mode, **rest)
   when not is_const(scale)
     => refuse("BatchNormalization was not seen to work where not is_const(scale)")
   when not is_const(B)
@@ -82,7 +84,8 @@ illegal measured_dropout {
 
 illegal measured_einsum {
   match Einsum(*Inputs, equation=equation, **rest)
-  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik", "i,j->ij", "ij,jk->ik"]
+  when equation not in ["bchw,dc->bdhw", "bhid,bhjd->bhij", "bhij,bhjd->bhid", "bid,bjd->bij", "bij,bjk->bik",
+    "i,j->ij", "ij,jk->ik"]
     => refuse("Einsum was not seen to work where equation not in [\"bchw,dc->bdhw\", \"bhid,bhjd->bhij\", \"bhij,bhjd->bhid\", \"bid,bjd->bij\", \"bij,bjk->bik\", \"i,j->ij\", \"ij,jk->ik\"]")
   when not is_static(shape(Inputs[0])) and rank(Inputs[0]) > 2
     => refuse("Einsum fails where not is_static(shape(Inputs[0])) and rank(Inputs[0]) > 2")
@@ -95,7 +98,8 @@ illegal measured_expand {
 }
 
 illegal measured_gru {
-  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, direction=direction, layout=layout, **rest)
+  match GRU(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations?, clip=clip?, direction=direction, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("GRU was not seen to work where not is_const(sequence_lens)")
   when activation_alpha != none
@@ -135,7 +139,8 @@ illegal measured_group_normalization {
 }
 
 illegal measured_lstm {
-  match LSTM(X=X, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations?, clip=clip?, layout=layout, **rest)
+  match LSTM(X=X, sequence_lens=sequence_lens?, P=P?, activation_alpha=activation_alpha?,
+    activation_beta=activation_beta?, activations=activations?, clip=clip?, layout=layout, **rest)
   when not is_const(sequence_lens)
     => refuse("LSTM was not seen to work where not is_const(sequence_lens)")
   when not is_const(P)
@@ -245,7 +250,8 @@ illegal measured_pad {
 }
 
 illegal measured_quantize_linear {
-  match QuantizeLinear(y_scale=y_scale, y_zero_point=y_zero_point?, block_size=block_size, output_dtype=output_dtype, saturate=saturate, **rest)
+  match QuantizeLinear(y_scale=y_scale, y_zero_point=y_zero_point?, block_size=block_size, output_dtype=output_dtype,
+    saturate=saturate, **rest)
   when not is_const(y_scale)
     => refuse("QuantizeLinear was not seen to work where not is_const(y_scale)")
   when not is_const(y_zero_point)
@@ -259,7 +265,8 @@ illegal measured_quantize_linear {
 }
 
 illegal measured_rnn {
-  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?, activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
+  match RNN(sequence_lens=sequence_lens?, activation_alpha=activation_alpha?, activation_beta=activation_beta?,
+    activations=activations, clip=clip?, direction=direction, layout=layout, **rest)
   when sequence_lens != none
     => refuse("RNN fails where sequence_lens != none")
   when activation_alpha != none
@@ -339,14 +346,17 @@ illegal measured_reshape {
 }
 
 illegal measured_resize {
-  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, axes=axes?, coordinate_transformation_mode=coordinate_transformation_mode, keep_aspect_ratio_policy=keep_aspect_ratio_policy, mode=mode, nearest_mode=nearest_mode, **rest)
+  match y = Resize(X=X, roi=roi?, scales=scales?, sizes=sizes?, axes=axes?,
+    coordinate_transformation_mode=coordinate_transformation_mode, keep_aspect_ratio_policy=keep_aspect_ratio_policy,
+    mode=mode, nearest_mode=nearest_mode, **rest)
   when not is_const(roi)
     => refuse("Resize was not seen to work where not is_const(roi)")
   when not is_const(scales)
     => refuse("Resize was not seen to work where not is_const(scales)")
   when not is_const(sizes)
     => refuse("Resize was not seen to work where not is_const(sizes)")
-  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_crop_and_resize"]
+  when coordinate_transformation_mode not in ["align_corners", "asymmetric", "half_pixel", "half_pixel_symmetric",
+    "pytorch_half_pixel", "tf_crop_and_resize"]
     => refuse("Resize was not seen to work where coordinate_transformation_mode not in [\"align_corners\", \"asymmetric\", \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"tf_crop_and_resize\"]")
   when keep_aspect_ratio_policy != "stretch" and maybe(shrinks(X, y, scales))
     => refuse("Resize gives wrong results where keep_aspect_ratio_policy != \"stretch\" and maybe(shrinks(X, y, scales))")
@@ -362,7 +372,8 @@ illegal measured_resize {
     => refuse("Resize fails where sizes != none and size(sizes) < 4 and not is_static(shape(X))")
   when rank(X) < 3 and axes != none and nearest_mode == "floor"
     => refuse("Resize fails where rank(X) < 3 and axes != none and nearest_mode == \"floor\"")
-  when keep_aspect_ratio_policy != "stretch" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode == "align_corners"
+  when keep_aspect_ratio_policy != "stretch" and maybe(not grows_by_whole_factors(X, y, scales))
+    and coordinate_transformation_mode == "align_corners"
     => refuse("Resize gives wrong results where keep_aspect_ratio_policy != \"stretch\" and maybe(not grows_by_whole_factors(X, y, scales)) and coordinate_transformation_mode == \"align_corners\"")
   when axes != none and maybe(0 in elements(axes)) and mode != "nearest"
     => refuse("Resize gives wrong results where axes != none and maybe(0 in elements(axes)) and mode != \"nearest\"")

@@ -27,7 +27,9 @@ illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze 
   | MaxPool {
   match R(x, **_)
   when is_input(x) and rank(x) > 1 and dim(x, 0) != 1 => refuse("an input must have a batch of 1")
-  check R: "PRelu" | "Relu" | "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten" | "Transpose" | "Gather" | "Slice" | "Add" | "Mul", x: f32[2,1,2], slope: f32[1], shape: [-1], indices: [0], starts: [0], ends: [1], pads: [0,0,0,0,0,0], B: f32[1], axes: [1]
+  check R: "PRelu" | "Relu" | "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten" | "Transpose" | "Gather" | "Slice" | "Add"
+    | "Mul", x: f32[2,1,2], slope: f32[1], shape: [-1], indices: [0], starts: [0], ends: [1], pads: [0,0,0,0,0,0],
+    B: f32[1], axes: [1]
   check R: "Split", x: f32[2,1,2], split: [2]
   check R: "Pad", x: f32[2,1,2], pads: [0,0,0,0,0,1]
   check R: "Expand", x: f32[2,1,2], shape: [1]
@@ -61,7 +63,8 @@ illegal ncnn_hidden_batch_of_either for R in Binary {
 illegal ncnn_hidden_batch_of_a_piece for R in Expand | Pad | Slice | Split | Unsqueeze {
   match R(x, **_)
   when hides_its_batch(x) => refuse("pnnx cannot tell that the input has a batch axis")
-  check R: "Expand" | "Pad" | "Slice" | "Split", x: f32[1,2], shape: [1], pads: [0,0,0,1], starts: [0], ends: [1], split: [1]
+  check R: "Expand" | "Pad" | "Slice" | "Split", x: f32[1,2], shape: [1], pads: [0,0,0,1], starts: [0], ends: [1],
+    split: [1]
   check R: "Unsqueeze", x: f32[1,2], axes: [0]
 }
 

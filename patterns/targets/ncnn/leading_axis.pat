@@ -26,8 +26,10 @@ illegal ncnn_batch_of_an_image for R in AveragePool | BatchNormalization | Batch
   | InstanceNormalization | MaxPool | PRelu | Resize {
   match R(x, **_)
   when dim(x, 0) != 1 => refuse("the first axis of ", R, " must be a batch of 1")
-  check R: "AveragePool" | "Conv" | "ConvTranspose" | "MaxPool" | "PRelu" | "Resize", x: f32[2,1,2], W: f32[1,1,1], kernel_shape: [1], slope: f32[1], sizes: [2,1,4]
-  check R: "BatchNormalization" | "InstanceNormalization", x: f32[2,1,2], scale: f32[1], B: f32[1], input_mean: f32[1], input_var: [1.0]
+  check R: "AveragePool" | "Conv" | "ConvTranspose" | "MaxPool" | "PRelu" | "Resize", x: f32[2,1,2], W: f32[1,1,1],
+    kernel_shape: [1], slope: f32[1], sizes: [2,1,4]
+  check R: "BatchNormalization" | "InstanceNormalization", x: f32[2,1,2], scale: f32[1], B: f32[1], input_mean: f32[1],
+    input_var: [1.0]
   check R: "BatchNormalization@9", x: f32[2,1,2], scale: f32[1], B: f32[1], mean: f32[1], var: [1.0]
 }
 

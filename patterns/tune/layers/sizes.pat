@@ -14,7 +14,8 @@ rewrite shift_range {
 
 define on_device(x, other) {
   let first = x if rank(x) == 0 else Squeeze(x)
-  when dtype(x) in [i32, i64] and size(x) == 1 and rank(x) <= rank(other) and rank(other) > 0 => Range(first, Add(first, 1), 1)
+  when dtype(x) in [i32, i64] and size(x) == 1 and rank(x) <= rank(other) and rank(other) > 0 =>
+    Range(first, Add(first, 1), 1)
 }
 
 rewrite make_size_on_device for B in Binary {
@@ -45,7 +46,9 @@ illegal copied_size for M in Mixing {
   match M(*xs, **_)
   when any([is_size(x) for x in xs if x != none]) and any_on_device(xs) =>
     refuse("this node reads sizes from the host, so a CUDA graph cannot capture the model")
-  check M: "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Min" | "Max" | "Equal" | "Less" | "Greater" | "LessOrEqual" | "GreaterOrEqual" | "Concat" | "Gather" | "GatherElements" | "MatMul" | "Einsum", xs: [Shape(f32["n",2]), Abs(within(i64[2], 1, 1))], axis: 0, equation: "i,i->i"
+  check M: "Add" | "Sub" | "Mul" | "Div" | "Mod" | "Pow" | "Min" | "Max" | "Equal" | "Less" | "Greater" | "LessOrEqual"
+    | "GreaterOrEqual" | "Concat" | "Gather" | "GatherElements" | "MatMul" | "Einsum",
+    xs: [Shape(f32["n",2]), Abs(within(i64[2], 1, 1))], axis: 0, equation: "i,i->i"
   check M: "And" | "Or" | "Xor", xs: [Cast(Shape(f32["n"]), to=bool), Not(bool[1])]
   check M: "Sum" | "Mean", xs: [Cast(Shape(f32["n"]), to=f32), Abs(f32[1])]
   check M: "Where", xs: [Not(bool[1]), Shape(f32["n"]), Shape(f32["n"])]

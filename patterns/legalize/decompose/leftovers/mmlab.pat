@@ -21,12 +21,13 @@ define on_both_sides(padding) {
 }
 
 adapt mmlab_deform_conv {
-  match leftover.mmlab.MMCVDeformConv2d(x, offset, w, stride=strides, padding=padding, dilation=dilations, groups=groups,
-    deform_groups=offset_groups, im2col_step=_)
+  match leftover.mmlab.MMCVDeformConv2d(x, offset, w, stride=strides, padding=padding, dilation=dilations,
+    groups=groups, deform_groups=offset_groups, im2col_step=_)
   => DeformConv(x, w, offset, strides=strides, pads=on_both_sides(padding), dilations=dilations, group=groups,
     offset_group=offset_groups)
   check x: input([[[[1.0, 3.0]]]]), offset: [[[[0.0, 0.0, 0.0, 0.0]], [[0.0, 0.5, 0.0, 0.0]]]], w: [[[[2.0]]]],
-    strides: [1,1], padding: [0,1] | [0,0,1,1], dilations: [1,1], groups: 1, offset_groups: 1, expect: [[[[0, 4, 6, 0]]]]
+    strides: [1,1], padding: [0,1] | [0,0,1,1], dilations: [1,1], groups: 1, offset_groups: 1,
+    expect: [[[[0, 4, 6, 0]]]]
 }
 
 adapt mmlab_modulated_deform_conv {

@@ -42,7 +42,7 @@ adapt microsoft_attention {
   => self_attention(plus(MatMul(x, w), b), sizes, mask, past, bias, heads, scale, filter, causal)
   check x: f32[2,3,5], w: f32[5,12], b: f32[12], heads: 2, causal: 0 | 1, filter: none | -2.0,
     mask: none | input(i32([2, 3])) | input(i32([3, 2, 1, 0])) | input(i32([[0, 1, 1], [1, 2, 0]]))
-      | within(i32[2,3,3], 0, 1) | input(i32([[0], [0]]))
+    | within(i32[2,3,3], 0, 1) | input(i32([[0], [0]]))
   check x: f32[2,3,5], w: f32[5,14], b: f32[14], bias: f32[1,2,3,3], heads: 2, sizes: [4,4,6], scale: 0.3, causal: 0
   check x: f32[2,3,5], w: f32[5,12], b: f32[12], mask: none | within(i32[2,4], 0, 1), past: f32[2,2,2,1,2], heads: 2,
     causal: 0 | 1, filter: -2.0, outputs: 2

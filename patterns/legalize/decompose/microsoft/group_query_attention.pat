@@ -1,6 +1,7 @@
 from "../attention.pat" import attended, by_head, for_each_query_head, heads_merged
 from "attention.pat" import columns
-from onnxc.patterns.legalize.decompose.microsoft.key_caches import appended, causal_bias, softmax_with_sink, token_positions
+from onnxc.patterns.legalize.decompose.microsoft.key_caches import appended, causal_bias, softmax_with_sink,
+  token_positions
 
 define turned(x, cos, sin, positions, interleaved) {
   => RotaryEmbedding(x, cos, sin, positions, interleaved=interleaved == 1, rotary_embedding_dim=2 * dim(cos, 1))

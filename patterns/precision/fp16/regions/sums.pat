@@ -32,7 +32,9 @@ repair fp16_winograd {
 }
 
 repair fp16_winograd_outputs {
-  match Reshape(MatMul(const from_points, Reshape(Concat(MatMul(part, const weights), *others, axis=1), by_point)), by_row)
+  match Reshape(MatMul(const from_points, Reshape(Concat(MatMul(part, const weights), *others, axis=1), by_point)),
+    by_row)
   => computed_in(f32)
-  check part: f16[1,2,2], weights: f16[2,3], others: [f16[1,2,3]], by_point: [0,2,-1], from_points: f16[2,2], by_row: [0,-1,3]
+  check part: f16[1,2,2], weights: f16[2,3], others: [f16[1,2,3]], by_point: [0,2,-1], from_points: f16[2,2],
+    by_row: [0,-1,3]
 }
