@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -24,12 +25,14 @@ if sys.platform == "win32":
     _APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
 else:
     _APART: dict[str, Any] = {"start_new_session": True}
+_TOKEN = os.urandom(6).hex()
+_lock = threading.Lock()
 
 
 def scratch_prefix() -> str:
     """The `prefix` to give to tempfile. Whoever makes a file still removes it in the usual course of things."""
     _tell(f"folder {os.fsencode(tempfile.gettempdir()).hex()}")
-    return _janitor(os.getpid())[0]
+    return _prefix(os.getpid())
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
@@ -60,24 +63,27 @@ def _kill(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
+def _prefix(owner: int) -> str:
+    return f"onnxc-{_TOKEN}-{owner}-"
+
+
 @cache
-def _janitor(owner: int) -> tuple[str, subprocess.Popen[bytes]]:
-    prefix, silent = f"onnxc-{os.urandom(6).hex()}-", subprocess.DEVNULL
-    words = [sys.executable, "-I", "-S", __file__, prefix]
+def _janitor(owner: int) -> subprocess.Popen[bytes]:
+    words, silent = [sys.executable, "-I", "-S", __file__, _prefix(owner)], subprocess.DEVNULL
     atexit.register(_dismiss, owner)
-    return prefix, subprocess.Popen(words, 0, stdin=subprocess.PIPE, stdout=silent, stderr=silent, **_APART)
+    return subprocess.Popen(words, 0, stdin=subprocess.PIPE, stdout=silent, stderr=silent, **_APART)
 
 
 def _tell(line: str) -> None:
-    if pipe := _janitor(os.getpid())[1].stdin:
-        with suppress(OSError, ValueError):  # the work goes on without a janitor
+    with _lock, suppress(OSError, ValueError):  # the work goes on without a janitor
+        if pipe := _janitor(os.getpid()).stdin:
             pipe.write(f"{line}\n".encode())
 
 
 def _dismiss(owner: int) -> None:
     """A fork inherits this call, and also the pipe, whose end the janitor then does not see."""
     if owner == os.getpid():
-        with _janitor(owner)[1]:
+        with _janitor(owner):
             _tell("end now")
 
 

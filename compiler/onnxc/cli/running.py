@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import arguments
-from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
+from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, one_line
 from onnxc.pipeline.options import Options
 
 if TYPE_CHECKING:
@@ -74,12 +74,8 @@ def runners(
     return found
 
 
-def printable(text: str) -> str:
-    return text if text.isprintable() else ascii(text)[1:-1]
-
-
 def table(rows: Sequence[Sequence[str]]) -> str:
     """The first column is set left, and the others right. Names come from models, so they are escaped."""
-    cells = [list(map(printable, row)) for row in rows]
+    cells = [list(map(one_line, row)) for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*cells))
     return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells)

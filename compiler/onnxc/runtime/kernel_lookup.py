@@ -9,18 +9,18 @@ from typing import Any
 
 import onnx
 
-from onnxc.ir import Diagnostic, DType, Model, Node, Severity, Value
+from onnxc.ir import Diagnostic, DType, Model, Node, Severity
 from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.runtime.backends.ort import OnnxRuntime
 from onnxc.runtime.kernel_tables import CPU, full_name, kernel_table
 from onnxc.schema import Registry
-from onnxc.serde.lower import Lowerer
+from onnxc.serde.single_node import lower_alone
 from onnxc.serde.type_protos import lower_type
 from onnxc.target import Cause, Constraint, Reason, Target
 
 
-class Kernels:
+class KernelLookup:
     """One provider's table, as it applies to a model with these opsets. What is not known counts as present."""
 
     def __init__(self, provider: str | None, opsets: Mapping[str, int], registry: Registry) -> None:
@@ -86,11 +86,11 @@ class HasKernel(Constraint):
 
     def __init__(self, *providers: str | None) -> None:
         self.providers = list(dict.fromkeys(full_name(provider or CPU) for provider in providers))
-        self._kernels: dict[Hashable, list[Kernels]] = {}
+        self._kernels: dict[Hashable, list[KernelLookup]] = {}
 
     def why_illegal(self, node: Node, target: Target) -> Reason | None:
         if (key := tuple(target.opsets.items())) not in self._kernels:
-            self._kernels[key] = [Kernels(name, dict(target.opsets), target.registry) for name in self.providers]
+            self._kernels[key] = [KernelLookup(name, dict(target.opsets), target.registry) for name in self.providers]
         if all(kernels.lacks(node) for kernels in self._kernels[key]):
             return Reason(Cause.TYPE, self._kernels[key][-1].describe(node))
         return None
@@ -98,7 +98,7 @@ class HasKernel(Constraint):
 
 def missing_kernels(model: Model, registry: Registry, provider: str | None = None) -> Iterator[Diagnostic]:
     """A finding for each node of an inferred model that the provider cannot run. It is a warning if the CPU can."""
-    kernels, fallback = Kernels(provider, model.opsets, registry), Kernels(CPU, model.opsets, registry)
+    kernels, fallback = KernelLookup(provider, model.opsets, registry), KernelLookup(CPU, model.opsets, registry)
     if too_new := opset_too_new(model, registry):
         yield too_new
         return
@@ -132,16 +132,13 @@ def _loads_opset(opset: int, ir_version: int) -> bool:
 
 
 def _alone(node: Node, opsets: Mapping[str, int], registry: Registry) -> onnx.ModelProto:
-    inputs = [value and Value(f"x{index}", value.type) for index, value in enumerate(node.inputs)]
-    outputs = [value and Value(f"y{index}") for index, value in enumerate(node.outputs)]
-    twin = Node(node.op, inputs, node.attrs, outputs)
     opset = opsets.get("", 1)
     model = onnx.ModelProto(ir_version=registry.dialects[""].ir_version_for(opset))
     for domain, version in {"": opset, node.op.domain: opsets.get(node.op.domain, node.op.version)}.items():
         model.opset_import.add(domain=domain, version=version)
-    Lowerer().node(twin, model.graph.node.add()).ClearField("name")
-    for value in twin.operands:
-        lower_type(value.type, model.graph.input.add(name=value.name).type)
-    for value in twin.results:
-        model.graph.output.add(name=value.name)
+    model.graph.node.append(proto := lower_alone(node))
+    for name, value in zip(proto.input, node.inputs):
+        if value:
+            lower_type(value.type, model.graph.input.add(name=name).type)
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in proto.output if name)
     return model

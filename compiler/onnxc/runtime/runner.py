@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from onnxc.ir import Attribute, DType, Model, Value
@@ -90,7 +90,9 @@ class Runner:
         scratch = self._emulation()
         by_name = {value.name: value for value in scratch.model.graph.values()}
         scratch.compute_only([by_name[name] for name in names])
-        return dict(zip(names, self.load(scratch).run(feeds)))
+        loaded = self.load(scratch)
+        with closing(loaded.session):
+            return dict(zip(names, loaded.run(feeds)))
 
     def check_as_written(self) -> None:
         """Emulation would let a float32 pass among float16 operands, so load the model without it too."""

@@ -54,6 +54,15 @@ def test_a_failure_has_its_kind_and_what_the_command_said(text, kind, said):
     assert caught.type is kind
 
 
+def test_a_stray_line_fails_only_its_own_run(tmp_path):
+    lines = tmp_path / "lines"
+    lines.write_text("warning\nstray\n")
+    with closing(Command(f"sh -c 'read f; cat {lines}; read f; {COPY}; echo ok'", 30)) as toolchain:
+        with pytest.raises(RunError, match="warning"):
+            toolchain.run(*CASE)
+        assert toolchain.run(*CASE)[0].tolist() == [1, 2]
+
+
 def test_a_run_never_gets_the_results_of_the_one_before():
     with closing(Command(f"sh -c 'read f; {COPY}; echo ok; read f; echo ok'", 30)) as toolchain:
         first, second = toolchain.run_each(CASE[0], [{"file": X}] * 2)

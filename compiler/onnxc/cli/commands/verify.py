@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, running
-from onnxc.diagnostics import OnnxcError
+from onnxc.diagnostics import OnnxcError, one_line
 
 if TYPE_CHECKING:
     from onnxc.runtime.verify.comparison import Comparison
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     if on_gpu:
         method += f", B on CUDA with TF32 {'off' if on_cuda['use_tf32'] == '0' else 'on'}"
     outcome = "differ" if comparison.failed else "agree as far as the noise shows" if comparison.noisy else "agree"
-    print(running.printable(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}"), flush=True)
+    print(one_line(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}"), flush=True)
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])
     if comparison.failed:
         raise OnnxcError(*comparison.mismatches())

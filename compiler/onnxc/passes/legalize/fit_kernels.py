@@ -13,7 +13,7 @@ from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.toolchain import installed_toolchain
 from onnxc.rewrite.blockers import Blocker
-from onnxc.runtime.kernel_lookup import Kernels, opset_too_new
+from onnxc.runtime.kernel_lookup import KernelLookup, opset_too_new
 from onnxc.runtime.kernel_tables import CPU
 
 
@@ -34,12 +34,12 @@ class FitKernels(Pass):
         if too_new := opset_too_new(model, compilation.registry):
             raise OnnxcError(too_new)
         if blockers := legalize_model(compilation, model.opsets, allow_lossy=self.allow_lossy):
-            cpu = Kernels(CPU, model.opsets, compilation.registry)
+            cpu = KernelLookup(CPU, model.opsets, compilation.registry)
             raise OnnxcError(*grouped(blockers, "no-kernel", cpu.describe, partial(_remedy, compilation, cpu)))
         move_to_device(compilation, toolchain, Severity.WARNING)
 
 
-def _remedy(compilation: Compilation, cpu: Kernels, group: list[Blocker]) -> str:
+def _remedy(compilation: Compilation, cpu: KernelLookup, group: list[Blocker]) -> str:
     legalizer = compilation.legalizer(compilation.target())
     legalizer.may_narrow = True
     if all(legalizer.can_legalize(blocker.node) for blocker in group):

@@ -46,12 +46,17 @@ class Child:
     def ask(self, request: bytes, seconds: float) -> Any:
         """Raises CrashError if it ends without an answer."""
         assert self._process.stdin
-        self.log.truncate(self.log.seek(0))
-        with suppress(OSError):  # if it has died, reading shows that too
-            self._process.stdin.write(request)
-            self._process.stdin.flush()
-        if (answer := self._next(seconds, "answer")) is _ENDED:
+        answer = None
+        while not self._answers.empty():  # or one stray line would put every later answer out of step
+            answer = self._answers.get()
+        if answer is not _ENDED:
+            with suppress(OSError):  # if it has died, reading shows that too
+                self._process.stdin.write(request)
+                self._process.stdin.flush()
+            answer = self._next(seconds, "answer")
+        if answer is _ENDED:
             raise CrashError(f"{self.said()} (it ended without an answer)")
+        self.log.truncate(self.log.seek(0))
         return answer
 
     def wait(self, seconds: float = math.inf) -> int:

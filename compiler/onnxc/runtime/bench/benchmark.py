@@ -103,7 +103,8 @@ class Benchmark:
             times = 1e3 * statistics.median(taken), 1e3 * percentile(taken, 0.95), *ratio(taken, samples[0])
             host = cost.load_seconds, cost.peak_bytes, self._error(entry, run.outputs)
             device = *placement, cost.device_bytes, run.nodes, run.copies, run.ops_on_cpu
-            results.append(Result(entry.name, name, len(taken), *times, *host, *device))
+            figures = *times, *host, *device
+            results.append(Result(entry.name, name, len(taken), *figures))
         return results
 
     def _error(self, entry: Entry, outputs: dict[str, Any]) -> float | None:
