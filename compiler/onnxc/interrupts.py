@@ -31,6 +31,18 @@ def native_call() -> AbstractContextManager[None]:
 
 
 @contextmanager
+def deferred() -> Iterator[None]:
+    """A signal takes effect only at the end."""
+    arrived: list[int] = []
+    try:
+        with _handled_by(lambda number, frame: arrived.append(number)):
+            yield
+    finally:
+        if arrived:
+            raise KeyboardInterrupt
+
+
+@contextmanager
 def _handled_by(handler: Any) -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()
     former = {each: signal.signal(each, handler) for each in _caught if is_main}

@@ -1,6 +1,7 @@
 """A signal ends the command, and leaves no process or temporary file."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -28,6 +29,15 @@ def announced(self, names, feeds):
     return run(self, names, feeds)
 onnxruntime.InferenceSession.run = announced
 """
+SLOW_START = """
+import subprocess, sys
+start = subprocess.Popen.__init__
+def slow(self, words, *arguments, **options):
+    start(self, words, *arguments, **options)
+    if words[0] == "sh":
+        sys.stdin.read()
+subprocess.Popen.__init__ = slow
+"""
 GRANDCHILD = "(echo started; exec sleep 600) > alive & wait"
 """Whoever reads the named pipe sees its end only when the grandchild has died."""
 
@@ -37,6 +47,10 @@ def holds_within_a_minute(condition):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.01)
     return condition()
+
+
+def has_ended(pipe):
+    return select.select([pipe], [], [], 60)[0] and not pipe.read()
 
 
 @contextmanager
@@ -69,7 +83,7 @@ def test_inside_an_endless_call_of_onnxruntime(tmp_path, write, name):
     ("name", "status", "arguments"),
     [
         ("SIGINT", 130, ["reduce", "m.onnx", "-o", "small.onnx", "--", "sh", "-c", GRANDCHILD]),
-        ("SIGKILL", -9, ["reduce", "m.onnx", "-o", "small.onnx", "--", "sh", "-c", GRANDCHILD]),
+        ("SIGKILL", -9, ["target", "probe", "-o", "t.toml", "--release=1", f"--run=sh -c 'read f; {GRANDCHILD}'"]),
         ("SIGTERM", 130, ["target", "probe", "-o", "t.toml", "--release=1", f"--run=sh -c '{GRANDCHILD}' {{}}"]),
         ("SIGHUP", 130, ["target", "probe", "-o", "t.toml", "--release=1", f"--run=sh -c '{GRANDCHILD}'"]),
     ],
@@ -80,7 +94,19 @@ def test_while_a_grandchild_runs(tmp_path, write, name, status, arguments):
     with started(tmp_path, *arguments) as process, (tmp_path / "alive").open() as alive:
         assert alive.readline() == "started\n"
         process.send_signal(signal.Signals[name])
-        assert (process.wait(60), alive.read()) == (status, "")
+        assert process.wait(60) == status and has_ended(alive)
+
+
+def test_at_the_moment_that_a_child_starts(tmp_path, write):
+    write("m.onnx", model(LOOP, 18))
+    os.mkfifo(tmp_path / "alive")
+    arguments = "reduce", "m.onnx", "-o", "small.onnx", "--", "sh", "-c", GRANDCHILD
+    streams = {"stdin": subprocess.PIPE}
+    with started(tmp_path, *arguments, prelude=SLOW_START, **streams) as process, (tmp_path / "alive").open() as alive:
+        assert alive.readline() == "started\n"
+        process.terminate()
+        process.stdin.close()
+        assert process.wait(60) == 130 and has_ended(alive)
 
 
 def test_a_kill_while_a_piped_model_is_copied(tmp_path):

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any, TypeAlias
 
-from onnxc import janitor
+from onnxc import interrupts, janitor
 from onnxc.runtime.backends.base import CrashError, HangError
 
 Reader: TypeAlias = Callable[[IO[bytes]], Any]
@@ -36,7 +36,8 @@ class Child:
         self.log = tempfile.TemporaryFile("a+b", 0, prefix=janitor.scratch_prefix())  # noqa: SIM115
         stdin, stdout = (subprocess.PIPE, subprocess.PIPE) if read else (subprocess.DEVNULL, self.log.fileno())
         try:
-            self._process = janitor.start(words, stdin=stdin, stdout=stdout, stderr=self.log)
+            with interrupts.deferred():  # or the janitor may never hear of it
+                self._process = janitor.start(words, stdin=stdin, stdout=stdout, stderr=self.log)
         except OSError:
             self.log.close()
             raise
