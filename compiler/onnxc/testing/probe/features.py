@@ -19,7 +19,7 @@ from onnxc.ir import Arity, AttrKind, OpDef
 from onnxc.pat.evaluate import Evaluator
 from onnxc.pat.matcher import Matcher
 from onnxc.pat.modules import Loader
-from onnxc.pat.roots import matches
+from onnxc.pat.roots import search
 from onnxc.pat.rule import rules_of
 from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Source
@@ -92,7 +92,7 @@ class Features:
         return Site(list(model.graph)[-1], Target(inference, model.opsets))
 
     def values(self, site: Site) -> list[Any]:
-        bound = next(matches(Matcher(self._scope), site)).bound
+        bound = next(iter(search(Matcher(self._scope))(site))).bound
         evaluator = Evaluator(self._scope, bound, site, Builder(site.target))
         values: list[Any] = []
         for feature, arm in zip(self.all, self._scope.block.arms):
