@@ -100,14 +100,9 @@ class Context:
         return cast(AnyModel, bridge.lower(lifted))
 
     def compile_file(
-        self, source: StrPath, output: StrPath | None = None, passes: Passes = None, **options: Unpack[Keywords]
+        self, source: StrPath, output: StrPath, passes: Passes = None, **options: Unpack[Keywords]
     ) -> Report:
-        """Compile one file into another, or into itself, without holding the weights in memory.
-
-        Where no `output` is given, the keyword `target` names the output file, and not a toolchain.
-        """
-        if output is None and (output := options.pop("target", None)) is None:
-            raise TypeError("compile_file() needs the file to write")
+        """Compile one file into another, or into itself, without holding the weights in memory."""
         return self._workspace.compile_file(Path(source), Path(output), passes, Options.of(options))
 
     def check(self, model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[Keywords]) -> list[Diagnostic]:
@@ -140,9 +135,7 @@ def optimize(model: AnyModel, passes: Passes = None, **options: Unpack[_AllKeywo
         return context.optimize(model, passes, **settings)
 
 
-def compile_file(
-    source: StrPath, output: StrPath | None = None, passes: Passes = None, **options: Unpack[_AllKeywords]
-) -> Report:
+def compile_file(source: StrPath, output: StrPath, passes: Passes = None, **options: Unpack[_AllKeywords]) -> Report:
     """Context.compile_file, in a context of its own. The options may include those of Context."""
     context, settings = _split(options)
     with context:

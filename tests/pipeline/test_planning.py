@@ -135,8 +135,9 @@ def test_each_clean_up_does_only_its_own_work(name, left):
     assert_same_results(model(REDUNDANT), result, {"x": normal(2)})
 
 
-def test_compile_file_takes_a_toolchain_and_its_released_keyword(write, tmp_path):
+def test_compile_file_takes_target_only_as_a_toolchain(write, tmp_path):
     source, npu = write("m.onnx", model(GELU, 20, 9)), write("npu.toml", "format = 1\nopset = 13")
     assert onnxc.compile_file(source, tmp_path / "a.onnx", target=npu).opsets_after[""] == 13
-    assert onnxc.compile_file(source=source, target=tmp_path / "b.onnx").opsets_after[""] == 20
-    assert (tmp_path / "b.onnx").exists()
+    with pytest.raises(TypeError, match="output"):
+        onnxc.compile_file(source, target=tmp_path / "b.onnx")
+    assert not (tmp_path / "b.onnx").exists()

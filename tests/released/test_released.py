@@ -30,7 +30,7 @@ def test_the_python_examples(tmp_path, monkeypatch):
 
 
 def test_the_files_may_be_given_by_keyword(tmp_path):
-    onnxc.compile_file(source=FIXTURES / "tutorial/model.onnxtxt", target=tmp_path / "out.onnx", passes=["simplify"])
+    onnxc.compile_file(source=FIXTURES / "tutorial/model.onnxtxt", output=tmp_path / "out.onnx", passes=["simplify"])
     assert_computes(onnx.load(tmp_path / "out.onnx"), {"x": X}, [abs(X), X**5])
 
 
@@ -166,3 +166,31 @@ def test_a_stored_pipeline_may_pin_in_infer_shapes(onnxc_command, write):
     write("onnxc.toml", '[pipelines.old]\npasses = ["infer-shapes{dim=n=5 dim=k=2}", "simplify"]')
     assert onnxc_command("opt", "m.onnx", "-o", "o.onnx", "--pipeline=old")[0] == 0
     assert [dim.dim_value for dim in onnx.load("o.onnx").graph.output[0].type.tensor_type.shape.dim] == [5, 2]
+
+
+@pytest.mark.parametrize(
+    ("node", "is_taken"),
+    [
+        ("LeakyRelu(x)", False),
+        ("LeakyRelu <alpha = 0.5> (x)", True),
+        ("AveragePool <kernel_shape = [3], pads = [1, 1], count_include_pad = 1> (x)", False),
+        ("AveragePool <kernel_shape = [2]> (x)", True),
+    ],
+)
+def test_the_files_that_the_probe_wrote_keep_their_conditions(node, is_taken):
+    source, target = model(f"g (float[1,3,4] x) => (float[1,3,n] y) {{ y = {node} }}", 13), FIXTURES / "probe/acme.toml"
+    assert (onnxc.check(source, target=target) == []) is is_taken
+    result = onnxc.optimize(source, target=target)
+    assert onnxc.check(result, target=target) == []
+    assert_computes(result, {"x": X[None]}, run(source, {"x": X[None]}))
+
+
+def test_stored_files_may_name_the_built_in_folders_of_the_release(write):
+    rule = "rewrite r { match Relu(x) => Mul(x, typed(Greater(x, 0.0), dtype(x))) }"
+    write("npu.pat", f'from "onnxc/adapt/shape_math.pat" import typed\n{rule}')
+    folders = [f"onnxc/{name}" for name in ("convert/types", "decompose/ml.pat", "forms", "targets/detours")]
+    tuning = ["onnxc/tuning/canonical", "onnxc/fp16/faults.pat"]
+    target = write("npu.toml", f"format = 1\nrules = {['npu.pat', *folders]}\ntuning = {tuning}")
+    result = onnxc.optimize(model("g (float[3,4] x) => (float[3,4] y) { y = Relu(x) }"), target=target)
+    assert op_types(result) == ["Greater", "Cast", "Mul"]
+    assert_computes(result, {"x": X}, [np.maximum(X, 0)])
