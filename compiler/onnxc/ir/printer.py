@@ -29,10 +29,6 @@ def format_model(model: Model) -> str:
     return "\n".join(map(one_line, lines)) + "\n"
 
 
-def format_node(node: Node) -> str:
-    return "\n".join(map(one_line, _node(node)))
-
-
 def _function_title(function: Function) -> str:
     title = f"function {_name(op_key(function.domain, function.name))}"
     if function.overload:

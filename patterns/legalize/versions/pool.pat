@@ -1,6 +1,5 @@
 from onnxc.patterns.common.pool_windows import averaging_kernel, counted_pads, floor_pads, has_newer_form,
-  is_dilated, largest_in_windows, largest_with_labels, may_drop_window, rounds_up, setting, with_batch_and_channels,
-  with_leading_axis
+  is_dilated, largest_in_windows, largest_with_labels, may_drop_window, rounds_up, setting, with_batch_and_channels
 from "shape_math.pat" import dims, shaped_like
 
 # From opset 22, ceil_mode drops a window that would start in the end padding. Runtimes always dropped it, but

@@ -1,6 +1,5 @@
 # A mask is given its last two dims in full, since kernels do not broadcast those.
 from "onnxc/legalize/decompose/masking.pat" import as_attention_mask
-from onnxc.patterns.simplify.fuse.producers import mask_depth  # for the files that import it from here
 
 from onnxc.patterns.simplify.fuse.broadcast_heads import are_namesakes, before_projection, with_batch_of,
   with_length_of
@@ -141,12 +140,6 @@ rewrite causal_from_mask for A in Attend {
     mask: [[0.0, -inf], [0.0, 0.0]] | [[true, false], [true, true]]
   check q: f32[1,2,2,4], k: f32[1,2,2,4], v: f32[1,2,2,4], past_k: f32[1,2,1,4], past_v: f32[1,2,1,4],
     mask: [[true, true, false], [true, true, true]], outputs: 3
-}
-
-pattern split_heads(x) {
-  match split = Reshape(x, target, **rest)
-  match Transpose(split, perm=[0,2,1,3])
-  require rank(x) == 3 and rank(split) == 4 and shape(split)[:2] == shape(x)[:2] and is_static(shape(split)[2:])
 }
 
 pattern by_head(x) {

@@ -9,16 +9,9 @@ import numpy as np
 from onnxc.extend import Builder, Node, Value, builds
 
 from ..reduce.index_grids import RESHAPING
-from .mask_bounds import lowest_peak
 
 _DEPTH = 8
 _NORMS = ("GroupNormalization", "InstanceNormalization", "LayerNormalization")
-
-
-@builds
-def mask_depth(build: Builder, mask: Value) -> float:
-    """A bound on how far below 0 a whole row of an additive mask can be. Integers count as flags, 0 or 1."""
-    return max(0.0, -lowest_peak(build, mask))
 
 
 @builds

@@ -135,9 +135,3 @@ def test_what_is_undefined_huge_or_random_is_not_constant(call):
     constants = "int64 a = {1}, int64 zero = {0}, float big = {1e9}, int64[1] huge = {99999999999}"
     inference = infer(f"g () => (y) <{constants}> {{ y = {call} }}")
     assert inference.constants.of(values(inference)["y"]) is None
-
-
-def test_a_withheld_value_is_not_evaluated_for_its_users_either():
-    inference = infer("g () => (y) <float[2] w = {1, 2}> { a = Neg(w) y = Neg(a) }")
-    inference.constants.withhold(values(inference)["a"])
-    assert inference.constants.of(values(inference)["y"]) is None

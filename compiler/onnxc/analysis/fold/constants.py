@@ -56,11 +56,6 @@ class Constants:
         value.data = None
         self._varying.discard(value)
 
-    def withhold(self, value: Value) -> None:
-        """Treat a computed value as known only at run time, so that nobody evaluates it and keeps the result."""
-        value.data = None
-        self._varying.add(value)
-
     def stored(self, value: Value) -> Tensor | SparseTensor | None:
         """The tensor of an initializer or a Constant node, unread."""
         if value.producer is not None:
