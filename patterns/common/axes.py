@@ -1,4 +1,4 @@
-"""Axes that may not exist. A branch that is never taken can hold a node whose axis is out of range."""
+"""Normalizes an axis, and declines one that is out of range, as it can be in a branch that is never taken."""
 
 from __future__ import annotations
 

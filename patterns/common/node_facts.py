@@ -1,4 +1,4 @@
-"""Facts about a node that decide whether a toolchain takes it. The conditions that a probe writes use them."""
+"""Facts about a node that decide whether a toolchain takes it. They are in the prelude, for the probe."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def _producer(result: Value | None) -> Node:
 
 
 def _pads(node: Node) -> list[tuple[int, int]]:
-    """For each spatial axis. Which end gets an odd one out is not told."""
+    """The two pads of each spatial axis. With `auto_pad` they may be swapped, and unpadded axes are left out."""
     if not node.attr("auto_pad").startswith("SAME") and not node.attr("output_shape"):
         pads = node.attr("pads", [])
         return list(zip(pads, pads[len(pads) // 2 :]))

@@ -1,4 +1,4 @@
-"""Questions that simplifying rules ask about their operands. None reads a weight that it need not."""
+"""Tests on the operands of a rule. They read a weight's data only where they must."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ def _differ(one: Dim, other: Dim) -> bool:
 
 
 def _appends(old: Value, new: Value) -> bool:
-    """What is appended may have a size that is not known, and so might be 0."""
+    """Whether `new` is a Concat of `old` and more. Shapes alone cannot show growth, as the added size might be 0."""
     node = new.producer
     while node and node.op.key == "Identity":
         node = node.operands[0].producer

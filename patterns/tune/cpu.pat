@@ -15,7 +15,7 @@ rewrite keep_residual_from_norm {
   check x: f32[2,3,4], skip: f32[2,3,4] | f32[3,4], gamma: f32[4], beta: none | f32[4], epsilon: 1e-2
 }
 
-# The session keeps its blocked layout across this op, and not across the two.
+# onnxruntime keeps its blocked layout across a BatchNormalization, but not across a Mul and an Add.
 rewrite keep_layout_across_scale {
   match scaled_and_shifted(x, times, plus)
   => as_norm(x, times, plus)

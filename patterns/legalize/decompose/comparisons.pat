@@ -42,7 +42,7 @@ adapt sign {
   match Sign(x)
   let wide = widened(x)
   let sign = Sub(rounded_like(Greater(wide, 0), wide), rounded_like(Less(wide, 0), wide))
-  # The clipped value is all zeros but for NaN, which it carries over.
+  # The second term is NaN where x is, and 0 elsewhere. The Clip keeps inf * 0 from making one.
   when is_float(x) => rounded_like(Add(sign, Mul(Clip(wide, -1.0, 1.0), 0.0)), x)
   => sign
   check x: input([-inf, -1e-30, 0.0, 2.0, nan]) | i32[9], target: 8

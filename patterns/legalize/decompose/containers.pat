@@ -10,7 +10,7 @@ pattern split_up(x, split, axis, keep) {
   require keep or not split or rank(split) == 1
 }
 
-# The rules on split_up serve even where the number of pieces is known only at run time.
+# How many pieces a SplitToSequence gives, even where that is known only at run time.
 define pieces(x, axis, split) {
   when not split => extent(x, axis)
   when rank(split) == 1 => extent(split, 0)

@@ -10,7 +10,7 @@ adapt negative_log_likelihood {
   let picked = Neg(widened(Squeeze(GatherElements(x, Unsqueeze(classes, axes=[1]), axis=1), axes=[1])))
   let class_weights = Gather(widened(weights), classes)
   let weighted = picked if weights == none else Mul(picked, class_weights)
-  # Selected, not multiplied: an ignored element may be infinite.
+  # An ignored element may be infinite, so multiplying it by 0 could give NaN.
   let losses = weighted if ignore == none else Where(counts, weighted, 0.0)
   let kept = rounded_like(counts, picked)
   let shares = class_weights if ignore == none else kept if weights == none else Mul(class_weights, kept)

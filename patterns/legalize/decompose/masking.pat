@@ -17,12 +17,12 @@ define hides_every_key(bias, version) {
   => IsInf(ReduceMax(bias, axes=[-1]), detect_positive=0)
 }
 
-# A mask that acts by the standard as this one does in the CPU's kernel.
+# The CPU's kernel reads the lowest number as -inf. This says so in the standard's terms.
 define with_lowest_as_infinity(mask) {
   => Where(LessOrEqual(mask, lowest(dtype(mask))), -inf, mask)
 }
 
-# A mask that acts in every kernel as this one does by the standard.
+# Scales up the rows that a kernel would take for -inf, so that all kernels give the standard's result.
 define with_low_rows_lifted(mask) {
   let is_high = Greater(ReduceMax(mask, axes=[-1]), zeroing_threshold(dtype(mask)))
   => Where(is_high, mask, Mul(mask, lift_factor(dtype(mask))))

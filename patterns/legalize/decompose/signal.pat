@@ -2,7 +2,7 @@ from "onnxc/legalize/versions/shape_math.pat" import typed
 from onnxc.patterns.legalize.decompose.fourier import fourier
 from onnxc.patterns.common.indices import extent
 
-# Later versions come here by way of this one.
+# A later DFT is first adapted to version 17.
 adapt dft_as_matmul {
   match DFT@17(x, length?, axis=axis, inverse=inverse, onesided=onesided)
   require is_static(dim(x, -1)) else "it is not known whether the signal is real or complex"

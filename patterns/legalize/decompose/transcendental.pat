@@ -9,7 +9,7 @@ adapt log1p {
   let wide = widened(x)
   let sum = Add(wide, 1.0)
   let log = Log(sum)
-  # What the sum kept of x. Dividing by it cancels the rounding.
+  # x as rounded by adding 1. The logarithm has the same error, so their ratio has none.
   let kept = Sub(sum, 1.0)
   let slope = Where(Greater(Abs(kept), 0.0), Div(log, kept), 1.0)
   => rounded_like(Where(Less(Abs(wide), 0.5), Mul(wide, slope), log), x)

@@ -44,7 +44,7 @@ adapt scan_without_batch_axis {
 adapt scan_with_batch_axis {
   match Scan@9(*xs, body=body, num_scan_inputs=count, scan_input_axes=in_axes?, scan_input_directions=in_ways?,
     scan_output_axes=out_axes?, scan_output_directions=out_ways?)
-  # The rule above must see that the batch is 1. Otherwise the two could nest Scans without end.
+  # With a known rank, the rule for Scan@8 sees the batch of 1. Otherwise the two could nest Scans without end.
   require opset() == 8 and known(rank(xs[0]))
   => *scan_as_batch_of_one(xs, body, count, in_axes, in_ways, out_axes, out_ways)
   check xs: [f32[2], f32[2,2]], count: 1, in_axes: none | [1], in_ways: none | [1], out_axes: none | [1],

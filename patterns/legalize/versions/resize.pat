@@ -1,4 +1,4 @@
-# The steps of Resize. What has no counterpart in the next version is left to legalize/decompose/resize.pat.
+# Resize from each version to the next. What that one cannot say is left to legalize/decompose/resize.pat.
 from onnxc.patterns.legalize.versions.resize_geometry import geometry, all_scales, all_sizes, whole_roi, is_by_scale,
   has_whole_sizes
 
@@ -51,7 +51,7 @@ adapt resize_optional_up {
   require coordinates != "tf_half_pixel_for_nn" or mode == "nearest" and rounding in ["floor", "round_prefer_floor"]
   when coordinates != "tf_half_pixel_for_nn" => Resize@13(x, crop, factors, sizes or none, mode=mode,
     coordinate_transformation_mode=coordinates, nearest_mode=rounding, **rest)
-  # Its coordinates are those of half_pixel, plus a half.
+  # tf_half_pixel_for_nn is half_pixel plus a half, which another rounding makes up for.
   => Resize@13(x, none, factors, sizes or none, nearest_mode="round_prefer_ceil" if rounding == "floor" else "ceil")
   check x: f32[1,1,4,5], roi: [], scales: [1.0,1.0,0.5,1.5], mode: "nearest" | "cubic",
     coordinates: "tf_half_pixel_for_nn" | "align_corners", rounding: "floor" | "round_prefer_floor"

@@ -103,7 +103,7 @@ adapt concat_of_matrices {
   check a: f32[2,3,2], b: f32[2,3,2], given: 0 | -2
 }
 
-# Toolchains that mishandle a constant among the parts still add one. -0.0 may lose its sign.
+# Some toolchains cannot concatenate a constant, but can add one. -0.0 may lose its sign.
 adapt concat_of_a_constant {
   match Concat(a, b, axis=given)
   require is_const(a) != is_const(b) and dtype(a) in [f32, f16, f64, i32, i64]

@@ -72,7 +72,7 @@ def _sizes(build: Builder, x: Value, axis: int, count: int) -> Value:
 
 
 def _first_of_its_shape(x: Value) -> Value:
-    """To measure a later one would keep it from being fused away."""
+    """The earliest value on the way to `x` with its shape. Taking the Shape of a later one would bar its fusion."""
     while (node := producer(x)) and (earlier := next((y for y in node.operands if y.shape == x.shape), None)):
         x = earlier
     return x

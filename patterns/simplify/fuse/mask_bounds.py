@@ -33,7 +33,7 @@ def zeroing_threshold(dtype: DType) -> float:
 
 
 def lift_factor(dtype: DType) -> float:
-    """It takes the lowest number above the threshold, keeps distinct numbers distinct, and leaves them all huge."""
+    """A factor that brings the lowest number above `zeroing_threshold`, and leaves fills huge and distinct."""
     return 1 - 2.0**-11 if dtype is DType.f16 else 2.0**-29
 
 
@@ -106,11 +106,6 @@ def _arithmetic_to(build: Builder, value: Value) -> list[Node]:
         if node.op.key == "Cast":
             break
     return steps
-
-
-def lowest_peak(build: Builder, mask: Value) -> float:
-    """A bound below the largest element of each row. Integer inputs count as flags."""
-    return _lowest_peak(build, mask, partial(build.bounds, premise=_inputs_as_flags))
 
 
 def _holds(build: Builder, test: Callable[[BoundsOf], bool]) -> bool:

@@ -1,4 +1,4 @@
-"""Integer tensors whose elements are a linear function of their coordinates, as those of a Range are."""
+"""Recognizes ramps: integer tensors that are a linear function of their coordinates, as a Range is."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ define with_batch(x) {
   => PRelu(x, like(x, ones([dim(x, 1)] + [1] * (rank(x) - 2))))
 }
 
-# The rules below see to it that a layer reads each input. The other ops here are those of its detours.
+# The rules below see to it that a layer reads each input. The other ops here are those of its workarounds.
 illegal ncnn_larger_batch for R in PRelu | Relu | Reshape | Squeeze | Unsqueeze | Flatten | Transpose | Gather | Slice
   | Split | Pad | Expand | Add | Mul | AveragePool | BatchNormalization | BatchNormalization@9 | Conv | ConvTranspose
   | MaxPool {

@@ -82,7 +82,7 @@ def _linear(build: Builder, y: Value) -> tuple[Value, Value, Value | None] | Non
 
 
 def _only_feeds_heads(value: Value) -> bool:
-    """Otherwise the wide projection would stay, and some columns be computed twice."""
+    """Whether all its readers take heads. Any other would keep the wide projection, to be computed twice."""
     return all(
         all(map(_only_feeds_heads, user.results)) if user.op.key in _VIEWS else slot < _READERS.get(user.op.key, 0)
         for user, slot in value.uses

@@ -31,7 +31,7 @@ adapt skip_rms_norm {
     opset: 17 | 23
 }
 
-# This one is in the default domain.
+# onnxruntime registers this op in the default domain.
 adapt simplified_layer_norm {
   match _, inverse = SimplifiedLayerNormalization(x, scale, axis=axis, epsilon=epsilon, stash_type=stash)
   let axes = range(axis, 0 if axis < 0 else rank(x))

@@ -13,7 +13,7 @@ define real(x, scale, zero) {
   => DequantizeLinear(x, scalar(scale), scalar(zero))
 }
 
-# `y` gives the type, for which a missing zero point cannot.
+# Where the zero point is missing, the result takes the type of `y`.
 define quantized(x, scale, zero, y) {
   => QuantizeLinear(x, scalar(scale), like(y, 0) if zero == none else scalar(zero))
 }
@@ -64,7 +64,7 @@ adapt qlinear_leaky_relu {
 adapt qlinear_softmax {
   match y = com.microsoft.QLinearSoftmax(x, scale, zero?, y_scale, y_zero, axis=axis, opset=version)
   let scores = real(x, scale, zero)
-  # The kernel divides 1 into a whole number of steps.
+  # The kernel rounds 1 / y_scale down to a whole number.
   let step = y_scale if is_const(y_scale) and item(y_scale) > 0 and 1 / item(y_scale) % 1 == 0
     else Reciprocal(Floor(Reciprocal(y_scale)))
   => quantized(Softmax(scores, axis=axis) if version >= 13 else Softmax@11(scores, axis=axis), step, y_zero, y)

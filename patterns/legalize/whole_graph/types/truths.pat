@@ -17,12 +17,12 @@ define has_no_nan(x) {
   => is_within(x, -inf, inf)
 }
 
-# Whether the sign of their difference tells their order.
+# Whether a - b cannot be NaN, so that its sign says which is larger.
 define are_ordered(a, b) {
   => (is_finite(a) and has_no_nan(b)) or (has_no_nan(a) and is_finite(b)) or assume("ordered-comparisons")
 }
 
-# Rounding keeps the order, and makes no large integer equal to a small one.
+# Integers compare the same in float32 if it holds one side exactly: rounding the other cannot make them equal.
 define compare_as_floats(a, b) {
   => is_int(a) and (is_within(a, 1 - 2**24, 2**24 - 1) or is_within(b, 1 - 2**24, 2**24 - 1))
 }
@@ -117,7 +117,7 @@ define by_extrema(c, a, b) {
   => Max(Min(a, bound), Min(b, Neg(bound)))
 }
 
-# A guard discards the NaN that its op makes. With 1 as the operand wherever the result is not chosen, none is made.
+# Where drops a NaN on the side not chosen, but arithmetic in its place would not. So that side is computed from 1.
 adapt guarded_quotient {
   match Where(c, Div(top, x), other) | Where(d, other, Div(top, x))
   require is_float(x) and is_finite(top, x) and has_no_nan(other)

@@ -20,7 +20,7 @@ repair fp16_centring {
   check x: within(f16[1,2,256], 300, 310), count: 256, share: 0.00390625, axes: [-1], tolerance: 0.2
 }
 
-# Layer, instance and group norms are this, on centred data.
+# This also matches the second half of layer, instance and group norms, after the mean is subtracted.
 repair fp16_rms_norm {
   match guarded = Add(mean_square(x), const eps)
   match root = Sqrt(guarded)

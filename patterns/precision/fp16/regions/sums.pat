@@ -6,7 +6,7 @@ repair fp16_dot_product for R in ReduceSum | ReduceMean {
   check a: input(f16([300, 300])), b: input(f16([300, -300])), axes: [-1], expect: f16([0])
 }
 
-# Exporters write positions times frequencies so. It adds nothing up, so a narrow type would gain nothing.
+# Exporters write positions times frequencies as such a MatMul. It has no sums, so float16 would save little time.
 repair fp16_outer_product {
   match MatMul(a, b)
   require dim(a, -1) == 1 else "it is no outer product"
