@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from onnxc.diagnostics import OnnxcError
-from onnxc.runtime.backends.base import CrashError, HangError, LoadError, RunError
+from onnxc.runtime.backends.base import Backend, CrashError, HangError, LoadError, RunError, Session
 from onnxc.runtime.backends.isolated import Isolated, Worker
 from onnxc.runtime.backends.ort import OnnxRuntime
 from tests.support import model
@@ -39,6 +39,21 @@ def test_a_hang_ends():
     first, *others = BACKEND.run_each(model(LOOP, 18), [short, endless, short])
     assert first == [-1] and [type(result) for result in others] == [HangError, HangError]
     assert BACKEND.run(model(LOOP, 18), short) == [-1]
+
+
+class Fragile(Backend, Session):
+    name = "fragile"
+
+    def load(self, model, folder=None):
+        return self
+
+    def run(self, feeds):
+        return [feeds["x"] or os.abort()]
+
+
+def test_the_inputs_round_a_crash_still_run():
+    before, fatal, after = Isolated(Fragile()).run_each(model(LOOP), [{"x": x} for x in (1, 0, 2)])
+    assert (before, type(fatal), after) == ([1], CrashError, [2])
 
 
 def test_a_failure_keeps_its_kind():

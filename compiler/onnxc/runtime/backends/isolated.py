@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,7 +16,7 @@ from typing import Any
 from onnx import ModelProto
 
 from onnxc.diagnostics import Diagnostic, OnnxcError
-from onnxc.runtime.backends.base import Backend, CrashError, Feeds, HangError, RunError, Session
+from onnxc.runtime.backends.base import Backend, CrashError, Feeds, HangError, RunError, RunResult, Session
 from onnxc.runtime.backends.child import Server, limit_processor_time
 
 _sessions: dict[uuid.UUID, Session] = {}
@@ -74,10 +74,29 @@ class Isolated(Backend):
         return self.inner.optimizes
 
     def load(self, model: ModelProto, folder: Path | None = None) -> Session:
-        _ = self.name  # so that a missing package is reported without a child
-        session = _Remote(self, model.SerializeToString(), folder, uuid.uuid4())
-        session.call(None)
+        session = _Remote(self, model, folder, uuid.uuid4())
+        self.call(session.open, retries=self.retries)
         return session
+
+    def run_each(self, model: ModelProto, inputs: Sequence[Feeds], folder: Path | None = None) -> list[RunResult]:
+        """All in one request, which is quicker. Only if that ends the worker must each have its own."""
+        try:
+            return list(self.call(partial(self.inner.run_each, model, inputs, folder), retries=False))
+        except (CrashError, HangError):
+            return super().run_each(model, inputs, folder)
+
+    def call(self, function: Callable[[], Any], *, retries: bool) -> Any:
+        _ = self.name  # so that a missing package is reported without a child
+        on_the_clock = 60 + 2 * self.seconds  # for a deadlock, and for Windows
+        try:
+            return _worker(os.getpid()).call(partial(self._limited, function), on_the_clock, retries=retries)
+        except (CrashError, HangError) as error:
+            raise type(error)(f"the runtime {'hangs' if isinstance(error, HangError) else 'crashes'}") from None
+
+    def _limited(self, function: Callable[[], Any]) -> Any:
+        _ = self.name  # which imports the runtime, before its time counts
+        limit_processor_time(self.seconds)
+        return function()
 
 
 @dataclass(frozen=True)
@@ -85,45 +104,40 @@ class _Remote(Session):
     """It goes to the worker with each request, so that a new worker can load the model again."""
 
     backend: Isolated
-    model: bytes
+    model: ModelProto
     folder: Path | None
     key: uuid.UUID
 
     def run(self, feeds: Feeds) -> list[Any]:
-        return list(self.call(feeds))
+        return list(self.backend.call(partial(self._run, feeds), retries=self.backend.retries))
 
     def timer(self, feeds: Feeds) -> Callable[[], float]:
-        return partial(self.call, feeds, is_timed=True)
+        return partial(self.backend.call, partial(self._time, feeds), retries=self.backend.retries)
 
     def close(self) -> None:
-        if (worker := _worker(os.getpid())).is_running:
+        if _worker(os.getpid()).is_running:
             with suppress(RunError):
-                worker.call(partial(_forget, self.key), self.backend.seconds, retries=False)
+                self.backend.call(self._forget, retries=False)
 
-    def call(self, feeds: Feeds | None, *, is_timed: bool = False) -> Any:
-        on_the_clock = 60 + 2 * self.backend.seconds  # for a deadlock, and for Windows
-        try:
-            request = partial(self._in_worker, feeds, is_timed)
-            return _worker(os.getpid()).call(request, on_the_clock, retries=self.backend.retries)
-        except (CrashError, HangError) as error:
-            raise type(error)(f"the runtime {'hangs' if isinstance(error, HangError) else 'crashes'}") from None
+    # The rest runs in the worker.
 
-    def _in_worker(self, feeds: Feeds | None, is_timed: bool) -> Any:
+    def open(self) -> None:
         if self.key not in _sessions:
-            _ = self.backend.name  # which imports the runtime, before its time counts
-            limit_processor_time(self.backend.seconds)
-            _sessions[self.key] = self.backend.inner.load(ModelProto.FromString(self.model), self.folder)
-        limit_processor_time(self.backend.seconds)
-        if feeds is None:
-            return None
-        return _sessions[self.key].timer(feeds)() if is_timed else _sessions[self.key].run(feeds)
+            _sessions[self.key] = self.backend.inner.load(self.model, self.folder)
+
+    def _run(self, feeds: Feeds) -> list[Any]:
+        self.open()
+        return _sessions[self.key].run(feeds)
+
+    def _time(self, feeds: Feeds) -> float:
+        self.open()
+        return _sessions[self.key].timer(feeds)()
+
+    def _forget(self) -> None:
+        _sessions.pop(self.key, None)
 
 
 @cache
 def _worker(owner: int) -> Worker:
     """One for each process, since a fork must not share the pipes."""
     return Worker()
-
-
-def _forget(key: uuid.UUID) -> None:
-    _sessions.pop(key, None)
