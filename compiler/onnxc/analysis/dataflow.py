@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Container, Iterable, KeysView
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from onnxc.ir import DType, Graph, Node, Value
 from onnxc.ir.dtypes import FLOATS
 from onnxc.ir.types import dtype_within
 
 Use: TypeAlias = tuple[Node, int]
+_T = TypeVar("_T")
 
 CASTS = ("Cast", "CastLike")
 
@@ -110,3 +112,23 @@ def element_type(value: Value) -> DType | None:
 
 def holds_floats(value: Value) -> bool:
     return element_type(value) in FLOATS
+
+
+def all_operands(node: Node) -> list[Value]:
+    """Its operands, and the outer values that its subgraphs read."""
+    return [*node.operands, *node.captures()]
+
+
+def reachable(start: Iterable[_T], step: Callable[[_T], Iterable[_T]]) -> KeysView[_T]:
+    """The start, and all that repeated steps lead to, nearest first."""
+    found = dict.fromkeys(start)
+    for item in (queue := list(found)):
+        fresh = dict.fromkeys(near for near in step(item) if near not in found)
+        found |= fresh
+        queue += fresh
+    return found.keys()
+
+
+def needed_for(ends: Iterable[Value], given: Container[Value]) -> KeysView[Value]:
+    """The ends, and the values that they are computed from, back to those that are given."""
+    return reachable(ends, lambda value: all_operands(value.producer) if value.producer and value not in given else ())

@@ -3,10 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 from onnxc.ir.attributes import Attribute, AttrRef
 from onnxc.ir.graph import Graph, Node, Value
 from onnxc.ir.model import Model
+
+Twins: TypeAlias = Mapping[Value, Any]
+"""What each value of a model became in a copy."""
+
+
+def clone_model(model: Model) -> tuple[Model, Twins]:
+    """The weights are shared. The main graph's values keep their names; those in other scopes may not."""
+    copy = Model(Graph(), dict(model.opsets), model.ir_version)
+    cloner = Cloner(copy, {})
+    copy.graph = cloner.graph(model.graph)
+    for key, function in model.functions.items():
+        copy.functions[key] = replace(function, body=cloner.graph(function.body), opsets=dict(function.opsets))
+    twins: Twins = cloner.values
+    for value, twin in twins.items():
+        twin.pinned = value.pinned
+    return copy, twins
 
 
 class Cloner:

@@ -129,7 +129,7 @@ def _with_tried_remedies(compilation: Compilation, problems: list[Problem]) -> l
     """Also gives the errors that show only once the others are mended, and that no pass mends."""
     findings = [problem.finding() for problem in problems]  # before the paths change
     identities = [problem.identity for problem in problems]
-    trial, left = Compilation(compilation.model, compilation.registry, Options(), compilation.user_rules), problems
+    trial, left = compilation.fork(compilation.model, Options()), problems
     for mend in Mend:
         if not any(_may_mend(mend, problem) for problem in left):
             continue

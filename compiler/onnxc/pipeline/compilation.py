@@ -13,6 +13,7 @@ from onnxc.analysis.bounds import Bounds, BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis, nonempty_axes
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor, Value
+from onnxc.ir.clone import clone_model
 from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.options import Options
@@ -74,6 +75,17 @@ class Compilation:
         """Bounds that a pass keeps while its rewrites, which keep the values, obscure the proofs."""
         self._inference = Inference(model, registry)
         self._weight_bounds: dict[Tensor, Bounds] = {}
+
+    def fork(self, model: Model | None = None, options: Options | None = None) -> Compilation:
+        """A compilation of `model`, or of a copy of this one's, with the same rules and a report of its own.
+
+        It works toward the same goals, unless it is given other options.
+        """
+        model = model or clone_model(self.model)[0]
+        fork = Compilation(model, self.registry, options or self.options, self.user_rules, self.libraries)
+        if options is None:
+            fork.reached, fork.ahead = list(self.reached), list(self.ahead)
+        return fork
 
     def infer(self) -> Inference:
         """Make sure that every value has its type. This runs inference only if an edit has made the types stale."""

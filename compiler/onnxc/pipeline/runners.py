@@ -27,19 +27,14 @@ def runner_of(compilation: Compilation, model: Model | None = None) -> Runner:
 
 def without_runtime_faults(compilation: Compilation, runner: Runner) -> Runner | None:
     """For its model with the nodes that onnxruntime computes wrongly in another form. None if it has none."""
-    own = _of_copy(compilation, runner.snapshot.lift(compilation.registry))
+    own = compilation.fork(runner.snapshot.lift(compilation.registry), replace(compilation.options, max_rewrites=None))
     work_around(own, own.runtime_faults)
     return runner_of(compilation, own.model) if own.rewriter.changes else None
 
 
-def _of_copy(compilation: Compilation, model: Model) -> Compilation:
-    options = replace(compilation.options, max_rewrites=None)
-    return Compilation(model, compilation.registry, options, compilation.user_rules, compilation.libraries)
-
-
 def _decompose(compilation: Compilation, keys: set[str], model: Model) -> None:
     """An op that has no decomposition stays, and onnxruntime then says that it does not know it."""
-    own = _of_copy(compilation, model)
+    own = compilation.fork(model, replace(compilation.options, max_rewrites=None))
     if model.functions:
         inline_functions(own.rewriter, own.target())
     ExpandCustomOps().run(own)

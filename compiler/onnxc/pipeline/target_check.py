@@ -71,7 +71,7 @@ def _try_compiling(compilation: Compilation) -> tuple[list[Diagnostic], set[Valu
     given = compilation.options
     kept = "target", "input_shapes", "pins", "input_ranges", "assume"
     options = Options(**{name: getattr(given, name) for name in kept})
-    trial = Compilation(compilation.model, compilation.registry, options, compilation.user_rules)
+    trial = compilation.fork(compilation.model, options)
     try:
         run_pipeline(trial, plan_pipeline(None, options))
     except OnnxcError as error:

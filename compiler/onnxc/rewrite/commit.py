@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from onnxc.analysis.dataflow import all_operands
 from onnxc.ir import Node, Value
 from onnxc.rewrite.rule import Declined, Plan, Site
 
@@ -23,14 +24,14 @@ def locate(site: Site, plan: Plan) -> tuple[Node, list[Node]]:
     replaced = _producers(plan.replaces)
     first = min(replaced, key=position)
     late: set[Node] = set()
-    pending = [*filter(None, plan.results), *(value for node in plan.nodes for value in _reads(node))]
+    pending = [*filter(None, plan.results), *(value for node in plan.nodes for value in all_operands(node))]
     while pending:
         node = pending.pop().producer
         if node in replaced:
             raise Declined(f"the replacement depends on {node.label}, which it replaces")
         if node is not None and node.graph is graph and node not in late and position(node) > position(first):
             late.add(node)
-            pending += _reads(node)
+            pending += all_operands(node)
     return first, sorted(late, key=position)
 
 
@@ -72,7 +73,3 @@ def _disown(value: Value, rewriter: Rewriter) -> Value:
 
 def _producers(values: Sequence[Value]) -> dict[Node, None]:
     return dict.fromkeys(value.producer for value in values if value.producer)
-
-
-def _reads(node: Node) -> list[Value]:
-    return [*node.operands, *node.captures()]

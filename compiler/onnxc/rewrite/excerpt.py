@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from onnxc.analysis.dataflow import all_operands
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.analysis.shapes.lattice import map_dims, without_shapes
 from onnxc.ir import Graph, Model, Node, Tensor, Value
@@ -21,7 +22,7 @@ class Excerpt:
         self.model = Model(Graph("excerpt"), dict(original.opsets), max(original.ir_version, 4))
         cloner, inside = Cloner(self.model, {}), set(nodes)
         self.copies = cloner.values
-        read = dict.fromkeys(value for node in nodes for value in reads(node) if value.producer not in inside)
+        read = dict.fromkeys(value for node in nodes for value in all_operands(node) if value.producer not in inside)
         self.inputs = {value: twin.name for value in read if (twin := _bring_in(value, cloner)).is_input}
         for node in cloner.nodes(nodes):
             self.model.graph.append(node)
@@ -46,10 +47,6 @@ def _bring_in(value: Value, cloner: Cloner) -> Value:
 
 def dense_literal(node: Node) -> Tensor | None:
     return tensor if isinstance(tensor := literal_of(node), Tensor) else None
-
-
-def reads(node: Node) -> list[Value]:
-    return [*node.operands, *node.captures()]
 
 
 def outermost(node: Node) -> Node:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.dataflow import CASTS, Sources, holds_floats
+from collections.abc import Container, Set
+
+from onnxc.analysis.dataflow import CASTS, Sources, all_operands, holds_floats, reachable
 from onnxc.ir import Graph, Node, Value
 from onnxc.passes.fp16.hazards import Hazards
 
@@ -44,32 +46,26 @@ def _is_verdict(value: Value) -> bool:
 
 
 def _upstream(
-    values: list[Value], sources: Sources, stop: set[Value] | None = None, *, through_heavy: bool = False
-) -> dict[Value, None]:
-    found, pending = dict.fromkeys(values), list(values)
-    while pending:
-        value = pending.pop()
+    values: list[Value], sources: Sources, stop: Container[Value] = (), *, through_heavy: bool = False
+) -> Set[Value]:
+    def before(value: Value) -> list[Value]:
         node = value.producer
-        if (stop and value in stop) or (node and "heavy" in node.op.traits and not through_heavy):
-            continue
-        before = sources(value)
+        if value in stop or (node and "heavy" in node.op.traits and not through_heavy):
+            return []
         if node and through_heavy and node.subgraphs():  # conditions, and whatever an unknown op captures
-            before = [*before, *node.operands, *node.captures()]
-        fresh = dict.fromkeys(source for source in before if source not in found)
-        found |= fresh
-        pending += fresh
-    return found
+            return [*sources(value), *all_operands(node)]
+        return sources(value)
+
+    return reachable(values, before)
 
 
-def _returned(root: Graph, sources: Sources) -> set[Value]:
+def _returned(root: Graph, sources: Sources) -> Set[Value]:
     """The values whose very elements are among the outputs, as the tokens of a decoding loop are."""
-    found, pending = set(root.outputs), list(root.outputs)
-    while pending:
-        value = pending.pop()
+
+    def copied_from(value: Value) -> list[Value]:
         node = value.producer
-        if sources.is_routed(value) or (node and ("copies_elements" in node.op.traits or node.op.key in CASTS)):
-            indices = _deciding_operands(node) if node else []
-            fresh = {source for source in sources(value) if source not in indices} - found
-            found |= fresh
-            pending += fresh
-    return found
+        copies = sources.is_routed(value) or (node and ("copies_elements" in node.op.traits or node.op.key in CASTS))
+        indices = _deciding_operands(node) if node else []
+        return [source for source in sources(value) if source not in indices] if copies else []
+
+    return reachable(root.outputs, copied_from)

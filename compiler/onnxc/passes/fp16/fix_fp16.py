@@ -21,7 +21,6 @@ from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.coverage import coverage_notes
 from onnxc.runtime.ranges import Range
 from onnxc.runtime.rounding import narrow_types
-from onnxc.runtime.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,7 @@ class FixFp16(MeasuringPass):
 
 def _needs_fixing(compilation: Compilation, options: FixFp16) -> bool:
     """Tried on a copy, so that a sound model keeps its functions."""
-    snapshot = Snapshot(compilation.model)
-    trial = Compilation(
-        snapshot.lift(compilation.registry), compilation.registry, compilation.options, compilation.user_rules
-    )
-    _fix(trial, options)
+    _fix(trial := compilation.fork(), options)
     return any(change.rule != "inline" for change in trial.rewriter.changes)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
-from onnxc.analysis.dataflow import read
+from onnxc.analysis.dataflow import reachable, read
 from onnxc.ir import Value
 from onnxc.rewrite.casts import Unit, Units
 
@@ -24,16 +24,13 @@ def worth_their_casts(units: Units, moving: Set[Unit]) -> set[Unit]:
 
 
 def _regions(units: Units, moving: Set[Unit]) -> Iterator[set[Unit]]:
+    def neighbours(unit: Unit) -> list[Unit]:
+        return [end for value in _values(units, unit) for end in _ends(units, value) if end and end in moving]
+
     left = set(moving)
-    for first in units:
-        if first in left:
-            left.remove(first)
-            region = [first]
-            for unit in region:
-                near = {end for value in _values(units, unit) for end in _ends(units, value) if end and end in left}
-                left -= near
-                region += near
-            yield set(region)
+    for first in filter(left.__contains__, units):
+        yield (region := set(reachable([first], neighbours)))
+        left -= region
 
 
 def _values(units: Units, unit: Unit) -> list[Value]:

@@ -7,9 +7,9 @@ where numbers are in the user's units: a latitude, a year, a price.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from onnxc.analysis.dataflow import data_operands, holds_floats
+from onnxc.analysis.dataflow import data_operands, holds_floats, reachable
 from onnxc.ir import Array, Node, Value
 from onnxc.passes.fp16.hazards import Hazards
 
@@ -39,11 +39,11 @@ class _Offsets:
             for source in self.estimate.sources(value):
                 self.users.setdefault(source, []).append(value)
         inputs = [value for value in hazards.root.inputs if holds_floats(value) and value.tensor is None]
-        self.raw = _reach(inputs, self._onward)
+        self.raw = reachable(inputs, self._onward)
         """The values into which an input's offset carries."""
-        self.final = _reach(filter(holds_floats, hazards.root.outputs), self._backward)
+        self.final = reachable(filter(holds_floats, hazards.root.outputs), self._backward)
         """Those whose offset carries into an output."""
-        self.learnt = _reach((v for n in self.nodes if "heavy" in n.op.traits for v in n.results), self._users)
+        self.learnt = reachable((v for n in self.nodes if "heavy" in n.op.traits for v in n.results), self._users)
 
     def widen(self, has_real_data: bool) -> None:
         for node in self.nodes:
@@ -69,7 +69,7 @@ class _Offsets:
             terms, signal = self._terms_and_signal(node)
             if any(self._is_offset(term, signal) for term in terms):
                 added.append(node.result)
-        return (_reach(taken, self._backward) & self.raw) | (_reach(added, self._onward) & self.final)
+        return (reachable(taken, self._backward) & self.raw) | (reachable(added, self._onward) & self.final)
 
     def _is_first(self, operands: list[Value]) -> bool:
         return not self.raw.isdisjoint(operands) and self.learnt.isdisjoint(operands)
@@ -138,7 +138,7 @@ class _Offsets:
 
     def _keep_to_outputs(self, node: Node) -> None:
         reason = f"its signal rides on the offset at {node.label}"
-        for value in _reach([node.result], lambda value: self.final.intersection(self._onward(value))):
+        for value in reachable([node.result], lambda value: filter(self.final.__contains__, self._onward(value))):
             self.hazards.add([value if self.estimate.sources.is_routed(value) else value.producer or value], reason)
         self.hazards.keep_exact([value for value in node.operands if value in self.raw], reason)
 
@@ -166,13 +166,3 @@ def _biases(node: Node) -> list[Value]:
 
 def _sums_of(node: Node) -> list[Node]:
     return [user for user in node.result.users() if user.op.traits & {"range_adds", "subtracts_mean"}]
-
-
-def _reach(start: Iterable[Value], step: Callable[[Value], Iterable[Value]]) -> set[Value]:
-    found = set(start)
-    pending = list(found)
-    while pending:
-        fresh = set(step(pending.pop())) - found
-        found |= fresh
-        pending += fresh
-    return found

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from onnxc.analysis.dataflow import needed_for
 from onnxc.diagnostics import did_you_mean
-from onnxc.ir import Node, Value
+from onnxc.ir import Node
 from onnxc.pipeline.compilation import Compilation
 
 
@@ -24,7 +25,7 @@ class Selection:
         everything = list(self.compilation.model.walk())
         chosen = [node for node in everything if self._matches(node)]
         for operands, results in self._calls:
-            chosen += _between(operands, results)
+            chosen += [v.producer for v in needed_for(results, operands) if v.producer and v not in operands]
         for word in self._unused:
             known = [name for node in everything for name in (node.op.key, node.name) if name]
             remedy = did_you_mean(word, known) or "give op types, or globs for the names of nodes or their results"
@@ -41,14 +42,3 @@ class Selection:
         for word in words:
             self._unused.pop(word, None)
         return bool(words)
-
-
-def _between(operands: list[Value], results: list[Value]) -> list[Node]:
-    found: dict[Node, None] = {}
-    pending = list(results)
-    while pending:
-        value = pending.pop()
-        if value not in operands and (node := value.producer) and node not in found:
-            found[node] = None
-            pending += [*node.operands, *node.captures()]
-    return list(found)

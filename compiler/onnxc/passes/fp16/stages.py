@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import Any
 
+from onnxc.analysis.dataflow import all_operands
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import DType, Graph, Node, Value
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.runners import runner_of
 from onnxc.rewrite.casts import Unit, Units, retype
-from onnxc.rewrite.excerpt import Excerpt, dense_literal, outermost, reads
+from onnxc.rewrite.excerpt import Excerpt, dense_literal, outermost
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.schema import Registry
@@ -92,7 +93,7 @@ def _run(parts: Sequence[_Part], known: _Values, edited: _Part | None) -> _Value
 
 def _cut(graph: Graph) -> Iterator[list[Node]]:
     nodes = [node for node in graph if dense_literal(node) is None]
-    last_reader = {value: node for node in nodes for value in reads(node)}
+    last_reader = {value: node for node in nodes for value in all_operands(node)}
     length = max(len(nodes) // _MOST_STAGES, _FEWEST_NODES)
     run: list[Node] = []
     awaited = set[Node]()

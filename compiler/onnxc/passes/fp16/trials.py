@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, Tensor, Value
-from onnxc.ir.clone import Cloner
+from onnxc.ir import Diagnostic, Model, OnnxcError, Tensor, Value
+from onnxc.ir.clone import clone_model
 from onnxc.passes.fp16.stages import Stages, is_worth_staging
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Pass
@@ -147,19 +147,13 @@ def weight_bytes(model: Model) -> int:
 
 def retyped_copy(compilation: Compilation, units: Units, moving: Set[Unit]) -> tuple[Model, Mapping[Value, Any]]:
     """A copy of a model without functions, and what each value became in it. The weights are shared."""
-    model = compilation.model
-    copy = Model(Graph(), dict(model.opsets), model.ir_version)
-    cloner = Cloner(copy, {})
-    copy.graph = cloner.graph(model.graph)
-    for value, twin in cloner.values.items():
-        assert twin is not None
-        twin.pinned = value.pinned
+    copy, copies = clone_model(compilation.model)
     inference = Inference(copy, compilation.registry)
-    interface = {cloner.lookup(value) or value for value in units.interface}
+    interface = {copies[value] for value in units.interface}
     twins = Units(copy.graph, units.old, units.new, inference.constants, interface)
     chosen = {twin for unit, twin in zip(units, twins, strict=True) if unit in moving}
     retype(twins, chosen, Rewriter(copy), Target(inference, copy.opsets))
-    return copy, cloner.values
+    return copy, copies
 
 
 def report_ranges(compilation: Compilation, ranges: Mapping[Value, Range]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from onnxc.analysis.dataflow import needed_for
 from onnxc.analysis.shapes.lattice import map_dims
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, Graph, OnnxcError, TensorType, Type, Value
@@ -46,7 +47,7 @@ class Extract(EditingPass):
         if not (self.extract_from or self.extract_to) or not (later := agenda.later()):
             return None
         starts, ends = self._values(graph, self.extract_from), self._values(graph, self.extract_to) or graph.outputs
-        kept = {*starts, *_needed([*ends, *self._values(graph, self.expose)], starts)}
+        kept = {*starts, *needed_for([*ends, *self._values(graph, self.expose)], starts)}
         given = input_names(graph.inputs)
         gone = given - input_names(value for value in kept if value.is_input)
         gone |= {value.name for value in graph.outputs if value not in kept}
@@ -91,20 +92,10 @@ def _interface_type(value: Value, graph: Graph) -> Type:
     return found
 
 
-def _needed(outputs: list[Value], starts: list[Value]) -> set[Value]:
-    needed, pending = set[Value](), list(outputs)
-    while pending:
-        if (value := pending.pop()) not in needed:
-            needed.add(value)
-            if (node := value.producer) and value not in starts:
-                pending += [*node.operands, *node.captures()]
-    return needed
-
-
 def _drop_the_rest(compilation: Compilation, starts: list[Value]) -> None:
     """Custom ops go too: the user has asked for this part alone."""
     graph, rewriter = compilation.model.graph, compilation.rewriter
-    needed = {value.producer for value in _needed(graph.outputs, starts)}
+    needed = {value.producer for value in needed_for(graph.outputs, starts)}
     for node in graph:
         if node not in needed:
             rewriter.erase(node)
