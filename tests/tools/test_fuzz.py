@@ -13,7 +13,7 @@ from tools.fuzz.pipelines import Pipeline, pipelines
 from tools.fuzz.reducer import reduce
 from tools.fuzz.sample import Ledger, Run, Sample
 from tools.fuzz.traced import trace
-from tools.fuzz.trial import Outcome, judge
+from tools.fuzz.trial import Verdict, judge
 from tools.fuzz.undefined import breaks_the_standard
 from tools.fuzz.workers import results_of
 
@@ -35,14 +35,14 @@ def test_a_wrong_rule_is_caught_and_reduced(write):
     with onnxc.Context(patterns=[rules]) as context:
         samples = (s for s in map(generate, range(200)) if any(node.op_type == "Neg" for node in s.model.graph.node))
         trials = ((sample, judge(context, Oracle(sample), pipeline)) for sample in samples)
-        caught, fault = next(trial for trial in trials if trial[1].outcome is Outcome.WRONG)
+        caught, fault = next(trial for trial in trials if trial[1].verdict is Verdict.WRONG)
         small, shorter = reduce(context, caught, pipeline, fault)
     assert shorter.passes == ["apply-patterns"]
     assert [node.op_type for node in small.model.graph.node] == ["Neg"]
 
 
 @pytest.fixture
-def outcome(write):
+def verdict(write):
     """Of one rule on one model, whose values are all float32."""
 
     def judged(text, rule, feed, breaks=(), opset=18, steady=(), **options):
@@ -51,52 +51,52 @@ def outcome(write):
         ledger = Ledger(dict.fromkeys(names, onnx.TensorProto.FLOAT), steady=set(steady))
         sample = Sample(proto, [Run("special", feed, frozenset(breaks))], ledger)
         with onnxc.Context(patterns=[write("r.pat", f"rewrite r {{ {rule} check x: f32[2] }}")]) as context:
-            return judge(context, Oracle(sample), Pipeline(["apply-patterns"], options)).outcome
+            return judge(context, Oracle(sample), Pipeline(["apply-patterns"], options)).verdict
 
     return judged
 
 
 @pytest.mark.parametrize("opset", [18, 22])
-def test_a_large_element_hides_no_error_and_cancellation_is_no_error(outcome, opset):
+def test_a_large_element_hides_no_error_and_cancellation_is_no_error(verdict, opset):
     text = "g (float[2] x, float[2] m) => (float[2] y) { s = Add(x, m) y = Sub(s, m) }"
     feed = {"x": np.float32([0.3, 1e-3]), "m": np.float32([1e6, 0])}
-    assert outcome(text, "match Sub(Add(x, m), m) => x", feed, opset=opset) is Outcome.AGREES
-    assert outcome(text, "match Sub(Add(x, m), m) => Mul(x, 1.001)", feed, opset=opset) is Outcome.WRONG
+    assert verdict(text, "match Sub(Add(x, m), m) => x", feed, opset=opset) is Verdict.AGREES
+    assert verdict(text, "match Sub(Add(x, m), m) => Mul(x, 1.001)", feed, opset=opset) is Verdict.WRONG
 
 
-def test_a_result_that_does_not_load_is_a_fault(outcome):
+def test_a_result_that_does_not_load_is_a_fault(verdict):
     text, feed = "g (float[2] x) => (float[2] y) { y = Neg(x) }", {"x": normal(2)}
-    assert outcome(text, "match Neg(x) => Cast(Mul(Cast(x, to=bf16), -1.0), to=f32)", feed) is Outcome.INVALID
+    assert verdict(text, "match Neg(x) => Cast(Mul(Cast(x, to=bf16), -1.0), to=f32)", feed) is Verdict.INVALID
 
 
 @pytest.mark.parametrize(
     ("guard", "result", "expected"),
     [
-        ("require nonempty(x)", "GlobalAveragePool(x)", Outcome.EXCUSED),
-        ("", "GlobalAveragePool(x)", Outcome.INVALID),
-        ("require nonempty(x)", "ReduceMax(x, axes=[2])", Outcome.WRONG),
+        ("require nonempty(x)", "GlobalAveragePool(x)", Verdict.EXCUSED),
+        ("", "GlobalAveragePool(x)", Verdict.INVALID),
+        ("require nonempty(x)", "ReduceMax(x, axes=[2])", Verdict.WRONG),
     ],
 )
-def test_an_empty_input_is_excused_only_if_assumed_reported_and_loud(outcome, guard, result, expected):
+def test_an_empty_input_is_excused_only_if_assumed_reported_and_loud(verdict, guard, result, expected):
     text = "g (float[1,2,n] x) => (float[1,2,1] y) <int64[1] a = {2}> { y = ReduceMean(x, a) }"
     rule = f"match ReduceMean(x, axes=[2]) {guard} => {result}"
-    assert outcome(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"], assume=["nonempty"]) is expected
+    assert verdict(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"], assume=["nonempty"]) is expected
 
 
-def test_an_assumption_that_the_pipeline_did_not_make_excuses_nothing(outcome, monkeypatch):
+def test_an_assumption_that_the_pipeline_did_not_make_excuses_nothing(verdict, monkeypatch):
     compile_file = onnxc.Context.compile_file
     monkeypatch.setattr(onnxc.Context, "compile_file", lambda *args: compile_file(*args, assume=["nonempty"]))
     text = "g (float[1,2,n] x) => (float[1,2,1] y) <int64[1] a = {2}> { y = ReduceMean(x, a) }"
     rule = "match ReduceMean(x, axes=[2]) require nonempty(x) => GlobalAveragePool(x)"
-    assert outcome(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"]) is Outcome.INVALID
+    assert verdict(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"]) is Verdict.INVALID
 
 
-def test_a_nan_may_go_but_not_come(outcome):
+def test_a_nan_may_go_but_not_come(verdict):
     feed = {"x": np.float32([np.nan, 1])}
     text = "g (float[2] x) => (float[2] y) { y = Sub(x, x) }"
-    assert outcome(text, "match Sub(x, x) => ConstantOfShape(Shape(x))", feed) is Outcome.AGREES
+    assert verdict(text, "match Sub(x, x) => ConstantOfShape(Shape(x))", feed) is Verdict.AGREES
     text = "g (float[2] x) => (float[2] y) <float z = {0}> { c = IsNaN(x) y = Where(c, z, x) }"
-    assert outcome(text, "match Where(IsNaN(x), _, x) => Identity(x)", feed) is Outcome.WRONG
+    assert verdict(text, "match Where(IsNaN(x), _, x) => Identity(x)", feed) is Verdict.WRONG
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -109,7 +109,7 @@ def test_a_network_traced_at_a_larger_batch_gives_each_sample_the_same(seed):
 
 
 def _edited(context, sample, options):
-    return judge(context, Oracle(sample), Pipeline([], options)).outcome
+    return judge(context, Oracle(sample), Pipeline([], options)).verdict
 
 
 def test_a_freed_dim_is_judged_by_the_network_traced_at_other_sizes():
@@ -120,8 +120,8 @@ def test_a_freed_dim_is_judged_by_the_network_traced_at_other_sizes():
         return Sample(model(text, 18, 10), [Run("tame", {"x": normal(batch, 7)})], Ledger(), traced)
 
     with onnxc.Context() as context:
-        assert _edited(context, traced(1, 7), {"input_shapes": {"x": [1, 7]}}) is Outcome.AGREES
-        assert _edited(context, traced(1, 7), {"input_shapes": {"x": ["batch", 7]}}) is Outcome.WRONG
+        assert _edited(context, traced(1, 7), {"input_shapes": {"x": [1, 7]}}) is Verdict.AGREES
+        assert _edited(context, traced(1, 7), {"input_shapes": {"x": ["batch", 7]}}) is Verdict.WRONG
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_an_edit_is_judged_by_what_was_asked(options, done_instead, monkeypatch)
     runs = [Run("tame", {"x": normal(n, 2, 2), "k": np.float32([2])}) for n in (2, 3)]
     sample, compile_file = Sample(proto, runs, Ledger()), onnxc.Context.compile_file
     with onnxc.Context() as context:
-        assert _edited(context, sample, options) is Outcome.AGREES
+        assert _edited(context, sample, options) is Verdict.AGREES
         monkeypatch.setattr(onnxc.Context, "compile_file", lambda *args, **_: compile_file(*args, **done_instead))
         assert _edited(context, sample, options).is_fault
 
@@ -151,13 +151,13 @@ def test_a_narrower_input_is_judged_only_on_what_it_can_hold():
     assert [truth.runs for truth in edits.truths(sample, {"io_types": {"x": "i32"}})] == [[small]]
 
 
-@pytest.mark.parametrize(("fill", "expected"), [(-1e29, Outcome.AGREES), (-1e31, Outcome.WRONG)])
-def test_attention_is_judged_with_cudas_masking_too(outcome, fill, expected):
+@pytest.mark.parametrize(("fill", "expected"), [(-1e29, Verdict.AGREES), (-1e31, Verdict.WRONG)])
+def test_attention_is_judged_with_cudas_masking_too(verdict, fill, expected):
     text = """g (float[1,1,2,2] x, float[2,2] m) => (float[1,1,2,2] y) {
         t = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, t) a = Add(s, m) p = Softmax(a) y = MatMul(p, x) }"""
     rule = "match MatMul(Softmax(Add(MatMul(x, Transpose(x, perm=_)), m)), x) => Attention(x, x, x, m, scale=1.0)"
     feed = {"x": normal(1, 1, 2, 2), "m": np.full((2, 2), fill, np.float32)}
-    assert outcome(text, rule, feed, opset=23, steady=["m", "a"]) is expected
+    assert verdict(text, rule, feed, opset=23, steady=["m", "a"]) is expected
 
 
 @pytest.mark.parametrize(("target", "expected"), [([0, -1], True), ([0, 3], False)])

@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tools.fuzz.trial import Outcome
+from tools.fuzz.trial import Verdict
 from tools.fuzz.workers import results_of
 
 
@@ -29,22 +29,22 @@ def main() -> int:
         seeds = range(args.start, args.start + args.count)
         for done, (seed, results) in enumerate(results_of(seeds, args.jobs, args.out), 1):
             models += bool(results)
-            tally.update([str(outcome) for _, outcome, _ in results] or ["models that onnxruntime cannot run"])
-            for pipeline, outcome, detail in results:
-                if outcome.is_fault:
-                    print(f"seed {seed}: {outcome}: {pipeline}: {detail[:500]}", flush=True)
-            if args.first and any(outcome.is_fault for _, outcome, _ in results):
+            tally.update([str(verdict) for _, verdict, _ in results] or ["models that onnxruntime cannot run"])
+            for pipeline, verdict, detail in results:
+                if verdict.is_fault:
+                    print(f"seed {seed}: {verdict}: {pipeline}: {detail[:500]}", flush=True)
+            if args.first and any(verdict.is_fault for _, verdict, _ in results):
                 break
             if done % 1000 == 0:
                 print(f"{models} models so far: {_counts(tally)}", file=sys.stderr, flush=True)
     finally:
         spent = f"{time.monotonic() - began:.0f} s, {sum(os.times()[:4]):.0f} s of CPU"
         print(f"{models} models in {spent}: {_counts(tally)}")
-    return int(any(tally[outcome] for outcome in Outcome if outcome.is_fault))
+    return int(any(tally[verdict] for verdict in Verdict if verdict.is_fault))
 
 
 def _counts(tally: Counter[str]) -> str:
-    return ", ".join(f"{number} {outcome}" for outcome, number in tally.most_common())
+    return ", ".join(f"{number} {verdict}" for verdict, number in tally.most_common())
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def _for(sample: Sample, pipeline: Pipeline) -> Pipeline:
 
 
 def _symptom(result: TrialResult) -> tuple[str, str]:
-    return result.outcome, result.detail.partition(":")[0]
+    return result.verdict, result.detail.partition(":")[0]
 
 
 def _shorter(pipeline: Pipeline) -> Iterator[Pipeline]:

@@ -29,7 +29,7 @@ _UNMEASURED = frozenset({"large", "tiny", "mixed", "offset", "long"})
 _LARGEST_USUAL = 1000
 
 
-class Outcome(StrEnum):
+class Verdict(StrEnum):
     AGREES = "agrees"
     REFUSED = "refused"
     """The target cannot hold the model, or the edit has no one meaning, and the compiler said so."""
@@ -48,11 +48,11 @@ class Outcome(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Outcome.AGREES, Outcome.REFUSED, Outcome.NO_KERNEL, Outcome.TOO_SLOW, Outcome.EXCUSED)
+        return self not in (Verdict.AGREES, Verdict.REFUSED, Verdict.NO_KERNEL, Verdict.TOO_SLOW, Verdict.EXCUSED)
 
 
 class TrialResult(NamedTuple):
-    outcome: Outcome
+    verdict: Verdict
     detail: str = ""
     run: Run | None = None
 
@@ -66,30 +66,30 @@ def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialRe
         expected = _refusals(sample, pipeline)
         unexpected = [each for each in error.diagnostics if each.is_error and each.code not in expected]
         first = (unexpected or error.diagnostics)[0]
-        return TrialResult(Outcome.REJECTED if unexpected else Outcome.REFUSED, f"{first.code}: {first.message}")
+        return TrialResult(Verdict.REJECTED if unexpected else Verdict.REFUSED, f"{first.code}: {first.message}")
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return TrialResult(Outcome.CRASH, f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}")
+        return TrialResult(Verdict.CRASH, f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}")
     is_edit = not pipeline.options.keys().isdisjoint(edits.OPTIONS)
     if result == sample.model and not is_edit:
-        return TrialResult(Outcome.AGREES)
+        return TrialResult(Verdict.AGREES)
     try:
         subject = _Subject(sample.model, result, report, pipeline)
     except BROKEN as error:
         if isinstance(error, UnsupportedError):
             if pipeline.options.get("target", "onnxruntime").partition("@")[0] != "onnxruntime":
-                return TrialResult(Outcome.NO_KERNEL, str(error))
+                return TrialResult(Verdict.NO_KERNEL, str(error))
             if "opset" in pipeline.options and pipeline.passes[-1] != "fit-kernels":
                 fitted = judge(context, oracle, Pipeline([*pipeline.passes, "fit-kernels"], pipeline.options))
-                return fitted if fitted.outcome.is_fault else TrialResult(Outcome.NO_KERNEL, str(error))
-        return TrialResult(Outcome.INVALID, " ".join(str(error).split()))
-    outcome = Outcome.AGREES
+                return fitted if fitted.verdict.is_fault else TrialResult(Verdict.NO_KERNEL, str(error))
+        return TrialResult(Verdict.INVALID, " ".join(str(error).split()))
+    verdict = Verdict.AGREES
     for truth in map(Oracle, edits.truths(sample, pipeline.options)) if is_edit else [oracle]:
         for fault, run in subject.faults(truth, is_calibrated=bool(calibration)):
             if not _is_excused(fault, run, pipeline, report):
                 return fault
-            outcome = Outcome.EXCUSED
-    return TrialResult(outcome)
+            verdict = Verdict.EXCUSED
+    return TrialResult(verdict)
 
 
 def _compile(
@@ -112,7 +112,7 @@ def _refusals(sample: Sample, pipeline: Pipeline) -> set[str]:
 def _is_excused(fault: TrialResult, run: Run, pipeline: Pipeline, report: onnxc.Report) -> bool:
     """The models are valid, so only a target has reason to repair one. Under `nonempty` a run may only fail."""
     broken = run.breaks & pipeline.assumes & report.assumptions.keys()
-    if fault.outcome is Outcome.INVALID:
+    if fault.verdict is Verdict.INVALID:
         return bool(broken)
     is_repaired = "target" in pipeline.options and any(each.code == "repaired" for each in report.diagnostics)
     return is_repaired or bool(broken - {"nonempty"})
@@ -160,11 +160,11 @@ class _Subject:
             try:
                 got = session.run(feed)
             except RunError as error:
-                outcome, detail = Outcome.INVALID, str(error)
+                verdict, detail = Verdict.INVALID, str(error)
             else:
-                outcome, detail = Outcome.WRONG, self._difference(truth, run, wanted, got)
+                verdict, detail = Verdict.WRONG, self._difference(truth, run, wanted, got)
             if detail and (run.is_tame or not breaks_the_standard(original, run.feed)):
-                yield TrialResult(outcome, f"in the {run.label} run{where}: {detail}", run), run
+                yield TrialResult(verdict, f"in the {run.label} run{where}: {detail}", run), run
 
     def _feed(self, run: Run) -> dict[str, Any]:
         feed = edits.edited_feed(run.feed, self.pipeline.options)

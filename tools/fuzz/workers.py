@@ -20,17 +20,17 @@ from tools.fuzz.oracle import Oracle
 from tools.fuzz.pipelines import TUNED, Pipeline, pipelines
 from tools.fuzz.reducer import reduce
 from tools.fuzz.traced import trace
-from tools.fuzz.trial import BROKEN, Outcome, TrialResult, judge
+from tools.fuzz.trial import BROKEN, TrialResult, Verdict, judge
 
-Results: TypeAlias = list[tuple[str, Outcome, str]]
-"""For each pipeline, its outcome and the details. There are none if onnxruntime cannot run the model itself."""
+Results: TypeAlias = list[tuple[str, Verdict, str]]
+"""For each pipeline, its verdict and the details. There are none if onnxruntime cannot run the model itself."""
 
 _TRACED_EVERY = 6
 _PATIENCE = 300
 """Seconds after which one model counts as hung."""
 _LONGEST_SEARCH = 1.0
 """Seconds of CPU for a target that may refuse. One refusal can take as long as hundreds of seeds."""
-_GENERATOR_FAILED: Results = [("", Outcome.CRASH, "the generator failed")]
+_GENERATOR_FAILED: Results = [("", Verdict.CRASH, "the generator failed")]
 
 
 class _Worker:
@@ -80,12 +80,12 @@ def _work(seeds: range, out: Path | None, sender: Connection) -> None:
                 sender.send((True, results))
                 continue
             for pipeline in pipelines(seed, sample):
-                sender.send((False, [*results, (str(pipeline), Outcome.CRASH, "the process hung or died")]))
-                verdict = _judge_in_time(context, oracle, pipeline)
-                if out and verdict.outcome.is_fault:
-                    sender.send((False, [*results, (str(pipeline), verdict.outcome, verdict.detail)]))
-                    pipeline, verdict = _save_reduced(context, oracle, pipeline, verdict, out / str(seed))
-                results.append((str(pipeline), verdict.outcome, verdict.detail))
+                sender.send((False, [*results, (str(pipeline), Verdict.CRASH, "the process hung or died")]))
+                result = _judge_in_time(context, oracle, pipeline)
+                if out and result.verdict.is_fault:
+                    sender.send((False, [*results, (str(pipeline), result.verdict, result.detail)]))
+                    pipeline, result = _save_reduced(context, oracle, pipeline, result, out / str(seed))
+                results.append((str(pipeline), result.verdict, result.detail))
             sender.send((True, results))
 
 
@@ -103,7 +103,7 @@ def _judge_in_time(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -
     try:
         return judge(context, oracle, pipeline)
     except _OutOfTime:
-        return TrialResult(Outcome.TOO_SLOW)
+        return TrialResult(Verdict.TOO_SLOW)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 

@@ -54,7 +54,7 @@ class Profile:
 
 
 class Scales:
-    """What the differences from one tensor are relative to. It is finite, not empty, and has an axis.
+    """The sizes that differences from `wanted` are divided by. `wanted` is finite, not empty, and has an axis.
 
     Rounding leaves small errors in numbers that should be zero. So no element is measured against less than
     `floor`, and no channel against less than a tenth of it. The floor shrinks with a tensor that stays well below 1.

@@ -1,4 +1,4 @@
-"""How much an output varies. A signal on a large offset is small beside the output's size, but not beside this."""
+"""How much an output varies. Measuring errors against that keeps a large offset from hiding them."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Variation:
                 self._add(np.atleast_1d(output))
 
     def signals(self, shape: tuple[int, ...], least: float, narrow: bool) -> Iterator[Signal]:
-        """Those that are small beside the size, since the others would add nothing to an error relative to that."""
+        """The groupings that vary by less than their size. For the rest, the error relative to size is larger."""
         for key in _groupings(shape):
             if key not in self._moments:
                 continue

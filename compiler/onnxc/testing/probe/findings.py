@@ -1,4 +1,4 @@
-"""The trials of one op, and what follows from them. What was not seen to work is not legal."""
+"""The cases that were tried for one op, and the limits that they show. Only what was seen to work is legal."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from onnxc.testing.probe.learning import Condition, Row, holds, spelled, written
 _WORDY = (AttrKind.STRING, AttrKind.STRINGS)
 
 
-class Trial:
+class Attempt:
     def __init__(
         self, model: ModelProto, choices: tuple[int, ...], widths: tuple[int, ...], features: Features
     ) -> None:
@@ -44,7 +44,7 @@ class Trial:
 class Limit(NamedTuple):
     condition: str
     verdict: Verdict | None
-    """None for a form that no trial has shown to work."""
+    """None for a form that no attempt has shown to work."""
 
 
 @dataclass
@@ -56,39 +56,41 @@ class Finding:
     limits: list[Limit] = field(default_factory=list)
 
 
-def comparable(trials: Sequence[Trial]) -> list[Trial]:
-    """What never worked is ruled out as such: a type, a word, or an input that is no constant."""
-    good = [trial for trial in trials if not trial.is_bad]
+def comparable(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Omits those with a type, a string or a run-time input that never worked, which explains their failure."""
+    good = [attempt for attempt in attempts if not attempt.is_bad]
     types, words = {each for t in good for each in t.types}, {each for t in good for each in t.words}
-    computed = {name for trial in good for name in trial.computed}
-    return [t for t in trials if t.types <= types and t.words <= words and t.computed <= computed]
+    computed = {name for attempt in good for name in attempt.computed}
+    return [t for t in attempts if t.types <= types and t.words <= words and t.computed <= computed]
 
 
-def summarize(op: OpDef, trials: Sequence[Trial], conditions: Sequence[Condition], registry: Registry) -> Finding:
-    finding = Finding(op, [trial.verdict for trial in trials])
-    if not (good := [trial for trial in trials if not trial.is_bad]) or () in conditions:
+def summarize(op: OpDef, attempts: Sequence[Attempt], conditions: Sequence[Condition], registry: Registry) -> Finding:
+    finding = Finding(op, [attempt.verdict for attempt in attempts])
+    if not (good := [attempt for attempt in attempts if not attempt.is_bad]) or () in conditions:
         return finding
     finding.works = True
     for param in (*op.inputs, *op.outputs):
-        if dtypes := {dtype for trial in good for name, dtype in trial.types if name == param.name}:
+        if dtypes := {dtype for attempt in good for name, dtype in attempt.types if name == param.name}:
             finding.types[param.name] = dtypes
     limits: dict[str, Verdict | None] = dict.fromkeys(_unseen(op, good, registry))
     for condition in conditions:
-        is_wrong = any(trial.verdict is Verdict.WRONG and holds(condition, trial.row) for trial in comparable(trials))
+        is_wrong = any(
+            attempt.verdict is Verdict.WRONG and holds(condition, attempt.row) for attempt in comparable(attempts)
+        )
         limits[written(condition)] = Verdict.WRONG if is_wrong else Verdict.FAILS
     finding.limits = [Limit(*entry) for entry in limits.items()]
     return finding
 
 
-def _unseen(op: OpDef, good: Sequence[Trial], registry: Registry) -> Iterator[str]:
-    nodes = [trial.node for trial in good]
+def _unseen(op: OpDef, good: Sequence[Attempt], registry: Registry) -> Iterator[str]:
+    nodes = [attempt.node for attempt in good]
     for index, param in enumerate(op.inputs):
         if param.arity is Arity.OPTIONAL and not any(node.input(index) for node in nodes):
             yield f"{param.name} != none"
-        elif param.arity is not Arity.VARIADIC and not any(param.name in trial.computed for trial in good):
+        elif param.arity is not Arity.VARIADIC and not any(param.name in attempt.computed for attempt in good):
             yield f"not is_const({param.name})"
     for name, spec in op.attrs.items():
-        words = sorted({word for trial in good for attribute, word in trial.words if attribute == name})
+        words = sorted({word for attempt in good for attribute, word in attempt.words if attribute == name})
         if words and len(words) != len(registry.facts_of(op).values.get(name, ())):
             yield f"{name} != {words[0]}" if len(words) == 1 else f"{name} not in [{', '.join(words)}]"
         elif spec.kind not in (*_WORDY, AttrKind.GRAPH) and all(node.attr(name) == spec.default for node in nodes):

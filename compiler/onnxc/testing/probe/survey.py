@@ -17,7 +17,7 @@ from onnxc.testing.probe.case import draw_sample
 from onnxc.testing.probe.cases import Subject
 from onnxc.testing.probe.draw import Draw, Operand, Traits
 from onnxc.testing.probe.features import Features
-from onnxc.testing.probe.findings import Finding, Trial, comparable, summarize
+from onnxc.testing.probe.findings import Attempt, Finding, comparable, summarize
 from onnxc.testing.probe.judge import Judge, Verdict
 from onnxc.testing.probe.learning import Condition, holds, learn
 
@@ -33,8 +33,8 @@ class Survey:
         self._subject, self._op, self._traits, self._judge = subject, op, traits, judge
         self._registry = registry
         self._random = random.Random(op.name)
-        self._tried: dict[tuple[int, ...], Trial | None] = {}
-        self._trials: list[Trial] = []
+        self._tried: dict[tuple[int, ...], Attempt | None] = {}
+        self._attempts: list[Attempt] = []
         self._conditions: list[Condition] = []
 
     def run(self, effort: float) -> Finding:
@@ -42,70 +42,70 @@ class Survey:
         share = min(effort / _LEAST_FULL_EFFORT, 1)
         if base := self._first_good(share):
             if self._depends_on_data(base):
-                return summarize(self._op, self._trials, [()], self._registry)
+                return summarize(self._op, self._attempts, [()], self._registry)
             variations = list(_variations(base.choices, base.widths))
             for choices in self._random.sample(variations, len(variations))[: round(len(variations) * share)]:
                 self._try(choices)
             self._learn()
             if share == 1:
                 self._explore(base, round(len(variations) * effort * self._subject.weight))
-        return summarize(self._op, self._trials, self._conditions, self._registry)
+        return summarize(self._op, self._attempts, self._conditions, self._registry)
 
-    def _first_good(self, share: float) -> Trial | None:
+    def _first_good(self, share: float) -> Attempt | None:
         plain = self._draw(())
         widths = [*plain.widths, 2]  # the last choice spells the defaults out
         nearby = sorted(_variations([0] * len(widths), widths), key=max)  # a choice's first option is its likeliest
         for choices in [(), *nearby]:
-            if (trial := self._try(choices)) and not trial.is_bad:
-                return trial
-            if len(self._trials) >= min(len(widths) + 2, _MOST_BLIND_TRIES) * share:
+            if (attempt := self._try(choices)) and not attempt.is_bad:
+                return attempt
+            if len(self._attempts) >= min(len(widths) + 2, _MOST_BLIND_TRIES) * share:
                 break
         return None
 
-    def _depends_on_data(self, base: Trial) -> bool:
+    def _depends_on_data(self, base: Attempt) -> bool:
         for position in self._draw(base.choices).of_data:
             for option in range(base.widths[position]):
-                trial = self._try((*base.choices[:position], option, *base.choices[position + 1 :]))
-                if trial and trial.is_bad:
+                attempt = self._try((*base.choices[:position], option, *base.choices[position + 1 :]))
+                if attempt and attempt.is_bad:
                     return True
         return False
 
-    def _explore(self, base: Trial, size: int) -> None:
-        streak, most = 0, len(self._trials) + _MOST_RUNS_PER_VARIATION * size
+    def _explore(self, base: Attempt, size: int) -> None:
+        streak, most = 0, len(self._attempts) + _MOST_RUNS_PER_VARIATION * size
         for _ in range(2 * most):
-            if streak >= (size if self._conditions else size // 3) or len(self._trials) >= most:
+            if streak >= (size if self._conditions else size // 3) or len(self._attempts) >= most:
                 break
-            if trial := self._try(self._mutated(self._parent()), skip_settled=True):
-                streak += not trial.is_bad
-                if trial.is_bad != self._is_foretold_bad(trial) and trial in comparable(self._trials):
+            if attempt := self._try(self._mutated(self._parent()), skip_settled=True):
+                streak += not attempt.is_bad
+                if attempt.is_bad != self._is_foretold_bad(attempt) and attempt in comparable(self._attempts):
                     streak = 0
-                    self._reduce(trial, base)
+                    self._reduce(attempt, base)
                     self._learn()
         self._learn()
 
-    def _parent(self) -> Trial:
+    def _parent(self) -> Attempt:
         """Half of the time a bad case, to see whether its fault reaches further than its condition does."""
-        trials = comparable(self._trials)
+        attempts = comparable(self._attempts)
         if self._conditions and self._random.random() < 0.5:
             condition = self._random.choice(self._conditions)
-            return self._random.choice([each for each in trials if each.is_bad and holds(condition, each.row)])
-        return self._random.choice([each for each in trials if not each.is_bad])
+            return self._random.choice([each for each in attempts if each.is_bad and holds(condition, each.row)])
+        return self._random.choice([each for each in attempts if not each.is_bad])
 
-    def _mutated(self, parent: Trial) -> list[int]:
+    def _mutated(self, parent: Attempt) -> list[int]:
         choices = list(parent.choices)
         for position in self._random.sample(range(len(choices)), min(self._random.randint(1, 3), len(choices))):
             choices[position] = self._random.randrange(parent.widths[position])
         return choices
 
-    def _reduce(self, trial: Trial, base: Trial) -> None:
+    def _reduce(self, attempt: Attempt, base: Attempt) -> None:
         """Takes back each choice that the fault does not need."""
         for position, plain in enumerate(base.choices):
-            if trial.is_bad and trial.choices[position : position + 1] not in ((plain,), ()):
-                simpler = self._try((*trial.choices[:position], plain, *trial.choices[position + 1 :]))
-                trial = simpler if simpler and simpler.is_bad else trial
+            if attempt.is_bad and attempt.choices[position : position + 1] not in ((plain,), ()):
+                simpler = self._try((*attempt.choices[:position], plain, *attempt.choices[position + 1 :]))
+                attempt = simpler if simpler and simpler.is_bad else attempt
 
-    def _try(self, choices: Sequence[int], *, skip_settled: bool = False) -> Trial | None:
-        """With `skip_settled`, there is no trial for a case whose seen is known well enough."""
+    def _try(self, choices: Sequence[int], *, skip_settled: bool = False) -> Attempt | None:
+        """With `skip_settled`, there is no attempt for a case whose verdict is known well enough."""
         while choices and not choices[-1]:
             choices = choices[:-1]
         if (key := tuple(choices)) in self._tried:
@@ -114,30 +114,32 @@ class Survey:
         draw = Draw(self._op, self._traits, key)
         if (sample := draw_sample(self._subject, draw)) is None:
             return None
-        trial = Trial(sample.case.model, tuple(draw.taken), tuple(draw.widths), self._features)
-        if trial.rank > (self._traits.max_rank or trial.rank) or (skip_settled and self._is_settled(trial)):
+        attempt = Attempt(sample.case.model, tuple(draw.taken), tuple(draw.widths), self._features)
+        if attempt.rank > (self._traits.max_rank or attempt.rank) or (skip_settled and self._is_settled(attempt)):
             return None
         seen = self._judge.observe(sample.case, sample.expected)
-        trial.verdict = seen.verdict if self._traits.exact_ranks.isdisjoint(seen.reshaped) else Verdict.WRONG
-        self._trials.append(trial)
-        self._tried[key] = trial
-        return trial
+        attempt.verdict = seen.verdict if self._traits.exact_ranks.isdisjoint(seen.reshaped) else Verdict.WRONG
+        self._attempts.append(attempt)
+        self._tried[key] = attempt
+        return attempt
 
-    def _is_foretold_bad(self, trial: Trial) -> bool:
-        return any(holds(condition, trial.row) for condition in self._conditions)
+    def _is_foretold_bad(self, attempt: Attempt) -> bool:
+        return any(holds(condition, attempt.row) for condition in self._conditions)
 
-    def _is_settled(self, trial: Trial) -> bool:
+    def _is_settled(self, attempt: Attempt) -> bool:
         for condition in self._conditions:
-            if holds(condition, trial.row):
-                covered = [each.is_bad for each in self._trials if holds(condition, each.row)]
+            if holds(condition, attempt.row):
+                covered = [each.is_bad for each in self._attempts if holds(condition, each.row)]
                 if len(covered) >= _ENOUGH_SUPPORT and all(covered):
                     return True
         return False
 
     def _learn(self) -> None:
-        trials = comparable(self._trials)
-        is_bad = [trial.is_bad for trial in trials]
-        self._conditions = learn(self._features.all, [trial.row for trial in trials], is_bad) if any(is_bad) else []
+        attempts = comparable(self._attempts)
+        is_bad = [attempt.is_bad for attempt in attempts]
+        self._conditions = (
+            learn(self._features.all, [attempt.row for attempt in attempts], is_bad) if any(is_bad) else []
+        )
 
     @cached_property
     def _features(self) -> Features:

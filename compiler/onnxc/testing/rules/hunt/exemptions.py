@@ -28,7 +28,7 @@ class Exemptions:
         self.faults = runtime_faults(helpers.registry)
 
     def reason(self, left: Program, feeds: Mapping[str, Any], *, is_loud: bool) -> str | None:
-        """Only the left side is looked at. If it is defined and has run, nothing excuses a right side that fails."""
+        """Why the left side is no oracle here. If the right side fails to run (`is_loud`), it must be undefined."""
         undefined = next(self._reasons(left, feeds, self.undefined), None)
         if undefined or is_loud:
             return undefined

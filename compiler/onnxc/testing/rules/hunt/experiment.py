@@ -25,7 +25,7 @@ from onnxc.testing.rules.program import Program, errors_in
 from onnxc.testing.rules.right_side import Failed, RightSide
 
 _MOST_ELEMENTS_FOR_A_HANG = 1000
-"""On more, a quadratic loop may use up its time and yet be right. One that never ends does so on small inputs too."""
+"""On larger inputs a right loop may run out of time. An endless loop shows on small ones too."""
 
 
 class Counterexample(NamedTuple):
@@ -61,7 +61,7 @@ class Experiment:
     tolerance: float | None
     tally: Tally
     trusts_reference: bool = False
-    """Whether onnx.reference may run a left side. It is wrong too often to be used where it need not be."""
+    """Whether onnx.reference may run a left side. It is often wrong, so only where onnxruntime has no kernel."""
 
     def run(self, example: Example, probes: Iterable[dict[str, Any]] = ()) -> Counterexample | bool:
         """False if nothing was compared: the rule does not apply, or the left side does not run."""

@@ -9,7 +9,7 @@ from onnxc.runtime.backends.command import Command
 from onnxc.schema import Registry
 from onnxc.target.loader import load_target
 from tests import support
-from tests.probe import faulty_toolchain
+from tests.testing.probe import faulty_toolchain
 
 SERVER = shlex.join([sys.executable, faulty_toolchain.__file__])
 OPS = "Abs,Add,Div,DynamicQuantizeLinear,LeakyRelu,Neg,Softmax,Softsign,Transpose"
