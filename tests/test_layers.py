@@ -12,7 +12,7 @@ from tests.surface import documented_members, members
 
 LAYERS = [
     "diagnostics", "assumptions", "run_files", "janitor", "interrupts",
-    "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime",
+    "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "search",
     "inspection", "reduction", "pat", "testing", "pipeline", "passes", "api", "extend", "cli",
 ]  # fmt: skip
 

@@ -5,7 +5,7 @@ from onnxc.analysis.ranges import Estimate
 from onnxc.analysis.ranges.spans import span_of
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.serde import lift
-from tests.passes.fp16.support import WORKSPACE, with_weights
+from tests.passes.precision.support import WORKSPACE, with_weights
 
 CONSTANTS = {"first": [0], "last": [1], "half": 0.5, "eps": 1e-12, "zero": 0.0, "huge": 3e38, "big": 1e5}
 

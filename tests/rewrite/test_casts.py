@@ -13,7 +13,7 @@ from onnxc.rewrite.casts import Units, fewest_casts, retype
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.serde import lift, lower
 from onnxc.target import Target
-from tests.passes.fp16.support import F16, F32, WORKSPACE, result_types
+from tests.passes.precision.support import F16, F32, WORKSPACE, result_types
 from tests.support import assert_computes, model, normal, op_types, run
 
 

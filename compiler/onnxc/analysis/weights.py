@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from onnxc.ir import DType, SparseTensor, Tensor
+from onnxc.ir import DType, Model, SparseTensor, Tensor
 from onnxc.serde.storage import FileRange
 from onnxc.serde.tensor_protos import ProtoTensor
 
@@ -53,6 +53,11 @@ def stored_bytes(tensor: Tensor | SparseTensor) -> int:
     if isinstance(tensor, ProtoTensor) and (tensor.proto.int64_data or tensor.proto.int32_data):
         return min(tensor.nbytes, tensor.proto.ByteSize())  # varints
     return tensor.nbytes
+
+
+def weight_bytes(model: Model) -> int:
+    weights = (value.tensor for graph in model.graphs() for value in graph.initializers)
+    return sum(tensor.nbytes for tensor in weights if isinstance(tensor, Tensor))
 
 
 def _in_memory(tensor: Tensor) -> memoryview:

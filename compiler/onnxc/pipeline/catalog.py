@@ -41,7 +41,8 @@ STAGES: dict[str, dict[str, Entry]] = {
     "repair": {
         "repair": Entry("repair.repair:Repair", "mend every fault that has one right reading", ALWAYS),
         "fix-conv-group": Entry("repair.fix_conv_group:FixConvGroup", "derive a convolution's group from its shapes"),
-        "fix-fp16": Entry("fp16.fix_fp16:FixFp16", "mend a float16 model, and compute what would overflow in float32"),
+        "fix-fp16": Entry("precision.float16.fix_fp16:FixFp16",
+                          "mend a float16 model, and compute what would overflow in float32"),
     },
     "edit": {
         "freeze-initializers": Entry("interface.freeze_initializers:FreezeInitializers",
@@ -51,8 +52,8 @@ STAGES: dict[str, dict[str, Entry]] = {
         "fix-inputs": Entry("interface.fix_inputs:FixInputs", "turn inputs into constants", "fixed_inputs"),
         "remove-zipmap": Entry("interface.remove_zipmap:RemoveZipmap", "give a classifier's probabilities as a tensor",
                                "no_zipmap"),
-        "convert-fp32": Entry("fp16.convert_fp32:ConvertFp32", "take a float16 or bfloat16 model back to float32",
-                              "precision=f32"),
+        "convert-fp32": Entry("precision.float16.convert_fp32:ConvertFp32",
+                              "take a float16 or bfloat16 model back to float32", "precision=f32"),
         "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types",
                               "io_types"),
         "channels-last": Entry("interface.channels_last:ChannelsLast", "take or give tensors in NHWC order",
@@ -80,7 +81,8 @@ STAGES: dict[str, dict[str, Entry]] = {
                              "provider"),
     },
     "precision": {
-        "convert-fp16": Entry("fp16.convert_fp16:ConvertFp16", "convert a float32 model to mixed precision",
+        "convert-fp16": Entry("precision.float16.convert_fp16:ConvertFp16",
+                              "convert a float32 model to mixed precision",
                               "precision=f16 precision=bf16 dtype fp16_io keep_fp32"),
     },
     "tune": {

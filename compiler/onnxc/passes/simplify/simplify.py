@@ -34,13 +34,9 @@ class Simplify(Pass):
 
     def run(self, compilation: Compilation) -> None:
         before = count_ops(compilation.model)
-        simplify(compilation)
+        until_stable(compilation, _Simplifier(compilation).round)
         if compilation.toolchain is None:
             _note_new_ops(compilation, count_ops(compilation.model).keys() - before.keys())
-
-
-def simplify(compilation: Compilation) -> None:
-    until_stable(compilation, _Simplifier(compilation).round)
 
 
 def _note_new_ops(compilation: Compilation, keys: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import onnxc
-from tests.passes.fp16.support import F16, F32, converted, result_types, truly_run, weight, with_weights
+from tests.passes.precision.support import F16, F32, converted, result_types, truly_run, weight, with_weights
 from tests.support import normal, run
 
 MEAN, DEVIATION = np.array([47.6, -122.33, 2015, 5], "f"), np.array([0.05, 0.05, 4, 2], "f")

@@ -14,14 +14,14 @@ from onnxc.ir.clone import Cloner
 class Excerpt:
     """It shares the weights that the nodes read. All else that they read is an input, of any size.
 
-    copies           what each value of the original became
+    twins            what each value of the original became
     inputs, outputs  for values of the original, their names in the excerpt's interface
     """
 
     def __init__(self, original: Model, nodes: Sequence[Node]) -> None:
         self.model = Model(Graph("excerpt"), dict(original.opsets), max(original.ir_version, 4))
         cloner, inside = Cloner(self.model, {}), set(nodes)
-        self.copies = cloner.values
+        self.twins = cloner.values
         read = dict.fromkeys(value for node in nodes for value in all_operands(node) if value.producer not in inside)
         self.inputs = {value: twin.name for value in read if (twin := _bring_in(value, cloner)).is_input}
         for node in cloner.nodes(nodes):

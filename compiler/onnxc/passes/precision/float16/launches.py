@@ -10,7 +10,7 @@ from onnxc.rewrite.casts import Unit, Units
 
 
 def worth_their_casts(units: Units, moving: Set[Unit]) -> set[Unit]:
-    """Without the regions that have more casts than heavy ops. The one with the most weights stays in any case."""
+    """Drops each connected region that has more casts than heavy ops, except the one with the most weights."""
 
     def weights(region: set[Unit]) -> int:
         return sum(tensor.size for unit in region for use in unit.reads if (tensor := units.stored(read(use))))

@@ -15,7 +15,7 @@ _WIDE = (DType.f32, DType.f64)
 
 
 class Mender:
-    """First each fault gets a cast, which loses nothing yet: a region that is then lifted finds its float32 data.
+    """`mend` puts a cast at each fault, so that a region that is then lifted can still read the float32 data.
 
     `absorb_casts` later moves those that are left into the constants and casts that they follow.
     """
@@ -130,7 +130,7 @@ class Mender:
         self.rewriter.erase_unused([value])
 
     def _redeclare(self, value: Value) -> None:
-        """What a model records is only a label, but for the types of its outputs."""
+        """Correct a recorded type, unless it is that of a model's output, which callers rely on."""
         actual, graph = element_type(value), value.graph
         is_interface = graph is not None and graph.parent is None and value in graph.outputs
         if actual and graph and _clash(_declared(value), actual) and not is_interface:

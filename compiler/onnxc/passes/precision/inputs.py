@@ -29,7 +29,7 @@ def input_peaks(root: Graph, ranges: Mapping[str, Interval], given: Sequence[Fee
 
 
 def _peak(value: Value, dtype: DType, given: Sequence[Feeds]) -> float | None:
-    """None for integers that the user has given, and which are thus measured."""
+    """None if the user gave data for it, since its range is then measured."""
     role, interval = role_of(value.name), _interval(_arrays(given, value.name))
     is_binary = interval is not None and interval[0] >= 0 and interval[1] <= 1
     if role in (Role.MASK, Role.PADDING) and (is_binary or not given):
@@ -61,7 +61,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _outward(interval: Interval) -> Interval:
-    """Whole ends for a range that spans several, so that inputs drawn alike are listed together."""
+    """A wide range is rounded outward, so that inputs from one distribution are listed together."""
     low, high = interval
     return (math.floor(low), math.ceil(high)) if high - low > 2 else interval
 

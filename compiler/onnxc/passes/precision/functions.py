@@ -1,4 +1,4 @@
-"""Each call of a function has ranges of its own, so the float16 passes work on inlined code."""
+"""Each call of a function has ranges of its own, so these passes work on inlined code."""
 
 from __future__ import annotations
 

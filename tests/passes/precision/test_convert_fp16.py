@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
-from tests.passes.fp16.support import (
+from tests.passes.precision.support import (
     F16,
     F32,
     assert_agrees,

@@ -5,7 +5,7 @@ import pytest
 
 import onnxc
 from onnxc.runtime.judge.metrics import worst_error
-from tests.passes.fp16.support import F16, assert_agrees, converted, nodes, result_types, weight, with_weights
+from tests.passes.precision.support import F16, assert_agrees, converted, nodes, result_types, weight, with_weights
 from tests.support import normal, run
 
 UNREAD = "unread-masked-rows"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.passes.fp16.support import (
+from tests.passes.precision.support import (
     F16,
     F32,
     assert_agrees,

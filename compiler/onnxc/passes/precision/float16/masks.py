@@ -12,11 +12,11 @@ from onnxc.rewrite.rule import Kind, Plan, RuleSet, Site
 from onnxc.runtime.ranges import Range
 
 _LARGEST_SCORE = 2.0**24
-"""The rules take a fill to swallow the scores. Larger ones have no digit left in float16, so nothing is lost."""
+"""The rules assume that adding a fill rounds the scores away. Larger scores do not fit float16 anyway."""
 
 
 def prepare_masks(compilation: Compilation, measured: Mapping[Value, Range]) -> set[str]:
-    """Returns the names of the results whose node now has a mask that may be cast, whatever it holds."""
+    """Returns the result names of the nodes whose mask is now safe to cast."""
 
     def has_modest_scores(node: Node) -> bool:
         return math.prod(measured[value].peak for value in node.operands[:2] if value in measured) < _LARGEST_SCORE

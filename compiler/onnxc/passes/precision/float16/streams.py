@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from onnxc.ir import DType, Graph, Node, Value
-from onnxc.passes.fp16.hazards import STREAM_HEADROOM, STREAM_LAYERS
+from onnxc.passes.precision.float16.hazards import STREAM_HEADROOM, STREAM_LAYERS
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Kind

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 
 from onnxc.analysis.dataflow import data_operands, holds_floats, reachable
 from onnxc.ir import Array, Node, Value
-from onnxc.passes.fp16.hazards import Hazards
+from onnxc.passes.precision.float16.hazards import Hazards
 
 _LEAST_OFFSET = 32.0
-"""Beside this, float16 keeps 5 bits of a signal of size 1."""
+"""On an offset this large, float16 keeps 5 bits of a signal of size 1."""
 _LARGEST_PIXEL = 255
 _FEWEST_SAMPLES = 8
 
@@ -25,7 +25,7 @@ def keep_signals_exact(hazards: Hazards, *, has_real_data: bool) -> None:
 
 
 def on_offsets(hazards: Hazards) -> set[Value]:
-    """The values at either end whose offset is shown by constants, and not merely feared."""
+    """The values at either end whose offset is shown by constants, and not only possible."""
     return _Offsets(hazards).shown()
 
 
@@ -40,9 +40,9 @@ class _Offsets:
                 self.users.setdefault(source, []).append(value)
         inputs = [value for value in hazards.root.inputs if holds_floats(value) and value.tensor is None]
         self.raw = reachable(inputs, self._onward)
-        """The values into which an input's offset carries."""
+        """The values that keep an input's offset."""
         self.final = reachable(filter(holds_floats, hazards.root.outputs), self._backward)
-        """Those whose offset carries into an output."""
+        """Those whose offset reaches an output."""
         self.learnt = reachable((v for n in self.nodes if "heavy" in n.op.traits for v in n.results), self._users)
 
     def widen(self, has_real_data: bool) -> None:
@@ -146,13 +146,13 @@ class _Offsets:
         return self.users.get(value, [])
 
     def _onward(self, value: Value) -> Iterator[Value]:
-        return filter(_carries_offsets, self._users(value))
+        return filter(_keeps_offsets, self._users(value))
 
     def _backward(self, value: Value) -> Iterable[Value]:
-        return filter(holds_floats, self.estimate.sources(value)) if _carries_offsets(value) else ()
+        return filter(holds_floats, self.estimate.sources(value)) if _keeps_offsets(value) else ()
 
 
-def _carries_offsets(value: Value) -> bool:
+def _keeps_offsets(value: Value) -> bool:
     return value.producer is None or not value.producer.op.traits & {"heavy", "range_settles"}
 
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from onnxc.analysis.verifier.problems import Mend
 from onnxc.ir import DType, Node, Value
+from onnxc.ir.clone import clone_model
 from onnxc.ir.types import dtype_within
-from onnxc.passes.fp16.functions import inline_all
-from onnxc.passes.fp16.hazards import Hazards
-from onnxc.passes.fp16.inputs import input_peaks
-from onnxc.passes.fp16.masks import keep_meanings
-from onnxc.passes.fp16.mending import Mender
-from onnxc.passes.fp16.trials import MeasuringPass, Trials, report_ranges, retyped_copy
+from onnxc.passes.precision.baseline import Baseline, MeasuringPass, report_ranges
+from onnxc.passes.precision.float16.hazards import Hazards
+from onnxc.passes.precision.float16.masks import keep_meanings
+from onnxc.passes.precision.float16.mending import Mender
+from onnxc.passes.precision.float16.scheme import Retyping
+from onnxc.passes.precision.functions import inline_all
+from onnxc.passes.precision.inputs import input_peaks
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Effect
 from onnxc.rewrite.casts import Units, fewest_casts, retype
@@ -65,13 +67,14 @@ def _measure(compilation: Compilation, options: FixFp16) -> tuple[dict[Value, Ra
     """The ranges in a copy that is float32 throughout, where no overflow hides the next; and the given inputs."""
     root = compilation.model.graph
     units = Units(root, DType.f16, DType.f32, compilation.infer().constants, {*root.inputs, *root.outputs})
-    copy, twins = retyped_copy(compilation, units, {unit for unit in units if not unit.obstacle})
-    if (trials := Trials.if_possible(compilation, copy, options)) is None:
+    copy, twins = clone_model(compilation.model)
+    Retyping(units, compilation.registry).apply([unit for unit in units if not unit.obstacle], copy, twins)
+    if (baseline := Baseline.if_possible(compilation, copy, options)) is None:
         return {}, []
-    ranges = {value: trials.ranges[twin] for value, twin in twins.items() if twin in trials.ranges}
+    ranges = {value: baseline.ranges[twin] for value, twin in twins.items() if twin in baseline.ranges}
     report_ranges(compilation, ranges)
-    compilation.report.diagnostics += coverage_notes(trials.not_run, ", so their ranges are only estimated")
-    return ranges, trials.sets.given
+    compilation.report.diagnostics += coverage_notes(baseline.not_run, ", so their ranges are only estimated")
+    return ranges, baseline.sets.given
 
 
 def _lift(compilation: Compilation, hazards: Hazards) -> None:

@@ -17,12 +17,12 @@ from onnxc.rewrite.casts import Unit, Units
 from onnxc.runtime.ranges import Range
 
 Reasons: TypeAlias = dict[Node | Value, str]
-"""A node that must compute in float32, or a value that control flow must carry in it."""
+"""A node that must compute in float32, or a value that must pass through control flow in float32."""
 
 HEADROOM = 4
 """Other inputs may give values this many times as large as those that are known."""
 STREAM_HEADROOM = 64
-"""In flan-t5, one layer's result grows more than that from one sentence to another."""
+"""The same for a residual stream, since in flan-t5 a layer's result varies widely from one sentence to another."""
 STREAM_LAYERS = 4
 _SUBNORMAL = 16
 """This far below the smallest normal number, 6 bits are left."""
@@ -81,7 +81,7 @@ class Hazards:
             self.reasons.setdefault(place, reason)
 
     def keep_exact(self, values: Iterable[Value], reason: str, also: Callable[[Node], bool] = lambda _: False) -> None:
-        """Widen the arithmetic that leads to these values, back to the heavy ops. Those that are `also` go too."""
+        """Widen the arithmetic that leads to these values. It stops at heavy ops, except those that `also` accepts."""
         pending = list(values)
         while pending:
             value = pending.pop()
@@ -105,11 +105,11 @@ class Hazards:
             pending += self.estimate.sources(value)
 
     def forget_walks(self) -> None:
-        """So that `keep_exact` may go further than it did before."""
+        """Let `keep_exact` visit values again, so that it can pass heavy ops at which it stopped."""
         self._exact.clear()
 
     def of_units(self, units: Units) -> dict[Unit, str]:
-        """The units that must be wide. So must those that only prepare constants for them, large tables aside."""
+        """The units that must be wide, with those that compute constants for them, but not large lookups."""
         gaining = (node for unit in units if units.gains(unit) for node in unit.nodes)
         self._exact.update(node.result for node in gaining if "looks_up" in node.op.traits)
         for node, reason in list(self.reasons.items()):
@@ -127,16 +127,16 @@ class Hazards:
         return found
 
     def misfit(self, value: Value, *, may_vanish: bool = False) -> str:
-        """Why the value is known not to fit, from constants or by measurement; not merely feared."""
+        """Why the value is known not to fit, from constants or by measurement."""
         span, seen = self.estimate[value], self.measured.get(value)
         measurement = [(seen.peak, "was measured at")] if seen else []
         scale = [(span.scale, "holds" if span.is_fixed else "is scaled by constants to")]
-        for size, verb in measurement + scale:  # a fill value does not show where the inputs mask nothing
+        for size, verb in measurement + scale:  # measuring misses a fill value if the inputs mask nothing
             if size * HEADROOM > self._largest:
                 return f"'{value.name}' {verb} {size:.3g}, too large for {self.narrow}"
         if (pixels := self._pixel_ranges.get(value)) and pixels.peak > self._largest:
             return f"'{value.name}' reaches {pixels.peak:.3g} on inputs from 0 to 255, too large for {self.narrow}"
-        # A model that scales its input down expects a large one, so only the user's data is taken at its word.
+        # Generated inputs may be far smaller than real ones, so a value measured on them must be tiny to count.
         floor = self._smallest if span.is_fixed or (seen and self._has_real_data) else self._smallest / _SUBNORMAL
         for size, verb in measurement or (scale if span.large < 1 else []):
             if 0 < size < floor and not may_vanish:
@@ -200,7 +200,7 @@ class Hazards:
         return ""
 
     def _lost_factors(self, value: Value) -> str:
-        """A weight's tiny elements drown in a sum, but each factor or divisor counts alone."""
+        """A sum can lose a weight's tiny elements without harm, but a product or a quotient cannot."""
         if (tensor := self.estimate.constants.stored(value)) is None:
             return ""
         sizes = np.abs(tensor.numpy().astype(np.float32))

@@ -6,22 +6,22 @@ from collections.abc import Container, Set
 
 from onnxc.analysis.dataflow import CASTS, Sources, all_operands, holds_floats, reachable
 from onnxc.ir import Graph, Node, Value
-from onnxc.passes.fp16.hazards import Hazards
+from onnxc.passes.precision.float16.hazards import Hazards
 
 
 def keep_decisions_exact(hazards: Hazards) -> None:
-    """A heavy op goes along only if it serves nothing else. Otherwise one ArgMax would keep a whole model wide."""
+    """A heavy op stays wide only if decisions are all that it feeds, or one ArgMax would keep a whole model wide."""
     root, sources = hazards.root, hazards.estimate.sources
     deciding = _upstream([value for node in root.walk() for value in _deciding_operands(node)], sources)
-    verdicts = {value for value in deciding if _is_verdict(value)}
-    verdicts |= {value for node in root.walk() if "gives_indices" in node.op.traits for value in node.results}
-    verdicts -= _returned(root, sources)
-    verdicts |= {value for node in root.walk() if "has_thresholds" in node.op.traits for value in node.results}
+    decisions = {value for value in deciding if _is_decision(value)}
+    decisions |= {value for node in root.walk() if "gives_indices" in node.op.traits for value in node.results}
+    decisions -= _returned(root, sources)
+    decisions |= {value for node in root.walk() if "has_thresholds" in node.op.traits for value in node.results}
     reason = "it decides a shape or an index"
-    hazards.add((value.producer for value in deciding if value.producer and _is_verdict(value)), reason)
+    hazards.add((value.producer for value in deciding if value.producer and _is_decision(value)), reason)
     hazards.add((node for node in root.walk() if "gives_indices" in node.op.traits), reason)
     if floats := [value for value in deciding if holds_floats(value)]:
-        serving = _upstream(root.outputs, sources, stop=verdicts, through_heavy=True)
+        serving = _upstream(root.outputs, sources, stop=decisions, through_heavy=True)
         hazards.forget_walks()
         hazards.keep_exact(floats, reason, lambda node: not any(value in serving for value in node.results))
 
@@ -36,7 +36,7 @@ def _deciding_operands(node: Node) -> list[Value]:
     return [v for p, v in params if p and v and p.type_var != node.op.outputs[0].type_var and not holds_floats(v)]
 
 
-def _is_verdict(value: Value) -> bool:
+def _is_decision(value: Value) -> bool:
     """Whether it is where floats turn into something discrete."""
     if (node := value.producer) is None or "ignores_elements" in node.op.traits:
         return False

@@ -1,1 +1,0 @@
-"""What fix-fp16 and convert-fp16 are made of."""

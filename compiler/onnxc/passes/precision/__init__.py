@@ -1,0 +1,1 @@
+"""Passes that change how numbers are held. Each scheme has a package; the modules here serve them all."""
