@@ -1,4 +1,4 @@
-"""What onnxc tells its user, and the error that carries it."""
+"""What onnxc tells its user, and the error that holds it."""
 
 from __future__ import annotations
 

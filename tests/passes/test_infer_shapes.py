@@ -76,7 +76,7 @@ def test_it_says_where_it_first_lost_track(tmp_path, call, reason):
     assert dims["y"][1] == "columns"
 
 
-def test_it_carries_on_from_the_recorded_shape_of_a_custom_op(tmp_path):
+def test_it_continues_from_the_recorded_shape_of_a_custom_op(tmp_path):
     text = "g (float[n] x) => (float[?,?] y) <float[n,5] a> { a = com.example.F(x) y = Transpose(a) }"
     dims, notes = inferred(text, tmp_path)
     assert dims["y"] == [5, "n"] and [note.code for note in notes] == ["shape-trusted"]

@@ -1,6 +1,6 @@
 """A graph under construction. It is built with onnx alone, so that it shares no mistake with the compiler.
 
-Each model is built for two tame runs, so each dim is a pair of sizes. Each value also carries enough about its
+Each model is built for two tame runs, so each dim is a pair of sizes. Each value also records enough about its
 elements to keep results comparable: a step function only ever gets values that no rounding can change.
 """
 

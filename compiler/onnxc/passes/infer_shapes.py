@@ -43,7 +43,7 @@ def _nominal(compilation: Compilation, hints: Mapping[Value, Type] | None = None
 
 
 def _with_hints(compilation: Compilation) -> Inference | None:
-    """Carry on past ops without a rule from the shapes that the model records for them, unless those prove wrong."""
+    """Continue past ops without a rule from the shapes that the model records for them, unless those prove wrong."""
     model = compilation.model
     given = {dim for value in model.graph.inputs for dim in dims_of(value.declared)}
     hints = {

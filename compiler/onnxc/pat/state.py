@@ -1,4 +1,4 @@
-"""What the matcher carries along: the bindings so far, and the parameter at hand."""
+"""The matcher's state: the bindings so far, and the parameter at hand."""
 
 from __future__ import annotations
 

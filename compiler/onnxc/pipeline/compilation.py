@@ -67,7 +67,7 @@ class Compilation:
         """The goals of the passes so far, the running one included."""
         self.ahead: list[Goal] = []
         self.last_edit = InterfaceEdit()
-        self.carried_outputs: dict[str, DType] = {}
+        self.substituted_outputs: dict[str, DType] = {}
         """The true types of the outputs that a toolchain gives in another."""
         self.nonempty_axes: frozenset[InputAxis] = frozenset()
         self._searched_in = -1

@@ -1,4 +1,4 @@
-"""Carries out what rules ask for with `computed_in`."""
+"""Does what rules ask for with `computed_in`."""
 
 from __future__ import annotations
 

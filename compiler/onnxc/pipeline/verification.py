@@ -155,7 +155,7 @@ class Verification:
 
     def _add_checkpoint(self) -> None:
         runner = runner_of(self._compilation)
-        runner.read_as = dict(self._compilation.carried_outputs)
+        runner.read_as = dict(self._compilation.substituted_outputs)
         self._checkpoints.append(_Checkpoint(runner, self._passes, self._repairs))
         self._passes, self._repairs = [], []
 

@@ -56,10 +56,10 @@ def commit(site: Site, plan: Plan, rewriter: Rewriter, *, retype: bool) -> None:
     for node in late:
         site.index.move_before(first, node)
     orphans = [_disown(value, rewriter) for value in plan.replaces]
-    carrier = Node(first.op, outputs=plan.replaces, name=first.name)
-    carrier.origin, first.origin, first.name = first.origin, None, ""
-    first.graph.insert_before(first, carrier)
-    rewriter.replace(carrier, plan, site.target, retype=retype)
+    holder = Node(first.op, outputs=plan.replaces, name=first.name)
+    holder.origin, first.origin, first.name = first.origin, None, ""
+    first.graph.insert_before(first, holder)
+    rewriter.replace(holder, plan, site.target, retype=retype)
     rewriter.erase_unused(orphans)
 
 

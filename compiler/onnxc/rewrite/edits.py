@@ -49,7 +49,7 @@ class Edits:
         self.degrade_types(Types.STALE)  # a reader that came first was inferred without it
 
     def redirect(self, uses: Iterable[tuple[Node, int]], value: Value) -> None:
-        """Make these uses read an equal value, or one whose new type the caller carries on."""
+        """Make these uses read an equal value, or one whose new type the caller propagates."""
         for node, slot in list(uses):
             node.set_input(slot, value)
         self.degrade_types(Types.COARSE)

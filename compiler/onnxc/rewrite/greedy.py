@@ -125,7 +125,7 @@ class GreedyDriver:
         self._retype([user for value, old in before if value.type != old for user in value.users()])
 
     def _retype(self, nodes: list[Node]) -> None:
-        """Carry a repair's new types downstream, for as long as they change anything."""
+        """Propagate a repair's new types downstream, for as long as they change anything."""
         pending = deque(nodes)
         while pending:
             node = pending.popleft()

@@ -15,7 +15,7 @@ from typing import TypeAlias
 from onnxc.ir import Graph, Node, OpDef, Value
 from onnxc.ir.likeness import PerKind
 from onnxc.rewrite.blockers import Blocker, NoRoute, Obstacle
-from onnxc.rewrite.casts.widening import Carriers, widen
+from onnxc.rewrite.casts.widening import Substitutes, widen
 from onnxc.rewrite.evaluation import evaluated, folded, is_small
 from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
@@ -52,10 +52,10 @@ class _Mechanism(Rule):
 
 
 class _Mechanisms:
-    def __init__(self, target: Target, in_other_types: Callable[[Carriers, Node], Plan | None]) -> None:
-        self.widening = _Mechanism("widen_types", partial(in_other_types, Carriers.CHEAP))
-        self.doubling = _Mechanism("widen_types", partial(in_other_types, Carriers.EXACT))
-        self.narrowing = _Mechanism(Legalizer.NARROWING, partial(in_other_types, Carriers.LOSSY))
+    def __init__(self, target: Target, in_other_types: Callable[[Substitutes, Node], Plan | None]) -> None:
+        self.widening = _Mechanism("widen_types", partial(in_other_types, Substitutes.CHEAP))
+        self.doubling = _Mechanism("widen_types", partial(in_other_types, Substitutes.EXACT))
+        self.narrowing = _Mechanism(Legalizer.NARROWING, partial(in_other_types, Substitutes.LOSSY))
         self.workarounds = [
             _Mechanism("restate_defaults", partial(restated, target=target)),
             _Mechanism("compute_output", partial(computed_output, target=target)),
@@ -271,9 +271,9 @@ class Legalizer:
             if applies and not self._would_loop(rule):
                 yield partial(self._by_rule, node, rule)
 
-    def _in_other_types(self, carriers: Carriers, node: Node) -> Plan | None:
+    def _in_other_types(self, substitutes: Substitutes, node: Node) -> Plan | None:
         goal = self.target.select(node.op.domain, node.op.name)
-        return widen(node, goal, self.target, carriers) if goal else None
+        return widen(node, goal, self.target, substitutes) if goal else None
 
     def _goal(self, op: OpDef) -> int:
         """The version to step toward. Where the target lacks the op, that is the end nearest to the target."""

@@ -1,6 +1,6 @@
 from onnxc.patterns.legalize.decompose.scan import accumulate, scan_as_loop
 
-# A product with a triangular matrix would carry a NaN or an Inf to the elements before it.
+# A product with a triangular matrix would spread a NaN or an Inf to the elements before it.
 adapt cumulative_as_scan for C in CumSum | CumProd {
   match C(x, axis, exclusive=exclusive, reverse=reverse)
   => accumulate("Add" if C == "CumSum" else "Mul", x, axis, exclusive, reverse)

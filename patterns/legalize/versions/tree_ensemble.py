@@ -94,7 +94,7 @@ def as_ensemble(attributes: Rest, voters: str, targets: int, dtype: DType, trans
     aggregate, base = old.get("aggregate_function", "SUM"), old.get("base_values", [])
     adds = aggregate in ("SUM", "AVERAGE")
     if any(base) and not adds and targets > 1:
-        raise Declined(f"TreeEnsemble has no base values, and {aggregate} cannot carry them")
+        raise Declined(f"TreeEnsemble has no base values, and {aggregate} cannot hold them")
     trees: dict[int, dict[int, int]] = {}
     for row, (tree, node) in enumerate(zip(old["nodes_treeids"], old["nodes_nodeids"])):
         trees.setdefault(tree, {})[node] = row

@@ -127,7 +127,7 @@ def test_a_plugin_op_is_decomposed_where_the_opset_lacks_its_equal():
     assert_computes(result, feeds, run(right, feeds))
 
 
-def test_a_node_without_a_mend_is_carried_if_it_runs():
+def test_a_node_without_a_mend_is_kept_if_it_runs():
     source = model(UNKNOWN_REDUCTION, opset=16)
     assert [(found.code, found.is_error, found.mended_by) for found in onnxc.check(source)] == [
         ("attribute-value", False, "")
@@ -138,7 +138,7 @@ def test_a_node_without_a_mend_is_carried_if_it_runs():
         assert_same(source, result, {"x": normal(2)})
 
 
-def test_a_carried_node_is_not_taken_to_a_version_that_it_does_not_fit():
+def test_a_kept_node_is_not_taken_to_a_version_that_it_does_not_fit():
     with pytest.raises(onnxc.OnnxcError, match="cannot be taken to opset 13"):
         onnxc.optimize(model(UNKNOWN_REDUCTION, opset=16), opset=13)
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from onnxc.ir import Node
-from onnxc.passes.legalize.carriers import TypeConverter
+from onnxc.passes.legalize.substitutes import TypeConverter
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rule import Rule
 from onnxc.target import Constraint, Reason, Target
@@ -50,8 +50,8 @@ def convert_graph(compilation: Compilation, description: Description) -> None:
 
     if description.types is not None:
         converter = TypeConverter(description.types, rewriter, compilation.target())
-        outputs = (value for value in rewriter.model.graph.outputs if converter.carrier(value))
-        compilation.carried_outputs |= {value.name: value.dtype for value in outputs if value.dtype}
+        outputs = (value for value in rewriter.model.graph.outputs if converter.substitute(value))
+        compilation.substituted_outputs |= {value.name: value.dtype for value in outputs if value.dtype}
         for change in converter.convert_interface(description.name):
             compilation.note("interface-changed", change)
         rules = converter.rules(compilation.builtin_rules("legalize/whole_graph/types"))

@@ -11,12 +11,12 @@ from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError, Severity
 from onnxc.ir.ops import canonical_domain
 from onnxc.passes.legalize.blockers import grouped
-from onnxc.passes.legalize.carriers import TypeConverter
 from onnxc.passes.legalize.conversion import convert_graph
 from onnxc.passes.legalize.devices import fastest_opset, move_to_device
 from onnxc.passes.legalize.hidden_types import hidden_narrowings
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.static_shapes import dims_to_pin
+from onnxc.passes.legalize.substitutes import TypeConverter
 from onnxc.passes.legalize.unsharing import unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal

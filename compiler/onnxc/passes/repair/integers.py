@@ -8,7 +8,7 @@ from functools import reduce
 from onnxc.ir import DType, Node, TensorType, Value
 from onnxc.ir.dtypes import FLOATS
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.casts.widening import Carriers, widen
+from onnxc.rewrite.casts.widening import Substitutes, widen
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Kind
 from onnxc.schema.signature import type_misfits
@@ -81,7 +81,7 @@ def compute_in_wider_type(node: Node, rewriter: Rewriter, target: Target) -> Non
     if any(misfit.code != "type-not-allowed" for misfit in type_misfits(node, node.op)):
         return
     with suppress(Declined):
-        if plan := widen(node, node.op, target, Carriers.EXACT):
+        if plan := widen(node, node.op, target, Substitutes.EXACT):
             rewriter.record("widen_types", Kind.REPAIR, node.path, f"{node.op} is computed in a type that it takes")
             rewriter.replace(node, plan, target)
 

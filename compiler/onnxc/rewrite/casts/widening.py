@@ -16,13 +16,13 @@ from onnxc.rewrite.rule import Plan
 from onnxc.schema.signature import type_misfits
 from onnxc.target import Cause, Target
 
-_CARRIERS = (DType.i32, DType.i64, DType.f32, DType.f64, DType.i8, DType.u8, DType.u32, DType.u64)
+_SUBSTITUTES = (DType.i32, DType.i64, DType.f32, DType.f64, DType.i8, DType.u8, DType.u32, DType.u64)
 """In the order of how widely runtimes implement them."""
 _SMALL = 4096
 """A constant up to this size is read, and converted at compile time."""
 
 
-class Carriers(IntEnum):
+class Substitutes(IntEnum):
     """The types that may stand in for a node's own. Each level has those of the one before."""
 
     CHEAP = 0
@@ -39,7 +39,7 @@ class _Group:
     kinds: frozenset[str]
 
 
-def widen(node: Node, goal: OpDef, target: Target, allowed: Carriers) -> Plan | None:
+def widen(node: Node, goal: OpDef, target: Target, allowed: Substitutes) -> Plan | None:
     """The same op in types that suit `goal` and the target too. None if its own types do, or if no others are exact."""
     if "type_sensitive" in node.op.traits or node.subgraphs():
         return None
@@ -47,37 +47,37 @@ def widen(node: Node, goal: OpDef, target: Target, allowed: Carriers) -> Plan | 
     if all(map(_as_it_is, groups)) if violation is None else violation.cause is Cause.OP:
         return None
     choices = product(*(_choices(group, node.op, target, allowed) for group in groups))
-    for chosen in sorted(choices, key=lambda dtypes: sum(d != _as_it_is(g) for g, d in zip(groups, dtypes))):
-        carriers = {value: dtype for group, dtype in zip(groups, chosen) for value in group.values}
-        fits = not any(type_misfits(_retyped(node, node.op, carriers), node.op))
-        if fits and not target.violation(_retyped(node, goal, carriers)):
-            return between_casts(node, carriers, target)
+    for chosen in sorted(choices, key=lambda choice: sum(d != _as_it_is(g) for g, d in zip(groups, choice))):
+        dtypes = {value: dtype for group, dtype in zip(groups, chosen) for value in group.values}
+        fits = not any(type_misfits(_retyped(node, node.op, dtypes), node.op))
+        if fits and not target.violation(_retyped(node, goal, dtypes)):
+            return between_casts(node, dtypes, target)
     return None
 
 
-def carriers_of(node: Node, wanted: Mapping[Value, DType], target: Target) -> dict[Value, DType]:
+def substitutes_of(node: Node, wanted: Mapping[Value, DType], target: Target) -> dict[Value, DType]:
     """The types of all that must change, so that these values are in other types. The caller sees that they fit.
 
     A parameter that does not allow the new type keeps its own. Empty if all do, or if the op would compute otherwise.
     """
     if "type_sensitive" in node.op.traits or node.subgraphs():
         return {}
-    carriers: dict[Value, DType] = {}
+    dtypes: dict[Value, DType] = {}
     for group in _groups(node, node.op):
-        carrier = next((wanted[value] for value in group.values if value in wanted), None)
-        if carrier is not None and tensor_kind(carrier) in group.kinds:
-            if not all(_computes_alike(value, carrier, node.op, target) for value in group.values):
+        other = next((wanted[value] for value in group.values if value in wanted), None)
+        if other is not None and tensor_kind(other) in group.kinds:
+            if not all(_computes_alike(value, other, node.op, target) for value in group.values):
                 return {}
-            carriers |= dict.fromkeys(group.values, carrier)
-    return carriers
+            dtypes |= dict.fromkeys(group.values, other)
+    return dtypes
 
 
-def _computes_alike(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
+def _computes_alike(value: Value, other: DType, op: OpDef, target: Target) -> bool:
     if value.dtype in FLOATS:
-        return carrier in FLOATS
-    if value.dtype in INTEGERS and _small_data(value, target) is not None and not _data_fits(value, carrier, target):
+        return other in FLOATS
+    if value.dtype in INTEGERS and _small_data(value, target) is not None and not _data_fits(value, other, target):
         return False
-    for_integers = carrier in INTEGERS and "exact_in_wider_integers" in op.traits
+    for_integers = other in INTEGERS and "exact_in_wider_integers" in op.traits
     return for_integers or not op.traits.isdisjoint({"exact_in_wider_types", "exact_modulo_width"})
 
 
@@ -125,42 +125,42 @@ def _as_it_is(group: _Group) -> DType | None:
     return dtype if dtype and uniform and tensor_kind(dtype) in group.kinds else None
 
 
-def _choices(group: _Group, op: OpDef, target: Target, allowed: Carriers) -> list[DType]:
-    def suits(value: Value, carrier: DType) -> bool:
-        if allowed is Carriers.CHEAP and carrier is DType.f64 and value.dtype not in FLOATS:
+def _choices(group: _Group, op: OpDef, target: Target, allowed: Substitutes) -> list[DType]:
+    def suits(value: Value, other: DType) -> bool:
+        if allowed is Substitutes.CHEAP and other is DType.f64 and value.dtype not in FLOATS:
             return False
-        return _is_exact(value, carrier, op, target) or (allowed is Carriers.LOSSY and _is_close(value, carrier, op))
+        return _is_exact(value, other, op, target) or (allowed is Substitutes.LOSSY and _is_close(value, other, op))
 
-    candidates = dict.fromkeys([*(value.dtype for value in group.values if value.dtype), *_CARRIERS])
+    candidates = dict.fromkeys([*(value.dtype for value in group.values if value.dtype), *_SUBSTITUTES])
     legal = [dtype for dtype in candidates if tensor_kind(dtype) in group.kinds]
     return [dtype for dtype in legal if all(suits(value, dtype) for value in group.values)]
 
 
-def _is_exact(value: Value, carrier: DType, op: OpDef, target: Target) -> bool:
+def _is_exact(value: Value, other: DType, op: OpDef, target: Target) -> bool:
     dtype = value.dtype
-    if dtype is None or dtype is carrier or (dtype in FLOATS and holds(carrier, dtype)):
+    if dtype is None or dtype is other or (dtype in FLOATS and holds(other, dtype)):
         return True
     if dtype not in INTEGERS and dtype is not DType.bool:
         return False
-    if carrier in FLOATS and "real_valued" in op.traits:
-        return carrier is DType.f64 or holds(carrier, dtype)
-    if carrier in INTEGERS and dtype in INTEGERS and "exact_modulo_width" in op.traits and carrier.bits >= dtype.bits:
+    if other in FLOATS and "real_valued" in op.traits:
+        return other is DType.f64 or holds(other, dtype)
+    if other in INTEGERS and dtype in INTEGERS and "exact_modulo_width" in op.traits and other.bits >= dtype.bits:
         return True
-    if "exact_in_wider_types" in op.traits or (carrier in INTEGERS and "exact_in_wider_integers" in op.traits):
-        return carrier is not DType.bool and (holds(carrier, dtype) or _data_fits(value, carrier, target))
+    if "exact_in_wider_types" in op.traits or (other in INTEGERS and "exact_in_wider_integers" in op.traits):
+        return other is not DType.bool and (holds(other, dtype) or _data_fits(value, other, target))
     return False
 
 
-def _is_close(value: Value, carrier: DType, op: OpDef) -> bool:
+def _is_close(value: Value, other: DType, op: OpDef) -> bool:
     """Only low digits are lost. A narrower integer would lose the high ones, so it is never offered."""
     if value.dtype is DType.f64:
-        return carrier is DType.f32
-    return value.dtype in INTEGERS and carrier is DType.f64 and "exact_in_wider_types" in op.traits
+        return other is DType.f32
+    return value.dtype in INTEGERS and other is DType.f64 and "exact_in_wider_types" in op.traits
 
 
-def _data_fits(value: Value, carrier: DType, target: Target) -> bool:
+def _data_fits(value: Value, other: DType, target: Target) -> bool:
     data = _small_data(value, target)
-    return data is not None and _spans(carrier, int(data.min(initial=0)), int(data.max(initial=0)))
+    return data is not None and _spans(other, int(data.min(initial=0)), int(data.max(initial=0)))
 
 
 def _small_data(value: Value, target: Target) -> Array | None:
@@ -170,26 +170,26 @@ def _small_data(value: Value, target: Target) -> Array | None:
     return None
 
 
-def _retyped(node: Node, op: OpDef, carriers: dict[Value, DType]) -> Node:
-    """A stand-in for the node in other types. Constants stay constant, since a target may ask for that."""
+def _retyped(node: Node, op: OpDef, dtypes: dict[Value, DType]) -> Node:
+    """A copy of the node in other types. Constants stay constant, since a target may ask for that."""
 
     def output(value: Value | None) -> Value | None:
-        return value and Value(type=TensorType(carriers[value], value.shape) if value in carriers else value.type)
+        return value and Value(type=TensorType(dtypes[value], value.shape) if value in dtypes else value.type)
 
     def operand(value: Value | None) -> Value | None:
-        if value is None or carriers.get(value, value.dtype) is value.dtype:
+        if value is None or dtypes.get(value, value.dtype) is value.dtype:
             return value
         if isinstance(value.tensor, Tensor) and not value.is_input:
-            return Value(tensor=ConvertedTensor(value.tensor, carriers[value]))
+            return Value(tensor=ConvertedTensor(value.tensor, dtypes[value]))
         return output(value)
 
     return Node(op, map(operand, node.inputs), node.attrs, map(output, node.outputs))
 
 
-def between_casts(node: Node, carriers: dict[Value, DType], target: Target) -> Plan | None:
+def between_casts(node: Node, dtypes: dict[Value, DType], target: Target) -> Plan | None:
     builder = Builder(target)
-    widened = {value: _cast(builder, value, carriers.get(value)) for value in dict.fromkeys(node.operands)}
-    twin = _retyped(node, node.op, carriers)
+    widened = {value: _cast(builder, value, dtypes.get(value)) for value in dict.fromkeys(node.operands)}
+    twin = _retyped(node, node.op, dtypes)
     twin.inputs, twin.attrs = [value and widened[value] for value in node.inputs], dict(node.attrs)
     builder.nodes.append(twin)
     expected = [(value.type, value.dtype) for value in twin.results]

@@ -1,4 +1,4 @@
-# For toolchains that carry integers as floats. Each rule ends in a Cast that has nothing left to round.
+# For toolchains that hold integers as floats. Each rule ends in a Cast that has nothing left to round.
 
 define truncated(x) {
   => Mul(Sign(x), Floor(Abs(x)))

@@ -1,4 +1,4 @@
-# For toolchains without bool. A truth is carried as an f32 that is 0 or 1, and cast to bool only as the last step
+# For toolchains without bool. A truth is held as an f32 that is 0 or 1, and cast to bool only as the last step
 # of a rule. The next rule casts it back, and the two Casts cancel.
 
 define flag(c) {

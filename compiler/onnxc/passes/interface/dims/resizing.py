@@ -1,6 +1,6 @@
 """Gives other sizes to dims that are not the batch, such as an image's height or a sequence's length.
 
-Inference carries the new sizes along. The nodes and constants that spell out an old one are rewritten.
+Inference propagates the new sizes. The nodes and constants that spell out an old one are rewritten.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Carries the values of element types that a toolchain lacks in types that it has."""
+"""Substitutes types that a toolchain has for the element types that it lacks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.casts.conversion import convert
 from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for, ways_to_allow
 from onnxc.rewrite.casts.placement import Caster
-from onnxc.rewrite.casts.widening import between_casts, carriers_of, holds
+from onnxc.rewrite.casts.widening import between_casts, holds, substitutes_of
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, Mark, OpRef, Plan, Rule, Site
 from onnxc.target import Target
@@ -34,29 +34,29 @@ class TypeConverter:
     def lacks(self, dtype: DType | None) -> bool:
         return dtype is not None and dtype not in self.types
 
-    def carrier(self, value: Value) -> DType | None:
+    def substitute(self, value: Value) -> DType | None:
         """What stands in for its type, if that is lacking. A narrower one needs a proof or an assumption."""
-        found = self._stand_in(value.dtype)
+        found = self._candidate(value.dtype)
         return found if found and self.assumptions(value, found) <= self.target.assumptions else None
 
-    def _stand_in(self, dtype: DType | None) -> DType | None:
+    def _candidate(self, dtype: DType | None) -> DType | None:
         if dtype is None or not self.lacks(dtype) or not (dtype.is_int or dtype.is_float or dtype is DType.bool):
             return None
         others = _FOR_INTEGERS if dtype.is_int else _FOR_OTHERS
         return next((other for other in others if not self.lacks(other)), None)
 
-    def assumptions(self, value: Value, carrier: DType) -> frozenset[str]:
-        """What carrying it takes for granted."""
+    def assumptions(self, value: Value, substitute: DType) -> frozenset[str]:
+        """What the substitute takes for granted."""
         dtype = value.dtype
-        if dtype is None or (dtype.is_float and dtype.bits <= carrier.bits):
+        if dtype is None or (dtype.is_float and dtype.bits <= substitute.bits):
             return frozenset()
-        return frozenset(() if self._narrowing(carrier).is_harmless(value) else [assumption_for(dtype)])
+        return frozenset(() if self._narrowing(substitute).is_harmless(value) else [assumption_for(dtype)])
 
     def ways_to_allow(self, node: Node) -> Iterator[str]:
         """The flags that would let a node which is left over be converted."""
         values = (*node.operands, *node.results)
         for value in values:
-            if value.dtype and self._stand_in(value.dtype) and not self.carrier(value):
+            if value.dtype and self._candidate(value.dtype) and not self.substitute(value):
                 yield ways_to_allow(value.dtype)
         if _ORDERED in self.target.assumptions or not self.lacks(DType.bool) or "detects_nan" in node.op.traits:
             return
@@ -86,7 +86,7 @@ class TypeConverter:
     def rules(self, given: Iterable[Rule]) -> list[Rule]:
         """The given rules, whose last Casts are exact by design, and one that only changes a node's types."""
         keys = dict.fromkeys(op for op in self.target.registry.names(""))
-        return [*(_WithExactCasts(rule, self._exact) for rule in given), _InCarriers(self, self._exact, keys)]
+        return [*(_WithExactCasts(rule, self._exact) for rule in given), _InSubstitutes(self, self._exact, keys)]
 
     def convert_interface(self, toolchain: str) -> list[str]:
         """Returns each change in words."""
@@ -95,7 +95,7 @@ class TypeConverter:
         for role, values in (("input", graph.inputs), ("output", graph.outputs)):
             for value in dict.fromkeys(values):
                 old = value.dtype
-                if old is None or value.tensor is not None or (new := self.carrier(value)) is None:
+                if old is None or value.tensor is not None or (new := self.substitute(value)) is None:
                     continue
                 detail = f"{role} '{value.name}' becomes {new}, since {toolchain} has no {old}"
                 self.rewriter.record("interface_type", Kind.ADAPT, graph.path, detail)
@@ -136,10 +136,10 @@ class _WithExactCasts(Rule):
         return plan
 
 
-class _InCarriers(Rule):
-    """The same op on the carriers, where its traits say that it computes the same there."""
+class _InSubstitutes(Rule):
+    """The same op on the substitutes, where its traits say that it computes the same there."""
 
-    name, kind = "carry_types", Kind.ADAPT
+    name, kind = "substitute_types", Kind.ADAPT
 
     def __init__(self, converter: TypeConverter, exact: set[Node], keys: Iterable[str]) -> None:
         self.roots = [OpRef(key) for key in keys]
@@ -148,13 +148,13 @@ class _InCarriers(Rule):
     def apply(self, site: Site) -> Plan | None:
         node, converter = site.node, self._converter
         lacking = [value for value in (*node.operands, *node.results) if converter.lacks(value.dtype)]
-        wanted = {v: new for v in lacking if _is_computed(v, site) and (new := converter.carrier(v))}
-        carriers = carriers_of(node, wanted, site.target)
-        # Whatever shares its type with a carried value goes along, and needs a proof too.
-        assumed = frozenset[str]().union(*(converter.assumptions(value, new) for value, new in carriers.items()))
-        if not carriers or not assumed <= site.target.assumptions:
+        wanted = {v: new for v in lacking if _is_computed(v, site) and (new := converter.substitute(v))}
+        substitutes = substitutes_of(node, wanted, site.target)
+        # Whatever shares its type with a converted value goes along, and needs a proof too.
+        assumed = frozenset[str]().union(*(converter.assumptions(value, new) for value, new in substitutes.items()))
+        if not substitutes or not assumed <= site.target.assumptions:
             return None
-        if (plan := between_casts(node, carriers, site.target)) is None:
+        if (plan := between_casts(node, substitutes, site.target)) is None:
             return None
         plan.assumptions |= assumed
         # A narrow integer wraps, and only the Cast back to it does that.
