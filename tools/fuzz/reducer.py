@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import onnx
@@ -13,6 +14,7 @@ import onnxc
 from onnxc.ir import Model
 from onnxc.reduction.search import Subject, shrink
 from onnxc.schema import Registry
+from onnxc.search.bisection import bisect
 from onnxc.serde import lift, lower
 from tools.fuzz import edits
 from tools.fuzz.oracle import Oracle, Session
@@ -34,8 +36,7 @@ def reduce(context: onnxc.Context, sample: Sample, pipeline: Pipeline, fault: Tr
 
     if not sample.retrace:
         sample = replace(sample, runs=[fault.run] if fault.run else sample.runs[:2])
-    while shorter := next((each for each in _shorter(pipeline) if fails(sample, each)), None):
-        pipeline = shorter
+    pipeline = _shortest(pipeline, partial(fails, sample))
     if sample.retrace:  # a part of it could not be traced at another size
         return sample, pipeline
     subject = _FailingSample(sample, lambda candidate: fails(candidate, pipeline))
@@ -51,13 +52,22 @@ def _symptom(result: TrialResult) -> tuple[str, str]:
     return result.verdict, result.detail.partition(":")[0]
 
 
-def _shorter(pipeline: Pipeline) -> Iterator[Pipeline]:
-    for option in pipeline.options if not pipeline.passes else ():
-        yield Pipeline([], {key: value for key, value in pipeline.options.items() if key != option})
-    for index in range(len(pipeline.passes) if len(pipeline.passes) > 1 else 0):
-        passes = pipeline.passes[:index] + pipeline.passes[index + 1 :]
-        needed = {_OPTION_OF.get(name) for name in passes}
-        yield Pipeline(passes, {key: value for key, value in pipeline.options.items() if key in needed})
+def _shortest(pipeline: Pipeline, fails: Callable[[Pipeline], bool]) -> Pipeline:
+    """It leaves out passes, with the options that only they need; or, if it lists no pass, options."""
+
+    def attempt(part: slice) -> bool:
+        nonlocal pipeline
+        kept = list(pipeline.passes or pipeline.options)
+        del kept[part]
+        passes, needed = (kept, {_OPTION_OF.get(name) for name in kept}) if pipeline.passes else ([], {*kept})
+        shorter = Pipeline(passes, {key: value for key, value in pipeline.options.items() if key in needed})
+        if is_failing := bool(passes or not pipeline.passes) and fails(shorter):
+            pipeline = shorter
+        return is_failing
+
+    while bisect(lambda: len(pipeline.passes or pipeline.options), attempt):
+        pass
+    return pipeline
 
 
 class _FailingSample(Subject):

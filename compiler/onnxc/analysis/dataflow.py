@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, KeysView
+from collections.abc import Callable, Container, Iterable, Iterator, KeysView
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from onnxc.ir import DType, Graph, Node, Value
@@ -127,6 +127,15 @@ def reachable(start: Iterable[_T], step: Callable[[_T], Iterable[_T]]) -> KeysVi
         found |= fresh
         queue += fresh
     return found.keys()
+
+
+def connected_groups(items: Iterable[_T], neighbours: Callable[[_T], Iterable[_T | None]]) -> Iterator[list[_T]]:
+    """Neighbours that are not among the items link nothing."""
+    left = set(order := list(items))
+    for first in filter(left.__contains__, order):
+        group = list(reachable([first], lambda item: (near for near in neighbours(item) if near and near in left)))
+        left.difference_update(group)
+        yield group
 
 
 def needed_for(ends: Iterable[Value], given: Container[Value]) -> KeysView[Value]:

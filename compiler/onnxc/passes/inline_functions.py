@@ -16,3 +16,11 @@ class InlineFunctions(Pass):
     def run(self, compilation: Compilation) -> None:
         if compilation.model.functions:
             inline_functions(compilation.rewriter, compilation.target())
+
+
+def inline_all(compilation: Compilation) -> None:
+    """For the passes that choose float types, since each call of a function has ranges of its own."""
+    if count := len(compilation.model.functions):
+        inline_functions(compilation.rewriter, compilation.target())
+        what = "1 function was" if count == 1 else f"{count} functions were"
+        compilation.note("functions-inlined", f"{what} inlined, since each call may need other float types")

@@ -1,8 +1,9 @@
-"""Delta debugging: each step is tried on all of its places, then on halves, quarters and so on."""
+"""Makes a model smaller, step by step, for as long as it shows a failure."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.verifier.structure import fatal_problems
@@ -12,6 +13,7 @@ from onnxc.reduction.steps import STEPS, Step, prune
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined
 from onnxc.schema import Registry
+from onnxc.search.bisection import bisect
 from onnxc.target import Target
 
 
@@ -31,8 +33,16 @@ def shrink(subject: Subject, registry: Registry) -> None:
     """Ends when no step applies in any one place. No candidate has a kind of fault that the first model lacks."""
     if fatal := fatal_problems(model := subject.load()):
         raise OnnxcError(*fatal)
-    search = _Search(subject, registry, _faults(model, registry))
-    while sum(map(search.sweep, STEPS)):  # unlike `any`, it gives each step its turn
+    faults = _faults(model, registry)
+
+    def attempt(step: Step, chosen: slice) -> bool:
+        smaller = _after(step, chosen, _inferred(subject, registry))
+        return smaller is not None and _faults(smaller, registry) <= faults and subject.offer(smaller, step.name)
+
+    def sweep(step: Step) -> bool:
+        return bisect(lambda: len(step.places(_inferred(subject, registry).model)), partial(attempt, step))
+
+    while sum(map(sweep, STEPS)):  # unlike `any`, it gives each step its turn
         pass
 
 
@@ -41,45 +51,21 @@ def _faults(model: Model, registry: Registry) -> set[str]:
     return {found.code for found in verify(model, registry) if found.is_error}
 
 
-class _Search:
-    def __init__(self, subject: Subject, registry: Registry, faults: set[str]) -> None:
-        self.subject = subject
-        self.registry = registry
-        self.faults = faults
+def _inferred(subject: Subject, registry: Registry) -> Inference:
+    inference = Inference(subject.load(), registry, nominal=True)
+    inference.run()
+    return inference
 
-    def sweep(self, step: Step) -> bool:
-        """Whether the model has become smaller."""
-        count = length = self._count(step)
-        has_shrunk = False
-        while length:
-            start = 0
-            while start < count:
-                candidate = self._candidate(step, slice(start, start + length))
-                if candidate and self.subject.offer(candidate, step.name):
-                    count, has_shrunk = self._count(step), True
-                else:
-                    start += length
-            length = min(length + 1, count + 1) // 2 if length > 1 else 0
-        return has_shrunk
 
-    def _load(self) -> Inference:
-        inference = Inference(self.subject.load(), self.registry, nominal=True)
-        inference.run()
-        return inference
-
-    def _count(self, step: Step) -> int:
-        return len(step.places(self._load().model))
-
-    def _candidate(self, step: Step, chosen: slice) -> Model | None:
-        inference = self._load()
-        model, rewriter = inference.model, Rewriter(inference.model)
-        model.is_untouched = False
-        try:
-            step.apply(rewriter, Target(inference, model.opsets), step.places(model)[chosen])
-            prune(rewriter)
-        except Declined:
-            return None
-        if model.ir_version < 4:
-            for weight in [weight for weight in model.graph.initializers if not weight.is_input]:
-                rewriter.list_as_input(weight)
-        return model if _faults(model, self.registry) <= self.faults else None
+def _after(step: Step, chosen: slice, inference: Inference) -> Model | None:
+    model, rewriter = inference.model, Rewriter(inference.model)
+    model.is_untouched = False
+    try:
+        step.apply(rewriter, Target(inference, model.opsets), step.places(model)[chosen])
+        prune(rewriter)
+    except Declined:
+        return None
+    if model.ir_version < 4:
+        for weight in [weight for weight in model.graph.initializers if not weight.is_input]:
+            rewriter.list_as_input(weight)
+    return model

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from onnxc.analysis.dataflow import reachable
 from onnxc.analysis.fold.constants import literal_of
 from onnxc.analysis.shapes.lattice import dims_of, map_dims
-from onnxc.ir import Function, Graph, Model, Node, Tensor, TensorType, Type, Value
+from onnxc.ir import Graph, Model, Node, Tensor, TensorType, Type, Value
 from onnxc.ir.types import kind_of
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
@@ -80,12 +81,8 @@ def prune(rewriter: Rewriter) -> None:
         for value in dict.fromkeys([*graph.initializers, *graph.inputs]):
             if not value.is_used and (graph is model.graph or not value.is_input):
                 rewriter.remove_value(value)
-    called, pending = set[Function | None](), [model.graph]
-    while pending:
-        for function in {model.callee(node) for node in pending.pop().walk()} - called:
-            called.add(function)
-            pending += [function.body] if function else []
-    for function in [function for function in model.functions.values() if function not in called]:
+    called = reachable([model.graph], lambda graph: (f.body for f in map(model.callee, graph.walk()) if f))
+    for function in [function for function in model.functions.values() if function.body not in called]:
         rewriter.remove_function(function)
     drop_unused_imports(model, set(model.opsets))
 

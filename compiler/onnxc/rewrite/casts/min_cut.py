@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Set
 
-from onnxc.analysis.dataflow import CASTS
+from onnxc.analysis.dataflow import CASTS, reachable
 from onnxc.rewrite.casts.units import Unit, Units
 
 _MOVES, _STAYS = 0, 1
@@ -86,12 +86,7 @@ class _Network:
         self.room += [room, back]
 
     def linked_to(self, start: int, avoiding: int) -> set[int]:
-        seen, pending = {start, avoiding}, [start]
-        while pending:
-            fresh = {self.head[arc] for arc in self.arcs[pending.pop()]} - seen
-            seen |= fresh
-            pending += fresh
-        return seen - {avoiding}
+        return set(reachable([start], lambda tail: {self.head[arc] for arc in self.arcs[tail]} - {avoiding}))
 
     def distances(self, start: int, *, backward: bool = False) -> dict[int, int]:
         """Over the arcs that have room left."""

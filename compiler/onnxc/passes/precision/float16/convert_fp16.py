@@ -11,15 +11,15 @@ from onnxc.analysis.fold.constants import literal_of
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Graph, Node, OnnxcError, Value
 from onnxc.ir.types import tensor_kind
+from onnxc.passes.inline_functions import inline_all
 from onnxc.passes.precision.baseline import Baseline, MeasuringPass, report_ranges
 from onnxc.passes.precision.float16.decisions import keep_decisions_exact
 from onnxc.passes.precision.float16.hazards import Hazards
 from onnxc.passes.precision.float16.masks import prepare_masks, prepared_masks
-from onnxc.passes.precision.float16.offsets import keep_signals_exact, on_offsets
+from onnxc.passes.precision.float16.offsets import Offsets
 from onnxc.passes.precision.float16.scheme import Retyping, unsupported_units
 from onnxc.passes.precision.float16.streams import scale_streams
 from onnxc.passes.precision.float16.summary import summarize
-from onnxc.passes.precision.functions import inline_all
 from onnxc.passes.precision.inputs import input_peaks, range_note
 from onnxc.passes.precision.selection import Selection
 from onnxc.passes.simplify.simplify import Simplify
@@ -90,7 +90,7 @@ class _Conversion:
             compilation, self._narrow, ranges, peaks, has_real_data=is_real, masks=masks, pixel_ranges=pixels
         )
         keep_decisions_exact(hazards)
-        keep_signals_exact(hazards, has_real_data=is_real)
+        Offsets(hazards).keep_signals_exact(has_real_data=is_real)
         hazards.add(_unloadable(root), "onnxruntime on CPU cannot load it in this subgraph, if it is narrow")
         if seen:
             hazards.add(_unmeasured(root, ranges), "it computed nothing on the inputs that were measured")
@@ -199,7 +199,7 @@ def _unloadable(root: Graph) -> Iterator[Node]:
 def _interface(compilation: Compilation, hazards: Hazards) -> set[Value]:
     """The inputs and outputs that become narrow."""
     root, chosen = compilation.model.graph, set()
-    offset = on_offsets(hazards)
+    offset = Offsets(hazards).shown()
     for value in dict.fromkeys((*root.inputs, *root.outputs)):
         if element_type(value) is DType.f32:
             if misfit := hazards.misfit(value) or (value in offset and f"'{value.name}' rides on a large offset"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from onnxc.ir import DType
-from onnxc.passes.precision.functions import inline_all
+from onnxc.passes.inline_functions import inline_all
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Effect, Pass
 from onnxc.rewrite.casts import Units, retype

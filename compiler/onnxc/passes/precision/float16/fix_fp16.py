@@ -8,12 +8,12 @@ from onnxc.analysis.verifier.problems import Mend
 from onnxc.ir import DType, Node, Value
 from onnxc.ir.clone import clone_model
 from onnxc.ir.types import dtype_within
+from onnxc.passes.inline_functions import inline_all
 from onnxc.passes.precision.baseline import Baseline, MeasuringPass, report_ranges
 from onnxc.passes.precision.float16.hazards import Hazards
 from onnxc.passes.precision.float16.masks import keep_meanings
 from onnxc.passes.precision.float16.mending import Mender
 from onnxc.passes.precision.float16.scheme import Retyping
-from onnxc.passes.precision.functions import inline_all
 from onnxc.passes.precision.inputs import input_peaks
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Effect

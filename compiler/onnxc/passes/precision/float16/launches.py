@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 
-from onnxc.analysis.dataflow import reachable, read
+from onnxc.analysis.dataflow import connected_groups, read
 from onnxc.ir import Value
 from onnxc.rewrite.casts import Unit, Units
 
@@ -19,18 +19,12 @@ def worth_their_casts(units: Units, moving: Set[Unit]) -> set[Unit]:
         edges = {value for unit in region for value in _values(units, unit) if not region >= _ends(units, value)}
         return any(unit.is_interface for unit in region) or sum(map(units.gains, region)) >= len(edges)
 
-    regions = sorted(_regions(units, moving), key=weights, reverse=True)
+    def neighbours(unit: Unit) -> list[Unit | None]:
+        return [end for value in _values(units, unit) for end in _ends(units, value)]
+
+    groups = connected_groups((unit for unit in units if unit in moving), neighbours)
+    regions = sorted(map(set, groups), key=weights, reverse=True)
     return set().union(*regions[:1], *filter(pays, regions[1:]))
-
-
-def _regions(units: Units, moving: Set[Unit]) -> Iterator[set[Unit]]:
-    def neighbours(unit: Unit) -> list[Unit]:
-        return [end for value in _values(units, unit) for end in _ends(units, value) if end and end in moving]
-
-    left = set(moving)
-    for first in filter(left.__contains__, units):
-        yield (region := set(reachable([first], neighbours)))
-        left -= region
 
 
 def _values(units: Units, unit: Unit) -> list[Value]:

@@ -19,17 +19,7 @@ _LARGEST_PIXEL = 255
 _FEWEST_SAMPLES = 8
 
 
-def keep_signals_exact(hazards: Hazards, *, has_real_data: bool) -> None:
-    """Real data shows the offsets that heavy ops take away, so those are then left to calibration."""
-    _Offsets(hazards).widen(has_real_data)
-
-
-def on_offsets(hazards: Hazards) -> set[Value]:
-    """The values at either end whose offset is shown by constants, and not only possible."""
-    return _Offsets(hazards).shown()
-
-
-class _Offsets:
+class Offsets:
     def __init__(self, hazards: Hazards) -> None:
         self.hazards = hazards
         self.estimate = hazards.estimate
@@ -45,7 +35,8 @@ class _Offsets:
         """Those whose offset reaches an output."""
         self.learnt = reachable((v for n in self.nodes if "heavy" in n.op.traits for v in n.results), self._users)
 
-    def widen(self, has_real_data: bool) -> None:
+    def keep_signals_exact(self, *, has_real_data: bool) -> None:
+        """Real data shows the offsets that heavy ops take away, so those are then left to calibration."""
         for node in self.nodes:
             operands = _float_operands(node)
             raw = [value for value in operands if value in self.raw]
@@ -61,6 +52,7 @@ class _Offsets:
                 self._keep_to_outputs(node)
 
     def shown(self) -> set[Value]:
+        """The values at either end whose offset is shown by constants, and not only possible."""
         taken, added = [], []
         for node in self.nodes:
             operands = _float_operands(node)

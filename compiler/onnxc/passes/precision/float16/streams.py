@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 
+from onnxc.analysis.dataflow import connected_groups
 from onnxc.ir import DType, Graph, Node, Value
 from onnxc.passes.precision.float16.hazards import STREAM_HEADROOM, STREAM_LAYERS
 from onnxc.pipeline.compilation import Compilation
@@ -30,14 +31,8 @@ def scale_streams(compilation: Compilation, measured: Mapping[Value, Range]) -> 
 
 def _streams(root: Graph) -> Iterator[list[Node]]:
     """The largest groups of linked Adds that nothing but norms reads."""
-    left = dict.fromkeys(node for node in root if _is(node, "Add") and node.result.dtype is DType.f32)
-    while left:
-        stream = [left.popitem()[0]]
-        for node in stream:
-            for near in (*(value.producer for value in node.operands), *node.result.users()):
-                if near is not None and near in left:
-                    del left[near]
-                    stream.append(near)
+    adds = [node for node in root if _is(node, "Add") and node.result.dtype is DType.f32]
+    for stream in connected_groups(adds[::-1], lambda add: (*(v.producer for v in add.operands), *add.result.users())):
         members = set(stream)
         uses = (use for node in stream for use in node.result.uses)
         if all(user in members or _ignores_scale(user, slot) for user, slot in uses):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -18,16 +17,15 @@ _MOST_SIMPLIFIED = 32
 
 def shrink(found: Counterexample, run: Callable[[Example], Counterexample | bool]) -> Counterexample:
     """Each step must fail in the same way, or one fault would lead to another."""
-    tries = _MOST_TRIES
+    tries, way = iter(range(_MOST_TRIES)), _way(found)
+
+    def first_alike(examples: Iterator[Example]) -> Counterexample | None:
+        results = (run(example) for example, _ in zip(examples, tries))
+        return next((each for each in results if isinstance(each, Counterexample) and _way(each) == way), None)
+
     for candidates in (_static, _smaller, _plainer):
-        is_progress = True
-        while is_progress:
-            is_progress = False
-            for example in islice(candidates(found.example), tries):
-                tries -= 1
-                if isinstance(result := run(example), Counterexample) and _way(result) == _way(found):
-                    found, is_progress = result, True
-                    break
+        while smaller := first_alike(candidates(found.example)):
+            found = smaller
     return found
 
 
