@@ -88,7 +88,7 @@ def _recorded(value: Value, *, is_output: bool) -> Type | None:
 
 
 def _output_dim(found: Dim, declared: Dim) -> Dim:
-    """The author's word for an output's size says more than a fresh symbol does."""
+    """An output keeps its declared size where inference found only a fresh symbol."""
     return declared if declared is not None and isinstance(found, Expr) and not found.is_resolved else found
 
 

@@ -14,7 +14,7 @@ from onnxc.rewrite.greedy import GreedyDriver
 from onnxc.rewrite.rule import Inapplicable, Kind, RuleSet, Site
 
 _MOST_ROUNDS = 3
-"""Simplifying what one round emitted can lay bare more to do."""
+"""Simplifying what one round emitted can expose further matches."""
 
 
 class _Tuning:

@@ -72,7 +72,7 @@ class Compilation:
         self.nonempty_axes: frozenset[InputAxis] = frozenset()
         self._searched_in = -1
         self.established: dict[Value, Bounds] = {}
-        """Bounds that a pass keeps while its rewrites, which keep the values, obscure the proofs."""
+        """Bounds that were proved before a rewrite. They still hold, but the new nodes may not show them."""
         self._inference = Inference(model, registry)
         self._weight_bounds: dict[Tensor, Bounds] = {}
 
@@ -133,7 +133,7 @@ class Compilation:
         )
 
     def _nonempty(self) -> frozenset[InputAxis]:
-        """Each pass adds to them as it starts, since simplifying removes the very nodes that show them."""
+        """The input axes proved nonempty. They accumulate, since simplifying removes the nodes that prove it."""
         if self._searched_in != len(self.reached):
             self.nonempty_axes |= nonempty_axes(self.infer())
             self._searched_in = len(self.reached)

@@ -26,7 +26,7 @@ def restate_dim_names(compilation: Compilation) -> None:
     inference = compilation.infer()
     apart = _set_apart(graph) if are_apart(graph.inputs) else {}
     if not inference.equals_nominal and any(_restated(graph)):
-        # What infer-shapes has recorded is right by this standard, and stays.
+        # Infer as infer-shapes does, taking equal names for equal sizes, so that what it recorded stays.
         Inference(compilation.model, compilation.registry, nominal=True).run()
         rewriter.degrade_types(Types.STALE)
     for value, type_ in list(_restated(graph)):
@@ -39,7 +39,7 @@ def restate_dim_names(compilation: Compilation) -> None:
 
 
 def _set_apart(graph: Graph) -> dict[Value, TensorType]:
-    """Of the tensors that have one shape by name and not by proof, the fewer get names of their own.
+    """Where shapes have the same dim names but are not proved equal, all but the commonest get fresh names.
 
     Those computed from them get the inputs' names again, which a runtime's fusions go by.
     """
@@ -96,7 +96,7 @@ def _restated(graph: Graph) -> Iterator[tuple[Value, TensorType]]:
         for name, size in zip(declared.shape, map(as_named, found)):
             is_right = not isinstance(name, Expr) or meanings.setdefault(name, size) == size
             is_known = _is_written_in(size, symbols)
-            # A runtime never shares the buffer of an output, so there the author's word gives way only to a formula.
+            # An output's buffer is never shared, so its name stays unless it is an input's and the size is known.
             dims.append(
                 name if is_right or (is_end and not (is_known and name in given)) else size if is_known else None
             )

@@ -1,4 +1,4 @@
-"""Takes what the user says of the original's inputs through an edit, for the later passes that run the model."""
+"""Translates --inputs and --input-range across an interface edit, for the later passes that run the model."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from onnxc.runtime.inputs.sets import input_sets
 
 
 class EditedInputs:
-    """Is made before the edit, and asked after."""
+    """Create it before the edit runs, and call `given_to` afterwards."""
 
     def __init__(self, compilation: Compilation) -> None:
         self._compilation, self._before = compilation, runner_of(compilation)

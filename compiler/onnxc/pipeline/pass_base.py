@@ -128,7 +128,7 @@ class EditingPass(Pass):
 
     @abstractmethod
     def edit(self, compilation: Compilation) -> InterfaceEdit:
-        """Changes the model, and says how."""
+        """Changes the model, and returns how the new interface relates to the old."""
 
     def run(self, compilation: Compilation) -> None:
         if not any(getattr(self, name) for name in self._requests()) and self._requests():

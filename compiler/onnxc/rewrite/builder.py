@@ -81,7 +81,7 @@ class Builder(Queries):
         """Emits symbolic dims that are given as inputs. Without it they decline the rule."""
         self.assumed: set[str] = set()
         self.denied: list[str] = []
-        """The assumptions that were asked for in vain."""
+        """The assumptions that were asked for, but are not allowed."""
 
     def op(self, key: str, /, *inputs: Any, **params: Any) -> Value:
         """The first result of a new node: `op("Unsqueeze", x, axes=[0])`."""

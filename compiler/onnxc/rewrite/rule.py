@@ -92,7 +92,7 @@ class Site:
     reasons: list[tuple[Rule, Declined]] = field(default_factory=list)
     """Why rules that matched did not apply."""
     wanted: dict[Rule, str] = field(default_factory=dict)
-    """For those that asked for an assumption in vain, the last that they asked for."""
+    """For each rule that needed an assumption which is not allowed, the last such assumption."""
     index: GraphIndex = field(default_factory=GraphIndex)
     declined_groups: set[Hashable] = field(default_factory=set)
     """Members of groups of siblings that a rule has declined. A driver shares this and `index` within one sweep."""

@@ -45,7 +45,7 @@ def with_all_outputs(node: Node, target: Target) -> Plan | None:
 
 
 def computed_output(node: Node, target: Target) -> Plan | None:
-    """Some toolchains give only what they compute."""
+    """Some toolchains reject a constant as a graph output, so it is computed from an input."""
     if node.op.key != "Constant" or not node.result.is_output:
         return None
     emit = Emitter(Builder(target))

@@ -69,7 +69,7 @@ def restate_outputs(compilation: Compilation) -> None:
 
 
 def _restated(recorded: Shape | None, value: Value, *, is_trusted: bool) -> Shape | None:
-    """A tracer records in a branch what it met in another, which does no harm until the sizes are known."""
+    """A tracer may record in one branch the shapes that it saw in the other, so there only proved sizes stay."""
     if value.shape is None or (recorded is None and not value.is_output):
         return recorded if is_trusted else None
     old = recorded if recorded is not None and len(recorded) == value.rank else (None,) * len(value.shape)

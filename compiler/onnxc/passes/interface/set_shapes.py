@@ -29,7 +29,7 @@ class SetShapes(EditingPass):
     pins: Mapping[str, int] = field(default_factory=dict)
 
     def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
-        """A constant can be built anew for another size, and an input cannot."""
+        """Inputs that keep their shape are fixed first, since only a constant can be rebuilt for a new size."""
         settled = settled_inputs(compilation.model.graph.inputs, self.names())
         for step in agenda.later("fix-inputs"):
             if not settled.isdisjoint(step.names()) and self.will_edit(compilation):

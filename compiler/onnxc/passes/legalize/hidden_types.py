@@ -29,7 +29,7 @@ def hidden_narrowings(description: Description, rewriter: Rewriter, target: Targ
     for value, dtype, narrow in _narrowed(root, description, target):
         if narrowing(narrow).is_harmless(value):
             continue
-        # The user's word is for the model's own integers. It makes no constant small, and no table short.
+        # The assumption covers computed integers, but not a large constant or an index into a large table.
         is_large = dtype.is_int and (value in indices or _is_constant(value, target))
         if (name := assumption_for(dtype)) in target.assumptions and not is_large:
             rewriter.assumptions.setdefault(name, []).append(_place(value))

@@ -34,7 +34,7 @@ class Leftovers(NamedTuple):
 
 
 def own_opsets(compilation: Compilation, asked: Mapping[str, int] | None = None) -> dict[str, int]:
-    """The model's opsets but for those that are asked for, and the ai.onnx.ml that goes with them."""
+    """The model's opsets, overridden by `asked`, with an ai.onnx.ml version that suits them."""
     model, asked = compilation.model, asked or {}
     opsets = ({} if _uses_default_domain(model) else {"": COMPANION_OPSET}) | model.opsets | dict(asked)
     if _ML in opsets and _ML not in asked:

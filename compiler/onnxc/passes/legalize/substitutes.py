@@ -70,7 +70,7 @@ class TypeConverter:
         return any(self.lacks(value.dtype) and stored(value) is None for value in (*node.operands, *node.results))
 
     def tolerates(self, node: Node) -> bool:
-        """A test for NaN would be rewritten as comparisons, and those are converted on the assumption that none is."""
+        """A test for NaN stays: it would become comparisons, whose conversion assumes that there is no NaN."""
         return self.is_bridge(node) or "detects_nan" in node.op.traits
 
     def is_bridge(self, node: Node) -> bool:

@@ -53,7 +53,7 @@ def _sizes(cleanup: Cleanup, node: Node) -> tuple[Dim, ...] | None:
     value = node.outputs[0] if len(node.outputs) == 1 else None
     if value is None or value.dtype not in _INDICES or value.data is not None:
         return None
-    if not node.op.known or node.op.key in ("Constant", "Identity", "Range"):  # a Range is on the device, a size is not
+    if not node.op.known or node.op.key in ("Constant", "Identity", "Range"):  # a Range is on the device, sizes on CPU
         return None
     elements = cleanup.target.inference.elements(value)
     return None if elements is None or None in elements or value.data is not None else elements

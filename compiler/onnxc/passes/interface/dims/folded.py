@@ -38,7 +38,7 @@ class _Site(NamedTuple):
 
 
 class FoldedSizes:
-    """Is made before the dims change, and asked after."""
+    """Create it before the dims change, and call `suspects` afterwards."""
 
     def __init__(self, refit: Refit, inputs: Iterable[Value]) -> None:
         self.refit, graph = refit, refit.graph
@@ -75,7 +75,7 @@ class FoldedSizes:
                     table = whole if "pointwise" in node.op.traits else formulas.counts(own or olds)
                     reason = reason or _match(name, numbers, table, innocent)
                 else:
-                    # Halves are everywhere, as in the centre of a pixel or a box.
+                    # 2 and 0.5 are too common to suspect, unless the node's own operands have the dim.
                     scales = {n: text for n, text in formulas.scales(olds).items() if n != 2} | formulas.scales(own)
                     factors = numbers if node.op.key in _SCALING else numbers[np.abs(numbers) > 1]
                     reason = reason or _match(name, numbers, whole, innocent) or _match(name, factors, scales, innocent)
@@ -152,7 +152,7 @@ class FoldedSizes:
         return totals
 
     def _scaled_total(self, site: _Site) -> str | None:
-        """Any fraction may be another factor over the old size."""
+        """A scaled sum may be a mean, whose constant is some factor divided by the old size."""
         if (key := site.node.op.key) not in ("Div", "Mul"):
             return None
         for value in filter(self.refit.is_literal, site.operands[1:] if key == "Div" else site.operands):

@@ -17,7 +17,7 @@ _LARGEST_PLAIN_WINDOW = 3
 
 
 def stretches(refit: Refit, node: Node, olds: Collection[int]) -> str | None:
-    """As a decoder does that repeats one vector for each step. What meets the dim later has been built anew."""
+    """Finds a tensor that is repeated to the old size, as when a decoder repeats one vector for each step."""
     if node.op.key in _REPEATING:
         sources = [value for value in node.operands[:1] if not refit.is_literal(value)]
     elif "pointwise" in node.op.traits:
