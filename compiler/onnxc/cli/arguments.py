@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from onnxc.diagnostics import Diagnostic, UsageError
+from onnxc.pipeline.options import SETTINGS
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,14 @@ def add_patterns(parser: argparse.ArgumentParser) -> None:
 def add_data_dirs(parser: argparse.ArgumentParser) -> None:
     help_ = "a folder where external data may lie; repeatable"
     parser.add_argument("--data-dir", action="append", default=[], type=Path, metavar="DIR", help=help_)
+
+
+def add_setting(parser: argparse._ActionsContainer, name: str, help_: str = "", **more: Any) -> None:
+    """The flag of a setting, spelt as `opt` has it."""
+    setting = SETTINGS[name]
+    takes = {"action": "append" if setting.is_repeatable else "store", "metavar": setting.metavar}
+    more |= {"action": "store_true"} if setting.is_switch else takes
+    parser.add_argument(setting.flag, dest=name, help=help_ or setting.help, **more)
 
 
 def model_source(name: str) -> Path | IO[bytes]:

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from onnxc.diagnostics import Diagnostic, Severity, one_line
 
@@ -36,16 +36,20 @@ def progress(text: str = "") -> None:
 
 
 def show(diagnostics: Iterable[Diagnostic]) -> None:
-    """Every error is shown. Warnings and notes of one kind are cut short."""
-    seen: Counter[tuple[str, str]] = Counter()
+    for diagnostic in abridged(diagnostics):
+        _emit(_coloured(str(diagnostic), diagnostic.severity))
+
+
+def abridged(diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Every error is kept. Warnings and notes of one kind are cut short."""
+    seen: Counter[tuple[Severity, str]] = Counter()
     for diagnostic in diagnostics:
-        if not diagnostic.is_error:
-            seen[diagnostic.severity, diagnostic.code] += 1
+        seen[diagnostic.severity, diagnostic.code] += not diagnostic.is_error
         if seen[diagnostic.severity, diagnostic.code] <= _MOST_ALIKE:
-            _emit(_coloured(str(diagnostic), diagnostic.severity))
+            yield diagnostic
     for (severity, code), count in seen.items():
         if count > _MOST_ALIKE:
-            say(f"{severity}[{code}]: and {count - _MOST_ALIKE} more")
+            yield Diagnostic(code, f"and {count - _MOST_ALIKE} more", severity=severity)
 
 
 def _coloured(text: str, severity: Severity) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxc.cli import arguments
-from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, one_line
+from onnxc.diagnostics import Diagnostic, UsageError, raise_errors
 from onnxc.pipeline.options import Options
 
 if TYPE_CHECKING:
@@ -18,13 +18,10 @@ if TYPE_CHECKING:
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     help_ = "an .npz or .npy file, or a folder of samples; repeatable (default: seeded inputs that suit the model)"
-    parser.add_argument("--inputs", action="append", metavar="DATA", help=help_)
-    help_ = "the size of a symbolic dim in seeded inputs; repeatable"
-    parser.add_argument("--dim", action="append", dest="dims", metavar="NAME=SIZE", help=help_)
-    help_ = "what an input holds, in seeded inputs; repeatable"
-    parser.add_argument("--input-range", action="append", dest="input_ranges", metavar="NAME:LOW,HIGH", help=help_)
-    help_ = "a further folder that external data may be read from; repeatable"
-    parser.add_argument("--data-dir", action="append", dest="data_dirs", metavar="DIR", help=help_)
+    arguments.add_setting(parser, "inputs", help_)
+    arguments.add_setting(parser, "dims", "the size of a symbolic dim in seeded inputs; repeatable")
+    arguments.add_setting(parser, "input_ranges", "what an input holds, in seeded inputs; repeatable")
+    arguments.add_setting(parser, "data_dirs", "a further folder that external data may be read from; repeatable")
 
 
 def add_provider_options(parser: argparse.ArgumentParser) -> None:
@@ -67,15 +64,7 @@ def runners(
     workspace, found = Workspace(dialects, patterns), []
     for name in names:
         model = read_model(arguments.model_source(name), workspace.registry, settings.data_dirs)
-        if fatal := fatal_problems(model):
-            raise OnnxcError(*fatal)
+        raise_errors(fatal_problems(model))
         check_call_depth(model)
         found.append(runner_of(workspace.compilation(model, settings)))
     return found
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """The first column is set left, and the others right. Names come from models, so they are escaped."""
-    cells = [list(map(one_line, row)) for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in cells)

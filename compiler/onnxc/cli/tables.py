@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from onnxc.diagnostics import one_line
@@ -27,20 +27,21 @@ def op_counts(report: Report) -> Iterator[tuple[str, int, int]]:
 
 def before_and_after(report: Report) -> str:
     rows = [("", "before", "after")]
-    rows += [(one_line(op), str(before), str(after)) for op, before, after in op_counts(report) if before != after]
+    rows += [(op, str(before), str(after)) for op, before, after in op_counts(report) if before != after]
     rows.append(("all nodes", str(sum(report.ops_before.values())), str(sum(report.ops_after.values()))))
     rows.append(("size", format_size(report.size_before), format_size(report.size_after)))
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def timings(report: Report, total: float) -> str:
     rows = [("", "seconds", "changes")]
     rows += [(entry.name, f"{entry.seconds:.3f}", str(len(entry.changes))) for entry in report.passes]
     rest = total - sum(entry.seconds for entry in report.passes)
-    return _aligned([*rows, ("read, verify, write", f"{rest:.3f}", ""), ("total", f"{total:.3f}", "")])
+    return aligned([*rows, ("read, verify, write", f"{rest:.3f}", ""), ("total", f"{total:.3f}", "")])
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    first, *others = (max(map(len, column)) for column in zip(*rows))
-    lines = ([row[0].ljust(first), *map(str.rjust, row[1:], others)] for row in rows)
-    return "\n".join("  ".join(line).rstrip() for line in lines)
+def aligned(rows: Iterable[Iterable[str]], justify: Callable[[str, int], str] = str.rjust) -> str:
+    """The first column is set left, and the others by `justify`. Names come from models, so they are escaped."""
+    cells = [list(map(one_line, row)) for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*cells))
+    return "\n".join("  ".join([row[0].ljust(first), *map(justify, row[1:], widths)]).rstrip() for row in cells)

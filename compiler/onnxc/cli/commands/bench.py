@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onnxc.cli import console, running
+from onnxc.cli import console, running, tables
 from onnxc.diagnostics import Diagnostic, Severity, UsageError, one_line
 from onnxc.pipeline.readers import words
 
@@ -120,7 +120,7 @@ def _table(settings: dict[str, Any], results: Sequence[Result]) -> str:
     method = [f"onnxruntime {settings['onnxruntime']}", f"threads: {settings['threads'] or 'default'}"]
     method += [f"TF32: {'on' if result.tf32 else 'off'}" for result in on_gpu[:1]]
     method += [f"{key}={value}" for key, value in settings["provider_options"].items()]
-    table = running.table([list(rows[0]), *(list(row.values()) for row in rows)])
+    table = tables.aligned([rows[0], *(row.values() for row in rows)])
     return f"{table}\n{one_line(', '.join(method))}, {one_line(f'inputs: {inputs}' if inputs else 'inputs: none')}"
 
 

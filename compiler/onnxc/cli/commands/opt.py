@@ -6,7 +6,6 @@ import argparse
 import sys
 import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -33,14 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_patterns(parser)
     arguments.add_dialects(parser)
     settings = parser.add_argument_group("settings")
-    for setting in SETTINGS.values():
-        add = partial(
-            settings.add_argument, setting.flag, dest=setting.name, default=argparse.SUPPRESS, help=setting.help
-        )
-        if setting.is_switch:
-            add(action="store_true")
-        else:
-            add(action="append" if setting.is_repeatable else "store", metavar=setting.metavar)
+    for name in SETTINGS:
+        arguments.add_setting(settings, name, default=argparse.SUPPRESS)
     builds = parser.add_argument_group("builds")
     builds.add_argument("--pipeline", metavar="NAME", help="take passes and settings from a named pipeline")
     builds.add_argument("--config", type=Path, metavar="FILE", help="where pipelines are (default: the nearest)")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from onnxc.cli.tables import aligned
 from onnxc.pipeline.catalog import DEFAULT_PIPELINE, PASSES, STAGES, check_names, pass_class
 from onnxc.pipeline.options import SETTINGS
 
@@ -20,16 +21,12 @@ def run(args: argparse.Namespace) -> int:
         kind = pass_class(args.name)
         settings = [SETTINGS[option] for option in kind.option_names()]
         print(f"{args.name}: {PASSES[args.name].summary}")
-        _print_rows({f"  {s.spellings[0]}={s.metavar}".rstrip("="): s.help for s in settings})
+        if settings:
+            print(aligned(((f"  {s.spellings[0]}={s.metavar}".rstrip("="), s.help) for s in settings), str.ljust))
         for number, step in enumerate(kind.outline() if issubclass(kind, CompoundPass) else (), 1):
             print(f"  step {number}: {step}")
     else:
-        _print_rows({f"{stage:10} {name}": e.summary for stage, passes in STAGES.items() for name, e in passes.items()})
+        rows = ((f"{stage:10} {name}", e.summary) for stage, passes in STAGES.items() for name, e in passes.items())
+        print(aligned(rows, str.ljust))
         print(f"\nThe default is --passes={','.join(DEFAULT_PIPELINE)}")
     return 0
-
-
-def _print_rows(rows: dict[str, str]) -> None:
-    width = max(map(len, rows), default=0)
-    for head, text in rows.items():
-        print(f"{head:{width}}  {text}")

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     registry = workspace.registry
     model = read_model(source, registry, args.data_dir)
     files.reads_weights(model.origin.data_files)
-    say = _ignore if args.quiet else console.say
+    say = (lambda text: None) if args.quiet else console.say
     progress = console.progress if console.is_terminal() and not args.quiet else say
     command, output = Checker(args.command, args.expect, args.timeout or math.inf), one_line(str(args.output))
     with scratch_folder() as scratch:
@@ -61,14 +61,7 @@ def run(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> None:
     if args.timeout is not None and not 0 < args.timeout < math.inf:
         raise UsageError(Diagnostic("bad-option", "--timeout must be a positive number of seconds"))
-    if (
-        str(args.output) == "-"
-        or not args.output.parent.is_dir()
-        or (args.output.exists() and not args.output.is_file())
-    ):
+    output = args.output
+    if str(output) == "-" or not output.parent.is_dir() or (output.exists() and not output.is_file()):
         message = "the result is written many times, so it needs a plain file in a folder that exists"
-        raise UsageError(Diagnostic("bad-output", message, str(args.output)))
-
-
-def _ignore(text: str) -> None:
-    pass
+        raise UsageError(Diagnostic("bad-output", message, str(output)))

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from onnxc.cli import arguments
-from onnxc.cli.tables import format_size
-from onnxc.diagnostics import one_line
+from onnxc.cli.tables import aligned, format_size
 
 _LARGEST = 10
 
@@ -17,8 +16,7 @@ _LARGEST = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-    help_ = "count FLOPs with these sizes for symbolic dims"
-    parser.add_argument("--pin", action="append", dest="pins", metavar="NAME=SIZE,...", help=help_)
+    arguments.add_setting(parser, "pins", "count FLOPs with these sizes for symbolic dims")
     arguments.add_dialects(parser)
     arguments.add_data_dirs(parser)
 
@@ -62,6 +60,4 @@ def _tally(counts: Mapping[str, int]) -> str:
 
 
 def _table(rows: Sequence[Sequence[object]]) -> str:
-    cells = [[f"{cell:,}" if isinstance(cell, int) else one_line(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return aligned(([f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows), str.ljust)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from onnxc.cli import arguments, console, running
+from onnxc.cli import arguments, console, running, tables
 from onnxc.diagnostics import OnnxcError, one_line
 
 if TYPE_CHECKING:
@@ -73,4 +73,4 @@ def _table(comparison: Comparison) -> str:
     for name, error in comparison.errors.items():
         verdict = "DIFFERS" if name in comparison.failed else "noisy" if name in comparison.noisy else "ok"
         rows.append([name, *(f"{figure:.1e}" for figure in (error.relative, error.noise, error.absolute)), verdict])
-    return running.table(rows)
+    return tables.aligned(rows)
