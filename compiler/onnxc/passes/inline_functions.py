@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Pass
-from onnxc.rewrite.inliner import inline_functions
 
 
 @dataclass(frozen=True)
@@ -14,13 +13,12 @@ class InlineFunctions(Pass):
     name = "inline-functions"
 
     def run(self, compilation: Compilation) -> None:
-        if compilation.model.functions:
-            inline_functions(compilation.rewriter, compilation.target())
+        compilation.inline()
 
 
 def inline_all(compilation: Compilation) -> None:
     """For the passes that choose float types, since each call of a function has ranges of its own."""
     if count := len(compilation.model.functions):
-        inline_functions(compilation.rewriter, compilation.target())
+        compilation.inline()
         what = "1 function was" if count == 1 else f"{count} functions were"
         compilation.note("functions-inlined", f"{what} inlined, since each call may need other float types")

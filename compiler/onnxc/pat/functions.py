@@ -16,6 +16,7 @@ from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.emptiness import has_elements
 from onnxc.rewrite.helpers import builds
 from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.symbolic_dims import holds_symbols
 
 
 def _data(build: Builder, thing: Any) -> Any:
@@ -163,8 +164,7 @@ def near(x: Any, wanted: float, tolerance: float = 1e-3) -> bool:
 def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Callable[..., Any]:
     def extremum(first: Any, *others: Any) -> Any:
         items = [first, *others] if others else list(first)
-        symbolic = any(isinstance(item, Expr) for item in items) and all(isinstance(i, int | Expr) for i in items)
-        return of_dims(*items) if symbolic else of_numbers(items)
+        return of_dims(*items) if holds_symbols(items) else of_numbers(items)
 
     return extremum
 

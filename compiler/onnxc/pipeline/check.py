@@ -79,8 +79,7 @@ def _undefined_ops(problems: list[Problem]) -> Iterator[Diagnostic]:
 def _illegal_nodes(compilation: Compilation) -> Iterator[Diagnostic]:
     """What a pass has brought back after an earlier one removed it."""
     remedy = "run the pass that removes it last, or leave out the one that brings it back"
-    for root, opsets in compilation.model.roots():
-        target = compilation.target(opsets)
+    for root, target in compilation.targets():
         for node in root.walk() if target.constraints else ():
             if reason := target.violation(node):
                 yield Diagnostic("illegal-node", f"the result holds {node.op}, but {reason}", node.path, remedy)

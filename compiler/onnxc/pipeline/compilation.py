@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from onnxc import assumptions
 from onnxc.analysis.bounds import Bounds, BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis, nonempty_axes
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity, Tensor, Value
+from onnxc.ir import Diagnostic, DType, Function, Graph, Model, OnnxcError, Severity, Tensor, Value
 from onnxc.ir.clone import clone_model
 from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pipeline.interface_edits import InterfaceEdit
@@ -22,6 +22,7 @@ from onnxc.pipeline.toolchain import Toolchain
 from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.greedy import GreedyDriver, Outcome
+from onnxc.rewrite.inliner import inline_functions
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, LazyRuleSet, Refused, Rule, RuleSet
@@ -132,6 +133,14 @@ class Compilation:
             ),
         )
 
+    def targets(self) -> Iterator[tuple[Graph, Target]]:
+        """The main graph and each function body, with what is legal in it."""
+        return ((root, self.target(opsets)) for root, opsets in self.model.roots())
+
+    def inline(self, chosen: Callable[[Function], bool] = lambda function: True) -> None:
+        if self.model.functions:
+            inline_functions(self.rewriter, self.target(), chosen)
+
     def _nonempty(self) -> frozenset[InputAxis]:
         """The input axes proved nonempty. They accumulate, since simplifying removes the nodes that prove it."""
         if self._searched_in != len(self.reached):
@@ -177,8 +186,7 @@ class Compilation:
         If the caller legalizes the model afterwards, the rules may emit what the target's constraints rule out.
         """
         rule_set, total = RuleSet(rules, self.registry), Outcome()
-        for root, opsets in self.model.roots():
-            target = self.target(opsets)
+        for root, target in self.targets():
             legalizer = self.legalizer(target.relaxed() if is_legalized_later else target, decompose=False)
             outcome = GreedyDriver(rule_set, legalizer, self.rewriter).run(root)
             total.rewrites += outcome.rewrites

@@ -12,7 +12,7 @@ from onnxc.diagnostics import UsageError
 from onnxc.ir import Attribute, Diagnostic, Function, Model, Node, OnnxcError, OpDef
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.pass_base import Pass
-from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
+from onnxc.rewrite.inliner import drop_unused_imports
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.serde import lift
 
@@ -53,11 +53,11 @@ class ExpandCustomOps(Pass):
                     _call(rewriter, node, entry)
         if not domains:
             return
-        inline_functions(rewriter, compilation.target(), lambda function: function.domain == _DOMAIN)
+        compilation.inline(lambda function: function.domain == _DOMAIN)
         drop_unused_imports(model, domains)
         if not compilation.opsets_ahead:  # or they would be adapted twice
-            for root, opsets in model.roots():
-                compilation.legalizer(compilation.target(opsets)).run(root, rewriter)
+            for root, target in compilation.targets():
+                compilation.legalizer(target).run(root, rewriter)
 
 
 def _add_functions(rewriter: Rewriter, library: Model, key: str) -> Function:
@@ -78,7 +78,7 @@ def _call(rewriter: Rewriter, node: Node, function: Function) -> None:
     if extra:
         message = f"the node has {' and '.join(extra)}, unlike its decomposition {function.name}"
         raise OnnxcError(Diagnostic("bad-decomposition", message, node.path, "extend the function"))
-    for name, spec in node.op.attrs.items():
-        if spec.default is not None and name not in node.attrs:
-            rewriter.set_attribute(node, name, Attribute(spec.kind, spec.default))
+    for name, default in node.default_attrs.items():
+        if name not in node.attrs:
+            rewriter.set_attribute(node, name, Attribute(node.op.attrs[name].kind, default))
     rewriter.set_op(node, OpDef(_DOMAIN, function.name, 1, known=False), function.overload)

@@ -20,14 +20,14 @@ def with_op_faults(compilation: Compilation, known: list[Problem]) -> list[Probl
 
 
 def _op_faults(compilation: Compilation) -> Iterator[Problem]:
-    model = compilation.model
     for code, file in RULE_FILES.items():
         rules = compilation.builtin_rule_set(file)
-        for root, opsets in model.roots():
-            target = compilation.target(opsets)
+        for root, target in compilation.targets():
             for node in root.walk():
                 for rule in rules.for_op(node.op) if node.op.known else ():
                     if message := rule.why_illegal(Site(node, target)):
-                        is_fatal = code == "bad-operands" and node.graph is model.graph  # others may never run
+                        is_fatal = (
+                            code == "bad-operands" and node.graph is compilation.model.graph
+                        )  # others may never run
                         severity = Severity.ERROR if is_fatal else Severity.WARNING
                         yield Problem(code, message, node, Mend.FORM, severity=severity)

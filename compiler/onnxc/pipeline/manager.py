@@ -12,7 +12,7 @@ from onnxc import assumptions
 from onnxc.analysis.shapes.namesakes import separate
 from onnxc.analysis.verifier.structure import fatal_problems
 from onnxc.diagnostics import raise_errors
-from onnxc.ir import Graph, OnnxcError
+from onnxc.ir import Graph
 from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.check import note_readings, verify_result
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
@@ -49,8 +49,7 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     observer.before_passes(compilation)
     report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
     _check_input_files(compilation, pipeline)
-    if fatal := fatal_problems(model):
-        raise OnnxcError(*fatal)
+    raise_errors(fatal_problems(model))
     check_call_depth(model)
     note_readings(compilation)
     reviews = [found for rule in compilation.user_rules for found in rule.review(model, compilation.registry)]

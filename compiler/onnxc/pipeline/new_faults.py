@@ -17,8 +17,8 @@ def avoiding_new_faults(compilation: Compilation) -> Iterator[None]:
         yield
         return
     faults = compilation.runtime_faults
-    for root, opsets in compilation.model.roots():
-        faults = faults.tolerating(root.walk(), compilation.target(opsets))
+    for root, target in compilation.targets():
+        faults = faults.tolerating(root.walk(), target)
     yield
     for blocker in work_around(compilation, faults):
         message = f"the result holds {blocker.node.op}, but {blocker.reason}"
@@ -28,8 +28,7 @@ def avoiding_new_faults(compilation: Compilation) -> Iterator[None]:
 def work_around(compilation: Compilation, faults: Conditions) -> list[Blocker]:
     """Returns the nodes that have no other form."""
     blockers = []
-    for root, opsets in compilation.model.roots():
-        target = compilation.target(opsets)
+    for root, target in compilation.targets():
         if any(faults.why_illegal(node, target) for node in root.walk()):
             left = compilation.legalizer(target.constrained(faults)).run(root, compilation.rewriter)
             blockers += [blocker for blocker in left if faults.why_illegal(blocker.node, target)]

@@ -12,7 +12,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.editor import Editor
 from onnxc.pipeline.options import Options
 from onnxc.pipeline.pass_base import Pass
-from onnxc.pipeline.syntax import PassSpec, parse_pipeline
+from onnxc.pipeline.syntax import parse_pipeline
 
 Passes: TypeAlias = Iterable[str | Callable[[Editor], object]] | None
 """Pipelines as text, and users' functions. None is the default pipeline, with the passes that settings ask for."""
@@ -40,16 +40,14 @@ def plan_pipeline(passes: Passes, options: Options, *, has_user_rules: bool = Fa
     return pipeline
 
 
-def _make(entry: str | Callable[[Editor], object], options: Options) -> list[Pass]:
+def _make(entry: str | Callable[[Editor], object], options: Options) -> Iterator[Pass]:
     if callable(entry):
-        return [_FunctionPass(entry)]
-    return [_instance(spec, options) for spec in parse_pipeline(str(entry))]
-
-
-def _instance(spec: PassSpec, options: Options) -> Pass:
-    kind = pass_class(spec.name)
-    defaults = {name: value for name, value in options.given().items() if name in kind.option_names()}
-    return kind(**defaults | spec.options(kind.option_names()))
+        yield _FunctionPass(entry)
+        return
+    for spec in parse_pipeline(str(entry)):
+        kind = pass_class(spec.name)
+        defaults = {name: value for name, value in options.given().items() if name in kind.option_names()}
+        yield kind(**defaults | spec.options(kind.option_names()))
 
 
 def _unmet_requests(pipeline: list[Pass], options: Options) -> Iterator[Diagnostic]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import onnx
 
+from onnxc.analysis.fold.constants import static_shape
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import Array, ArrayTensor, Dim, Expr, Node, Severity, TensorType, Value
 from onnxc.ir.dims import substitute
@@ -104,8 +105,8 @@ def _alone(
         if not hide_shapes and (data := _setting(compilation, value)) is not None:
             lower_tensor(ArrayTensor(data), graph.initializer.add(name=name))
         else:
-            shape = None if hide_shapes or value.shape is None else tuple(_static(dim) for dim in value.shape)
-            lower_type(TensorType(value.dtype, shape), graph.input.add(name=name).type)
+            shape = value.shape and tuple(dim if isinstance(dim, int) else None for dim in value.shape)
+            lower_type(TensorType(value.dtype, None if hide_shapes else shape), graph.input.add(name=name).type)
             fed[name] = value
     inputs = [feeds for size in _SIZES if (feeds := _feeds(compilation, fed, size)) is not None]
     imports = [onnx.helper.make_opsetid(node.op.domain, _imported_opset(compilation, node))]
@@ -131,13 +132,9 @@ def _feeds(compilation: Compilation, values: Mapping[str, Value], size: int) -> 
 
 def _setting(compilation: Compilation, value: Value) -> Array | None:
     """The data of a small constant, which may steer the op."""
-    dims = [_static(dim) for dim in value.shape or ()]
-    is_small = None not in dims and math.prod(dim or 0 for dim in dims) <= _LARGEST_SETTING
+    dims = static_shape(value) if value.shape else ()
+    is_small = dims is not None and math.prod(dims) <= _LARGEST_SETTING
     return compilation.infer().constants.of(value) if is_small else None
-
-
-def _static(dim: Dim) -> int | None:
-    return dim if isinstance(dim, int) else None
 
 
 def _sized(dim: Dim, size: int) -> int:

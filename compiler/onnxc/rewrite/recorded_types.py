@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Collection, Iterable
 
+from onnxc.analysis.dataflow import reachable
 from onnxc.analysis.shapes.namesakes import as_named
 from onnxc.analysis.verifier.problems import Problem, path_of
 from onnxc.analysis.verifier.records import actual_type, contradicts, input_symbols, is_complete, is_stale
@@ -27,12 +28,11 @@ def restate_types(rewriter: Rewriter) -> None:
                     stale.append(value)
             elif value in interface or declared is not None:
                 if is_complete(actual) and _lacks(declared, actual, needs_rank=value in interface):
-                    _declare(
-                        value, _corrected(declared or TensorType(None), actual, varying, named, is_default), rewriter
-                    )
+                    known = declared or TensorType(None)
+                    _declare(value, _corrected(known, actual, varying, named, is_default), rewriter)
                 elif not is_complete(declared) and value not in interface:
                     _declare(value, None, rewriter)
-    for value in _downstream(stale):  # what is recorded after a wrong shape was derived from it
+    for value in reachable(stale, _computed_from):  # what is recorded after a wrong shape was derived from it
         if isinstance(old := value.declared, TensorType) and old.shape and not value.is_input:
             proven = value.shape if value.shape and value.rank == len(old.shape) else (None,) * len(old.shape)
             dims = tuple(None if isinstance(dim, int) and dim != true else dim for dim, true in zip(old.shape, proven))
@@ -51,21 +51,15 @@ def forget_shapes_after(nodes: list[Node], rewriter: Rewriter) -> None:
     """Leave nothing that onnx's wrong shapes for these nodes could contradict. An output must keep its rank."""
     outputs = set(rewriter.model.graph.outputs)
     sources = [value for node in nodes for graph in node.subgraphs() for value in graph.inputs]
-    for value in _downstream([*sources, *(value for node in nodes for value in node.results)]):
+    for value in reachable([*sources, *(value for node in nodes for value in node.results)], _computed_from):
         if isinstance(old := value.declared, TensorType) and old.shape is not None:
             dims = tuple(None if isinstance(dim, int) else dim for dim in old.shape)
             _declare(value, TensorType(old.dtype, dims if value in outputs else None), rewriter)
 
 
-def _downstream(sources: Iterable[Value]) -> list[Value]:
-    reached, visited = list(sources), set[Node]()
-    for value in reached:  # grows as it goes
-        for user in value.users():
-            node = user.graph.parent if user.graph and user is user.graph.sink else user
-            if node is not None and node not in visited:
-                visited.add(node)
-                reached += node.results
-    return list(dict.fromkeys(reached))
+def _computed_from(value: Value) -> list[Value]:
+    nodes = (user.graph.parent if user.graph and user is user.graph.sink else user for user in value.users())
+    return [result for node in nodes if node for result in node.results]
 
 
 def _corrected(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from onnxc.ir import DType, Graph, Model, Node, Tensor, Value
+from onnxc.ir import DType, Graph, Model, Node, Tensor, Type, Value
 from onnxc.ir.graph import RETURN
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.edits import Edits, Types
@@ -126,6 +126,15 @@ class Rewriter(Edits):
         source.set_output(slots[0], copy)
         output.producer, copy.producer = copier, source
         self.redirect([use for use in output.uses if use[0].op is not RETURN], copy)
+
+    def give_instead(self, output: Value, result: Value, nodes: Iterable[Node], type_: Type | None) -> None:
+        """Append planned nodes to the main graph, and make their `result` the output that has this one's name."""
+        sink, name = self.model.graph.sink, output.name
+        self.insert_before(sink, nodes, name)
+        self.redirect([use for use in output.uses if use[0] is sink], result)
+        self.rename(output, result.name)
+        self.rename(result, name)
+        self.record_type(result, type_)
 
     def erase_unused(self, values: Iterable[Value]) -> None:
         """Remove whatever served only to compute values that nothing reads any more."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from onnxc.ir import Dim, Expr, Shape
 from onnxc.ir.dims import as_named, broadcast, broadcast_operands, differ, stretches_to, substitute
@@ -72,3 +73,9 @@ def copying_target(source: Shape | None, dims: Sequence[Dim]) -> list[int] | Non
         if not isinstance(dim, int) and (dim is None or (source or ())[axis : axis + 1] != (dim,)):
             return None
     return [dim if isinstance(dim, int) else 0 for dim in dims]
+
+
+def expand_target(source: Shape, result: Sequence[Any]) -> list[Any]:
+    """With 1 for each dim that the source has already, so that it holds whatever their sizes."""
+    padded = (1,) * (len(result) - len(source)) + source
+    return [1 if size is not None and size == own else size for size, own in zip(result, padded)]

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from onnxc.analysis.fold.constants import static_shape
 from onnxc.ir import DType, Node, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
@@ -22,11 +23,9 @@ def restated(node: Node, target: Target) -> Plan | None:
     """
     if node.subgraphs() or (reason := target.why_illegal(node)) is None or reason.cause is not Cause.FORM:
         return None
-    specs = {name: spec for name, spec in node.op.attrs.items() if spec.default is not None}
-    defaults = {name: literals.to_attribute(spec.kind, spec.default) for name, spec in specs.items()}
-    telling = {
-        name: each for name, each in node.attrs.items() if name not in specs or each.value != specs[name].default
-    }
+    usual = node.default_attrs
+    defaults = {name: literals.to_attribute(node.op.attrs[name].kind, value) for name, value in usual.items()}
+    telling = {name: each for name, each in node.attrs.items() if name not in usual or each.value != usual[name]}
     for attrs in (defaults | node.attrs, telling):
         twin = Node(node.op, node.inputs, attrs, [value and Value(type=value.type) for value in node.outputs])
         if len(attrs) != len(node.attrs) and target.is_legal(twin):
@@ -39,9 +38,8 @@ def with_all_outputs(node: Node, target: Target) -> Plan | None:
     if None not in node.outputs or node.subgraphs():
         return None
     twin = Node(node.op, node.inputs, node.attrs, [Value(type=v.type if v else None) for v in node.outputs])
-    return (
-        Plan([twin], [old and new for old, new in zip(node.outputs, twin.outputs)]) if target.is_legal(twin) else None
-    )
+    results = [old and new for old, new in zip(node.outputs, twin.outputs)]
+    return Plan([twin], results) if target.is_legal(twin) else None
 
 
 def computed_output(node: Node, target: Target) -> Plan | None:
@@ -84,5 +82,5 @@ def _computed(emit: Emitter, constant: Value, target: Target) -> Value | None:
 
 def _has_elements(value: Value) -> bool:
     """Whether it is a tensor of numbers that is never empty."""
-    is_sized = value.shape is not None and all(isinstance(size, int) and size > 0 for size in value.shape)
+    is_sized = (shape := static_shape(value)) is not None and all(size > 0 for size in shape)
     return is_sized and value.dtype not in (None, DType.string, DType.c64, DType.c128)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
-from onnxc.diagnostics import one_line
+from onnxc.diagnostics import OnnxcError, one_line, raise_errors
 
 if TYPE_CHECKING:
     from onnxc.pat.rule import PatRule
@@ -60,7 +60,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _format(places: list[Path], check: bool) -> int:
-    from onnxc.ir import OnnxcError
     from onnxc.pat.formatter import format_file
     from onnxc.schema.text_files import files_under
 
@@ -116,20 +115,18 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
 
 def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
     from onnxc.analysis.verifier.structure import fatal_problems
-    from onnxc.ir import OnnxcError
     from onnxc.pat.explain import explain
     from onnxc.pipeline.options import Options
     from onnxc.serde import read_model
 
     members = _named(args.rule, rules)
     model = read_model(arguments.model_source(args.model), workspace.registry, args.data_dir)
-    if fatal := fatal_problems(model):
-        raise OnnxcError(*fatal)
+    raise_errors(fatal_problems(model))
     compilation = workspace.compilation(model, Options())
     found = [
         explain(rule, node, legalizer)
-        for root, opsets in model.roots()
-        for legalizer in [compilation.legalizer(compilation.target(opsets), decompose=False)]
+        for root, target in compilation.targets()
+        for legalizer in [compilation.legalizer(target, decompose=False)]
         for node in root.walk()
         for rule in members
         if any(ref.key == node.op.key for ref in rule.roots)

@@ -38,8 +38,13 @@ class ChannelsLast(EditingPass):
                 raise UsageError(Diagnostic("cannot-edit", message))
             perm = [0, *range(2, len(shape)), 1]
             moved = TensorType(value.dtype, tuple(shape[axis] for axis in perm))
-            (inputs if value.is_input else outputs)[name] = Source(name, partial(np.transpose, axes=perm))
-            (_move_input if value.is_input else _move_output)(value, moved, perm, builder, rewriter)
+            source = Source(name, partial(np.transpose, axes=perm))
+            if value.is_input:
+                inputs[name] = source
+                _move_input(value, moved, perm, builder, rewriter)
+            else:
+                outputs[name] = source
+                rewriter.give_instead(value, builder.op("Transpose", value, perm=perm), builder.nodes, moved)
             rewriter.record("channels_last", Kind.ADAPT, graph.path, f"'{name}' is now {moved}")
         return InterfaceEdit(inputs, outputs)
 
@@ -50,13 +55,3 @@ def _move_input(value: Value, moved: TensorType, perm: list[int], builder: Build
     restored = builder.op("Transpose", value, perm=np.argsort(perm).tolist())
     rewriter.insert_before(rewriter.model.graph.sink.next, builder.nodes, value.name)
     rewriter.redirect(uses, restored)
-
-
-def _move_output(value: Value, moved: TensorType, perm: list[int], builder: Builder, rewriter: Rewriter) -> None:
-    sink, name = rewriter.model.graph.sink, value.name
-    result = builder.op("Transpose", value, perm=perm)
-    rewriter.insert_before(sink, builder.nodes, name)
-    rewriter.redirect([use for use in value.uses if use[0] is sink], result)
-    rewriter.rename(value, result.name)
-    rewriter.rename(result, name)
-    rewriter.record_type(result, moved)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from onnxc.analysis.fold.constants import static_shape
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Array, ArrayTensor, Diagnostic, DType, Value
 from onnxc.passes.interface.lookup import input_names, settled_inputs, value_named
@@ -50,7 +51,9 @@ class FixInputs(EditingPass):
             rewriter.make_constant(value, ArrayTensor(arrays[name]))
             rewriter.record("fix_input", Kind.ADAPT, graph.path, f"'{name}' is now a constant")
         raise_ir_version(rewriter, 4)  # or it would have to stay among the inputs
-        return InterfaceEdit(restrictions={name: partial(_instead, array) for name, array in arrays.items()})
+        return InterfaceEdit(
+            restrictions={name: partial(lambda fixed, given: fixed, array) for name, array in arrays.items()}
+        )
 
 
 def _data(given: Any, value: Value) -> Any:
@@ -68,12 +71,8 @@ def _fitted(data: Any, value: Value) -> Array:
     array, shape = literals.to_array(data, value.dtype), value.shape
     if shape is None:
         return array
-    if array.ndim == 0 and all(isinstance(dim, int) for dim in shape):
-        return np.full([dim for dim in shape if isinstance(dim, int)], array)
+    if array.ndim == 0 and (sizes := static_shape(value)) is not None:
+        return np.full(sizes, array)
     if array.ndim != len(shape) or any(isinstance(dim, int) and dim != size for dim, size in zip(shape, array.shape)):
         raise ValueError(f"the data has the shape {list(array.shape)}")
-    return array
-
-
-def _instead(array: Array, given: Any) -> Array:
     return array

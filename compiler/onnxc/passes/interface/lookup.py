@@ -19,25 +19,22 @@ def value_named(name: str, values: Iterable[Value], role: str) -> Value:
     if name in by_name:
         return by_name[name]
     makers = (value for value in by_name.values() if value.producer and value.producer.name == name)
-    remedy = next((f"that is a node; its result is '{value.name}'" for value in makers), "") or did_you_mean(
-        name, by_name
-    )
-    remedy = remedy or (f"use one of {', '.join(by_name)}" if len(by_name) <= _MOST_LISTED else "see `onnxc print`")
+    of_node = next((f"that is a node; its result is '{value.name}'" for value in makers), "")
+    listing = f"use one of {', '.join(by_name)}" if len(by_name) <= _MOST_LISTED else "see `onnxc print`"
+    remedy = of_node or did_you_mean(name, by_name) or listing
     raise UsageError(Diagnostic("unknown-value", f"the model has no {role} '{name}'", remedy=remedy))
 
 
 def input_names(inputs: Iterable[Value]) -> set[str]:
     """The names of these inputs, and those of their dims."""
-    return {name for value in inputs for name in (value.name, *dim_names(value))}
+    inputs = list(inputs)
+    dims = (dim for value in inputs for dim in dims_of(value.declared) if isinstance(dim, Expr))
+    return {*(value.name for value in inputs), *(str(as_named(dim)) for dim in dims)}
 
 
 def settled_inputs(inputs: Iterable[Value], reshaped: Collection[str]) -> set[str]:
     """The names of the inputs whose dims are all numbers, and stay."""
     return {value.name for value in inputs if static_shape(value) is not None and value.name not in reshaped}
-
-
-def dim_names(value: Value) -> list[str]:
-    return [str(as_named(dim)) for dim in dims_of(value.declared) if isinstance(dim, Expr)]
 
 
 def portable_dim(dim: Dim, graph: Graph) -> Dim:

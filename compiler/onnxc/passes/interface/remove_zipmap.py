@@ -31,16 +31,10 @@ class RemoveZipmap(EditingPass):
             builder = Builder(compilation.target())
             labels = node.attr("classlabels_strings") or node.attr("classlabels_int64s")
             scores, name = node.operands[0], value.name
-            table = (
-                builder.op("Reshape", scores, [-1, len(labels)]) if scores.rank != 2 else builder.op("Identity", scores)
-            )
-            rewriter.insert_before(graph.sink, builder.nodes, name)
-            rewriter.redirect([use for use in value.uses if use[0] is graph.sink], table)
-            rewriter.rename(value, table.name)
-            rewriter.rename(table, name)
-            rewriter.record_type(
-                table, TensorType(DType.f32, (portable_dim((table.shape or [None])[0], graph), len(labels)))
-            )
+            is_table = scores.rank == 2
+            table = builder.op("Identity", scores) if is_table else builder.op("Reshape", scores, [-1, len(labels)])
+            rows = portable_dim((table.shape or [None])[0], graph)
+            rewriter.give_instead(value, table, builder.nodes, TensorType(DType.f32, (rows, len(labels))))
             rewriter.erase_unused([value])
             rewriter.record("remove_zipmap", Kind.ADAPT, graph.path, f"'{name}' is now a tensor")
             compilation.note(

@@ -13,7 +13,6 @@ from onnxc.passes.legalize.whole_model import legalize_model
 from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.new_faults import avoiding_new_faults
 from onnxc.pipeline.pass_base import Pass
-from onnxc.rewrite.inliner import inline_functions
 from onnxc.target import WithoutOps
 
 
@@ -34,7 +33,7 @@ class Decompose(Pass):
     def run(self, compilation: Compilation) -> None:
         model, excludes = compilation.model, self._constraint(compilation).excludes
         if functions := {f for f in model.functions.values() if excludes(op_key(f.domain, f.name))}:
-            inline_functions(compilation.rewriter, compilation.target(), functions.__contains__)
+            compilation.inline(functions.__contains__)
         with avoiding_new_faults(compilation):
             if blockers := legalize_model(compilation, model.opsets, allow_lossy=self.allow_lossy):
                 remedy = "name fewer ops in --without-ops, or give an adapt rule with --patterns"

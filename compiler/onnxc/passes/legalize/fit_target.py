@@ -25,7 +25,7 @@ from onnxc.pipeline.pass_base import CompoundPass, Repeat
 from onnxc.pipeline.toolchain import load_toolchain
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.casts.narrowing import assumption_for
-from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
+from onnxc.rewrite.inliner import drop_unused_imports
 from onnxc.target.description import Description
 
 _USUAL_OPSET = 13
@@ -50,8 +50,7 @@ class _Fitting:
 
     def apply_target_rules(self) -> None:
         compilation, description = self._compilation, self._description
-        if compilation.model.functions:  # few toolchains take them, and a limit may hold for one call and not the next
-            inline_functions(compilation.rewriter, compilation.target())
+        compilation.inline()  # few toolchains take functions, and a limit may hold for one call and not the next
         if description.static_shapes and (unpinned := dims_to_pin(compilation.model, description.name)):
             raise OnnxcError(unpinned)
         rules = [rule for rule in self._toolchain.rules if rule.kind in GREEDY_KINDS]

@@ -9,6 +9,7 @@ from functools import cache
 from onnxc.analysis.bounds import Bounds, index_bounds
 from onnxc.analysis.bounds.transfer import MOST_ELEMENTS
 from onnxc.analysis.dataflow import is_loop_counter
+from onnxc.analysis.fold.constants import static_shape
 from onnxc.ir import Diagnostic, DType, Graph, Node, Value
 from onnxc.passes.legalize.blockers import listing
 from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for, is_mere_move, ways_to_allow
@@ -106,17 +107,14 @@ class _DynamicSizes:
         elements = self.target.inference.elements(value) or ()
         if None not in elements and not all(isinstance(element, int) for element in elements):
             return True
-        return (node := value.producer) is not None and "ignores_elements" in node.op.traits and _is_dynamic(node)
+        node = value.producer
+        return node is not None and "ignores_elements" in node.op.traits and None in map(static_shape, node.operands)
 
     def _is_count(self, value: Value) -> bool:
         """Whether it is a position in a tensor of dynamic size, or a sum of flags over one."""
-        if (node := value.producer) is None or not node.op.known or not _is_dynamic(node):
+        if (node := value.producer) is None or not node.op.known or None not in map(static_shape, node.operands):
             return False
         rule = self.target.registry.facts_of(node.op).bounds
         if rule in ("sum", "running_sum"):
             return self.target.bounds.of(node.operands[0]).is_within(-1, 1)
         return rule == "position" or ("gives_positions_too" in node.op.traits and value is not node.outputs[0])
-
-
-def _is_dynamic(node: Node) -> bool:
-    return any(value.shape is None or not all(isinstance(dim, int) for dim in value.shape) for value in node.operands)

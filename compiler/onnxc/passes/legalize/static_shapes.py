@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import shlex
 
+from onnxc.analysis.fold.constants import static_shape
 from onnxc.ir import Diagnostic, Model, Value
 
 
 def dims_to_pin(model: Model, toolchain: str) -> Diagnostic | None:
-    inputs = (value for value in model.graph.inputs if value.tensor is None)
-    if not (dynamic := [v for v in inputs if v.shape is None or not all(isinstance(dim, int) for dim in v.shape)]):
+    if not (dynamic := [v for v in model.graph.inputs if v.tensor is None and static_shape(v) is None]):
         return None
     listing = ", ".join(f"'{value.name}' is {value.declared or value.type}" for value in dynamic)
     remedy = f"put a size in place of each name in: {' '.join(map(_flag, dynamic))}"
-    return Diagnostic(
-        "needs-static-shapes", f"{toolchain} needs static shapes, but {listing}", model.graph.path, remedy
-    )
+    message = f"{toolchain} needs static shapes, but {listing}"
+    return Diagnostic("needs-static-shapes", message, model.graph.path, remedy)
 
 
 def _flag(value: Value) -> str:

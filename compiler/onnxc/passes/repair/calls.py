@@ -9,7 +9,6 @@ from onnxc.analysis.verifier.calls import varying_functions
 from onnxc.analysis.verifier.problems import Problem
 from onnxc.ir import Function, Node
 from onnxc.pipeline.compilation import Compilation
-from onnxc.rewrite.inliner import inline_functions
 from onnxc.rewrite.rule import Kind
 
 
@@ -39,4 +38,4 @@ def inline_where_calls_differ(compilation: Compilation, problems: Iterable[Probl
         if function in chosen:
             detail = "the function is inlined, so that each call can be mended on its own"
             compilation.rewriter.record("inline_to_mend", Kind.REPAIR, function.body.path, detail)
-    inline_functions(compilation.rewriter, compilation.target(), chosen.__contains__)
+    compilation.inline(chosen.__contains__)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 
 from onnxc.ir import DType, Node, TensorType, Value
 from onnxc.ir.dtypes import FLOATS
@@ -24,6 +24,8 @@ _LOGICAL = {
     "BitwiseAnd": "And",
     "BitwiseOr": "Or",
     "BitwiseXor": "Xor",
+    "BitwiseNot": "Not",
+    "Abs": None,
 }
 """What these compute on bools, in NumPy and PyTorch alike."""
 
@@ -41,37 +43,28 @@ def is_promoted(node: Node, values: list[Value], allowed: list[DType]) -> bool:
 
 
 def replace_by_integer_ops(node: Node, rewriter: Rewriter, target: Target) -> bool:
-    build = Builder(target)
-    try:
-        if node.op.key == "Sum":
-            result = reduce(lambda total, value: build.op("Add", total, value), node.operands)
-        elif "gives_whole_numbers" in node.op.traits:
-            result = node.operands[0]
-        else:
-            return False
-    except Declined:
+    if node.op.key != "Sum" and "gives_whole_numbers" not in node.op.traits:
         return False
-    rewriter.record(
-        "integer_ops", Kind.REPAIR, node.path, f"{node.op} takes no integers, so it is written with ops that do"
-    )
-    rewriter.replace(node, build.plan([result]), target, retype=True)
-    return True
+    detail = f"{node.op} takes no integers, so it is written with ops that do"
+    return _replace("integer_ops", detail, node, "Add" if node.op.key == "Sum" else None, rewriter, target)
 
 
 def replace_by_logical_ops(node: Node, rewriter: Rewriter, target: Target) -> bool:
+    detail = f"{node.op} takes no bools, so it becomes a logical op"
+    return node.op.key in _LOGICAL and _replace("logical_ops", detail, node, _LOGICAL[node.op.key], rewriter, target)
+
+
+def _replace(rule: str, detail: str, node: Node, key: str | None, rewriter: Rewriter, target: Target) -> bool:
+    """Combines the operands with the op `key`. Without one, the first operand is the result."""
     build = Builder(target)
     try:
-        if logical := _LOGICAL.get(node.op.key):
-            result = reduce(lambda total, value: build.op(logical, total, value), node.operands)
-        elif node.op.key == "BitwiseNot":
-            result = build.op("Not", *node.operands)
-        elif node.op.key == "Abs":
-            result = node.operands[0]
+        if key == "Not":
+            result = build.op(key, *node.operands)
         else:
-            return False
+            result = reduce(partial(build.op, key), node.operands) if key else node.operands[0]
     except Declined:
         return False
-    rewriter.record("logical_ops", Kind.REPAIR, node.path, f"{node.op} takes no bools, so it becomes a logical op")
+    rewriter.record(rule, Kind.REPAIR, node.path, detail)
     rewriter.replace(node, build.plan([result]), target, retype=True)
     return True
 

@@ -128,8 +128,8 @@ def _mend_nodes(compilation: Compilation, problems: list[Problem]) -> bool:
         replace_leftovers(compilation, compilation.opsets_ahead, Kind.REPAIR)
     if len(changes) == before and any(code.startswith((*_OF_NODES, *_OF_FORMS)) for code in codes):
         rules = compilation.builtin_rule_set(*RULE_FILES.values())
-        for root, opsets in compilation.model.roots():
-            _mend_graph(root, rules, compilation, compilation.target(opsets))
+        for root, target in compilation.targets():
+            _mend_graph(root, rules, compilation, target)
     if len(changes) == before and "conv-group" in codes:
         compilation.rewrite(compilation.builtin_rules(fix_conv_group.RULES))  # the verifier reports what they refuse
     if len(changes) == before:

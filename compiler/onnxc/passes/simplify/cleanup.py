@@ -64,10 +64,8 @@ def cleanups(compilation: Compilation) -> list[Cleanup]:
     limits = [Conditions("onnxruntime", compilation.builtin_rule_set("targets/portable.pat"))]
     if compilation.toolchain is None:
         limits.append(compilation.runtime_faults)
-    return [
-        Cleanup(root, compilation.rewriter, compilation.target(opsets).preferred().constrained(*limits))
-        for root, opsets in compilation.model.roots()
-    ]
+    rewriter, targets = compilation.rewriter, compilation.targets()
+    return [Cleanup(root, rewriter, target.preferred().constrained(*limits)) for root, target in targets]
 
 
 def until_stable(compilation: Compilation, step: Callable[[], None]) -> None:

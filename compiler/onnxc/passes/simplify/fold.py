@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from onnxc.analysis.fold.constants import literal_of
+from onnxc.analysis.fold.constants import literal_of, static_shape
 from onnxc.analysis.weights import file_range, stored_bytes
 from onnxc.ir import ArrayTensor, DType, Model, Node, Tensor, Value
 from onnxc.passes.simplify.branches import inline_branches
@@ -91,9 +91,8 @@ class _Folder:
         tensor = literal_of(node) if self.wants_initializers else None
         if not isinstance(tensor, Tensor) or not node.results or is_named_outside(node.result):
             return
-        if (
-            "value_ints" not in node.attrs or tensor.nbytes <= _ALWAYS_FOLDED_BYTES
-        ):  # a list holds integers in fewer bytes
+        # A list holds integers in fewer bytes.
+        if "value_ints" not in node.attrs or tensor.nbytes <= _ALWAYS_FOLDED_BYTES:
             self.cleanup.replace("store_constant", node, Plan([], [Value(tensor=tensor)]))
 
     def _is_foldable(self, node: Node) -> bool:
@@ -181,8 +180,7 @@ class _Folder:
         """Their size by their types alone."""
         total = 0
         for value in values:
-            dims = [dim for dim in value.shape or () if isinstance(dim, int)]
-            if value.dtype in (None, DType.string) or len(dims) != value.rank:
+            if value.dtype is None or value.dtype is DType.string or (dims := static_shape(value)) is None:
                 return None
-            total += math.prod(dims) * (value.dtype.bits if value.dtype else 0) // 8
+            total += math.prod(dims) * value.dtype.bits // 8
         return total

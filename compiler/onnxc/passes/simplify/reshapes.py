@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnxc.ir import Node, Value
 from onnxc.passes.simplify.cleanup import Cleanup
 from onnxc.rewrite.builder import Builder
-from onnxc.rewrite.shapes import copying_target, reshape_target, unit_axes
+from onnxc.rewrite.shapes import copying_target, expand_target, reshape_target, unit_axes
 
 
 def fix_targets(cleanup: Cleanup) -> None:
@@ -34,6 +34,5 @@ def _expanded(build: Builder, node: Node) -> Value | None:
     x, result = node.operands[0], node.result.shape
     if x.shape is None or result is None:
         return None
-    source = (1,) * (len(result) - len(x.shape)) + x.shape
-    target = [1 if dim is not None and dim == given else dim for dim, given in zip(result, source)]
+    target = expand_target(x.shape, result)
     return build.op("Expand", x, target) if all(isinstance(dim, int) for dim in target) else None

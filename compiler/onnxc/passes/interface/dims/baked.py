@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.lattice import map_dims
 from onnxc.analysis.shapes.namesakes import rejoin
-from onnxc.ir import Diagnostic, Dim, Expr, Graph
+from onnxc.ir import Diagnostic, Graph
 from onnxc.ir.dims import Size, substitute, symbol
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.edits import Types
@@ -43,17 +42,13 @@ def problems_at(compilation: Compilation, sizes: Mapping[str, int]) -> list[Diag
     rejoin(inputs)
     types = [value.type for value in inputs]
     for value in inputs:
-        rewriter.assume_type(value, map_dims(value.type, partial(_sized, sizes)))
+        rewriter.assume_type(value, map_dims(value.type, lambda dim: dim and substitute(dim, sizes)))
     inference = Inference(compilation.model, compilation.registry)
     inference.run()
     for value, type_ in zip(inputs, types):
         rewriter.assume_type(value, type_)
     rewriter.degrade_types(Types.STALE)
     return inference.problems
-
-
-def _sized(sizes: Mapping[str, int], dim: Dim) -> Dim:
-    return substitute(dim, sizes) if isinstance(dim, Expr) else dim
 
 
 def _equations(graph: Graph) -> Iterator[tuple[Size, Size]]:

@@ -78,11 +78,6 @@ def _share_out(batching: Batching, output: Value, is_of_shared_inputs: bool) -> 
 
 def _give(refit: Refit, output: Value, result: Value, build: Builder) -> None:
     """Make what has been built the output of that name."""
-    rewriter, sink, name = refit.rewriter, refit.graph.sink, output.name
     if result is not output:
-        rewriter.insert_before(sink, build.nodes, name)
-        rewriter.redirect([use for use in output.uses if use[0] is sink], result)
-        rewriter.rename(output, result.name)
-        rewriter.rename(result, name)
-        rewriter.record_type(result, output.declared)
-        rewriter.record_type(output, None)
+        refit.rewriter.give_instead(output, result, build.nodes, output.declared)
+        refit.rewriter.record_type(output, None)

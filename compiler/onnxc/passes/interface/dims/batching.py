@@ -18,8 +18,9 @@ from onnxc.passes.interface.dims.batch_subgraphs import follow_batch
 from onnxc.passes.interface.dims.constants import repeats
 from onnxc.passes.interface.dims.placement import Mover, Place
 from onnxc.passes.interface.dims.reach import MEASURING, data_inputs, is_random
-from onnxc.passes.interface.dims.refit import Refit, divides, expand_target, operand_at, places_of, rebuilt, with_dim
+from onnxc.passes.interface.dims.refit import Refit, divides, operand_at, places_of, rebuilt, with_dim
 from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.shapes import expand_target
 
 _RESHAPING = ("Reshape", "Flatten", "Squeeze")
 

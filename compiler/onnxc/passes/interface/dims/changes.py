@@ -18,7 +18,6 @@ from onnxc.passes.interface.dims.traced import traced_sizes
 from onnxc.passes.interface.lookup import portable_dim
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.interface_edits import BatchEdit
-from onnxc.rewrite.inliner import inline_functions
 
 _BATCH_NAME = re.compile("batch|^(b|bs|n)$", re.IGNORECASE)
 _LENGTH_NAME = re.compile("seq|len|time|frame|step|token|^[stl]$", re.IGNORECASE)
@@ -67,8 +66,7 @@ def apply_changes(compilation: Compilation, changes: Sequence[DimChange]) -> tup
     if fixed := next((change.value for change in changes if change.value.tensor), None):
         message = f"input '{fixed.name}' has a default of the old shape"
         raise UsageError(Diagnostic("bad-shape", message, remedy="take it out of --input-shape"))
-    if compilation.model.functions:
-        inline_functions(compilation.rewriter, compilation.target())
+    compilation.inline()
     batch, edit = _batch_among(changes), None
     if others := [change for change in changes if change not in batch]:
         change_dims(compilation, {(change.value, change.axis): change.new for change in others})

@@ -91,7 +91,9 @@ class FoldedSizes:
         if node.op.key == "Mul" and any(user.op.key == "Cast" for user in node.result.users()):
             return False  # a count of elements to divide by, of which the export may have fixed a factor
         is_small = (node.result.rank or 0) <= 1 and self.refit.inference.elements(node.result) is not None
-        sources = upstream(node.operands, _is_no_measure) if is_small and node.result in self._measured else set()
+        if not is_small or node.result not in self._measured:
+            return False
+        sources = upstream(node.operands, lambda maker: maker.op.key not in MEASURING)
         return bool(sources) and not any(value.producer and value.producer.op.key == "Range" for value in sources)
 
     def _constants(self, site: _Site) -> Iterator[tuple[str, Any]]:
@@ -182,7 +184,3 @@ def _match(name: str, numbers: Any, table: Mapping[float, str], innocent: Iterab
             if formula and not any(math.isclose(size, n, rel_tol=tolerance) for n in innocent):
                 return f"has {number:g} in {name}, which may have been computed from {formula}"
     return None
-
-
-def _is_no_measure(node: Node) -> bool:
-    return node.op.key not in MEASURING

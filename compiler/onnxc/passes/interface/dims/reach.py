@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
+from onnxc.analysis.dataflow import reachable
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Graph, Node, Value
 
@@ -36,10 +37,9 @@ def downstream(graph: Graph, sources: Iterable[Value], *, through_sizes: bool = 
 
 def upstream(ends: Iterable[Value], passes: Callable[[Node], bool] = lambda node: True) -> set[Value]:
     """The ends, and all that they are computed from by nodes that `passes` accepts."""
-    reached, pending = set[Value](), list(ends)
-    while pending:
-        if (value := pending.pop()) not in reached:
-            reached.add(value)
-            if (node := value.producer) and passes(node):
-                pending += [*node.operands, *(output for graph in node.subgraphs() for output in graph.outputs)]
-    return reached
+
+    def sources(value: Value) -> list[Value]:
+        node = value.producer
+        return [*node.operands, *(v for g in node.subgraphs() for v in g.outputs)] if node and passes(node) else []
+
+    return set(reachable(ends, sources))

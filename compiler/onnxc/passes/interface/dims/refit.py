@@ -16,7 +16,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, OpRef
-from onnxc.rewrite.shapes import reshape_target
+from onnxc.rewrite.shapes import expand_target, reshape_target
 from onnxc.rewrite.symbolic_dims import DimEmitter, holds_symbols
 
 
@@ -164,12 +164,6 @@ def rebuilt(build: Builder, node: Node, operands: Sequence[Value | None]) -> Val
     """The first result of a node like this one."""
     attributes = {name: attribute.value for name, attribute in node.attrs.items()}
     return build.node(OpRef.parse(f"{node.op.key}@{node.op.version}"), operands, attributes).result
-
-
-def expand_target(source: Shape, result: Sequence[Size]) -> list[Size]:
-    """With 1 for each dim that the source has already, so that it holds whatever their sizes."""
-    padded = (1,) * (len(result) - len(source)) + source
-    return [1 if size == own else size for size, own in zip(result, padded)]
 
 
 def divides(factor: Size, size: Size) -> bool:

@@ -16,11 +16,11 @@ from onnxc.ir import Array, Diagnostic, Node, OnnxcError, Value
 from onnxc.ir.dims import Size
 from onnxc.passes.interface.dims.constants import resized
 from onnxc.passes.interface.dims.folded import FoldedSizes
-from onnxc.passes.interface.dims.refit import Refit, divides, expand_target, operand_at
+from onnxc.passes.interface.dims.refit import Refit, divides, operand_at
 from onnxc.passes.interface.dims.regrouping import Factor, Regrouping
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.rule import Declined
-from onnxc.rewrite.shapes import reshape_target
+from onnxc.rewrite.shapes import expand_target, reshape_target
 
 _BY_POSITION: dict[str, dict[str, tuple[int, ...]]] = {
     "Attention": {"attn_mask": (-2, -1)},
