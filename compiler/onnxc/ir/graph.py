@@ -25,7 +25,7 @@ class Value:
     tensor    an initializer's data; only a default if the value is an input too
     data      the elements, where analysis knows them at compile time
     uses      each (node, input slot) that reads it, in subgraphs too; a dict keeps their order
-    pinned    a field that is only carried (training info, an annotation) refers to it by name
+    pinned    an unmodelled field (training info, an annotation) refers to it by name
     optional  a function's input that some call leaves out
     """
 

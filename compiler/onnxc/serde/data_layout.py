@@ -8,10 +8,10 @@ from typing import TypeAlias
 from onnx import TensorProto
 
 from onnxc.ir import DType, Model, Tensor
-from onnxc.serde.carry import set_text
+from onnxc.serde.fields import set_text
 from onnxc.serde.lower import Lowerer, lower
 from onnxc.serde.storage import LAZY_BYTES, DataFile, FileRange
-from onnxc.serde.tensor_protos import lower_apart
+from onnxc.serde.tensor_protos import lower_apart, store_inline
 
 _PAGE = 4096
 """The standard asks that each tensor start on a page, so that a runtime can map it instead of copying."""
@@ -34,7 +34,7 @@ class ExternalLowerer(Lowerer):
 
     def _append(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
         if not _belongs_outside(proto, payload, was_external):
-            proto.raw_data = payload if isinstance(payload, bytes) else payload.read()
+            store_inline(proto, payload, was_external)
             return
         padding = -self.size % _PAGE
         _refer(proto, self.location, self.size + padding, len(payload), self.checksum)
@@ -65,7 +65,7 @@ def reusing_data(model: Model, folder: Path) -> tuple[bytes, set[DataFile]] | No
 
     def store(proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
         if not _belongs_outside(proto, payload, was_external):
-            proto.raw_data = payload if isinstance(payload, bytes) else payload.read()
+            store_inline(proto, payload, was_external)
         elif was_external and isinstance(payload, FileRange):
             location = payload.file.path.relative_to(folder).as_posix()
             checksum = payload.file.sha1 if model.origin.has_checksums else ""

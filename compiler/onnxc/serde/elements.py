@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TensorProto
 
 from onnxc.ir import Array, DType
-from onnxc.serde.carry import text
+from onnxc.serde.fields import text
 
 LIST_FIELDS = {
     "float_data": np.float32, "int32_data": np.int32, "string_data": object, "int64_data": np.int64,

@@ -11,7 +11,7 @@ from onnx import TensorProto
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.schema.text_files import unreadable
 from onnxc.serde import sniff
-from onnxc.serde.carry import text
+from onnxc.serde.fields import text
 from onnxc.serde.storage import DataFile, FileRange, sha1_of
 
 _LFS_POINTER_BYTES = 1024

@@ -27,11 +27,11 @@ from onnxc.ir.model import FunctionId
 from onnxc.ir.ops import canonical_domain, op_key
 from onnxc.schema import Registry
 from onnxc.schema.signature import form_of
-from onnxc.serde.carried_fields import refuse_carried_external_data, training_names
-from onnxc.serde.carry import text
+from onnxc.serde.fields import text
 from onnxc.serde.origins import GraphOrigin, ModelOrigin
 from onnxc.serde.tensor_protos import TensorLifter
 from onnxc.serde.type_protos import lift_type
+from onnxc.serde.unmodelled import refuse_unmodelled_external_data, training_names
 from onnxc.serde.versions import best_version
 
 ATTRIBUTE_FIELDS = {
@@ -58,7 +58,7 @@ _MOST_SHARED = 16
 
 
 def lift(proto: ModelProto, registry: Registry, tensors: TensorLifter | None = None) -> Model:
-    """The IR refers to `proto` for weights and carried fields, and never changes it.
+    """The IR refers to `proto` for weights and unmodelled fields, and never changes it.
 
     Repeated fields are sliced first: protobuf's containers have no iterator, so a loop over one ends in an exception.
     """
@@ -76,7 +76,7 @@ def lift(proto: ModelProto, registry: Registry, tensors: TensorLifter | None = N
             message = f"function {op_key(function.domain, function.name)} is defined twice"
             raise OnnxcError(Diagnostic("duplicate-function", message, remedy="remove or rename one"))
     _pin(model.graph, training_names(proto))
-    refuse_carried_external_data(proto)
+    refuse_unmodelled_external_data(proto)
     model.origin = ModelOrigin(
         proto,
         list(dict.fromkeys(file.path for file in tensors.external.files.values())),

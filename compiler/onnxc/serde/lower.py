@@ -9,7 +9,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 
 from onnxc.ir import Attribute, AttrKind, AttrRef, Function, Graph, Model, Node, SparseTensor, Tensor, Value
 from onnxc.ir.ops import canonical_domain
-from onnxc.serde.carry import carry, raw, set_text, set_texts, text
+from onnxc.serde.fields import copy_fields, raw, set_text, set_texts, text
 from onnxc.serde.lift import ATTRIBUTE_FIELDS
 from onnxc.serde.origins import REBUILT, TENSOR_CONTENT, GraphOrigin
 from onnxc.serde.tensor_protos import ProtoTensor, StoreBytes, lower_sparse, lower_tensor, store_inline
@@ -35,7 +35,7 @@ class Lowerer:
     def model(self, model: Model) -> ModelProto:
         proto, source = ModelProto(), model.origin.proto if model.origin else ModelProto()
         self._is_untouched = model.is_untouched
-        carry(source, proto, REBUILT["ModelProto"])
+        copy_fields(source, proto, REBUILT["ModelProto"])
         if proto.ir_version != model.ir_version:
             proto.ir_version = model.ir_version
         self._imports(model.opsets, source.opset_import, proto.opset_import)
@@ -51,7 +51,7 @@ class Lowerer:
         origin: GraphOrigin = graph.origin or GraphOrigin()
         proto.SetInParent()
         if origin.proto is not None:
-            carry(origin.proto, proto, REBUILT["GraphProto"])
+            copy_fields(origin.proto, proto, REBUILT["GraphProto"])
         set_text(proto, "name", graph.name)
         for value in graph.inputs:
             _describe(value, origin.inputs.get(value), proto.input.add())
@@ -61,7 +61,7 @@ class Lowerer:
             elif value.tensor is not None:
                 stored = proto.initializer.add()
                 if not isinstance(value.tensor, ProtoTensor) and value in origin.tensors:
-                    carry(origin.tensors[value], stored, TENSOR_CONTENT)
+                    copy_fields(origin.tensors[value], stored, TENSOR_CONTENT)
                 set_text(self.tensor(value.tensor, stored), "name", value.name)
         add_node = proto.node.add
         for node in graph:
@@ -75,7 +75,7 @@ class Lowerer:
 
     def function(self, function: Function, proto: FunctionProto) -> None:
         body, source = function.body, function.origin or FunctionProto()
-        carry(source, proto, REBUILT["FunctionProto"])
+        copy_fields(source, proto, REBUILT["FunctionProto"])
         self._domain(proto, function.domain)
         set_text(proto, "name", function.name)
         set_text(proto, "overload", function.overload)
@@ -96,7 +96,7 @@ class Lowerer:
         if is_copied:
             proto.CopyFrom(source)
         elif source is not None:
-            carry(source, proto, REBUILT["NodeProto"])
+            copy_fields(source, proto, REBUILT["NodeProto"])
         op = node.op
         if (proto.op_type, proto.name, proto.overload, proto.domain) != (op.name, node.name, node.overload, op.domain):
             set_text(proto, "op_type", op.name)
@@ -133,7 +133,7 @@ class Lowerer:
             else:
                 self._content(kind, value, proto)
         elif not is_reference and kind in _HOLDS_MESSAGES:
-            carry(source, proto, {ATTRIBUTE_FIELDS[kind], *REBUILT["AttributeProto"]})
+            copy_fields(source, proto, {ATTRIBUTE_FIELDS[kind], *REBUILT["AttributeProto"]})
             self._content(kind, value, proto)
         else:
             proto.CopyFrom(source)

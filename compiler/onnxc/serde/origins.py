@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto, ValueInfoProto
 
 from onnxc.ir import Type, Value
 
-# Lowering builds these from the IR. All other fields are carried over.
+# Lowering builds these from the IR. All other fields are copied.
 REBUILT = {
     "ModelProto": frozenset({"graph", "functions", "opset_import"}),
     "GraphProto": frozenset({"node", "input", "output", "value_info", "initializer", "sparse_initializer"}),

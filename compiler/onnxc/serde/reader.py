@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import mmap
-import shutil
-import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
@@ -13,12 +11,11 @@ from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
 from onnxc.ir import Diagnostic, Model, OnnxcError, limits
-from onnxc.janitor import scratch_folder
 from onnxc.schema import Registry
 from onnxc.schema.text_files import unreadable
 from onnxc.serde import formats, sniff, wire
 from onnxc.serde.lift import lift
-from onnxc.serde.storage import CHUNK, LAZY_BYTES, DataFile, FileRange, Placeholders
+from onnxc.serde.storage import CHUNK, LAZY_BYTES, DataFile, FileRange, Placeholders, temporary_file
 from onnxc.serde.tensor_protos import TensorLifter
 
 _AGAIN = "download or export the model again"
@@ -86,17 +83,7 @@ def _unparsable(name: str, head: bytes, error: Exception) -> OnnxcError:
 
 def _spool(stream: IO[bytes]) -> DataFile:
     """A pipe can be read only once, so keep its bytes in a file for as long as tensors refer to them."""
-    folder = scratch_folder()
-    try:
-        path = Path(folder.name, "model")
-        with path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy, CHUNK)
-        file = DataFile(path)
-    except BaseException:
-        folder.cleanup()
-        raise
-    weakref.finalize(file, folder.cleanup)
-    return file
+    return temporary_file(iter(lambda: stream.read(CHUNK), b""))
 
 
 def _not_a_model(name: str, what: str, remedy: str) -> OnnxcError:

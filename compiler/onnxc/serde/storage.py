@@ -6,6 +6,8 @@ import hashlib
 import os
 import secrets
 import struct
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.janitor import scratch_prefix
 from onnxc.schema.text_files import unreadable
 
 CHUNK = 1 << 18
@@ -125,6 +128,21 @@ class Placeholders:
             return None
         index: int = self._INDEX.unpack_from(token, len(self.mark))[0]
         return self._held[index]
+
+
+def temporary_file(chunks: Iterable[bytes | memoryview]) -> DataFile:
+    """It is deleted once no tensor refers to it."""
+    descriptor, name = tempfile.mkstemp(prefix=scratch_prefix())
+    path = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.writelines(chunks)
+        file = DataFile(path)
+    except BaseException:
+        path.unlink()
+        raise
+    weakref.finalize(file, path.unlink, missing_ok=True)
+    return file
 
 
 def sha1_of(pieces: Iterable[bytes | FileRange]) -> str:

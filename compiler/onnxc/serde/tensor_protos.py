@@ -10,8 +10,8 @@ from onnx import SparseTensorProto, TensorProto
 
 from onnxc.ir import Array, ArrayTensor, Diagnostic, DType, OnnxcError, SparseTensor, Tensor
 from onnxc.serde import elements
-from onnxc.serde.carry import carry, raw, set_text, text
 from onnxc.serde.external import ExternalData
+from onnxc.serde.fields import copy_fields, raw, set_text, text
 from onnxc.serde.origins import REBUILT, TENSOR_CONTENT
 from onnxc.serde.storage import LAZY_BYTES, FileRange, Placeholders
 
@@ -90,7 +90,7 @@ def lower_tensor(tensor: Tensor, proto: TensorProto, store: StoreBytes = store_i
         if tensor.payload is None:
             proto.CopyFrom(tensor.proto)
         else:
-            carry(tensor.proto, proto, REBUILT["TensorProto"] if tensor.is_external else {"raw_data"})
+            copy_fields(tensor.proto, proto, REBUILT["TensorProto"] if tensor.is_external else {"raw_data"})
             store(proto, tensor.payload, tensor.is_external)
         return proto
     assert tensor.dtype is not None
@@ -107,14 +107,14 @@ def lower_tensor(tensor: Tensor, proto: TensorProto, store: StoreBytes = store_i
 def lower_apart(tensor: Tensor, proto: TensorProto, store: StoreBytes) -> TensorProto:
     """The same, but a large tensor whose elements are in its proto goes to `store` too."""
     if isinstance(tensor, ProtoTensor) and tensor.payload is None and tensor.nbytes >= LAZY_BYTES:
-        carry(tensor.proto, proto, TENSOR_CONTENT)
+        copy_fields(tensor.proto, proto, TENSOR_CONTENT)
         tensor = ArrayTensor(tensor.numpy())
     return lower_tensor(tensor, proto, store)
 
 
 def lower_sparse(tensor: SparseTensor, proto: SparseTensorProto, name: str | None = None) -> None:
     if tensor.origin is not None:
-        carry(tensor.origin, proto, {"values", "indices", "dims"})
+        copy_fields(tensor.origin, proto, {"values", "indices", "dims"})
     proto.dims.extend(tensor.shape)
     lower_tensor(tensor.values, proto.values)
     if tensor.origin is None or tensor.origin.HasField("indices"):

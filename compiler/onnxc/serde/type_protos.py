@@ -8,7 +8,7 @@ from onnx import TypeProto
 
 from onnxc.ir import Dim, DType, MapType, OpaqueType, OptionalType, SequenceType, SparseType, TensorType, Type
 from onnxc.ir.dims import symbol
-from onnxc.serde.carry import set_text, text
+from onnxc.serde.fields import set_text, text
 
 
 def lift_type(proto: TypeProto) -> Type | None:

@@ -13,7 +13,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
-from onnxc.serde.carry import text
+from onnxc.serde.fields import text
 
 
 def capture_extra_inputs(node: Node, rewriter: Rewriter) -> None:

@@ -1,7 +1,8 @@
-"""Carries what the IR does not model from the proto that was lifted to the one being lowered."""
+"""Copies and sets the fields of protos, keeping unknown fields and text that is not UTF-8."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Container
 from typing import Any
 
@@ -11,7 +12,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from onnxc.serde import wire
 
 
-def carry(source: Any, target: Any, rebuilt: Container[str]) -> None:
+def copy_fields(source: Any, target: Any, rebuilt: Container[str]) -> None:
     """Copy every field but the `rebuilt` ones, so that fields newer than onnxc, or than onnx, survive."""
     for field, value in source.ListFields():
         if field.name in rebuilt:
@@ -26,8 +27,11 @@ def carry(source: Any, target: Any, rebuilt: Container[str]) -> None:
             set_texts(target, field.name, list(map(text, value)))
         else:
             getattr(target, field.name).extend(value)
-    if unknown := UnknownFieldSet(source):
-        target.MergeFromString(_encode(unknown))
+    if UnknownFieldSet(source):  # protobuf can copy these only along with their message
+        unknown = copy.deepcopy(source)
+        for field, _ in source.ListFields():
+            unknown.ClearField(field.name)
+        target.MergeFrom(unknown)
 
 
 def text(value: str | bytes) -> str:
@@ -62,19 +66,3 @@ def set_texts(target: Any, field: str, values: list[str]) -> None:
 def _merge_text(target: Any, field: str, values: list[str]) -> None:
     number = target.DESCRIPTOR.fields_by_name[field].number
     target.MergeFromString(b"".join(wire.delimited(number, raw(value)) for value in values))
-
-
-def _encode(fields: Any) -> bytes:
-    out = b""
-    for field in fields:
-        out += wire.tag(field.field_number, field.wire_type)
-        match field.wire_type:
-            case wire.VARINT:
-                out += wire.varint(field.data)
-            case wire.DELIMITED:
-                out += wire.varint(len(field.data)) + field.data
-            case wire.START_GROUP:
-                out += _encode(field.data) + wire.tag(field.field_number, wire.END_GROUP)
-            case _:
-                out += field.data.to_bytes(4 if field.wire_type == wire.FIXED32 else 8, "little")
-    return out

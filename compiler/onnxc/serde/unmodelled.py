@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from onnx import GraphProto, ModelProto, TensorProto
 
 from onnxc.ir import Diagnostic, OnnxcError
-from onnxc.serde.carry import text
+from onnxc.serde.fields import text
 
 
 def training_names(proto: ModelProto) -> set[str]:
@@ -30,10 +30,10 @@ def training_names(proto: ModelProto) -> set[str]:
     return set(map(text, names))
 
 
-def refuse_carried_external_data(proto: ModelProto) -> None:
+def refuse_unmodelled_external_data(proto: ModelProto) -> None:
     """These fields are copied as they are, so their data would be left behind."""
-    carried = [*proto.training_info, *(default for entry in proto.functions for default in entry.attribute_proto)]
-    if any(map(_has_external_data, carried)):
+    copied = [*proto.training_info, *(default for entry in proto.functions for default in entry.attribute_proto)]
+    if any(map(_has_external_data, copied)):
         message = "the model keeps training info or a function's default attribute in an external file"
         raise OnnxcError(Diagnostic("bad-external-data", message, remedy="save those tensors inside the model"))
 
