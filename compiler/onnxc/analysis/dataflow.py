@@ -95,6 +95,29 @@ def data_operands(node: Node) -> list[Value]:
     return node.operands[:1] if node.op.key in CASTS else node.operands
 
 
+def summed_axes(node: Node) -> list[dict[int, str]]:
+    """For each operand of a product, the axes that are summed over. Those with one label are summed together."""
+    match node.op.key:
+        case "MatMul":
+            return [{-1: "k"}, {-1 if node.operands[1].rank == 1 else -2: "k"}]
+        case "Gemm":
+            return [{0 if node.attr("transA", 0) else 1: "k"}, {1 if node.attr("transB", 0) else 0: "k"}]
+        case "Einsum":
+            left, arrow, right = str(node.attr("equation", "")).replace(" ", "").partition("->")
+            kept = set(right) if arrow else {label for label in left if left.count(label) == 1}
+            terms = (term.partition("...") for term in left.split(","))
+            axes = (dict(enumerate(head)) | dict(enumerate(tail, -len(tail))) for head, _, tail in terms)
+            return [{axis: label for axis, label in term.items() if label not in kept} for term in axes]
+    return []
+
+
+def traced_back(value: Value, traits: tuple[str, ...] = ("rearranges", "converts")) -> Value:
+    """Follows first operands back, for as long as their nodes have one of the traits."""
+    while (node := value.producer) and node.operands and not node.op.traits.isdisjoint(traits):
+        value = node.operands[0]
+    return value
+
+
 def is_loop_counter(value: Value) -> bool:
     body = value.owner if value.is_input else None
     return body is not None and body.parent is not None and body.parent.op.key == "Loop" and value is body.inputs[0]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import numpy as np
 
-from onnxc.ir import DType, Model, SparseTensor, Tensor
-from onnxc.serde.storage import FileRange
+from onnxc.ir import Array, DType, Model, SparseTensor, Tensor
+from onnxc.serde.storage import CHUNK, FileRange
 from onnxc.serde.tensor_protos import ProtoTensor
 
 _PIECE = 256
@@ -21,6 +21,16 @@ def file_range(tensor: Tensor | SparseTensor | None) -> FileRange | None:
     if isinstance(tensor, ProtoTensor) and tensor.dtype and tensor.dtype.bits >= 8:
         return tensor.payload
     return None
+
+
+def chunks(tensor: Tensor) -> Iterator[Array]:
+    """Its elements, flattened, and cut at the same places however it is stored."""
+    assert tensor.dtype is not None
+    dtype = tensor.dtype.numpy
+    if on_disk := file_range(tensor):
+        return (np.frombuffer(chunk, dtype) for chunk in on_disk.chunks())
+    flat, count = np.ascontiguousarray(tensor.numpy()).reshape(-1), CHUNK // dtype.itemsize
+    return (flat[start : start + count] for start in range(0, flat.size, count))
 
 
 def sample(tensor: Tensor) -> bytes:
@@ -37,9 +47,8 @@ def sample(tensor: Tensor) -> bytes:
 
 def digest(tensor: Tensor) -> bytes:
     on_disk = file_range(tensor)
-    chunks: Iterable[bytes | memoryview] = on_disk.chunks() if on_disk else [_in_memory(tensor)]
     state = hashlib.sha256()
-    for chunk in chunks:
+    for chunk in on_disk.chunks() if on_disk else [_in_memory(tensor)]:
         state.update(chunk)
     return state.digest()
 

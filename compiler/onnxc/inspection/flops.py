@@ -7,11 +7,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from onnxc.analysis.dataflow import summed_axes
 from onnxc.analysis.shapes.errors import MismatchError, UnknownError
 from onnxc.analysis.shapes.formulas import Formula, FormulaError, compile_size
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.analysis.shapes.site import Site
-from onnxc.ir import AttrKind, Diagnostic, Node, OnnxcError, OpDef
+from onnxc.ir import Diagnostic, Node, OnnxcError, OpDef
 from onnxc.ir.dims import Size
 from onnxc.schema import Registry
 
@@ -67,11 +68,8 @@ def _formula(op: OpDef, registry: Registry) -> Formula | None:
         return _einsum
     if (text := registry.facts_of(op).flops) is None or not op.known:
         return None
-    versions = [registry.version(op.domain, op.name, version) for version in registry.versions(op.domain, op.name)]
-    attributes = {name: spec.kind for version in versions for name, spec in version.attrs.items()}
-    inputs = [name for version in versions for name in version.input_index]
     try:
-        return compile_size(text, inputs, attributes | {_RESULTS: AttrKind.INT})
+        return compile_size(text, registry.definitions(op.domain, op.name), _RESULTS)
     except FormulaError as error:
         message, remedy = error.args
         raise OnnxcError(Diagnostic("bad-dialect", message, f"the [flops] entry of {op.key}", remedy)) from None
@@ -79,13 +77,10 @@ def _formula(op: OpDef, registry: Registry) -> Formula | None:
 
 def _einsum(site: Site) -> Size | None:
     """The cost of three operands or more depends on the order in which they are contracted."""
-    left, arrow, right = site.required("equation").replace(" ", "").partition("->")
-    if len(terms := left.split(",")) != 2:
+    site.required("equation")
+    terms = summed_axes(site.node)
+    if len(terms) != 2:
         return 0 if len(terms) == 1 else None
-    sizes: dict[str, Size] = {}
-    for slot, term in enumerate(terms):
-        before, _, after = term.partition("...")
-        sizes |= dict(zip(before, site.shape(slot))) | dict(zip(after[::-1], site.shape(slot)[::-1]))
-    summed = [size for letter, size in sizes.items() if (letter not in right if arrow else left.count(letter) > 1)]
+    summed = {label: site.shape(slot)[axis] for slot, term in enumerate(terms) for axis, label in term.items()}
     results = site.attr(_RESULTS)
-    return None if results is None else 2 * results * math.prod(summed)
+    return None if results is None else 2 * results * math.prod(summed.values())

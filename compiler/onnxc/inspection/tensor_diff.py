@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from onnxc.analysis.weights import digest, file_range
+from onnxc.analysis.weights import chunks, digest
 from onnxc.ir import Array, DType, SparseTensor, Tensor
-
-_PIECE = 1 << 16
-"""In elements."""
 
 
 def fingerprint(tensor: Tensor | SparseTensor) -> str:
@@ -27,7 +22,7 @@ def tensor_change(old: Tensor | SparseTensor, new: Tensor | SparseTensor) -> str
     if isinstance(old, SparseTensor) or isinstance(new, SparseTensor) or old.dtype in (DType.string, None):
         return "" if fingerprint(old) == fingerprint(new) else "the elements differ"
     count, largest = 0, 0.0
-    for one, other in zip(_pieces(old), _pieces(new)):
+    for one, other in zip(chunks(old), chunks(new)):
         if one.tobytes() != other.tobytes():
             differs = (one.view(np.uint8) != other.view(np.uint8)).reshape(len(one), -1).any(axis=1)
             count += int(differs.sum())
@@ -40,12 +35,3 @@ def _gaps(one: Array, other: Array) -> Array:
     with np.errstate(all="ignore"):
         gaps: Array = np.abs(one.astype(wide) - other.astype(wide)).astype(np.float64)
     return gaps
-
-
-def _pieces(tensor: Tensor) -> Iterator[Array]:
-    assert tensor.dtype is not None
-    if on_disk := file_range(tensor):
-        dtype = tensor.dtype.numpy
-        return (np.frombuffer(chunk, dtype) for chunk in on_disk.chunks(_PIECE * dtype.itemsize))
-    flat = np.ascontiguousarray(tensor.numpy()).reshape(-1)
-    return (flat[start : start + _PIECE] for start in range(0, flat.size, _PIECE))

@@ -66,8 +66,7 @@ def _look_up(mention: Mention, registry: Registry) -> None:
             remedy = f"key a step by its newer version; the versions are {', '.join(map(str, versions))}"
             raise EntryError(f"{op} has no step to version {version}", remedy)
     for parameter in parameters:
-        definitions = (registry.version(domain, op, version) for version in versions)
-        names = {name for definition in definitions for name in (*definition.attrs, *definition.input_index)}
+        names = {name for each in registry.definitions(domain, op) for name in (*each.attrs, *each.input_index)}
         one_of(parameter, sorted(names), f"{op} parameter")
 
 
@@ -117,6 +116,10 @@ class Registry:
                 return []  # not remembered: models may bring any number of unknown names
             self._versions[domain, name] = sorted(set(found))
         return self._versions[domain, name]
+
+    def definitions(self, domain: str, name: str) -> list[OpDef]:
+        """Each version of the op. This loads them all."""
+        return [self.version(domain, name, version) for version in self.versions(domain, name)]
 
     def names(self, domain: str) -> list[str]:
         ops = self.dialects[domain].ops if domain in self.dialects else {}

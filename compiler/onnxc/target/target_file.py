@@ -23,6 +23,7 @@ from onnxc.target.description import FIRST_INPUT, LOWEST_OPSET, Description, OpT
 
 FORMAT = 1
 _LOWEST_IR_VERSION = 3
+_OTHER_KEYS = ("opset", "rules", "faults", "tuning", "assume", "domains", "ops", "fallback")
 
 
 @lru_cache(maxsize=64)
@@ -60,11 +61,7 @@ class TargetFile:
         opsets, ops = dict(base.opsets), dict(base.ops)
         for key, value in self._document.items():
             with self.reported_at(key):
-                match one_of(
-                    key,
-                    [*_SETTINGS, "opset", "rules", "faults", "tuning", "assume", "domains", "ops", "fallback"],
-                    "key",
-                ):
+                match one_of(key, [*_SETTINGS, *_OTHER_KEYS], "key"):
                     case "opset":
                         opsets[""] = _versions(value, LOWEST_OPSET)
                         self._check_known("", opsets[""][0])
@@ -155,7 +152,7 @@ def _look_up(key: str, parameters: list[str], registry: Registry) -> None:
     if not versions and parameters:
         raise EntryError(f"the parameters of {key} are not known", "declare it in a dialect file, or give a list")
     if registry.is_strict(domain):
-        ops = [registry.version(domain, name, version) for version in versions]
+        ops = registry.definitions(domain, name)
         for parameter in parameters:
             one_of(parameter, sorted({p.name for op in ops for p in (*op.inputs, *op.outputs)}), f"{name} parameter")
 

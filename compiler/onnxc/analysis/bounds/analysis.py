@@ -7,13 +7,11 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import TypeAlias
 
-import numpy as np
-
-from onnxc.analysis.bounds.intervals import ANYTHING, FINITE, Bounds, in_type, of_array, of_type
+from onnxc.analysis.bounds.intervals import ANYTHING, FINITE, ZERO, Bounds, in_type, of_array, of_type
 from onnxc.analysis.bounds.transfer import MOST_ELEMENTS, TRANSFERS, Operands, Transfer
 from onnxc.analysis.dataflow import channels, data_operands, is_loop_counter
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.analysis.weights import file_range
+from onnxc.analysis.weights import chunks
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Diagnostic, Dim, DType, Node, OnnxcError, Tensor, Value
 
@@ -120,12 +118,8 @@ class BoundsAnalysis:
 
     def _of_weight(self, tensor: Tensor) -> Bounds:
         if tensor not in self._weights:
-            on_disk = file_range(tensor)
-            if on_disk is not None and len(on_disk) and tensor.dtype is not None:
-                parts = [of_array(np.frombuffer(chunk, tensor.dtype.numpy)) for chunk in on_disk.chunks()]
-            else:
-                parts = [of_array(tensor.numpy()) if tensor.dtype else ANYTHING]
-            self._weights[tensor] = reduce(operator.or_, parts)
+            parts = [*map(of_array, chunks(tensor))] if tensor.dtype else [ANYTHING]
+            self._weights[tensor] = reduce(operator.or_, parts or [ZERO])
         return self._weights[tensor]
 
 

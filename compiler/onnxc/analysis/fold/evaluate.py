@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import numpy as np
 
 from onnxc.analysis.fold.evaluators import ARITHMETIC, MOVES, Call, run_kernel
@@ -25,7 +23,12 @@ def evaluate(call: Call, registry: Registry, *, with_reference: bool = True) -> 
     node = call.node
     try:
         with np.errstate(all="ignore"):
-            found = _computed(call, with_reference and is_trusted(node.op, registry))
+            try:
+                found = run_kernel(call)
+            except NotImplementedError:
+                if not (with_reference and is_trusted(node.op, registry)):
+                    return None
+                found = run_reference(call)
             pairs = zip(found, node.results, strict=True)
             results = [np.asarray(array, value.dtype.numpy if value.dtype else None) for array, value in pairs]
     except (ArithmeticError, NotImplementedError):
@@ -34,11 +37,3 @@ def evaluate(call: Call, registry: Registry, *, with_reference: bool = True) -> 
         raise_if_bug(fault, node, registry)
         return None
     return results if all(array.shape == shape for array, shape in zip(results, call.shapes)) else None
-
-
-def _computed(call: Call, with_reference: bool) -> list[Array]:
-    with suppress(NotImplementedError):
-        return run_kernel(call)
-    if not with_reference:
-        raise NotImplementedError
-    return run_reference(call)

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from onnxc.analysis.dataflow import CASTS
 from onnxc.ir import Array, DType, Node
 
 _NATIVE = frozenset(dtype.numpy for dtype in DType if dtype.numpy.isbuiltin == 1 and dtype.numpy.kind in "biuf")
 _HALVES = (DType.f16.numpy, DType.bf16.numpy)
-_CASTS = ("Cast", "CastLike")
 
 
 class Call(NamedTuple):
@@ -45,7 +45,7 @@ def run_kernel(call: Call) -> list[Array]:
     if (kernel := MOVES.get(node.op.key)) is None:
         call = call._replace(inputs=widened(node, call.inputs))
         dtypes = [array.dtype for array in call.inputs if array is not None]
-        is_native = _NATIVE.issuperset(dtypes) and (node.op.key not in _CASTS or _is_native(node.result.dtype))
+        is_native = _NATIVE.issuperset(dtypes) and (node.op.key not in CASTS or _is_native(node.result.dtype))
         if node.op.key not in ARITHMETIC or aligns_by_axis(node) or not is_native:
             raise NotImplementedError
         kernel = ARITHMETIC[node.op.key]

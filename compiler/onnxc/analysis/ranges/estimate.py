@@ -1,4 +1,4 @@
-"""Carries spans forward through a graph and its subgraphs."""
+"""Propagates spans forward through a graph and its subgraphs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Container, Mapping
 from dataclasses import replace
 
-from onnxc.analysis.dataflow import CASTS, Channel, Sources, channels, data_operands, holds_floats, read
+from onnxc.analysis.dataflow import CASTS, Channel, Sources, channels, data_operands, holds_floats, reachable, read
 from onnxc.analysis.fold.constants import Constants
 from onnxc.analysis.ranges.growth import has_free_steps
 from onnxc.analysis.ranges.spans import ORDINARY, Span, join, span_of, up_to
@@ -106,26 +106,19 @@ class Estimate:
 
     def _grows(self, route: Channel, *, through_heavy: bool = False) -> bool:
         """Whether each iteration adds to the carried value, or multiplies it, with nothing to bring it back."""
-        pending = [(read(use), False) for use in route.reads if use != route.entry]
-        seen = set(pending)
-        while pending:
-            value, has_grown = pending.pop()
-            if value is route.inside:
-                if has_grown:
-                    return True
-                continue
+        growing, body = {"heavy", "range_adds", "range_multiplies", "range_divides"}, route.exits[0][0].graph
+        settling = {"range_settles"} if through_heavy else {"range_settles", "heavy"}
+
+        def earlier(state: tuple[Value, bool]) -> list[tuple[Value, bool]]:
+            value, has_grown = state
             traits = value.producer.op.traits if value.producer else frozenset()
-            if (
-                "range_settles" in traits
-                or ("heavy" in traits and not through_heavy)
-                or not _is_within(value, route.exits[0][0].graph)
-            ):
-                continue
-            has_grown |= bool(traits & {"heavy", "range_adds", "range_multiplies", "range_divides"})
-            steps = [(source, has_grown) for source in self.sources(value) if holds_floats(source)]
-            pending += [step for step in steps if step not in seen]
-            seen.update(steps)
-        return False
+            if value is route.inside or traits & settling or not _is_within(value, body):
+                return []
+            has_grown |= bool(traits & growing)
+            return [(source, has_grown) for source in self.sources(value) if holds_floats(source)]
+
+        ends = [(read(use), False) for use in route.reads if use != route.entry]
+        return (route.inside, True) in reachable(ends, earlier)
 
 
 def _is_within(value: Value, body: Graph | None) -> bool:

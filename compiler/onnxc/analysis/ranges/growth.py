@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from onnxc.analysis.dataflow import CASTS, data_operands, holds_floats
+from onnxc.analysis.dataflow import CASTS, data_operands, holds_floats, summed_axes, traced_back
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Dim, Node, Value
 
@@ -15,7 +15,7 @@ def sums_over_free_dim(node: Node, *, has_weights: bool) -> bool:
     A dim that is merely unknown is taken for free, unless an operand is made of constants.
     """
     summed: dict[str, set[Dim]] = {}
-    for value, labels in zip(node.operands, _summed_labels(node)):
+    for value, labels in zip(node.operands, summed_axes(node)):
         for axis, label in labels.items():
             summed.setdefault(label, set()).add(_dim(value, axis))
     sizes = [dims - {1, None} if has_weights else dims - {1} for dims in summed.values()]
@@ -25,22 +25,6 @@ def sums_over_free_dim(node: Node, *, has_weights: bool) -> bool:
 
 def _dim(value: Value, axis: int) -> Dim:
     return value.shape[axis] if value.shape and -len(value.shape) <= axis < len(value.shape) else None
-
-
-def _summed_labels(node: Node) -> list[dict[int, str]]:
-    """For each operand, the axes that are summed over. Those with one label are summed together."""
-    match node.op.key:
-        case "MatMul":
-            return [{-1: "k"}, {-1 if node.operands[1].rank == 1 else -2: "k"}]
-        case "Gemm":
-            return [{0 if node.attr("transA", 0) else 1: "k"}, {1 if node.attr("transB", 0) else 0: "k"}]
-        case "Einsum":
-            left, arrow, right = str(node.attr("equation", "")).replace(" ", "").partition("->")
-            kept = set(right) if arrow else {label for label in left if left.count(label) == 1}
-            terms = (term.partition("...") for term in left.split(","))
-            axes = (dict(enumerate(head)) | dict(enumerate(tail, -len(tail))) for head, _, tail in terms)
-            return [{axis: label for axis, label in term.items() if label not in kept} for term in axes]
-    return []
 
 
 def _holds_shares(value: Value) -> bool:
@@ -69,9 +53,7 @@ def _has_fixed_axis(node: Node) -> bool:
 
 
 def _is_sum(value: Value) -> bool:
-    node = value.producer
-    while node and node.operands and (node.op.traits & {"rearranges", "range_adds", "range_clamps", "converts"}):
-        node = node.operands[0].producer
+    node = traced_back(value, ("rearranges", "converts", "range_adds", "range_clamps")).producer
     return node is not None and "range_sums" in node.op.traits
 
 
@@ -81,15 +63,9 @@ def has_free_steps(node: Node, constants: Constants, bounded: Container[Value]) 
         axis = (node.attr("scan_input_axes") or [0 if node.op.version > 8 else 1])[-1]
         return not isinstance(_dim(node.operands[-1], axis), int)
     count, (body, *_) = node.input(0), node.subgraphs()
-    if count is None or (constants.of(count) is None and _copied_from(count) not in bounded):
+    if count is None or (constants.of(count) is None and traced_back(count) not in bounded):
         return True
     if node.input(1) is None:
         return False
-    condition = _copied_from(body.outputs[0])
+    condition = traced_back(body.outputs[0])
     return condition is not body.inputs[1] and constants.of(condition) is None
-
-
-def _copied_from(value: Value) -> Value:
-    while (node := value.producer) and node.operands and node.op.traits & {"rearranges", "converts"}:
-        value = node.operands[0]
-    return value

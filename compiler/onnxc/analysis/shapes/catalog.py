@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,7 +58,7 @@ def recipe_for(op: OpDef, registry: Registry) -> Recipe:
     if not (op.known or op.outputs):
         return _NO_RECIPE
     shape, types = _parts(registry.facts_of(op).shape)
-    rule = None if shape is None else _rule(shape, _signatures(op.domain, op.name, registry))
+    rule = None if shape is None else _rule(shape, op.domain, op.name, registry)
     sources = tuple(_sources(op, index, types) for index in range(len(op.outputs)))
     return Recipe(rule, sources, inspect.isgeneratorfunction(rule), op.known and op.key in FOLLOWED_OPS)
 
@@ -70,7 +70,7 @@ def check_shape_rules(registry: Registry, *, builtin: bool = False) -> None:
         for name, facts in dialect.ops.items():
             if facts.shape is not None and (builtin or facts.definitions) and registry.versions(domain, name):
                 try:
-                    _check_entry(facts.shape, _signatures(domain, name, registry))
+                    _check_entry(facts.shape, domain, name, registry)
                 except FormulaError as error:
                     problems.append(bad_entry(op_key(domain, name), error))
     if problems:
@@ -82,15 +82,10 @@ def bad_entry(op: str, error: FormulaError) -> Diagnostic:
     return Diagnostic("bad-shape-rule", message, f"the [shapes] entry of {op}", remedy)
 
 
-def _signatures(domain: str, name: str, registry: Registry) -> Callable[[], list[OpDef]]:
-    """Loaded only if a formula needs the names, since a context holds no definition that it does not use."""
-    return lambda: [registry.version(domain, name, version) for version in registry.versions(domain, name)]
-
-
-def _check_entry(entry: Any, signatures: Callable[[], list[OpDef]]) -> None:
-    versions, (shape, types) = signatures(), _parts(entry)
+def _check_entry(entry: Any, domain: str, op_name: str, registry: Registry) -> None:
+    versions, (shape, types) = registry.definitions(domain, op_name), _parts(entry)
     if shape is not None:
-        _rule(shape, signatures)
+        _rule(shape, domain, op_name, registry)
     most = max(len(op.outputs) for op in versions)
     is_variadic = any(param.arity is Arity.VARIADIC for op in versions for param in op.outputs)
     if isinstance(shape, list) and len(shape) > most and not is_variadic:
@@ -118,16 +113,16 @@ def _strings(entry: Any) -> list[str]:
     return found
 
 
-def _rule(shape: Any, signatures: Callable[[], list[OpDef]]) -> ShapeRule:
+def _rule(shape: Any, domain: str, op_name: str, registry: Registry) -> ShapeRule:
     if isinstance(shape, str) and shape in RULES:
         return RULES[shape]
-    versions = signatures()
-    inputs = list(dict.fromkeys(name for op in versions for name in op.input_index))
-    attributes = {name: spec.kind for op in versions for name, spec in op.attrs.items()}
-    if isinstance(shape, str) and shape.isidentifier() and shape not in (*inputs, *attributes):
+    # Loaded only for a formula, since a context holds no definition that it does not use.
+    versions = registry.definitions(domain, op_name)
+    if isinstance(shape, str) and shape.isidentifier() and not any(op.has_param(shape) for op in versions):
+        inputs = [name for op in versions for name in op.input_index]
         remedy = did_you_mean(shape, [*RULES, *inputs]) or "docs/shapes.md lists the rules"
         raise FormulaError(f"'{shape}' is neither a shape rule nor an input", remedy)
-    formulas = [compile_shape(text, inputs, attributes) for text in _strings(shape)]
+    formulas = [compile_shape(text, versions) for text in _strings(shape)]
     if isinstance(shape, str):
         return formulas[0]
     return lambda site: [value and _attempt(formula, site) for formula, value in zip(formulas, site.node.outputs)]

@@ -83,9 +83,8 @@ def _settle(
     """
     state = site.state
     is_outermost, last = not state.loops, state.loops.setdefault(body, Settled())
-    types = [_opened(known.type, earlier) for known, earlier in zip_longest(first, last.types[: len(first)])]
     try:
-        last.types = yield from _widen(state, body, first, types, inputs, outputs)
+        last.types = yield from _widen(state, body, first, inputs, outputs)
     finally:
         if is_outermost:
             state.loops.clear()
@@ -104,13 +103,10 @@ def _opened(type_: Type | None, earlier: Type | None) -> Type | None:
 
 
 def _widen(
-    state: State,
-    body: Graph,
-    first: Sequence[Known],
-    types: list[Type | None],
-    inputs: Sequence[Value],
-    outputs: Sequence[Value],
+    state: State, body: Graph, first: Sequence[Known], inputs: Sequence[Value], outputs: Sequence[Value]
 ) -> Generator[Graph, None, list[Type | None]]:
+    last = state.loops[body].types
+    types = [_opened(known.type, earlier) for known, earlier in zip_longest(first, last[: len(first)])]
     empty = [isinstance(known.contents, Items) and known.contents.length == 0 for known in first]
     for attempt in count():
         gives_up = attempt >= _WIDENING_ROUNDS or state.loops[body].retries >= _MOST_RETRIES or state.is_over_budget

@@ -25,7 +25,7 @@ _FINEST_FRACTION = 256
 
 @dataclass(frozen=True, slots=True)
 class Ratio:
-    """A float that is this quotient, once rounded. The rounding never carries it past a whole number."""
+    """A float that is this quotient, once rounded. The rounding never moves it past a whole number."""
 
     top: Size
     bottom: int

@@ -8,14 +8,14 @@ from __future__ import annotations
 import ast
 import math
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, TypeAlias, cast
 
 from onnxc.analysis.shapes.errors import UnknownError
 from onnxc.analysis.shapes.site import Site, broadcast_shapes
 from onnxc.diagnostics import did_you_mean
-from onnxc.ir import AttrKind, Dim, Expr, Shape
+from onnxc.ir import AttrKind, Dim, Expr, OpDef, Shape
 from onnxc.ir.dims import ceil_div, maximum, minimum
 
 Formula: TypeAlias = Callable[[Site], Any]
@@ -40,40 +40,39 @@ class FormulaError(Exception):
     """The arguments are the message and the remedy."""
 
 
-def compile_shape(text: str, inputs: Collection[str], attributes: Mapping[str, AttrKind]) -> Formula:
-    """A formula for a whole shape, in the names of an op's inputs and attributes."""
-    try:
-        tree = ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError):
-        raise FormulaError(f"cannot read the shape '{text}'", "write it as Python would: [x[0], 2 * x[1]]") from None
-    return _Compiler(inputs, attributes).shape(tree)
+def compile_shape(text: str, versions: Sequence[OpDef]) -> Formula:
+    """A formula for a whole shape, in the names of the inputs and attributes of an op's versions."""
+    return _Compiler(versions).shape(_parsed(text, "shape", "[x[0], 2 * x[1]]"))
 
 
-def compile_size(text: str, inputs: Collection[str], attributes: Mapping[str, AttrKind]) -> Formula:
-    """The same for one number."""
-    try:
-        tree = ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError):
-        raise FormulaError(f"cannot read the formula '{text}'", "write it as Python would: 2 * x[1]") from None
-    return _Compiler(inputs, attributes).size(tree)
+def compile_size(text: str, versions: Sequence[OpDef], *integers: str) -> Formula:
+    """The same for one number. `integers` are further names, which the site gives as attributes."""
+    return _Compiler(versions, integers).size(_parsed(text, "formula", "2 * x[1]"))
 
 
 def evaluate_size(text: str, sizes: Mapping[str, int]) -> int:
     """The value of a dim such as "2*seq + 1", given the size of every name in it."""
     try:
-        formula = _Compiler((), dict.fromkeys(sizes, AttrKind.INT)).size(ast.parse(text.strip(), mode="eval").body)
-        size = formula(cast(Site, SimpleNamespace(attr=sizes.get)))
-    except (SyntaxError, ValueError, RecursionError, UnknownError, AttributeError):  # AttributeError: has(x)
+        size = compile_size(text, (), *sizes)(cast(Site, SimpleNamespace(attr=sizes.get)))
+    except (ValueError, RecursionError, UnknownError, AttributeError):  # AttributeError: has(x)
         size = None
     if not isinstance(size, int) or size < 0:
         raise FormulaError(f"'{text}' has no size", "")
     return size
 
 
+def _parsed(text: str, what: str, example: str) -> ast.expr:
+    try:
+        return ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError):
+        raise FormulaError(f"cannot read the {what} '{text}'", f"write it as Python would: {example}") from None
+
+
 class _Compiler:
-    def __init__(self, inputs: Collection[str], attributes: Mapping[str, AttrKind]) -> None:
-        self.inputs = inputs
-        self.attributes = attributes
+    def __init__(self, versions: Sequence[OpDef], integers: Sequence[str] = ()) -> None:
+        self.inputs = list(dict.fromkeys(name for op in versions for name in op.input_index))
+        self.attributes = {name: spec.kind for op in versions for name, spec in op.attrs.items()}
+        self.attributes |= dict.fromkeys(integers, AttrKind.INT)
 
     def shape(self, tree: ast.expr) -> Formula:
         match tree:

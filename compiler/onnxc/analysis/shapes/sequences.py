@@ -24,9 +24,9 @@ def sequence_of(types: Sequence[Type | None]) -> Known:
     return Known(SequenceType(reduce(join, dict.fromkeys(types))), items)
 
 
-def items_of(site: Site, index: int = 0) -> tuple[Type | None, Items]:
-    """The type that all items of an input have, and what else is known of them."""
-    known = site.state.contents.known(site.value(index))
+def items_of(site: Site) -> tuple[Type | None, Items]:
+    """The type that all items of the first input have, and what else is known of them."""
+    known = site.state.contents.known(site.value(0))
     if not isinstance(known.type, SequenceType):
         raise UnknownError
     return known.type.element, known.contents if isinstance(known.contents, Items) else Items(None)

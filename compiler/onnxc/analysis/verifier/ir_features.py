@@ -95,12 +95,12 @@ def _content_needs(model: Model) -> Iterator[Need]:
         if function.overload:
             yield Need(10, "an overloaded function", _INLINE)
     if proto := model.origin and model.origin.proto:
-        carried = {
+        unmodelled = {
             Need(5, "a quantization annotation"): proto.graph.quantization_annotation,
             Need(7, "training info"): proto.training_info,
             Need(11, "a device configuration"): getattr(proto, "configuration", ()),  # since onnx 1.18
         }
-        yield from (need for need, entries in carried.items() if entries)
+        yield from (need for need, entries in unmodelled.items() if entries)
 
 
 def _type_needs(type_: Type | None) -> Iterator[Need]:

@@ -24,10 +24,6 @@ def fatal_problems(model: Model) -> list[Diagnostic]:
     return list(dict.fromkeys(found))
 
 
-def is_sorted(graph: Graph) -> bool:
-    return not any(_read_ahead(graph))
-
-
 def clashing_values(root: Graph) -> list[Value]:
     """The values that share a name with another, where a runtime would see both."""
     faults = _scope_faults(root, {})

@@ -6,9 +6,9 @@ from collections import Counter
 
 import numpy as np
 
-from onnxc.analysis.order import dependencies
+from onnxc.analysis.order import are_in_order, dependencies
 from onnxc.analysis.verifier.problems import path_of
-from onnxc.analysis.verifier.structure import borrowed_outputs, clashing_values, is_sorted
+from onnxc.analysis.verifier.structure import borrowed_outputs, clashing_values
 from onnxc.ir import Graph, Model, Node, Tensor, Value
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.builder import Builder
@@ -18,7 +18,7 @@ from onnxc.rewrite.rule import Kind
 
 def sort_nodes(rewriter: Rewriter) -> None:
     for graph in rewriter.model.graphs():
-        if not is_sorted(graph):
+        if not are_in_order(graph):
             for node in _producers_first(graph):
                 rewriter.move_to_end(node, graph)
             rewriter.record("sort_nodes", Kind.REPAIR, graph.path, "each node now follows those that it reads")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onnxc.analysis.dataflow import traced_back
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import DType, Node, Value
 from onnxc.ir.dtypes import FLOATS
@@ -95,8 +96,7 @@ def _through(trace: _Trace, node: Node, slot: int, constants: Constants) -> _Tra
 
 def _extreme(value: Value | None, constants: Constants) -> float | None:
     """The element of a small constant that is furthest from zero."""
-    while value and (node := value.producer) and node.op.traits & {"rearranges", "converts"}:
-        value = node.inputs[0]
+    value = value and traced_back(value)
     if value is None or value.shape is None or value.dtype is DType.string:
         return None
     size = math.prod(dim if isinstance(dim, int) else 0 for dim in value.shape)
