@@ -29,7 +29,7 @@ def dependencies(node: Node) -> list[Node]:
 
 
 def producers_first(nodes: list[Node]) -> list[Node]:
-    """Sorts the nodes of one graph. A cycle is cut where it is first met."""
+    """Moves each producer to just before its first reader in one graph. A cycle is cut where it is first met."""
     order: dict[Node, None] = {}
     entered: set[Node] = set()
     stack = nodes[::-1]
@@ -38,7 +38,7 @@ def producers_first(nodes: list[Node]) -> list[Node]:
             order[stack.pop()] = None
         else:
             entered.add(stack[-1])
-            stack += [node for node in dependencies(stack[-1]) if node not in entered]
+            stack += [node for node in reversed(dependencies(stack[-1])) if node not in entered]
     return list(order)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from onnxc.analysis.order import are_in_order, dependencies
+from onnxc.analysis.order import are_in_order, producers_first
 from onnxc.analysis.verifier.problems import path_of
 from onnxc.analysis.verifier.structure import borrowed_outputs, clashing_values
 from onnxc.ir import Graph, Model, Node, Tensor, Value
@@ -19,7 +19,7 @@ from onnxc.rewrite.rule import Kind
 def sort_nodes(rewriter: Rewriter) -> None:
     for graph in rewriter.model.graphs():
         if not are_in_order(graph):
-            for node in _producers_first(graph):
+            for node in producers_first(list(graph)):
                 rewriter.move_to_end(node, graph)
             rewriter.record("sort_nodes", Kind.REPAIR, graph.path, "each node now follows those that it reads")
 
@@ -56,20 +56,6 @@ def own_outputs(compilation: Compilation) -> None:
                 rewriter.insert_before(graph.sink, builder.nodes, value.name)
                 rewriter.redirect([(graph.sink, slot)], copy)
                 rewriter.record("own_outputs", Kind.REPAIR, graph.path, f"'{value.name}' is returned by an Identity")
-
-
-def _producers_first(graph: Graph) -> list[Node]:
-    """The nodes in their own order, but for producers, which move up to just before their first reader."""
-    order: dict[Node, None] = {}
-    for start in graph:
-        stack = [(start, iter(dependencies(start)))]
-        while stack:
-            needed = stack[-1][1]
-            if waiting := next((producer for producer in needed if producer not in order), None):
-                stack.append((waiting, iter(dependencies(waiting))))
-            else:
-                order[stack.pop()[0]] = None
-    return list(order)
 
 
 def _merge_twins(graph: Graph, rewriter: Rewriter) -> None:
