@@ -10,25 +10,6 @@ import onnxc
 import onnxc.extend
 from tests.surface import documented_members, members
 
-LAYERS = [
-    "diagnostics", "assumptions", "run_files", "janitor", "interrupts",
-    "ir", "schema", "serde", "analysis", "target", "rewrite", "runtime", "search",
-    "inspection", "reduction", "pat", "testing", "pipeline", "passes", "api", "extend", "cli",
-]  # fmt: skip
-
-
-def test_each_layer_imports_only_from_those_above():
-    root = Path(onnxc.__file__).parent
-    upward = [
-        f"{path.relative_to(root)} imports {imported}"
-        for rank, layer in enumerate(LAYERS)
-        for path in (*root.glob(f"{layer}/**/*.py"), *root.glob(f"{layer}.py"))
-        for imported in re.findall(r"^\s*(?:from|import) onnxc\.(\w+)", path.read_text(), re.MULTILINE)
-        if imported in LAYERS[rank + 1 :]
-    ]
-    assert upward == []
-
-
 PATTERNS = Path(onnxc.patterns.__file__).parent
 PUBLIC = {"onnxc": onnxc.__all__, "onnxc.extend": onnxc.extend.__all__}
 

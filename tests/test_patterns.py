@@ -1,7 +1,5 @@
 """Every built-in rule passes its load-time checks and its own `check` lines."""
 
-import zlib
-
 import pytest
 
 from onnxc.pat.checks import check_module
@@ -16,8 +14,8 @@ RULES = [members for members in WRITTEN if members[0].scope.block.checks]
 
 
 def tries_for(rule):
-    """A small hunt for the rules that always run, and for a fixed eighth of the others. `make hunt` is the full run."""
-    return 10 if "/simplify/" in rule.place or zlib.crc32(rule.name.encode()) % 8 == 0 else 0
+    """A few seeded tries, and more for the rules that always run. `make hunt` is the full run."""
+    return 10 if "/simplify/" in rule.place else 4
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ def regenerate(name: str, python: Path | None, ops: list[str], registry: Registr
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
     entries, conditions = op_entries(found), op_conditions(found, registry)
     if ops:
-        entries = {line.split()[0]: line for line in table_file.read_text().split("[ops]\n")[1].splitlines()} | entries
+        entries = tomllib.loads(table_file.read_text())["ops"] | entries
         kept = {match[1]: match[0] for match in _RULE.finditer(rules_file.read_text()) if match[1] not in ops}
         conditions = kept | conditions
     release = toolchain.packages.replace(" ", ", ").replace("==", " ")

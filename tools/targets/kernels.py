@@ -18,6 +18,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from onnx.parser import parse_model
 
 from onnxc.ir import Arity
@@ -70,11 +71,11 @@ def _cpu_ops(dump: Any) -> dict[str, Entries]:
     return op_entries(table, newest, _REGISTRY, widens_f16=True)  # the session casts around a float32 kernel
 
 
-def _lines(entries: Entries) -> Iterator[str]:
-    for key, types in entries.items():
-        lists = [f"{name} = {json.dumps([t.name for t in sorted(dtypes)])}" for name, dtypes in (types or {}).items()]
-        entry = f"{{ {', '.join(lists)} }}" if lists else json.dumps(types is not None)
-        yield f"{key if key.isalnum() else json.dumps(key)} = {entry}"
+def _table(entries: Entries) -> dict[str, object]:
+    return {
+        key: types is not None and ({name: [t.name for t in sorted(dtypes)] for name, dtypes in types.items()} or True)
+        for key, types in entries.items()
+    }
 
 
 def _missing_parameters(dump: Any, newer: Any, release: str) -> Iterator[str]:
@@ -97,9 +98,9 @@ def _missing_parameters(dump: Any, newer: Any, release: str) -> Iterator[str]:
 
 
 def write_cuda(ops: Entries, release: str) -> None:
-    lines = ["format = 1", "other_ops = false", f'measured_on = "the kernel table of onnxruntime-gpu {release}"']
+    keys = {"format": 1, "other_ops": False, "measured_on": f"the kernel table of onnxruntime-gpu {release}"}
     path = ROOT / "dialects/targets/measured" / f"onnxruntime-cuda@{release.rpartition('.')[0]}.toml"
-    path.write_text(NOTICE + "\n".join([*lines, "", "[ops]", *_lines(ops), ""]))
+    path.write_text(NOTICE + tomli_w.dumps(keys | {"ops": _table(ops)}))
 
 
 def write_cpu() -> None:
@@ -107,26 +108,26 @@ def write_cpu() -> None:
     for release in RELEASES.split():
         dump, short = _dump(release), release.rpartition(".")[0]
         name, ops = f"onnxruntime@{short}", _cpu_ops(dump)
-        lines = ["format = 1", 'summary = "onnxruntime on the CPU, by its table of kernels"']
-        lines += [f'extends = "{newer_name}"'] if newer else ['extends = "tuning/cpu.toml"', "other_ops = false"]
-        lines += [f'measured_on = "the kernel table of onnxruntime {release}"', f"ir_version = {_newest(dump, 'ir')}"]
-        lines += [f"opset = [{_LOWEST_OPSET}, {_newest(dump, '')}]"]
+        keys: dict[str, Any] = {"format": 1, "summary": "onnxruntime on the CPU, by its table of kernels"}
+        keys |= {"extends": newer_name} if newer else {"extends": "tuning/cpu.toml", "other_ops": False}
+        keys |= {"measured_on": f"the kernel table of onnxruntime {release}", "ir_version": _newest(dump, "ir")}
+        keys |= {"opset": [_LOWEST_OPSET, _newest(dump, "")]}
         faults = f"targets/onnxruntime-{short}.pat"
         places = [faults] if (ROOT / "patterns" / faults).exists() else []
         if not newer:
             places += ["targets/onnxruntime.pat"]
         elif newer_name.endswith(_TUNED):
-            lines += ["fastest_opsets = []", "tuning = []"]
+            keys |= {"fastest_opsets": [], "tuning": []}
         if newer and (rules := list(_missing_parameters(dump, newer, short))):
             place = f"targets/measured/{name}-signatures.pat"
             places += [place]
             (ROOT / "patterns" / place).write_text(format_text(Source(place, "\n".join([NOTICE, *rules]))))
-        lines += [f"rules = {json.dumps([f'onnxc/{place}' for place in places])}"] if places else []
-        lines += ["", "[domains]", f'"ai.onnx.ml" = [1, {_newest(dump, "ai.onnx.ml")}]', "", "[ops]"]
+        keys |= {"rules": [f"onnxc/{place}" for place in places]} if places else {}
+        keys |= {"domains": {"ai.onnx.ml": [1, _newest(dump, "ai.onnx.ml")]}, "ops": {}}
         for key in sorted({*ops, *base_ops}):
             if ops.get(key) != base_ops.get(key):
-                lines += _lines(ops.get(key, {key: None}))
-        (ROOT / "dialects" / "targets" / f"{name}.toml").write_text(NOTICE + "\n".join([*lines, ""]))
+                keys["ops"] |= _table(ops.get(key, {key: None}))
+        (ROOT / "dialects" / "targets" / f"{name}.toml").write_text(NOTICE + tomli_w.dumps(keys))
         newer, newer_name, base_ops = dump, name, ops
 
 

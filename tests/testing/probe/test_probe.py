@@ -34,7 +34,7 @@ def test_it_finds_the_limits(folder):
 
 
 def test_a_fault_that_depends_on_the_data_rules_out_the_op(folder):
-    assert "DynamicQuantizeLinear = false  # fails" in (folder / "npu.toml").read_text()
+    assert "DynamicQuantizeLinear = false" in (folder / "npu.toml").read_text()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import tomli_w
+
 from onnxc.ir import Diagnostic, DType, OnnxcError
 from onnxc.pat.formatter import format_text
 from onnxc.pat.syntax import Source
@@ -40,7 +42,7 @@ def write_target(found: Measurement, release: str, path: Path, registry: Registr
     write_atomically(path, [target_text(found, op_entries(found), release, rules.name).encode(errors="replace")])
 
 
-def op_entries(found: Measurement) -> dict[str, str]:
+def op_entries(found: Measurement) -> dict[str, object]:
     return {finding.op.name: _entry(finding) for finding in found.findings}
 
 
@@ -48,23 +50,25 @@ def op_conditions(found: Measurement, registry: Registry) -> dict[str, str]:
     return {finding.op.name: _rule(finding, registry) for finding in found.findings if finding.limits}
 
 
-def target_text(found: Measurement, entries: Mapping[str, str], release: str, rules: str) -> str:
+def target_text(found: Measurement, entries: Mapping[str, object], release: str, rules: str) -> str:
     traits = found.traits
     settings = {
         "format": FORMAT,
-        "measured_on": _quoted(release),
+        "measured_on": release,
         "opset": traits.opset,
         "ir_version": found.ir_version,
         "types": _types(traits.types),
         "max_rank": traits.max_rank,
-        "static_shapes": json.dumps(traits.static_shapes),
-        "private_constants": "true" if found.private_constants else None,
-        "private_outputs": "true" if found.private_outputs else None,
-        "other_ops": "false",
-        "rules": f"[{_quoted(rules)}]",
+        "static_shapes": traits.static_shapes,
+        "private_constants": found.private_constants or None,
+        "private_outputs": found.private_outputs or None,
+        "other_ops": False,
+        "rules": [rules],
+        "ops": dict(sorted(entries.items())),
     }
-    lines = [f"{key} = {value}" for key, value in settings.items() if value is not None]
-    return NOTICE + "\n".join([*lines, "", "[ops]", *(entries[op] for op in sorted(entries)), ""])
+    wrong = [each.op.name for each in found.findings if not each.works and Verdict.WRONG in each.verdicts]
+    remark = f"# These run, and give wrong results: {', '.join(wrong)}.\n" * bool(wrong)
+    return NOTICE + remark + tomli_w.dumps({key: value for key, value in settings.items() if value is not None})
 
 
 def conditions_text(conditions: Mapping[str, str]) -> str:
@@ -73,14 +77,10 @@ def conditions_text(conditions: Mapping[str, str]) -> str:
     return format_text(Source("the probe's rules", text))
 
 
-def _entry(finding: Finding) -> str:
-    op, types = finding.op, finding.types
-    if not finding.works:
-        return f"{op.name} = false  # {_VERBS[Verdict.WRONG if Verdict.WRONG in finding.verdicts else Verdict.FAILS]}"
-    if types and list(types) == [op.inputs[0].name]:
-        return f"{op.name} = {_types(types[op.inputs[0].name])}"
-    table = ", ".join(f"{name} = {_types(dtypes)}" for name, dtypes in types.items())
-    return f"{op.name} = {{ {table} }}" if table else f"{op.name} = true"
+def _entry(finding: Finding) -> object:
+    table = {name: _types(dtypes) for name, dtypes in finding.types.items()}
+    first = finding.op.inputs[0].name if table else ""
+    return finding.works and (table[first] if list(table) == [first] else table or True)
 
 
 def _rule(finding: Finding, registry: Registry) -> str:
@@ -92,14 +92,9 @@ def _rule(finding: Finding, registry: Registry) -> str:
 
 
 def _arm(op: str, limit: Limit) -> str:
-    reason = _quoted(f"{op} {_VERBS[limit.verdict]} where {limit.condition}")
+    reason = json.dumps(f"{op} {_VERBS[limit.verdict]} where {limit.condition}", ensure_ascii=False)
     return f"  when {limit.condition}\n    => refuse({reason})\n"
 
 
-def _types(dtypes: Iterable[DType]) -> str:
-    return json.dumps([dtype.name for dtype in sorted(dtypes, key=(COMMON_TYPES + RARE_TYPES).index)])
-
-
-def _quoted(text: str) -> str:
-    """JSON's escapes are TOML's too, but for the one control character that JSON allows."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _types(dtypes: Iterable[DType]) -> list[str]:
+    return [dtype.name for dtype in sorted(dtypes, key=(COMMON_TYPES + RARE_TYPES).index)]
