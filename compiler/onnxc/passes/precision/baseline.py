@@ -49,15 +49,17 @@ class Baseline:
         self.not_run = self._cover_branches(runner, request)
         self.expected = Trial.of(runner, self.sets.all)
         self.ranges = measure_ranges(model, runner, self.sets.all)
-        self.pixel_ranges = {} if request.given else self._measure_as_pixels(model, runner, request)
-        """The ranges on inputs from 0 to 255. They show only overflow, since most models are unstable on them."""
+        self._model, self._request = model, request
         compilation.report.diagnostics += self.sets.notes
 
-    def _measure_as_pixels(self, model: Model, runner: Runner, request: InputRequest) -> dict[Value, Range]:
-        feeds = self.sets.seeded[0]
+    def pixel_ranges(self) -> dict[Value, Range]:
+        """Those on inputs from 0 to 255, if none are given. They show only overflow: most models are unstable there."""
+        model, runner = self._model, self.expected.runner
         with suppress(RunError, OutOfMemoryError):  # such numbers may become an index or a size
-            if sets := as_pixels(model.graph, Inference(model, runner.registry).constants, feeds, request.ranges):
-                return measure_ranges(model, runner, sets)
+            if not self._request.given:
+                constants = Inference(model, runner.registry).constants
+                if sets := as_pixels(model.graph, constants, self.sets.seeded[0], self._request.ranges):
+                    return measure_ranges(model, runner, sets)
         return {}
 
     def _cover_branches(self, runner: Runner, request: InputRequest) -> list[str]:

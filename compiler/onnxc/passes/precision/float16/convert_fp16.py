@@ -83,7 +83,7 @@ class _Conversion:
 
     def _hazards(self) -> Hazards:
         compilation, root, seen = self._compilation, self._compilation.model.graph, self._baseline
-        ranges, pixels, given = (seen.ranges, seen.pixel_ranges, seen.sets.given) if seen else ({}, {}, [])
+        ranges, pixels, given = (seen.ranges, seen.pixel_ranges(), seen.sets.given) if seen else ({}, {}, [])
         peaks, is_real = input_peaks(root, self._options.input_ranges, given), bool(self._options.inputs)
         masks = prepared_masks(compilation, self._masked)
         hazards = Hazards(
