@@ -19,7 +19,7 @@ REGISTRY = Registry()
 
 def save(path, fill, external):
     """The graph's name and the weight both tell the version, so a mixed pair shows."""
-    proto = model(f"version{fill} (float[1] x) => (float[n] y) {{ y = Add(x, w) }}")
+    proto = model(f"version{fill} (float[1] x) => (float[n] y) {{ y = Mul(x, w) }}")
     proto.graph.initializer.append(onnx.numpy_helper.from_array(np.full(2000 + fill, fill, np.float32), "w"))
     onnx.save(proto, path, save_as_external_data=external, location=f"{path.name}.data")
 
