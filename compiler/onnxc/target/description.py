@@ -60,6 +60,10 @@ class Description:
     """Whether each node costs about the same, so that a Cast costs as much as a product."""
     provider: str = ""
     """The onnxruntime provider whose table of kernels, where it is installed, takes the place of `ops`."""
+    runner: Path | None = None
+    """The Python script that runs models on the toolchain."""
+    computes_in: DType = DType.f32
+    """The type to which it rounds what the model gives as float32."""
     files: tuple[Path, ...] = ()
     """The user's target files that were read."""
 

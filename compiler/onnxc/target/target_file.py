@@ -23,7 +23,7 @@ from onnxc.target.description import FIRST_INPUT, LOWEST_OPSET, Description, OpT
 
 FORMAT = 1
 _LOWEST_IR_VERSION = 3
-_OTHER_KEYS = ("opset", "rules", "faults", "tuning", "assume", "domains", "ops", "fallback")
+_OTHER_KEYS = ("opset", "rules", "faults", "tuning", "runner", "assume", "domains", "ops", "fallback")
 
 
 @lru_cache(maxsize=64)
@@ -72,6 +72,8 @@ class TargetFile:
                         said[key] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *getattr(base, key)]))
                     case "tuning":
                         said["tuning"] = tuple(map(self._rule_file, strings(value)))
+                    case "runner":
+                        said["runner"] = self._runner(typed(value, str))
                     case "assume":
                         said["assumptions"] = tuple(dict.fromkeys([*base.assumptions, *map(checked, strings(value))]))
                     case "domains":
@@ -109,6 +111,11 @@ class TargetFile:
         if not path.exists():
             raise EntryError(f"there is no file {path}", "paths start at this file's folder")
         return path if place is None else place
+
+    def _runner(self, name: str) -> Path | None:
+        if name and not (self.path.parent / name).is_file():
+            raise EntryError(f"there is no file {self.path.parent / name}", "paths start at this file's folder")
+        return (self.path.parent / name).absolute() if name else None
 
     def _domains(self, table: dict[str, Any]) -> dict[str, range]:
         opsets = {}
@@ -220,4 +227,5 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "other_ops": lambda value: typed(value, bool),
     "fastest_opsets": lambda value: tuple(_at_least(LOWEST_OPSET, opset) for opset in typed(value, list)),
     "provider": lambda value: typed(value, str),
+    "computes_in": lambda value: DType[one_of(typed(value, str), ("f32", "f16", "bf16"), "float type")],
 }
