@@ -21,6 +21,7 @@ lint: setup
 	$(BIN)/onnxc pat format --check patterns docs
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+	$(BIN)/mypy --no-namespace-packages --ignore-missing-imports --follow-imports=skip dialects/targets/runners
 
 test: lint
 	$(BIN)/pytest --quiet $(PYTEST_FLAGS)

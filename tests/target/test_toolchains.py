@@ -3,7 +3,6 @@
 import shlex
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -12,10 +11,9 @@ import pytest
 import onnxc
 from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.backends.command import Command
+from onnxc.target.loader import BUILTIN_FOLDER
 from onnxc.testing.probe.case import Case
 from tests.support import model, normal, run
-
-RUNNER = Path(__file__).parents[2] / "tools/targets/runner.py"
 
 
 def weighted(text, opset, inputs, **shapes):
@@ -110,7 +108,8 @@ CASES = {
 
 @pytest.fixture(scope="module", params=["opencv@5.1", "tract@0.23"])
 def toolchain(request):
-    with closing(Command(shlex.join([sys.executable, str(RUNNER), request.param.partition("@")[0]]), 120)) as command:
+    runner = BUILTIN_FOLDER / f"runners/run_{request.param.partition('@')[0]}.py"
+    with closing(Command(shlex.join([sys.executable, str(runner)]), 120)) as command:
         yield request.param, command
 
 

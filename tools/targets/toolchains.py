@@ -29,8 +29,8 @@ class Toolchain:
 
     def command(self, name: str, python: Path | None = None) -> str:
         """The server that runs models. Without a `python`, the toolchain is installed first."""
-        words = [python or self.install(name), Path(__file__).with_name("runner.py"), name.partition("@")[0]]
-        return shlex.join(map(str, words))
+        runner = ROOT / f"dialects/targets/runners/run_{name.partition('@')[0].replace('-', '_')}.py"
+        return shlex.join(map(str, [python or self.install(name), runner]))
 
     def install(self, name: str) -> Path:
         """Gives the Python of the toolchain's own environment."""
