@@ -109,6 +109,7 @@ def write_cpu() -> None:
         dump, short = _dump(release), release.rpartition(".")[0]
         name, ops = f"onnxruntime@{short}", _cpu_ops(dump)
         keys: dict[str, Any] = {"format": 1, "summary": "onnxruntime on the CPU, by its table of kernels"}
+        keys |= {} if newer else {"runner": "runners/run_onnxruntime.py"}
         keys |= {"extends": newer_name} if newer else {"extends": "tuning/cpu.toml", "other_ops": False}
         keys |= {"measured_on": f"the kernel table of onnxruntime {release}", "ir_version": _newest(dump, "ir")}
         keys |= {"opset": [_LOWEST_OPSET, _newest(dump, "")]}
