@@ -33,6 +33,7 @@ const actions = {
 
   async load({ folder, model, weights }) {
     await session?.release();
+    session = undefined;
     const read = (name) => fs.readFileSync(path.join(folder, name));
     const externalData = weights.map((name) => ({ path: name, data: read(name) }));
     session = await ort.InferenceSession.create(read(model), { executionProviders: ["wasm"], externalData });
@@ -57,7 +58,7 @@ async function serve() {
     try {
       answer = { result: await actions[request.action](request) };
     } catch (error) {
-      answer = { error: String(error) };
+      answer = { error: String(error), crashed: !(error instanceof Error) || error instanceof WebAssembly.RuntimeError };
     }
     process.stdout.write(JSON.stringify(answer) + "\n");
   }

@@ -40,18 +40,18 @@ def _node() -> subprocess.Popen[bytes]:
 
 
 def _ask(**request: Any) -> Any:
-    """An error may leave the runtime's memory in any state, so it ends that process."""
     node = _node()
     assert node.stdin and node.stdout
     with suppress(BrokenPipeError):
         node.stdin.write(json.dumps(request).encode() + b"\n")
         node.stdin.flush()
-    answer = json.loads(node.stdout.readline() or '{"error": "node ended without an answer"}')
-    if "error" in answer:
+    answer = json.loads(node.stdout.readline() or '{"error": "node ended without an answer", "crashed": true}')
+    if "error" not in answer:
+        return answer["result"]
+    if answer["crashed"]:  # the runtime's memory may be in any state
         _node.cache_clear()
         node.communicate()
-        raise OSError(answer["error"])
-    return answer["result"]
+    raise OSError(answer["error"])
 
 
 def release() -> str:
