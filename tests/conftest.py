@@ -22,6 +22,23 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def without_confirmation():
+    """Some toolchains are installed here, and only the tests of confirming should pay for running them."""
+    from onnxc.passes.confirm.confirm import Confirm
+    from onnxc.pipeline.manager import run_passes
+
+    real = Confirm.conduct
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Confirm, "conduct", lambda self, *arguments: run_passes(*arguments))
+        yield real
+
+
+@pytest.fixture
+def real_confirmation(without_confirmation, monkeypatch):
+    monkeypatch.setattr("onnxc.passes.confirm.confirm.Confirm.conduct", without_confirmation)
+
+
 @pytest.fixture
 def write(tmp_path):
     """Writes a file in the test's folder, and gives its path."""

@@ -98,7 +98,9 @@ def _compile(
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "model.onnx"), Path(folder, "result.onnx")
         source.write_bytes(model.SerializeToString())
-        report = context.compile_file(source, output, pipeline.passes or None, **pipeline.options, **calibration)
+        report = context.compile_file(
+            source, output, pipeline.passes or None, no_run=True, **pipeline.options, **calibration
+        )
         return onnx.ModelProto.FromString(output.read_bytes()), report
 
 

@@ -46,7 +46,7 @@ def judged(job: Job, target: str, command: Command, context: onnxc.Context | Non
     """Without a context, the toolchain gets the model as it is."""
     shapes = {name: data.shape for name, data in job.feeds.items() if job.is_network and data.ndim}
     try:
-        model = context.optimize(job.model, target=target, input_shapes=shapes) if context else job.model
+        model = context.optimize(job.model, target=target, input_shapes=shapes, no_run=True) if context else job.model
     except onnxc.OnnxcError as error:
         return Score("refused", error.diagnostics[0].message.partition("\n")[0])
     try:

@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # and the system frees them faster than a last collection would
     try:
         with interruptible():
-            return int(parsed.run(parsed))
+            return int(parsed.handler(parsed))
     except OnnxcError as error:
         console.show(error.diagnostics)
         return 2 if isinstance(error, UsageError) else 1
@@ -59,6 +59,6 @@ def _parser() -> argparse.ArgumentParser:
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
         command = subparsers.add_parser(found.name.rstrip("_"), help=module.__doc__, description=module.__doc__)
-        command.set_defaults(run=module.run)
+        command.set_defaults(handler=module.run)
         module.configure(command)
     return parser

@@ -31,9 +31,10 @@ class Pipeline:
         """Rules can run Python, and nobody may have meant to use a file that was found further up."""
         target = self.options.get("target")
         places = [*self.patterns, *([target] if isinstance(target, Path) else [])]
+        places += [self.options[key] for key in ("run", "toolchain_python") if key in self.options]
         if not places or self.file is None or self.file.parent == Path():
             return None
-        message = f"this file in a parent folder brings in {', '.join(map(str, places))}, whose rules can run Python"
+        message = f"this file in a parent folder brings in {', '.join(map(str, places))}, which can run code"
         remedy = "if you trust it, name it with --config"
         return Diagnostic("rules-from-parent", message, str(self.file), remedy, Severity.NOTE)
 
@@ -50,6 +51,9 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
         settings |= {key: [file.parent / p for p in several(settings[key])] for key in _PATH_KEYS if key in settings}
         if isinstance(target := settings.get("target"), str) and names_a_file(target):
             settings["target"] = file.parent / target
+        settings |= {
+            key: file.parent / settings[key] for key in ("learn", "toolchain_python") if _is_path(settings, key)
+        }
         passes = _migrated(",".join(several(settings.pop("passes")))) if "passes" in settings else None
         pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
         parse_pipeline(passes or "")
@@ -60,6 +64,11 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
     except UsageError as error:
         raise _mistake(f"{file}: {name}", error.diagnostics[0].message, error.diagnostics[0].remedy) from None
     return pipeline
+
+
+def _is_path(settings: dict[str, Any], key: str) -> bool:
+    """A bare name of a program is left to the search path."""
+    return key in settings and (key == "learn" or len(Path(settings[key]).parts) > 1)
 
 
 def _migrated(passes: str) -> str:

@@ -12,6 +12,7 @@ from onnxc.diagnostics import Diagnostic, UsageError, raise_errors
 from onnxc.pipeline.options import Options
 
 if TYPE_CHECKING:
+    from onnxc.pipeline.compilation import Compilation
     from onnxc.runtime.inputs.request import InputRequest
     from onnxc.runtime.runner import Runner
 
@@ -52,12 +53,11 @@ def input_request(settings: Options) -> InputRequest:
     return InputRequest(settings.inputs, settings.dims, settings.input_ranges, assumptions=frozenset(settings.assume))
 
 
-def runners(
+def compilations(
     names: Sequence[str], settings: Options, dialects: Sequence[Path] = (), patterns: Sequence[Path] = ()
-) -> list[Runner]:
+) -> list[Compilation]:
     from onnxc.analysis.verifier.structure import fatal_problems
     from onnxc.pipeline.depth_limits import check_call_depth
-    from onnxc.pipeline.runners import runner_of
     from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
@@ -66,5 +66,13 @@ def runners(
         model = read_model(arguments.model_source(name), workspace.registry, settings.data_dirs)
         raise_errors(fatal_problems(model))
         check_call_depth(model)
-        found.append(runner_of(workspace.compilation(model, settings)))
+        found.append(workspace.compilation(model, settings))
     return found
+
+
+def runners(
+    names: Sequence[str], settings: Options, dialects: Sequence[Path] = (), patterns: Sequence[Path] = ()
+) -> list[Runner]:
+    from onnxc.pipeline.runners import runner_of
+
+    return list(map(runner_of, compilations(names, settings, dialects, patterns)))

@@ -92,6 +92,10 @@ STAGES: dict[str, dict[str, Entry]] = {
     "name": {
         "rename": Entry("interface.rename:Rename", "give inputs and outputs other names", "rename"),
     },
+    "confirm": {
+        "confirm": Entry("confirm.confirm:Confirm", "run the result on its toolchain, and work round its faults",
+                         "target run toolchain_python learn"),
+    },
 }
 # fmt: on
 PASSES = {name: entry for stage in STAGES.values() for name, entry in stage.items()}

@@ -113,6 +113,19 @@ class Compilation:
         """The one that the model is compiled for."""
         return next((goal.toolchain for goal in (*self.reached, *self.ahead) if goal.toolchain), None)
 
+    @property
+    def disabled_rules(self) -> list[str]:
+        of_target = toolchain.description.disabled_rules if (toolchain := self.toolchain) else ()
+        return [*self.options.disabled_rules, *of_target]
+
+    def rule_names(self) -> list[str]:
+        """Of the user's rules, the toolchain's and the built-in ones."""
+        from onnxc.pat.library import builtin_rule_names  # many runs need no rule
+
+        chain = self.toolchain
+        groups = [self.user_rules, *([chain.rules, chain.conditions, *chain.tuning] if chain else [])]
+        return [*(rule.name for rules in groups for rule in rules), *builtin_rule_names()]
+
     def target(self, opsets: Mapping[str, int] | None = None) -> Target:
         """What is legal now, with the goals of later passes as preferences."""
         opsets, final = self.model.opsets if opsets is None else opsets, self.opsets_ahead
@@ -127,7 +140,7 @@ class Compilation:
             preferences=(*later, *device, *([] if is_final else [OpsOfOpsets(final, self.registry)])),
             assumptions=assumptions.allowed(self.options.assume, of_goals),
             nonempty_axes=self._nonempty(),
-            disabled_rules=frozenset(self.options.disabled_rules),
+            disabled_rules=frozenset(self.disabled_rules),
             bounds=BoundsAnalysis(
                 self._inference, self.options.input_ranges, self._weight_bounds, established=self.established
             ),

@@ -39,6 +39,11 @@ class Keywords(TypedDict, total=False):
     keep_fp32: _Words | None
     ir_version: int | None
     verify: bool | None
+    toolchain_python: StrPath | None
+    run: str | None
+    no_run: bool | None
+    run_timeout: float | None
+    learn: StrPath | None
     external_data: bool | None
     inline_data: bool | None
     data_dirs: StrPath | Iterable[StrPath] | None

@@ -15,13 +15,14 @@ from onnxc.diagnostics import raise_errors
 from onnxc.ir import Graph
 from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.check import note_readings, verify_result
-from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
+from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
 from onnxc.pipeline.decompositions import ExpandCustomOps
 from onnxc.pipeline.depth_limits import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.dim_names import restate_dim_names
 from onnxc.pipeline.ir_version import settle_ir_version
-from onnxc.pipeline.pass_base import EditingPass, Pass
+from onnxc.pipeline.pass_base import ConductingPass, EditingPass, Pass
 from onnxc.pipeline.report import PassReport, Report, count_ops
+from onnxc.pipeline.working_around import WorkAround
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, unknown_rule
@@ -45,7 +46,16 @@ class Observer:
 
 
 def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: Observer | None = None) -> Report:
-    model, report, observer = compilation.model, compilation.report, observer or Observer()
+    others, observer = [step for step in pipeline if not isinstance(step, ConductingPass)], observer or Observer()
+    if conductor := next((step for step in pipeline if isinstance(step, ConductingPass)), None):
+        conductor.conduct(compilation, others, observer)
+    else:
+        run_passes(compilation, others, observer)
+    return compilation.report
+
+
+def run_passes(compilation: Compilation, pipeline: Sequence[Pass], observer: Observer) -> None:
+    model, report = compilation.model, compilation.report
     observer.before_passes(compilation)
     report.ops_before, report.opsets_before = count_ops(model), dict(model.opsets)
     _check_input_files(compilation, pipeline)
@@ -82,6 +92,11 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
             restate_dim_names(compilation)
     if steps or compilation.options.ir_version is not None:
         settle_ir_version(compilation)
+    if (toolchain := compilation.toolchain) and toolchain.description.workarounds:
+        compilation.ahead.append(Goal())
+        _run_pass(compilation, last := WorkAround(toolchain.description.workarounds), observer)
+        if verification:
+            verification.after_pass(last, report.passes[-1])
     if used := compilation.rewriter.assumptions:
         report.assumptions = dict(sorted(used.items()))
         report.diagnostics.append(assumptions.summary(used))
@@ -96,16 +111,11 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
         raise_errors(report.diagnostics, warnings_too=compilation.options.werror)
     report.diagnostics = list(dict.fromkeys(report.diagnostics))
     report.ops_after, report.opsets_after = count_ops(model), dict(model.opsets)
-    return report
 
 
 def _check_disabled_rules(compilation: Compilation) -> None:
-    if disabled := compilation.options.disabled_rules:
-        from onnxc.pat.library import builtin_rule_names  # many runs need no rule
-
-        chain = compilation.toolchain
-        groups = [compilation.user_rules, *([chain.rules, chain.conditions, *chain.tuning] if chain else [])]
-        known = [*(rule.name for rules in groups for rule in rules), *builtin_rule_names()]
+    if disabled := compilation.disabled_rules:
+        known = compilation.rule_names()
         for name in disabled:
             if name not in known:
                 raise unknown_rule(name, known)

@@ -12,6 +12,7 @@ from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.pipeline.readers import (
     assignments,
     assumed,
+    command,
     count,
     folders,
     intervals,
@@ -111,6 +112,13 @@ class Options(PassDefaults):
 
     ir_version: int | None = _setting(None, count, "N", "the IR version to write, where the model allows it")
     verify: bool = _setting(False, switch, "", "run the result against the original, and write it only if they agree")
+    toolchain_python: str | None = _setting(None, os.fspath, "PATH", "a Python that has the target's toolchain")
+    run: str | None = _setting(None, command, "COMMAND", "a command that runs models on your toolchain")
+    no_run: bool = _setting(False, switch, "", "do not run the result on its toolchain")
+    run_timeout: float | None = _setting(None, positive, "SECONDS", "a run on the toolchain hangs if it takes longer")
+    learn: str | None = _setting(
+        None, os.fspath, "FILE.toml", "write what the runs on the toolchain showed as a target"
+    )
     external_data: bool = _setting(False, switch, "", "write the weights to OUT.data")
     inline_data: bool = _setting(False, switch, "", "write the weights into OUT itself")
     data_dirs: tuple[Path, ...] = _setting((), folders, "DIR", "a folder where external data may lie", "--data-dir")

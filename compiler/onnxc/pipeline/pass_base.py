@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import Flag, auto
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -17,6 +17,7 @@ from onnxc.pipeline.options import SETTINGS
 
 if TYPE_CHECKING:
     from onnxc.pipeline.agenda import Agenda
+    from onnxc.pipeline.manager import Observer
 
 
 class Effect(Flag):
@@ -40,6 +41,8 @@ class Pass(ABC):
     effect: ClassVar[Effect] = Effect.EXACT
     mends: ClassVar[Mend | None] = None
     runs_user_rules: ClassVar[bool] = False
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The settings that ask for it, and that it takes from the compilation and not as options of its own."""
 
     def goal(self, compilation: Compilation) -> Goal:
         """What holds from this pass on. It is asked before any pass runs, so that earlier ones can work toward it."""
@@ -52,6 +55,17 @@ class Pass(ABC):
     @classmethod
     def option_names(cls) -> list[str]:
         return [option.name for option in fields(cls)]
+
+
+@dataclass(frozen=True)
+class ConductingPass(Pass):
+    """A pass that judges the finished model. It runs the other passes itself, since it may need them to run again."""
+
+    @abstractmethod
+    def conduct(self, compilation: Compilation, others: Sequence[Pass], observer: Observer) -> None: ...
+
+    def run(self, compilation: Compilation) -> None:
+        raise NotImplementedError
 
 
 class Repeat(NamedTuple):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.pipeline.catalog import PASSES, USER_RULES, chosen_passes, pass_class
@@ -40,6 +40,20 @@ def plan_pipeline(passes: Passes, options: Options, *, has_user_rules: bool = Fa
     return pipeline
 
 
+def retargeted(pipeline: Sequence[Pass], target: str, options: Options) -> list[Pass]:
+    """The passes that would run if `target` were given. `pipeline` lacks the last stage, and so does the result."""
+    if any("target" in step.option_names() for step in pipeline):
+        change: dict[str, Any] = {"target": target}
+        return [replace(step, **change) if "target" in step.option_names() else step for step in pipeline]
+    has_user_rules, aimed = any(step.runs_user_rules for step in pipeline), replace(options, target=target)
+    usual, wanted = (plan_pipeline(None, each, has_user_rules=has_user_rules)[:-1] for each in (options, aimed))
+    return (
+        wanted
+        if [step.name for step in pipeline] == [step.name for step in usual]
+        else [*pipeline, *_make("fit-target", aimed)]
+    )
+
+
 def _make(entry: str | Callable[[Editor], object], options: Options) -> Iterator[Pass]:
     if callable(entry):
         yield _FunctionPass(entry)
@@ -51,7 +65,7 @@ def _make(entry: str | Callable[[Editor], object], options: Options) -> Iterator
 
 
 def _unmet_requests(pipeline: list[Pass], options: Options) -> Iterator[Diagnostic]:
-    read = {name for step in pipeline for name in step.option_names()}
+    read = {name for step in pipeline for name in (*step.option_names(), *step.reads)}
     unread = {name: value for name, value in options.given().items() if name not in read}
     asked = {setting: name for name, entry in reversed(PASSES.items()) for setting in entry.asked_by(unread)}
     for setting, name in asked.items():

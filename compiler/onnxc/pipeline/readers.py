@@ -12,6 +12,12 @@ from typing import Any
 from onnxc import assumptions
 
 
+def command(given: Any) -> str:
+    if not isinstance(given, str) or not given.strip():
+        raise ValueError("expected a program and its arguments, as one text")
+    return given
+
+
 def count(given: Any) -> int:
     if isinstance(given, bool) or not (isinstance(given, numbers.Integral) or str(given).isdecimal()) or int(given) < 0:
         raise ValueError("expected a whole number, 0 or more")

@@ -25,6 +25,16 @@ def runner_of(compilation: Compilation, model: Model | None = None) -> Runner:
     return Runner(model, registry, partial(_decompose, compilation, custom) if custom else None)
 
 
+def fits_its_imports(compilation: Compilation) -> bool:
+    """Between passes a node may be at another version, which a runtime would misread."""
+    select = compilation.registry.select
+    return all(
+        not node.op.known or select(node.op.domain, node.op.name, opsets.get(node.op.domain, 0)) is node.op
+        for root, opsets in compilation.model.roots()
+        for node in root.walk()
+    )
+
+
 def without_runtime_faults(compilation: Compilation, runner: Runner) -> Runner | None:
     """For its model with the nodes that onnxruntime computes wrongly in another form. None if it has none."""
     own = compilation.fork(runner.snapshot.lift(compilation.registry), replace(compilation.options, max_rewrites=None))

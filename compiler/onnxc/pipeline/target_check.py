@@ -70,7 +70,7 @@ def _try_compiling(compilation: Compilation) -> tuple[list[Diagnostic], set[Valu
     """The errors, and the results of the nodes that stay illegal. Values outlive the nodes that gave them."""
     given = compilation.options
     kept = "target", "input_shapes", "pins", "input_ranges", "assume"
-    options = Options(**{name: getattr(given, name) for name in kept})
+    options = Options(**{name: getattr(given, name) for name in kept}, no_run=True)
     trial = compilation.fork(compilation.model, options)
     try:
         run_pipeline(trial, plan_pipeline(None, options))

@@ -35,6 +35,11 @@ class Toolchain:
     device: Accelerated | None = None
     """If it has a fallback: what keeps a node off that."""
 
+    @property
+    def learned_conditions(self) -> list[Rule]:
+        """Those that a probe wrote."""
+        return [rule for rule in self.conditions if rule.name.startswith("measured_")]
+
     def skipped_versions(self, registry: Registry) -> list[Diagnostic]:
         from onnxc.pat.rule import PatRule  # lark takes time to load
         from onnxc.pat.skipped_versions import skipped_versions

@@ -14,7 +14,7 @@ from onnxc.pipeline.edit_verification import EditCheck
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.pass_base import Effect, Pass
 from onnxc.pipeline.report import PassReport
-from onnxc.pipeline.runners import runner_of, without_runtime_faults
+from onnxc.pipeline.runners import fits_its_imports, runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
@@ -71,12 +71,12 @@ class Verification:
             self._passes.append(step)
             if not step.effect & _ROUNDS and any(change.kind is Kind.REPAIR for change in done.changes):
                 self._repairs.append(step)
-            if self._fits_its_imports():
+            if fits_its_imports(self._compilation):
                 self._add_checkpoint()
 
     def before_edit(self) -> None:
         """Judge the passes so far, since the checkpoints after an edit of the interface take other inputs."""
-        if self._has_changed() and self._fits_its_imports():
+        if self._has_changed() and fits_its_imports(self._compilation):
             self.check("the model before the next edit")
 
     def after_edit(self, name: str) -> None:
@@ -158,15 +158,6 @@ class Verification:
         runner.read_as = dict(self._compilation.substituted_outputs)
         self._checkpoints.append(_Checkpoint(runner, self._passes, self._repairs))
         self._passes, self._repairs = [], []
-
-    def _fits_its_imports(self) -> bool:
-        """Between passes a node may be at another version, which a runtime would misread."""
-        select = self._compilation.registry.select
-        return all(
-            not node.op.known or select(node.op.domain, node.op.name, opsets.get(node.op.domain, 0)) is node.op
-            for root, opsets in self._compilation.model.roots()
-            for node in root.walk()
-        )
 
     def _run(self, runner: Runner) -> Trial:
         if not self._sets.all:

@@ -38,6 +38,10 @@ class Edits:
         """Move a node to a version at which it means the same."""
         node.op, self.is_edited = op, True
 
+    def respell(self, node: Node, attrs: dict[str, Attribute]) -> None:
+        """Give a node attributes that mean the same, such as its own in another order."""
+        node.attrs, self.is_edited = attrs, True
+
     def rename(self, thing: Node | Value | Graph, name: str) -> None:
         thing.name = name
         self.degrade_types(Types.COARSE)  # symbols are named after values

@@ -129,6 +129,17 @@ class Legalizer:
             self._wanted.clear()
         return self._plan(node, is_entry=True)
 
+    def equivalents(self, node: Node) -> list[Rule]:
+        """The rules that may replace a node at its own version, in the order in which they would be tried."""
+        before, after = self._mechanisms(node)
+        rules = [*self._user_rules.for_op(node.op), *before, *self._rules().for_op(node.op), *after]
+        return [rule for rule in rules if rule.toward is None]
+
+    def plan_by(self, node: Node, rule: Rule) -> Plan | None:
+        """Like `plan`, but by that rule or not at all."""
+        self._wanted.clear()
+        return self._by_rule(node, rule)
+
     def can_legalize(self, node: Node) -> bool:
         """Whether the node itself could be made legal. The graph is left as it is."""
         try:

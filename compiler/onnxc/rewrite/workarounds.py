@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from onnxc.analysis.fold.constants import static_shape
-from onnxc.ir import DType, Node, Value
+from onnxc.ir import Attribute, DType, Node, Value
 from onnxc.rewrite import literals
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.evaluation import evaluated
@@ -23,14 +23,21 @@ def restated(node: Node, target: Target) -> Plan | None:
     """
     if node.subgraphs() or (reason := target.why_illegal(node)) is None or reason.cause is not Cause.FORM:
         return None
-    usual = node.default_attrs
-    defaults = {name: literals.to_attribute(node.op.attrs[name].kind, value) for name, value in usual.items()}
-    telling = {name: each for name, each in node.attrs.items() if name not in usual or each.value != usual[name]}
-    for attrs in (defaults | node.attrs, telling):
+    for attrs in (with_defaults(node), without_defaults(node)):
         twin = Node(node.op, node.inputs, attrs, [value and Value(type=value.type) for value in node.outputs])
         if len(attrs) != len(node.attrs) and target.is_legal(twin):
             return Plan([twin], list(twin.outputs))
     return None
+
+
+def with_defaults(node: Node) -> dict[str, Attribute]:
+    usual = node.default_attrs
+    return {name: literals.to_attribute(node.op.attrs[name].kind, value) for name, value in usual.items()} | node.attrs
+
+
+def without_defaults(node: Node) -> dict[str, Attribute]:
+    usual = node.default_attrs
+    return {name: each for name, each in node.attrs.items() if name not in usual or each.value != usual[name]}
 
 
 def with_all_outputs(node: Node, target: Target) -> Plan | None:

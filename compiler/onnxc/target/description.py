@@ -10,6 +10,7 @@ from typing import TypeAlias
 from onnxc.ir import DType, OpDef
 from onnxc.ir.ops import split_key
 from onnxc.schema import Registry
+from onnxc.target.workaround import Workaround
 
 LOWEST_OPSET = 7
 FIRST_INPUT = ""
@@ -64,6 +65,10 @@ class Description:
     """The Python script that runs models on the toolchain."""
     computes_in: DType = DType.f32
     """The type to which it rounds what the model gives as float32."""
+    release: str = ""
+    """That of the built-in target which this is, or extends."""
+    disabled_rules: tuple[str, ...] = ()
+    workarounds: tuple[Workaround, ...] = ()
     files: tuple[Path, ...] = ()
     """The user's target files that were read."""
 

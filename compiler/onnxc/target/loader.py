@@ -68,7 +68,9 @@ def _read(path: Path, base: Description, registry: Registry, readers: tuple[Path
         other = named("fallback", file.fallback)
         fallback = _read(other, Description(other.name.removesuffix(_SUFFIX)), registry, readers)
         found = replace(found, fallback=fallback, files=(*found.files, *fallback.files))
-    return found if is_builtin else replace(found, files=(*found.files, path))
+    if is_builtin:
+        return replace(found, release=path.stem.partition("@")[2] or found.release)
+    return replace(found, files=(*found.files, path))
 
 
 def _find(target: str | os.PathLike[str], folder: Path) -> Path:

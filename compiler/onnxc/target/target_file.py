@@ -20,10 +20,23 @@ from onnxc.schema.entries import EntryError, one_of, strings, typed
 from onnxc.schema.text_files import read_text
 from onnxc.target.builtin_files import PREFIX, ROOT, builtin_place
 from onnxc.target.description import FIRST_INPUT, LOWEST_OPSET, Description, OpTypes
+from onnxc.target.workaround import Workaround
 
 FORMAT = 1
 _LOWEST_IR_VERSION = 3
-_OTHER_KEYS = ("opset", "rules", "faults", "tuning", "runner", "assume", "domains", "ops", "fallback")
+_OTHER_KEYS = (
+    "opset",
+    "rules",
+    "faults",
+    "tuning",
+    "runner",
+    "assume",
+    "domains",
+    "ops",
+    "fallback",
+    "disabled_rules",
+    "workarounds",
+)
 
 
 @lru_cache(maxsize=64)
@@ -53,7 +66,7 @@ class TargetFile:
             self.fallback: str = typed(self._document.pop("fallback", ""), str)
 
     def applied_to(self, base: Description) -> Description:
-        """Rules, faults, assumptions, domains and ops add to the base's. Any other key replaces its value.
+        """Rules, faults, assumptions, workarounds, domains and ops add to the base's. Any other key replaces its value.
 
         An entry for an op replaces those for its versions too.
         """
@@ -74,6 +87,10 @@ class TargetFile:
                         said["tuning"] = tuple(map(self._rule_file, strings(value)))
                     case "runner":
                         said["runner"] = self._runner(typed(value, str))
+                    case "disabled_rules":
+                        said[key] = tuple(dict.fromkeys([*base.disabled_rules, *strings(value)]))
+                    case "workarounds":
+                        said[key] = (*base.workarounds, *map(Workaround.read, typed(value, list)))
                     case "assume":
                         said["assumptions"] = tuple(dict.fromkeys([*base.assumptions, *map(checked, strings(value))]))
                     case "domains":

@@ -91,12 +91,15 @@ def _build(
         console.progress()
     seconds = time.perf_counter() - start
     _write_side_files(args, report)
+    last = [found for found in report.diagnostics if found.code in ("confirmed", "not-confirmed")]
     if not args.quiet:
-        console.show(report.diagnostics)
+        console.show(found for found in report.diagnostics if found not in last)
         if any(entry.name == "simplify" for entry in report.passes):
             console.say(tables.before_and_after(report))
     if args.timing:
         console.say(tables.timings(report, seconds))
+    if not args.quiet:
+        console.show(last)
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from onnxc.cli import arguments, console, running, tables
-from onnxc.diagnostics import OnnxcError, one_line
+from onnxc.cli import arguments, console, on_toolchain, running, tables
+from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, one_line
 
 if TYPE_CHECKING:
+    from onnxc.pipeline.options import Options
     from onnxc.runtime.verify.comparison import Comparison
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("reference", metavar="A", help="the model that is taken to be right")
-    parser.add_argument("candidate", metavar="B", help="the model to judge")
+    parser.add_argument(
+        "candidate", metavar="B", help="the model to judge; on a toolchain, A by default"
+    ).required = False
     running.add_inputs(parser)
     help_ = "the relative error allowed in each output (default: 0.001; 0.05 with float16, 0.1 with bfloat16)"
     parser.add_argument("--tolerance", metavar="E", help=help_)
@@ -23,10 +26,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--assume", metavar="A,B", help="what holds of real inputs, and so of seeded ones")
     arguments.add_dialects(parser)
     arguments.add_patterns(parser)
+    on_toolchain.add_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    options = running.options(args, tolerance=args.tolerance, assume=args.assume)
+    options = running.options(
+        args, tolerance=args.tolerance, assume=args.assume, **(where := on_toolchain.settings(args))
+    )
+    if where:
+        return _on_toolchain(args, options)
+    if args.candidate is None:
+        remedy = "name a second model, or a toolchain with --target or --run"
+        raise UsageError(Diagnostic("missing-option", "there is nothing to compare A with", remedy=remedy))
 
     from onnxc.runtime.backends.base import RunError
     from onnxc.runtime.backends.ort import OnnxRuntime
@@ -65,6 +76,24 @@ def run(args: argparse.Namespace) -> int:
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])
     if comparison.failed:
         raise OnnxcError(*comparison.mismatches())
+    return 0
+
+
+def _on_toolchain(args: argparse.Namespace, options: Options) -> int:
+    if args.provider != "cpu" or args.provider_option:
+        raise UsageError(Diagnostic("bad-option", "B runs on a provider or on a toolchain", remedy="choose one"))
+
+    from onnxc.passes.confirm.diagnosis import diagnose
+
+    names = [args.reference, *filter(None, [args.candidate])]
+    models = running.compilations(names, options, args.dialect, args.patterns)
+    found = diagnose(models[-1], models[0].model, args.reference if args.candidate else "its own run", console.progress)
+    if any(diagnostic.is_error for diagnostic in found.diagnostics):
+        raise OnnxcError(*found.diagnostics)
+    *doubts, verdict = found.diagnostics
+    console.show(doubts)
+    console.progress()
+    print(one_line(verdict.message))
     return 0
 
 

@@ -38,7 +38,7 @@ class Command(Backend):
             raise UsageError(Diagnostic("bad-command", f"cannot read the command: {error}")) from None
         if not self._words:
             raise UsageError(Diagnostic("bad-command", "the command is empty"))
-        self._name, self._seconds = release or text, seconds
+        self._name, self.seconds = release or text, seconds
         self._server = Server(self._words, _line)
 
     @property
@@ -55,10 +55,10 @@ class Command(Backend):
         try:
             if any("{}" in word for word in self._words):
                 with closing(Child([word.replace("{}", str(folder)) for word in self._words])) as child:
-                    if status := child.wait(self._seconds):
+                    if status := child.wait(self.seconds):
                         kind = RunError if status in _EXIT_STATUSES else CrashError
                         raise kind(f"{child.said()} (exit status {status})")
-            elif (answer := self._server.ask(os.fsencode(folder) + b"\n", self._seconds)) != "ok":
+            elif (answer := self._server.ask(os.fsencode(folder) + b"\n", self.seconds)) != "ok":
                 raise RunError(answer)
         except RunError as error:
             raise type(error)(" ".join(str(error).split())[-_SAID_LENGTH:]) from None
@@ -82,10 +82,7 @@ class _Session(Session):
 
     def run(self, feeds: Feeds) -> list[Any]:
         (self._folder / "results.npz").unlink(missing_ok=True)
-        with zipfile.ZipFile(self._folder / "inputs.npz", "w") as archive:  # np.savez takes no array named "file"
-            for name, data in feeds.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, data)
+        save_arrays(self._folder / "inputs.npz", feeds)
         self._command.run_in(self._folder)
         try:
             with np.load(self._folder / "results.npz") as results:
@@ -95,6 +92,14 @@ class _Session(Session):
 
     def close(self) -> None:
         self._scratch.cleanup()
+
+
+def save_arrays(path: Path, arrays: Feeds) -> None:
+    """As np.savez does, which takes no array named "file"."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, data)
 
 
 def _line(stream: IO[bytes]) -> str:

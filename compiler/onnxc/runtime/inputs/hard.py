@@ -25,6 +25,8 @@ from onnxc.runtime.judge.metrics import worst_error
 from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.runner import Runner
 
+RIGHT_PADDED = "padding on the right"
+
 _MOST_OF_A_KIND = 3
 _MASKED_ROWS = ("unmasked-rows", "unread-masked-rows", "right-padded")
 _FINITE = ("finite-scores", "ordered-comparisons", "even-neighbours")
@@ -54,11 +56,11 @@ class HardSetError(RunError):
         self.feeds = feeds
 
 
-def hard_inputs(runner: Runner, request: InputRequest, usual: Feeds) -> list[HardSet]:
-    """Those that the user has not ruled out, and on which the model runs and does not overflow."""
+def hard_inputs(runner: Runner, request: InputRequest, usual: Feeds, kinds: Collection[str] = ()) -> list[HardSet]:
+    """Those of `kinds`, or of any, that the user has not ruled out, and on which the model runs without overflow."""
     found, runs = [], []
     with closing(runner):
-        sets = list(_Maker(runner, request, usual).sets())
+        sets = [feeds for feeds in _Maker(runner, request, usual).sets() if not kinds or feeds.kind in kinds]
         fatal = runner.crashing(sets)
         for feeds in sets:
             with suppress(RunError, OutOfMemoryError):
@@ -107,7 +109,7 @@ class _Maker:
         return bool(((data >= low) & (data <= high)).all())
 
     def _paddings(self) -> Iterator[HardChange]:
-        yield "padding on the right", (), self._padded("right")
+        yield RIGHT_PADDED, (), self._padded("right")
         yield "padding on the left", _MASKED_ROWS, self._padded("left")
         yield "a sample that is all padding", _MASKED_ROWS, self._padded("all")
         if zeros := {value.name: _zero_padded(data) for value, data in self._data(FLOATS).items()}:

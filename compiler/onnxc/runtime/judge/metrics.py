@@ -40,6 +40,8 @@ class Error:
     """The relative error of the worst part that noise does not explain."""
     place: str = ""
     """Where that part is, in words. Empty for the whole."""
+    whole: float = 0.0
+    """The relative error of the whole, unless noise explains it."""
 
     def __str__(self) -> str:
         if self.fault:
@@ -95,6 +97,7 @@ def worst_of(errors: Iterable[Error]) -> Error:
         relative=max(error.relative for error in found),
         absolute=max(error.absolute for error in found),
         noise=max(error.noise for error in found),
+        whole=max(error.whole for error in found),
     )
 
 
@@ -133,7 +136,7 @@ def error_of(
 
 
 def _faulty(fault: str) -> Error:
-    return Error(math.inf, math.inf, fault, above_noise=math.inf)
+    return Error(math.inf, math.inf, fault, above_noise=math.inf, whole=math.inf)
 
 
 def other_structure(got: Any, wanted: Any) -> str:
@@ -198,7 +201,8 @@ def _float_error(
     if signals and above_noise > scales.profile(difference).worst:
         place += ", measured against how much it varies"
     noise = max((each.worst for each in noises), default=0.0)
-    return Error(profile.worst, float(difference.max()), noise=noise, above_noise=above_noise, place=place)
+    whole = _whole_above_noise(beyond_grain, noises)
+    return Error(profile.worst, float(difference.max()), noise=noise, above_noise=above_noise, place=place, whole=whole)
 
 
 def _difference(got: Array, wanted: Array, masks: bool) -> Array:
@@ -213,13 +217,16 @@ def _difference(got: Array, wanted: Array, masks: bool) -> Array:
     return np.asarray(difference)
 
 
+def _whole_above_noise(profile: Profile, noises: Sequence[Profile]) -> float:
+    return profile.whole if profile.whole > NOISE_MARGIN * max((noise.whole for noise in noises), default=0.0) else 0.0
+
+
 def _worst_above_noise(profile: Profile, noises: Sequence[Profile], got: Array, wanted: Array) -> tuple[float, str]:
     """Each channel has its own noise, so that a noisy one excuses no other.
 
     A few reruns may miss a channel's noise by chance, so it counts as no less than the median along its axis.
     """
-    is_noise = profile.whole <= NOISE_MARGIN * max((noise.whole for noise in noises), default=0.0)
-    worst, place = 0.0 if is_noise else profile.whole, ""
+    worst, place = _whole_above_noise(profile, noises), ""
     for axis, errors in enumerate(profile.channels):
         if noises:
             noise = np.max([each.channels[axis] for each in noises], axis=0)

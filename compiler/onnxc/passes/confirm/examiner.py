@@ -1,0 +1,169 @@
+"""Runs models on a toolchain, counts the runs, and says what went wrong."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from onnxc.analysis.weights import weight_bytes
+from onnxc.ir import DType, Graph, Model, Node, TensorType, Value
+from onnxc.passes.confirm.finding import Installation
+from onnxc.runtime.backends.base import CrashError, Feeds, HangError, RunError
+from onnxc.runtime.backends.command import Command
+from onnxc.runtime.backends.isolated import Isolated
+from onnxc.runtime.judge.expectation import Difference, Expectation
+from onnxc.runtime.judge.noise import Outputs
+from onnxc.runtime.rounding import convert
+from onnxc.runtime.snapshot import Snapshot
+from onnxc.schema import Registry
+
+_MOST_RUNS, _MOST_RUNS_IF_LARGE, _LARGE_BYTES = 400, 100, 1 << 28
+_LEAST_SECONDS, _SECONDS_A_NODE, _SECONDS_A_MEGABYTE = 10, 0.5, 4
+_TIMES_THE_SLOWEST = 20
+"""A run hangs if it takes this many times as long as the slowest that ended, beyond what its size explains."""
+_WORD = re.compile(r"(?<![\w/\\-])[A-Za-z]+(?![\w/\\-])")
+_ALIKE = 0.7
+
+
+class Trouble(StrEnum):
+    FAILS = "fails"
+    CRASHES = "crashes"
+    HANGS = "hangs"
+    WRONG = "gives wrong results"
+
+
+@dataclass(frozen=True)
+class Symptom:
+    trouble: Trouble
+    detail: str
+    feeds: Feeds
+
+    def resembles(self, other: Symptom) -> bool:
+        """A toolchain's messages about one fault differ in numbers, paths and names."""
+        if self.trouble is not other.trouble or self.trouble is not Trouble.FAILS:
+            return self.trouble is other.trouble
+        return difflib.SequenceMatcher(None, _WORD.findall(self.detail), _WORD.findall(other.detail)).ratio() >= _ALIKE
+
+
+class OutOfRunsError(Exception):
+    pass
+
+
+class Examiner:
+    def __init__(
+        self, toolchain: Installation, registry: Registry, progress: Callable[[str], None], seconds: float | None
+    ) -> None:
+        self.toolchain, self._registry, self._progress = toolchain, registry, progress
+        self.runs, self._most_runs = 0, _MOST_RUNS
+        self.differences: list[Difference] = []
+        """Those of the last model that was examined."""
+        self._seconds, self._slowest, self._is_warm = seconds, 0.0, False
+
+    def close(self) -> None:
+        if isinstance(self.toolchain.backend, Command):
+            self.toolchain.backend.close()
+
+    def limit_runs(self, model: Model) -> None:
+        self._most_runs = _MOST_RUNS_IF_LARGE if weight_bytes(model) > _LARGE_BYTES else _MOST_RUNS
+
+    @property
+    def is_spent(self) -> bool:
+        return self.runs >= self._most_runs
+
+    def examine(
+        self, model: Model, sets: Sequence[Feeds], expected: Expectation | None, doing: str, *, is_needed: bool = False
+    ) -> Symptom | None:
+        """Without `expected`, the model only has to run. Past the limit, only a run that `is_needed` is made."""
+        if self.is_spent and not is_needed:
+            raise OutOfRunsError
+        self.runs += 1
+        self._progress(f"run {self.runs} on {self.toolchain.backend.name}: {doing}")
+        self.differences, names, feeds = [], [value.name for value in model.graph.outputs], sets[0]
+        results = []
+        try:
+            with self._running(model) as run:
+                for feeds in sets:
+                    if len(found := run(fed(model, feeds))) != len(names):
+                        raise RunError(f"it gave {len(found)} results for {len(names)} outputs")
+                    results.append(dict(zip(names, found)))
+        except RunError as error:
+            troubles: Mapping[type, Trouble] = {CrashError: Trouble.CRASHES, HangError: Trouble.HANGS}
+            return Symptom(troubles.get(type(error), Trouble.FAILS), str(error), feeds)
+        return self._judge(results, sets, expected) if expected else None
+
+    def _judge(self, results: Sequence[Outputs], sets: Sequence[Feeds], expected: Expectation) -> Symptom | None:
+        for index, outputs in enumerate(results):
+            self.differences += expected.differences(index, outputs)
+            if wrong := next((each for each in self.differences if not each.is_allowed), None):
+                return Symptom(Trouble.WRONG, f"'{wrong.output}' differs: {wrong.error}", sets[index])
+        return None
+
+    def trivial_error(self, opset: int, ir_version: int) -> RunError | None:
+        """Why the toolchain runs no model of one simple node, if it does not."""
+        failure = None
+        for key in ("Relu", "Sigmoid"):
+            model, feeds = self._trivial(key, opset, ir_version)
+            try:
+                with self._running(model) as run:
+                    run(feeds)
+                return None
+            except RunError as error:
+                failure = error
+        return failure
+
+    @contextmanager
+    def _running(self, model: Model) -> Iterator[Callable[[Feeds], list[Any]]]:
+        backend, snapshot = self.toolchain.backend, Snapshot(model)
+        if isinstance(backend, Command):
+            self._warm_up()
+            backend.seconds = self._limit(model)
+        elif isinstance(backend, Isolated) and self._seconds:
+            backend = replace(backend, seconds=self._seconds)
+        start = time.monotonic()
+        try:
+            with closing(backend.load(snapshot.proto, snapshot.root)) as session:
+                yield session.run
+        except (CrashError, HangError):
+            self._is_warm = False
+            raise
+        self._slowest = max(self._slowest, time.monotonic() - start)
+
+    def _warm_up(self) -> None:
+        """A new server gets long to answer, so it starts on a model that will not hang. That also shows its speed."""
+        backend = self.toolchain.backend
+        if not self._is_warm and isinstance(backend, Command):
+            self._is_warm, start = True, time.monotonic()
+            model, feeds = self._trivial("Identity", 13, 7)
+            snapshot = Snapshot(model)
+            backend.run_each(snapshot.proto, [feeds])
+            self._slowest = max(self._slowest, time.monotonic() - start)
+
+    def _limit(self, model: Model) -> float:
+        size = _SECONDS_A_NODE * sum(1 for _ in model.walk()) + _SECONDS_A_MEGABYTE * weight_bytes(model) / 2**20
+        return self._seconds or round(max(_LEAST_SECONDS, _TIMES_THE_SLOWEST * self._slowest) + size)
+
+    def _trivial(self, key: str, opset: int, ir_version: int) -> tuple[Model, Feeds]:
+        graph, type_ = Graph("trivial"), TensorType(DType.f32, (1, 4, 4, 4))
+        x, y = graph.add_input(Value("x", type_)), Value("y", type_)
+        x.declared = y.declared = type_
+        op = self._registry.select("", key, opset)
+        assert op is not None
+        graph.append(Node(op, [x], {}, [y]))
+        graph.outputs = [y]
+        return Model(graph, {"": opset}, ir_version), {"x": np.ones((1, 4, 4, 4), np.float32)}
+
+
+def fed(model: Model, feeds: Feeds) -> Feeds:
+    """In the model's order, and in its types, since a target may have changed those."""
+    inputs = [value for value in model.graph.inputs if value.name in feeds]
+    types = {value.name: type_ for value in inputs if isinstance(type_ := value.declared or value.type, TensorType)}
+    dtypes = {name: type_.dtype for name, type_ in types.items()}
+    return {v.name: convert(feeds[v.name], t) if (t := dtypes.get(v.name)) else feeds[v.name] for v in inputs}
