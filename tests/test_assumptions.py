@@ -21,7 +21,7 @@ NEG = model("g (float[n] x) => (float[n] y) { y = Neg(x) }")
 def compiled(write):
     def compile_(proto, passes="simplify", **options):
         path = write("model.onnx", proto)
-        return onnxc.compile_file(path, path, passes, **options), onnx.load(path)
+        return onnxc.compile_file(path, path, passes, disabled_rules="fragile_attention", **options), onnx.load(path)
 
     return compile_
 
@@ -176,7 +176,7 @@ def test_the_flag_and_the_pipeline_key(onnxc_command, write):
     write("m.onnx", PLAIN)
     write("onnxc.toml", '[pipelines.bold]\nassume = ["nonempty"]')
     said = [
-        onnxc_command("opt", "m.onnx", "-o", "o.onnx", *flags)
+        onnxc_command("opt", "m.onnx", "-o", "o.onnx", "--opset=23", *flags)
         for flags in ([], ["--assume=nonempty"], ["--pipeline=bold"])
     ]
     assert [(status, "note[assumed]" in errors) for status, _, errors in said] == [(0, False), (0, True), (0, True)]

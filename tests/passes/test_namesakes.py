@@ -78,7 +78,7 @@ def test_the_result_runs_wherever_the_original_does(name, target):
     original = model(f"g {text}", opset=23, ir_version=10)
     weights = ((key, normal(*shape, seed=index) / 2) for index, (key, shape) in enumerate(WEIGHTS.items()))
     original.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in weights if key in text)
-    result = onnxc.optimize(original, target=target, assume="nonempty")
+    result = onnxc.optimize(original, target=target, assume="nonempty", disabled_rules="fragile_attention")
     assert any(kind.endswith(op) for kind in op_types(result))
     # Buffers are shared by the names of dims, so with that an original runs only by luck. A changed model always must.
     before, after = (

@@ -26,8 +26,12 @@ def written(mask, guard="w = Identity(p)"):
     )
 
 
+def simplified(proto, **options):
+    return onnxc.optimize(proto, "simplify", disabled_rules="fragile_attention", **options)
+
+
 def assert_fused_exactly(proto, given=0, flags=KEEP, **options):
-    result = onnxc.optimize(proto, "simplify", **options)
+    result = simplified(proto, **options)
     feed = QKV | {"keep": KEEP.astype(bool), "causal": CAUSAL, "flags": flags}
     for rows in np.reshape(given, (-1, 3, 3)) if np.ndim(given) else [np.zeros((3, 3))]:
         feed["given"] = rows.astype(np.float32)
@@ -63,8 +67,8 @@ def test_a_fill_of_minus_infinity_stays_if_nan_is_cleared():
 
 def test_a_mask_that_may_give_nan_needs_an_assumption():
     proto = written("pad = Where(keep, zero, lowest) limit = Where(causal, zero, lowest) mask = Add(pad, limit)")
-    assert "Attention" not in ops(onnxc.optimize(proto, "simplify"))
-    assert ops(onnxc.optimize(proto, "simplify", assume="unmasked-rows")).endswith("Add Transpose Attention")
+    assert "Attention" not in ops(simplified(proto))
+    assert ops(simplified(proto, assume="unmasked-rows")).endswith("Add Transpose Attention")
 
 
 @pytest.mark.parametrize(("fill", "flags"), [("low", KEEP * 3 - 1), ("lowest", KEEP * 2)])

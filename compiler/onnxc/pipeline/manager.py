@@ -88,8 +88,10 @@ def run_passes(compilation: Compilation, pipeline: Sequence[Pass], observer: Obs
             elif verification:
                 verification.after_pass(step, report.passes[-1])
         check_nesting(model, depth)
-        if any(done.changes for done in report.passes):
+        if is_changed := any(done.changes for done in report.passes):
             restate_dim_names(compilation)
+        if is_changed or compilation.toolchain or model.opsets != report.opsets_before:
+            compilation.rewriter.sort_attributes()
     if steps or compilation.options.ir_version is not None:
         settle_ir_version(compilation)
     if (toolchain := compilation.toolchain) and toolchain.description.workarounds:

@@ -106,6 +106,12 @@ class Edits:
         """Write down what inference has shown."""
         value.declared = type_
 
+    def sort_attributes(self) -> None:
+        """By name, as onnx's own helpers write them. Some toolchains misread a node that has another order."""
+        for node in list(self.model.walk()):
+            if len(node.attrs) > 1:
+                node.attrs = dict(sorted(node.attrs.items()))
+
     # Edits that may change what values hold.
 
     def set_op(self, node: Node, op: OpDef, overload: str | None = None) -> None:

@@ -104,7 +104,10 @@ class GreedyDriver:
         """The assumptions under which the rule would apply: these, and any others that it then asks for."""
         site = Site(node, replace(self.target, assumptions=self.target.assumptions | names))
         if isinstance(plan := rule.apply(site), Plan):
-            plan.discard()
+            try:
+                self._legal(site, plan, rule).discard()
+            except Declined:
+                return frozenset()
             return names
         return self._would_apply(node, rule, names | {site.wanted[rule]}) if rule in site.wanted else frozenset()
 

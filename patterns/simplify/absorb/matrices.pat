@@ -1,4 +1,5 @@
 from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, rounded, scaled, vector
+from onnxc.patterns.common.neighbours import is_legal
 from onnxc.patterns.common.operands import is_moderate
 from "affine.pat" import batch_norm, norm_factors
 
@@ -57,7 +58,7 @@ rewrite fold_bias_into_gemm {
   check a: f32[2,3], b: f32[3,3], c: f32[3] | f32[2,1], beta: 0.5, tb: 0 | 1, plus: f32[1,3] | f32[2,1], minus: 2.0
 }
 
-# One number goes into alpha and beta, so the weights are not even read.
+# Where the target allows it, one number goes into alpha and beta, so the weights are not even read.
 rewrite fold_scale_into_gemm {
   match y = Gemm(a, b, c?, alpha=alpha, beta=beta, transB=tb, **rest)
   match Mul(y, const times) | Div(y, const over)
@@ -65,8 +66,9 @@ rewrite fold_scale_into_gemm {
   let n = columns(b, tb)
   let factor = item(times) if times else 1 / item(over)
   let factors = vector(times, n) if times else 1 / vector(over, n)
-  when dtype(a) == f32 and is_one_number(times or over, y) and is_moderate(factor)
-    => Gemm(a, b, c, alpha=alpha * factor, beta=beta * factor, transB=tb, **rest)
+  let with_factors = Gemm(a, b, c, alpha=alpha * factor, beta=beta * factor, transB=tb, **rest)
+  when dtype(a) == f32 and is_one_number(times or over, y) and is_moderate(factor) and is_legal(with_factors)
+    => with_factors
   when is_const(b) and is_const(c) and is_private(b, c) and is_per_channel(times or over, 2, n)
     and (c == none or (size(c) == n and is_per_channel(c, 2, n)))
     => Gemm(a, scaled(b, factors, 0 if tb else 1), c and rounded(vector(c, n) * factors, b),

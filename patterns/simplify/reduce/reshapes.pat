@@ -38,3 +38,11 @@ rewrite skip_inner_reshape {
   when 0 not in dims => Reshape(x, dims)
   check x: f32[1,6], target: [2,3], axes: [0], dims: input([3,2]) | [-1,2] | [0,-1], allowzero: 0 | 1
 }
+
+# Some toolchains work out a -1 before they know the sizes, and get a negative one.
+rewrite state_every_size {
+  match y = Reshape(x, const sizes, **_)
+  require -1 in elements(sizes) and is_static(shape(y)) and 0 not in shape(y)
+  => Reshape(x, shape(y))
+  check x: f32[2,6], sizes: [-1] | [0,-1,2] | [3,-1]
+}

@@ -130,3 +130,20 @@ illegal ncnn_depth_to_space {
   => refuse("DepthToSpace has only the mode CRD")
   check x: f32[1,4,1,1], blocksize: 2
 }
+
+illegal ncnn_gemm {
+  match Gemm(a, b, c?, alpha=alpha, beta=beta, transB=flip, **_)
+  when alpha != 1 or (c != none and beta != 1) => refuse("a Gemm with a factor gives a result of another shape")
+  when c == none and not flip => refuse("a Gemm without a bias must transpose B")
+  check a: f32[1,2], b: f32[2,2], c: none, alpha: 1.0, beta: 1.0, flip: 0
+  check a: f32[1,2], b: f32[2,2], c: f32[2], alpha: 1.0 | 0.5, beta: 0.5, flip: 0
+  allow a: f32[1,2], b: f32[2,2], c: f32[2], alpha: 1.0, beta: 1.0, flip: 0
+}
+
+illegal ncnn_concat_of_one_number {
+  match Concat(*parts, axis=_)
+  when any([is_const(part) and size(part) == 1 for part in parts]) =>
+    refuse("pnnx takes a constant of one element for a number, which a Concat cannot read")
+  check parts: [f32[1,2], const f32[1,1]], _: 1
+  allow parts: [f32[1,2], const f32[1,2]], _: 1
+}

@@ -74,3 +74,11 @@ adapt ncnn_cast_by_lookup {
   => as_type(looked_up(x), dtype(to))
   check x: Cast(u8[1,6], to=i64), to: bool | f32
 }
+
+adapt ncnn_concat_of_the_number_twice {
+  match y = Concat(a, b, axis=axis)
+  when is_const(a) and size(a) == 1 => Slice(Concat(Concat(a, a, axis=axis), b, axis=axis), [1], [size(y) + 1], [axis])
+  when is_const(b) and size(b) == 1 => Slice(Concat(a, Concat(b, b, axis=axis), axis=axis), [0], [size(y)], [axis])
+  check a: const f32[1,1], b: f32[1,3], axis: 1 | -1
+  check a: f32[1,3], b: const f32[1,1], axis: 1
+}

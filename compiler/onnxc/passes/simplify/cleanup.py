@@ -63,9 +63,19 @@ def cleanups(compilation: Compilation) -> list[Cleanup]:
     """One for the main graph, and one for each function."""
     limits = [Conditions("onnxruntime", compilation.builtin_rule_set("targets/portable.pat"))]
     if compilation.toolchain is None:
-        limits.append(compilation.runtime_faults)
+        limits += [compilation.runtime_faults, _fragile_forms(compilation)]
     rewriter, targets = compilation.rewriter, compilation.targets()
     return [Cleanup(root, rewriter, target.preferred().constrained(*limits)) for root, target in targets]
+
+
+def _fragile_forms(compilation: Compilation) -> Conditions:
+    """Those that the model lacks. Whoever consumes it must already cope with the others."""
+    has_chosen_opset = any("" in goal.opsets for goal in (*compilation.reached, *compilation.ahead))
+    place = "targets/fragile/forms.pat" if has_chosen_opset else "targets/fragile"
+    forms = Conditions("some toolchains", compilation.builtin_rule_set(place))
+    for root, target in compilation.targets():
+        forms = forms.tolerating(root.walk(), target)
+    return forms
 
 
 def until_stable(compilation: Compilation, step: Callable[[], None]) -> None:

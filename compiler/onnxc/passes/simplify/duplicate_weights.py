@@ -1,4 +1,4 @@
-"""Keeps one of each set of equal constants."""
+"""Keeps one of each set of equal constants, unless a toolchain may hold them in different forms."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Hashable, Iterator
 
 from onnxc.analysis.weights import WHOLE_SAMPLE, digest, sample
-from onnxc.ir import DType, Graph, Tensor, Value
+from onnxc.ir import DType, Graph, Node, Tensor, Value
 from onnxc.passes.simplify.cleanup import Cleanup, is_named_outside
 
 
@@ -41,8 +41,9 @@ def merge_weights(cleanup: Cleanup, fingerprints: Fingerprints) -> None:
         first: dict[Hashable, Value] = {}
         visible[graph] = inherited = outer.new_child()
         for value, tensor in own.items():
-            if (key := keys.get(tensor)) is None:
+            if tensor not in keys:
                 continue
+            key = keys[tensor], _role(value)
             if (twin := first.get(key)) is None:
                 twin = first[key] = outer.get(key, value)
             if twin is not value:
@@ -59,6 +60,29 @@ def _weights(cleanup: Cleanup, graph: Graph) -> Iterator[tuple[Value, Tensor]]:
         tensor = cleanup.constants.stored(value)
         if isinstance(tensor, Tensor) and tensor.dtype is not None and value.is_used:
             yield value, tensor
+
+
+def _role(weight: Value) -> frozenset[tuple[str, int]]:
+    """Each op that reads it, with the operand that it is. Empty if none of them packs its weights."""
+    pending, readers, is_packed = [weight], set[tuple[str, int]](), False
+    while pending:
+        for node, slot in pending.pop().uses:
+            if slot == 0 and not node.op.traits.isdisjoint({"converts", "quantizing"}):
+                pending += node.results
+            else:
+                readers.add((node.op.key, slot))
+                is_packed |= _packs(node) or _is_bias(weight, node)
+    return frozenset(readers if is_packed else ())
+
+
+def _packs(node: Node | None) -> bool:
+    return node is not None and "packs_weights" in node.op.traits
+
+
+def _is_bias(weight: Value, reader: Node) -> bool:
+    """Or a scale. Toolchains fuse either into the layer before it."""
+    is_table = bool(weight.rank) and weight.dtype is not None and weight.dtype.is_float
+    return is_table and any(_packs(operand.producer) for operand in reader.operands)
 
 
 def _merge(cleanup: Cleanup, value: Value, twin: Value) -> None:
