@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from onnxc.extend import Builder, Declined, Dim, Node, Value, builds
 
 _KEEP_WHOLENESS = (
@@ -53,7 +55,7 @@ def is_whole(build: Builder, value: Value, depth: int = 6) -> bool:
     if value.dtype is not None and not value.dtype.is_float:
         return True
     if build.is_stored(value):
-        return not (build.data(value) % 1).any()
+        return bool(np.array_equal(data := build.data(value), np.floor(data)))
     if (node := value.producer) is None or not depth:
         return False
     keeps_wholeness = node.op.key in _KEEP_WHOLENESS and all(is_whole(build, each, depth - 1) for each in node.operands)

@@ -1,31 +1,10 @@
 # What single nodes do not show.
 from onnxc.patterns.common.neighbours import is_in_subgraph, is_read_by
 
-# The converter takes such a pair for the edge of a quantized network, and mixes up the axes of the Conv behind it.
-illegal mnn_quantized_edge {
-  match DequantizeLinear(shared QuantizeLinear(x, **_), **_)
-  => refuse("a DequantizeLinear cannot follow a QuantizeLinear")
-  check x: f32[2], y_scale: 0.5, x_scale: 0.5
-}
-
 # The converter knows no shapes in a subgraph, and takes such a Conv for one in one dimension.
 illegal mnn_unsqueezed_image {
   match y = Unsqueeze(x, **_)
   when is_in_subgraph(y) and is_read_by(y, ["Conv"]) => refuse("in a subgraph, a Conv cannot follow an Unsqueeze")
-}
-
-# The converter takes this for a Gelu, which it approximates with a Tanh. Some layers deep, that shows.
-illegal mnn_approximated_gelu {
-  match Mul(shared Mul(x, shared Add(shared Erf(_), 1.0)), 0.5)
-  => refuse("a Gelu that is written in this order is only approximated")
-  check x: f32[2], _: f32[2]
-}
-
-adapt mnn_gelu_halved_first {
-  match gate = shared Add(shared Erf(scaled), 1.0)
-  match Mul(shared Mul(x, gate), 0.5)
-  => Mul(x, Mul(gate, 0.5))
-  check x: f32[2,3], scaled: f32[2,3]
 }
 
 # The probe's samples miss these.

@@ -72,14 +72,6 @@ illegal opencv_shared_left_factor {
   when not is_private(a) => refuse("a constant on the left of a MatMul cannot be read twice")
 }
 
-adapt opencv_bias_by_subtracting {
-  match product = shared MatMul(a, b)
-  match Add(product, const c)
-  require is_float(c)
-  => Sub(product, like(c, 0 - array(c)))
-  check a: f32[2,3], b: f32[3,4], c: f32[1,4]
-}
-
 illegal opencv_constant_image for R in Conv | ConvTranspose | AveragePool | MaxPool {
   match R(const x, **_)
   => refuse("the first input of ", R, " cannot be a constant")

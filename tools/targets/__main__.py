@@ -15,30 +15,41 @@ from pathlib import Path
 from onnxc.cli import console
 from onnxc.schema import Registry
 from onnxc.testing.probe.probe import Probe, measure
-from onnxc.testing.probe.writer import NOTICE, conditions_text, op_conditions, op_entries, target_text
+from onnxc.testing.probe.writer import (
+    GROUP_PREFIX,
+    NOTICE,
+    conditions_text,
+    group_conditions,
+    op_conditions,
+    op_entries,
+    target_text,
+)
 from tools.targets.toolchains import CACHE, ROOT, TOOLCHAINS
 
-_RULE = re.compile(r"^illegal .*\n  match (?:\S+ = )?(\w+)(?:.*\n)*?}\n", re.MULTILINE)
+_RULE = re.compile(r"^illegal (?P<name>\w+) .*\n  match (?:\S+ = )?(?P<op>\w+)(?:.*\n)*?}\n", re.MULTILINE)
 
 
-def regenerate(name: str, python: Path | None, ops: list[str], registry: Registry) -> None:
+def regenerate(name: str, python: Path | None, ops: list[str] | None, tries_groups: bool, registry: Registry) -> None:
+    """With `ops`, the files keep what they say of all that is not tried."""
     toolchain, rules = TOOLCHAINS[name], f"targets/measured/{name}.pat"
     table_file, rules_file = ROOT / f"dialects/targets/measured/{name}.toml", ROOT / "patterns" / rules
     CACHE.mkdir(parents=True, exist_ok=True)
     journal = CACHE / f"{toolchain.packages.replace(' ', ',')}.journal"
-    opset = tomllib.loads(table_file.read_text())["opset"] if ops else toolchain.opset
-    probe = Probe(toolchain.command(name, python), journal, opset, toolchain.effort, toolchain.tolerance, ops=ops)
+    opset = tomllib.loads(table_file.read_text())["opset"] if ops is not None else toolchain.opset
+    command = toolchain.command(name, python)
+    probe = Probe(command, journal, opset, toolchain.effort, toolchain.tolerance, ops=ops, tries_groups=tries_groups)
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
-    entries, conditions = op_entries(found), op_conditions(found, registry)
-    if ops:
+    entries, conditions, groups = op_entries(found), op_conditions(found, registry), group_conditions(found)
+    if ops is not None:
         entries = tomllib.loads(table_file.read_text())["ops"] | entries
-        kept = {match[1]: match[0] for match in _RULE.finditer(rules_file.read_text()) if match[1] not in ops}
-        conditions = kept | conditions
+        before = list(_RULE.finditer(rules_file.read_text()))
+        of_groups = [rule for rule in before if rule["name"].startswith(GROUP_PREFIX)]
+        kept = {rule["op"]: rule[0] for rule in before if rule not in of_groups and rule["op"] not in ops}
+        conditions, groups = kept | conditions, groups if tries_groups else [rule[0] for rule in of_groups]
     release = toolchain.packages.replace(" ", ", ").replace("==", " ")
-    texts = {
-        rules_file: conditions_text(conditions),
-        table_file: target_text(found, entries, release, f"onnxc/{rules}"),
-    }
+    texts = {rules_file: conditions_text(conditions, groups)}
+    if ops != []:
+        texts[table_file] = target_text(found, entries, release, f"onnxc/{rules}")
     for path, text in texts.items():
         path.write_text(text.replace(NOTICE, f"# Written by `python -m tools.targets {name}`. Do not edit.\n"))
     console.say(f"{name}: {found.model_count} models")
@@ -51,9 +62,11 @@ def main() -> None:
     parser.add_argument(
         "--ops", default="", metavar="A,B", help="probe only these, and keep what the files say of others"
     )
+    parser.add_argument("--groups", action="store_true", help="likewise for the groups of nodes")
     args = parser.parse_args()
+    ops = args.ops.replace(",", " ").split() if args.ops or args.groups else None
     for name in args.targets:
-        regenerate(name, args.python, args.ops.replace(",", " ").split(), Registry())
+        regenerate(name, args.python, ops, args.groups or ops is None, Registry())
 
 
 if __name__ == "__main__":

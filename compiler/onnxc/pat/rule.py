@@ -38,6 +38,8 @@ class PatRule(Rule):
         self.roots = list(dict.fromkeys(root_ops(scope, block.root.pattern)))
         self.toward = min(self.own_versions(), default=None)
         self.keeps_op = any(ref.key == root.key for ref in self._emitted() for root in self.roots)
+        calls = sum(isinstance(term, Call) for match in block.matches for term in match.pattern.walk())
+        self.matches_group = calls > len(list(options(block.root.pattern)))
 
     @property
     def place(self) -> str:  # type: ignore[override]

@@ -254,15 +254,24 @@ class Legalizer:
         rules = self._rules().for_op(node.op)
         yield from self._rule_routes(node, [rule for rule in rules if rule.toward is not None], is_entry)
         before, after = self._mechanisms(node) if is_entry and self._decompose else ([], [])
+        of_groups, of_node = self._decompositions(node, rules)
+        yield from self._rule_routes(node, of_groups, is_entry)
         yield from (partial(self._by_rule, node, mechanism) for mechanism in before)
-        yield from self._rule_routes(node, self._decompositions(node, rules), is_entry)
+        yield from self._rule_routes(node, of_node, is_entry)
         yield from (partial(self._by_rule, node, mechanism) for mechanism in after)
 
-    def _decompositions(self, node: Node, rules: Sequence[Rule]) -> list[Rule]:
-        """Another form of the same op comes first where the form is at fault."""
+    def _decompositions(self, node: Node, rules: Sequence[Rule]) -> tuple[list[Rule], list[Rule]]:
+        """Those to try before other element types, and those to try after.
+
+        Where the form is at fault, another form of the same op comes first. One of its group comes even before Casts,
+        which would hide the group from an `illegal` rule, but not from a toolchain that drops them.
+        """
         found = [rule for rule in rules if rule.toward is None]
         reason = self.target.violation(node)
-        return sorted(found, key=lambda rule: not rule.keeps_op) if reason and reason.cause is Cause.FORM else found
+        if reason is None or reason.cause is not Cause.FORM:
+            return [], found
+        found.sort(key=lambda rule: not rule.keeps_op)
+        return [rule for rule in found if rule.matches_group], [rule for rule in found if not rule.matches_group]
 
     def _mechanisms(self, node: Node) -> tuple[list[Rule], list[Rule]]:
         """Those to try before the op's decompositions, and those to try after."""

@@ -107,6 +107,8 @@ class Rule(ABC):
     """The version of the root's own op that an adapt rule leads to. None for a decomposition."""
     keeps_op: bool = False
     """Whether it emits the op that it matches, as a rule does that only changes a node's form."""
+    matches_group: bool = False
+    """Whether its pattern has other nodes than the root."""
     builtin: bool = False
 
     def fits(self, outline: Outline) -> bool:

@@ -548,3 +548,34 @@ illegal measured_where {
   when dtype(X) == u8 and is_const(Y)
     => refuse("Where gives wrong results where dtype(X) == u8 and is_const(Y)")
 }
+
+illegal measured_together_a_max_pool_of_bytes {
+  match MaxPool(x, **_)
+  require dtype(x) in [u8, i8]
+  when dtype(x) == u8
+    => refuse("a max pool of bytes gives wrong results where dtype(x) == u8")
+}
+
+illegal measured_together_a_maximum_of_bytes {
+  match ReduceMax(x, **_)
+  require dtype(x) in [u8, i8]
+  => refuse("a maximum of bytes gives wrong results")
+}
+
+illegal measured_together_a_gelu {
+  match Mul(shared Mul(x, shared Add(shared Erf(scaled), 1.0)), 0.5)
+  => refuse("a gelu gives wrong results")
+}
+
+illegal measured_together_centring_by_a_mean {
+  match Sub(x, shared ReduceMean(x, keepdims=keepdims, **_))
+  require is_float(x)
+  when keepdims == 0
+    => refuse("centring by a mean gives wrong results where keepdims == 0")
+}
+
+illegal measured_together_dividing_by_a_deviation {
+  match Div(x, shared Sqrt(shared Add(shared ReduceMean(squares, keepdims=keepdims, **_), epsilon)))
+  when keepdims == 0
+    => refuse("dividing by a deviation gives wrong results where keepdims == 0")
+}

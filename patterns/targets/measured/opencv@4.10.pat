@@ -701,3 +701,9 @@ illegal measured_where {
   when rank(X) == 1 and rank(condition) > 1
     => refuse("Where fails where rank(X) == 1 and rank(condition) > 1")
 }
+
+illegal measured_together_the_bias_of_a_product {
+  match Add(shared MatMul(a, const b), const c)
+  when rank(c) > 2 and rank(a) < 3
+    => refuse("the bias of a product fails where rank(c) > 2 and rank(a) < 3")
+}

@@ -303,3 +303,58 @@ illegal measured_trilu {
   when rank(input) == 5
     => refuse("Trilu gives wrong results where rank(input) == 5")
 }
+
+illegal measured_together_a_projection_split_into_heads {
+  match y = Reshape(shared Add(shared MatMul(x, const w), const bias), const sizes, **_)
+  require rank(y) == 4 and is_static(shape(y)[2:])
+  when maybe(-1 in elements(sizes)[2:])
+    => refuse("a projection split into heads fails where maybe(-1 in elements(sizes)[2:])")
+}
+
+illegal measured_together_the_bias_of_a_product {
+  match Add(shared MatMul(a, const b), const c)
+  when rank(c) > 2
+    => refuse("the bias of a product fails where rank(c) > 2")
+}
+
+illegal measured_together_a_prelu_behind_a_conv {
+  match PRelu(x, const c)
+  when (not (size(c) == 1 or (rank(c) >= rank(x) - 1 and size(c) == dim(c, 1 - rank(x)))))
+    => refuse("a prelu behind a conv gives wrong results where (not (size(c) == 1 or (rank(c) >= rank(x) - 1 and size(c) == dim(c, 1 - rank(x)))))")
+}
+
+illegal measured_together_an_instance_norm_behind_a_conv {
+  match InstanceNormalization(x, **_)
+  when rank(x) != 4
+    => refuse("an instance norm behind a conv fails where rank(x) != 4")
+}
+
+illegal measured_together_a_group_norm_behind_a_conv {
+  match GroupNormalization(x, **_)
+  when rank(x) != 4
+    => refuse("a group norm behind a conv fails where rank(x) != 4")
+}
+
+illegal measured_together_a_reshape_behind_a_conv {
+  match Reshape(x, const sizes, allowzero=0)
+  require rank(x) > 2
+  when maybe(elements(sizes)[1:2] == [0]) and len(sizes) > 3 and len(sizes) < 5
+    => refuse("a reshape behind a conv fails where maybe(elements(sizes)[1:2] == [0]) and len(sizes) > 3 and len(sizes) < 5")
+}
+
+illegal measured_together_a_quantized_conv {
+  match Conv(shared DequantizeLinear(x, const x_scale, **_), shared DequantizeLinear(w, const w_scale, **_),
+    shared DequantizeLinear(b, const b_scale, **_), **_)
+  require is_const(b) and dtype(b) == i32 and rank(b) == 1 and dtype(b_scale) == f32
+  require size(x_scale) == 1 and size(w_scale) in [1, size(b)]
+  when maybe(any(abs(item(x_scale) * array(elements(w_scale)) - array(b_scale)) > 1e-6 * abs(array(b_scale))))
+    => refuse("a quantized conv gives wrong results where maybe(any(abs(item(x_scale) * array(elements(w_scale)) - array(b_scale)) > 1e-6 * abs(array(b_scale))))")
+}
+
+illegal measured_together_a_quantized_gemm {
+  match Gemm(shared DequantizeLinear(x, const x_scale, **_), shared DequantizeLinear(w, const w_scale, **_),
+    shared DequantizeLinear(b, const b_scale, **_), transB=transB, **_)
+  require is_const(b) and dtype(b) == i32 and rank(b) == 1 and dtype(b_scale) == f32
+  require size(x_scale) == 1 and size(w_scale) in [1, size(b)]
+  => refuse("a quantized gemm fails")
+}

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", required=True, type=Path, metavar="FILE", help="NAME.toml; NAME.pat is written beside it")
     add("--release", metavar="TEXT", default="an unnamed toolchain", help="what is measured, for the file to say")
     add("--opset", type=int, metavar="N", help="default: the one at which the toolchain does best")
-    add("--ops", default="", metavar="A,B", help="try only these; the file rules out all others")
+    add("--ops", default="", metavar="A,B", help="try only these, and no groups; the file rules out all others")
     add("--effort", type=_positive, default=1, metavar="X", help="scales the number of models (default: 1)")
     add("--tolerance", type=_positive, default=2e-3, metavar="X", help="relative, for floats (default: 2e-3)")
     add("--timeout", type=_positive, default=60, metavar="SECONDS", help="for each model (default: 60)")
@@ -151,7 +151,8 @@ def _probe(args: argparse.Namespace) -> None:
     journal = args.journal or output.with_suffix(".journal")
     RunFiles().writes([output, output.with_suffix(".pat"), journal])
     check_replaceable(output)
-    probe = Probe(args.command, journal, args.opset, args.effort, args.tolerance, args.timeout, ops, args.release)
+    settings = args.opset, args.effort, args.tolerance, args.timeout
+    probe = Probe(args.command, journal, *settings, ops or None, args.release, tries_groups=not ops)
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
     write_target(found, args.release, output, registry)
     if args.journal is None:
@@ -160,4 +161,6 @@ def _probe(args: argparse.Namespace) -> None:
     console.say(
         f"wrote {output} after {found.model_count} models at opset {found.traits.opset}: {counts[True, False]} ops "
         f"work, {counts[True, True]} work in some forms, and {counts[False, False]} do not"
+        + f"; {sum(bool(each.limits) for each in found.groups)} of {len(found.groups)} groups have faults"
+        * bool(found.groups)
     )

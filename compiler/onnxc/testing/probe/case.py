@@ -17,6 +17,9 @@ from onnxc.runtime.backends.reference import Reference
 from onnxc.testing.probe.cases import Subject
 from onnxc.testing.probe.draw import Draw, Operand, Traits
 
+SUBJECT = "subject"
+"""The name of the node under test."""
+
 
 @dataclass
 class Case:
@@ -32,16 +35,14 @@ class Case:
 
 @dataclass
 class Sample:
-    """A case whose last node is the op under test."""
-
     case: Case
     expected: list[Array]
 
 
 @dataclass
-class _Assembly:
+class Assembly:
     traits: Traits
-    has_symbolic_batch: bool
+    has_symbolic_batch: bool = False
     nodes: list[NodeProto] = field(default_factory=list)
     weights: list[TensorProto] = field(default_factory=list)
     feeds: dict[str, Array] = field(default_factory=dict)
@@ -62,7 +63,17 @@ class _Assembly:
             self.dims[fed][0] = "batch"
         return name
 
-    def model(self, outputs: list[str]) -> ModelProto:
+    def sample(self, outputs: list[str]) -> Sample | None:
+        """None if the model is not valid, or has nothing to compute."""
+        case = Case(self._model(outputs), self.feeds)
+        if not case.feeds or (expected := _expected(case)) is None or not all(each.size for each in expected):
+            return None
+        for info, data in zip(case.model.graph.output, expected):
+            dims = [None] * data.ndim if self.has_symbolic_batch else data.shape
+            info.CopyFrom(_declared(info.name, data, dims))
+        return Sample(case, expected)
+
+    def _model(self, outputs: list[str]) -> ModelProto:
         inputs = [_declared(name, data, self.dims[name]) for name, data in self.feeds.items()]
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self.nodes, "probe", inputs, results, self.weights)
@@ -76,7 +87,7 @@ def draw_sample(subject: Subject, draw: Draw) -> Sample | None:
     defaults = {name: spec.default for name, spec in op.attrs.items() if spec.default is not None}
     if defaults and draw.sometimes():
         parameters = defaults | parameters
-    assembly = _Assembly(draw.traits, not draw.traits.static_shapes and draw.sometimes())
+    assembly = Assembly(draw.traits, not draw.traits.static_shapes and draw.sometimes())
     outputs = [f"result_{index}" for index in range(parameters.pop("outputs", 1))]
     if parameters.pop("omits_first", False) and len(outputs) > 1:
         outputs[0] = ""
@@ -96,14 +107,8 @@ def draw_sample(subject: Subject, draw: Draw) -> Sample | None:
             return None
         else:
             attributes[name] = given.data.tolist() if isinstance(given, Operand) else given
-    assembly.nodes.append(helper.make_node(op.name, inputs, outputs, "subject", **attributes))
-    case = Case(assembly.model(list(filter(None, outputs))), assembly.feeds)
-    if not case.feeds or (expected := _expected(case)) is None or not all(each.size for each in expected):
-        return None
-    for info, data in zip(case.model.graph.output, expected):
-        dims = [None] * data.ndim if assembly.has_symbolic_batch else data.shape
-        info.CopyFrom(_declared(info.name, data, dims))
-    return Sample(case, expected)
+    assembly.nodes.append(helper.make_node(op.name, inputs, outputs, SUBJECT, **attributes))
+    return assembly.sample(list(filter(None, outputs)))
 
 
 def _declared(name: str, data: Array, dims: Any) -> Any:

@@ -28,6 +28,7 @@ from onnxc.rewrite.rule import Declined, Site
 from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.target import Target
+from onnxc.testing.probe.case import SUBJECT
 from onnxc.testing.probe.cases import Subject
 
 _OF_DATA = ("grows_by_whole_factors", "is_padded", "is_padded_unevenly", "is_past_an_end", "rounds_sizes", "shrinks")
@@ -77,19 +78,24 @@ def heading(op: OpDef, names: set[str], registry: Registry) -> str:
 
 
 class Features:
-    def __init__(self, subject: Subject, op: OpDef, settings: set[str], registry: Registry) -> None:
+    def __init__(self, features: list[Feature], matches: str, registry: Registry) -> None:
+        """`matches` has the lines of a rule that bind the features' names."""
+        self.all, self._matches, self._registry = features, matches, registry
+
+    @classmethod
+    def of_op(cls, subject: Subject, op: OpDef, settings: set[str], registry: Registry) -> Features:
         """`settings` names the inputs whose elements say what the op does."""
-        self._op, self._registry = op, registry
-        self._names = {*op.input_index, *op.attrs, *_WORDS}
+        names = {*op.input_index, *op.attrs, *_WORDS}
         found = dict([*_general(op, settings, registry), *((text, _USUAL) for text in subject.features)])
-        self.all = [Feature(text, _needs(op, text), found[text]) for text in found if names_in(text) <= self._names]
+        features = [Feature(text, _needs(op, text), found[text]) for text in found if names_in(text) <= names]
+        return cls(features, heading(op, names, registry), registry)
 
     def site(self, proto: ModelProto) -> Site:
-        """The model's last node, with its types inferred."""
+        """The node under test, with its types inferred."""
         model = lift(proto, self._registry)
         inference = Inference(model, self._registry)
         inference.run()
-        return Site(list(model.graph)[-1], Target(inference, model.opsets))
+        return Site(next(node for node in model.graph if node.name == SUBJECT), Target(inference, model.opsets))
 
     def values(self, site: Site) -> list[Any]:
         bound = next(iter(search(Matcher(self._scope))(site))).bound
@@ -108,8 +114,8 @@ class Features:
     def _scope(self) -> Scope:
         """That of a rule whose guards are the features."""
         arms = "".join(f'  when {feature.text} => refuse("")\n' for feature in self.all)
-        rule = f"illegal features {{\n{heading(self._op, self._names, self._registry)}{arms}}}"
-        return next(rules_of(Loader().text(Source(f"the features of {self._op}", rule)))).scope
+        rule = f"illegal features {{\n{self._matches}{arms}}}"
+        return next(rules_of(Loader().text(Source("the probe's features", rule)))).scope
 
 
 def _is_optional(op: OpDef, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The whole measurement: first the toolchain's traits, then each op."""
+"""The whole measurement: first the toolchain's traits, then each op, then groups of nodes."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from onnxc.schema.packages import require_onnxruntime
 from onnxc.testing.probe.cases import SUBJECTS
 from onnxc.testing.probe.draw import Traits
 from onnxc.testing.probe.findings import Finding, Limit
+from onnxc.testing.probe.groups import GROUPS
+from onnxc.testing.probe.groups.survey import GroupFinding, survey_group
 from onnxc.testing.probe.judge import Journal, Judge, Verdict
 from onnxc.testing.probe.survey import Survey
 from onnxc.testing.probe.traits import TraitFinder
@@ -30,10 +32,11 @@ class Probe:
     effort: float = 1
     tolerance: float = tolerances(DType.f32).toolchain
     seconds: float = 60
-    ops: Collection[str] = ()
-    """Only these are tried, if any are given."""
+    ops: Collection[str] | None = None
+    """Only these are tried. None stands for all."""
     release: str = ""
     """What is measured. The same command may run another release tomorrow."""
+    tries_groups: bool = True
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Measurement:
     private_constants: bool
     private_outputs: bool
     findings: list[Finding]
+    groups: list[GroupFinding]
     model_count: int
 
 
@@ -54,14 +58,18 @@ def measure(probe: Probe, registry: Registry, progress: Callable[[str], None] = 
         progress("finding the opset, types and ranks")
         finder = TraitFinder(judge, registry)
         traits = finder.traits(probe.opset)
-        names = sorted(probe.ops or SUBJECTS)
+        names = sorted(SUBJECTS if probe.ops is None else probe.ops)
         ops = [op for name in names if (op := registry.select("", name, traits.opset)) and not op.deprecated]
         findings = []
         for index, op in enumerate(ops, 1):
             progress(f"op {index} of {len(ops)} at opset {traits.opset}, {judge.count} models so far: {op.name}")
             findings.append(Survey(SUBJECTS[op.name], op, traits, judge, registry).run(probe.effort))
+        groups = []
+        for index, group in enumerate(GROUPS.values() if probe.tries_groups else (), 1):
+            progress(f"group {index} of {len(GROUPS)}, {judge.count} models so far: {group.name}")
+            groups.append(survey_group(group, traits, judge, registry))
         if not finder.has_constant_outputs():
             constant = registry.version("", "Constant", traits.opset)
             findings.append(Finding(constant, [Verdict.FAILS], True, limits=[Limit("is_output(y)", Verdict.FAILS)]))
         sharing = finder.needs_private_constants(), finder.needs_private_outputs()
-        return Measurement(traits, finder.newest_ir_version(), *sharing, findings, judge.count)
+        return Measurement(traits, finder.newest_ir_version(), *sharing, findings, groups, judge.count)

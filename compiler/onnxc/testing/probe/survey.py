@@ -147,7 +147,7 @@ class Survey:
         for choices in [(), *_variations(plain.taken, plain.widths)]:
             parameters = self._subject.make(Draw(self._op, self._traits, choices))
             settings |= {name for name, given in parameters.items() if isinstance(given, Operand) and given.is_setting}
-        return Features(self._subject, self._op, settings, self._registry)
+        return Features.of_op(self._subject, self._op, settings, self._registry)
 
     def _draw(self, choices: Sequence[int]) -> Draw:
         self._subject.make(draw := Draw(self._op, self._traits, choices))

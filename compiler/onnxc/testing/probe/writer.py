@@ -18,10 +18,12 @@ from onnxc.target.target_file import FORMAT
 from onnxc.testing.probe.draw import COMMON_TYPES, RARE_TYPES
 from onnxc.testing.probe.features import heading, names_in
 from onnxc.testing.probe.findings import Finding, Limit
+from onnxc.testing.probe.groups.survey import GroupFinding
 from onnxc.testing.probe.judge import Verdict
 from onnxc.testing.probe.probe import Measurement
 
 NOTICE = "# Written by `onnxc target probe`. To add to it, write a file that extends it.\n"
+GROUP_PREFIX = "measured_together_"
 _VERBS = {Verdict.WRONG: "gives wrong results", Verdict.FAILS: "fails", None: "was not seen to work"}
 
 
@@ -38,7 +40,7 @@ def check_replaceable(path: Path) -> None:
 def write_target(found: Measurement, release: str, path: Path, registry: Registry) -> None:
     check_replaceable(path)  # a probe takes long enough for someone to write the file meanwhile
     rules = path.with_suffix(".pat")
-    write_atomically(rules, [conditions_text(op_conditions(found, registry)).encode()])
+    write_atomically(rules, [conditions_text(op_conditions(found, registry), group_conditions(found)).encode()])
     write_atomically(path, [target_text(found, op_entries(found), release, rules.name).encode(errors="replace")])
 
 
@@ -48,6 +50,10 @@ def op_entries(found: Measurement) -> dict[str, object]:
 
 def op_conditions(found: Measurement, registry: Registry) -> dict[str, str]:
     return {finding.op.name: _rule(finding, registry) for finding in found.findings if finding.limits}
+
+
+def group_conditions(found: Measurement) -> list[str]:
+    return [_group_rule(finding) for finding in found.groups if finding.limits]
 
 
 def target_text(found: Measurement, entries: Mapping[str, object], release: str, rules: str) -> str:
@@ -71,9 +77,8 @@ def target_text(found: Measurement, entries: Mapping[str, object], release: str,
     return NOTICE + remark + tomli_w.dumps({key: value for key, value in settings.items() if value is not None})
 
 
-def conditions_text(conditions: Mapping[str, str]) -> str:
-    rules = [conditions[op] for op in sorted(conditions)]
-    text = "\n".join([NOTICE, *rules])
+def conditions_text(of_ops: Mapping[str, str], of_groups: Iterable[str]) -> str:
+    text = "\n".join([NOTICE, *(of_ops[op] for op in sorted(of_ops)), *of_groups])
     return format_text(Source("the probe's rules", text))
 
 
@@ -91,9 +96,16 @@ def _rule(finding: Finding, registry: Registry) -> str:
     return f"illegal measured_{words} {{\n{heading(op, names, registry)}{arms}}}\n"
 
 
-def _arm(op: str, limit: Limit) -> str:
-    reason = json.dumps(f"{op} {_VERBS[limit.verdict]} where {limit.condition}", ensure_ascii=False)
-    return f"  when {limit.condition}\n    => refuse({reason})\n"
+def _group_rule(finding: GroupFinding) -> str:
+    group = finding.group
+    arms = "".join(_arm(group.name.replace("_", " "), limit) for limit in finding.limits)
+    return f"illegal {GROUP_PREFIX}{group.name} {{\n  match {group.pattern}\n{arms}}}\n"
+
+
+def _arm(subject: str, limit: Limit) -> str:
+    where = f" where {limit.condition}" * bool(limit.condition)
+    reason = json.dumps(f"{subject} {_VERBS[limit.verdict]}{where}", ensure_ascii=False)
+    return f"  when {limit.condition}\n  " * bool(limit.condition) + f"  => refuse({reason})\n"
 
 
 def _types(dtypes: Iterable[DType]) -> list[str]:
