@@ -130,3 +130,39 @@ illegal onnxruntime_norm_of_no_positions {
   check x: f32[1,1,0], scale: f32[1], B: f32[1]
   allow x: f32[1,1,2], scale: f32[1], B: f32[1]
 }
+
+# The rest are faults of its optimizer.
+illegal onnxruntime_centring_without_keepdims {
+  match mean = shared ReduceMean(x, keepdims=0, **_)
+  match Sub(x, mean)
+  when is_float(x) and maybe(rank(mean) > 0) => refuse("a mean without keepdims is taken for that of a LayerNorm")
+  check x: f32[3,3], axes: [-1]
+  allow x: f32[3], axes: [-1]
+}
+
+illegal onnxruntime_deviation_without_keepdims {
+  match mean = shared ReduceMean(squares, keepdims=0, **_)
+  match Div(x, shared Sqrt(shared Add(mean, epsilon)))
+  when maybe(rank(mean) > 0) => refuse("a mean without keepdims is taken for that of a LayerNorm")
+  check x: f32[3,3], squares: within(f32[3,3], 1, 2), epsilon: 0.1, axes: [-1]
+  allow x: f32[3], squares: within(f32[3], 1, 2), epsilon: 0.1, axes: [-1]
+}
+
+pattern dequantized(steps, scale) {
+  match DequantizeLinear(steps, const scale, **_)
+}
+
+# An integer kernel adds the bias to the products as it is.
+define has_its_own_scale(b, b_scale, x_scale, w_scale) {
+  require is_const(b) and dtype(b) == i32 and rank(b) == 1 and dtype(b_scale) == f32
+  require size(x_scale) == 1 and size(w_scale) in [1, size(b)]
+  => any(abs(item(x_scale) * array(elements(w_scale)) - array(b_scale)) > 1e-6 * abs(array(b_scale)))
+}
+
+illegal onnxruntime_gemm_bias_scale {
+  match Gemm(dequantized(a, a_scale), dequantized(w, w_scale), dequantized(b, b_scale), **_)
+    | Add(MatMul(dequantized(a, a_scale), dequantized(w, w_scale)), dequantized(b, b_scale))
+  when has_its_own_scale(b, b_scale, a_scale, w_scale) => refuse("a quantized product ignores the scale of its bias")
+  check a: u8[1,2], a_scale: 0.5, w: i8[2,2], w_scale: 0.5, b: i32([3,4]), b_scale: 0.5
+  allow a: u8[1,2], a_scale: 0.5, w: i8[2,2], w_scale: 0.5, b: i32([3,4]), b_scale: 0.25
+}

@@ -27,6 +27,30 @@ illegal rknn_volume for R in Conv | ConvTranspose | MaxPool | AveragePool {
   allow x: f32[1,1,2,2], W: f32[1,1,1,1], kernel_shape: [1,1]
 }
 
+illegal rknn_computed_scale for Q in QuantizeLinear | DequantizeLinear {
+  match Q(x, scale, zero?, **_)
+  when not (is_const(scale) and is_const(zero)) => refuse(Q, " must have a constant scale and zero point")
+  check Q: "QuantizeLinear", x: f32[2], scale: input(0.5)
+  check Q: "DequantizeLinear", x: u8[2], scale: 0.5, zero: u8[]
+  allow Q: "QuantizeLinear", x: f32[2], scale: 0.5
+}
+
+illegal rknn_bytes {
+  match steps = Cast(Clip(x, **_), **_)
+  match Cast(steps, to=f32, **_)
+  when dtype(steps) in [u8, i8] and is_float(x) and is_whole(x) => refuse("only a QuantizeLinear can give bytes")
+  check x: Round(f32[2]), min: 0.0, max: 255.0, to: u8
+}
+
+illegal rknn_many_axes {
+  match y = Mul(x, const factor) | Softmax(x, **_) | ReduceSum(x, **_) | ReduceMean(x, **_)
+  when max(rank(x), rank(y)) > 5 and is_static(shape(x)) and is_static(shape(y))
+    and (factor == none or size(factor) > 1) =>
+    refuse("its optimizer fails on more than five axes")
+  check x: f32[1,1,1,1,2,1], factor: f32[2,2]
+  allow x: f32[1,1,1,2,1], factor: f32[2,2]
+}
+
 illegal rknn_packed_projections {
   match *parts = Split(x, **_)
   when len(parts) == 3 and rank(x) <= 3 => refuse("its fusion of attention fails on a Split into three")

@@ -32,6 +32,7 @@ _USUAL_OPSET = 13
 """For a model that imports only other domains."""
 _IDIOMS = ("legalize/whole_graph/masks.pat", "legalize/whole_graph/fake_quantization.pat")
 """Groups of nodes that have a better legal form together than each has alone."""
+_CATEGORIES = "legalize/whole_graph/categories.pat"
 _MOST_ROUNDS = 3
 """Folding what one round emitted can give the constants and shapes that the next needs."""
 
@@ -73,6 +74,10 @@ class _Fitting:
                 self._compilation, self._opsets, allow_lossy=self._allow_lossy, despite_leftovers=despite_leftovers
             )
 
+    def avoid_wide_integers(self) -> None:
+        if DType.i64 in self._description.held_as:
+            self._compilation.rewrite(self._compilation.builtin_rules(_CATEGORIES), is_legalized_later=True)
+
     def move_to_device(self) -> None:
         if not any(self._left):
             move_to_device(self._compilation, self._toolchain, Severity.NOTE)
@@ -112,6 +117,7 @@ class FitTarget(CompoundPass):
         Repeat(_Fitting.fuse_at_fastest_opset, Simplify()),
         _Fitting.keep_proofs,
         Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
+        _Fitting.avoid_wide_integers,
         Repeat(_Fitting.move_to_device, Simplify()),
         Repeat(_Fitting.convert_types_and_ranks, Simplify()),
         Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
