@@ -42,6 +42,12 @@ illegal rknn_bytes {
   check x: Round(f32[2]), min: 0.0, max: 255.0, to: u8
 }
 
+illegal rknn_quantized_lookup {
+  match DequantizeLinear(Gather(const table, indices, **_), **_)
+  => refuse("rows that are looked up in a table of bytes lose their zero point")
+  check table: u8[3,2], indices: input([1]), x_scale: 0.5
+}
+
 illegal rknn_many_axes {
   match y = Mul(x, const factor) | Softmax(x, **_) | ReduceSum(x, **_) | ReduceMean(x, **_)
   when max(rank(x), rank(y)) > 5 and is_static(shape(x)) and is_static(shape(y))

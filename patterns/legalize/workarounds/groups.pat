@@ -1,5 +1,6 @@
 # Other spellings for groups of nodes that a toolchain fuses wrongly. Each changes the root of its group, so a rule of
 # simplify that would undo it has to emit an illegal node, and is declined.
+from "onnxc/legalize/decompose/quantization.pat" import minus
 from onnxc.patterns.common.element_types import whole_numbers
 from onnxc.patterns.legalize.whole_graph.ranks import with_shape
 
@@ -87,6 +88,13 @@ adapt move_with_a_zero_point for R in Reshape | Transpose | Squeeze | Unsqueeze 
   let zero = Expand(like(steps, 0), i64(shape(scale))) if rank(scale) else like(steps, 0)
   => R(DequantizeLinear(steps, scale, zero, **settings), **rest)
   check steps: i8[1,2,2], scale: 0.5 | [0.5, 0.25], shape: [4], axes: [0], starts: [0], ends: [1], kernel_shape: [2]
+}
+
+adapt look_up_floats {
+  match DequantizeLinear(Gather(const table, indices, axis=axis), const scale, const zero?, axis=_)
+  require dtype(table) in [u8, i8] and dtype(scale) == f32 and is_one_number(scale, table)
+  => Gather(Mul(minus(table, zero, f32), scale), indices, axis=axis)
+  check table: u8[3,2], indices: input([1,-1]), axis: 0 | 1, scale: 0.5, zero: none | u8(7)
 }
 
 # A QuantizeLinear and its reader leave this when they are written out.
