@@ -12,7 +12,7 @@ _MASKS = (None, (_LENGTH, _LENGTH), (1, 1, 1, _LENGTH), (1, _HEADS, _LENGTH, _LE
 
 def _heads(sketch: Sketch, x: str, sizes: list[int], is_root: bool = False) -> list[str]:
     """The queries, the transposed keys and the values."""
-    found = []
+    found: list[str] = []
     for perm in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]):
         w, bias = sketch.weight(_HEADS * _WIDTH, _HEADS * _WIDTH, low=-0.5, high=0.5), sketch.weight(_HEADS * _WIDTH)
         projected = sketch.op("Add", sketch.op("MatMul", x, w), bias)

@@ -38,8 +38,8 @@ def _weights(sketch: Sketch, *shape: int) -> str:
 def _pair_before(sketch: Sketch, dtype: DType, reader: str) -> str:
     settings = _settings(sketch, dtype)
     y = sketch.root("DequantizeLinear", sketch.op("QuantizeLinear", sketch.fed(1, 3, 4, 5), *settings), *settings)
-    shapes = {"Conv": [(4, 3, 3, 3)], "MatMul": [(5, 2)], "Relu": []}[reader]
-    return sketch.op(reader, y, *(sketch.weight(*shape) for shape in shapes))
+    shapes: dict[str, list[tuple[int, ...]]] = {"Conv": [(4, 3, 3, 3)], "MatMul": [(5, 2)], "Relu": []}
+    return sketch.op(reader, y, *(sketch.weight(*shape) for shape in shapes[reader]))
 
 
 def _inside_a_pair(name: str, key: str, **settings: object) -> None:
