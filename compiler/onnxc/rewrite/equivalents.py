@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from onnxc.analysis.shapes.lattice import map_dims
-from onnxc.ir import Attribute, Node, Tensor, Type, Value
+from onnxc.ir import Attribute, DType, Node, Tensor, Type, Value
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rewriter import Rewriter
@@ -22,7 +22,8 @@ _SPELLINGS: dict[str, Callable[[Node], dict[str, Attribute]]] = {
     "stated_defaults": with_defaults,
 }
 _STATED_TYPES, _PRIVATE_COPY, _IDENTITY = "stated_types", "private_copy", "barrier_by_identity"
-OWN_NAMES = (*_SPELLINGS, _STATED_TYPES, _PRIVATE_COPY, _IDENTITY, "widen_types", "evaluate", "schema_body")
+_IN_FLOAT32, _WIDENING = "in_float32", "widen_types"
+OWN_NAMES = (*_SPELLINGS, _STATED_TYPES, _PRIVATE_COPY, _IDENTITY, _IN_FLOAT32, _WIDENING, "evaluate", "schema_body")
 """Those of the equivalents that are no rule."""
 
 
@@ -36,6 +37,15 @@ class _Unlike(Constraint):
         return Reason(Cause.FORM, "the toolchain gets it wrong") if self.faulty.fits(node) else None
 
 
+@dataclass(frozen=True)
+class _InFloat32(Constraint):
+    key: str
+
+    def why_illegal(self, node: Node, target: Target) -> Reason | None:
+        is_faulty = node.op.key == self.key and not _is_in_float32(node)
+        return Reason(Cause.TYPE, "the toolchain is surest of float32") if is_faulty else None
+
+
 class Equivalents:
     """Each keeps the model legal for `target`. `barriers` are rules that give an Identity another form."""
 
@@ -46,23 +56,28 @@ class Equivalents:
         self._target = replace(target, ignores_prefer=True)
         self._barriers = {rule.name: rule for rule in barriers}
 
-    def of(self, group: Sequence[Node]) -> Iterator[Workaround]:
-        """For nodes that are wrong together, those that cost least first. Some may turn out not to apply."""
-        for node in group:
-            yield from (Workaround.at(node, name) for name in _SPELLINGS if self._can_respell(node, name))
-        yield from (Workaround.at(node, _STATED_TYPES) for node in group if _unstated(node))
+    def of(self, group: Sequence[Node]) -> Iterator[list[Workaround]]:
+        """For nodes that are wrong together, those that cost least first. Some may turn out not to apply.
+
+        A cheap one comes for all of its places at once, so that one run tells whether it helps.
+        """
         operands = [(node, slot, value) for node in group for slot, value in enumerate(node.inputs) if value]
-        for node, slot, value in operands:
-            if _is_shared(value) and sum(user in group for user, _ in value.uses) > 1:
-                yield Workaround.at(node, _PRIVATE_COPY, slot)
-        for name in (_IDENTITY, *self._barriers):
-            yield from (Workaround.at(node, name, slot) for node, slot, value in operands if value.producer in group)
+        shared = [(n, slot) for n, slot, v in operands if _is_shared(v) and sum(u in group for u, _ in v.uses) > 1]
+        edges = [(node, slot) for node, slot, value in operands if value.producer in group]
+        barriers = [[Workaround.at(node, name, slot) for node, slot in edges] for name in (_IDENTITY, *self._barriers)]
+        for name in _SPELLINGS:
+            yield [Workaround.at(node, name) for node in group if self._can_respell(node, name)]
+        yield [Workaround.at(node, _STATED_TYPES) for node in group if _unstated(node)]
+        yield [Workaround.at(node, _PRIVATE_COPY, slot) for node, slot in shared]
+        yield from barriers
+        yield [Workaround.at(node, _IN_FLOAT32) for node in group if not _is_in_float32(node)]
         sizes = {}
         for node in group:
             for rule, plan in self._plans(node):
                 sizes[Workaround.at(node, rule.name)] = len(plan.nodes)
                 plan.discard()
-        yield from sorted(sizes, key=sizes.__getitem__)
+        yield from ([each] for each in sorted(sizes, key=sizes.__getitem__))
+        yield from ([each] for everywhere in barriers[1:] for each in everywhere)  # one of them may have done harm
 
     def apply(self, workaround: Workaround) -> int:
         """Gives the number of nodes that it changed."""
@@ -94,7 +109,8 @@ class Equivalents:
         return list(attrs) != list(node.attrs) and self._target.is_legal(twin)
 
     def _plans(self, node: Node, name: str | None = None) -> Iterator[tuple[Rule, Plan]]:
-        legalizer = self._legalizer(self._target.constrained(_Unlike(Workaround.at(node))))
+        limit = _InFloat32(node.op.key) if name == _IN_FLOAT32 else _Unlike(Workaround.at(node))
+        legalizer, name = self._legalizer(self._target.constrained(limit)), _WIDENING if name == _IN_FLOAT32 else name
         for rule in legalizer.equivalents(node):
             with suppress(Declined):
                 if name in (None, rule.name) and (plan := legalizer.plan_by(node, rule)):
@@ -133,6 +149,10 @@ class Equivalents:
 def portable_type(value: Value) -> Type | None:
     """Fixed dims stay fixed and free ones free, since a toolchain treats them differently. It knows no formulas."""
     return map_dims(value.type, lambda dim: dim if isinstance(dim, int) or str(dim).isidentifier() else None)
+
+
+def _is_in_float32(node: Node) -> bool:
+    return all(value.dtype is DType.f32 for value in node.operands[:1])
 
 
 def _unstated(node: Node) -> list[Value]:

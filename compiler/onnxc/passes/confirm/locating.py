@@ -97,12 +97,15 @@ class Locator:
         nodes = _as_needed(prefix.model.graph)
         added = [node for node in nodes if sound.isdisjoint(value.name for value in node.results)]
         nearest, last_run = list(reachable(added[::-1], _neighbours)), self._examiner.runs + _MOST_SHRINKING_RUNS
-        best = Fault(prefix, nodes, prefix, symptom)
+        best, tried = Fault(prefix, nodes, prefix, symptom), set[tuple[Node, ...]]()
 
         def shows(chosen: Sequence[Node]) -> bool:
             nonlocal best
             group = [node for node in nodes if node in chosen]
-            small = prefix.part(group, symptom.feeds) if group and self._examiner.runs < last_run else None
+            if not group or tuple(group) in tried or self._examiner.runs >= last_run:
+                return False
+            tried.add(tuple(group))
+            small = prefix.part(group, symptom.feeds)
             found = small and self._examine(small, f"a group of {len(group)} nodes")
             if small and found and found.resembles(symptom):
                 best = Fault(prefix, group, small, found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from onnxc.ir import Node
 from onnxc.passes.confirm.examiner import Examiner, OutOfRunsError, Symptom, Trouble
@@ -12,6 +12,7 @@ from onnxc.passes.confirm.locating import Fault, Locator
 from onnxc.passes.confirm.specimen import Specimen
 from onnxc.pipeline.working_around import apply_workarounds, equivalents_in
 from onnxc.runtime.judge.expectation import Expectation
+from onnxc.search.bisection import bisect
 from onnxc.serde.duplicate import duplicate
 from onnxc.target.workaround import Workaround
 
@@ -66,34 +67,46 @@ class Mender:
     def _mend_one(self, fault: Fault, is_nested: bool) -> list[Workaround]:
         """Equivalents are judged in the prefix, since the small model may lack what they depend on."""
         prefix, failed = fault.prefix, []
-        sets = prefix.sets
-        for workaround in islice(self._candidates(fault), _MOST_EQUIVALENTS):
-            if (trial := _changed(prefix, [workaround])) is None:
-                continue
-            doing = f"{workaround.op} by {workaround.by}"
-            if (symptom := self._examiner.examine(trial.model, sets, prefix.expected, doing)) is None:
-                return [workaround]
-            failed.append((workaround, trial, symptom))
+        trials = ((each, trial) for each in self._candidates(fault) if (trial := _changed(prefix, each)))
+        for workarounds, trial in islice(trials, _MOST_EQUIVALENTS):
+            if (symptom := self._examine(trial, prefix, workarounds)) is None:
+                return self._fewest(prefix, workarounds)
+            failed.append((workarounds, trial, symptom))
         if fault.symptom.trouble is not Trouble.WRONG:  # what is wrong then may be another fault
-            for workaround in (workaround for workaround, _, symptom in failed if symptom.trouble is Trouble.WRONG):
-                return [workaround]
-        decomposed = [each for each in failed if each[0].operand is None and _has_other_ops(each[1], prefix)]
-        for workaround, trial, symptom in () if is_nested else decomposed[:_MOST_NESTED]:
+            for workarounds in (workarounds for workarounds, _, symptom in failed if symptom.trouble is Trouble.WRONG):
+                return workarounds
+        ops = {node.op.key for node in fault.group}
+        decomposed = [each for each in failed if any(_count(each[1], op) < _count(prefix, op) for op in ops)]
+        for workarounds, trial, symptom in () if is_nested else decomposed[:_MOST_NESTED]:
             self._mend_all(trial, prefix.expected, symptom, further := Mended(), is_nested=True)
             if further.left is None:
-                return [workaround, *further.workarounds]
+                return [*workarounds, *further.workarounds]
         return []
 
-    def _candidates(self, fault: Fault) -> Iterator[Workaround]:
+    def _candidates(self, fault: Fault) -> Iterator[list[Workaround]]:
         """An op that goes wrong again, in another shape, will do so in many. So what mended it is widened first."""
         group = [inner for node in reversed(fault.group) for inner in _with_subgraphs(node)]
-        equivalents, seen = equivalents_in(fault.prefix.compilation), set()
-        widened = (each.widened() for each in self._earlier)
-        for candidates in ((each for each in widened if any(map(each.fits, group))), equivalents.of(group)):
-            for workaround in candidates:
-                if workaround not in seen:
-                    seen.add(workaround)
-                    yield workaround
+        widened = ([each] for each in map(Workaround.widened, self._earlier) if any(map(each.fits, group)))
+        seen: set[tuple[Workaround, ...]] = {()}
+        for found in chain(widened, equivalents_in(fault.prefix.compilation).of(group)):
+            if (workarounds := tuple(dict.fromkeys(found))) not in seen:
+                seen.add(workarounds)
+                yield list(workarounds)
+
+    def _fewest(self, prefix: Specimen, workarounds: list[Workaround]) -> list[Workaround]:
+        def is_right_without(chosen: slice) -> bool:
+            others = [*workarounds[: chosen.start], *workarounds[chosen.stop :]]
+            trial = _changed(prefix, others)
+            if is_right := trial is not None and not self._examine(trial, prefix, others):
+                workarounds[:] = others
+            return is_right
+
+        bisect(workarounds.__len__, is_right_without)
+        return workarounds
+
+    def _examine(self, trial: Specimen, prefix: Specimen, workarounds: Sequence[Workaround]) -> Symptom | None:
+        doing = f"{', '.join(dict.fromkeys(each.op for each in workarounds))} by {workarounds[0].by}"
+        return self._examiner.examine(trial.model, prefix.sets, prefix.expected, doing)
 
     def _drop_needless(self, whole: Specimen, mended: Mended) -> None:
         """A workaround may have been for a cut, or be a part of a wider one."""
@@ -122,8 +135,8 @@ def _illegal_nodes(specimen: Specimen) -> int:
     return sum(target.violation(node) is not None for node in specimen.model.walk())
 
 
-def _has_other_ops(changed: Specimen, specimen: Specimen) -> bool:
-    return [node.op for node in changed.model.walk()] != [node.op for node in specimen.model.walk()]
+def _count(specimen: Specimen, op: str) -> int:
+    return sum(node.op.key == op for node in specimen.model.walk())
 
 
 def _with_subgraphs(node: Node) -> list[Node]:
