@@ -41,7 +41,7 @@ def plant(model, graph, fault, first="", second="", third=""):
         names = [attribute.name for attribute in node.attribute]
         if is_paired or (fault, first) == ("wrong", node.op_type):
             then(graph, node, ("Add", ["mock.one"], {}))
-        elif fault == "half" and node.op_type in ("MatMul", "Gemm", "Add", "Tanh"):
+        elif fault == "half" and node.op_type in ("MatMul", "Gemm", "Mul", "Tanh"):
             then(graph, node, ("Cast", [], {"to": 10}), ("Cast", [], {"to": 1}))
         elif fault == "last-tie" and node.op_type == "ArgMax":
             node.attribute.append(make_attribute("select_last_index", 1))

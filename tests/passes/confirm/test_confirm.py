@@ -68,13 +68,29 @@ def test_chance_raises_no_alarm(opt, text, faults, said):
     assert "worked-around" not in err
 
 
-def test_float16_is_allowed_for_only_where_the_target_says_so(opt, write, onnxc_command):
-    target = write("half.toml", 'format = 1\ncomputes_in = "f16"')
+@pytest.mark.parametrize("is_told", [True, False])
+def test_float16_is_allowed_for(opt, write, is_told):
+    flags = ["--target", write("half.toml", 'format = 1\ncomputes_in = "f16"')] * is_told
     cancelling = network("g (float[2,4] x) => (float[2,4] y) { a = Tanh(x)  y = Sub(a, x) }")
-    status, err = opt(cancelling, mock("half"), "--target", target, "--input-range=x:0,0.3")
+    status, err = opt(cancelling, mock("half"), *flags, "--input-range=x:0,0.3")
     assert (status, "worked-around" in err) == (0, False)
-    assert onnxc_command("verify", "in.onnx", mock("half"), "--input-range=x:0,0.3")[0] == 1
-    assert "worked-around" in opt(network(SOFTPLUS), mock("half", "wrong=Softplus"), "--target", target)[1]
+    assert ("which computes in f16" in err) != is_told
+    assert "worked-around" in opt(network(SOFTPLUS), mock("half", "wrong=Softplus"), *flags)[1]
+
+
+def test_a_custom_op_is_left_to_its_plugin(opt, write):
+    target = write("t.toml", 'format = 1\nextends = "onnxruntime"\n[ops]\n"own.Op" = true')
+    status, err = opt(model("g (float[2] x) => (float[2] y) { y = own.Op(x) }", own=1), "--target", target)
+    assert status == 0
+    assert "own.Op needs a plugin" in err.splitlines()[-1]
+
+
+def test_a_model_in_memory_is_mended_and_keeps_its_metadata():
+    onnx_ir = pytest.importorskip("onnx_ir")
+    (original := network()).producer_name = "kept"
+    result = onnx_ir.to_proto(onnxc.optimize(onnx_ir.from_proto(original), run=mock("wrong=Softplus")[len("--run=") :]))
+    assert (result.producer_name, "Softplus" in ops(result)) == ("kept", False)
+    assert_same_results(original, result, X)
 
 
 def test_a_rule_that_is_wrong_is_not_blamed_on_the_toolchain(opt, write):

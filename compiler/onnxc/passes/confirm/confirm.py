@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
-from onnxc.passes.confirm.finding import NotRunError, find_toolchain
+from onnxc.passes.confirm.finding import NotRunError, command_name, find_toolchain
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.manager import Observer, run_passes
 from onnxc.pipeline.pass_base import ConductingPass, Pass
@@ -29,7 +29,7 @@ class Confirm(ConductingPass):
             _check_replaceable(Path(options.learn))
             compilation.files.writes([Path(options.learn)])
         try:
-            if options.no_run:
+            if options.no_run and (description or options.run):
                 raise NotRunError("--no-run is given")
             observer.progress("looking for the toolchain")
             toolchain = find_toolchain(description, options)
@@ -37,7 +37,7 @@ class Confirm(ConductingPass):
             if options.learn:
                 raise UsageError(Diagnostic("no-toolchain", f"--learn needs to run the toolchain, but {why}")) from None
             run_passes(compilation, others, observer)
-            where = description.name if description else f"`{options.run}`"
+            where = description.name if description else command_name(options.run or "?")
             compilation.note("not-confirmed", f"the result was not run on {where}: {why}")
             return
         from onnxc.passes.confirm.session import Session  # many runs have no toolchain

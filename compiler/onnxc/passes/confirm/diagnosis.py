@@ -11,9 +11,9 @@ from typing import NamedTuple
 from onnxc.diagnostics import Diagnostic, OnnxcError
 from onnxc.ir import Model
 from onnxc.passes.confirm.examiner import Examiner, OutOfRunsError, Trouble
-from onnxc.passes.confirm.finding import NotRunError, find_toolchain
+from onnxc.passes.confirm.finding import Installation, NotRunError, find_toolchain
 from onnxc.passes.confirm.locating import Fault, Locator
-from onnxc.passes.confirm.subject import input_request, prepare
+from onnxc.passes.confirm.subject import Subject, examined, input_request, prepare
 from onnxc.passes.confirm.verdicts import agreement, finding, what_ran
 from onnxc.pipeline.compilation import Compilation
 from onnxc.serde.duplicate import duplicate
@@ -44,12 +44,13 @@ def diagnose(compilation: Compilation, reference: Model, origin: str, progress: 
 
 
 def _diagnosis(compilation: Compilation, reference: Model, origin: str, examiner: Examiner) -> Diagnosis:
-    request = input_request(compilation)
-    subject = prepare(
-        compilation, {origin: reference}, request, replace(examiner.toolchain, is_named=True), strict=True
-    )
+    def prepared(toolchain: Installation) -> Subject:
+        named = replace(toolchain, is_named=True)
+        return prepare(compilation, {origin: reference}, input_request(compilation), named, strict=True)
+
+    subject, symptom = examined(examiner, prepared)
     whole = subject.whole
-    if (symptom := examiner.examine(whole.model, whole.sets, subject.expected, "the whole model")) is None:
+    if symptom is None:
         return Diagnosis(list(agreement(subject, examiner, "the model")))
     if symptom.trouble is Trouble.WRONG and (difference := subject.own_difference()):
         message = f"the model differs from {origin} on onnxruntime too: {difference}"

@@ -6,7 +6,7 @@ import difflib
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -21,6 +21,7 @@ from onnxc.runtime.backends.command import Command
 from onnxc.runtime.backends.isolated import Isolated
 from onnxc.runtime.judge.expectation import Difference, Expectation
 from onnxc.runtime.judge.noise import Outputs
+from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.runtime.rounding import convert
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.schema import Registry
@@ -30,6 +31,7 @@ _LEAST_SECONDS, _SECONDS_A_NODE, _SECONDS_A_MEGABYTE = 10, 0.5, 4
 _TIMES_THE_SLOWEST = 20
 """A run hangs if it takes this many times as long as the slowest that ended, beyond what its size explains."""
 _WORD = re.compile(r"(?<![\w/\\-])[A-Za-z]+(?![\w/\\-])")
+_USUAL_OPSET, _USUAL_IR_VERSION = 13, 7
 _ALIKE = 0.7
 
 
@@ -66,6 +68,7 @@ class Examiner:
         self.differences: list[Difference] = []
         """Those of the last model that was examined."""
         self._seconds, self._slowest, self._is_warm = seconds, 0.0, False
+        self._has_measured = not isinstance(toolchain.backend, Command)
 
     def close(self) -> None:
         if isinstance(self.toolchain.backend, Command):
@@ -106,6 +109,20 @@ class Examiner:
                 return Symptom(Trouble.WRONG, f"'{wrong.output}' differs: {wrong.error}", sets[index])
         return None
 
+    def finds_narrow_type(self) -> bool:
+        """Whether a product shows that the toolchain rounds more than was known. If so, `toolchain` now says that."""
+        if self.toolchain.computes_in is not DType.f32 or self._has_measured:
+            return False
+        self._has_measured, (model, feeds) = True, self._trivial("Mul", _USUAL_OPSET, _USUAL_IR_VERSION)
+        with suppress(RunError, ValueError, TypeError), self._running(model) as run:
+            error = float(np.abs(np.ravel(run(feeds)[0]) / feeds["x"].ravel() ** 2 - 1).max())
+            for dtype in (DType.f16, DType.bf16):
+                if tolerances(DType.f32).rounding < error <= tolerances(dtype).rounding:
+                    caveat = f"{self.toolchain.caveat}, which computes in {dtype}"
+                    self.toolchain = replace(self.toolchain, computes_in=dtype, caveat=caveat)
+                    return True
+        return False
+
     def trivial_error(self, opset: int, ir_version: int) -> RunError | None:
         """Why the toolchain runs no model of one simple node, if it does not."""
         failure = None
@@ -141,7 +158,7 @@ class Examiner:
         backend = self.toolchain.backend
         if not self._is_warm and isinstance(backend, Command):
             self._is_warm, start = True, time.monotonic()
-            model, feeds = self._trivial("Identity", 13, 7)
+            model, feeds = self._trivial("Identity", _USUAL_OPSET, _USUAL_IR_VERSION)
             snapshot = Snapshot(model)
             backend.run_each(snapshot.proto, [feeds])
             self._slowest = max(self._slowest, time.monotonic() - start)
@@ -156,9 +173,9 @@ class Examiner:
         x.declared = y.declared = type_
         op = self._registry.select("", key, opset)
         assert op is not None
-        graph.append(Node(op, [x], {}, [y]))
+        graph.append(Node(op, [x] * len(op.inputs), {}, [y]))
         graph.outputs = [y]
-        return Model(graph, {"": opset}, ir_version), {"x": np.ones((1, 4, 4, 4), np.float32)}
+        return Model(graph, {"": opset}, ir_version), {"x": np.linspace(1, 2, 64, dtype=np.float32).reshape(1, 4, 4, 4)}
 
 
 def fed(model: Model, feeds: Feeds) -> Feeds:

@@ -44,7 +44,7 @@ def find_toolchain(description: Description | None, options: Options) -> Install
     """Raises NotRunError if it is not at hand. In this Python, only the target's own release is."""
     computes_in = description.computes_in if description else DType.f32
     if options.run:
-        return Installation(Command(options.run, _IMPORT_SECONDS, f"`{options.run}`"), True, computes_in)
+        return Installation(Command(options.run, _IMPORT_SECONDS, command_name(options.run)), True, computes_in)
     if description is None:
         raise UsageError(Diagnostic("missing-option", "no toolchain is named", remedy="give --target or --run"))
     if description.runner is None:
@@ -64,6 +64,12 @@ def find_toolchain(description: Description | None, options: Options) -> Install
     if not _is_release(release, description):
         raise NotRunError(f"this Python has {release}; {_HOW}")
     return Installation(Command(shlex.join(words), _IMPORT_SECONDS, release), False, computes_in)
+
+
+def command_name(command: str) -> str:
+    """The program and its script. Further arguments would make long lines, and may be secrets."""
+    words = [re.split(r"[/\\]", word.strip("'\""))[-1] for word in command.split()[:2]]
+    return f"`{' '.join(words if words[-1].endswith('.py') else words[:1])}`"
 
 
 def _installed_onnxruntime(description: Description) -> Installation:

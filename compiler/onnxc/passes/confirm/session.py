@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
@@ -14,7 +15,7 @@ from onnxc.passes.confirm.examiner import Examiner, Symptom, Trouble
 from onnxc.passes.confirm.finding import Installation, NotRunError
 from onnxc.passes.confirm.locating import Fault
 from onnxc.passes.confirm.mending import Mended, Mender
-from onnxc.passes.confirm.subject import Subject, input_request, prepare
+from onnxc.passes.confirm.subject import Subject, examined, input_request, prepare
 from onnxc.passes.confirm.verdicts import agreement, refusal, what_ran
 from onnxc.passes.confirm.waivers import size_of, waivers, with_costly_detours
 from onnxc.pipeline.compilation import Compilation
@@ -56,6 +57,7 @@ class Session:
         progress = lambda text: observer.progress(f"confirm: {text}")  # noqa: E731
         self._examiner = Examiner(toolchain, compilation.registry, progress, self._options.run_timeout)
         self._examiner.limit_runs(compilation.model)
+        self._has_failed = False
         self._notes: list[Diagnostic] = []
         self._verdict: list[Diagnostic] = []
 
@@ -75,7 +77,7 @@ class Session:
                 path = save_fault(error.fault, beside)
                 raise OnnxcError(refusal(error.fault, path, self._examiner), what_ran(self._examiner)) from None
             except NotRunError as why:
-                if learn or self._examiner.runs:
+                if learn or self._has_failed:
                     raise OnnxcError(Diagnostic("cannot-run", f"the result cannot be confirmed: {why}")) from None
                 message = f"the result was not run on {self._toolchain.backend.name}: {why}"
                 build, self._verdict = first, [Diagnostic("not-confirmed", message, severity=Severity.NOTE)]
@@ -114,7 +116,7 @@ class Session:
         build = self._builder.again(lessons)
         if build.refusal or size_of(build.compilation.model) >= size_of(first.compilation.model):
             return None
-        if self._examine(self._subject(build)):
+        if self._examine(build)[1]:
             return None
         self._note_waivers(lessons)
         return build
@@ -128,9 +130,10 @@ class Session:
     def _made_right(self, build: Build) -> Build:
         fault = None
         for _ in range(_MOST_BUILDS):
-            subject = self._subject(build)
-            if (symptom := self._examine(subject)) is None:
+            subject, symptom = self._examine(build)
+            if symptom is None:
                 return build
+            self._has_failed = True
             fault = fault or Fault(subject.whole, [], subject.whole, symptom)
             if (more := self._older_format(build, symptom)) is None and (self._has_target or not self._is_first(build)):
                 mended = Mender(self._examiner).mend(subject.whole, symptom)
@@ -146,30 +149,26 @@ class Session:
         """Without a target, the first build took other passes than one from a learned file does."""
         return build.compilation is self._compilation
 
-    def _subject(self, build: Build) -> Subject:
-        compilation, request = build.compilation, input_request(build.compilation)
+    def _examine(self, build: Build) -> tuple[Subject, Symptom | None]:
+        """Raises OnnxcError if a pass has changed the results, and not the toolchain."""
+        compilation, request, examiner = build.compilation, input_request(build.compilation), self._examiner
         renamed = {new: request.ranges[old] for new, old in build.old_names.items() if old in request.ranges}
         request = replace(request, ranges={**request.ranges, **renamed})
-        references = {build.origin: build.reference, "its own run": compilation.model}
-        return prepare(compilation.fork(duplicate(compilation.model)), references, request, self._toolchain)
-
-    def _examine(self, subject: Subject) -> Symptom | None:
-        """Raises OnnxcError if a pass has changed the results, and not the toolchain."""
-        examiner, whole = self._examiner, subject.whole
-        symptom = examiner.examine(whole.model, whole.sets, subject.expected, "the whole model", is_needed=True)
-        if symptom and symptom.trouble is Trouble.WRONG and whole.expected:
+        own = {"its own run": compilation.model}
+        result = compilation.fork(duplicate(compilation.model))
+        subject, symptom = examined(examiner, partial(prepare, result, {build.origin: build.reference} | own, request))
+        if symptom and symptom.trouble is Trouble.WRONG:
             if not (wrong := subject.own_difference()):
-                whole.expected = subject.expected
+                subject.whole.expected = subject.expected
             elif self._is_onnxruntimes_fault(subject):
-                subject.expected, subject.origin = whole.expected, "its own run"
-                return self._examine(subject)
+                subject, symptom = examined(examiner, partial(prepare, result, own, request))
             else:
                 remedy = "find the pass with --verify, and leave its rule out with --disable-rule"
                 message = f"the result differs from {subject.origin} on onnxruntime too: {wrong}"
                 raise OnnxcError(Diagnostic("mismatch", message, remedy=remedy), what_ran(examiner))
         if symptom is None:
             self._verdict = list(agreement(subject, examiner))
-        return symptom
+        return subject, symptom
 
     def _is_onnxruntimes_fault(self, subject: Subject) -> bool:
         """Whether the reference has a node that onnxruntime is known to compute wrongly, and agrees without it."""
@@ -192,7 +191,7 @@ class Session:
                 self._note("worked-around", f"{self._toolchain.backend.name} needs opset {newest} or an older one")
                 return Lessons((min(LOWEST_OPSET, newest), newest) if newest < opset else (), ir_version)
         if not self._toolchain.is_named:
-            examiner.runs = 0
+            self._has_failed = False
             raise NotRunError(f"it does not run even a Relu ({error})")
         message = f"{self._toolchain.backend.name} does not run even a Relu: {error}"
         raise UsageError(Diagnostic("bad-command", message, remedy="see docs/targets.md for the protocol"))

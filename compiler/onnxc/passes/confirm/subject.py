@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ from onnxc import assumptions
 from onnxc.analysis.weights import weight_bytes
 from onnxc.ir import DType, Model, OnnxcError, TensorType
 from onnxc.ir.types import dtype_within
+from onnxc.passes.confirm.examiner import Examiner, Symptom, Trouble
 from onnxc.passes.confirm.finding import Installation, NotRunError
 from onnxc.passes.confirm.specimen import Specimen, oracle_of
 from onnxc.pipeline.compilation import Compilation
@@ -21,6 +22,7 @@ from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import InputSets, check_interface, input_sets
 from onnxc.runtime.judge.expectation import Expectation, Precision
 from onnxc.runtime.runner import Runner
+from onnxc.schema import Registry
 
 _MOST_GIVEN_SETS = 4
 _MOST_BYTES = 1 << 30
@@ -52,9 +54,24 @@ def input_request(compilation: Compilation) -> InputRequest:
     return InputRequest(options.inputs, options.dims, options.input_ranges, assumptions=assumed)
 
 
-def check_fit(model: Model, toolchain: Installation) -> None:
-    if not toolchain.is_named and weight_bytes(model) > _MOST_BYTES:
-        raise NotRunError("it has over 1 GiB of weights; give --toolchain-python to run it all the same")
+def examined(examiner: Examiner, prepared: Callable[[Installation], Subject]) -> tuple[Subject, Symptom | None]:
+    """Runs the whole model; and again with more room, if the toolchain turns out to compute in a narrow type."""
+    subject = prepared(examiner.toolchain)
+    whole = subject.whole
+    symptom = examiner.examine(whole.model, whole.sets, subject.expected, "the whole model", is_needed=True)
+    if symptom and symptom.trouble is Trouble.WRONG and examiner.finds_narrow_type():
+        return examined(examiner, prepared)
+    return subject, symptom
+
+
+def _check_fit(model: Model, toolchain: Installation) -> None:
+    if not toolchain.is_named:
+        if weight_bytes(model) > _MOST_BYTES:
+            raise NotRunError("it has over 1 GiB of weights; give --toolchain-python to run it all the same")
+        built_in = Registry()
+        for op in dict.fromkeys(node.op for node in model.walk() if not model.callee(node)):
+            if not built_in.versions(op.domain, op.name):
+                raise NotRunError(f"{op.key} needs a plugin; give --run with a command that loads it")
     for value in (*model.graph.inputs, *model.graph.outputs) if isinstance(toolchain.backend, Command) else ():
         type_ = value.type or value.declared
         dtype = type_.dtype if isinstance(type_, TensorType) else DType.string
@@ -74,7 +91,7 @@ def prepare(
 
     Unless `strict`, --tolerance can only loosen the check, and inputs that do not suit give way to seeded ones.
     """
-    check_fit(compilation.model, toolchain)
+    _check_fit(compilation.model, toolchain)
     precision = Precision.of([compilation.model, *references.values()], toolchain.computes_in)
     if (asked := compilation.options.tolerance or 0) > (0 if strict else precision.tolerance):
         precision = replace(precision, tolerance=asked)

@@ -9,6 +9,7 @@ from onnxc.diagnostics import Diagnostic, Severity
 from onnxc.passes.confirm.examiner import Examiner
 from onnxc.passes.confirm.locating import Fault
 from onnxc.passes.confirm.subject import Subject
+from onnxc.passes.legalize.static_shapes import dims_to_pin
 
 
 def agreement(subject: Subject, examiner: Examiner, model: str = "the result") -> Iterator[Diagnostic]:
@@ -39,6 +40,8 @@ def refusal(fault: Fault, saved: Path, examiner: Examiner) -> Diagnostic:
         f"send its makers the small model {saved}, with the files beside it; give an adapt rule with --patterns; "
         "or write the model unchecked with --no-run"
     )
+    if dims_to_pin(fault.prefix.model, ""):
+        remedy = f"pin the inputs' dims with --input-shape; {remedy}"
     return finding(fault, examiner, remedy, f", and {why}")
 
 
