@@ -164,3 +164,10 @@ illegal opencv_resize_of_no_image {
   check x: f32[2], sizes: [4]
   allow x: f32[1,1,2,2], sizes: [1,1,4,4]
 }
+
+illegal opencv_empty_slice {
+  match y = Slice(x, **_)
+  when size(y) == 0 => refuse("a Slice cannot be empty")
+  check x: f32[3], starts: [1], ends: [1]
+  allow x: f32[3], starts: [1], ends: [2]
+}

@@ -181,8 +181,56 @@ def nested_loops(depth: int, path: Path) -> None:
     onnx.save(model, path)
 
 
+def _trees(op: str, count: int, depth: int, targets: int, **attributes: Any) -> ModelProto:
+    """Full trees with random splits, each of which votes for one target."""
+    random, size = np.random.default_rng(0), 2 ** (depth + 1) - 1
+    nodes = np.arange(size)
+    is_branch, leaves = nodes < size // 2, nodes[size // 2 :]
+    voters = "class" if op == "TreeEnsembleClassifier" else "target"
+    columns = {
+        "nodes_treeids": np.repeat(np.arange(count), size),
+        "nodes_nodeids": np.tile(nodes, count),
+        "nodes_featureids": random.integers(WIDTH, size=count * size),
+        "nodes_values": (random.standard_normal((count, size), np.float32) * is_branch).ravel(),
+        "nodes_hitrates": np.ones(count * size, np.float32),
+        "nodes_missing_value_tracks_true": np.zeros(count * size, int),
+        "nodes_truenodeids": np.tile((2 * nodes + 1) * is_branch, count),
+        "nodes_falsenodeids": np.tile((2 * nodes + 2) * is_branch, count),
+        f"{voters}_treeids": np.repeat(np.arange(count), len(leaves)),
+        f"{voters}_nodeids": np.tile(leaves, count),
+        f"{voters}_ids": np.repeat(np.arange(count) % targets, len(leaves)),
+        f"{voters}_weights": random.standard_normal(count * len(leaves), np.float32),
+    }
+    info = helper.make_tensor_value_info
+    outputs = [info("label", TensorProto.INT64, [1])] * (voters == "class") + [
+        info("y", TensorProto.FLOAT, [1, targets])
+    ]
+    node = helper.make_node(op, ["x"], [output.name for output in outputs], domain="ai.onnx.ml", **attributes)
+    graph = helper.make_graph([node], "main", [info("x", TensorProto.FLOAT, [1, WIDTH])], outputs)
+    imports = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 3)]
+    model = helper.make_model(graph, opset_imports=imports, ir_version=8)
+    add = model.graph.node[0].attribute.add
+    add(name="nodes_modes", type="STRINGS", strings=[b"BRANCH_LEQ" if each else b"LEAF" for each in is_branch] * count)
+    for name, column in columns.items():
+        field = "floats" if column.dtype.kind == "f" else "ints"
+        add(name=name, type=field.upper(), **{field: column.tolist()})
+    return model
+
+
+def forest(trees: int, path: Path) -> None:
+    """Of depth 12, so each has 8,191 nodes."""
+    onnx.save(_trees("TreeEnsembleRegressor", trees, 12, 1, n_targets=1), path)
+
+
+def boosted(classes: int, path: Path) -> None:
+    """With 50 trees of depth 6 for each class."""
+    settings = {"classlabels_int64s": range(classes), "post_transform": "SOFTMAX"}
+    onnx.save(_trees("TreeEnsembleClassifier", 50 * classes, 6, classes, **settings), path)
+
+
 _MAKERS = (
     transformer, chain, fan_out, functions, inline_weights, listed_weights, external_weights, growing, nested_loops,
+    forest, boosted,
 )  # fmt: skip
 KINDS = {make.__name__: make for make in _MAKERS}
 

@@ -56,6 +56,9 @@ ROWS = [
     Row("fp16-listed", ("listed_weights", 200), FP16),
     Row("fp16-proto", ("inline_weights", 200), FP16, in_memory=True),
     Row("loops-18", ("nested_loops", 18), ("--passes=infer-shapes",)),
+    Row("forest-mnn", ("forest", 1000), ("--target=mnn", "--no-run")),
+    Row("forest-opencv", ("forest", 1000), ("--target=opencv@4.10", "--no-run")),
+    Row("boosted-mnn", ("boosted", 100), ("--target=mnn", "--no-run")),
 ]
 
 
@@ -110,6 +113,9 @@ TARGETS = [
     _memory("past-2gb", 300),
     *(_memory(f"fp16-{source}", 1200) for source in ("raw", "listed", "proto")),
     _seconds("loops-18", 1),
+    *(_seconds(f"forest-{target}", 30) for target in ("mnn", "opencv")),
+    *(_memory(f"forest-{target}", 2000) for target in ("mnn", "opencv")),
+    _memory("boosted-mnn", 500),
     _seconds("calibrate-piper", 30),
     _against(_DECODER, (f"{_DECODER} onnxscript-ort",), 0.2, "that of onnxscript's optimize_for_ort"),
 ]

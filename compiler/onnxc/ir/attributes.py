@@ -43,6 +43,13 @@ class AttrRef(NamedTuple):
     name: str
 
 
+class LongList(list[Any]):
+    """A list of so many numbers or strings that copying it into a key would cost too much. It is its own key."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return id(self)
+
+
 class Attribute(NamedTuple):
     """`value` is an int, float, str, Tensor, SparseTensor, Graph or Type, a list of one of them, or an AttrRef.
 

@@ -45,6 +45,8 @@ class Blocker:
     node: Node
     illegality: Reason
     obstacles: tuple[Obstacle, ...]
+    allowed_by: frozenset[str] = frozenset()
+    """The assumptions under which there is a route."""
 
     @property
     def reason(self) -> str:

@@ -21,7 +21,7 @@ from onnxc.rewrite.relabel import relabel
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Declined, Inapplicable, Kind, OpRef, Plan, Rule, RuleSet, Site
 from onnxc.rewrite.schema_body import schema_body
-from onnxc.rewrite.workarounds import computed_operand, computed_output, restated, with_all_outputs
+from onnxc.rewrite.workarounds import computed_operand, computed_output, is_futile, restated, with_all_outputs
 from onnxc.schema.signature import misfits
 from onnxc.target import Cause, Reason, Target
 
@@ -29,6 +29,9 @@ _MOST_SELF_RECURSION = 16
 _MOST_NESTING = 48
 _MOST_DEAD_ENDS = 200
 """How many plans may fail for one node. Routes nest, so without this a hopeless search would be exponential."""
+_MOST_WASTE = 8000
+_FEW_DEAD_ENDS = 20
+"""Once failed searches have tried that many rules, a refusal is likely, and the other searches are kept this short."""
 _MOST_TWINS = 3
 """Once this many like nodes are blocked, the rest are taken to be. A failed search is slow, and layers repeat."""
 _REFUND = 0.95
@@ -36,6 +39,9 @@ _REFUND = 0.95
 
 Route: TypeAlias = Callable[[], Plan | None]
 """One way to replace a node. It gives None if it does not apply, or raises Declined to say why."""
+
+Failures: TypeAlias = dict[Node, tuple[Hashable, tuple[Obstacle, ...]]]
+"""For each node whose search has failed: what surrounded it then, and the obstacles."""
 
 
 @dataclass(eq=False)
@@ -71,6 +77,7 @@ class Legalizer:
 
     Set `may_narrow` to let casts lose precision; such a change is recorded under the name `NARROWING`.
     Set `review` to a function that raises Declined for a plan that is legal, but not wanted.
+    Set `failures` to those of an earlier legalizer for the same target, so that no failed search is repeated.
     """
 
     NARROWING = "narrow_types"
@@ -92,6 +99,8 @@ class Legalizer:
         self._active: list[Rule] = []
         self._relabellings = PerKind(self._relabelling)
         self._dead_ends = 0.0
+        self._tries = self._waste = 0
+        self.failures: Failures = {}
         self.may_narrow = False
         self.review: Callable[[Node, Plan], None] = lambda node, plan: None
 
@@ -156,6 +165,7 @@ class Legalizer:
         done = Plan([], [], list(plan.rules), plan.assumptions)
         standing_in: dict[Value | None, Value | None] = {}
         try:
+            self._rule_out(plan, node)
             for new in plan.nodes:
                 new.inputs = [standing_in.get(value, value) for value in new.inputs]
                 done.assumptions |= self._legalize_new_regions(new)
@@ -169,6 +179,8 @@ class Legalizer:
                 for old, value in zip(new.outputs, part.results):
                     if old is not None and value is not None:
                         standing_in[old] = value
+                        if self.target.constraints and old.dtype and old.dtype.is_int and value.producer:
+                            self.target.bounds.equate(value, old)  # the next part may need it to fit a float
                         old.replace_uses(value)  # captures by planned subgraphs
         except Declined:
             plan.discard()
@@ -176,6 +188,17 @@ class Legalizer:
             raise
         done.results = [standing_in.get(value, value) for value in plan.results]
         return done
+
+    def _rule_out(self, plan: Plan, whole: Node) -> None:
+        """Ends a route that passes through a tensor which the target cannot compute, before any part is searched."""
+        target = self.target
+        for new in plan.nodes if self._decompose else ():
+            needed = [value for value in new.results if value in self._wanted and value.data is None]
+            reasons = (constraint.cannot_compute(value) for value in needed for constraint in target.constraints)
+            if not (reason := next(filter(None, reasons), None)) or target.is_legal(new):
+                continue
+            if not all(map(target.inference.constants.is_constant, new.operands)):
+                raise NoRoute([Obstacle(str(reason), "" if new.op.key == whole.op.key else new.op.key)])
 
     def _legalize_new_regions(self, node: Node) -> set[str]:
         """A region that a rule has built is in no model yet, so it is edited in place. Returns what that assumed."""
@@ -192,8 +215,25 @@ class Legalizer:
         operands = tuple(value and (str(value.type), value.tensor is None) for value in node.inputs)
         return node.op, self._illegality(node), operands, tuple(str(value.type) for value in node.results)
 
+    def _search(self, node: Node) -> Plan:
+        if self._active:  # in a region that a rule has built
+            return self.plan(node)
+        if (failure := self.failures.get(node)) and failure[0] == self._surroundings(node):
+            raise NoRoute(failure[1])
+        tries = self._tries
+        try:
+            return self.plan(node)
+        except NoRoute as refusal:
+            self._waste += self._tries - tries
+            self.failures[node] = self._surroundings(node), refusal.obstacles
+            raise
+
+    def _surroundings(self, node: Node) -> Hashable:
+        values = (*node.operands, *node.results)
+        return self._likeness(node), *((v, v.producer, v.data is None, len(v.uses)) for v in values)
+
     def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
-        self.review(node, plan := self.plan(node))
+        self.review(node, plan := self._search(node))
         for name in dict.fromkeys(rule.name for rule in plan.rules):
             rewriter.record(name, Kind.ADAPT, node.path)
         rewriter.replace(node, plan, self.target)
@@ -333,10 +373,12 @@ class Legalizer:
     def _by_rule(self, node: Node, rule: Rule) -> Plan | None:
         if node.depends_on_caller:
             raise Declined("its parameters vary with the function's caller")
+        most_dead_ends = _MOST_DEAD_ENDS if self._waste < _MOST_WASTE else _FEW_DEAD_ENDS
         if not self._active:
             self._dead_ends = 0
-        elif len(self._active) > _MOST_NESTING or self._dead_ends > _MOST_DEAD_ENDS:
+        elif len(self._active) > _MOST_NESTING or self._dead_ends > most_dead_ends:
             return None
+        self._tries += 1
         site = Site(node, self.target, self._is_wanted)
         plan = rule.apply(site)
         if not isinstance(plan, Plan):
@@ -344,6 +386,8 @@ class Legalizer:
                 raise site.reasons[-1][1]
             return None
         plan = folded(plan, node, self.target)
+        if is_futile(node, plan, self.target):
+            return None
         plan.rules = [rule]
         self._active.append(rule)
         try:

@@ -57,6 +57,14 @@ def computed_output(node: Node, target: Target) -> Plan | None:
     return emit.build.plan([result]) if (result := _computed(emit, node.result, target)) else None
 
 
+def is_futile(node: Node, plan: Plan, target: Target) -> bool:
+    """Whether a node that only names an output would give way to an Identity that is illegal too."""
+    if plan.nodes or node.op.key not in ("Constant", "Identity") or not node.result.is_output:
+        return False
+    copy = Node(target.select("", "Identity") or node.op, plan.results, {}, [Value(type=node.result.type)])
+    return not any(value and value.producer for value in plan.results) and not target.is_legal(copy)
+
+
 def computed_operand(node: Node, target: Target) -> Plan | None:
     """Some toolchains need an operand that is no constant, and a node is not folded where runtimes may disagree."""
     if not node.operands or node.subgraphs() or (reason := target.why_illegal(node)) is None:

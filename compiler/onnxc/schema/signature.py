@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from onnxc.diagnostics import did_you_mean
 from onnxc.ir import Arity, AttrRef, Node, OpDef, Param, Value
+from onnxc.ir.attributes import LongList
 from onnxc.ir.types import dtype_of_kind, kind_of
 from onnxc.schema.dialect import OpFacts
 
@@ -28,6 +29,8 @@ def form_of(node: Node) -> Hashable:
 
 
 def _spelling(value: Any) -> Hashable:
+    if isinstance(value, LongList):
+        return value
     if isinstance(value, list):
         return tuple(map(_spelling, value))
     return value if isinstance(value, _SPELT) else None

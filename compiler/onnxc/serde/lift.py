@@ -235,6 +235,8 @@ class Lifter:
             return Attribute(kind, AttrRef(text(proto.ref_attr_name)), proto)
         if kind is AttrKind.UNDEFINED:
             return Attribute(kind, None, proto)
+        if (held := self.tensors.placeholders) is not None and held.lists and proto.s in held.lists:
+            return Attribute(kind, held.lists[proto.s])
         content = getattr(proto, ATTRIBUTE_FIELDS[kind])
         if kind is AttrKind.INT or kind is AttrKind.FLOAT:
             return Attribute(kind, content, proto)

@@ -15,6 +15,7 @@ from onnxc.schema import Registry
 from onnxc.schema.text_files import unreadable
 from onnxc.serde import formats, sniff, wire
 from onnxc.serde.lift import lift
+from onnxc.serde.long_lists import take_list
 from onnxc.serde.storage import CHUNK, LAZY_BYTES, DataFile, FileRange, Placeholders, temporary_file
 from onnxc.serde.tensor_protos import TensorLifter
 
@@ -50,7 +51,7 @@ def read_model(source: Path | IO[bytes], registry: Registry, data_dirs: Sequence
 
 
 def parse_file(file: DataFile, name: str, placeholders: Placeholders) -> ModelProto:
-    """Each large raw_data is left in the file, with a token from `placeholders` in its place."""
+    """Each large raw_data stays in the file. A token from `placeholders` stands for it, or for a long list."""
     if not file.size:
         raise _not_a_model(name, "an empty file", _AGAIN)
     with file.opened() as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
@@ -60,13 +61,20 @@ def parse_file(file: DataFile, name: str, placeholders: Placeholders) -> ModelPr
         if (format_ := formats.detect(head, Path(name))) != formats.BINARY:
             return formats.parse_text(mapped[:], format_, name)
 
-        def leave_on_disk(field: wire.Field) -> bytes:
-            if hasattr(mmap, "MADV_DONTNEED"):  # or the pages around each header would add up
+        def release_pages() -> None:
+            if hasattr(mmap, "MADV_DONTNEED"):  # or those that were read would add up
                 mapped.madvise(mmap.MADV_DONTNEED)
+
+        def hold_list(start: int, end: int) -> bytes:
+            release_pages()
+            return take_list(mapped[start:end], placeholders)
+
+        def leave_on_disk(field: wire.Field) -> bytes:
+            release_pages()
             return placeholders.hold(FileRange(file, field.body, field.end - field.body))
 
         try:
-            pieces = wire.splice(mapped, lambda start, end: end - start >= LAZY_BYTES, leave_on_disk)
+            pieces = wire.splice(mapped, lambda start, end: end - start >= LAZY_BYTES, leave_on_disk, hold_list)
             return ModelProto.FromString(b"".join(pieces))
         except (wire.WireError, DecodeError) as error:
             raise _unparsable(name, head, error) from None

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.ir.attributes import LongList
 from onnxc.janitor import scratch_prefix
 from onnxc.schema.text_files import unreadable
 
@@ -115,6 +116,8 @@ class Placeholders:
     def __init__(self) -> None:
         self.mark = secrets.token_bytes(16)
         self._held: list[FileRange | bytes] = []
+        self.lists: dict[bytes, LongList] = {}
+        """The lists of attributes, by the token that stands in their `s`."""
 
     def __bool__(self) -> bool:
         return bool(self._held)
@@ -122,6 +125,10 @@ class Placeholders:
     def hold(self, payload: FileRange | bytes) -> bytes:
         self._held.append(payload)
         return self.mark + self._INDEX.pack(len(self._held) - 1)
+
+    def hold_list(self, items: LongList) -> bytes:
+        self.lists[token := self.mark + self._INDEX.pack(len(self.lists))] = items
+        return token
 
     def lookup(self, token: bytes) -> FileRange | bytes | None:
         if not token.startswith(self.mark):

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 VARINT, FIXED64, DELIMITED, START_GROUP, END_GROUP, FIXED32 = range(6)
 _MAX_DEPTH = 100  # protobuf's own limit
+_LONG_LIST = 1 << 18  # in bytes
 
 Buffer: TypeAlias = bytes | mmap.mmap
 SpanTest: TypeAlias = Callable[[int, int], bool]
@@ -68,12 +69,22 @@ def delimited(number: int, content: bytes) -> bytes:
     return tag(number, DELIMITED) + varint(len(content)) + content
 
 
-def splice(buffer: Buffer, worth_entering: SpanTest, replace: Callable[[Field], Piece]) -> list[bytes | Piece]:
-    """A serialized model in pieces, with each chosen raw_data replaced and the lengths around it mended."""
+def splice(
+    buffer: Buffer,
+    worth_entering: SpanTest,
+    replace: Callable[[Field], Piece],
+    replace_list: Callable[[int, int], bytes] | None = None,
+) -> list[bytes | Piece]:
+    """A serialized model in pieces, with each chosen raw_data replaced and the lengths around it mended.
+
+    `replace_list` gets the span of each attribute that has a long list of numbers or strings.
+    """
 
     def rebuild(message: str, start: int, end: int, depth: int) -> list[bytes | Piece]:
         if depth > _MAX_DEPTH:
             raise NestingError
+        if message == "attribute" and end - start >= _LONG_LIST and _starts_a_list(buffer, start, end):
+            return [replace_list(start, end) if replace_list else buffer[start:end]]
         pieces: list[bytes | Piece] = []
         routes, copied = _ROUTES[message], start
         for field in _delimited_fields(buffer, start, end, worth_entering):
@@ -87,6 +98,14 @@ def splice(buffer: Buffer, worth_entering: SpanTest, replace: Callable[[Field], 
         return [*pieces, buffer[copied:end]]
 
     return rebuild("model", 0, len(buffer), 0)
+
+
+def _starts_a_list(buffer: Buffer, start: int, end: int) -> bool:
+    """Whether an attribute's name is followed by floats, ints or strings, as protobuf writes them."""
+    if buffer[start] != 1 << 3 | DELIMITED:
+        return False
+    length, name = _read_varint(buffer, start + 1, end, 32)
+    return name + length < end and buffer[name + length] >> 3 in (7, 8, 9)
 
 
 def _delimited_fields(buffer: Buffer, position: int, end: int, is_wanted: SpanTest) -> Iterator[Field]:

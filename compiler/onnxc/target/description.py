@@ -31,12 +31,15 @@ class Description:
     ir_version: int | None = None
     types: frozenset[DType] | None = None
     """Of tensors that are computed at run time. Constants such as axes and shapes may have others."""
+    id_types: frozenset[DType] = frozenset()
+    """Those that `types` lacks, in which an input may still hold ids. A lookup clamps an id to its table."""
     held_as: Mapping[DType, DType] = field(default_factory=dict)
     """For types that it accepts, the narrower ones in which it keeps their tensors."""
     computed_as: Mapping[DType, DType] = field(default_factory=dict)
     """Likewise for those in which it computes, though it moves elements as they are."""
     max_rank: int | None = None
     static_shapes: bool = False
+    batch_of_one: bool = False
     explicit_broadcasts: bool = False
     private_constants: bool = False
     private_outputs: bool = False

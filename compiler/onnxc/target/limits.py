@@ -20,6 +20,12 @@ class Limits(Constraint):
             return None
         return Reason(Cause.OP, f"{self.description.name} does not run {key}")
 
+    def cannot_compute(self, value: Value) -> Reason | None:
+        types = self.description.types
+        is_lacking = types is not None and value.dtype is not None and value.dtype not in types
+        may_be_fixed_by_onnx = value.dtype is DType.i64 and any(dtype.is_int for dtype in types or ())
+        return self._lack_of(value) if is_lacking and not may_be_fixed_by_onnx else self._rank(value.rank or 0)
+
     def why_illegal(self, node: Node, target: Target) -> Reason | None:
         if node.op.key == "Constant":
             return self.excludes(node.op.key)
@@ -27,7 +33,7 @@ class Limits(Constraint):
             self.excludes(node.op.key)
             or self._op_types(node)
             or self._tensor_types(node, target)
-            or self._ranks(node)
+            or self._rank(max((value.rank or 0 for value in (*node.operands, *node.results)), default=0))
             or self._broadcasts(node, target)
         )
 
@@ -46,13 +52,18 @@ class Limits(Constraint):
         for value in (*node.operands, *node.results):
             if value.dtype is None or value.dtype in types or _is_fixed_by_onnx(value, node):
                 continue
+            if value.dtype in self.description.id_types and _holds_ids(value):
+                continue
             if value.producer is node or target.inference.constants.stored(value) is None:
-                return Reason(Cause.TYPE, f"{self.description.name} has no {value.dtype} tensors")
+                return self._lack_of(value)
         return None
 
-    def _ranks(self, node: Node) -> Reason | None:
+    def _lack_of(self, value: Value) -> Reason:
+        return Reason(Cause.TYPE, f"{self.description.name} has no {value.dtype} tensors")
+
+    def _rank(self, rank: int) -> Reason | None:
         most = self.description.max_rank
-        if most is not None and any((value.rank or 0) > most for value in (*node.operands, *node.results)):
+        if most is not None and rank > most:
             return Reason(Cause.FORM, f"{self.description.name} has no tensors of rank above {most}")
         return None
 
@@ -62,6 +73,12 @@ class Limits(Constraint):
         if len({value.shape for value in node.operands}) > 1:
             return Reason(Cause.FORM, f"{self.description.name} does not broadcast the operands of {node.op.key}")
         return None
+
+
+def _holds_ids(value: Value) -> bool:
+    """Whether it is an input, or the magnitude of one, by which a negative id is detected."""
+    maker = value.producer
+    return (maker.operands[0] if maker and maker.op.key == "Abs" else value).is_input
 
 
 def _is_fixed_by_onnx(value: Value, node: Node) -> bool:

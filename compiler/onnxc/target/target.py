@@ -10,7 +10,7 @@ from typing import ClassVar
 from onnxc.analysis.bounds import BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Node, OpDef
+from onnxc.ir import Node, OpDef, Value
 from onnxc.ir.ops import split_key
 from onnxc.schema import Registry
 
@@ -45,6 +45,10 @@ class Constraint:
 
     def excludes(self, key: str) -> Reason | None:
         """Why no node of this op is legal."""
+        return None
+
+    def cannot_compute(self, value: Value) -> Reason | None:
+        """Why no legal node gives a tensor of this type and rank."""
         return None
 
     def why_illegal(self, node: Node, target: Target) -> Reason | None:

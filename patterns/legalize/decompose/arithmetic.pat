@@ -36,7 +36,7 @@ adapt mod_integers {
   # Dividing the least integer by -1 traps. Dividing by 1 leaves the same remainder.
   let safe = Add(divisor, Mul(Cast(Equal(divisor, -1), to=type), 2)) if is_signed(a) else divisor
   let rest = Sub(dividend, Mul(Div(dividend, safe), safe))
-  when truncates or not is_signed(a) => rounded_like(rest, a)
+  when truncates or (is_within(a, 0, inf) and is_within(b, 0, inf)) => rounded_like(rest, a)
   => rounded_like(Add(rest, Mul(Cast(differ_in_sign(rest, divisor), to=type), divisor)), a)
   check a: i64[16], b: input([[3], [-3], [-1]]), truncates: 0 | 1, opset: 28, target: 9
   check a: input(u8([0, 200, 255])), b: input(u8([7])), truncates: 0, opset: 28, target: 7

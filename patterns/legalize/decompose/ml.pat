@@ -94,6 +94,14 @@ adapt feature_vectorizer {
   check xs: [f32["n",2], f32["n",3]] | [i64[2], i64[3]] | [f32[2,2,2], f32[2,1]], widths: [2,3] | [3,1]
 }
 
+# Compared as floats, a huge number or a NaN needs no integer to hold it.
+adapt one_hot_encoder_of_floats {
+  match ai.onnx.ml.OneHotEncoder(Cast(x, to=i64), cats_int64s=categories, zeros=_)
+  require dtype(x) == f32 and max(categories) < 2**24 and min(categories) > -2**24 and opset() >= 11
+  => Cast(Equal(Unsqueeze(Mul(Sign(x), Floor(Abs(x))), axes=[-1]), f32(categories)), to=f32)
+  check x: input([1.0, 2.7, -4.2, -0.5, 1e12]), categories: [2, -4, 1, 0]
+}
+
 adapt one_hot_encoder {
   match ai.onnx.ml.OneHotEncoder(x, cats_int64s=categories, zeros=_)
   require dtype(x) != string else "its categories are strings"

@@ -73,11 +73,18 @@ adapt matmul_integer {
   check a: unranked(u8[2,3]), b: unranked(u8[3,4]), a_zero: none | u8(128), b_zero: none | u8[4], target: 9
 }
 
+# Where the sums become floats anyway, one product in floats differs only by rounding.
+define product_in_floats(a, b, a_zero, b_zero) {
+  => MatMul(minus(a, per_row(a_zero), f32), minus(b, b_zero, f32))
+}
+
 adapt qlinear_matmul {
   match y = QLinearMatMul(a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero)
   require is_int(a) and is_int(b) and is_int(y) else "it has float8 data"
   let factor = Div(Mul(per_row(as_type(a_scale, f32)), as_type(b_scale, f32)), per_row(as_type(y_scale, f32)))
-  => saturated(Mul(Cast(MatMulInteger(a, b, a_zero, b_zero), to=f32), factor), per_row(y_zero), y)
+  let sums = Cast(MatMulInteger(a, b, a_zero, b_zero), to=f32) if has_op("MatMulInteger")
+    else product_in_floats(a, b, a_zero, b_zero)
+  => saturated(Mul(sums, factor), per_row(y_zero), y)
   check a: within(u8[2,3], 0, 255), a_scale: 0.013, a_zero: u8(120), b: within(u8[3,4], 0, 255), b_scale: 0.021,
     b_zero: u8(130), y_scale: 0.037, y_zero: u8(100), target: 9
 }
@@ -117,7 +124,8 @@ adapt dynamic_quantize {
   let least = Min(ReduceMin(x, keepdims=0), 0.0)
   let span = Sub(Max(ReduceMax(x, keepdims=0), 0.0), least)
   # Data that is all zeros has scale 1.
-  let scale = Add(Div(span, 255.0), Cast(Not(Greater(span, 0.0)), to=f32))
+  let is_flat = Cast(Not(Greater(span, 0.0)), to=f32) if has_op("Greater") else Sub(1.0, Sign(span))
+  let scale = Add(Div(span, 255.0), is_flat)
   let zero = saturated(Div(Neg(least), scale), none, y)
   => QuantizeLinear(x, scale, zero), scale, zero
   check x: f32[3,4] | within(f32[5], 1, 2) | input([0.0, 0.0]), target: 9 | 10

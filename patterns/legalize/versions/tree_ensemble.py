@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -10,8 +10,9 @@ import numpy as np
 
 from onnxc.extend import ArrayTensor, Declined, DType, Rest, Tensor
 
+from .forest import MODES, Forest
+
 # In the order of TreeEnsemble's codes.
-_MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER")
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 _AS_TENSOR = "_as_tensor"
@@ -52,37 +53,25 @@ def _fits_floats(tensor: Tensor) -> bool:
         return np.array_equal(tensor.numpy().astype(np.float32), tensor.numpy(), equal_nan=True)
 
 
-def has_base_without_vote(attributes: Rest) -> bool:
+def has_base_without_vote(trees: Forest) -> bool:
     """Whether a regressor has a base value for a target that no tree votes for at all of its leaves."""
-    old = _columns_of(attributes)
-    sure = _always_voted_for(old, "target")
-    return any(base and target not in sure for target, base in enumerate(old.get("base_values", ())))
+    return any(base and target not in trees.sure_targets for target, base in enumerate(trees.base))
 
 
-def may_lead_without_vote(attributes: Rest, classes: int) -> bool:
+def may_lead_without_vote(trees: Forest, classes: int) -> bool:
     """Whether a class may get neither a vote nor a base value, while no other has a score above its 0."""
-    old = _columns_of(attributes)
-    scored = _always_voted_for(old, "class").union(range(len(old.get("base_values", ()))))
-    return len(scored) < classes and min([*old["class_weights"], *old.get("base_values", ())], default=0) <= 0
+    if len(trees.base) >= classes or (trees.weights.size and (trees.weights > 0).all() and (trees.base > 0).all()):
+        return False
+    return len(trees.sure_targets.union(range(len(trees.base)))) < classes
 
 
-def _always_voted_for(old: dict[str, Any], voters: str) -> set[int]:
-    nodes = zip(old["nodes_treeids"], old["nodes_nodeids"], old["nodes_modes"])
-    leaves = {(tree, node) for tree, node, mode in nodes if mode == "LEAF"}
-    sizes = Counter(tree for tree, _ in leaves)
-    cast = set(zip(*(old[f"{voters}_{field}"] for field in ("treeids", "nodeids", "ids"))))
-    votes = Counter((tree, target) for tree, node, target in cast if (tree, node) in leaves)
-    return {target for (tree, target), count in votes.items() if count == sizes[tree]}
-
-
-def has_one_score(attributes: Rest) -> bool:
+def has_one_score(trees: Forest) -> bool:
     """Whether a classifier always votes for its first class, and has votes and a base value for that alone."""
-    old = _columns_of(attributes)
-    return not any(old["class_ids"]) and 0 in _always_voted_for(old, "class") and len(old.get("base_values", ())) <= 1
+    return not trees.targets.any() and 0 in trees.sure_targets and len(trees.base) <= 1
 
 
-def has_negative_votes(attributes: Rest) -> bool:
-    return any(weight < 0 for weight in _columns_of(attributes)["class_weights"])
+def has_negative_votes(trees: Forest) -> bool:
+    return bool((trees.weights < 0).any())
 
 
 def as_ensemble(attributes: Rest, voters: str, targets: int, dtype: DType, transform: str) -> Rest:
@@ -134,7 +123,7 @@ def _add_tree(new: _Columns, old: dict[str, Any], rows: dict[int, int], leaves: 
     places |= {row: new.add("leaf", targetids=target, weights=weight) for row, (target, weight) in leaves.items()}
     for row in branches:
         yes, no = (rows[old[f"nodes_{side}nodeids"][row]] for side in ("true", "false"))
-        test = _MODES.index(old["nodes_modes"][row]), old["nodes_featureids"][row], old["nodes_values"][row]
+        test = MODES.index(old["nodes_modes"][row]), old["nodes_featureids"][row], old["nodes_values"][row]
         _add_branch(new, *test, _tracks_true(old, row), (yes in leaves, places[yes]), (no in leaves, places[no]))
 
 
@@ -155,7 +144,7 @@ def as_regressor(attributes: Rest) -> Rest:
     """TreeEnsembleRegressor's attributes. A test for membership becomes a chain of tests for equality."""
     old = _columns_of(attributes)
     sets = _member_sets(old.get("membership_values", []))
-    members = {row: next(sets, []) for row, mode in enumerate(old["nodes_modes"]) if _MODES[mode] == "BRANCH_MEMBER"}
+    members = {row: next(sets, []) for row, mode in enumerate(old["nodes_modes"]) if MODES[mode] == "BRANCH_MEMBER"}
     new = _Columns()
     for tree, root in enumerate(old["tree_roots"]):
         _add_old_tree(new, old, members, tree, root)
@@ -186,7 +175,7 @@ def _add_old_tree(new: _Columns, old: dict[str, Any], members: dict[int, list[fl
         if row in seen:
             raise Declined("two branches of a tree lead to one node")
         seen.add(row)
-        mode = "BRANCH_EQ" if row in members else _MODES[old["nodes_modes"][row]]
+        mode = "BRANCH_EQ" if row in members else MODES[old["nodes_modes"][row]]
         values = (members[row] or [np.nan]) if row in members else [old["nodes_splits"][row]]
         chain = [add(mode, old["nodes_featureids"][row], value, _tracks_true(old, row)) for value in values]
         for link in chain[:-1]:

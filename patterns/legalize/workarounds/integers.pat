@@ -23,6 +23,14 @@ adapt cast_after_truncating {
   check x: f32[8], to: i64
 }
 
+# The half keeps the result right where a toolchain multiplies by the reciprocal.
+adapt natural_quotient_as_floats {
+  match Div(a, b)
+  require dtype(a) in [i32, i64] and is_within(a, 0, 2**21) and is_within(b, 1, 2**24)
+  => rounded_like(Floor(Div(Add(real(a), 0.5), real(b))), a)
+  check a: Cast(u8[40], to=i64), b: i64([3]) | i64([41])
+}
+
 adapt arithmetic_as_floats for R in Add | Sub | Mul | Div | Max | Min {
   match y = R(a, b)
   require dtype(a) in [i32, i64]
@@ -53,6 +61,7 @@ adapt concat_as_floats {
 
 adapt lookup_as_floats {
   match Gather(x, indices, axis=axis)
+  prefer not is_const(x) or size(x) <= 2**17 else "it would copy a large table"
   => rounded_like(Gather(real(x), indices, axis=axis), x)
   check x: within(i64[4], -20, 20), indices: [1], axis: 0, assume: "small-integers"
 }

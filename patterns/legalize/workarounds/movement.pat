@@ -1,5 +1,6 @@
 # Ops that only move elements, in the few such ops that every toolchain has.
-from onnxc.patterns.legalize.workarounds.as_matrices import by_table
+from onnxc.patterns.legalize.workarounds.as_matrices import as_rows, by_table, from_rows, slice_by_gathering
+from onnxc.patterns.legalize.workarounds.ranking import scatter_by_gathering
 from onnxc.patterns.common.indices import from_front
 from onnxc.patterns.legalize.whole_graph.ranks import shaped_as, with_shape
 
@@ -61,11 +62,12 @@ adapt gather_of_rows {
   let before = prod(shape(x)[:axis])
   let after = prod(shape(x)[axis + 1:])
   let list = with_shape(indices, [size(indices)])
-  require rank(indices) != 1 or rank(x) != (2 if 1 in [before, after] else 3)
+  require rank(indices) != 1 or rank(x) != (2 if 1 in [before, after] else 3) or (before == 1 and axis > 0)
   when before == 1 => shaped_as(Gather(with_shape(x, [dim(x, axis), after]), list, axis=0), y)
   when after == 1 => shaped_as(Gather(with_shape(x, [before, dim(x, axis)]), list, axis=1), y)
   => shaped_as(Gather(with_shape(x, [before, dim(x, axis), after]), list, axis=1), y)
   check x: f32[2,3,4], indices: 1 | within(i64[2,2], 0, 1), given: 0 | 1 | -1
+  check x: f32[1,3], indices: [2,0], given: 1
 }
 
 adapt gather_by_a_matrix_of_indices {
@@ -147,6 +149,13 @@ adapt slice_by_table {
   check x: f32[3,4], starts: [2,-1], ends: [0,-9], steps: [-1,-2]
 }
 
+adapt slice_by_axis_tables {
+  match y = Slice(x, const starts, const ends, const axes?, const steps)
+  require min(steps) < 0 and maybe(size(y) > 0)
+  => slice_by_gathering(x, starts, ends, axes, steps)
+  check x: f32[3,4] | f32[400,400], starts: [2,-1] | [0,-999], ends: [3,-999], axes: none | [0,-1], steps: [1,-2]
+}
+
 adapt transpose_by_table {
   match y = Transpose(x, **_)
   => by_table(y, x)
@@ -169,6 +178,16 @@ adapt scatter_by_table for R in ScatterElements | ScatterND {
   match y = R(x, const indices, updates, reduction="none", **_)
   => by_table(y, x, updates)
   check x: f32[3,1], indices: [[2], [-3]], updates: f32[2,1]
+}
+
+adapt scatter_by_comparing {
+  match ScatterElements(x, indices, updates, axis=given, reduction="none")
+  let axis = given % rank(x)
+  require dtype(x) == f32 and size(indices) * dim(x, axis) == size(x) * dim(indices, axis)
+  let places = as_rows(indices if is_within(indices, 0, inf) else from_front(indices, dim(x, axis)), [axis])
+  => from_rows(scatter_by_gathering(as_rows(x, [axis]), places, as_rows(updates, [axis])), axis, x)
+  check x: f32[2,3], indices: input([[2, 0], [-1, 1]]), updates: input([[nan, 1.0], [inf, 2.0]]), given: -1
+  check x: f32[3,2], indices: input([[2, 0]]), updates: f32[1,2], given: 0
 }
 
 adapt choice_by_table {

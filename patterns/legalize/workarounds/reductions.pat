@@ -1,6 +1,7 @@
 # Ops along an axis, on the rows of a matrix.
 from onnxc.patterns.legalize.workarounds.as_matrices import as_rows, by_halving, from_rows
 from onnxc.patterns.legalize.whole_graph.ranks import shaped_as
+from onnxc.patterns.legalize.workarounds.ranking import position_of_best, top_k_by_groups
 
 family Reduce = ReduceL1 | ReduceL2 | ReduceMax | ReduceMean | ReduceMin | ReduceProd | ReduceSum
 
@@ -54,11 +55,19 @@ adapt search_rows for R in ArgMax | ArgMin {
 # Each element that is no worse than the best gets a score that falls along the row.
 adapt search_by_comparing for R in ArgMax | ArgMin {
   match R(x, axis=1, keepdims=1)
-  require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= 2**17
+  require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= 2**17 and has_op("Less")
   let is_worse = Less(x, ReduceMax(x, axes=[1])) if R == "ArgMax" else Greater(x, ReduceMin(x, axes=[1]))
   let scores = Mul(Sub(Cast(is_worse, to=f32), 1.0), f32([range(-dim(x, 1), 0)]))
   => Cast(Add(Neg(ReduceMax(scores, axes=[1])), dim(x, 1)), to=i64)
   check x: within(i32[6,5], 0, 2) | f32[3,4]
+}
+
+adapt search_by_subtracting for R in ArgMax | ArgMin {
+  match R(x, axis=1, keepdims=1, select_last_index=last)
+  require rank(x) == 2 and dtype(x) == f32 and dim(x, 1) <= 2**22
+  => position_of_best(x, largest=R == "ArgMax", last=last)
+  check x: f32[3,4] | Cast(within(i32[6,5], 0, 2), to=f32), last: 0 | 1, without: "Less"
+  check x: input([[-inf, -inf, -inf], [1.0, inf, inf], [-inf, -3.4028235e38, -inf]]), last: 0 | 1, without: "Less"
 }
 
 adapt top_k_of_rows {
@@ -78,7 +87,7 @@ adapt top_k_sorted {
 # An element's place in the order is the number of those that beat it, and a tie goes to the lower index.
 adapt top_k_by_ranking {
   match TopK(x, const k, axis=1, largest=largest, sorted=_)
-  require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= 256
+  require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= 256 and has_op("Less")
   require dtype(x) not in [i64, u64] else "runtimes may sum 64-bit integers as floats"
   let count = dim(x, 1)
   let own = Unsqueeze(x, axes=[2])
@@ -90,4 +99,12 @@ adapt top_k_by_ranking {
   let indices = ReduceSum(Mul(Cast(is_chosen, to=f32), f32([[range(count)]])), axes=[2], keepdims=0)
   => ReduceSum(Where(is_chosen, other, 0), axes=[2], keepdims=0), Cast(indices, to=i64)
   check x: f32[2,5] | within(i32[3,6], 0, 2), k: [3], largest: 0 | 1, outputs: 2
+}
+
+adapt top_k_of_long_rows {
+  match TopK(x, const k, axis=1, largest=largest, sorted=_)
+  require rank(x) == 2 and dtype(x) == f32 and dim(x, 1) <= 2**23 and item(k) > 0
+  => *top_k_by_groups(x, item(k), largest=largest)
+  check x: f32[2,700] | Cast(within(i32[2,701], 0, 40), to=f32), k: [1] | [70], largest: 0 | 1, outputs: 2
+  check x: input([[-inf] * 200 + [1.0, inf, inf]]) | f32[2,5], k: [5], largest: 0 | 1, outputs: 2, without: "Less"
 }

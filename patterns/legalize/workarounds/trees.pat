@@ -1,14 +1,13 @@
 # Only for a target, since a kernel for trees is far faster than these lookups.
 from onnxc.patterns.common.pool_windows import setting
-from onnxc.patterns.legalize.workarounds.tree_walk import sum_of_votes
+from onnxc.patterns.legalize.workarounds.tree_walk import sum_of_ensemble
 
 adapt tree_ensemble {
   match ai.onnx.ml.TreeEnsemble(x, **rest)
   let aggregate = setting(rest, "aggregate_function")
   require aggregate in [0, 1] else "it takes the least or the largest vote"
   require setting(rest, "post_transform") == 0 else "it has a post_transform"
-  let total = sum_of_votes(x, rest)
-  => total if aggregate == 1 else Div(total, len(setting(rest, "tree_roots")))
+  => sum_of_ensemble(x, rest, averaged=aggregate == 0)
   check x: input([[1.0, 0.5], [2.0, 0.0], [3.0, 1.0], [-4.0, 0.5], [nan, nan], [0.0, nan]]), n_targets: 2,
     tree_roots: [0,2], nodes_modes: u8([6,0,1]) | u8([6,2,3]) | u8([6,4,5]), nodes_featureids: [0,1,1],
     nodes_splits: f32([0,0.5,0.5]), membership_values: f32([1,3,nan]), nodes_trueleafs: [1,1,1],

@@ -97,6 +97,15 @@ rewrite ncnn_batch_of_the_data for R in Other {
   check x: f32[1,3], parameter: [1.0, 2.0, 3.0] | [1,3] | [0] | [1] | 1 | [0,1,0,1]
 }
 
+rewrite ncnn_batch_of_what_is_decomposed for R in ArgMax | ArgMin | DynamicQuantizeLinear | GatherElements
+  | QuantizeLinear | ScatterElements | TopK {
+  match R(x, **rest)
+  require hides_its_batch(x)
+  => R(with_batch(x), **rest)
+  check x: f32[1,3], indices: [[0,0]], updates: [[1.0,1.0]], y_scale: 0.1
+  check R: "TopK", x: f32[1,3], K: [2], outputs: 2
+}
+
 rewrite ncnn_batch_of_a_choice {
   match Where(c, a, b)
   when hides_its_batch(a) => Where(c, with_batch(a), b)

@@ -2,6 +2,7 @@
 # it knows. ncnn itself has only floats.
 from onnxc.patterns.common.neighbours import is_input
 from onnxc.patterns.common.pool_windows import is_dilated, rounds_up, setting
+from onnxc.patterns.targets.ncnn.lookups import tests_signs
 
 illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceMin | Softmax
   | LayerNormalization | Split | Resize {
@@ -21,9 +22,11 @@ illegal ncnn_special_numbers for R in Add | Sub | Mul | Div | Max | Min {
   allow a: f32[2], b: 1.0
 }
 
+# Abs only clears an integer's sign bit. That serves the test for negative ids, whose table ends in NaN.
 illegal ncnn_gather {
   match y = Gather(table, indices, axis=axis)
-  when not (is_const(table) and rank(table) == 2 and axis == 0 and is_input(indices)) =>
+  when not (is_const(table) and rank(table) == 2 and axis == 0
+    and (is_input(indices) or tests_signs(table, indices))) =>
     refuse("a Gather must look up a graph input in a constant matrix")
   when rank(indices) > 2 => refuse("a Gather flattens indices of more than two axes")
   when states(y, "axis") => refuse("a Gather must leave out its axis")
@@ -107,10 +110,12 @@ illegal ncnn_pool for P in MaxPool | AveragePool {
 illegal ncnn_pad {
   match Pad(x, pads, value?, mode=mode)
   when not (is_const(pads) and is_const(value)) or min(pads) < 0 => refuse("a Pad must be constant, and cannot crop")
+  when value != none and is_special_number(value) => refuse("a Pad cannot fill with an infinity or a NaN")
   when rank(x) < 3 or any(pads[0::rank(x)]) or (mode != "constant" and any(pads[1::rank(x)])) =>
     refuse("a Pad must keep to the spatial axes")
   check x: f32[1,1,2], pads: [0,0,-1,0,0,0], value: 0.0, mode: "constant"
   check x: f32[1,1,2], pads: [1,0,0,0,0,0], value: 0.0, mode: "constant"
+  check x: f32[1,1,2], pads: [0,0,1,0,0,1], value: -inf, mode: "constant"
   allow x: f32[1,1,2], pads: [0,0,1,0,0,1], value: 0.0, mode: "constant"
 }
 
@@ -146,4 +151,11 @@ illegal ncnn_concat_of_one_number {
     refuse("pnnx takes a constant of one element for a number, which a Concat cannot read")
   check parts: [f32[1,2], const f32[1,1]], _: 1
   allow parts: [f32[1,2], const f32[1,2]], _: 1
+}
+
+illegal ncnn_grid_sample for R in GridSample | GridSample@16 {
+  match R(x, grid, mode=mode, padding_mode=padding, align_corners=corners)
+  when rank(x) != 4 or dim(x, 0) != 1 or [mode, padding, corners] != ["nearest", "border", 1]
+    or is_input(grid) or is_const(grid) => refuse("GridSample is known to work only as a lookup")
+  check x: f32[1,1,2,2], grid: f32[1,1,1,2], mode: "nearest", padding: "zeros", corners: 0
 }

@@ -127,3 +127,10 @@ adapt ncnn_transpose_in_one_batch {
   when dim(x, 0) == 1 and perm[0] != 0 => shaped_as(Transpose(x, perm=[0, *perm[:place], *perm[place + 1:]]), y)
   check x: f32[1,2,3] | f32[2,3,4], perm: [2,0,1] | [2,1,0]
 }
+
+adapt ncnn_products_in_one_batch {
+  match y = MatMul(x, const w)
+  require rank(x) == 3 and rank(w) == 3 and dim(x, 0) != 1 and is_static(shape(y)) and size(y) > 0
+  => shaped_as(MatMul(lifted(x), lifted(w)), y)
+  check x: f32[2,3,4], w: f32[2,4,5] | f32[1,4,5]
+}

@@ -1,5 +1,7 @@
 # Ways around what forms.pat rules out.
+from onnxc.patterns.common.neighbours import is_input
 from onnxc.patterns.common.operands import highest
+from onnxc.patterns.targets.ncnn.lookups import gather_by_sampling, gather_elements_by_sampling
 from onnxc.patterns.targets.ncnn.slicing import gathered_by_slices, strided_by_reshaping
 
 adapt ncnn_gather_by_slices {
@@ -22,10 +24,10 @@ adapt ncnn_bias_as_a_vector {
   check x: f32[2,3,4], bias: f32[1,4] | f32[1,1,1]
 }
 
-# pnnx loses the axes of a ReduceSum.
+# pnnx loses the axes of a ReduceSum. A mean would leave whole numbers slightly off, so those take a MatMul.
 adapt ncnn_sum_by_mean {
   match y = ReduceSum(x, **rest)
-  require is_float(x) and is_static(size(x)) and size(x) > 0
+  require not is_whole(x) and is_static(size(x)) and size(x) > 0
   => Mul(ReduceMean(x, **rest), size(x) // size(y))
   check x: f32[2,3,4], axes: none | [1] | [0,-1], keepdims: 0 | 1
 }
@@ -40,9 +42,32 @@ adapt ncnn_extremum_by_axis for R in ReduceMax | ReduceMin {
 # A negative index still finds its row, since the table is repeated whole.
 adapt ncnn_longer_table {
   match Gather(const table, indices, axis=0)
-  require rank(table) == 2 and 0 < dim(table, 0) < 16 and not is_const(indices)
+  require rank(table) == 2 and 0 < dim(table, 0) < 16 and is_input(indices)
   => Gather(Tile(table, [16, 1]), indices, axis=0)
   check table: f32[2,3], indices: within(i64[1,5], -2, 1)
+}
+
+adapt ncnn_table_as_a_matrix {
+  match y = Gather(const table, indices, axis=0)
+  require rank(table) != 2 and size(y) > 0 and is_input(indices)
+  => Reshape(Gather(Reshape(table, [dim(table, 0), -1]), indices, axis=0), shape(y))
+  check table: f32[4] | f32[4,2,3], indices: within(i64[1,5], -4, 3)
+}
+
+adapt ncnn_gather_by_sampling {
+  match Gather(x, indices, axis=axis)
+  require dtype(x) == f32 and not is_const(indices) and not (is_input(indices) and is_const(x) and axis == 0)
+  => gather_by_sampling(x, indices, axis)
+  check x: f32[3,4,3] | f32[3] | input([[nan, inf, 1.0]] * 3), indices: within(i64[2,2], -3, 2) | input(1), axis: 0 | -1
+  check x: f32[2,1,3], indices: input([0, -1]), axis: 1
+}
+
+adapt ncnn_gather_elements_by_sampling {
+  match GatherElements(x, indices, axis=axis)
+  require dtype(x) == f32 and not is_const(indices)
+  => gather_elements_by_sampling(x, indices, axis)
+  check x: f32[3,3,3], indices: within(i64[3,3,3], -3, 2), axis: 0 | 1 | -1
+  check x: input([[nan, inf, 1.0], [2.0, -inf, 3.0]]), indices: within(i64[2,5], -3, 2), axis: 1
 }
 
 # A table is the only way to read integers, so an input looks its numbers up. First its Cast moves to the input.

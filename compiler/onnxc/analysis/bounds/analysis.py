@@ -62,6 +62,10 @@ class BoundsAnalysis:
                     stack += [(top, True), *((source, False) for source in self._sources(top))]
         return known[value]
 
+    def equate(self, new: Value, old: Value) -> None:
+        """Keeps what is known of `old` for an equal value, whose own form may not show it."""
+        self._known[new] = self.of(new) & self.of(old)
+
     def _settled(self, value: Value, found: Bounds) -> Bounds:
         bounds = in_type(found, value.dtype)
         return bounds & self._established[value] if value in self._established else bounds

@@ -14,6 +14,7 @@ from onnxc.analysis.verifier.ranks import rank_misfits
 from onnxc.analysis.verifier.records import contradicts
 from onnxc.analysis.verifier.windows import group_misfits, window_misfits
 from onnxc.ir import Array, ArrayTensor, AttrKind, AttrRef, DType, Node, OpDef, Tensor, Value
+from onnxc.ir.attributes import LongList
 from onnxc.ir.likeness import PerKind
 from onnxc.ir.types import kind_of
 from onnxc.schema.signature import Misfit, form_misfits, type_misfits, value_misfits
@@ -102,7 +103,7 @@ class NodeChecker:
 
 def _essence(value: Any) -> Hashable:
     """As much of an attribute as bears on whether it is valid."""
-    if isinstance(value, int | str | AttrRef):
+    if isinstance(value, int | str | AttrRef | LongList):
         return value
     if isinstance(value, list):
         return tuple(value) if value and isinstance(value[0], int | float | str) else len(value)
@@ -114,6 +115,8 @@ def _ask_onnx(node: Node, data: dict[int, Array]) -> Judgement:
         kind is AttrKind.TENSOR and math.prod(value.shape) > _MOST_ELEMENTS for kind, value, _ in node.attrs.values()
     ):
         return Judgement()  # asking would read a weight
+    if any(isinstance(attribute.value, LongList) for attribute in node.attrs.values()):
+        return Judgement()  # or make two copies of a forest
     inputs = [value and Value(f"x{slot}", value.type) for slot, value in enumerate(node.inputs)]
     outputs = [value and Value(f"y{slot}") for slot, value in enumerate(node.outputs)]
     proto = Lowerer().node(Node(node.op, inputs, node.attrs, outputs), onnx.NodeProto())

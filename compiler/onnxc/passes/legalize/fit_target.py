@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from onnxc.analysis.bounds import index_bounds
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, DType, Model, Node, OnnxcError, Severity
+from onnxc.ir import Diagnostic, DType, Model, OnnxcError, Severity
 from onnxc.ir.ops import canonical_domain
-from onnxc.passes.legalize.blockers import grouped
 from onnxc.passes.legalize.conversion import convert_graph
 from onnxc.passes.legalize.devices import fastest_opset, move_to_device
 from onnxc.passes.legalize.hidden_types import hidden_narrowings
+from onnxc.passes.legalize.negative_ids import expose_negative_ids
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
-from onnxc.passes.legalize.static_shapes import dims_to_pin
-from onnxc.passes.legalize.substitutes import TypeConverter
+from onnxc.passes.legalize.refusals import explain
+from onnxc.passes.legalize.static_shapes import dims_to_pin, larger_batches
 from onnxc.passes.legalize.unsharing import unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
@@ -26,6 +26,7 @@ from onnxc.pipeline.toolchain import load_toolchain
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.casts.narrowing import assumption_for
 from onnxc.rewrite.inliner import drop_unused_imports
+from onnxc.rewrite.legalizer import Failures
 from onnxc.target.description import Description
 
 _USUAL_OPSET = 13
@@ -44,6 +45,8 @@ class _Fitting:
         self._compilation, self._toolchain, self._description = compilation, toolchain, toolchain.description
         self._allow_lossy = allow_lossy
         self._left, self._changes_seen = Leftovers([], []), -1
+        self._unconverted: list[Blocker] = []
+        self._failures: Failures = {}
 
     @cached_property
     def _opsets(self) -> dict[str, int]:
@@ -54,6 +57,8 @@ class _Fitting:
         compilation.inline()  # few toolchains take functions, and a limit may hold for one call and not the next
         if description.static_shapes and (unpinned := dims_to_pin(compilation.model, description.name)):
             raise OnnxcError(unpinned)
+        if description.batch_of_one and (batches := list(larger_batches(compilation.model, description.name))):
+            raise OnnxcError(*batches)
         rules = [rule for rule in self._toolchain.rules if rule.kind in GREEDY_KINDS]
         rules += compilation.builtin_rules(*_IDIOMS)
         apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
@@ -71,7 +76,11 @@ class _Fitting:
         if self._changes_seen != (seen := len(self._compilation.rewriter.changes)):
             self._changes_seen = seen
             self._left = adapt_model(
-                self._compilation, self._opsets, allow_lossy=self._allow_lossy, despite_leftovers=despite_leftovers
+                self._compilation,
+                self._opsets,
+                allow_lossy=self._allow_lossy,
+                despite_leftovers=despite_leftovers,
+                failures=self._failures,
             )
 
     def avoid_wide_integers(self) -> None:
@@ -86,13 +95,17 @@ class _Fitting:
         compilation, description = self._compilation, self._description
         if (self._left.blockers or _has_lacking_interface(compilation.model, description)) and not self._left.types:
             self.keep_proofs()
-            convert_graph(compilation, description)
+            self._unconverted = convert_graph(compilation, description)
             self._changes_seen = -1
+
+    def expose_negative_ids(self) -> None:
+        if not any(self._left):
+            expose_negative_ids(self._compilation, self._description)
 
     def refuse_what_is_left(self) -> None:
         compilation, description = self._compilation, self._description
         self.legalize(despite_leftovers=False)
-        refusals = list(_refusals(compilation, description, self._left))
+        refusals = list(explain(compilation, description, self._left, self._unconverted))
         if description.held_as or description.computed_as:
             self.keep_proofs()
             refusals += hidden_narrowings(description, compilation.rewriter, compilation.target())
@@ -121,6 +134,7 @@ class FitTarget(CompoundPass):
         Repeat(_Fitting.move_to_device, Simplify()),
         Repeat(_Fitting.convert_types_and_ranks, Simplify()),
         Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
+        _Fitting.expose_negative_ids,
         _Fitting.refuse_what_is_left,
         _Fitting.unshare,
     )
@@ -176,27 +190,6 @@ def _establish_bounds(compilation: Compilation, description: Description) -> Non
 
 
 def _has_lacking_interface(model: Model, description: Description) -> bool:
-    types, values = description.types, (*model.graph.inputs, *model.graph.outputs)
+    inputs = (value for value in model.graph.inputs if value.dtype not in description.id_types)
+    types, values = description.types, (*inputs, *model.graph.outputs)
     return types is not None and any(value.dtype and value.dtype not in types for value in values if not value.tensor)
-
-
-def _refusals(compilation: Compilation, description: Description, left: Leftovers) -> Iterator[Diagnostic]:
-    model = compilation.model
-    converter = TypeConverter(description.types or set(DType), compilation.rewriter, compilation.target())
-
-    def fault(node: Node) -> str:
-        return f"{node.op} cannot be written for {description.name}"
-
-    def remedy(group: list[Blocker]) -> str:
-        operands = [value for blocker in group for value in blocker.node.operands]
-        if any(value.is_input and value.tensor for value in operands) and model.ir_version >= 4:
-            return "a weight is also an input, so it is not constant; add the freeze-initializers pass"
-        is_dynamic = any(not isinstance(dim, int) for value in operands for dim in value.shape or ())
-        pin = "pin the inputs' dims with --input-shape, or " if is_dynamic and dims_to_pin(model, "") else ""
-        flags = dict.fromkeys(way for blocker in group for way in converter.ways_to_allow(blocker.node))
-        return "; or ".join([*flags, f"{pin}give an adapt rule with --patterns"])
-
-    yield from grouped(left.blockers, "target-blocker", fault, remedy, with_cause=True)
-    for value, role, since in left.types:
-        message = f"{role} '{value.name}' is {value.type or value.declared}, a type that needs opset {since}"
-        yield Diagnostic("type-too-new", message, value.graph.path if value.graph else "", "export it in another type")

@@ -20,6 +20,7 @@ from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.ir_version import raise_ir_version
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.edits import Types
+from onnxc.rewrite.legalizer import Failures
 from onnxc.rewrite.recorded_types import restate_types
 from onnxc.rewrite.rule import Kind
 
@@ -43,7 +44,12 @@ def own_opsets(compilation: Compilation, asked: Mapping[str, int] | None = None)
 
 
 def adapt_model(
-    compilation: Compilation, opsets: Mapping[str, int], *, allow_lossy: bool, despite_leftovers: bool = False
+    compilation: Compilation,
+    opsets: Mapping[str, int],
+    *,
+    allow_lossy: bool,
+    despite_leftovers: bool = False,
+    failures: Failures | None = None,
 ) -> Leftovers:
     """The imports change only if nothing is left over, unless the caller means to work on what is."""
     model, rewriter, before = compilation.model, compilation.rewriter, dict(compilation.model.opsets)
@@ -51,7 +57,7 @@ def adapt_model(
         replace_leftovers(compilation, opsets, Kind.ADAPT, domains=("",))
     disputed = _shapes_in_dispute(compilation)
     quantized = quantized_values(model)
-    blockers = legalize_model(compilation, opsets, SoundBodies(), allow_lossy=allow_lossy)
+    blockers = legalize_model(compilation, opsets, SoundBodies(), allow_lossy=allow_lossy, failures=failures)
     left = Leftovers(blockers, _lacking_types(compilation, opsets))
     if any(left) and not (despite_leftovers and not left.types):
         return left
@@ -97,6 +103,9 @@ def _ml_opset(compilation: Compilation, opsets: dict[str, int], wanted: int | No
     if wanted is not None:
         best = min(own, max(int(release[3]) for release in onnx.helper.VERSION_TABLE if release[2] <= wanted))
     nodes = [node for node in compilation.model.walk() if node.op.domain == _ML]
+    limits = compilation.target().constraints
+    if nodes and all(any(limit.excludes(node.op.key) for limit in limits) for node in nodes):
+        return own  # none will stay
     newest = compilation.registry.newest_opset(_ML) or own
     for version in chain(range(best, newest + 1), range(best - 1, 0, -1)):
         if all_legalize(compilation, nodes, opsets | {_ML: version}):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
 
 from onnxc.analysis.fold.constants import static_shape
 from onnxc.ir import Diagnostic, Model, Value
@@ -20,3 +21,13 @@ def dims_to_pin(model: Model, toolchain: str) -> Diagnostic | None:
 def _flag(value: Value) -> str:
     dims = "SIZES" if value.shape is None else ",".join(map(str, value.shape))
     return shlex.quote(f"--input-shape={value.name}:{dims}")
+
+
+def larger_batches(model: Model, toolchain: str) -> Iterator[Diagnostic]:
+    """For a toolchain that takes its inputs without their first axis."""
+    for value in model.graph.inputs:
+        if value.tensor is None and value.is_used and value.shape and len(value.shape) > 1 and value.shape[0] != 1:
+            message = f"on {toolchain}, an input must have a batch of 1, but '{value.name}' is {value.type}"
+            flag = shlex.quote(f"--input-shape={value.name}:{','.join(map(str, [1, *value.shape[1:]]))}")
+            remedy = f"if its first axis is a batch, give {flag}; otherwise export it with an axis of 1 in front"
+            yield Diagnostic("target-blocker", message, model.graph.path, remedy)

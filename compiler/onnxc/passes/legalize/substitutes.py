@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 
 from onnxc.ir import DType, Node, Value
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.casts.conversion import convert
-from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for, ways_to_allow
+from onnxc.rewrite.casts.narrowing import Narrowing, assumption_for
 from onnxc.rewrite.casts.placement import Caster
 from onnxc.rewrite.casts.widening import between_casts, holds, substitutes_of
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind, Mark, OpRef, Plan, Rule, Site
 from onnxc.target import Target
+from onnxc.target.description import Description
 
-_ORDERED = "ordered-comparisons"
+ASSUMPTIONS = frozenset({"ordered-comparisons", "small-integers", "single-precision"})
+"""Those that a conversion may need."""
 _FOR_INTEGERS = (DType.i32, DType.i64, DType.f32)
 _FOR_OTHERS = (DType.f32,)
 
 
 class TypeConverter:
-    """`types` are those that the toolchain has."""
-
-    def __init__(self, types: Collection[DType], rewriter: Rewriter, target: Target) -> None:
-        self.types = types
+    def __init__(self, description: Description, rewriter: Rewriter, target: Target) -> None:
+        self.description = description
         self.rewriter = rewriter
         self.target = target
         self._narrowing = cache(lambda narrow: Narrowing(narrow, target))
@@ -32,7 +32,8 @@ class TypeConverter:
         """Casts whose operand is known to hold only values of the result's type."""
 
     def lacks(self, dtype: DType | None) -> bool:
-        return dtype is not None and dtype not in self.types
+        types = self.description.types
+        return dtype is not None and types is not None and dtype not in types
 
     def substitute(self, value: Value) -> DType | None:
         """What stands in for its type, if that is lacking. A narrower one needs a proof or an assumption."""
@@ -52,17 +53,13 @@ class TypeConverter:
             return frozenset()
         return frozenset(() if self._narrowing(substitute).is_harmless(value) else [assumption_for(dtype)])
 
-    def ways_to_allow(self, node: Node) -> Iterator[str]:
-        """The flags that would let a node which is left over be converted."""
-        values = (*node.operands, *node.results)
-        for value in values:
-            if value.dtype and self._candidate(value.dtype) and not self.substitute(value):
-                yield ways_to_allow(value.dtype)
-        if _ORDERED in self.target.assumptions or not self.lacks(DType.bool) or "detects_nan" in node.op.traits:
-            return
-        is_choice = any(value.dtype is DType.bool for value in values)
-        if is_choice and not all(self.target.bounds.of(value).is_finite for value in node.operands):
-            yield f"bound the inputs with --input-range=NAME:LOW,HIGH, or if no NaN gets here, give --assume={_ORDERED}"
+    def missing_for(self, node: Node) -> frozenset[str]:
+        """The assumptions without which the node's values have no substitute. An input of ids needs none."""
+        values = (
+            v for v in (*node.operands, *node.results) if not (v.is_input and v.dtype in self.description.id_types)
+        )
+        needs = (self.assumptions(value, other) for value in values if (other := self._candidate(value.dtype)))
+        return frozenset[str]().union(*needs) - self.target.assumptions
 
     def touches(self, node: Node) -> bool:
         """Whether a type that is lacking flows in or out at run time."""
@@ -72,6 +69,9 @@ class TypeConverter:
     def tolerates(self, node: Node) -> bool:
         """A test for NaN stays: it would become comparisons, whose conversion assumes that there is no NaN."""
         return self.is_bridge(node) or "detects_nan" in node.op.traits
+
+    def casts_a_lacking_type(self, node: Node) -> bool:
+        return node.op.key == "Cast" and self.touches(node)
 
     def is_bridge(self, node: Node) -> bool:
         """A Cast out of a lacking type, or one into it that a later Cast may look through."""
@@ -88,7 +88,7 @@ class TypeConverter:
         keys = dict.fromkeys(op for op in self.target.registry.names(""))
         return [*(_WithExactCasts(rule, self._exact) for rule in given), _InSubstitutes(self, self._exact, keys)]
 
-    def convert_interface(self, toolchain: str) -> list[str]:
+    def convert_interface(self) -> list[str]:
         """Returns each change in words."""
         details = []
         graph, caster = self.rewriter.model.graph, Caster(self.rewriter, self.target)
@@ -97,7 +97,9 @@ class TypeConverter:
                 old = value.dtype
                 if old is None or value.tensor is not None or (new := self.substitute(value)) is None:
                     continue
-                detail = f"{role} '{value.name}' becomes {new}, since {toolchain} has no {old}"
+                if role == "input" and old in self.description.id_types:
+                    continue
+                detail = f"{role} '{value.name}' becomes {new}, since {self.description.name} has no {old}"
                 self.rewriter.record("interface_type", Kind.ADAPT, graph.path, detail)
                 details.append(detail)
                 for name in self.assumptions(value, new):

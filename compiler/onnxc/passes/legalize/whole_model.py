@@ -10,7 +10,7 @@ from onnxc.ir.types import kind_of
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.inliner import drop_unused_imports, inline_functions
-from onnxc.rewrite.legalizer import Legalizer
+from onnxc.rewrite.legalizer import Failures, Legalizer
 from onnxc.target import Constraint, Target
 
 COMPANION_OPSET = 13
@@ -18,7 +18,11 @@ COMPANION_OPSET = 13
 
 
 def legalize_model(
-    compilation: Compilation, opsets: Mapping[str, int], *constraints: Constraint, allow_lossy: bool = False
+    compilation: Compilation,
+    opsets: Mapping[str, int],
+    *constraints: Constraint,
+    allow_lossy: bool = False,
+    failures: Failures | None = None,
 ) -> list[Blocker]:
     """A function stays one if its body can be adapted for all calls at once. Otherwise it is inlined.
 
@@ -32,7 +36,10 @@ def legalize_model(
         return compilation.legalizer(compilation.target(imports).constrained(*constraints))
 
     def attempt(root: Graph, imports: Mapping[str, int]) -> list[Blocker]:
-        return legalizer(imports).run(root, compilation.rewriter)
+        searcher = legalizer(imports)
+        if failures is not None:
+            searcher.failures = failures
+        return searcher.run(root, compilation.rewriter)
 
     @cache
     def kinds_in_use() -> set[str | None]:

@@ -9,6 +9,7 @@ from typing import Any
 from onnxc.analysis.effects import Effects
 from onnxc.analysis.weights import digest
 from onnxc.ir import AttrKind, AttrRef, Graph, Node, Tensor
+from onnxc.ir.attributes import LongList
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups
 from onnxc.passes.simplify.duplicate_weights import Fingerprints, merge_weights
 from onnxc.pipeline.compilation import Compilation
@@ -78,7 +79,7 @@ def _attributes(node: Node) -> Hashable:
 
 
 def _content(kind: AttrKind, value: Any) -> Hashable:
-    if value is None or isinstance(value, _PLAIN):
+    if value is None or isinstance(value, (*_PLAIN, LongList)):
         return value
     if isinstance(value, list):
         return tuple(value) if kind is AttrKind.INTS else tuple([_content(kind, item) for item in value])

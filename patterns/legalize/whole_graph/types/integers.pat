@@ -7,6 +7,6 @@ define truncated(x) {
 adapt truncate_explicitly {
   match Cast(x, to=to)
   require is_float(x) and is_int(dtype(to))
-  => Cast(truncated(x), to=to)
+  => Cast(x if is_whole(x) else truncated(x), to=to)
   check x: input([-2.5, -0.5, 0.0, 1.9]), to: i32 | i64
 }

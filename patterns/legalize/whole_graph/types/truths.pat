@@ -105,6 +105,7 @@ adapt cast_to_truth {
 adapt where_as_gather {
   match y = Where(c, a, b)
   require is_static(shape(y)) and size(y) > 0 else "choosing by index needs a fixed shape"
+  prefer has_op("GatherElements") or not (has_no_nan(a) and has_no_nan(b)) else "extrema are cheaper"
   let row = [1, size(y)]
   let choices = Concat(Reshape(Expand(b, shape(y)), row), Reshape(Expand(a, shape(y)), row), axis=0)
   => Reshape(GatherElements(choices, Reshape(Expand(Cast(c, to=i32), shape(y)), row), axis=0), shape(y))
