@@ -53,17 +53,17 @@ def generate(seed: int) -> Sample:
     sizes |= {"past": (chooser.choice([0, 1]), 3), "nothing": (0, 0)}
     opset = min(chooser.choice(OPSETS), onnx.defs.onnx_opset_version())
     kind = chooser.random()
-    source = Source(chooser, opset, sizes, is_static=kind < 0.3, ledger=Ledger(is_plain=kind < 0.04))
+    source = Source(chooser, opset, sizes, is_static=kind < 0.3, ledger=Ledger(has_batch_of_one=kind < 0.04))
     s, symbols = Scope(source), () if source.is_static else ("n", "seq")
     for index in range(s.one_of(1, 2, 2, 3)):
         dtype = s.one_of(F32, F32, F32, F32, F32, F64, *([I64, I64, I32, BOOL, I8] if index else [F16]))
         rank = s.one_of(0 if index else 2, 1, 2, 2, 3, 3, 4, 4)
         dims = [s.one_of(*symbols, 1, 2, 3, 4, 4) if axis != 1 else s.one_of(2, 3, 4) for axis in range(rank)]
-        s.input(*(F32, [1, *dims[1:]]) if source.ledger.is_plain else (dtype, dims))
+        s.input(*(F32, [1, *dims[1:]]) if source.ledger.has_batch_of_one else (dtype, dims))
     if s.chance(0.1):  # a default, which the second run overrides
         s.initializers.append(onnx.numpy_helper.from_array(s.data(F32, [1]), s.input(F32, [1]).name))
         source.inputs[-1] = source.inputs[-1]._replace(data=[None, s.data(F32, [1])])
-    _grow(s, *(s.one_of(1, 2), _PLAIN) if source.ledger.is_plain else (s.random.randint(2, 7), _RECIPES))
+    _grow(s, s.random.randint(2, 7))
     graph = helper.make_graph(s.nodes, "main", [each.info for each in source.inputs], _outputs(s), s.initializers)
     imports = [helper.make_opsetid("", s.opset), *[helper.make_opsetid(_DOMAIN, 1)] * bool(s.source.functions)]
     ir_version = max(helper.find_min_ir_version_for(imports[:1]), 9 if s.source.functions else 4)
@@ -241,9 +241,6 @@ def generic_function(s: Scope) -> None:
         _call(s, name, [given, *[s.constant(0, F32)] * s.chance()], rounded(given, 1), **attributes)
 
 
-_PLAIN: dict[Recipe, int] = {arithmetic.binary: 2, arithmetic.unary: 2, arithmetic.reduce: 1, arithmetic.where: 1}
-_PLAIN |= {layers.matmul: 1, layers.conv: 2, layers.pool: 1, layers.norm: 1, movement.transpose: 1, movement.concat: 1}
-_PLAIN |= {idioms.written_activation: 1, hazards.guarded: 2, hazards.fallback: 1, hazards.labels: 2}
 _ON_VALUES: dict[Recipe, int] = {**arithmetic.RECIPES, **movement.RECIPES, **layers.RECIPES, **idioms.RECIPES}
 _RECIPES = _ON_VALUES | attention.RECIPES | oddities.RECIPES | hazards.RECIPES
 _RECIPES |= {chain: 25, constant_subgraph: 12, branch: 4, loop: 2, scan: 1, function: 3, generic_function: 1}

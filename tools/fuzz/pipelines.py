@@ -22,7 +22,7 @@ _WEIGHTS |= {"fold": 0.5, "cse": 0.3, "dce": 0.3}
 TUNED = ("onnxruntime", "onnxruntime-cuda")
 """The targets that have the fusions, and that must take every model."""
 _MOST_LIMITED = "ncnn"
-"""It gets the plain models. It would refuse most others, and only after a long search."""
+"""It gets the models whose inputs have a batch of 1, since it refuses all others at once."""
 _ASSUMPTIONS = ("nonempty", "finite-scores", "binary-masks")
 """Those for which each run says whether it breaks them."""
 _FUSED = frozenset({"Attention", "Erf", "Gelu", "LayerNormalization", "RMSNormalization", "Softmax"})
@@ -88,7 +88,7 @@ def _some_passes(sample: Sample, chooser: random.Random) -> Pipeline:
 
 
 def _settings(sample: Sample, chooser: random.Random) -> dict[str, Any]:
-    if sample.ledger.is_plain:
+    if sample.ledger.has_batch_of_one:
         return {"target": _MOST_LIMITED}
     may_fuse = any(node.op_type in _FUSED for node in sample.model.graph.node)
     match chooser.choices(["edit", "tuned", "target", "precision"], [6, 6 if may_fuse else 1, 5, 1])[0]:

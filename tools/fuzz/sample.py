@@ -49,8 +49,8 @@ class Ledger:
     """Float16 must not round the operands of these."""
     cuts: list[str] = field(default_factory=list)
     """Values of the main graph that may become outputs."""
-    is_plain: bool = False
-    """It is a few common layers on a batch of 1, which even the most limited toolchain may take."""
+    has_batch_of_one: bool = False
+    """Each input has a batch of 1, as the most limited toolchain needs."""
     oldest_opset: int = 0
     """Below this, onnxc follows the standard where onnxruntime does not: see docs/unclear-steps.md."""
 

@@ -146,7 +146,7 @@ class Scope:
 
     def dim(self, *sizes: int) -> int | str:
         """For a new input."""
-        if self.source.ledger.is_plain and self.chance(0.8):
+        if self.source.ledger.has_batch_of_one and self.chance(0.8):
             return 1
         return (
             self.one_of(*(sizes or (1, 2, 3))) if self.source.is_static or self.chance(0.3) else self.one_of("n", "seq")
@@ -154,7 +154,7 @@ class Scope:
 
     def input(self, dtype: int, dims: Sequence[int | str], fill: Fill | None = None, name: str = "x") -> Value:
         """A new input of the model. One with its own `fill` is kept from the other recipes."""
-        need(not self.depth and (not self.source.ledger.is_plain or list(dims[:1]) == [1]))
+        need(not self.depth and (not self.source.ledger.has_batch_of_one or list(dims[:1]) == [1]))
         shape = tuple(self.source.sizes[dim] if isinstance(dim, str) else (dim, dim) for dim in dims)
         value = self.result(self.name(name), Value("", dtype, shape, math.inf if fill else 2, None if fill else 2))
         if fill:

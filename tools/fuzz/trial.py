@@ -35,8 +35,6 @@ class Verdict(StrEnum):
     """The target cannot hold the model, or the edit has no one meaning, and the compiler said so."""
     NO_KERNEL = "no kernel"
     """onnxruntime's CPU has none for another target's result. Or for the opset asked for, until fit-kernels runs."""
-    TOO_SLOW = "too slow"
-    """The search for a way to fit a target was cut short, so nothing was judged."""
     EXCUSED = "excused"
     """It differs only on inputs that break what the pipeline assumes, or by a target's repair, as the report says."""
     WRONG = "wrong result"
@@ -48,7 +46,7 @@ class Verdict(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Verdict.AGREES, Verdict.REFUSED, Verdict.NO_KERNEL, Verdict.TOO_SLOW, Verdict.EXCUSED)
+        return self not in (Verdict.AGREES, Verdict.REFUSED, Verdict.NO_KERNEL, Verdict.EXCUSED)
 
 
 class TrialResult(NamedTuple):

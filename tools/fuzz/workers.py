@@ -17,7 +17,7 @@ import onnxc
 from onnxc.pat.library import builtin_rules
 from tools.fuzz.generator import generate
 from tools.fuzz.oracle import Oracle
-from tools.fuzz.pipelines import TUNED, Pipeline, pipelines
+from tools.fuzz.pipelines import Pipeline, pipelines
 from tools.fuzz.reducer import reduce
 from tools.fuzz.traced import trace
 from tools.fuzz.trial import BROKEN, TrialResult, Verdict, judge
@@ -28,8 +28,6 @@ Results: TypeAlias = list[tuple[str, Verdict, str]]
 _TRACED_EVERY = 6
 _PATIENCE = 300
 """Seconds after which one model counts as hung."""
-_LONGEST_SEARCH = 1.0
-"""Seconds of CPU for a target that may refuse. One refusal can take as long as hundreds of seeds."""
 _GENERATOR_FAILED: Results = [("", Verdict.CRASH, "the generator failed")]
 
 
@@ -81,31 +79,12 @@ def _work(seeds: range, out: Path | None, sender: Connection) -> None:
                 continue
             for pipeline in pipelines(seed, sample):
                 sender.send((False, [*results, (str(pipeline), Verdict.CRASH, "the process hung or died")]))
-                result = _judge_in_time(context, oracle, pipeline)
+                result = judge(context, oracle, pipeline)
                 if out and result.verdict.is_fault:
                     sender.send((False, [*results, (str(pipeline), result.verdict, result.detail)]))
                     pipeline, result = _save_reduced(context, oracle, pipeline, result, out / str(seed))
                 results.append((str(pipeline), result.verdict, result.detail))
             sender.send((True, results))
-
-
-class _OutOfTime(BaseException):
-    """Not an Exception, which would count as a crash."""
-
-
-def _judge_in_time(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialResult:
-    def interrupt(*_: object) -> None:
-        raise _OutOfTime
-
-    if pipeline.options.get("target", TUNED[0]) not in TUNED:
-        signal.signal(signal.SIGVTALRM, interrupt)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _LONGEST_SEARCH, _LONGEST_SEARCH)  # again, if a finalizer swallows it
-    try:
-        return judge(context, oracle, pipeline)
-    except _OutOfTime:
-        return TrialResult(Verdict.TOO_SLOW)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def _save_reduced(
