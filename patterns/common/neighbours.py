@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.extend import Builder, Value, builds
+from onnxc.extend import Builder, Graph, Value, builds
 
 from .node_facts import is_output
 
@@ -14,6 +14,20 @@ _PASSING_ON = frozenset(
 @builds
 def is_input(build: Builder, x: Value) -> bool:
     return x.is_input
+
+
+@builds
+def comes_from_sizes(build: Builder, x: Value) -> bool:
+    """Whether it is computed from shapes and constants, and from the elements of no input."""
+    pending, seen = [x], {x}
+    while pending:
+        if (node := (value := pending.pop()).producer) is None or node.op.key in ("If", "Loop", "Scan"):
+            if not build.is_stored(value):
+                return False
+        elif "ignores_elements" not in node.op.traits:
+            pending += [operand for operand in node.operands if operand not in seen]
+            seen.update(node.operands)
+    return True
 
 
 @builds
@@ -55,6 +69,11 @@ def is_read_only_by(build: Builder, x: Value, op: str) -> bool:
 def reads_only_constants(build: Builder, result: Value) -> bool:
     """Whether each operand of the node that gives it is stored in the model."""
     return result.producer is not None and all(map(build.is_stored, result.producer.operands))
+
+
+@builds
+def holds_only(build: Builder, graph: Graph, ops: list[str]) -> bool:
+    return all(node.op.key in ops for node in graph.walk())
 
 
 @builds

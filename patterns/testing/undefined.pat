@@ -44,6 +44,13 @@ illegal undefined_integer_sum for R in ReduceL1 | ReduceL2 | ReduceLogSum | Redu
   allow x: i32([1,2])
 }
 
+illegal undefined_wide_overflow for R in Add | Sub {
+  match R(a, b)
+  when dtype(a) == i64 and min(peak(a), peak(b)) > 0 and peak(a) + peak(b) >= 2**63 => refuse("i64 may overflow")
+  check a: [2**62], b: [2**62]
+  allow a: [2**61], b: [2**62]
+}
+
 illegal undefined_integer_product {
   match Gemm(a, b, c?, **_) | MatMul(a, b)
   when is_int(a) and total(a) * peak(b) + peak(c) > largest_exact(a) => refuse("a sum of integers may overflow")

@@ -31,8 +31,8 @@ from tools.targets.suites import Job, networks, operator_jobs
 from tools.targets.toolchains import TOOLCHAINS
 
 VERDICTS = ("right", "refused", "fails", "wrong")
-_ONLY_NETWORKS = ("ncnn", "rknn")
-"""These take seconds to convert a model, and only tensors with a batch axis."""
+_ONLY_NETWORKS = ("litert", "ncnn", "qnn", "rknn")
+"""These are slow to convert a model, compute in float16, or take only tensors with a batch axis."""
 _SECONDS = 300
 
 

@@ -37,12 +37,15 @@ class Description:
     """For types that it accepts, the narrower ones in which it keeps their tensors."""
     computed_as: Mapping[DType, DType] = field(default_factory=dict)
     """Likewise for those in which it computes, though it moves elements as they are."""
+    casts_whole_inputs: bool = False
+    """Whether a Cast of a model's input sees all of its digits, in spite of `held_as`."""
     max_rank: int | None = None
     static_shapes: bool = False
     batch_of_one: bool = False
     explicit_broadcasts: bool = False
     private_constants: bool = False
     private_outputs: bool = False
+    copied_outputs: bool = False
     ops: Mapping[str, OpTypes | None] = field(default_factory=dict)
     """By op key, or by "Op@13" for one version. None for an op that is ruled out."""
     other_ops: bool = True

@@ -95,7 +95,8 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "batch": "1" if found.batch_of_one else "any",
         "broadcasts": "explicit" if found.explicit_broadcasts else "implicit",
         "constants": "one reader each" if found.private_constants else "shared",
-        "outputs": "read through a copy" if found.private_outputs else "read directly",
+        "outputs": ("read through a copy" if found.private_outputs else "read directly")
+        + ", each given by an Identity" * found.copied_outputs,
         "assumes": ", ".join(found.assumptions) or "nothing more",
         "other ops": "legal" if found.other_ops else "illegal",
         "fallback": found.fallback.name if found.fallback else "none",

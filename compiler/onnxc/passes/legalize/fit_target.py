@@ -17,7 +17,7 @@ from onnxc.passes.legalize.negative_ids import expose_negative_ids
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.refusals import explain
 from onnxc.passes.legalize.static_shapes import dims_to_pin, larger_batches
-from onnxc.passes.legalize.unsharing import unshare_constants, unshare_outputs
+from onnxc.passes.legalize.unsharing import copy_outputs, unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
 from onnxc.pipeline.marks import apply_marks
@@ -117,6 +117,8 @@ class _Fitting:
         compilation = self._compilation
         if self._description.private_outputs:
             unshare_outputs(compilation.rewriter, compilation.target())
+        if self._description.copied_outputs:
+            copy_outputs(compilation.rewriter, compilation.target())
         if self._description.private_constants:
             unshare_constants(compilation.rewriter)
         drop_unused_imports(compilation.model, set(compilation.model.opsets))

@@ -55,10 +55,16 @@ def _narrowed(root: Graph, description: Description, target: Target) -> Iterator
             continue
         if _is_constant(value, target) and not any(_reads_all_digits(node, slot) for node, slot in value.uses):
             continue
+        if description.casts_whole_inputs and dtype.is_int and _is_only_cast(value, root):
+            continue
         if dtype in description.held_as:
             yield value, dtype, description.held_as[dtype]
         if dtype in description.computed_as and any(map(_computes, (value.producer, *value.users()))):
             yield value, dtype, description.computed_as[dtype]
+
+
+def _is_only_cast(value: Value, root: Graph) -> bool:
+    return value in root.inputs and all("converts" in node.op.traits for node, _ in value.uses)
 
 
 def _reads_all_digits(node: Node, slot: int) -> bool:

@@ -37,3 +37,17 @@ def unshare_outputs(rewriter: Rewriter, target: Target) -> None:
                     rewriter.hand_over(value, copy)
                 else:
                     builder.plan([copy]).discard()
+
+
+def copy_outputs(rewriter: Rewriter, target: Target) -> None:
+    """For a converter that moves channels to the last axis, and moves them back only for an op that reads them.
+
+    Where other nodes read the output too, it sees through the Identity, but not through a product with 1.
+    """
+    graph = rewriter.model.graph
+    for value in dict.fromkeys(graph.outputs):
+        if value.producer and value.producer.op.key != "Identity" and value.rank not in (0, 1, 2):
+            builder, is_read_on = Builder(target, checked=False), any(user is not graph.sink for user in value.users())
+            is_scaled = is_read_on and value.dtype and value.dtype.is_float
+            copy = builder.op("Identity", builder.op("Mul", value, 1.0) if is_scaled else value)
+            rewriter.give_instead(value, copy, builder.nodes, value.type)
