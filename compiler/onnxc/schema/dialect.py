@@ -56,6 +56,8 @@ class OpFacts:
     flops: str | None = None
     batch_axes: dict[str, int] = field(default_factory=dict)
     """The axis that holds the batch, for each input that has one and each output where it is not the first."""
+    homogeneous: tuple[str, ...] = ()
+    """The inputs on all of which a positive factor is a factor on the result."""
     lengths: tuple[str, ...] = ()
     """The parameters that an export may have computed from a dim."""
     definitions: dict[int, OpDef] = field(default_factory=dict)

@@ -162,6 +162,10 @@ def _batch_axes(entry: _Entry, op: str, axes: Any) -> None:
     entry.facts(op).batch_axes = {name: typed(axis, int) for name, axis in typed(axes, dict).items()}
 
 
+def _homogeneous(entry: _Entry, op: str, names: Any) -> None:
+    entry.facts(op).homogeneous = tuple(strings(names))
+
+
 def _lengths(entry: _Entry, op: str, names: Any) -> None:
     entry.facts(op).lengths = tuple(strings(names))
 
@@ -208,4 +212,5 @@ _OP_SECTIONS: dict[str, Callable[[_Entry, str, Any], None]] = {
     "flops": _flops,
     "batch_axes": _batch_axes,
     "lengths": _lengths,
+    "homogeneous": _homogeneous,
 }

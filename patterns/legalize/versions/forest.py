@@ -69,12 +69,12 @@ def read_forest(attributes: Rest, voters: str) -> Forest:
         places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
         if (nodes < 0).any() or (nodes >= span).any() or (keys[places] != wanted).any():
             raise Declined("a tree has a node that is missing")
-        return order[places]
+        return np.asarray(order[places])
 
     codes = {mode: code for code, mode in enumerate(MODES) if mode != "BRANCH_MEMBER"}
     if not codes.keys() >= set(given.get("nodes_modes", [""])):
         raise Declined("its nodes_modes are missing or unknown")
-    modes = np.fromiter(map(codes.__getitem__, given["nodes_modes"]), np.uint8)
+    modes = np.fromiter((codes[mode] for mode in given["nodes_modes"]), np.uint8)
     is_branch, is_root = modes != LEAF, np.ones(len(modes), bool)
     yes, no = np.arange(len(modes), dtype=np.int32), np.arange(len(modes), dtype=np.int32)
     for rows, side in ((yes, "true"), (no, "false")):
@@ -105,8 +105,9 @@ def read_ensemble(attributes: Rest) -> Forest:
         is_leaf = _column(given, f"nodes_{side}leafs") != 0
         return with_leaves(_column(given, f"nodes_{side}nodeids") + is_leaf * np.int32(len(modes)), leaves)
 
-    tests = _column(given, "nodes_featureids"), _column(given, "nodes_splits"), _nan_passes(given, len(modes))
-    rows = with_leaves(modes, LEAF), *map(with_leaves, tests), followers("true"), followers("false")
+    features, splits = with_leaves(_column(given, "nodes_featureids")), with_leaves(_column(given, "nodes_splits"))
+    tests = with_leaves(modes, LEAF), features, splits, with_leaves(_nan_passes(given, len(modes)))
+    rows = *tests, followers("true"), followers("false")
     return Forest(_column(given, "tree_roots"), *rows, leaves, targets, _column(given, "leaf_weights"), np.zeros(0))
 
 

@@ -3,11 +3,13 @@
 import re
 
 import numpy as np
+import onnx
+import onnx.reference
 import pytest
 
 import onnxc
 from tests.passes.precision.support import F16, F32, converted, result_types, truly_run, weight, with_weights
-from tests.support import normal, run
+from tests.support import model, normal, run
 
 MEAN, DEVIATION = np.array([47.6, -122.33, 2015, 5], "f"), np.array([0.05, 0.05, 4, 2], "f")
 FEATURES = MEAN + DEVIATION * normal(8, 4)
@@ -88,3 +90,19 @@ def test_an_offset_that_constants_show_keeps_its_end_of_the_interface_wide(body,
 def test_an_image_may_be_white():
     source = with_weights("g (float[1,3,10,10] x) => (float[1,1,1,1] y) { y = Conv(x, w) }", w=np.ones((1, 3, 10, 10)))
     assert truly_run(converted(source), {"x": np.full((1, 3, 10, 10), 255, "f")})[0].item() == 76500
+
+
+def test_a_network_that_would_overflow_on_pixels_is_scaled_and_not_left_wide():
+    layers = " ".join(f"c{i} = Conv(r{i}, w, b) a{i} = Add(c{i}, r{i}) r{i + 1} = Relu(a{i})" for i in range(8))
+    proto = model(f"g (float[1,4,6,6] r0) => (float[1,4,6,6] r8, float[1,4,6,6] s) {{ {layers} s = Tanh(c0) }}")
+    weights = {"w": np.abs(normal(4, 4, 1, 1)), "b": normal(4)}
+    proto.graph.initializer.extend(onnx.numpy_helper.from_array(data, name) for name, data in weights.items())
+    result = onnx.shape_inference.infer_shapes(onnxc.optimize(proto, "convert-fp16"))
+    types = {info.name: info.type.tensor_type.elem_type for info in result.graph.value_info}
+    convs = [types[node.output[0]] for node in result.graph.node if node.op_type == "Conv"]
+    assert convs.count(onnx.TensorProto.FLOAT16) >= 6
+    for image in (normal(1, 4, 6, 6), np.full((1, 4, 6, 6), 255, np.float32)):
+        wanted = run(proto, {"r0": image})
+        for got, right in zip(onnx.reference.ReferenceEvaluator(result).run(None, {"r0": image}), wanted):
+            assert np.linalg.norm(got - right) < 0.02 * np.linalg.norm(right)
+    assert wanted[0].max() > 1e6

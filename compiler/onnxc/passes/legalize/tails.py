@@ -26,13 +26,13 @@ def cut_before(graph: Graph, blocked: Sequence[Node]) -> list[str]:
     ends: dict[Value, None] = {}
     pending = [*graph.outputs, *(value for node in graph if node in tail for value in all_operands(node))]
     for value in pending:
-        if (node := value.producer) is None or node in tail:
+        if (source := value.producer) is None or source in tail:
             continue
         if is_nameable(value):
             ends[value] = None
         else:
-            tail.add(node)
-            pending += all_operands(node)
+            tail.add(source)
+            pending += all_operands(source)
     is_worthwhile = _size(node for node in graph if node not in tail) > _size(tail)
     return [value.name for value in ends] if is_worthwhile else []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
@@ -52,6 +53,7 @@ class Baseline:
         self._model, self._request = model, request
         compilation.report.diagnostics += self.sets.notes
 
+    @cached_property
     def pixel_ranges(self) -> dict[Value, Range]:
         """Those on inputs from 0 to 255, if none are given. They show only overflow: most models are unstable there."""
         model, runner = self._model, self.expected.runner

@@ -17,6 +17,7 @@ from onnxc.passes.precision.float16.decisions import keep_decisions_exact
 from onnxc.passes.precision.float16.hazards import Hazards
 from onnxc.passes.precision.float16.masks import prepare_masks, prepared_masks
 from onnxc.passes.precision.float16.offsets import Offsets
+from onnxc.passes.precision.float16.regions import scale_regions
 from onnxc.passes.precision.float16.scheme import Retyping, unsupported_units
 from onnxc.passes.precision.float16.streams import scale_streams
 from onnxc.passes.precision.float16.summary import summarize
@@ -52,11 +53,12 @@ class _Conversion:
         compilation.infer()
         self._baseline = Baseline.if_possible(compilation, compilation.model, self._options)
 
-    def prepare_masks_and_streams(self) -> None:
+    def prepare_masks_and_scales(self) -> None:
         if self._narrow is DType.f16:
-            measured = self._baseline.ranges if self._baseline else {}
+            measured, bright = (self._baseline.ranges, self._baseline.pixel_ranges) if self._baseline else ({}, {})
             self._masked = prepare_masks(self._compilation, measured)
             is_scaled = self._is_launch_bound and scale_streams(self._compilation, measured)
+            is_scaled |= scale_regions(self._compilation, measured, bright)
             self._is_prepared = is_scaled or bool(self._masked)
 
     def choose_types(self) -> None:
@@ -83,7 +85,7 @@ class _Conversion:
 
     def _hazards(self) -> Hazards:
         compilation, root, seen = self._compilation, self._compilation.model.graph, self._baseline
-        ranges, pixels, given = (seen.ranges, seen.pixel_ranges(), seen.sets.given) if seen else ({}, {}, [])
+        ranges, pixels, given = (seen.ranges, seen.pixel_ranges, seen.sets.given) if seen else ({}, {}, [])
         peaks, is_real = input_peaks(root, self._options.input_ranges, given), bool(self._options.inputs)
         masks = prepared_masks(compilation, self._masked)
         hazards = Hazards(
@@ -126,7 +128,7 @@ class ConvertFp16(MeasuringPass, CompoundPass):
     effect = Effect.NARROWS
     steps = (
         _Conversion.inline_and_measure,
-        Repeat(_Conversion.prepare_masks_and_streams, Simplify()),
+        Repeat(_Conversion.prepare_masks_and_scales, Simplify()),
         _Conversion.choose_types,
     )
 
