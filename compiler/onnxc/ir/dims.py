@@ -129,9 +129,14 @@ def namesake(name: str, number: int) -> Expr:
     return _of_atom(Atom(f"{name}'{number}", "namesake"))
 
 
-@_remembered
 def as_named(size: Size) -> Size:
     """What it is if dims of one name are equal: `seq` for `seq'1`, and for the two broadcast together."""
+    is_plain = (atom := _as_atom(size)) and atom.kind == "symbol" and not atom.stretches_to
+    return size if is_plain else _all_named(size)
+
+
+@_remembered
+def _all_named(size: Size) -> Size:
     return _map_symbols(size, _named)
 
 
