@@ -40,6 +40,7 @@ def test_rule_agrees_with_its_checks(members, registry):
 def test_only_rules_about_a_nodes_surroundings_lack_examples():
     """A `check` builds just what is matched: it cannot add a reader, or leave a gap in `*ys`."""
     assert {members[0].name for members in WRITTEN if members not in RULES} == {
+        "litert_omitted_output",
         "mnn_omitted_output",
         "mnn_unsqueezed_image",
         "opencv_shared_addend",

@@ -46,7 +46,7 @@ illegal litert_recurrent for C in GRU | LSTM {
   match *ys = C(x, w, r, bias?, **rest)
   let options = ["activations", "clip", "input_forget", "layout"]
   when not all([each == none or is_const(each) for each in [w, r, bias]]) => refuse(C, " needs constant weights")
-  when any([setting(rest, name) for name in options]) or setting(rest, "P") != none or
+  when len([name for name in options if setting(rest, name)]) > 0 or setting(rest, "P") != none or
     setting(rest, "sequence_lens") != none =>
     refuse(C, " has no activations, clip, coupled gates, layout, peepholes or lengths")
   when C == "LSTM" and (setting(rest, "initial_h") == none) != (setting(rest, "initial_c") == none) =>
@@ -172,13 +172,21 @@ illegal litert_steps_of_a_cast {
 }
 
 illegal litert_quantized_convolution {
-  match QLinearConv(x, _, _, w, group=groups, **_)
+  match QLinearConv(x, w=w, group=groups, **_)
   when rank(x) != 4 or groups not in [1, dim(x, 1)] => refuse("QLinearConv takes images, in one group or depthwise")
+  check x: u8[1,1,4], x_scale: 0.1, x_zero_point: u8(0), w: const u8[1,1,2], w_scale: 0.1, w_zero_point: u8(0),
+    y_scale: 0.1, y_zero_point: u8(0), groups: 1
+  allow x: u8[1,1,4,4], x_scale: 0.1, x_zero_point: u8(0), w: const u8[1,1,2,2], w_scale: 0.1, w_zero_point: u8(0),
+    y_scale: 0.1, y_zero_point: u8(0), groups: 1
 }
 
 illegal litert_quantized_product {
-  match QLinearMatMul(a, _, _, b, **_)
+  match QLinearMatMul(a, b=b, **_)
   when rank(a) != 2 or rank(b) != 2 or not is_const(b) => refuse("QLinearMatMul takes a matrix and a constant one")
+  check a: u8[2,3], a_scale: 0.1, a_zero_point: u8(0), b: u8[3,2], b_scale: 0.1, b_zero_point: u8(0), y_scale: 0.1,
+    y_zero_point: u8(0)
+  allow a: u8[2,3], a_scale: 0.1, a_zero_point: u8(0), b: const u8[3,2], b_scale: 0.1, b_zero_point: u8(0),
+    y_scale: 0.1, y_zero_point: u8(0)
 }
 
 adapt litert_quantized_product_of_rows {
@@ -196,4 +204,8 @@ illegal litert_if {
     "Or", "Pad", "Pow", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum", "Relu", "Reshape", "Shape", "Sigmoid",
     "Size", "Slice", "Sqrt", "Squeeze", "Sub", "Tanh", "Transpose", "Unsqueeze", "Xor"]
   when not (holds_only(yes, simple) and holds_only(no, simple)) => refuse("only some ops can stand in a branch")
+  check condition: input(true), yes: graph("g () => (float[1] a) { c = Constant<value_floats=[1.0]>() a = Erf(c) }"),
+    no: graph("g () => (float[1] b) { b = Constant<value_floats=[2.0]>() }")
+  allow condition: input(true), yes: graph("g () => (float[1] a) { c = Constant<value_floats=[1.0]>() a = Neg(c) }"),
+    no: graph("g () => (float[1] b) { b = Constant<value_floats=[2.0]>() }")
 }

@@ -56,6 +56,8 @@ illegal webgpu_scatter_nd {
 illegal webgpu_attention {
   match com.microsoft.Attention(x, mask_index=mask?, past=past?, **_)
   when mask != none or past != none => refuse("Attention takes no mask_index and no past")
+  check x: f32[1,2,4], weights: f32[4,12], bias: f32[12], num_heads: 2, mask: i32([2])
+  allow x: f32[1,2,4], weights: f32[4,12], bias: f32[12], num_heads: 2
 }
 
 illegal webgpu_multi_head_attention {
@@ -72,4 +74,8 @@ illegal webgpu_group_query_attention {
   when window != -1 or setting(rest, "softcap") or setting(rest, "rotary_interleaved") or
     setting(rest, "smooth_softmax") == 1 =>
     refuse("GroupQueryAttention has no window, soft cap, interleaved rotation or smooth Softmax")
+  check q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3,
+    seqlens_k: i32([1]), total_sequence_length: i32(2), window: 1
+  allow q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3,
+    seqlens_k: i32([1]), total_sequence_length: i32(2), window: -1
 }

@@ -111,7 +111,7 @@ def test_at_the_moment_that_a_child_starts(tmp_path, write):
 
 def test_a_kill_while_a_piped_model_is_copied(tmp_path):
     with started(tmp_path, "opt", "-", stdin=subprocess.PIPE, start_new_session=True) as process:
-        assert holds_within_a_minute(lambda: any(tmp_path.glob("scratch/*/*")))
+        assert holds_within_a_minute(lambda: any(tmp_path.glob("scratch/*")))
         os.killpg(process.pid, signal.SIGKILL)
 
 

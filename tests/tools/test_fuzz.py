@@ -1,5 +1,7 @@
 """A slice of the random models, and the faults that the fuzzer must notice. `python -m tools.fuzz` runs any number."""
 
+from functools import partialmethod
+
 import numpy as np
 import onnx
 import pytest
@@ -85,7 +87,7 @@ def test_an_empty_input_is_excused_only_if_assumed_reported_and_loud(verdict, gu
 
 def test_an_assumption_that_the_pipeline_did_not_make_excuses_nothing(verdict, monkeypatch):
     compile_file = onnxc.Context.compile_file
-    monkeypatch.setattr(onnxc.Context, "compile_file", lambda *args: compile_file(*args, assume=["nonempty"]))
+    monkeypatch.setattr(onnxc.Context, "compile_file", partialmethod(compile_file, assume=["nonempty"]))
     text = "g (float[1,2,n] x) => (float[1,2,1] y) <int64[1] a = {2}> { y = ReduceMean(x, a) }"
     rule = "match ReduceMean(x, axes=[2]) require nonempty(x) => GlobalAveragePool(x)"
     assert verdict(text, rule, {"x": normal(1, 2, 0)}, ["nonempty"]) is Verdict.INVALID

@@ -12,6 +12,22 @@ family Reduce = ReduceL2 | ReduceLogSumExp | ReduceMax | ReduceMean | ReduceMin 
 illegal qnn_five_axes for R in FourAxes {
   match y = R(x, **_)
   when max(rank(x), rank(y)) > 4 => refuse(R, " takes at most four axes")
+  check R: "Abs" | "Atan" | "Ceil" | "Cos" | "Elu" | "Exp" | "Floor" | "Gelu" | "HardSigmoid" | "HardSwish" | "IsNaN"
+    | "LeakyRelu" | "Log" | "LogSoftmax" | "Neg" | "ReduceLogSumExp" | "Round" | "Selu" | "Sign" | "Sin" | "Softplus"
+    | "Sqrt" | "Tan" | "Tanh", x: within(f32[1,2,1,2,2], 1, 2)
+  check R: "And" | "Or" | "Xor", x: bool[1,2,1,2,2], B: bool[2]
+  check R: "Not", x: bool[1,2,1,2,2]
+  check R: "BatchNormalization", x: f32[1,1,1,2,2], scale: [1.0], B: [0.0], input_mean: [0.0], input_var: [1.0]
+  check R: "InstanceNormalization", x: f32[1,1,1,2,2], scale: [1.0], B: [0.0]
+  check R: "LayerNormalization", x: f32[1,1,1,2,2], Scale: f32[2]
+  check R: "RMSNormalization", x: f32[1,1,1,2,2], scale: f32[2], opset: 23
+  check R: "CumSum", x: f32[1,1,1,2,2], axis: 0
+  check R: "GatherND", x: f32[1,1,1,2,2], indices: [[0]]
+  check R: "GridSample", x: f32[1,1,2,2,2], grid: f32[1,1,1,1,3]
+  check R: "MaxPool", x: f32[1,1,2,2,2], kernel_shape: [2,2,2]
+  check R: "ScatterElements", x: f32[1,1,1,1,2], indices: [[[[[0]]]]], updates: f32[1,1,1,1,1]
+  check R: "TopK", x: f32[1,1,1,2,2], K: [1], outputs: 2
+  allow R: "Abs", x: f32[1,2,2,2]
 }
 
 illegal qnn_extremum for R in Max | Min {
@@ -133,6 +149,7 @@ illegal qnn_grid_sample {
 illegal qnn_roi_align {
   match RoiAlign(x, mode="max", **_)
   => refuse("RoiAlign only averages")
+  check x: f32[1,1,4,4], rois: [[0.0, 0.0, 2.0, 2.0]], batch_indices: [0]
 }
 
 illegal qnn_norm for N in LayerNormalization | RMSNormalization {
@@ -152,12 +169,14 @@ illegal qnn_batch_norm {
   match BatchNormalization(x, scale, bias, mean, variance, training_mode=trains, **_)
   when trains or not all([is_const(each) for each in [scale, bias, mean, variance]]) =>
     refuse("BatchNormalization needs constant statistics")
+  check x: f32[1,2,3], scale: f32[2], bias: [0.0, 0.0], mean: [0.0, 0.0], variance: [1.0, 1.0], trains: 0
+  allow x: f32[1,2,3], scale: [1.0, 2.0], bias: [0.0, 0.0], mean: [0.0, 0.0], variance: [1.0, 1.0], trains: 0
 }
 
 illegal qnn_recurrent for C in GRU | LSTM {
   match C(x, sequence_lens=lengths?, **rest)
   let options = ["activations", "clip", "input_forget", "layout"]
-  when lengths != none or any([setting(rest, name) for name in options]) =>
+  when lengths != none or len([name for name in options if setting(rest, name)]) > 0 =>
     refuse(C, " has no activations, clip, coupled gates, layout or lengths")
   check C: "GRU", x: f32[2,1,2], W: f32[1,3,2], R: f32[1,3,1], hidden_size: 1, clip: 1.0
   check C: "LSTM", x: f32[2,1,2], W: f32[1,4,2], R: f32[1,4,1], hidden_size: 1, lengths: input(i32([1]))
@@ -255,6 +274,10 @@ illegal qnn_if {
   match If(condition, then_branch=yes, else_branch=no)
   let simple = ["Abs", "Add", "Constant", "Div", "Gather", "Identity", "Mul", "Neg", "Relu", "Reshape", "Sub"]
   when not (holds_only(yes, simple) and holds_only(no, simple)) => refuse("only some ops can stand in a branch")
+  check condition: input(true), yes: graph("g () => (float[1] a) { c = Constant<value_floats=[1.0]>() a = Erf(c) }"),
+    no: graph("g () => (float[1] b) { b = Constant<value_floats=[2.0]>() }")
+  allow condition: input(true), yes: graph("g () => (float[1] a) { c = Constant<value_floats=[1.0]>() a = Neg(c) }"),
+    no: graph("g () => (float[1] b) { b = Constant<value_floats=[2.0]>() }")
 }
 
 illegal qnn_transpose_of_i64 {

@@ -36,20 +36,20 @@ def branching(condition):
 def test_a_branch_that_never_ran_stays_wide():
     proto = branching("size = Size(x) c = Greater(size, limit)")
     result = holds(proto, {"x": normal(200, 4), "mode": np.array(0)})
-    assert result_types(result, "MatMul") == [F32, F32, F32, F16]
+    assert result_types(result, "MatMul") == [F16, F32, F32, F32]
     assert "branch-not-run" in found_codes(compiled(proto, "convert-fp16")[1])
 
 
 def test_generated_inputs_measure_a_branch_that_the_given_ones_miss():
     proto = branching("c = Equal(mode, limit)")
     result = holds(proto, {"x": normal(3, 4), "mode": np.array(0)}, inputs={"x": normal(3, 4), "mode": 512})
-    assert result_types(result, "MatMul")[-1] == F16
+    assert result_types(result, "MatMul")[0] == F16
 
 
 def test_other_sizes_are_tried_to_reach_a_branch():
     proto = branching("rows = Shape<end = 1>(x) three = Constant<value_int = 3>() c = Equal(rows, three)")
     result, report = compiled(proto, "convert-fp16")
-    assert "branch-not-run" not in found_codes(report) and result_types(result, "MatMul")[-1] == F16
+    assert "branch-not-run" not in found_codes(report) and result_types(result, "MatMul")[0] == F16
     feeds = {"x": normal(3, 4), "mode": np.array(0)}
     assert_agrees(result, feeds, run(proto, feeds))
 

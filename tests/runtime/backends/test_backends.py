@@ -19,7 +19,7 @@ from onnxc.schema import Registry
 from onnxc.serde import read_model, writer
 from tests.support import model, normal
 
-SERVER = shlex.join([sys.executable, str(Path(__file__).parents[3] / "tools/targets/runner.py"), "onnxruntime"])
+SERVER = shlex.join([sys.executable, str(Path(__file__).parents[3] / "dialects/targets/runners/run_onnxruntime.py")])
 W, X = normal(64, 64), normal(64)
 
 

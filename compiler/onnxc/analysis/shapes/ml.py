@@ -74,7 +74,8 @@ def array_feature_extractor(site: Site) -> Results:
 
 @rule
 def feature_vectorizer(site: Site) -> Results:
-    return _rows(site), sum(site.attr("inputdimensions"))
+    widths = site.attr("inputdimensions")
+    return _rows(site), sum(widths) if widths else None
 
 
 @rule

@@ -12,9 +12,10 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
+import onnx.parser
 
 from onnxc.analysis.weights import weight_bytes
-from onnxc.ir import DType, Graph, Model, Node, TensorType, Value
+from onnxc.ir import DType, Model, TensorType
 from onnxc.passes.confirm.finding import Installation
 from onnxc.runtime.backends.base import CrashError, Feeds, HangError, RunError
 from onnxc.runtime.backends.command import Command
@@ -25,6 +26,7 @@ from onnxc.runtime.judge.tolerances import tolerances
 from onnxc.runtime.rounding import convert
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.schema import Registry
+from onnxc.serde import lift
 
 _MOST_RUNS, _MOST_RUNS_IF_LARGE, _LARGE_BYTES = 400, 100, 1 << 28
 _LEAST_SECONDS, _SECONDS_A_NODE, _SECONDS_A_MEGABYTE = 10, 0.5, 4
@@ -168,14 +170,12 @@ class Examiner:
         return self._seconds or round(max(_LEAST_SECONDS, _TIMES_THE_SLOWEST * self._slowest) + size)
 
     def _trivial(self, key: str, opset: int, ir_version: int) -> tuple[Model, Feeds]:
-        graph, type_ = Graph("trivial"), TensorType(DType.f32, (1, 4, 4, 4))
-        x, y = graph.add_input(Value("x", type_)), Value("y", type_)
-        x.declared = y.declared = type_
         op = self._registry.select("", key, opset)
         assert op is not None
-        graph.append(Node(op, [x] * len(op.inputs), {}, [y]))
-        graph.outputs = [y]
-        return Model(graph, {"": opset}, ir_version), {"x": np.linspace(1, 2, 64, dtype=np.float32).reshape(1, 4, 4, 4)}
+        text = f"""<ir_version: {ir_version}, opset_import: ["": {opset}]>
+            trivial (float[1,4,4,4] x) => (float[1,4,4,4] y) {{ y = {key}({", ".join("x" * len(op.inputs))}) }}"""
+        model = lift(onnx.parser.parse_model(text), self._registry)
+        return model, {"x": np.linspace(1, 2, 64, dtype=np.float32).reshape(1, 4, 4, 4)}
 
 
 def fed(model: Model, feeds: Feeds) -> Feeds:

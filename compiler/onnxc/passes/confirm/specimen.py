@@ -14,6 +14,7 @@ from onnxc.ir import Model, Node, TensorType, Type, Value
 from onnxc.passes.confirm.finding import NotRunError
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.runners import runner_of
+from onnxc.rewrite.edits import Edits
 from onnxc.rewrite.equivalents import portable_type
 from onnxc.runtime.backends.base import Feeds, HangError, RunError
 from onnxc.runtime.backends.isolated import Isolated
@@ -67,7 +68,8 @@ class Specimen:
         """Its inputs hold what the model computes there from `feeds`. None if that cannot be found."""
         excerpt = Excerpt(self.model, nodes)
         model, twins = excerpt.model, excerpt.twins
-        model.graph.name = self.model.graph.name  # which is in the paths of nodes
+        rewriter = Edits(model)
+        rewriter.rename(model.graph, self.model.graph.name)  # which is in the paths of nodes
         model.origin = self.model.origin  # some toolchains go by the producer's name
         try:
             inner = [value.name for value in excerpt.inputs if value.producer]
@@ -77,11 +79,12 @@ class Specimen:
         for value in excerpt.inputs:
             twin = twins[value]
             assert twin is not None
-            twin.type = twin.declared = _stated(value, known.get(value.name))
+            rewriter.assume_type(twin, _stated(value, known.get(value.name)))
+            rewriter.record_type(twin, twin.type)
         if outputs is not None:
-            model.graph.outputs = [twins[value] or value for value in outputs]
+            rewriter.set_graph_outputs(model.graph, [twins[value] or value for value in outputs])
         for value in outputs or excerpt.outputs:
-            (twins[value] or value).declared = _stated(value)
+            rewriter.record_type(twins[value] or value, _stated(value))
         fed = {name: known[value.name] for value, name in excerpt.inputs.items() if value.name in known}
         return Specimen(self.compilation.fork(model), [fed], self.precision, is_part=True)
 

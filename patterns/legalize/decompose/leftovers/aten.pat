@@ -22,7 +22,8 @@ adapt aten_group_norm {
   match leftover.aten.group_norm(x, const groups, weight?, bias?, const eps, _)
   require is_for_channels(weight, x) and is_for_channels(bias, x)
   let scale = weight or or_filled(none, x, [dim(x, 1)], 1)
-  => GroupNormalization@21(x, scale, bias or Mul(scale, 0), num_groups=item(groups), epsilon=item(eps))
+  => GroupNormalization@21(x, scale, bias or Mul(scale, 0), num_groups=item(groups), epsilon=item(eps),
+    stash_type=f64 if dtype(x) == f64 else none)
   check x: input([[[1.0], [3.0], [0.0], [8.0]]]), groups: 2, weight: [1.0, 2.0, 3.0, 4.0], bias: none, eps: 0.0,
     expect: [[[-1], [2], [-3], [4]]]
 }

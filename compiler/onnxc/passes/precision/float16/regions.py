@@ -24,7 +24,12 @@ _LEAST_GAIN = 4
 
 def scale_regions(compilation: Compilation, usual: Mapping[Value, Range], bright: Mapping[Value, Range]) -> bool:
     """The factor is a power of two, so the model's float32 results stay as they are."""
-    slots = {node: found for node in compilation.model.graph if (found := _scaled_slots(node, compilation))}
+    if all(seen.peak <= _LARGEST for seen in bright.values()):
+        return False
+    marks = compilation.apply(compilation.builtin_rules("precision/fp16/regions")).marks
+    wide = {node for _, mark in marks for node in mark.nodes}  # a factor among them would hide their pattern
+    nodes = (node for node in compilation.model.graph if node not in wide)
+    slots = {node: found for node in nodes if (found := _scaled_slots(node, compilation))}
 
     def peak(node: Node) -> float:
         return bright[node.result].peak if node.result in bright else 0.0

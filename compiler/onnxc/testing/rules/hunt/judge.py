@@ -84,7 +84,7 @@ class Judge:
         error = abs(wanted - exact)
         within = np.isfinite(error) & near._replace(absolute=near.absolute + 4 * error)(got, exact)
         # Near the ends of the range, the left side may underflow, or overflow inside an op.
-        is_lost = ~near(wanted, exact) | (np.isfinite(exact) & ~np.isfinite(wanted))
+        is_lost = ~near(wanted, exact) | (~np.isfinite(wanted) & (np.isfinite(exact) | np.isnan(got)))
         return np.asarray(within | is_lost if self._is_extreme else within)
 
     def _closeness(self, dtype: DType, wanted: Array) -> _Closeness:
