@@ -34,7 +34,8 @@ class ChannelsLast(EditingPass):
             declared = value.declared if isinstance(value.declared, TensorType) else TensorType(None)
             shape = declared.shape or value.shape or ()
             if len(shape) < 3 or value.tensor is not None or (value.is_input and value.is_output):
-                message = f"'{name}' is {value.type}; only an input or an output of rank 3 or more has channels to move"
+                what = "a constant" if value.tensor else "an input and an output" if len(shape) >= 3 else value.type
+                message = f"'{name}' is {what}; only an input or a computed output of rank 3 or more can be moved"
                 raise UsageError(Diagnostic("cannot-edit", message))
             perm = [0, *range(2, len(shape)), 1]
             moved = TensorType(value.dtype, tuple(shape[axis] for axis in perm))

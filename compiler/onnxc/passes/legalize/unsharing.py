@@ -50,4 +50,5 @@ def copy_outputs(rewriter: Rewriter, target: Target) -> None:
             builder, is_read_on = Builder(target, checked=False), any(user is not graph.sink for user in value.users())
             is_scaled = is_read_on and value.dtype and value.dtype.is_float
             copy = builder.op("Identity", builder.op("Mul", value, 1.0) if is_scaled else value)
-            rewriter.give_instead(value, copy, builder.nodes, value.type)
+            if all(map(target.is_legal, builder.nodes)):
+                rewriter.give_instead(value, copy, builder.nodes, value.type)
