@@ -163,17 +163,19 @@ class _Jitter:
             return
         dtype = self.ledger.dtypes.get(result)
         if node.op_type.startswith("Cast"):
-            moved = int(dtype == TensorProto.FLOAT16 or self.as_half)
+            moved = int(TensorProto.FLOAT16 in (dtype, self.ledger.dtypes.get(node.input[0])) or self.as_half)
         else:
             moved = 1 if node.op_type in ("Resize", "Upsample", "Pow", *_EXACT_OPS) else len(node.input)
         for slot, name in enumerate(node.input[:moved]):
             if name in self.ledger.dtypes and name not in self.ledger.steady:
                 node.input[slot] = self._jittered(name, self.ledger.dtypes[name], dtype == TensorProto.FLOAT16)
         self.nodes.append(node)
-        if dtype and node.op_type not in _ALGEBRAIC_OPS | _EXACT_OPS:
-            node.output[0] = f"jitter{next(self.numbers)}"
-            noise = self._random(node.output[0], dtype, 0, _JITTER[self.as_half or dtype == TensorProto.FLOAT16] / 2)
-            self.nodes.append(helper.make_node("Add", [node.output[0], noise], [result]))
+        for slot, name in enumerate(node.output if node.op_type not in _ALGEBRAIC_OPS | _EXACT_OPS else ()):
+            if dtype := self.ledger.dtypes.get(name):
+                node.output[slot] = f"jitter{next(self.numbers)}"
+                radius = _JITTER[self.as_half or dtype == TensorProto.FLOAT16] / 2
+                noise = self._random(node.output[slot], dtype, 0, radius)
+                self.nodes.append(helper.make_node("Add", [node.output[slot], noise], [name]))
 
     def _jittered(self, name: str, dtype: int, is_half: bool) -> str:
         is_half |= self.as_half or dtype == TensorProto.FLOAT16

@@ -17,7 +17,16 @@ _ORDERING = frozenset({
     "Shrink", "Sign", "ThresholdedRelu", "TopK", "QuantizeLinear", "LogSoftmax",
 })  # fmt: skip
 """The standard leaves open what these make of a NaN. So does onnxruntime for LogSoftmax, which drops it in float64."""
-_SUSPECTS = _ORDERING | {"Cast", "CastLike", "Concat", "GatherND", "Reshape", "ScatterElements", "ScatterND"}
+_SUSPECTS = _ORDERING | {
+    "Attention",
+    "Cast",
+    "CastLike",
+    "Concat",
+    "GatherND",
+    "Reshape",
+    "ScatterElements",
+    "ScatterND",
+}
 
 
 def breaks_the_standard(model: onnx.ModelProto, feed: dict[str, Any]) -> bool:
@@ -37,6 +46,8 @@ def _is_forbidden(node: onnx.NodeProto, *operands: Array) -> bool:
     settings = {attribute.name: attribute.i for attribute in node.attribute}
     if node.op_type == "Concat":  # it leaves part of its result unwritten where an empty operand does not fit
         return len({tuple(np.delete(operand.shape, settings["axis"])) for operand in operands}) > 1
+    if node.op_type == "Attention":  # its function body may happen to broadcast the keys against the values
+        return bool(operands[1].shape[-2] != operands[2].shape[-2])
     if node.op_type in _ORDERING:
         return any(np.isnan(operand).any() for operand in operands)
     if node.op_type.startswith("Scatter"):
