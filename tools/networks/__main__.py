@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tools.networks.latency import medians
+from tools.networks.latency import CUDA, medians
 from tools.networks.network import Network, nodes
 from tools.networks.rounding import with_true_rounding
 from tools.networks.shapes import shape_figures
@@ -59,7 +59,7 @@ def fp16(network: Network) -> Row:
 
 
 def cuda(network: Network) -> Row:
-    wide, narrow = (network.compiled(target="onnxruntime-cuda", precision=each) for each in (None, "f16"))
+    wide, narrow = (network.compiled(**CUDA, precision=each) for each in (None, "f16"))
     counts = {"Nodes": network.model, "In f32": wide, "In f16": narrow}
     row: Row = {label: len(nodes(model)) for label, model in counts.items()}
     row["Of them Casts"] = sum(node.op_type == "Cast" for node in nodes(narrow))

@@ -23,7 +23,12 @@ _FAMILIES = {
     "flan_t5": ("t5", 6, 512), "smollm2": ("gpt2", 9, 576),
 }  # fmt: skip
 """What onnxruntime's optimizer must be told: the family, the heads and the width."""
-_OURS = {"cpu": {"target": "onnxruntime"}, "cuda": {"target": "onnxruntime-cuda", "precision": "f16"}}
+CUDA = {
+    "target": "onnxruntime-cuda",
+    "assume": "nonempty,finite-scores,binary-masks,unread-masked-rows,nonnegative-ids",
+}
+"""With what the other optimizers take for granted."""
+_OURS = {"cpu": {"target": "onnxruntime"}, "cuda": CUDA | {"precision": "f16"}}
 _PEERS = {"cpu": ["transformers", "onnxscript"]}
 _PEERS["cuda"] = [*_PEERS["cpu"], "f16", "transformers+f16", "onnxscript+f16"]
 _TOLERANCES = {"cpu": 1e-3, "cuda": 0.05}

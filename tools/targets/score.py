@@ -45,8 +45,11 @@ class Score(NamedTuple):
 def judged(job: Job, target: str, command: Command, context: onnxc.Context | None) -> Score:
     """Without a context, the toolchain gets the model as it is."""
     shapes = {name: data.shape for name, data in job.feeds.items() if job.is_network and data.ndim}
+    ranges = {name: (0.0, 1.0) for name in job.feeds if job.is_network and name.endswith("attention_mask")}
+    model = job.model
     try:
-        model = context.optimize(job.model, target=target, input_shapes=shapes, no_run=True) if context else job.model
+        if context:
+            model = context.optimize(model, target=target, input_shapes=shapes, input_ranges=ranges, no_run=True)
     except onnxc.OnnxcError as error:
         return Score("refused", error.diagnostics[0].message.partition("\n")[0])
     try:
