@@ -55,6 +55,20 @@ def test_a_masked_row_keeps_its_mean(mask, added):
     assert assert_fused_exactly(written(mask)) == f"{added} Attention"
 
 
+@pytest.mark.parametrize(
+    "mask",
+    [
+        "f = Cast<to=1>(flags) h = Sub(one, f) mask = Mul(h, lowest)",
+        "pad = Where(keep, zero, lowest) mask = Add(pad, pad)",
+    ],
+)
+def test_the_guard_still_clears_a_row_whose_mask_overflows(mask):
+    # The Abs keeps the layer from being fused, which would take the guard in.
+    proto = written(mask, "nan = IsNaN(p) cleared = Where(nan, zero, p) w = Abs(cleared)")
+    feed = QKV | {"keep": KEEP.astype(bool), "causal": CAUSAL, "flags": 2 * KEEP - 1, "given": normal(3, 3)}
+    np.testing.assert_allclose(run(simplified(proto, assume="finite-scores"), feed)[0], run(proto, feed)[0], atol=1e-5)
+
+
 def test_any_mask_is_fused_exactly_if_nan_is_cleared():
     rows = list(itertools.product([0, -1e9, -9e29, -1e30, -2e35, LOWEST, -np.inf], repeat=3))
     assert_fused_exactly(written("mask = Identity(given)", GUARD), given=rows[1:], assume="finite-scores")
