@@ -37,6 +37,8 @@ class Verdict(StrEnum):
     """onnxruntime's CPU has none for another target's result. Or for the opset asked for, until fit-kernels runs."""
     EXCUSED = "excused"
     """It differs only on inputs that break what the pipeline assumes, or by a target's repair, as the report says."""
+    UNJUDGED = "unjudged"
+    """onnxruntime cannot run the model that an edit's result is compared with."""
     WRONG = "wrong result"
     INVALID = "invalid result"
     """The checker rejects it, or onnxruntime no longer loads or runs it."""
@@ -46,7 +48,7 @@ class Verdict(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Verdict.AGREES, Verdict.REFUSED, Verdict.NO_KERNEL, Verdict.EXCUSED)
+        return self not in (Verdict.AGREES, Verdict.REFUSED, Verdict.NO_KERNEL, Verdict.EXCUSED, Verdict.UNJUDGED)
 
 
 class TrialResult(NamedTuple):
@@ -81,8 +83,12 @@ def judge(context: onnxc.Context, oracle: Oracle, pipeline: Pipeline) -> TrialRe
                 fitted = judge(context, oracle, Pipeline([*pipeline.passes, "fit-kernels"], pipeline.options))
                 return fitted if fitted.verdict.is_fault else TrialResult(Verdict.NO_KERNEL, str(error))
         return TrialResult(Verdict.INVALID, " ".join(str(error).split()))
+    try:
+        truths = list(map(Oracle, edits.truths(sample, pipeline.options))) if is_edit else [oracle]
+    except RunError as error:
+        return TrialResult(Verdict.UNJUDGED, str(error))
     verdict = Verdict.AGREES
-    for truth in map(Oracle, edits.truths(sample, pipeline.options)) if is_edit else [oracle]:
+    for truth in truths:
         for fault, run in subject.faults(truth, is_calibrated=bool(calibration)):
             if not _is_excused(fault, run, pipeline, report):
                 return fault
