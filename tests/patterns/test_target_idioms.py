@@ -106,3 +106,12 @@ def test_no_flat_index_outgrows_a_float():
     assert_computes(result, {"x": table, "i": places}, [np.float32([1, 2, 3])])
     with pytest.raises(onnxc.OnnxcError, match="24 places apart"):
         onnxc.optimize(model(text % (999, 999), 17), target="opencv@4.10", assume="small-integers")
+
+
+@pytest.mark.parametrize(("target", "is_parted"), [("openvino@2023.3", True), ("openvino@2026.5", False)])
+def test_a_bias_is_kept_out_of_the_reduction_that_would_misplace_it(target, is_parted):
+    proto = model("""g (float[2,3,4] x) => (float[2,3] y) <int64[1] axes = {2}, float[3] bias = {1, 2, 3}> {
+        s = ReduceSum<keepdims=0>(x, axes)  y = Add(s, bias) }""")
+    result, x = onnxc.optimize(proto, target=target, no_run=True), normal(2, 3, 4)
+    assert [node.op_type for node in result.graph.node] == ["ReduceSum", *["Max"] * is_parted, "Add"]
+    np.testing.assert_allclose(run(result, {"x": x})[0], x.sum(2) + np.arange(1, 4), atol=1e-5)
