@@ -16,13 +16,14 @@ from onnxc.ir.ops import canonical_domain
 from onnxc.pipeline.keywords import Keywords, StrPath
 from onnxc.pipeline.manager import run_pipeline
 from onnxc.pipeline.options import Options
-from onnxc.pipeline.planning import Passes
+from onnxc.pipeline.planning import Passes, target_of
 from onnxc.pipeline.report import Report
 from onnxc.pipeline.target_check import check_for_target
 from onnxc.pipeline.workspace import Workspace
 from onnxc.rewrite.rule import Rule
 from onnxc.serde import lift, lower, read_model
 from onnxc.serde.tensor_protos import TensorLifter
+from onnxc.target.loader import load_target
 
 if TYPE_CHECKING:
     import onnx_ir
@@ -88,8 +89,8 @@ class Context:
 
     def optimize(self, model: AnyModel, passes: Passes = None, **options: Unpack[Keywords]) -> AnyModel:
         """Compile a ModelProto or an onnx_ir.Model into a new one of the same kind. `model` is not changed."""
-        workspace, settings = self._workspace, Options.of(options)
-        pipeline = workspace.plan(passes, settings)
+        pipeline = self._workspace.plan(passes, settings := Options.of(options))
+        workspace = self._workspace.aimed_at(target_of(pipeline))
         if isinstance(model, ModelProto):
             lifted = lift(model, workspace.registry, TensorLifter(data_dirs=settings.data_dirs))
             run_pipeline(workspace.compilation(lifted, settings), pipeline)
@@ -109,6 +110,7 @@ class Context:
         """Every problem of a model, or of a model's file. A faulty model raises nothing."""
         workspace, settings = self._workspace, Options.of(options)
         try:
+            workspace = workspace.aimed_at(settings.target)
             if isinstance(model, ModelProto):
                 lifted = lift(model, workspace.registry, TensorLifter(data_dirs=settings.data_dirs))
             elif isinstance(model, str | os.PathLike):
@@ -150,8 +152,10 @@ def check(model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[_AllKey
 
 
 def _split(options: _AllKeywords) -> tuple[Context, Keywords]:
-    context = Context(options.pop("dialects", ()), options.pop("patterns", ()), options.pop("decompositions", None))
-    return context, options
+    dialects, patterns = _paths(options.pop("dialects", ())), _paths(options.pop("patterns", ()))
+    if patterns and (target := Options.of({"target": options.get("target")}).target):
+        dialects[:0] = load_target(target, None).dialects  # the rules may name its ops
+    return Context(dialects, patterns, options.pop("decompositions", None)), options
 
 
 def _paths(entries: Any) -> list[Any]:

@@ -55,7 +55,9 @@ def test_explain_says_what_stopped_each_node(onnxc_command, write):
         e = Sqrt(v)
     }"""
     arguments = ("pat", "explain", "r", write("m.onnx", model(graph)), "--patterns", write("a.pat", rule))
-    status, out, _ = onnxc_command(*arguments)
+    assert "'a0' is also used outside the match" in onnxc_command(*arguments)[1]  # simplify has merged the Elus
+    assert "never tries the rule" in onnxc_command(*arguments, "--passes=dce")[2]
+    status, out, _ = onnxc_command(*arguments, "--passes=apply-patterns")
     assert status == 0
     for line in (
         "fires g/%a",

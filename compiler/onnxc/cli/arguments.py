@@ -26,6 +26,11 @@ def add_patterns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--patterns", action="append", default=[], type=Path, metavar="FILE", help=help_)
 
 
+def add_pipeline(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--pipeline", metavar="NAME", help="take passes and settings from a named pipeline")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="where pipelines are (default: the nearest)")
+
+
 def add_data_dirs(parser: argparse.ArgumentParser) -> None:
     help_ = "a folder where external data may lie; repeatable"
     parser.add_argument("--data-dir", action="append", default=[], type=Path, metavar="DIR", help=help_)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import argparse
 import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from onnxc.cli import console
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean
 from onnxc.pipeline.named_files import names_an_array
-from onnxc.pipeline.options import Options
+from onnxc.pipeline.options import SETTINGS, Options
 from onnxc.pipeline.readers import several
 from onnxc.pipeline.syntax import parse_pipeline
+from onnxc.pipeline.workspace import Workspace
 from onnxc.schema.text_files import read_text
 from onnxc.target.loader import names_a_file
 
@@ -27,6 +30,9 @@ class Pipeline:
     dialects: list[Path] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
 
+    def workspace(self) -> Workspace:
+        return Workspace(self.dialects, self.patterns, target=Options.of(self.options).target)
+
     def note_on_rules(self) -> Diagnostic | None:
         """Rules can run Python, and nobody may have meant to use a file that was found further up."""
         target = self.options.get("target")
@@ -37,6 +43,19 @@ class Pipeline:
         message = f"this file in a parent folder brings in {', '.join(map(str, places))}, which can run code"
         remedy = "if you trust it, name it with --config"
         return Diagnostic("rules-from-parent", message, str(self.file), remedy, Severity.NOTE)
+
+
+def requested(args: argparse.Namespace) -> Pipeline:
+    """What a command is asked for: the named pipeline, if any, with the flags on top."""
+    if args.config and not args.pipeline:
+        raise UsageError(Diagnostic("unused-option", "--config is given without --pipeline", remedy="name one"))
+    named = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
+    if not (args.config or getattr(args, "quiet", False)) and (note := named.note_on_rules()):
+        console.show([note])  # before any of them is loaded
+    passes = named.passes if getattr(args, "passes", None) is None else args.passes
+    flags = {name: getattr(args, name) for name in SETTINGS if name in args}
+    patterns, dialects = [*args.patterns, *named.patterns], [*named.dialects, *args.dialect]
+    return Pipeline(named.file, passes, patterns, dialects, named.options | flags)
 
 
 def load_pipeline(name: str, file: Path | None) -> Pipeline:

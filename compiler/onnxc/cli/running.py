@@ -61,7 +61,7 @@ def compilations(
     from onnxc.pipeline.workspace import Workspace
     from onnxc.serde import read_model
 
-    workspace, found = Workspace(dialects, patterns), []
+    workspace, found = Workspace(dialects, patterns, target=settings.target), []
     for name in names:
         model = read_model(arguments.model_source(name), workspace.registry, settings.data_dirs)
         raise_errors(fatal_problems(model))

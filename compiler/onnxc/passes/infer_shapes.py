@@ -45,6 +45,7 @@ def _nominal(compilation: Compilation, hints: Mapping[Value, Type] | None = None
 def _with_hints(compilation: Compilation) -> Inference | None:
     """Continue past ops without a rule from the shapes that the model records for them, unless those prove wrong."""
     model = compilation.model
+    compilation.infer()
     given = {dim for value in model.graph.inputs for dim in dims_of(value.declared)}
     hints = {
         value: hint
@@ -68,7 +69,9 @@ def _with_hints(compilation: Compilation) -> Inference | None:
 
 def _has_no_rule(node: Node, compilation: Compilation) -> bool:
     is_call = compilation.model.callee(node) is not None
-    return not is_call and node.op.schema is None and compilation.registry.facts_of(node.op).shape is None
+    facts = compilation.registry.facts_of(node.op)
+    is_decomposed = facts.fallback_shape and all(value.shape is not None for value in node.results)
+    return not (is_call or is_decomposed) and node.op.schema is None and facts.shape is None
 
 
 def _recorded(value: Value, *, is_output: bool) -> Type | None:

@@ -19,12 +19,14 @@ from onnxc.rewrite.legalizer import Legalizer
 from onnxc.rewrite.rule import Declined, Kind, Mark, Plan, Site
 
 
-@dataclass
 class Explanation:
-    node: Node
-    fires: bool = False
-    matched: Sequence[Node] = ()
-    lines: list[str] = field(default_factory=list)
+    """It holds names, since the nodes may leave the graph before it is shown."""
+
+    def __init__(self, node: Node, fires: bool, matched: Sequence[Node], lines: Sequence[str]) -> None:
+        self.path, self.results = node.path, tuple(node.results)
+        self.fires = fires
+        self.matched = [each.label for each in matched]
+        self.lines = lines
 
 
 @dataclass
@@ -84,7 +86,7 @@ def _wanted(term: Term, state: State) -> str:
 def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
     site = Site(node, legalizer.target)
     if node.depends_on_caller:
-        return Explanation(node, lines=["its parameters vary with the function's caller; run inline-functions first"])
+        return Explanation(node, False, (), ["its parameters vary with the function's caller; inline the function"])
     furthest = _Furthest()
     state = next(iter(search(_TracingMatcher(rule.scope, furthest))(site)), None)
     if state is None:

@@ -45,6 +45,10 @@ class PatRule(Rule):
     def place(self) -> str:  # type: ignore[override]
         return str(self.scope.block.name.at)
 
+    @property
+    def matched_ops(self) -> list[OpRef]:
+        return list(dict.fromkeys(_matched_ops(self.scope)))
+
     def own_versions(self) -> set[int]:
         """The versions at which the rule emits its root op, other than those that it matches."""
         keys = {root.key for root in self.roots}
@@ -96,6 +100,8 @@ class PatRule(Rule):
         return str(fired[1]) if fired else None
 
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
+        if site.target.watcher and self.kind in (Kind.ADAPT, Kind.ILLEGAL):  # the greedy driver tells of the others
+            site.target.watcher(self, site.node, site.target)
         if self.is_disabled(site):
             return None
         try:
@@ -174,6 +180,14 @@ def root_ops(scope: Scope, pattern: Term) -> Iterator[OpRef]:
             defined = scope.module.names[option.callee.id]
             assert isinstance(defined, Defined)
             yield from root_ops(Scope(*defined, {}), defined.block.root.pattern)
+
+
+def _matched_ops(scope: Scope) -> Iterator[OpRef]:
+    for call in (term for match in scope.block.matches for term in match.pattern.walk() if isinstance(term, Call)):
+        if ref := scope.op_ref(call):
+            yield ref
+        elif isinstance(defined := scope.module.names.get(call.callee.id), Defined):
+            yield from _matched_ops(Scope(*defined, {}))
 
 
 def _conjuncts(term: Term) -> list[Term]:

@@ -12,7 +12,7 @@ from onnxc import assumptions
 from onnxc.analysis.bounds import Bounds, BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis, nonempty_axes
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Diagnostic, DType, Function, Graph, Model, OnnxcError, Severity, Tensor, Value
+from onnxc.ir import Diagnostic, DType, Function, Graph, Model, Node, OnnxcError, Severity, Tensor, Value
 from onnxc.ir.clone import clone_model
 from onnxc.pat.runtime_faults import runtime_faults
 from onnxc.pipeline.interface_edits import InterfaceEdit
@@ -64,6 +64,7 @@ class Compilation:
         self.rewriter = Rewriter(model, options.max_rewrites)
         self.progress: Callable[[str], None] = lambda text: None
         """Tell a waiting user what a long pass is doing."""
+        self.watcher: Callable[[Rule, Node, Target], None] | None = None
         self.reached: list[Goal] = []
         """The goals of the passes so far, the running one included."""
         self.ahead: list[Goal] = []
@@ -130,6 +131,8 @@ class Compilation:
         """What is legal now, with the goals of later passes as preferences."""
         opsets, final = self.model.opsets if opsets is None else opsets, self.opsets_ahead
         is_final = all(opsets.get(domain) == opset for domain, opset in final.items())
+        if self.toolchain and (custom := self.toolchain.custom_opsets(self.registry)).keys() - opsets.keys():
+            opsets = {**custom, **opsets}
         later = (c for goal in self.ahead for c in goal.constraints if is_final or not c.depends_on_versions)
         device = [toolchain.device] if (toolchain := self.toolchain) and toolchain.device else []
         of_goals = (name for goal in (*self.reached, *self.ahead) for name in goal.assumptions)
@@ -141,6 +144,7 @@ class Compilation:
             assumptions=assumptions.allowed(self.options.assume, of_goals),
             nonempty_axes=self._nonempty(),
             disabled_rules=frozenset(self.disabled_rules),
+            watcher=self.watcher,
             bounds=BoundsAnalysis(
                 self._inference, self.options.input_ranges, self._weight_bounds, established=self.established
             ),

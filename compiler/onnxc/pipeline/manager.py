@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,12 @@ def run_pipeline(compilation: Compilation, pipeline: Sequence[Pass], observer: O
     else:
         run_passes(compilation, others, observer)
     return compilation.report
+
+
+def rehearse(compilation: Compilation, pipeline: Sequence[Pass]) -> None:
+    """Run the passes, but judge the result neither on a toolchain nor against the original."""
+    compilation.options = replace(compilation.options, verify=False)
+    run_passes(compilation, [step for step in pipeline if not isinstance(step, ConductingPass)], Observer())
 
 
 def run_passes(compilation: Compilation, pipeline: Sequence[Pass], observer: Observer) -> None:

@@ -40,6 +40,11 @@ def plan_pipeline(passes: Passes, options: Options, *, has_user_rules: bool = Fa
     return pipeline
 
 
+def target_of(pipeline: Sequence[Pass]) -> str | None:
+    """A pass may name one in its braces, and so the options do not tell."""
+    return next(filter(None, (getattr(step, "target", None) for step in pipeline)), None)
+
+
 def retargeted(pipeline: Sequence[Pass], target: str, options: Options) -> list[Pass]:
     """The passes that would run if `target` were given. `pipeline` lacks the last stage, and so does the result."""
     if any("target" in step.option_names() for step in pipeline):

@@ -40,6 +40,11 @@ class Toolchain:
         """Those that a probe wrote."""
         return [rule for rule in self.conditions if rule.name.startswith("measured_")]
 
+    def custom_opsets(self, registry: Registry) -> dict[str, int]:
+        """The newest that it takes of each domain that only dialect files declare. Rules emit their ops there."""
+        declared = {domain for domain, dialect in registry.dialects.items() if dialect.schemas is None}
+        return {domain: allowed[-1] for domain, allowed in self.description.opsets.items() if domain in declared}
+
     def skipped_versions(self, registry: Registry) -> list[Diagnostic]:
         from onnxc.pat.rule import PatRule  # lark takes time to load
         from onnxc.pat.skipped_versions import skipped_versions
@@ -67,6 +72,16 @@ def installed_toolchain(provider: str | None, registry: Registry) -> Toolchain:
     conditions = Conditions("onnxruntime", RuleSet(builtin_rules("targets/onnxruntime.pat"), registry))
     device = Accelerated((HasKernel(provider), conditions))
     return Toolchain(Description(has_kernel.providers[0], fallback=cpu), (has_kernel,), (), (), (), device=device)
+
+
+def own_rules(description: Description, registry: Registry) -> list[Rule]:
+    """All that a target's own .pat files hold, with its fallback's."""
+    from onnxc.pat.library import load_modules  # lark takes time to load
+    from onnxc.pat.rule import rules_of
+
+    places = [p for p in (*description.rules, *description.faults, *description.tuning) if isinstance(p, Path)]
+    rules: list[Rule] = [rule for module in load_modules(places, registry) for rule in rules_of(module)]
+    return rules + own_rules(description.fallback, registry) if description.fallback else rules
 
 
 def _as_installed(description: Description, registry: Registry) -> Description:

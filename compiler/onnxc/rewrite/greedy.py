@@ -69,6 +69,9 @@ class GreedyDriver:
         while self._queue:
             node = self._queue.popleft()
             self._queued.remove(node)
+            if self.target.watcher:  # also of the rules that the node's outline rules out
+                for rule in self.rules.for_op(node.op):
+                    self.target.watcher(rule, node, self.target)
             if node.graph is None or not (rules := self.rules.for_node(node)) or node.depends_on_caller:
                 continue
             if self._visit(Site(node, self.target, index=index, declined_groups=declined_groups), rules, outcome):

@@ -111,6 +111,11 @@ class Rule(ABC):
     """Whether its pattern has other nodes than the root."""
     builtin: bool = False
 
+    @property
+    def matched_ops(self) -> Sequence[OpRef]:
+        """All that its pattern names, and not only the roots."""
+        return self.roots
+
     def fits(self, outline: Outline) -> bool:
         """False if the rule cannot match any node with this outline."""
         return True

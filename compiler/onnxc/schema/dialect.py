@@ -49,6 +49,8 @@ class OpFacts:
     droppable: frozenset[str] = frozenset()
     """Attributes that change nothing in a node which otherwise fits a version without them."""
     shape: Any = None
+    fallback_shape: Any = None
+    """The shape rule for a custom op whose entry gives none."""
     bounds: str | None = None
     """The name of the rule that bounds its result."""
     nonempty: dict[int, dict[str, int]] = field(default_factory=dict)

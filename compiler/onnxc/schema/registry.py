@@ -147,6 +147,10 @@ class Registry:
         """False where signatures vary with the installed runtime, so that a misfit proves nothing."""
         return self._source(domain) != "onnxruntime"
 
+    def is_custom(self, domain: str, name: str) -> bool:
+        """Whether only a dialect file declares the op, so that no runtime at hand knows it."""
+        return bool(self.facts(domain, name).definitions) and self._source(domain) != "onnx"
+
     def facts(self, domain: str, name: str) -> OpFacts:
         dialect = self.dialects.get(domain)
         return dialect.ops.get(name, _NO_FACTS) if dialect else _NO_FACTS

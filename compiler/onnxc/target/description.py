@@ -50,6 +50,8 @@ class Description:
     """By op key, or by "Op@13" for one version. None for an op that is ruled out."""
     other_ops: bool = True
     """Whether an op that `ops` does not name is legal."""
+    dialects: tuple[Path, ...] = ()
+    """The files that declare the toolchain's own ops."""
     rules: tuple[Path | str, ...] = ()
     """The user's .pat files as paths, and built-in ones by their place under patterns/."""
     faults: tuple[Path | str, ...] = ()
@@ -72,7 +74,7 @@ class Description:
     computes_in: DType = DType.f32
     """The type to which it rounds what the model gives as float32."""
     release: str = ""
-    """That of the built-in target which this is, or extends."""
+    """That of the built-in or installed target which this is, or extends."""
     disabled_rules: tuple[str, ...] = ()
     workarounds: tuple[Workaround, ...] = ()
     files: tuple[Path, ...] = ()

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from onnxc.analysis.bounds import BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Node, OpDef, Value
-from onnxc.ir.ops import split_key
+from onnxc.ir.ops import op_key, split_key
 from onnxc.schema import Registry
 
 
@@ -74,6 +74,10 @@ class Target:
     disabled_rules: frozenset[str] = frozenset()
     ignores_prefer: bool = False
     """Whether rules apply even where their `prefer` lines say that it does not pay."""
+    tolerated: Mapping[str, OpDef] = field(default_factory=dict)
+    """Ops that count as legal for the moment, whatever the opsets and constraints say."""
+    watcher: Callable[[Any, Node, Target], None] | None = field(default=None, compare=False)
+    """It is told of each rule that is about to be tried on a node."""
 
     def __post_init__(self) -> None:
         if self.bounds is None:
@@ -100,13 +104,14 @@ class Target:
         """The version that is legal here. A domain that is not imported yet takes the op's newest."""
         opset = self.opsets.get(domain) or max(self.registry.versions(domain, name), default=0)
         op = self.registry.select(domain, name, opset)
-        return None if op is None or op.deprecated else op
+        return self.tolerated.get(op_key(domain, name)) if op is None or op.deprecated else op
 
     def has_op(self, key: str) -> bool:
         """Whether the op is available now, and will still be when the pipeline ends."""
         if self.select(*split_key(key)) is None:
             return False
-        return not any(constraint.excludes(key) for constraint in (*self.constraints, *self.preferences))
+        limits = () if key in self.tolerated else (*self.constraints, *self.preferences)
+        return not any(constraint.excludes(key) for constraint in limits)
 
     def is_legal(self, node: Node) -> bool:
         op = node.op
@@ -127,5 +132,5 @@ class Target:
         """The first constraint that the node breaks, whatever its version."""
         for constraint in self.constraints:
             if reason := constraint.why_illegal(node, self):
-                return reason
+                return None if node.op.key in self.tolerated else reason
         return None

@@ -26,6 +26,7 @@ FORMAT = 1
 _LOWEST_IR_VERSION = 3
 _OTHER_KEYS = (
     "opset",
+    "dialects",
     "rules",
     "faults",
     "tuning",
@@ -66,7 +67,7 @@ class TargetFile:
             self.fallback: str = typed(self._document.pop("fallback", ""), str)
 
     def applied_to(self, base: Description) -> Description:
-        """Rules, faults, assumptions, workarounds, domains and ops add to the base's. Any other key replaces its value.
+        """Dialects, rules, faults, assumptions, workarounds, domains and ops add to the base's. Other keys replace.
 
         An entry for an op replaces those for its versions too.
         """
@@ -81,6 +82,8 @@ class TargetFile:
                     case "fastest_opsets":
                         said[key] = _SETTINGS[key](value)
                         self._check_known("", max(said[key], default=LOWEST_OPSET))
+                    case "dialects":
+                        said[key] = tuple(dict.fromkeys([*base.dialects, *map(self._own_file, strings(value))]))
                     case "rules" | "faults":
                         said[key] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *getattr(base, key)]))
                     case "tuning":
@@ -123,11 +126,13 @@ class TargetFile:
         return f"{self.path}:{line}" if line else str(self.path)
 
     def _rule_file(self, name: str) -> Path | str:
-        place = builtin_place(name) if name.startswith(PREFIX) else None
-        path = self.path.parent / name if place is None else ROOT / place
-        if not path.exists():
-            raise EntryError(f"there is no file {path}", "paths start at this file's folder")
-        return path if place is None else place
+        if not name.startswith(PREFIX):
+            return self._own_file(name)
+        _existing(ROOT / (place := builtin_place(name)))
+        return place
+
+    def _own_file(self, name: str) -> Path:
+        return _existing(self.path.parent / name)
 
     def _runner(self, name: str) -> Path | None:
         if name and not (self.path.parent / name).is_file():
@@ -160,6 +165,12 @@ class TargetFile:
                     _look_up(key, list(value) if isinstance(value, dict) else [], self._registry)
                 ops[op_key(*split_key(key))] = _op_types(value)
         return ops
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise EntryError(f"there is no file {path}", "paths start at this file's folder")
+    return path
 
 
 def _look_up(key: str, parameters: list[str], registry: Registry) -> None:

@@ -57,8 +57,9 @@ _NO_RECIPE = Recipe(None, ())
 def recipe_for(op: OpDef, registry: Registry) -> Recipe:
     if not (op.known or op.outputs):
         return _NO_RECIPE
-    shape, types = _parts(registry.facts_of(op).shape)
-    rule = None if shape is None else _rule(shape, op.domain, op.name, registry)
+    facts = registry.facts_of(op)
+    shape, types = _parts(facts.shape)
+    rule = facts.fallback_shape if shape is None else _rule(shape, op.domain, op.name, registry)
     sources = tuple(_sources(op, index, types) for index in range(len(op.outputs)))
     return Recipe(rule, sources, inspect.isgeneratorfunction(rule), op.known and op.key in FOLLOWED_OPS)
 

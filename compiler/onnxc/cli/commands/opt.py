@@ -35,8 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name in SETTINGS:
         arguments.add_setting(settings, name, default=argparse.SUPPRESS)
     builds = parser.add_argument_group("builds")
-    builds.add_argument("--pipeline", metavar="NAME", help="take passes and settings from a named pipeline")
-    builds.add_argument("--config", type=Path, metavar="FILE", help="where pipelines are (default: the nearest)")
+    arguments.add_pipeline(builds)
     builds.add_argument(
         "--report", type=Path, action="append", default=[], metavar="FILE", help="a .json or .html file"
     )
@@ -73,18 +72,15 @@ def run(args: argparse.Namespace) -> int:
 def _build(
     args: argparse.Namespace, source: Path | IO[bytes], output: Output, files: RunFiles, watcher: Watcher
 ) -> None:
-    from onnxc.cli.config import Pipeline, load_pipeline
-    from onnxc.pipeline.workspace import Workspace
+    from onnxc.cli.config import requested
+    from onnxc.pipeline.named_files import named_files
 
-    pipeline = load_pipeline(args.pipeline, args.config) if args.pipeline else Pipeline()
+    pipeline = requested(args)
     files.reads([*filter(None, [pipeline.file]), *pipeline.patterns, *pipeline.dialects])
-    if not (args.config or args.quiet) and (note := pipeline.note_on_rules()):
-        console.show([note])  # before any of them is loaded
-    passes = pipeline.passes if args.passes is None else args.passes
-    flags = {name: getattr(args, name) for name in SETTINGS if name in args}
-    options = Options.of(pipeline.options | flags)
+    passes, options = pipeline.passes, Options.of(pipeline.options)
+    files.reads(named_files(options))
     start = time.perf_counter()
-    workspace = Workspace([*pipeline.dialects, *args.dialect], [*args.patterns, *pipeline.patterns])
+    workspace = pipeline.workspace()
     try:
         report = workspace.compile_file(source, output, passes, options, watcher, files)
     finally:
@@ -105,8 +101,6 @@ def _build(
 def _check_outputs(args: argparse.Namespace) -> None:
     if args.depfile and args.output == "-":
         raise UsageError(Diagnostic("bad-output", "a depfile needs a target", remedy="name the output with -o"))
-    if args.config and not args.pipeline:
-        raise UsageError(Diagnostic("unused-option", "--config is given without --pipeline", remedy="name one"))
     for path in (*args.report, *filter(None, [args.depfile])):
         if path in args.report and path.suffix.lower() not in (".json", ".html"):
             raise UsageError(Diagnostic("bad-output", "a report must end in .json or .html", str(path)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import fnmatch
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from onnxc.diagnostics import OnnxcError, one_line, raise_errors
 if TYPE_CHECKING:
     from onnxc.pat.rule import PatRule
     from onnxc.pipeline.workspace import Workspace
+    from onnxc.rewrite.rule import Rule
 
 _MOST_FAILURES = 3
 
@@ -29,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     formatter.set_defaults(action=None)
     for action in (listing, test):
         action.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: the built-in rules")
+        arguments.add_setting(action, "target", "take the rules and dialects of this target's own files too")
     test.add_argument("--only", action="append", metavar="NAME", help="test just these rules; * is a wildcard")
     test.add_argument(
         "--tries", type=_count, metavar="N", help="most models to hunt through for a rule (default: 1000)"
@@ -36,7 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     test.add_argument("--seed", type=_count, default=0, metavar="N", help="draws other models and inputs (default: 0)")
     explain.add_argument("rule", metavar="RULE")
     arguments.add_model(explain)
-    arguments.add_data_dirs(explain)
+    as_opt = explain.add_argument_group("as for opt", "the rule sees the model as it does in that compilation")
+    as_opt.add_argument("--passes", metavar="A,B{OPTION=V}", help="the passes to run")
+    arguments.add_pipeline(as_opt)
+    for name in ("target", "opset", "input_shapes", "pins", "input_ranges", "assume", "data_dirs"):
+        arguments.add_setting(as_opt, name, default=argparse.SUPPRESS)
     for action, function in ((listing, _list), (test, _test), (explain, _explain)):
         arguments.add_patterns(action)
         arguments.add_dialects(action)
@@ -55,8 +62,13 @@ def run(args: argparse.Namespace) -> int:
 
     if args.action is None:  # formatting loads no rule, and so runs none of a file's Python
         return _format(args.files, args.check)
-    workspace = Workspace(args.dialect, [*getattr(args, "files", ()), *args.patterns])
-    return int(args.action(args, workspace, [rule for rule in workspace.rules if isinstance(rule, PatRule)]))
+    if "rule" in args:  # it compiles a model, and so loads what `opt` would
+        return _explain(args)
+    workspace = Workspace(args.dialect, [*args.files, *args.patterns], target=args.target)
+    rules = _rules_of(args.target, workspace)
+    places = {rule.place for rule in rules}
+    rules[:0] = [rule for rule in workspace.rules if rule.place not in places]
+    return int(args.action(args, workspace, [rule for rule in rules if isinstance(rule, PatRule)]))
 
 
 def _format(places: list[Path], check: bool) -> int:
@@ -79,7 +91,7 @@ def _list(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
     from onnxc.pat.library import builtin_rules
     from onnxc.pat.rule import by_block
 
-    groups = by_block(rules if args.files else [*rules, *builtin_rules()])
+    groups = by_block(rules if args.files or args.target else [*rules, *builtin_rules()])
     width = max((len(members[0].name) for members in groups), default=0)
     for members in groups:
         first, roots = members[0], " | ".join(str(root) for rule in members for root in rule.roots)
@@ -93,7 +105,7 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
     from onnxc.testing.rules import TRIES, run_checks
     from onnxc.testing.rules.opsets import needs_newer_onnx
 
-    tested = rules if args.files or args.patterns else builtin_rules()
+    tested = rules if args.files or args.patterns or args.target else builtin_rules()
     names = [rule.name for rule in tested]
     for wanted in args.only or ():
         if not fnmatch.filter(names, wanted):
@@ -113,37 +125,49 @@ def _test(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) 
     return int("FAIL" in verdicts)
 
 
-def _explain(args: argparse.Namespace, workspace: Workspace, rules: list[PatRule]) -> int:
+def _explain(args: argparse.Namespace) -> int:
     from onnxc.analysis.verifier.structure import fatal_problems
-    from onnxc.pat.explain import explain
+    from onnxc.cli.config import requested
+    from onnxc.pipeline.explaining import explain_rule
     from onnxc.pipeline.options import Options
+    from onnxc.pipeline.planning import target_of
     from onnxc.serde import read_model
 
-    members = _named(args.rule, rules)
-    model = read_model(arguments.model_source(args.model), workspace.registry, args.data_dir)
+    request = requested(args)
+    options, workspace = Options.of(request.options), request.workspace()
+    pipeline = workspace.plan(request.passes, options)
+    workspace = workspace.aimed_at(target := target_of(pipeline))
+    members = _named(args.rule, [workspace.rules, _rules_of(target, workspace)])
+    model = read_model(arguments.model_source(args.model), workspace.registry, options.data_dirs)
     raise_errors(fatal_problems(model))
-    compilation = workspace.compilation(model, Options())
-    found = [
-        explain(rule, node, legalizer)
-        for root, target in compilation.targets()
-        for legalizer in [compilation.legalizer(target, decompose=False)]
-        for node in root.walk()
-        for rule in members
-        if any(ref.key == node.op.key for ref in rule.roots)
-    ]
+    found, notes = explain_rule(members, workspace.compilation(model, options), pipeline)
     for entry in sorted(found, key=lambda entry: (not entry.fires, -len(entry.matched))):
-        lines = [f"matched {', '.join(node.label for node in entry.matched)}"] * bool(entry.matched) + entry.lines
-        print("\n    ".join(map(one_line, [f"{'fires' if entry.fires else 'no':6}{entry.node.path}", *lines])))
+        lines = [*[f"matched {', '.join(entry.matched)}"] * bool(entry.matched), *entry.lines]
+        print("\n    ".join(map(one_line, [f"{'fires' if entry.fires else 'no':6}{entry.path}", *lines])))
     ops = " or ".join(dict.fromkeys(ref.key for rule in members for ref in rule.roots))
-    print(f"{args.rule} fires on {sum(entry.fires for entry in found)} of the model's {len(found)} {ops} nodes")
+    fired = sum(entry.fires for entry in found)
+    print(f"{args.rule} fires on {fired} of the model's {len(found)} {ops} nodes", flush=True)
+    console.show(notes)
     return 0
 
 
-def _named(name: str, rules: list[PatRule]) -> list[PatRule]:
-    """The user's rule of that name, or else the built-in one."""
+def _rules_of(target: str | None, workspace: Workspace) -> list[Rule]:
+    """Those in the target's own files."""
+    from onnxc.pipeline.toolchain import own_rules
+    from onnxc.target.loader import load_target
+
+    return own_rules(load_target(target, workspace.registry), workspace.registry) if target else []
+
+
+def _named(name: str, groups: Sequence[Sequence[Rule]]) -> list[PatRule]:
+    """The rule of that name in the first group that has one, or else the built-in one."""
     from onnxc.pat.library import builtin_rules
+    from onnxc.pat.rule import PatRule
     from onnxc.rewrite.rule import unknown_rule
 
-    if found := [rule for rule in rules if rule.name == name] or [r for r in builtin_rules() if r.name == name]:
+    for rules in groups:
+        if found := [rule for rule in rules if rule.name == name and isinstance(rule, PatRule)]:
+            return found
+    if found := [rule for rule in builtin_rules() if rule.name == name]:
         return found
-    raise unknown_rule(name, [rule.name for rule in (*rules, *builtin_rules())])
+    raise unknown_rule(name, [rule.name for rules in (*groups, builtin_rules()) for rule in rules])

@@ -65,11 +65,13 @@ def _on_toolchain(args: argparse.Namespace, files: RunFiles) -> int:
     from onnxc.passes.confirm.diagnosis import diagnose
     from onnxc.passes.confirm.evidence import write_small_model
     from onnxc.pipeline.named_files import named_files
+    from onnxc.target.loader import load_target
 
     options = running.options(args, **{"run_timeout": args.timeout} | on_toolchain.settings(args))
     files.writes([inputs := args.output.with_suffix(".inputs.npz")])
     files.reads([*args.dialect, *named_files(options)])
     (compilation,) = running.compilations([args.model], options, args.dialect)
+    files.reads(load_target(options.target, None).dialects if options.target else ())
     files.reads_weights(compilation.model.origin.data_files)
     found = diagnose(
         compilation, compilation.model, "its own run", (lambda text: None) if args.quiet else console.progress

@@ -6,11 +6,12 @@ import argparse
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console
-from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError, did_you_mean, one_line
 from onnxc.run_files import RunFiles
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    actions.add_parser("list", help="list the built-in targets").set_defaults(action=_list)
+    actions.add_parser("list", help="list the built-in and installed targets").set_defaults(action=_list)
     show = actions.add_parser("show", help="show a target's limits, ops and conditions")
     show.add_argument("target", metavar="NAME[@VERSION]|FILE")
     arguments.add_dialects(show)
@@ -55,20 +56,26 @@ def _positive(text: str) -> float:
 
 
 def _list(args: argparse.Namespace) -> None:
-    from onnxc.schema import Registry
-    from onnxc.target.loader import builtin_names, load_target
+    from onnxc.target.installed import installed_toolchains
+    from onnxc.target.loader import builtin_names, installed_names, load_target
 
-    registry, names = Registry(), builtin_names()
-    for name in names:
-        found = load_target(name, registry)
-        print(f"{name:{max(map(len, names))}}  opset {_span(found.opsets['']):8}  {found.summary}")
+    targets = [load_target(name, None) for name in builtin_names()]
+    for toolchain in installed_toolchains():
+        try:
+            targets += [load_target(name, None) for name in installed_names(toolchain)]
+        except OnnxcError as error:  # one broken package should not hide the others
+            console.show(replace(found, severity=Severity.WARNING) for found in error.diagnostics)
+    width = max(len(found.name) for found in targets)
+    for found in targets:
+        opsets = _span(found.opsets[""]) if "" in found.opsets else "any"
+        print(one_line(f"{found.name:{width}}  opset {opsets:8}  {found.summary}"))
 
 
 def _show(args: argparse.Namespace) -> None:
     from onnxc.pipeline.toolchain import load_toolchain
     from onnxc.pipeline.workspace import Workspace
 
-    registry = Workspace(args.dialect).registry
+    registry = Workspace(args.dialect, target=args.target).registry
     toolchain = load_toolchain(args.target, registry)
     console.show(toolchain.advice(registry))
     for line in (*_limits(toolchain), "", *_ops(toolchain)):
@@ -100,6 +107,7 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "assumes": ", ".join(found.assumptions) or "nothing more",
         "other ops": "legal" if found.other_ops else "illegal",
         "fallback": found.fallback.name if found.fallback else "none",
+        "dialects": ", ".join(map(str, found.dialects)) or "none",
         "tuning": ", ".join(map(str, found.tuning)) or "none",
     }
     return (f"{label:12} {text}" for label, text in rows.items())

@@ -12,6 +12,7 @@ from onnxc.passes.confirm.finding import NotRunError, command_name, find_toolcha
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.manager import Observer, run_passes
 from onnxc.pipeline.pass_base import ConductingPass, Pass
+from onnxc.pipeline.planning import target_of
 from onnxc.target.lessons import NOTICE
 from onnxc.target.loader import load_target
 
@@ -23,7 +24,7 @@ class Confirm(ConductingPass):
 
     def conduct(self, compilation: Compilation, others: Sequence[Pass], observer: Observer) -> None:
         options = compilation.options
-        name = next(filter(None, (getattr(step, "target", None) for step in others)), None)
+        name = target_of(others)
         description = load_target(name, compilation.registry) if name else None
         if options.learn:
             _check_replaceable(Path(options.learn))

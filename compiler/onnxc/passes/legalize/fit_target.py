@@ -17,10 +17,10 @@ from onnxc.passes.legalize.negative_ids import expose_negative_ids
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.refusals import explain
 from onnxc.passes.legalize.static_shapes import dims_to_pin, larger_batches
+from onnxc.passes.legalize.target_rules import TargetRules
 from onnxc.passes.legalize.unsharing import copy_outputs, unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
-from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation, Goal
-from onnxc.pipeline.marks import apply_marks
+from onnxc.pipeline.compilation import Compilation, Goal
 from onnxc.pipeline.pass_base import CompoundPass, Repeat
 from onnxc.pipeline.toolchain import load_toolchain
 from onnxc.rewrite.blockers import Blocker
@@ -31,8 +31,6 @@ from onnxc.target.description import Description
 
 _USUAL_OPSET = 13
 """For a model that imports only other domains."""
-_IDIOMS = ("legalize/whole_graph/masks.pat", "legalize/whole_graph/fake_quantization.pat")
-"""Groups of nodes that have a better legal form together than each has alone."""
 _CATEGORIES = "legalize/whole_graph/categories.pat"
 _MOST_ROUNDS = 3
 """Folding what one round emitted can give the constants and shapes that the next needs."""
@@ -47,6 +45,7 @@ class _Fitting:
         self._left, self._changes_seen = Leftovers([], []), -1
         self._unconverted: list[Blocker] = []
         self._failures: Failures = {}
+        self._rules = TargetRules(compilation, toolchain)
 
     @cached_property
     def _opsets(self) -> dict[str, int]:
@@ -59,9 +58,16 @@ class _Fitting:
             raise OnnxcError(unpinned)
         if description.batch_of_one and (batches := list(larger_batches(compilation.model, description.name))):
             raise OnnxcError(*batches)
-        rules = [rule for rule in self._toolchain.rules if rule.kind in GREEDY_KINDS]
-        rules += compilation.builtin_rules(*_IDIOMS)
-        apply_marks(compilation, compilation.apply(rules, is_legalized_later=True).marks)
+        self._rules.apply_first()
+        self._rules.fuse_matched_ops()
+
+    def apply_target_rules_to_new_forms(self) -> None:
+        changes = self._compilation.rewriter.changes
+        before = len(changes)
+        self._rules.apply_again()
+        if len(changes) != before:
+            self.keep_proofs()
+            self.legalize()
 
     def fuse_at_fastest_opset(self) -> None:
         """A model that must end below that opset goes there first, since the target's rules can keep what is fused."""
@@ -112,6 +118,7 @@ class _Fitting:
         if refusals:
             raise OnnxcError(*refusals)
         compilation.established.clear()
+        self._rules.note_declined()
 
     def unshare(self) -> None:
         compilation = self._compilation
@@ -132,6 +139,7 @@ class FitTarget(CompoundPass):
         Repeat(_Fitting.fuse_at_fastest_opset, Simplify()),
         _Fitting.keep_proofs,
         Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
+        Repeat(_Fitting.apply_target_rules_to_new_forms, Simplify(), _MOST_ROUNDS),
         _Fitting.avoid_wide_integers,
         Repeat(_Fitting.move_to_device, Simplify()),
         Repeat(_Fitting.convert_types_and_ranks, Simplify()),

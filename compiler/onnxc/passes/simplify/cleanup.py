@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from onnxc.analysis.fold.constants import Constants
-from onnxc.ir import Graph, Model, Node, Value
+from onnxc.ir import Graph, Model, Node, OpDef, Value
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.conditions import Conditions
@@ -59,13 +59,13 @@ class Cleanup:
             self.replace(rule, node, build.plan([result]))
 
 
-def cleanups(compilation: Compilation) -> list[Cleanup]:
+def cleanups(compilation: Compilation, tolerated: Mapping[str, OpDef] | None = None) -> list[Cleanup]:
     """One for the main graph, and one for each function."""
     limits = [Conditions("onnxruntime", compilation.builtin_rule_set("targets/portable.pat"))]
     if compilation.toolchain is None:
         limits += [compilation.runtime_faults, _fragile_forms(compilation)]
-    rewriter, targets = compilation.rewriter, compilation.targets()
-    return [Cleanup(root, rewriter, target.preferred().constrained(*limits)) for root, target in targets]
+    targets = ((root, replace(target, tolerated=tolerated or {})) for root, target in compilation.targets())
+    return [Cleanup(root, compilation.rewriter, target.preferred().constrained(*limits)) for root, target in targets]
 
 
 def _fragile_forms(compilation: Compilation) -> Conditions:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from onnxc.analysis.effects import Effects
+from onnxc.ir import OpDef
 from onnxc.ir.ops import split_key
 from onnxc.passes.simplify.branches import inline_branches
 from onnxc.passes.simplify.cleanup import Cleanup, cleanups, until_stable
@@ -39,6 +40,11 @@ class Simplify(Pass):
             _note_new_ops(compilation, count_ops(compilation.model).keys() - before.keys())
 
 
+def simplify_with(compilation: Compilation, ops: Mapping[str, OpDef]) -> None:
+    """As if these ops were legal. The caller must legalize the model afterwards."""
+    until_stable(compilation, _Simplifier(compilation, ops).round)
+
+
 def _note_new_ops(compilation: Compilation, keys: Iterable[str]) -> None:
     """A toolchain that ran the input may lack them."""
     versions = compilation.registry.versions
@@ -48,8 +54,9 @@ def _note_new_ops(compilation: Compilation, keys: Iterable[str]) -> None:
 
 
 class _Simplifier:
-    def __init__(self, compilation: Compilation) -> None:
+    def __init__(self, compilation: Compilation, tolerated: Mapping[str, OpDef] | None = None) -> None:
         self.compilation = compilation
+        self.tolerated = tolerated or {}
         self.model = compilation.model
         self.savings = Savings(self.model)
         self.fingerprints = Fingerprints()
@@ -57,7 +64,7 @@ class _Simplifier:
         self.adapt_rules = compilation.builtin_rule_set("legalize/versions")
 
     def round(self) -> None:
-        roots = cleanups(self.compilation)
+        roots = cleanups(self.compilation, self.tolerated)
         effects = Effects(self.model)
         self.savings.measure_again()
         for cleanup in roots:
