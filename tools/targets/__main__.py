@@ -39,7 +39,7 @@ def regenerate(name: str, python: Path | None, ops: list[str] | None, tries_grou
     command = toolchain.command(name, python)
     probe = Probe(command, journal, opset, toolchain.effort, toolchain.tolerance, ops=ops, tries_groups=tries_groups)
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
-    entries, conditions, groups = op_entries(found), op_conditions(found, registry), group_conditions(found)
+    entries, conditions, groups = op_entries(found), op_conditions(found, registry), group_conditions(found, registry)
     if ops is not None:
         entries = tomllib.loads(table_file.read_text())["ops"] | entries
         before = list(_RULE.finditer(rules_file.read_text()))

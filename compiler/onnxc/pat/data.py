@@ -15,6 +15,7 @@ from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Expr, SparseTensor, Tensor, Value, dims
 from onnxc.rewrite.literals import to_python
 from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.unknown_sizes import UnknownSize
 
 
 class UnknownDim:
@@ -96,13 +97,13 @@ def is_at_most(one: Any, other: Any) -> bool:
             return True
         if dims.at_most(other + 1, one):
             return False
-    raise Declined(f"it is not known how {one} compares with {other}")
+    raise UnknownSize("it is not known how {} compares with {}", one, other)
 
 
 def _is_same_dim(one: Any, other: Any) -> bool:
     if isinstance(one, int | Expr) and isinstance(other, int | Expr) and (one == other or dims.differ(one, other)):
         return one == other
-    raise Declined(f"it is not known whether {one} equals {other}")
+    raise UnknownSize("it is not known whether {} equals {}", one, other)
 
 
 def _as_written(number: float) -> float:

@@ -11,24 +11,53 @@ from onnxc.pat.data import data_of, truth
 from onnxc.pat.expressions import Outputs, compiled
 from onnxc.pat.scope import Scope
 from onnxc.pat.syntax import Arm, Call, Let, Name, Require, Term, is_form, unspread
+from onnxc.pat.wording import Wording
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rule import Declined, Inapplicable, Site
 from onnxc.rewrite.symbolic_dims import DimEmitter
+
+_UNSAID = "its rule covers only other forms"
 
 
 class GuardFailed(Declined):
     """Most guards fail and few failures are shown, so the text is made on demand."""
 
-    def __init__(self, guard: Require, why: str | None = None) -> None:
+    def __init__(self, guard: Require, unknown: Declined | None = None) -> None:
         self.guard = guard
-        self.why = why
+        self.unknown = unknown and unknown.with_traceback(None)
 
     def __str__(self) -> str:
-        return self.why or f"`{self.guard.condition.at.text}` does not hold"
+        if self.guard.reason and isinstance(self.unknown, Inapplicable):
+            return self.guard.reason
+        return self._with(str(self.unknown or "")) or Wording().of(self.guard.condition, holds=False) or _UNSAID
+
+    @property
+    def detail(self) -> str:
+        unknown = self.unknown.detail if self.unknown else ""
+        return self._with(unknown) or f"`{self.guard.condition.at.text}` does not hold"
+
+    def _with(self, unknown: str) -> str:
+        reason = self.guard.reason
+        return f"{reason} ({unknown})" if reason and unknown else reason or unknown
 
 
 class NotSelected(GuardFailed, Inapplicable):
     """A `require` without `else` is false."""
+
+
+class NoCase(Declined):
+    """No arm's guard holds."""
+
+    def __init__(self, block: str, unknown: Declined | None) -> None:
+        self.block = block
+        self.unknown = unknown and unknown.with_traceback(None)
+
+    def __str__(self) -> str:
+        return _UNSAID if self.unknown is None or isinstance(self.unknown, Inapplicable) else str(self.unknown)
+
+    @property
+    def detail(self) -> str:
+        return f"no case of {self.block} applies" + (f" ({self.unknown.detail})" if self.unknown else "")
 
 
 class Evaluator:
@@ -78,18 +107,19 @@ class Evaluator:
                 if truth(self.value(condition)):
                     continue
             except Declined as unknown:
-                raise GuardFailed(guard, f"{reason} ({unknown})" if reason else str(unknown)) from None
-            raise GuardFailed(guard, reason) if reason else NotSelected(guard)
+                selects = isinstance(unknown, Inapplicable) and not reason
+                raise (NotSelected if selects else GuardFailed)(guard, unknown) from None
+            raise GuardFailed(guard) if reason else NotSelected(guard)
 
     def choose_arm(self) -> Arm:
-        unknown = ""
+        unknown = None
         for arm in self.scope.block.arms:
             try:
                 if arm.guard is None or truth(self.value(arm.guard)):
                     return arm
             except Declined as declined:
-                unknown = unknown or f" ({declined})"
-        raise Declined(f"no case of {self.scope.block.name.id} applies{unknown}")
+                unknown = unknown or declined
+        raise NoCase(self.scope.block.name.id, unknown)
 
     def results(self, arm: Arm, count: int | None) -> list[Any]:
         """An op that stands alone gives `count` outputs, as far as it has that many."""
@@ -107,7 +137,8 @@ class Evaluator:
             return
         values = data_of(self._several(let.value, len(let.names)), self.constants)
         if not isinstance(values, list | tuple) or len(values) != len(let.names):
-            raise Declined(f"`{let.value.at.text}` does not give {len(let.names)} values")
+            detail = f"`{let.value.at.text}` does not give {len(let.names)} values"
+            raise Declined(_UNSAID, detail=detail)
         self.bound.update(zip((name.id for name in let.names), values))
         if isinstance(let.value, Call) and self.scope.op_ref(let.value):
             _omit_ignored_outputs(values[0].producer, let.names)

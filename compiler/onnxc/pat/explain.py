@@ -110,7 +110,7 @@ def explain(rule: PatRule, node: Node, legalizer: Legalizer) -> Explanation:
 def _reasons(site: Site) -> list[str]:
     lines = []
     for _, why in site.reasons:
-        lines.append(f"declines: {why}")
+        lines.append(f"declines: {why.detail}")
         if isinstance(why, GuardFailed):
             lines.append(f"at {why.guard.condition.at}: {why.guard.keyword} {why.guard.condition.at.text}")
     return list(dict.fromkeys(lines))

@@ -21,6 +21,7 @@ from onnxc.rewrite import literals
 from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Declined, Mark, OpRef, Refused
 from onnxc.rewrite.symbolic_dims import holds_symbols
+from onnxc.rewrite.unknown_sizes import UnknownSize, without_formulas
 
 if TYPE_CHECKING:
     from onnxc.pat.evaluate import Evaluator
@@ -40,6 +41,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "index": lambda thing, *at: thing[at[0] if len(at) == 1 else at],
 }
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NO_VALUE = {True: "it lacks an axis or an element that its rule needs", False: "its numbers are out of range"}
 _MEASURING = frozenset(["dim", "shape", "size", "len"])
 
 
@@ -95,7 +97,7 @@ def _located(term: Term, expression: Expression) -> Expression:
 def _explained(error: Exception, term: Term, env: Evaluator) -> Exception:
     """As in `dim(x, 7)`, an IndexError is a fact that does not exist. Most other exceptions are the rule's mistake."""
     if isinstance(error, IndexError | ArithmeticError):
-        return Declined(f"`{term.at.text}` has no value: {error}")
+        return Declined(_NO_VALUE[isinstance(error, IndexError)], detail=f"`{term.at.text}` has no value: {error}")
     return _failure(error, term, env, "guard the expression with `require` or `when`")
 
 
@@ -150,7 +152,8 @@ def _comprehension(scope: Scope, term: Comprehension) -> Expression:
     def comprehension(env: Evaluator) -> list[Any]:
         lists = [source(env) for source in sources]
         if any(items is None for items in lists) or len({len(items) for items in lists}) > 1:
-            raise Declined(f"the lists of `{term.at.text}` are absent or differ in length")
+            detail = f"the lists of `{term.at.text}` are absent or differ in length"
+            raise Declined("its lists of parameters are absent or differ in length", detail=detail)
         hidden = {name: env.bound[name] for name in names if name in env.bound}
         found = []
         try:
@@ -227,7 +230,7 @@ def _computed(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
             result = function(*arguments)
     except (TypeError, ValueError):
         if any(map(is_symbolic, arguments)):
-            raise Declined("a dim is not known at compile time") from None
+            raise UnknownSize("a dim is not known at compile time", *arguments) from None
         raise
     return result.item() if isinstance(result, np.generic) else result
 
@@ -310,7 +313,7 @@ def _function(call: Call, function: Callable[..., Any], arguments: _Arguments, *
 def _special(scope: Scope, call: Call) -> Expression:
     if call.callee.id == "refuse":
         parts = [partial(_or_else, _data(scope, term), "?") for term in call.args]
-        return lambda env: Refused("".join([str(part(env)) for part in parts]))
+        return lambda env: Refused("".join([str(without_formulas(part(env))) for part in parts]))
     argument = compiled(scope, call.args[0])
     match call.callee.id:
         case "known":

@@ -186,7 +186,7 @@ class Matcher:
                     evaluator.require_all()
                     slots = [Slot(node, "", evaluator.value(param)) for param in defined.block.params]
                 except Declined as declined:
-                    self.missed(found, call, f"pattern {call.callee.id} declines: {declined}")
+                    self.missed(found, call, f"pattern {call.callee.id} declines: {declined.detail}")
                     continue
                 yield from _all(arguments, slots, site, found.with_names(state.bound))
 

@@ -18,7 +18,7 @@ from onnxc.pat.outline import needs
 from onnxc.pat.replaced import replaced_values, require_private
 from onnxc.pat.roots import group_members, search
 from onnxc.pat.scope import Scope
-from onnxc.pat.syntax import Arm, Call, Comprehension, Form, Name, Term, options
+from onnxc.pat.syntax import Arm, Call, Comprehension, Literal, Name, Term, conjuncts, options
 from onnxc.rewrite.blame import is_malformed
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.results import plan_of
@@ -49,6 +49,17 @@ class PatRule(Rule):
     def matched_ops(self) -> list[OpRef]:
         return list(dict.fromkeys(_matched_ops(self.scope)))
 
+    def refusals(self) -> Iterator[str]:
+        """The reason of each `refuse`, with "..." for what only a node can fill in."""
+
+        def said(part: Term) -> str:
+            op = self.scope.ops.get(part.id) if isinstance(part, Name) else None
+            return str(part.value) if isinstance(part, Literal) else op.key if op else "..."
+
+        for result in (term for arm in self.scope.block.arms for term in arm.results[0].walk()):
+            if isinstance(result, Call) and result.callee.id == "refuse":
+                yield " ".join("".join(map(said, result.args)).split())
+
     def own_versions(self) -> set[int]:
         """The versions at which the rule emits its root op, other than those that it matches."""
         keys = {root.key for root in self.roots}
@@ -74,7 +85,7 @@ class PatRule(Rule):
     def _preconditions(self) -> list[Term]:
         """The guards that name nothing of the match, such as `has_op("Gelu")`. They cost less than matching does."""
         requires = self.scope.block.requires if self.kind is Kind.REWRITE else ()
-        guards = [guard for each in requires if each.keyword == "require" for guard in _conjuncts(each.condition)]
+        guards = [guard for each in requires if each.keyword == "require" for guard in conjuncts(each.condition)]
         return [guard for guard in guards if not any(isinstance(term, Name) for term in guard.walk())]
 
     def _is_ruled_out(self, site: Site) -> bool:
@@ -188,12 +199,6 @@ def _matched_ops(scope: Scope) -> Iterator[OpRef]:
             yield ref
         elif isinstance(defined := scope.module.names.get(call.callee.id), Defined):
             yield from _matched_ops(Scope(*defined, {}))
-
-
-def _conjuncts(term: Term) -> list[Term]:
-    if isinstance(term, Form) and term.op == "and":
-        return [part for operand in term.operands for part in _conjuncts(operand)]
-    return [term]
 
 
 def _is_copy(plan: Plan, node: Node) -> bool:

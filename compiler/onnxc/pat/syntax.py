@@ -223,3 +223,9 @@ def is_form(term: Term | None, op: str) -> bool:
 def options(term: Term) -> tuple[Term, ...]:
     """The alternatives of `a | b`, or the term alone."""
     return term.operands if isinstance(term, Form) and term.op == "|" else (term,)
+
+
+def conjuncts(term: Term) -> list[Term]:
+    if isinstance(term, Form) and term.op == "and":
+        return [part for operand in term.operands for part in conjuncts(operand)]
+    return [term]

@@ -48,7 +48,9 @@ def _rejected(compilation: Compilation) -> Iterator[Diagnostic]:
     target = compilation.target()
     for node in compilation.model.walk():
         if reason := conditions.why_illegal(node, target):
-            yield Diagnostic("no-kernel", str(reason), node.path, "run the fit-kernels pass")
+            yield Diagnostic(
+                "no-kernel", str(reason), node.path, f"compile with --provider={compilation.options.provider}"
+            )
 
 
 def verify_result(compilation: Compilation) -> list[Diagnostic]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.verifier.ir_features import NEWEST, OLDEST, Need, content_need, opset_need
+from onnxc.analysis.verifier.ir_features import INLINE, NEWEST, OLDEST, Need, content_need, opset_need
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, OnnxcError
 from onnxc.pipeline.compilation import Compilation
@@ -30,7 +30,7 @@ def settle_ir_version(compilation: Compilation) -> None:
             Diagnostic(
                 "cannot-lower-ir-version",
                 f"IR version {wanted} cannot hold {reason}, which needs {version}",
-                remedy=f"give --ir-version={max(needs).version}, or {advice}",
+                remedy=f"give --ir-version={max(needs).version}, or {_remedy(advice)}",
             )
             for version, reason, advice in needs
             if version > wanted
@@ -50,8 +50,12 @@ def _lower(compilation: Compilation, need: Need) -> None:
     if toolchain and (most := toolchain.description.ir_version):
         if need.version > most:
             message = f"{toolchain.description.name} reads IR versions up to {most}, but {need.reason} needs more"
-            raise OnnxcError(Diagnostic("cannot-lower-ir-version", message, remedy=need.way_out))
+            raise OnnxcError(Diagnostic("cannot-lower-ir-version", message, remedy=_remedy(need.way_out)))
         model.ir_version = min(model.ir_version, most)
+
+
+def _remedy(way_out: str) -> str:
+    return "run the inline-functions pass" if way_out == INLINE else way_out
 
 
 def raise_ir_version(rewriter: Rewriter, version: int) -> None:

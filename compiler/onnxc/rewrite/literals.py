@@ -9,6 +9,7 @@ import numpy as np
 from onnxc.ir import Array, ArrayTensor, Attribute, AttrKind, DType, Graph, SparseTensor, Tensor, Value
 from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.unknown_sizes import UnknownSize, without_formulas
 
 
 def to_python(array: Array) -> Any:
@@ -36,9 +37,9 @@ def to_array(data: Any, dtype: DType | None = None) -> Array:
     try:
         source = np.asarray(data)
     except ValueError:
-        raise Declined(f"{data} is not a tensor") from None
+        raise Declined("a parameter is not a tensor", detail=f"{data} is not a tensor") from None
     if source.dtype == object and not all(isinstance(item, str) for item in source.flat):
-        raise Declined(f"{data} is not known at compile time")
+        raise UnknownSize("{} is not known at compile time", data)
     dtype = dtype or natural_dtype(data)
     if (source.dtype.kind in "OU") != (dtype is DType.string) and source.size:
         raise Declined(f"{data!r} is no {dtype}")
@@ -75,7 +76,7 @@ def to_attribute(kind: AttrKind, data: Any) -> Attribute:
     if kind.element:
         return Attribute(kind, items)
     if len(items) != 1:
-        raise Declined(f"{data} is not a single {kind}")
+        raise Declined(f"{without_formulas(data)} is not a single {kind}")
     return Attribute(kind, items[0])
 
 

@@ -32,7 +32,19 @@ class Kind(StrEnum):
 
 
 class Declined(Exception):
-    """No error: a rule does not apply, because a fact is not known or a node cannot be built."""
+    """No error: a rule does not apply, because a fact is not known or a node cannot be built.
+
+    Its text is a reason that any user may be shown, so source and the formulas of dims belong in `detail`.
+    """
+
+    def __init__(self, *reason: object, detail: str = "") -> None:
+        super().__init__(*reason)
+        self._detail = detail
+
+    @property
+    def detail(self) -> str:
+        """The reason as the rule's author needs it."""
+        return self._detail or str(self)
 
 
 class Inapplicable(Declined):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnxc.ir import DType, Expr, Value, dims
 from onnxc.rewrite import literals
-from onnxc.rewrite.rule import Declined
+from onnxc.rewrite.unknown_sizes import UnknownSize
 
 if TYPE_CHECKING:
     from onnxc.rewrite.builder import Builder
@@ -113,7 +113,7 @@ class DimEmitter:
                 return op(atom.kind.title(), *operands)
             case "broadcast":
                 return op("Mul", op("Max", *operands), op("Min", *operands, self._dim(1)))
-        raise Declined(f"no tensor at hand has the dim {atom.text}")
+        raise UnknownSize("no tensor at hand has the dim {}", Expr.of(atom))
 
     def _with(self, key: str, value: Value, number: int) -> Value:
         return value if number == (0 if key == "Add" else 1) else self._builder.op(key, value, [number])

@@ -102,11 +102,12 @@ def missing_kernels(model: Model, registry: Registry, provider: str | None = Non
     if too_new := opset_too_new(model, registry):
         yield too_new
         return
+    short = provider or "cpu"
     for node in model.walk():
         if kernels.lacks(node):
             severity = Severity.ERROR if fallback.lacks(node) else Severity.WARNING
             opset = kernels.last_opset_with_kernel(node)
-            remedy = (f"adapt to opset {opset}, where it has one, or " if opset else "") + "run the fit-kernels pass"
+            remedy = f"give --opset={opset}, where it has one, or " * bool(opset) + f"compile with --provider={short}"
             yield Diagnostic("no-kernel", kernels.describe(node), node.path, remedy, severity)
 
 

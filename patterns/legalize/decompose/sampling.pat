@@ -23,7 +23,7 @@ define affine_term(theta, size, aligned, column) {
 
 adapt affine_grid {
   match AffineGrid(given, size, align_corners=aligned)
-  require len(size) in [4, 5] else "the length of `size` is not known"
+  require len(size) in [4, 5] else "the length of 'size' is not known"
   let spatial = len(size) - 2
   let theta = Unsqueeze(typed(given, f64 if dtype(given) == f64 else f32), axes=range(1, spatial + 1))
   let rows = Add(take(theta, spatial, len(size)), affine_term(theta, size, aligned, 0))

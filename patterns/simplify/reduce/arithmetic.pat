@@ -54,7 +54,7 @@ rewrite subtract_negated {
 rewrite divide_by_root {
   match root = Sqrt(v)
   match Mul(x, Reciprocal(root) | Div(1.0, root) | Pow(root, -1.0))
-  prefer broadcasts_into(root, x) else "it would take more divisions than `x` has elements"
+  prefer broadcasts_into(root, x) else "it would take more divisions than the dividend has elements"
   => Div(x, root)
   check x: f32[2,3], v: within(f32[2,1], 0.5, 2)
 }

@@ -65,7 +65,7 @@ def test_an_upgrade_that_lost_its_kernel_names_the_opset_that_has_it():
     source = model("g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }", 22, 10)
     (found,) = findings(source)
     assert "RandomNormalLike@22" in found.message
-    assert "opset 21" in found.remedy
+    assert "--opset=21" in found.remedy
     with pytest.raises(onnxc.OnnxcError, match="opset 21"):
         fitted(source)
 

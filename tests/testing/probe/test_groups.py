@@ -50,7 +50,7 @@ def test_a_group_is_not_blamed_for_a_node_that_fails_alone(tmp_path):
 def test_a_fault_of_a_group_becomes_a_rule_by_which_it_is_avoided(tmp_path):
     finding = surveyed("the_bias_of_a_product", tmp_path)
     assert finding.limits == [("rank(c) > 2", "wrong")]
-    rules = group_conditions(Measurement(Traits(18, 8), 8, False, False, [], [finding], 0))
+    rules = group_conditions(Measurement(Traits(18, 8), 8, False, False, [], [finding], 0), REGISTRY)
     (tmp_path / "npu.pat").write_text(conditions_text({}, rules))
     (tmp_path / "npu.toml").write_text('format = 1\nrules = ["npu.pat"]')
     source = support.model("""g (float[1,2,2] x) => (float[1,2,2] y)

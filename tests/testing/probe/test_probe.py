@@ -56,7 +56,7 @@ def test_a_model_for_the_probed_target_avoids_its_faults(folder, node, ops):
 def test_show_gives_each_condition_with_its_outcome(folder, onnxc_command):
     status, shown, _ = onnxc_command("target", "show", folder / "npu.toml")
     assert status == 0 and "Softsign: no" in shown and "Softmax gives wrong results where" in shown
-    assert "Neg fails where rank(X)" in shown or "Neg fails where rank(y)" in shown
+    assert "Neg fails where the rank of" in shown
 
 
 def test_a_journal_spares_every_run_but_the_first(folder, monkeypatch):

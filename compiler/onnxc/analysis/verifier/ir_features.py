@@ -26,7 +26,7 @@ from onnxc.schema import Registry
 OLDEST = 3
 NEWEST: int = onnx.IR_VERSION
 
-_INLINE = "run the inline-functions pass"
+INLINE = "inline the functions"
 # Element types are numbered in the order that they came. Each of these is the first of its IR version.
 _FIRST_DTYPES = {
     DType.bf16: 4,
@@ -89,11 +89,11 @@ def _content_needs(model: Model) -> Iterator[Need]:
             yield Need(4 if any(not value.is_input for value in graph.initializers) else 3, "a subgraph's initializer")
     yield from (need for type_ in types for need in _type_needs(type_))
     for function in model.functions.values():
-        yield Need(8, "a local function", _INLINE)
+        yield Need(8, "a local function", INLINE)
         if any(function.attrs.values()):
-            yield Need(9, "a default for a function's attribute", _INLINE)
+            yield Need(9, "a default for a function's attribute", INLINE)
         if function.overload:
-            yield Need(10, "an overloaded function", _INLINE)
+            yield Need(10, "an overloaded function", INLINE)
     if proto := model.origin and model.origin.proto:
         unmodelled = {
             Need(5, "a quantization annotation"): proto.graph.quantization_annotation,

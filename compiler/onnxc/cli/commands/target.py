@@ -126,18 +126,14 @@ def _ops(toolchain: Toolchain) -> Iterator[str]:
 
 
 def _conditions(toolchain: Toolchain) -> dict[str, list[str]]:
-    """By op. A reason that is put together from the node's values is shown as it is written."""
+    """By op."""
     from onnxc.pat.rule import PatRule
-    from onnxc.pat.syntax import Literal
 
     found: dict[str, list[str]] = {}
     for rule in toolchain.conditions:
         assert isinstance(rule, PatRule)
-        for arm in rule.scope.block.arms:
-            reason = list(arm.results[0].walk())[1:]
-            text = reason[0].value if len(reason) == 1 and isinstance(reason[0], Literal) else arm.at.text
-            for key in dict.fromkeys(root.key for root in rule.roots):
-                found.setdefault(key, []).append(" ".join(str(text).split()))
+        for key in dict.fromkeys(root.key for root in rule.roots):
+            found.setdefault(key, []).extend(rule.refusals())
     return found
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, on_toolchain, running, tables
@@ -75,8 +76,14 @@ def run(args: argparse.Namespace) -> int:
     print(one_line(f"{method}, tolerance {comparison.tolerance:g}: the models {outcome}"), flush=True)
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])
     if comparison.failed:
-        raise OnnxcError(*comparison.mismatches())
+        raise OnnxcError(*map(_with_mender, comparison.mismatches()))
     return 0
+
+
+def _with_mender(found: Diagnostic) -> Diagnostic:
+    """B may be all that the user has, and then there is no conversion to repeat."""
+    remedy = "compute this node in float32, with the fix-fp16 pass or with --keep-fp32"
+    return replace(found, remedy=remedy) if found.code in ("overflows", "flushes-to-zero") else found
 
 
 def _on_toolchain(args: argparse.Namespace, options: Options) -> int:

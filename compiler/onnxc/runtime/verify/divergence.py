@@ -25,7 +25,7 @@ _BATCH_ELEMENTS = 48 << 20
 _MEASURED = {*MEASURED_FLOATS, DType.bool, *(dtype for dtype in INTEGERS if dtype.bits >= 8)}
 _LIMITS: dict[DType | None, tuple[float, float]] = {DType.f16: (2.0**-25, 65520.0), DType.bf16: (2.0**-134, 3.396e38)}
 """The largest magnitude that rounds to zero, and the smallest that rounds to infinity."""
-_REMEDY = "compute this node in float32, with the fix-fp16 pass or with --keep-fp32"
+_REMEDY = "compute this node in float32, with --keep-fp32"
 
 
 @dataclass

@@ -21,6 +21,7 @@ from onnxc.testing.probe.findings import Finding, Limit
 from onnxc.testing.probe.groups.survey import GroupFinding
 from onnxc.testing.probe.judge import Verdict
 from onnxc.testing.probe.probe import Measurement
+from onnxc.testing.probe.reasons import reason
 
 NOTICE = "# Written by `onnxc target probe`. To add to it, write a file that extends it.\n"
 GROUP_PREFIX = "measured_together_"
@@ -40,7 +41,9 @@ def check_replaceable(path: Path) -> None:
 def write_target(found: Measurement, release: str, path: Path, registry: Registry) -> None:
     check_replaceable(path)  # a probe takes long enough for someone to write the file meanwhile
     rules = path.with_suffix(".pat")
-    write_atomically(rules, [conditions_text(op_conditions(found, registry), group_conditions(found)).encode()])
+    write_atomically(
+        rules, [conditions_text(op_conditions(found, registry), group_conditions(found, registry)).encode()]
+    )
     write_atomically(path, [target_text(found, op_entries(found), release, rules.name).encode(errors="replace")])
 
 
@@ -52,8 +55,8 @@ def op_conditions(found: Measurement, registry: Registry) -> dict[str, str]:
     return {finding.op.name: _rule(finding, registry) for finding in found.findings if finding.limits}
 
 
-def group_conditions(found: Measurement) -> list[str]:
-    return [_group_rule(finding) for finding in found.groups if finding.limits]
+def group_conditions(found: Measurement, registry: Registry) -> list[str]:
+    return [_group_rule(finding, registry) for finding in found.groups if finding.limits]
 
 
 def target_text(found: Measurement, entries: Mapping[str, object], release: str, rules: str) -> str:
@@ -91,21 +94,20 @@ def _entry(finding: Finding) -> object:
 def _rule(finding: Finding, registry: Registry) -> str:
     op = finding.op
     names = {name for limit in finding.limits for name in names_in(limit.condition)}
-    arms = "".join(_arm(op.name, limit) for limit in finding.limits)
+    arms = "".join(_arm(op.name, limit, registry) for limit in finding.limits)
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op.name).lower()
     return f"illegal measured_{words} {{\n{heading(op, names, registry)}{arms}}}\n"
 
 
-def _group_rule(finding: GroupFinding) -> str:
+def _group_rule(finding: GroupFinding, registry: Registry) -> str:
     group = finding.group
-    arms = "".join(_arm(group.name.replace("_", " "), limit) for limit in finding.limits)
+    arms = "".join(_arm(group.name.replace("_", " "), limit, registry, group.pattern) for limit in finding.limits)
     return f"illegal {GROUP_PREFIX}{group.name} {{\n  match {group.pattern}\n{arms}}}\n"
 
 
-def _arm(subject: str, limit: Limit) -> str:
-    where = f" where {limit.condition}" * bool(limit.condition)
-    reason = json.dumps(f"{subject} {_VERBS[limit.verdict]}{where}", ensure_ascii=False)
-    return f"  when {limit.condition}\n  " * bool(limit.condition) + f"  => refuse({reason})\n"
+def _arm(subject: str, limit: Limit, registry: Registry, group: str = "") -> str:
+    why = json.dumps(reason(f"{subject} {_VERBS[limit.verdict]}", limit.condition, registry, group), ensure_ascii=False)
+    return f"  when {limit.condition}\n  " * bool(limit.condition) + f"  => refuse({why})\n"
 
 
 def _types(dtypes: Iterable[DType]) -> list[str]:

@@ -185,7 +185,7 @@ class _Tester:
                 tolerance = left.setting("tolerance")
                 self.starts.append(Start(rule, result.example, frozenset(case), path, tolerance, "expect" in case))
         elif not isinstance(result, Failed):
-            self.excuse = str(result)
+            self.excuse = result.detail if isinstance(result, Declined) else str(result)
             report.skipped += isinstance(result, Skipped)
             report.declined += isinstance(result, Declined)
         for variant, outcome in results.items():

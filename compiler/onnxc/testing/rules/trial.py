@@ -53,7 +53,7 @@ class Trial:
         except Declined as why:
             if allows:
                 return Passed(None, None, None)
-            raise Failed(f"it lets the example pass: {why}") from None
+            raise Failed(f"it lets the example pass: {why.detail}") from None
         if allows:
             raise Failed("it refuses the example")
         return passed
@@ -64,7 +64,7 @@ class Trial:
         try:
             root = left.build()
         except Declined as error:
-            raise Skipped(f"the pattern cannot be built: {error}") from None
+            raise Skipped(f"the pattern cannot be built: {error.detail}") from None
         expected = plain.expected if plain else self._expected()
         roots = vary(left.model, root, variant, left.target)
         if variant is not Variant.PLAIN:
