@@ -162,7 +162,7 @@ def test_explain_says_what_stops_a_second_root(onnxc_command, write):
     _, out, _ = onnxc_command("pat", "explain", "pair", source, "--patterns", write("r.pat", PAIR))
     assert "depends on %a, which it replaces" in out
     assert "no other node matches `MatMul(x, v)`" in out
-    assert "fires on 1 of the model's 4" in out  # it has taken %e by the time that its turn comes
+    assert "fires on 1 of the model's 5" in out  # one firing takes both %d and %e
 
 
 @pytest.mark.parametrize(
