@@ -1,5 +1,6 @@
 """`illegal` and `private` items."""
 
+import numpy as np
 import pytest
 
 import onnxc
@@ -11,7 +12,7 @@ from onnxc.schema import Registry
 from onnxc.serde import lift
 from onnxc.target import Target
 from onnxc.testing.rules import run_checks
-from tests.support import model
+from tests.support import model, run
 
 
 @pytest.fixture
@@ -61,3 +62,15 @@ def test_private_names_cannot_be_imported(load, write, item):
     assert load('from "open.pat" import p from "closed.pat" import _q') == []
     with pytest.raises(onnxc.OnnxcError, match="'p' is private"):
         load('from "closed.pat" import p')
+
+
+def test_a_parameter_may_have_a_default_that_reads_those_before_it(rewrite, load):
+    affine = "define affine(x, a=2.0, b=a + 1) { => Add(Mul(x, a), b) }"
+    for arguments, expected in (("x", 5), ("x, 3.0", 7), ("x, b=0.5", 2.5)):
+        rules = f"{affine} repair r {{ match Abs(x) => affine({arguments}) }}"
+        result = rewrite(rules, "g (float[1] x) => (float[1] y) { y = Abs(x) }")
+        assert run(result, {"x": np.float32([1])})[0] == expected
+    with pytest.raises(onnxc.OnnxcError, match=r"affine takes \(x, a=2.0, b=a \+ 1\)"):
+        load(f"{affine} rewrite r {{ match Abs(x) => affine(a=1) }}")
+    with pytest.raises(onnxc.OnnxcError, match="'b' is not bound"):
+        load("define f(a=b, b=1) { => a }")

@@ -69,7 +69,7 @@ class _Checker:
         elif not block.arms:
             raise block.name.at.error("pat-pattern", "a pattern needs a `match`")
         else:
-            self.bound |= {param.id for param in block.params}
+            self._parameters()
         for names, value in block.lets:
             self._expression(value)
             for name in names:
@@ -84,6 +84,14 @@ class _Checker:
             self._arguments([arm.guard, *arm.results] if arm.guard else arm.results)
         if block.kind is not None:
             self._rule()
+
+    def _parameters(self) -> None:
+        """A default may read the parameters before its own."""
+        defaults = {let.names[0]: let.value for let in self.scope.block.defaults}
+        for param in self.scope.block.params:
+            if param in defaults:
+                self._expression(defaults[param])
+            self.bound.add(param.id)
 
     def _matches(self) -> None:
         block = self.scope.block
@@ -237,9 +245,8 @@ class _Checker:
             raise call.callee.at.error("pat-pattern", f"{name} is not an op or a named pattern")
         if entity.module is self.scope.module and name not in self.earlier:
             raise call.callee.at.error("pat-unknown-name", f"{name} must be defined above its use")
-        params = [param.id for param in entity.block.params]
-        if len(call.args) > len(params) or sorted(params[len(call.args) :]) != sorted(k.id for k, _ in call.keywords):
-            raise call.at.error("pat-arguments", f"{name} takes ({', '.join(params)})")
+        if not entity.block.takes(len(call.args), [key.id for key, _ in call.keywords]):
+            raise call.at.error("pat-arguments", f"{name} takes {entity.block.signature()}")
         return entity
 
     def _versions(self, ref: OpRef) -> list[OpDef]:

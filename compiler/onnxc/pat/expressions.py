@@ -113,7 +113,8 @@ def _data(scope: Scope, term: Term) -> Expression:
 
 def _name(scope: Scope, name: str) -> Expression:
     """A `let` is evaluated when first used, so that one arm's unknowns do not stop another."""
-    let = next((let for let in scope.block.lets if any(target.id == name for target in let.names)), None)
+    lets = (*scope.block.defaults, *scope.block.lets)
+    let = next((let for let in lets if any(target.id == name for target in let.names)), None)
     if let is None:
         # A name that nothing has bound belongs to an alternative that was not taken.
         unbound = scope.ops[name].key if name in scope.ops else None

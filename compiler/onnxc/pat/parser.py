@@ -34,6 +34,7 @@ from onnxc.pat.trees import Tree, cached_tree, fresh_tree
 from onnxc.rewrite.rule import Kind
 
 Item: TypeAlias = Import | Family | Block | Private
+_Formal: TypeAlias = tuple[Name, Term | None]
 
 CONSTANTS: dict[str, Any] = {"none": None, "true": True, "false": False, "inf": math.inf, "nan": math.nan}
 _PYTHON_CONSTANTS = {"None": None, "True": True, "False": False}
@@ -87,7 +88,15 @@ class _Reader:
     def _pattern(self, at: Place, name: Token, params: tuple[Name, ...] | None, *body: Any) -> Block:
         return self._block(name, params or (), body)
 
-    _define = _pattern
+    def _define(self, at: Place, name: Token, formals: tuple[_Formal, ...] | None, *body: Any) -> Block:
+        block = self._block(name, tuple(param for param, _ in formals or ()), body)
+        return replace(block, defaults=tuple(Let((param,), default) for param, default in formals or () if default))
+
+    def _formals(self, at: Place, *formals: _Formal) -> tuple[_Formal, ...]:
+        return formals
+
+    def _formal(self, at: Place, name: Token, default: Term | None) -> _Formal:
+        return self._word(name), default
 
     def _rule(self, at: Place, kind: Kind, name: Token, variable: Token | None, members: Any, *body: Any) -> Block:
         return self._block(name, (), body, kind, self._word(variable) if variable else None, members or ())

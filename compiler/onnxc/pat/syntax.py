@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -170,6 +170,8 @@ class Block:
     """The matches that no later one refers to."""
     parts: Mapping[str, Match] = field(default_factory=dict)
     """The other matches, by the names that they define."""
+    defaults: tuple[Let, ...] = ()
+    """What a definition's parameters are where a call leaves them out."""
 
     @property
     def root(self) -> Match:
@@ -178,8 +180,20 @@ class Block:
 
     def expressions(self) -> Iterator[Term]:
         """All that is evaluated once the pattern has matched."""
-        yield from (*self.params, *(let.value for let in self.lets), *(each.condition for each in self.requires))
+        lets = (*self.defaults, *self.lets)
+        yield from (*self.params, *(let.value for let in lets), *(each.condition for each in self.requires))
         yield from (term for arm in self.arms for term in (arm.guard, *arm.results) if term)
+
+    def takes(self, positional: int, named: Sequence[str]) -> bool:
+        """Whether a call may give so many arguments by position, and these by name."""
+        rest = {param.id for param in self.params[positional:]}
+        needed = rest - {let.names[0].id for let in self.defaults}
+        return positional <= len(self.params) and len(set(named)) == len(named) and needed <= set(named) <= rest
+
+    def signature(self, start: int = 0) -> str:
+        """Its parameters from that one on, as they are written."""
+        defaults = {let.names[0].id: f"={let.value.at.text}" for let in self.defaults}
+        return f"({', '.join(param.id + defaults.get(param.id, '') for param in self.params[start:])})"
 
 
 class Member(NamedTuple):
