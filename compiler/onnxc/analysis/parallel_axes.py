@@ -27,6 +27,8 @@ class ParallelAxis(NamedTuple):
     inputs: Mapping[int, int]
     outputs: Mapping[int, int]
     broadcast: Collection[int] = ()
+    is_sized: bool = False
+    """Whether the node suits only the present size of the axis, as an Expand does whose target holds it."""
 
 
 Axes = Iterable[ParallelAxis]
@@ -142,7 +144,7 @@ def _unchanged(site: Site) -> Axes:
     source, result = site.shape(0), _result_shape(site)
     for axis, (size, new) in enumerate(zip(source, result[len(result) - len(source) :])):
         if size == new:
-            yield ParallelAxis({0: axis}, {0: axis + len(result) - len(source)})
+            yield ParallelAxis({0: axis}, {0: axis + len(result) - len(source)}, is_sized=True)
 
 
 def _slice(site: Site) -> Axes:

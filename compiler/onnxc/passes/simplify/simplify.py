@@ -15,6 +15,7 @@ from onnxc.passes.simplify.dce import remove_dead_code, remove_dead_functions
 from onnxc.passes.simplify.duplicate_weights import Fingerprints, merge_weights
 from onnxc.passes.simplify.fold import Savings, fold_constants
 from onnxc.passes.simplify.reshapes import fix_targets
+from onnxc.passes.simplify.selections import hoist_selections
 from onnxc.passes.simplify.sizes import merge_sizes
 from onnxc.passes.simplify.splits import join_slices
 from onnxc.pipeline.compilation import Compilation
@@ -84,6 +85,7 @@ class _Simplifier:
                 fold_constants(cleanup, self.savings)
                 self._merge(cleanup, effects)
         join_slices(cleanup)
+        hoist_selections(cleanup)
 
     def _merge(self, cleanup: Cleanup, effects: Effects) -> None:
         merge_weights(cleanup, self.fingerprints)

@@ -33,15 +33,21 @@ def _parts(cleanup: Cleanup, graph: Graph) -> dict[tuple[Value, int], list[_Part
         if node.op.key != "Slice" or not node.op.known or node.depends_on_caller or not node.operands:
             continue
         x = node.operands[0]
-        if len(x.uses) < 2 or not x.shape:
+        if len(x.uses) < 2 or not x.shape or (cut := single_cut(cleanup, node)) is None:
             continue
-        start, stop = _number(cleanup, node, "starts"), _number(cleanup, node, "ends")
-        axis, step = _number(cleanup, node, "axes", 0), _number(cleanup, node, "steps", 1)
-        if start is None or stop is None or axis is None or step != 1 or not -len(x.shape) <= axis < len(x.shape):
-            continue
+        start, stop, axis = cut
         if isinstance(size := x.shape[axis], int) and (taken := range(size)[start:stop]):
-            found.setdefault((x, axis % len(x.shape)), []).append(_Part(taken.start, taken.stop, node))
+            found.setdefault((x, axis), []).append(_Part(taken.start, taken.stop, node))
     return found
+
+
+def single_cut(cleanup: Cleanup, node: Node) -> tuple[int, int, int] | None:
+    """The start, the stop and the axis of a Slice that takes one constant range along one axis."""
+    start, stop = _number(cleanup, node, "starts"), _number(cleanup, node, "ends")
+    axis, step, rank = _number(cleanup, node, "axes", 0), _number(cleanup, node, "steps", 1), node.operands[0].rank or 0
+    if start is None or stop is None or axis is None or step != 1 or not -rank <= axis < rank:
+        return None
+    return start, stop, axis % rank
 
 
 def _number(cleanup: Cleanup, node: Node, name: str, default: int | None = None) -> int | None:
