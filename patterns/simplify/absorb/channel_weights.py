@@ -56,6 +56,12 @@ def scaled(build: Builder, w: Value, factors: Array, axis: int, group: int = 1) 
 
 
 @builds
+def reordered(build: Builder, w: Value, order: Value, axis: int) -> Value:
+    """The constant that suits a tensor as `w` suits that tensor's channels taken in this order."""
+    return build.constant(_array(build, w).take(np.argsort(_array(build, order)), axis), replacing=w)
+
+
+@builds
 def response(build: Builder, w: Value, offsets: Array, group: int) -> Array:
     """What a Conv with no padding and no bias gives for an input that is constant in each channel."""
     sums = _by_group(_array(build, w), group).sum(axis=3, dtype=np.float64)

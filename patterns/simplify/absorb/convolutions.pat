@@ -1,4 +1,6 @@
-from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, response, rounded, scaled, vector
+from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, reordered, response, rounded, scaled,
+  vector
+from onnxc.patterns.common.operands import is_moderate
 from "affine.pat" import batch_norm, norm_factors
 
 family Convolution = Conv | ConvTranspose
@@ -78,4 +80,33 @@ rewrite fold_input_bias_into_conv {
   require dtype(w) in [f32, f64] and max(elements(abs(array(plus)))) <= 16 else "precision would be lost"
   => Conv(x, w, rounded(vector(b, dim(w, 0)) + response(w, vector(plus, n), group), w), group=group, **rest)
   check x: f32[1,4,4], w: f32[6,2,3], b: f32[6], group: 2, plus: f32[4,1] | f32[], pads: none | [1,0]
+}
+
+# An offset has to stay before a Conv that pads, but a scale can pass it.
+rewrite fold_scale_past_offset_into_conv {
+  match Conv(Add(Mul(x, const times), const plus), const w, b?, group=group, **rest)
+  let n = dim(w, 1) * group
+  require rank(x) == rank(w) and dim(x, 1) == n else "the scale may widen the input"
+  require is_per_channel(times, rank(w), n) and is_per_channel(plus, rank(w), n)
+    else "they are not one for each channel"
+  require dtype(w) in [f32, f64] and is_moderate(times) else "precision would be lost"
+  prefer is_private(w, plus, times) else "the weights are shared"
+  => Conv(Add(x, Div(plus, times)), scaled(w, vector(times, n), 1, group), b, group=group, **rest)
+  check x: f32[1,4,4], w: f32[4,2,3], b: none | f32[4], group: 2, times: within(f32[4,1], 0.5, 2) | 0.3,
+    plus: f32[4,1] | f32[], pads: [1,2]
+}
+
+rewrite fold_channel_order_into_conv {
+  match picked = Gather(x, const order, axis=1)
+  match Conv(picked | Add(picked, const plus), const w, b?, group=1, **rest)
+  let n = dim(w, 1)
+  require rank(x) == rank(w) and rank(order) == 1 and dim(x, 1) == n and sorted(elements(order)) == range(n)
+    else "it is not another order of the channels"
+  require plus == none or is_per_channel(plus, rank(w), n) else "the offset is not one for each channel"
+  prefer is_private(w, plus) else "the weights are shared"
+  when plus == none => Conv(x, reordered(w, order, 1), b, **rest)
+  when size(plus) == 1 => Conv(Add(x, plus), reordered(w, order, 1), b, **rest)
+  => Conv(Add(x, reordered(plus, order, 1 - rank(w))), reordered(w, order, 1), b, **rest)
+  check x: f32[1,3,4], order: [2,0,1] | [0,0,1], plus: f32[3,1] | f32[1,3,1] | f32[], w: f32[2,3,3], b: f32[2],
+    pads: [1,2]
 }

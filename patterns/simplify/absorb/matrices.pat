@@ -77,6 +77,18 @@ rewrite fold_scale_into_gemm {
     times: f32[3] | f32[2,1], over: 2.0
 }
 
+# How a table's columns are standardized.
+rewrite fold_input_scale_into_gemm {
+  match Gemm(Mul(a, const times), const b, c?, transA=0, transB=tb, **rest)
+  let n = dim(b, 1 if tb else 0)
+  require is_float(a) and rank(a) == 2 and dim(a, 1) == n and is_per_channel(times, 2, n)
+    else "the scale is not one for each column"
+  prefer not is_filled(times, 0.5) else "the half may be part of a Gelu"
+  prefer is_private(b) else "the weights are shared"
+  => Gemm(a, scaled(b, vector(times, n), 1 if tb else 0), c, transB=tb, **rest)
+  check a: f32[2,3], times: f32[3] | f32[2,1] | f32[], b: f32[3,3], c: none | f32[3], tb: 0 | 1, alpha: 0.7
+}
+
 rewrite fold_norm_into_gemm {
   match product = Gemm(a, const b, const c?, beta=weight, transB=tb, **rest) | MatMul(a, const b)
   match batch_norm(product, gamma, beta, mean, variance, eps)
