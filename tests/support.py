@@ -10,8 +10,8 @@ from onnxc.schema import Registry
 from onnxc.serde import lift
 
 NEED_SETTINGS = {
-    "channels-last", "confirm", "decompose", "extract", "fit-target", "fix-inputs", "rename", "set-io-types",
-    "set-shapes", "tune",
+    "channels-last", "confirm", "decompose", "extract", "fit-target", "fix-inputs", "postprocess", "preprocess",
+    "rename", "set-io-types", "set-shapes", "tune",
 }  # fmt: skip
 """The passes that have nothing to do unless they are told what."""
 

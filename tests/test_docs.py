@@ -16,6 +16,7 @@ import pytest
 import onnxc
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import prelude
+from onnxc.pat.steps import builtin_steps
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.options import SETTINGS
 from tests.support import assert_computes, normal, op_types, run
@@ -32,10 +33,11 @@ def blocks(page):
     return re.findall(r"(?ms)(?:^`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```$", (DOCS / page).read_text())
 
 
-def test_the_tutorial(onnxc_command, write):
+@pytest.mark.parametrize(("page", "count"), [("tutorial.md", 6), ("steps.md", 3)])
+def test_the_commands(onnxc_command, write, page, count):
     """Each line shown must be the start of a line that is printed."""
     commands = 0
-    for name, language, text in blocks("tutorial.md"):
+    for name, language, text in blocks(page):
         if name:
             write(name, text)
         for command, shown in re.findall(r"(?m)^\$ onnxc (.*)\n((?:[^$].*\n)*)", text * (language == "console")):
@@ -44,7 +46,7 @@ def test_the_tutorial(onnxc_command, write):
             for line in shown.splitlines():
                 assert any(printed.startswith(line) for printed in (out + err).splitlines()), out + err
             commands += 1
-    assert commands == 6
+    assert commands == count
 
 
 def test_the_python_examples(tmp_path, monkeypatch):
@@ -124,6 +126,10 @@ def test_every_pass_setting_and_function_is_documented():
     flags = [setting.flag for setting in SETTINGS.values()]
     assert [name for name in (*PASSES, *flags) if f"`{name}" not in passes] == []
     assert [name for name in (*FUNCTIONS, *SPECIAL, *prelude()) if not re.search(rf"\b{name}\b", language)] == []
+
+
+def test_every_step_is_documented():
+    assert [name for name in builtin_steps() if f"`{name}" not in (DOCS / "steps.md").read_text()] == []
 
 
 def test_every_diagnostic_code_is_documented():

@@ -120,6 +120,17 @@ def is_static(build: Builder, x: Any) -> bool:
     return all(isinstance(part, int) for part in (x if isinstance(x, list) else [x]))
 
 
+@builds
+def taken_as(build: Builder, x: Any, sizes: list[Any], element: DType | None = None) -> Value:
+    """In a step before a model, what the step is given in place of `x`. A word among the sizes is a free dim."""
+    if not isinstance(x, Value) or x.producer is None or x.producer.graph or x.producer in build.nodes:
+        raise Declined("taken_as is for the first parameter of a step")
+    given = x.producer.operands[0]
+    taken = (dims.symbol(f"{x.name}_{size}") if isinstance(size, str) else size for size in sizes)
+    given.type = TensorType(element or x.dtype, tuple(None if isinstance(dim, UnknownDim) else dim for dim in taken))
+    return given
+
+
 def _dtype_in(kinds: frozenset[DType]) -> Callable[..., bool]:
     return builds(lambda build, x: dtype(build, x) in kinds)
 
@@ -171,7 +182,7 @@ def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Ca
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
-    **{f.__name__: f for f in (is_const, is_static, is_finite, is_within, assume, nonempty)},
+    **{f.__name__: f for f in (is_const, is_static, is_finite, is_within, assume, nonempty, taken_as)},
     "len": length,
     "is_float": _dtype_in(FLOATS),
     "is_int": _dtype_in(INTEGERS),

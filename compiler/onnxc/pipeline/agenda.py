@@ -49,6 +49,11 @@ class Agenda:
             del self._steps[index], self._compilation.ahead[index]
         return step.only(taken)
 
+    def take_next(self) -> Pass:
+        """Take out the pass after the one that is due."""
+        del self._compilation.ahead[1]
+        return self._steps.pop(1)
+
 
 def _reads_inputs(step: Pass) -> bool:
     return any(getattr(step, option, None) for option in ("inputs", "input_ranges"))

@@ -54,6 +54,8 @@ STAGES: dict[str, dict[str, Entry]] = {
                                "no_zipmap"),
         "convert-fp32": Entry("precision.float16.convert_fp32:ConvertFp32",
                               "take a float16 or bfloat16 model back to float32", "precision=f32"),
+        "preprocess": Entry("interface.steps.passes:Preprocess", "put steps before inputs", "preprocess"),
+        "postprocess": Entry("interface.steps.passes:Postprocess", "put steps after outputs", "postprocess"),
         "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types",
                               "io_types"),
         "channels-last": Entry("interface.channels_last:ChannelsLast", "take or give tensors in NHWC order",

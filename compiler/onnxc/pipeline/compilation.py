@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from onnx import ModelProto
 
@@ -29,6 +30,9 @@ from onnxc.rewrite.rule import Kind, LazyRuleSet, Refused, Rule, RuleSet
 from onnxc.run_files import RunFiles
 from onnxc.schema import Registry
 from onnxc.target import Constraint, OpsOfOpsets, Target
+
+if TYPE_CHECKING:
+    from onnxc.pat.modules import Module
 
 GREEDY_KINDS = (Kind.REWRITE, Kind.REPAIR)
 """The rules that the greedy driver runs."""
@@ -59,6 +63,10 @@ class Compilation:
         self.user_rules = user_rules
         self.libraries = libraries or {}
         """The user's decompositions, by op."""
+        self.user_modules: Sequence[Module] = ()
+        """The user's .pat files, whose definitions may serve as steps."""
+        self.input_ranges = dict(options.input_ranges)
+        """Those that still speak of the model's inputs."""
         self.report = Report()
         self.files = RunFiles()
         self.rewriter = Rewriter(model, options.max_rewrites)
@@ -85,7 +93,9 @@ class Compilation:
         """
         model = model or clone_model(self.model)[0]
         fork = Compilation(model, self.registry, options or self.options, self.user_rules, self.libraries)
+        fork.user_modules = self.user_modules
         if options is None:
+            fork.input_ranges = dict(self.input_ranges)
             fork.reached, fork.ahead = list(self.reached), list(self.ahead)
         return fork
 
@@ -146,7 +156,7 @@ class Compilation:
             disabled_rules=frozenset(self.disabled_rules),
             watcher=self.watcher,
             bounds=BoundsAnalysis(
-                self._inference, self.options.input_ranges, self._weight_bounds, established=self.established
+                self._inference, self.input_ranges, self._weight_bounds, established=self.established
             ),
         )
 

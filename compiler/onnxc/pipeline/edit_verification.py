@@ -77,6 +77,8 @@ class EditCheck:
         edit, before, after = self.edit, self.before, self.after
         if edit.batch:
             return self._compare_batches(edit.batch, feeds, hard)
+        if edit.before or edit.after:
+            return self._compare_steps(feeds, hard)
         for name in [name for name in self._new_types if name in feeds]:
             check_fits(name, feeds[name], self._new_types[name])
         feeds = {name: edit.restrictions.get(name, lambda data: data)(data) for name, data in feeds.items()}
@@ -94,6 +96,18 @@ class EditCheck:
         new_feeds = _converted(inputs, known)
         self._expect(feeds, _converted(outputs, known), rerun, new_feeds, hard)
         return new_feeds
+
+    def _compare_steps(self, feeds: Feeds, hard: HardSet | None) -> Feeds:
+        """On the new model's inputs. The old model runs as it was, and each step in a session of its own."""
+        before, after = self.edit.before, self.edit.after
+
+        def run(runner: Runner, given: Feeds) -> dict[str, Any]:
+            outputs = runner.run(given)
+            return outputs | after.new_outputs({**given, **outputs}) if after else outputs
+
+        old_feeds = before.old_inputs(feeds) if before else feeds
+        self._expect(old_feeds, run(self.before, old_feeds), run, feeds, hard)
+        return feeds
 
     def _compare_batches(self, batch: BatchEdit, feeds: Feeds, hard: HardSet | None) -> Feeds:
         for count in [batch.old, 2 * batch.old + 1] if batch.new is None else [batch.new]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 Conversion: TypeAlias = Callable[[Any], Any]
 
@@ -28,6 +28,26 @@ class BatchEdit(NamedTuple):
     outputs: Mapping[str, tuple[int, int]]
 
 
+class Before(Protocol):
+    """Steps that were put before inputs."""
+
+    def old_inputs(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+        """What the steps make of the new inputs."""
+
+    def new_inputs(self, feeds: Mapping[str, Any], *, must_match: bool) -> dict[str, Any]:
+        """Inputs that the steps turn into these. Unless they `must_match`, the nearest that are found will do."""
+
+    def new_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        """The same for what the inputs hold. It serves to make up data, and proves nothing."""
+
+
+class After(Protocol):
+    """Steps that were put after outputs."""
+
+    def new_outputs(self, known: Mapping[str, Any]) -> dict[str, Any]:
+        """What the steps make of the old inputs and outputs."""
+
+
 @dataclass(frozen=True)
 class InterfaceEdit:
     """An input or output that is not listed stands for the value that had its name."""
@@ -39,5 +59,12 @@ class InterfaceEdit:
     sizes: Mapping[str, int] | None = None
     """If dims have changed, the only sizes that the old model takes for those that it declares as free."""
     batch: BatchEdit | None = None
+    before: Before | None = None
+    after: After | None = None
     is_comparable: bool = True
     """False if no input suits both models."""
+
+    def new_feeds(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+        """As far as they follow from the old inputs alone."""
+        new = self.before.new_inputs(feeds, must_match=False) if self.before else dict(feeds)
+        return new | {name: convert(feeds[old]) for name, (old, convert) in self.inputs.items() if old in feeds}

@@ -21,6 +21,8 @@ class Keywords(TypedDict, total=False):
     extract_to: _Words | None
     expose: _Words | None
     fixed_inputs: Mapping[str, Any] | _Words | None
+    preprocess: Mapping[str, _Words] | _Words | None
+    postprocess: Mapping[str, _Words] | _Words | None
     io_types: Mapping[str, str] | _Words | None
     channels_last: _Words | None
     no_zipmap: bool | None

@@ -27,6 +27,7 @@ from onnxc.pipeline.readers import (
     switch,
     words,
 )
+from onnxc.pipeline.step_syntax import Step, chains
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,8 @@ class PassDefaults:
     fixed_inputs: Mapping[str, Any] = _setting(
         {}, assignments, "NAME=VALUE", "make an input a constant; repeatable", "--fix-input"
     )
+    preprocess: Mapping[str, Sequence[Step]] = _setting({}, chains, "NAME:STEPS", "steps before an input; repeatable")
+    postprocess: Mapping[str, Sequence[Step]] = _setting({}, chains, "NAME:STEPS", "steps after an output; repeatable")
     io_types: Mapping[str, str] = _setting(
         {}, labels, "NAME:i32", "an input's or output's type; repeatable", "--io-type"
     )

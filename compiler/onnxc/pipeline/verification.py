@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from onnxc import assumptions
+from onnxc.analysis.shapes.namesakes import are_apart
 from onnxc.ir import Diagnostic, OnnxcError, Type
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.dim_names import restate_dim_names
 from onnxc.pipeline.edit_verification import EditCheck
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.pass_base import Effect, Pass
@@ -77,15 +79,17 @@ class Verification:
     def before_edit(self) -> None:
         """Judge the passes so far, since the checkpoints after an edit of the interface take other inputs."""
         if self._has_changed() and fits_its_imports(self._compilation):
-            self.check("the model before the next edit")
+            self.check("the model before the next edit", is_final=False)
 
     def after_edit(self, name: str) -> None:
         """Compare through the edit, and go on with the edited model as the reference."""
         compilation, before, edit = self._compilation, self._checkpoints[-1].runner, self._compilation.last_edit
         self._checkpoints, self._passes, self._repairs = [], [], []
-        self._add_checkpoint()
+        self._add_checkpoint(must_run=True)
         after = self._checkpoints[0].runner
         compared, why_not = InputSets(), "no input suits both models"
+        if edit.before:
+            self._request = replace(self._request, ranges=edit.before.new_ranges(self._request.ranges))
         try:
             if edit.is_comparable:
                 check = EditCheck(edit, before, after, self._request.ranges, self._options.tolerance)
@@ -97,7 +101,8 @@ class Verification:
         self._request = self._request.within(after, {new: source.name for new, source in edit.inputs.items()})
         if compared.all:
             frees = any(_is_freed(type_, after.inputs.get(input_)) for input_, type_ in before.inputs.items())
-            sizes = ", at the old sizes only" if frees and not edit.batch else ""
+            keeps_sizes = compared.given if edit.before else edit.sizes is not None and not edit.batch
+            sizes = ", at the old sizes only" if frees and keeps_sizes else ""
             compilation.note("verified", f"{self._origin} agrees with the one before it on {compared}{sizes}")
             self._sets = compared if compared.given else InputSets()
         else:
@@ -115,6 +120,9 @@ class Verification:
 
     def _sets_for(self, edit: InterfaceEdit, before: Runner, after: Runner) -> InputSets:
         """Seeded inputs are made anew if the edit has changed the sizes that suit both models."""
+        if edit.before:  # the steps run forward only, so the sets are the new model's
+            given = [edit.before.new_inputs(feeds, must_match=False) for feeds in self._sets.given]
+            return InputSets([*given]) if given else judged_sets(after, self._request.within(after, {}))
         request = self._request.suiting(before, after) if edit.sizes is not None else self._request
         if self._sets.given or (self._sets.all and edit.sizes is None):
             return self._sets
@@ -123,7 +131,7 @@ class Verification:
     def _has_changed(self) -> bool:
         return bool(self._passes) or len(self._checkpoints) > 1
 
-    def check(self, subject: str = "the result") -> None:
+    def check(self, subject: str = "the result", *, is_final: bool = True) -> None:
         """Raises OnnxcError if the result cannot run, or differs from the original for any reason but a repair."""
         is_edits_own = self._is_edited and not self._has_changed()
         if (
@@ -131,7 +139,7 @@ class Verification:
         ):  # the last checkpoint is the result, but for finishing touches
             *self._checkpoints, last = self._checkpoints
             self._passes, self._repairs = last.passes, last.repairs
-        self._add_checkpoint()
+        self._add_checkpoint(must_run=not is_final)
         runnable = self._runnable()
         first, baseline = next(runnable, (self._checkpoints[-1], None))
         result = self._run_result()
@@ -153,8 +161,12 @@ class Verification:
         else:
             self._note_agreement(subject, first, comparison, written)
 
-    def _add_checkpoint(self) -> None:
-        runner = runner_of(self._compilation)
+    def _add_checkpoint(self, *, must_run: bool = False) -> None:
+        """Between passes, two dims of one name may still be taken for equal, unless the model `must_run`."""
+        source = self._compilation
+        if must_run and are_apart(source.model.graph.inputs):
+            restate_dim_names(source := source.fork())
+        runner = runner_of(source)
         runner.read_as = dict(self._compilation.substituted_outputs)
         self._checkpoints.append(_Checkpoint(runner, self._passes, self._repairs))
         self._passes, self._repairs = [], []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.ir import Diagnostic, Model, OnnxcError
@@ -25,6 +25,9 @@ from onnxc.schema.registry import Registry, load_dialects
 from onnxc.schema.text_files import files_under
 from onnxc.serde import read_model, write_model
 from onnxc.target.loader import load_target
+
+if TYPE_CHECKING:
+    from onnxc.pat.modules import Module
 
 Output: TypeAlias = Path | IO[bytes] | Callable[[Model], None]
 
@@ -48,6 +51,7 @@ class Workspace:
         self.files = [Path(str(file)) for place in dialects for file in (place, *files_under(place, ".toml"))]
         """The user's files that were read, and the folders that were searched for them."""
         self.rules: list[Rule] = []
+        self.modules: list[Module] = []
         for entry in patterns:
             self.rules += [entry] if isinstance(entry, Rule) else self._read_rules(entry)
         if description and dialects:
@@ -61,10 +65,13 @@ class Workspace:
             return self
         aimed = Workspace(self._dialects, self.rules, self._decompositions, target)
         aimed.files += self.files
+        aimed.modules = self.modules
         return aimed
 
     def compilation(self, model: Model, options: Options) -> Compilation:
-        return Compilation(model, self.registry, options, self.rules, self.libraries)
+        compilation = Compilation(model, self.registry, options, self.rules, self.libraries)
+        compilation.user_modules = self.modules
+        return compilation
 
     def plan(self, passes: Passes, options: Options) -> list[Pass]:
         return plan_pipeline(passes, options, has_user_rules=any(rule.kind in GREEDY_KINDS for rule in self.rules))
@@ -113,5 +120,6 @@ class Workspace:
 
         if not (modules := load_modules([place], self.registry)):
             raise OnnxcError(Diagnostic("no-rules", "the folder holds no .pat file", str(place), "check the path"))
+        self.modules += modules
         self.files += [place, *(Path(name) for module in modules for name in module.files())]
         return [rule for module in modules for rule in rules_of(module)]

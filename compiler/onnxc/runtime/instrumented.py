@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from onnxc.analysis.shapes.inference import Inference
+from onnxc.analysis.shapes.lattice import map_dims
 from onnxc.ir import Array, ArrayTensor, Attribute, Model, Node, TensorType, Value
 from onnxc.rewrite.inliner import inline_functions
 from onnxc.rewrite.rewriter import Rewriter
@@ -70,7 +71,9 @@ class Instrumented:
                 graph.erase(node)
 
     def finished(self) -> Model:
-        """onnxruntime plans memory by the shapes that outputs claim, so they claim none."""
+        """onnxruntime plans memory by the shapes that outputs claim and by the names of dims, so both go."""
+        for value in self.model.graph.inputs:
+            value.declared = map_dims(value.declared or value.type, lambda dim: dim if isinstance(dim, int) else None)
         for graph in self.model.graphs():
             for value in graph.outputs:
                 if value.producer is not None and isinstance(value.type, TensorType):

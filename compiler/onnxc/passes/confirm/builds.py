@@ -14,6 +14,7 @@ from onnxc.ir import Diagnostic, Model, OnnxcError
 from onnxc.janitor import scratch_folder
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.manager import Observer, run_passes
 from onnxc.pipeline.pass_base import EditingPass, Effect, Pass
 from onnxc.pipeline.planning import retargeted
@@ -37,8 +38,8 @@ class Build(Observer):
     """What the result must agree with: the model after the last pass that changed results on purpose."""
     lessons: Lessons = field(default_factory=Lessons)
     origin: str = "the original"
-    old_names: dict[str, str] = field(default_factory=dict)
-    """For each input of the reference, the original's."""
+    edits: list[InterfaceEdit] = field(default_factory=list)
+    """Those that lead from the original to the reference."""
     unfitted: Model | None = None
     """The model just before it was fitted to its target."""
     refusal: OnnxcError | None = None
@@ -68,8 +69,7 @@ class Build(Observer):
             self.reference, self.origin = duplicate(compilation.model), f"the model after {name}"
             self._is_outdated = not fits_its_imports(compilation)
         if isinstance(step, EditingPass) and changes:
-            sources = {new: source.name for new, source in compilation.last_edit.inputs.items()}
-            self.old_names |= {new: self.old_names.get(old, old) for new, old in sources.items()}
+            self.edits.append(compilation.last_edit)
         if (ahead := compilation.ahead) and (toolchain := ahead[0].toolchain) and toolchain.learned_conditions:
             self.unfitted = duplicate(compilation.model)
 
@@ -87,20 +87,20 @@ class Builder:
     ) -> None:
         self._compilation, self._pipeline, self._observer = compilation, pipeline, observer
         self._target, self._release = target, release
-        self._source = duplicate(compilation.model)
+        self.source = duplicate(compilation.model)
 
     def first(self) -> Build:
-        return Build(self._compilation, self._pipeline, self._observer, self._source).run()
+        return Build(self._compilation, self._pipeline, self._observer, self.source).run()
 
     def again(self, lessons: Lessons) -> Build:
-        compilation = self._compilation.fork(duplicate(self._source), self._compilation.options)
+        compilation = self._compilation.fork(duplicate(self.source), self._compilation.options)
         compilation.report.size_before = self._compilation.report.size_before
         with scratch_folder() as folder:
             name = self._target[1].name if self._target else "toolchain"
             with reporting_failure(path := Path(folder, f"{name}.toml")):
                 path.write_text(self.text(lessons, path), "utf-8", "replace")
             pipeline = retargeted(self._pipeline, str(path), compilation.options)
-            return Build(compilation, pipeline, self._observer, self._source, lessons).run()
+            return Build(compilation, pipeline, self._observer, self.source, lessons).run()
 
     def text(self, lessons: Lessons, path: Path) -> str:
         """Of the target file, if it is to lie at `path`."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +18,10 @@ from onnxc.passes.confirm.subject import Subject, examined, input_request, prepa
 from onnxc.passes.confirm.verdicts import agreement, refusal, what_ran
 from onnxc.passes.confirm.waivers import size_of, waivers, with_costly_detours
 from onnxc.pipeline.compilation import Compilation
+from onnxc.pipeline.edited_inputs import request_after
 from onnxc.pipeline.manager import Observer
 from onnxc.pipeline.pass_base import Pass
-from onnxc.pipeline.runners import without_runtime_faults
+from onnxc.pipeline.runners import runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.judge.expectation import Expectation
@@ -152,8 +152,7 @@ class Session:
     def _examine(self, build: Build) -> tuple[Subject, Symptom | None]:
         """Raises OnnxcError if a pass has changed the results, and not the toolchain."""
         compilation, request, examiner = build.compilation, input_request(build.compilation), self._examiner
-        renamed = {new: request.ranges[old] for new, old in build.old_names.items() if old in request.ranges}
-        request = replace(request, ranges={**request.ranges, **renamed})
+        request = request_after(build.edits, request, partial(runner_of, compilation, self._builder.source))
         own = {"its own run": compilation.model}
         result = compilation.fork(duplicate(compilation.model))
         subject, symptom = examined(examiner, partial(prepare, result, {build.origin: build.reference} | own, request))

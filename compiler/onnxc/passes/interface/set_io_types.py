@@ -29,7 +29,7 @@ class SetIoTypes(EditingPass):
         graph, caster = compilation.model.graph, Caster(compilation.rewriter, compilation.target())
         inputs, outputs, restrictions = {}, {}, {}
         for name, word in self.io_types.items():
-            value, new = value_named(name, (*graph.inputs, *graph.outputs), "input or output"), _dtype(word)
+            value, new = value_named(name, (*graph.inputs, *graph.outputs), "input or output"), dtype_named(word)
             if (old := value.dtype) is None or DType.string in (old, new):
                 message = f"'{name}' is {value.type}, and only tensors of numbers can change their type"
                 raise UsageError(Diagnostic("cannot-edit", message))
@@ -46,7 +46,7 @@ class SetIoTypes(EditingPass):
         return InterfaceEdit(inputs, outputs, restrictions)
 
 
-def _dtype(word: str) -> DType:
+def dtype_named(word: str) -> DType:
     names = {name: dtype for dtype in DType for name in (dtype.onnx_name, dtype.numpy.name, dtype.name)}
     if word not in names:
         remedy = did_you_mean(word, names) or "write it as in f32, i32 or u8"

@@ -12,7 +12,7 @@ from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, Expr, Graph, TensorType, Value
 from onnxc.ir.dims import Size, symbol
 from onnxc.passes.interface.dims.changes import apply_changes, find_changes
-from onnxc.passes.interface.lookup import settled_inputs, value_named
+from onnxc.passes.interface.lookup import input_names, settled_inputs, value_named
 from onnxc.passes.interface.pinning import pin_dims, restate_outputs
 from onnxc.pipeline.agenda import Agenda
 from onnxc.pipeline.compilation import Compilation
@@ -34,6 +34,9 @@ class SetShapes(EditingPass):
         for step in agenda.later("fix-inputs"):
             if not settled.isdisjoint(step.names()) and self.will_edit(compilation):
                 return agenda.take(step, settled)
+        given = input_names(compilation.model.graph.inputs)
+        if agenda.later("preprocess") and not given.issuperset(self.pins):  # a step may bring the other dims
+            return agenda.take(self, {*given, *self.input_shapes}) or agenda.take_next()
         return None
 
     def will_edit(self, compilation: Compilation) -> bool:

@@ -54,7 +54,8 @@ class _Fitting:
     def apply_target_rules(self) -> None:
         compilation, description = self._compilation, self._description
         compilation.inline()  # few toolchains take functions, and a limit may hold for one call and not the next
-        if description.static_shapes and (unpinned := dims_to_pin(compilation.model, description.name)):
+        with_steps = compilation.options.preprocess
+        if description.static_shapes and (unpinned := dims_to_pin(compilation.model, description.name, with_steps)):
             raise OnnxcError(unpinned)
         if description.batch_of_one and (batches := list(larger_batches(compilation.model, description.name))):
             raise OnnxcError(*batches)

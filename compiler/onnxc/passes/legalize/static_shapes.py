@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from onnxc.analysis.fold.constants import static_shape
 from onnxc.ir import Diagnostic, Model, Value
 
 
-def dims_to_pin(model: Model, toolchain: str) -> Diagnostic | None:
+def dims_to_pin(model: Model, toolchain: str, with_steps: Collection[str] = ()) -> Diagnostic | None:
+    """`with_steps` names the inputs whose --input-shape is that of the model behind their steps."""
     if not (dynamic := [v for v in model.graph.inputs if v.tensor is None and static_shape(v) is None]):
         return None
     listing = ", ".join(f"'{value.name}' is {value.declared or value.type}" for value in dynamic)
-    remedy = f"put a size in place of each name in: {' '.join(map(_flag, dynamic))}"
+    flags = (_pins(value) if value.name in with_steps else _flag(value) for value in dynamic)
+    remedy = f"put a size in place of each name in: {' '.join(flags)}"
     message = f"{toolchain} needs static shapes, but {listing}"
     return Diagnostic("needs-static-shapes", message, model.graph.path, remedy)
 
@@ -21,6 +23,10 @@ def dims_to_pin(model: Model, toolchain: str) -> Diagnostic | None:
 def _flag(value: Value) -> str:
     dims = "SIZES" if value.shape is None else ",".join(map(str, value.shape))
     return shlex.quote(f"--input-shape={value.name}:{dims}")
+
+
+def _pins(value: Value) -> str:
+    return shlex.quote(f"--pin={','.join(f'{dim}=SIZE' for dim in value.shape or () if not isinstance(dim, int))}")
 
 
 def larger_batches(model: Model, toolchain: str) -> Iterator[Diagnostic]:

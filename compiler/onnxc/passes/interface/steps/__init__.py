@@ -1,0 +1,1 @@
+"""--preprocess and --postprocess: named steps before an input and after an output."""
