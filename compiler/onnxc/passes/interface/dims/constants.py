@@ -1,4 +1,4 @@
-"""Gives another size to a tensor that the export has built for one size: a zero state, a mask, position ids."""
+"""Gives another size to a tensor that the export has built for one size: a zero state, a mask, positions, a grid."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from onnxc.ir import Array, DType, Value
 from onnxc.ir.dims import Size
+from onnxc.passes.interface.dims.grids import Grids
 from onnxc.passes.interface.dims.reach import is_random
 from onnxc.passes.interface.dims.refit import Refit, operand_at, rebuilt
 from onnxc.rewrite.builder import Builder
@@ -37,7 +38,9 @@ def repeats(refit: Refit, value: Value, axis: int, outer: Size, count: Size) -> 
     return node.op.key == "ConstantOfShape"
 
 
-def resized(refit: Refit, build: Builder, value: Value, sizes: Mapping[int, Size], depth: int = 0) -> Value:
+def resized(
+    refit: Refit, grids: Grids, build: Builder, value: Value, sizes: Mapping[int, Size], depth: int = 0
+) -> Value:
     """The value with those sizes on those axes. Declines unless it follows a rule that holds for any size."""
     shape: list[Any] = [sizes.get(axis, size) for axis, size in enumerate(value.shape or ())]
     constant = [axis for axis in sizes if repeats(refit, value, axis, 1, refit.old_shape(value)[axis])]
@@ -45,8 +48,8 @@ def resized(refit: Refit, build: Builder, value: Value, sizes: Mapping[int, Size
     seed = value
     if varying:
         data = refit.inference.constants.of(value)
-        built = None if data is None else _from_rule(build, data, varying)
-        if (built := built or _from_producer(refit, build, value, varying, depth)) is None:
+        built = None if data is None else _from_rule(build, data, varying) or grids.resized(build, value, data, varying)
+        if (built := built or _from_producer(refit, grids, build, value, varying, depth)) is None:
             raise Declined(f"'{value.name}' is {value.type}, and its elements do not tell those for another size")
         seed = built
     if cut := [axis for axis in constant if (seed.shape or ())[axis] != 1]:
@@ -80,7 +83,9 @@ def _from_rule(build: Builder, data: Array, sizes: Mapping[int, Size]) -> Value 
     return None
 
 
-def _from_producer(refit: Refit, build: Builder, value: Value, sizes: Mapping[int, Size], depth: int) -> Value | None:
+def _from_producer(
+    refit: Refit, grids: Grids, build: Builder, value: Value, sizes: Mapping[int, Size], depth: int
+) -> Value | None:
     """Compute it again, from operands that have the new sizes."""
     node = value.producer
     if node is None or len(node.outputs) > 1 or depth > _DEEPEST or node.op.key in ("Slice", "Tile"):
@@ -96,7 +101,7 @@ def _from_producer(refit: Refit, build: Builder, value: Value, sizes: Mapping[in
             if own >= 0 and refit.old_shape(operand_at(node, slot))[own] != 1:
                 wanted.setdefault(slot, {})[own] = size
     operands = [
-        resized(refit, build, operand, wanted[slot], depth + 1) if operand and slot in wanted else operand
+        resized(refit, grids, build, operand, wanted[slot], depth + 1) if operand and slot in wanted else operand
         for slot, operand in enumerate(node.inputs)
     ]
     if node.op.key == "Expand" and operands[0]:

@@ -6,7 +6,7 @@ Nothing tells such a constant from one that only looks like it, so none is rewri
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,10 +38,10 @@ class _Site(NamedTuple):
 
 
 class FoldedSizes:
-    """Create it before the dims change, and call `suspects` afterwards."""
+    """Create it before the dims change, and call `suspects` afterwards. `is_explained` clears a node's number."""
 
-    def __init__(self, refit: Refit, inputs: Iterable[Value]) -> None:
-        self.refit, graph = refit, refit.graph
+    def __init__(self, refit: Refit, inputs: Iterable[Value], is_explained: Callable[[Node, float], bool]) -> None:
+        self.refit, graph, self._is_explained = refit, refit.graph, is_explained
         sized = downstream(graph, inputs)
         related = sized | upstream(sized)
         self._measured = sized - downstream(graph, inputs, through_sizes=False)
@@ -70,7 +70,8 @@ class FoldedSizes:
             is_total = site.result in totals
             reason = self._scaled_total(site) if is_total else None
             innocent = () if is_total else explained.get(node, ())
-            for name, numbers in self._numbers[node]:
+            for name, held in self._numbers[node]:
+                numbers = held[[not self._is_explained(node, float(number)) for number in held]]
                 if numbers.dtype.kind in "iu":
                     table = whole if "pointwise" in node.op.traits else formulas.counts(own or olds)
                     reason = reason or _match(name, numbers, table, innocent)

@@ -1,4 +1,4 @@
-"""The shape that a Reshape must give once dims of its input have other sizes."""
+"""The shape that a Reshape must give once dims of its input have other sizes, and what those dims are made of."""
 
 from __future__ import annotations
 
@@ -25,6 +25,29 @@ class Regrouping:
     def __init__(self) -> None:
         self._merged: dict[Factor, list[Factor] | None] = {}
         """The parts of each dim that a Reshape has made. None if that has happened in more than one way."""
+        self._joined: dict[Factor, list[Factor] | None] = {}
+        """The same for a Concat."""
+
+    @property
+    def hides_a_change(self) -> bool:
+        """Whether some dim has kept its size though its parts have not."""
+        return any(old == new for old, new in (*self._merged, *self._joined))
+
+    def note_concat(self, pieces: list[Factor]) -> None:
+        whole = Factor(sum(piece.old for piece in pieces), sum(piece.new for piece in pieces))
+        is_changed = any(old != new for old, new in pieces)
+        if len(pieces) > 1 and is_changed and self._joined.setdefault(whole, pieces) != pieces:
+            self._joined[whole] = None
+
+    def levels(self, dim: Factor) -> list[list[Factor]]:
+        """The pieces that were joined into the dim, each as the dims that were flattened into it."""
+        pieces, parts = self._joined.get(dim), self._merged.get(dim)
+        if pieces and dim not in self._merged:
+            return [level for piece in pieces for level in self.levels(piece)]
+        if parts and dim not in self._joined:
+            inner = [self.levels(part) for part in parts]
+            return [[each for part, own in zip(parts, inner) for each in (own[0] if len(own) == 1 else [part])]]
+        return [[dim]]
 
     def new_shape(
         self, source: Sizes, changes: Mapping[int, Factor], result: Sizes, open_axis: int | None
@@ -66,7 +89,7 @@ class Regrouping:
             fixed = outer // math.prod(part.old for part in parts)
             parts += [part for part in (Factor(fixed, fixed), factor) if part.old != 1]
         whole = Factor(size, math.prod(part.new for part in parts))
-        if len(parts) > 1 and self._merged.setdefault(whole, parts) != parts:
+        if len(parts) > 1 and factors and self._merged.setdefault(whole, parts) != parts:
             self._merged[whole] = None
         return whole.new
 

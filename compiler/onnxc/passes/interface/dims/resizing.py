@@ -7,15 +7,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from onnxc.analysis.shapes.site import from_front
-from onnxc.ir import Array, Diagnostic, Node, OnnxcError, Value
+from onnxc.ir import Array, Diagnostic, Node, OnnxcError, TensorType, Value
+from onnxc.ir.clone import clone_model
 from onnxc.ir.dims import Size
 from onnxc.passes.interface.dims.constants import resized
 from onnxc.passes.interface.dims.folded import FoldedSizes
+from onnxc.passes.interface.dims.grids import Grids
 from onnxc.passes.interface.dims.refit import Refit, divides, operand_at
 from onnxc.passes.interface.dims.regrouping import Factor, Regrouping
 from onnxc.pipeline.compilation import Compilation
@@ -29,34 +32,59 @@ _BY_POSITION: dict[str, dict[str, tuple[int, ...]]] = {
 """The axes of operands that have an entry for each position in a sequence."""
 _ASSUMPTION = "size-free-constants"
 _REMEDY = "export the model with that size; if the dim is the batch, name it batch"
+_NewSizes: TypeAlias = Mapping[tuple[Value, int], Size]
+"""By input and axis."""
 
 
-def change_dims(compilation: Compilation, sizes: Mapping[tuple[Value, int], Size]) -> None:
-    """`sizes` are by input and axis."""
-    resizing, inputs = _Resizing(Refit(compilation)), dict.fromkeys(value for value, _ in sizes)
-    folded = FoldedSizes(resizing.refit, inputs)
+def change_dims(compilation: Compilation, sizes: _NewSizes) -> None:
+    first, _ = next(iter(sizes))
+    shape = tuple(sizes.get((first, axis), size) for axis, size in enumerate(first.shape or ()))
+    for step in _steps(compilation, sizes):
+        _change(_Resizing(compilation, step), f"'{first.name}' cannot become {TensorType(first.dtype, shape)}")
+        compilation.refresh()
+
+
+def _steps(compilation: Compilation, sizes: _NewSizes) -> list[_NewSizes]:
+    """If a height and a width trade places, a flattened map seems not to change. They then change one at a time."""
+    olds: Any = {(value, axis): (value.shape or ())[axis] for value, axis in sizes}
+    fixed = {place: new - olds[place] for place, new in sizes.items() if isinstance(new, int)}
+    growing = {value for (value, _), gain in fixed.items() if gain > 0}
+    if not (later := {place: sizes[place] for place, gain in fixed.items() if gain < 0 and place[0] in growing}):
+        return [sizes]
+    copy, twins = clone_model(compilation.model)
+    trial = _Resizing(compilation.fork(copy), {(twins[value], axis): size for (value, axis), size in sizes.items()})
+    with suppress(OnnxcError):
+        _change(trial, "")
+    earlier = {place: size for place, size in sizes.items() if place not in later}
+    return [earlier, later] if trial.regrouping.hides_a_change else [sizes]
+
+
+def _change(resizing: _Resizing, failure: str) -> None:
+    sizes, inputs = resizing.sizes, dict.fromkeys(value for value, _ in resizing.sizes)
+    folded = FoldedSizes(resizing.refit, inputs, resizing.grids.explains)
     for value in inputs:
         shape = resizing.refit.old_shape(value)
         resizing.refit.retype(value, [sizes.get((value, axis), size) for axis, size in enumerate(shape)])
         resizing.remember(value)
-    first = next(iter(inputs))
-    failure = f"'{first.name}' cannot become {first.type}"
     resizing.refit.run(resizing.visit, failure, _REMEDY)
     if suspects := list(folded.suspects()):
         if _ASSUMPTION not in resizing.refit.target.assumptions:
             remedy = f"export the model with that size; if the likeness is by chance, give --assume={_ASSUMPTION}"
             raise OnnxcError(*(Diagnostic("cannot-edit", f"{failure}: {why}", path, remedy) for path, why in suspects))
-        compilation.rewriter.assumptions.setdefault(_ASSUMPTION, []).extend(path for path, _ in suspects)
+        resizing.refit.rewriter.assumptions.setdefault(_ASSUMPTION, []).extend(path for path, _ in suspects)
 
 
 class _Resizing:
-    def __init__(self, refit: Refit) -> None:
-        self.refit = refit
+    def __init__(self, compilation: Compilation, sizes: _NewSizes) -> None:
+        self.refit = refit = Refit(compilation)
+        self.sizes = sizes
         values = (value for graph in refit.graph.graphs() for value in graph.values())
         self._old_elements = {value: refit.inference.elements(value) for value in values}
         self._latest: dict[tuple[int, int, Size], Size] = {}
         """By rank, axis and old size, the new size of the last tensor that had it."""
-        self._regrouping = Regrouping()
+        self.regrouping = Regrouping()
+        image = [Factor(refit.old_shape(value)[axis], size) for (value, axis), size in sizes.items()]
+        self.grids = Grids(refit, self.regrouping, image)
 
     def remember(self, value: Value) -> None:
         for axis, (old, new) in self._changes(value).items():
@@ -74,6 +102,8 @@ class _Resizing:
                 raise Declined(f"it is not known which sizes {node.op.key} takes")
             self._refit_operands(node)
             self._check_operands(node)
+            if node.op.key == "Concat":
+                self._note_pieces(node)
             if self._changes(node.operands[0]):
                 self._refit_parameters(node)
         refit.inference.node(node)
@@ -101,7 +131,7 @@ class _Resizing:
                 shape, changes = value.shape or (), self._changes(like) if value.rank == like.rank else {}
                 if sizes := {axis: new for axis, (old, new) in changes.items() if shape[axis] == old != 1}:
                     build = refit.builder(branch.sink)
-                    refit.feed(branch.sink, slot, resized(refit, build, value, sizes), build)
+                    refit.feed(branch.sink, slot, resized(refit, self.grids, build, value, sizes), build)
 
     def _is_computed(self, node: Node, name: str) -> bool:
         """Whether the model itself has worked the parameter out from the new sizes."""
@@ -127,7 +157,13 @@ class _Resizing:
                     wanted.setdefault(slot, {})[axis] = new
         for slot, sizes in wanted.items():
             build = refit.builder(node)
-            refit.feed(node, slot, resized(refit, build, operand_at(node, slot), sizes), build)
+            refit.feed(node, slot, resized(refit, self.grids, build, operand_at(node, slot), sizes), build)
+
+    def _note_pieces(self, node: Node) -> None:
+        shapes: Any = [(self.refit.shape_before(value), value.shape or ()) for value in node.operands]
+        if all(old and len(old) == len(new) and None not in (*old, *new) for old, new in shapes):
+            axis = node.attr("axis", 1)
+            self.regrouping.note_concat([Factor(old[axis], new[axis]) for old, new in shapes])
 
     def _check_operands(self, node: Node) -> None:
         """Inference does not hold every operand to the others. Attention, for one, may have a mask of the old size."""
@@ -165,14 +201,28 @@ class _Resizing:
                 for index in np.unique(indices).tolist():
                     self._check_position(node, node.attr("axis"), index)
             case "GatherND" | "ScatterND" if (indices := self._baked(node.operands[1])) is not None:
-                for axis, column in enumerate(np.moveaxis(indices, -1, 0), node.attr("batch_dims", 0)):
-                    for index in np.unique(column).tolist():
-                        self._check_position(node, axis, index)
+                self._refit_indices(node, indices)
             case "Resize" | "Upsample":
                 if any(refit.old_shape(node.result)[axis] == 1 != old for axis, (old, _) in self._changes(x).items()):
                     raise Declined(f"{node.op.name} shrinks the dim to 1, and may mean that for any size")
             case "LSTM" | "GRU" | "RNN" if node.input(4) and self._baked(node.param("sequence_lens")) is not None:
                 raise Declined(f"{node.op.name} has constant lengths")
+
+    def _refit_indices(self, node: Node, indices: Array) -> None:
+        """An assignment to a slice, such as `x[..., :2] = y`, lists every position along the other dims."""
+        changes, sizes = self._changes(node.operands[0]), dict[int, Size]()
+        updated = self._changes(node.operands[2]) if node.op.key == "ScatterND" else {}
+        for axis, column in enumerate(np.moveaxis(indices, -1, 0), node.attr("batch_dims", 0)):
+            counts = np.indices(column.shape, sparse=True)
+            alike = [own for own, change in updated.items() if own < column.ndim and change == changes.get(axis)]
+            if whole := {own: updated[own].new for own in alike if (column == counts[own]).all()}:
+                sizes |= whole
+                continue
+            for index in np.unique(column).tolist():
+                self._check_position(node, axis, index)
+        if sizes:
+            build = self.refit.builder(node)
+            self.refit.feed(node, 1, resized(self.refit, self.grids, build, node.operands[1], sizes), build)
 
     def _baked(self, value: Value) -> Array | None:
         """The elements of a constant that the new sizes have not changed."""
@@ -229,7 +279,7 @@ class _Resizing:
         target = self._old_elements.get(node.param("shape")) or ()
         open_axis = target.index(-1) if -1 in target else None
         source, result = refit.old_shape(x), refit.old_shape(node.result)
-        sizes = self._regrouping.new_shape(source, self._changes(x), result, open_axis)
+        sizes = self.regrouping.new_shape(source, self._changes(x), result, open_axis)
         refit.set_sizes(node, "shape", reshape_target(x.shape, tuple(sizes)) or sizes)
         if node.attr("allowzero"):
             refit.rewriter.set_attribute(node, "allowzero", None)
