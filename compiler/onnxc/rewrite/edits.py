@@ -127,6 +127,10 @@ class Edits:
                 node.graph.adopt_subgraphs(node)
         self.degrade_types(Types.STALE)
 
+    def set_tensor(self, initializer: Value, tensor: Tensor) -> None:
+        initializer.tensor, initializer.data = tensor, None
+        self.degrade_types(Types.STALE)
+
     def set_inputs(self, node: Node, values: Iterable[Value | None]) -> None:
         node.set_inputs(values)
         self.degrade_types(Types.STALE)
