@@ -9,12 +9,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from onnxc.api import Context, check, compile_file, optimize
+    from onnxc.api import Context, check, compile_file, compose, compose_files, optimize
     from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError
     from onnxc.pipeline.report import Report
 
 __version__ = "0.1.0"
-__all__ = ["Context", "Diagnostic", "OnnxcError", "Report", "UsageError", "check", "compile_file", "optimize"]
+__all__ = [
+    "Context",
+    "Diagnostic",
+    "OnnxcError",
+    "Report",
+    "UsageError",
+    "check",
+    "compile_file",
+    "compose",
+    "compose_files",
+    "optimize",
+]
 
 _HOMES = {**dict.fromkeys(["Diagnostic", "OnnxcError", "UsageError"], "diagnostics"), "Report": "pipeline.report"}
 

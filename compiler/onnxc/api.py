@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
 
 from onnx import ModelProto
 
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, OnnxcError
+from onnxc.ir import Diagnostic, Model, OnnxcError
 from onnxc.ir.ops import canonical_domain
-from onnxc.pipeline.keywords import Keywords, StrPath
-from onnxc.pipeline.manager import run_pipeline
+from onnxc.pipeline.job import Job
+from onnxc.pipeline.keywords import Connections, Keywords, StrPath
 from onnxc.pipeline.options import Options
-from onnxc.pipeline.planning import Passes, target_of
+from onnxc.pipeline.planning import Passes
 from onnxc.pipeline.report import Report
 from onnxc.pipeline.target_check import check_for_target
 from onnxc.pipeline.workspace import Workspace
@@ -89,22 +89,48 @@ class Context:
 
     def optimize(self, model: AnyModel, passes: Passes = None, **options: Unpack[Keywords]) -> AnyModel:
         """Compile a ModelProto or an onnx_ir.Model into a new one of the same kind. `model` is not changed."""
-        pipeline = self._workspace.plan(passes, settings := Options.of(options))
-        workspace = self._workspace.aimed_at(target_of(pipeline))
-        if isinstance(model, ModelProto):
-            lifted = lift(model, workspace.registry, TensorLifter(data_dirs=settings.data_dirs))
-            run_pipeline(workspace.compilation(lifted, settings), pipeline)
-            return cast(AnyModel, lower(lifted))
-        bridge = _bridge_for(model)
-        lifted = bridge.lift(model, workspace.registry)
-        run_pipeline(workspace.compilation(lifted, settings), pipeline)
-        return cast(AnyModel, bridge.lower(lifted))
+        job = Job(self._workspace, passes, options)
+        (lifted,), lowered = _lifted(job, model)
+        job.compile(lifted)
+        return cast(AnyModel, lowered(lifted))
 
     def compile_file(
-        self, source: StrPath, output: StrPath, passes: Passes = None, **options: Unpack[Keywords]
+        self, source: StrPath | Sequence[StrPath], output: StrPath, passes: Passes = None, **options: Unpack[Keywords]
     ) -> Report:
-        """Compile one file into another, or into itself, without holding the weights in memory."""
-        return self._workspace.compile_file(Path(source), Path(output), passes, Options.of(options))
+        """Compile one file into another, or into itself, without holding the weights in memory.
+
+        With `share_weights`, a list of files goes into the folder `output`, where they share one data file.
+        """
+        job = Job(self._workspace, passes, options)
+        if isinstance(source, str | os.PathLike):
+            return job.compile_file(Path(source), Path(output))
+        return job.compile_folder(_paths(source), Path(output))
+
+    def compose(
+        self,
+        first: AnyModel,
+        second: AnyModel,
+        connect: Connections,
+        passes: Passes = None,
+        **options: Unpack[Keywords],
+    ) -> AnyModel:
+        """Join two models, and compile the result. `connect` pairs outputs of the first with inputs of the second."""
+        job = Job(self._workspace, passes, options)
+        (one, other), lowered = _lifted(job, first, second)
+        joined, _ = job.compose([("the first model", one), ("the second model", other)], connect)
+        return cast(AnyModel, lowered(joined))
+
+    def compose_files(
+        self,
+        first: StrPath,
+        second: StrPath,
+        output: StrPath,
+        connect: Connections,
+        passes: Passes = None,
+        **options: Unpack[Keywords],
+    ) -> Report:
+        """The same from file to file, without holding the weights in memory."""
+        return Job(self._workspace, passes, options).compose_files(_paths([first, second]), Path(output), connect)
 
     def check(self, model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[Keywords]) -> list[Diagnostic]:
         """Every problem of a model, or of a model's file. A faulty model raises nothing."""
@@ -137,11 +163,36 @@ def optimize(model: AnyModel, passes: Passes = None, **options: Unpack[_AllKeywo
         return context.optimize(model, passes, **settings)
 
 
-def compile_file(source: StrPath, output: StrPath, passes: Passes = None, **options: Unpack[_AllKeywords]) -> Report:
+def compile_file(
+    source: StrPath | Sequence[StrPath], output: StrPath, passes: Passes = None, **options: Unpack[_AllKeywords]
+) -> Report:
     """Context.compile_file, in a context of its own. The options may include those of Context."""
     context, settings = _split(options)
     with context:
         return context.compile_file(source, output, passes, **settings)
+
+
+def compose(
+    first: AnyModel, second: AnyModel, connect: Connections, passes: Passes = None, **options: Unpack[_AllKeywords]
+) -> AnyModel:
+    """Context.compose, in a context of its own. The options may include those of Context."""
+    context, settings = _split(options)
+    with context:
+        return context.compose(first, second, connect, passes, **settings)
+
+
+def compose_files(
+    first: StrPath,
+    second: StrPath,
+    output: StrPath,
+    connect: Connections,
+    passes: Passes = None,
+    **options: Unpack[_AllKeywords],
+) -> Report:
+    """Context.compose_files, in a context of its own. The options may include those of Context."""
+    context, settings = _split(options)
+    with context:
+        return context.compose_files(first, second, output, connect, passes, **settings)
 
 
 def check(model: ModelProto | onnx_ir.Model | StrPath, **options: Unpack[_AllKeywords]) -> list[Diagnostic]:
@@ -163,11 +214,20 @@ def _paths(entries: Any) -> list[Any]:
     return [entry if isinstance(entry, Rule) else Path(entry) for entry in entries]
 
 
+def _lifted(job: Job, *models: Any) -> tuple[list[Model], Callable[[Model], object]]:
+    """Also gives what lowers a model to their kind."""
+    registry, folders = job.workspace.registry, job.options.data_dirs
+    if all(isinstance(model, ModelProto) for model in models):
+        return [lift(model, registry, TensorLifter(data_dirs=folders)) for model in models], lower
+    bridge, *_ = map(_bridge_for, models)
+    return [bridge.lift(model, registry) for model in models], bridge.lower
+
+
 def _bridge_for(model: object) -> Bridge:
     onnx_ir = sys.modules.get("onnx_ir")  # whoever has such a model has imported it; others may not have it at all
     if onnx_ir is None or not isinstance(model, onnx_ir.Model):
         message = f"expected an onnx.ModelProto or an onnx_ir.Model, not {type(model).__name__}"
-        raise UsageError(Diagnostic("not-a-model", message, remedy="for a path, call compile_file"))
+        raise UsageError(Diagnostic("not-a-model", message, remedy="for a path, call compile_file or compose_files"))
     from onnxc.serde.onnx_ir_models import Bridge
 
     return Bridge()

@@ -30,6 +30,12 @@ class RunFiles:
             self._reasons.setdefault(key, reason)
             self.read.append(path)
 
+    def spares(self, models: Iterable[Path]) -> None:
+        """For the models of a run that writes its report even if it fails before it reads them."""
+        for path in models:
+            if (key := _identity(path)) in self._outputs:
+                raise _clash("this file is named twice", self._outputs[key])
+
     def reads_weights(self, paths: Iterable[Path]) -> None:
         self.reads(paths, "this file holds the input's weights")
 
@@ -46,12 +52,11 @@ class RunFiles:
             self._outputs[key] = path
             self.written.append(path)
 
-    def compiles(self, source: object, output: object) -> None:
-        """Only a model may take the place of what it was made from. Either may be a stream, and not a path."""
-        outputs = [output] if isinstance(output, Path) else []
-        self.writes(outputs)
-        if isinstance(source, Path) and _identity(source) not in map(_identity, outputs):
-            self.reads([source])
+    def compiles(self, sources: Iterable[object], outputs: Iterable[object]) -> None:
+        """Only a model may take the place of what it was made from. Each may be a stream, and not a path."""
+        self.writes(paths := [output for output in outputs if isinstance(output, Path)])
+        replaced = set(map(_identity, paths))
+        self.reads(source for source in sources if isinstance(source, Path) and _identity(source) not in replaced)
 
 
 def _identity(path: Path) -> Hashable:

@@ -70,9 +70,10 @@ def test_whatever_the_probe_may_write_is_in_words():
     features += [(text, group.pattern) for group in GROUPS.values() for text in group.features]
     reasons = [reason("It fails", f"not ({text})", REGISTRY, group) for text, group in dict.fromkeys(features)]
     assert list(filter(SOURCE.search, reasons)) == []
-    assert reason(
-        "It fails", "rank(a) != 2", REGISTRY, "Add(MatMul(a, const b), c)"
-    ) == "It fails where the rank of MatMul's 'A' is not 2"
+    assert (
+        reason("It fails", "rank(a) != 2", REGISTRY, "Add(MatMul(a, const b), c)")
+        == "It fails where the rank of MatMul's 'A' is not 2"
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ class Pipeline:
     options: dict[str, Any] = field(default_factory=dict)
 
     def workspace(self) -> Workspace:
-        return Workspace(self.dialects, self.patterns, target=Options.of(self.options).target)
+        return Workspace(self.dialects, self.patterns, target=Options.of(self.options, names=None).target)
 
     def note_on_rules(self) -> Diagnostic | None:
         """Rules can run Python, and nobody may have meant to use a file that was found further up."""
@@ -76,7 +76,7 @@ def load_pipeline(name: str, file: Path | None) -> Pipeline:
         passes = _migrated(",".join(several(settings.pop("passes")))) if "passes" in settings else None
         pipeline = Pipeline(file, passes, settings.pop("patterns", []), settings.pop("dialects", []), settings)
         parse_pipeline(passes or "")
-        if fixed := Options.of(settings).fixed_inputs:
+        if any(map(names_an_array, (fixed := Options.of(settings, names=None).fixed_inputs).values())):
             settings["fixed_inputs"] = {key: file.parent / v if names_an_array(v) else v for key, v in fixed.items()}
     except (TypeError, AttributeError):
         raise _mistake(f"{file}: {name}", "passes and paths must be lists of strings") from None

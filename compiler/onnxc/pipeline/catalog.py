@@ -53,7 +53,7 @@ STAGES: dict[str, dict[str, Entry]] = {
         "remove-zipmap": Entry("interface.remove_zipmap:RemoveZipmap", "give a classifier's probabilities as a tensor",
                                "no_zipmap"),
         "convert-fp32": Entry("precision.float16.convert_fp32:ConvertFp32",
-                              "take a float16 or bfloat16 model back to float32", "precision=f32"),
+                              "take a float16, bfloat16 or float64 model to float32", "precision=f32"),
         "preprocess": Entry("interface.steps.passes:Preprocess", "put steps before inputs", "preprocess"),
         "postprocess": Entry("interface.steps.passes:Postprocess", "put steps after outputs", "postprocess"),
         "set-io-types": Entry("interface.set_io_types:SetIoTypes", "give inputs and outputs other element types",
@@ -89,6 +89,11 @@ STAGES: dict[str, dict[str, Entry]] = {
     },
     "tune": {
         "tune": Entry("tune:Tune", "fuse and rearrange nodes as the target's toolchain runs them fastest", "target"),
+    },
+    # No clean-up comes after this, so none folds a weight's twin back in.
+    "store": {
+        "share-weights": Entry("simplify.share_weights:ShareWeights",
+                               "store each distinct weight once, a transposed twin too", "share_weights"),
     },
     # All other flags use the model's own names.
     "name": {

@@ -46,6 +46,7 @@ class Goal:
     constraints: tuple[Constraint, ...] = ()
     assumptions: frozenset[str] = frozenset()
     toolchain: Toolchain | None = None
+    shares_weights: bool = False
 
 
 class Compilation:
@@ -76,6 +77,8 @@ class Compilation:
         self.reached: list[Goal] = []
         """The goals of the passes so far, the running one included."""
         self.ahead: list[Goal] = []
+        self.earlier_weights: Sequence[Tensor] = ()
+        """Those of the models that will share a data file with this one, and have been compiled."""
         self.last_edit = InterfaceEdit()
         self.substituted_outputs: dict[str, DType] = {}
         """The true types of the outputs that a toolchain gives in another."""
@@ -94,6 +97,7 @@ class Compilation:
         model = model or clone_model(self.model)[0]
         fork = Compilation(model, self.registry, options or self.options, self.user_rules, self.libraries)
         fork.user_modules = self.user_modules
+        fork.earlier_weights = self.earlier_weights
         if options is None:
             fork.input_ranges = dict(self.input_ranges)
             fork.reached, fork.ahead = list(self.reached), list(self.ahead)

@@ -10,6 +10,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 _Words: TypeAlias = str | Iterable[str]
 _Sizes: TypeAlias = Mapping[str, int] | _Words
 _Inputs: TypeAlias = StrPath | Mapping[str, Any]
+Connections: TypeAlias = Mapping[str, str] | Iterable[tuple[str, str]] | _Words
 
 
 class Keywords(TypedDict, total=False):
@@ -46,6 +47,7 @@ class Keywords(TypedDict, total=False):
     no_run: bool | None
     run_timeout: float | None
     learn: StrPath | None
+    share_weights: bool | None
     external_data: bool | None
     inline_data: bool | None
     data_dirs: StrPath | Iterable[StrPath] | None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
+from onnxc.pipeline.quoting import with_quotes
 from onnxc.pipeline.readers import (
     assignments,
     assumed,
@@ -28,6 +29,17 @@ from onnxc.pipeline.readers import (
     words,
 )
 from onnxc.pipeline.step_syntax import Step, chains
+
+Names: TypeAlias = Collection[str] | None
+"""Those of a model's values and dims. None before the model is read, when a text with names cannot be judged yet."""
+
+_NAMING = {
+    **dict.fromkeys(("extract_from", "extract_to", "expose", "channels_last"), (",", ",")),
+    **dict.fromkeys(("input_shapes", "io_types", "input_ranges"), (",", ":")),
+    **dict.fromkeys(("pins", "rename"), (",", "=")),
+    **dict.fromkeys(("fixed_inputs", "dims"), ("", "=")),
+}
+"""The settings that name values or dims, with the signs that a name comes after and before."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +68,15 @@ class Setting:
         """How it may be written among a pass's options: as the flag first, then as the keyword."""
         return [self.flag.removeprefix("--"), self.name.replace("_", "-"), self.name]
 
-    def read(self, given: Any) -> Any:
+    def read(self, given: Any, names: Names = ()) -> Any:
         try:
-            return self.reader(given)
+            if self.name not in _NAMING or isinstance(given, Mapping) or not names:
+                return self.reader(given)
+            after, before = _NAMING[self.name]
+            return self.reader([with_quotes(text, names, after=after, before=before) for text in several(given)])
         except (ValueError, TypeError, AttributeError) as error:
+            if names is None and self.name in _NAMING:
+                return self.default
             raise UsageError(Diagnostic("bad-option", f"{self.name} cannot be {given!r}: {error}")) from None
 
 
@@ -122,6 +139,7 @@ class Options(PassDefaults):
     learn: str | None = _setting(
         None, os.fspath, "FILE.toml", "write what the runs on the toolchain showed as a target"
     )
+    share_weights: bool = _setting(False, switch, "", "store each distinct weight once, for all models that are given")
     external_data: bool = _setting(False, switch, "", "write the weights to OUT.data")
     inline_data: bool = _setting(False, switch, "", "write the weights into OUT itself")
     data_dirs: tuple[Path, ...] = _setting((), folders, "DIR", "a folder where external data may lie", "--data-dir")
@@ -146,12 +164,13 @@ class Options(PassDefaults):
         return {name: value for name, each in SETTINGS.items() if (value := getattr(self, name)) != each.default}
 
     @staticmethod
-    def of(keywords: Mapping[str, Any]) -> Options:
+    def of(keywords: Mapping[str, Any], names: Names = ()) -> Options:
         for name in keywords:
             if name not in SETTINGS:
                 remedy = did_you_mean(name, SETTINGS) or f"the options are {', '.join(SETTINGS)}"
                 raise UsageError(Diagnostic("unknown-option", f"there is no option '{name}'", remedy=remedy))
-        return Options(**{name: SETTINGS[name].read(given) for name, given in keywords.items() if given is not None})
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return Options(**{name: SETTINGS[name].read(value, names) for name, value in given.items()})
 
 
 def _described(entry: Field[Any]) -> Setting:

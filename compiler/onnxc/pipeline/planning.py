@@ -10,7 +10,7 @@ from onnxc.diagnostics import Diagnostic, UsageError
 from onnxc.pipeline.catalog import PASSES, USER_RULES, chosen_passes, pass_class
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.editor import Editor
-from onnxc.pipeline.options import Options
+from onnxc.pipeline.options import Names, Options
 from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.syntax import parse_pipeline
 
@@ -30,11 +30,13 @@ class _FunctionPass(Pass):
         self.function(Editor(compilation))
 
 
-def plan_pipeline(passes: Passes, options: Options, *, has_user_rules: bool = False) -> list[Pass]:
+def plan_pipeline(passes: Passes, options: Options, names: Names = (), *, has_user_rules: bool = False) -> list[Pass]:
     """Raises UsageError if a setting asks for a pass that is not there: the model would not be the one asked for."""
     if passes is None:
         passes = chosen_passes(options.given() | ({USER_RULES: True} if has_user_rules else {}))
-    pipeline = [made for entry in ([passes] if isinstance(passes, str) else passes) for made in _make(entry, options)]
+    pipeline = [
+        made for entry in ([passes] if isinstance(passes, str) else passes) for made in _make(entry, options, names)
+    ]
     if unused := list(_unmet_requests(pipeline, options)):
         raise UsageError(*unused)
     return pipeline
@@ -59,14 +61,14 @@ def retargeted(pipeline: Sequence[Pass], target: str, options: Options) -> list[
     )
 
 
-def _make(entry: str | Callable[[Editor], object], options: Options) -> Iterator[Pass]:
+def _make(entry: str | Callable[[Editor], object], options: Options, names: Names = ()) -> Iterator[Pass]:
     if callable(entry):
         yield _FunctionPass(entry)
         return
     for spec in parse_pipeline(str(entry)):
         kind = pass_class(spec.name)
         defaults = {name: value for name, value in options.given().items() if name in kind.option_names()}
-        yield kind(**defaults | spec.options(kind.option_names()))
+        yield kind(**defaults | spec.options(kind.option_names(), names))
 
 
 def _unmet_requests(pipeline: list[Pass], options: Options) -> Iterator[Diagnostic]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from onnxc import assumptions
+from onnxc.pipeline.quoting import QUOTED, split_list, unquoted, with_quotes
 
 
 def command(given: Any) -> str:
@@ -38,7 +40,11 @@ def several(given: Any) -> tuple[Any, ...]:
 
 def words(given: Any) -> tuple[str, ...]:
     """From "a,b", or from a list of such strings."""
-    return tuple(word.strip() for text in several(given) for word in text.split(",") if word.strip())
+    return tuple(map(unquoted, _items(given)))
+
+
+def _items(given: Any) -> list[str]:
+    return [item for text in several(given) for item in split_list(text)]
 
 
 def assumed(given: Any) -> tuple[str, ...]:
@@ -50,19 +56,20 @@ def sizes(given: Any) -> dict[str, int]:
     pairs = given.items() if isinstance(given, Mapping) else [text.rpartition("=")[::2] for text in several(given)]
     if not all(name for name, _ in pairs):
         raise ValueError("expected a name, =, and a number")
-    return {name: count(size) for name, size in pairs}
+    return {name if isinstance(given, Mapping) else unquoted(name): count(size) for name, size in pairs}
 
 
 def size_list(given: Any) -> dict[str, int]:
     """The same, with several to a string: "batch=1,seq=128"."""
-    return sizes(given if isinstance(given, Mapping) else words(given))
+    return sizes(given if isinstance(given, Mapping) else _items(given))
 
 
 def by_name(given: Any) -> dict[str, str]:
     """From "NAME:A,B" strings, which a pass's options have split at the commas. A name may hold colons too."""
     found: dict[str, list[str]] = {}
-    for word in words(given):
+    for word in _items(given):
         name, _, item = word.rpartition(":")
+        name = unquoted(name)
         if name in found:
             raise ValueError(f"'{name}' is given twice")
         if not (name or found):
@@ -80,14 +87,41 @@ def assignments(given: Any) -> dict[str, Any]:
     """From a mapping, or from "NAME=VALUE" strings. A value may hold commas."""
     if isinstance(given, Mapping):
         return dict(given)
-    pairs = [text.partition("=")[::2] for text in several(given)]
-    if not all(name and value for name, value in pairs):
+    return dict(map(_assignment, several(given)))
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    if not (found := re.fullmatch(rf"({QUOTED}|[^=]+)=(.+)", text, re.DOTALL)):
         raise ValueError("expected a name, =, and a value")
-    return dict(pairs)
+    return unquoted(found[1]), found[2]
+
+
+def _pairs(given: Any) -> list[tuple[str, str]]:
+    """From "A=B,C=D" strings. What follows a comma and has no `=` is more of the name before it."""
+    pairs: list[tuple[str, str]] = []
+    for text in several(given):
+        for index, item in enumerate(split_list(text)):
+            if index and "=" not in item:
+                pairs[-1] = pairs[-1][0], f"{pairs[-1][1]},{item}"
+            else:
+                pairs.append(_assignment(item))
+    return [(name, unquoted(other)) for name, other in pairs]
+
+
+def name_pairs(given: Any, names: Collection[str]) -> list[tuple[str, str]]:
+    """From a mapping, from pairs, or from "A=B" strings in which both are among the `names`."""
+    found = []
+    for entry in given.items() if isinstance(given, Mapping) else several(given):
+        if isinstance(entry, str):
+            found += _pairs(with_quotes(entry, names, after=",=", before=",="))
+        else:
+            first, second = entry
+            found.append((first, second))
+    return found
 
 
 def new_names(given: Any) -> dict[str, str]:
-    found = assignments(given if isinstance(given, Mapping) else words(given))
+    found = dict(given if isinstance(given, Mapping) else _pairs(given))
     if not all(isinstance(name, str) and name for name in found.values()):
         raise ValueError("a new name must be some text")
     return found

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,33 @@ class Report:
         except (ValueError, KeyError, TypeError) as error:
             message = f"this is not a report that this onnxc can read: {error}"
             raise OnnxcError(Diagnostic("bad-report", message, remedy="check the file, or upgrade onnxc")) from None
+
+
+def in_model(name: str, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Says which of several models each is about."""
+    return [
+        found if found.path == name else replace(found, path=f"{name}: {found.path}" if found.path else name)
+        for found in diagnostics
+    ]
+
+
+def combined(reports: Mapping[str, Report]) -> Report:
+    """One report for several models, by name. Counts and sizes add up."""
+    whole = Report(size_before=sum(report.size_before or 0 for report in reports.values()))
+    for name, report in reports.items():
+        for done in report.passes:
+            changes = [replace(change, path=f"{name}: {change.path}") for change in done.changes]
+            whole.passes.append(replace(done, changes=changes))
+        whole.diagnostics += in_model(name, report.diagnostics)
+        whole.opsets_before = dict(Counter(whole.opsets_before) | Counter(report.opsets_before))
+        whole.opsets_after = dict(Counter(whole.opsets_after) | Counter(report.opsets_after))
+        whole.ops_before = dict(Counter(whole.ops_before) + Counter(report.ops_before))
+        whole.ops_after = dict(Counter(whole.ops_after) + Counter(report.ops_after))
+        whole.kept_wide |= {f"{name}: {path}": reason for path, reason in report.kept_wide.items()}
+        whole.ranges |= {f"{name}: {value}": span for value, span in report.ranges.items()}
+        for assumption, paths in report.assumptions.items():
+            whole.assumptions.setdefault(assumption, []).extend(f"{name}: {path}" for path in paths)
+    return whole
 
 
 def count_ops(model: Model) -> dict[str, int]:

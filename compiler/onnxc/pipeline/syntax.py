@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.pipeline.catalog import check_names
-from onnxc.pipeline.options import SETTINGS, Setting
+from onnxc.pipeline.options import SETTINGS, Names, Setting
 
 _PASS = re.compile(r"""\s*([^\s,{}]*)\s*(?:\{((?:[^{}"']|"[^"]*"|'[^']*')*)\})?\s*(?:,|\Z)""")
 _BOOLEANS = {"true": True, "false": False}
@@ -22,7 +22,7 @@ class PassSpec(NamedTuple):
     name: str
     arguments: str = ""
 
-    def options(self, names: Collection[str]) -> dict[str, Any]:
+    def options(self, names: Collection[str], values: Names = ()) -> dict[str, Any]:
         """The values that the text gives for options of these names. Spaces or commas part options, and list items."""
         settings = {spelling: SETTINGS[name] for name in names for spelling in SETTINGS[name].spellings}
         items: dict[Setting, list[str]] = {}
@@ -41,18 +41,18 @@ class PassSpec(NamedTuple):
                 flags = [SETTINGS[name].spellings[0] for name in names]
                 remedy = did_you_mean(key, flags) or f"it takes {', '.join(flags) or 'no options'}"
                 raise self._mistake(f"there is no option '{key}'", remedy, "unknown-option")
-        return {setting.name: self._value(setting, texts) for setting, texts in items.items()}
+        return {setting.name: self._value(setting, texts, values) for setting, texts in items.items()}
 
     def _words(self) -> list[str]:
         lexer = shlex.shlex(self.arguments, posix=True)
         lexer.whitespace, lexer.whitespace_split, lexer.commenters, lexer.escape = ", \t\r\n", True, "", ""
         return list(lexer)
 
-    def _value(self, setting: Setting, texts: list[str]) -> Any:
+    def _value(self, setting: Setting, texts: list[str], values: Names) -> Any:
         try:
             if setting.is_switch:
                 return setting.read(_BOOLEANS.get(texts[0].lower(), texts[0]))
-            return setting.read(texts if setting.is_repeatable else texts[0])
+            return setting.read(texts if setting.is_repeatable else texts[0], values)
         except UsageError as error:
             raise self._mistake(error.diagnostics[0].message) from None
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from onnxc.analysis.shapes.catalog import check_shape_rules
 from onnxc.ir import Diagnostic, Model, OnnxcError
@@ -12,24 +12,17 @@ from onnxc.ir.ops import split_key
 from onnxc.pipeline.compilation import GREEDY_KINDS, Compilation
 from onnxc.pipeline.decomposed_shapes import add_shape_rules
 from onnxc.pipeline.decompositions import as_library
-from onnxc.pipeline.manager import Observer, run_pipeline
-from onnxc.pipeline.named_files import named_files
-from onnxc.pipeline.options import Options
+from onnxc.pipeline.options import Names, Options
 from onnxc.pipeline.pass_base import Pass
-from onnxc.pipeline.planning import Passes, plan_pipeline, target_of
-from onnxc.pipeline.report import Report
+from onnxc.pipeline.planning import Passes, plan_pipeline
 from onnxc.pipeline.toolchain import own_rules
 from onnxc.rewrite.rule import Kind, Rule
-from onnxc.run_files import RunFiles
 from onnxc.schema.registry import Registry, load_dialects
 from onnxc.schema.text_files import files_under
-from onnxc.serde import read_model, write_model
 from onnxc.target.loader import load_target
 
 if TYPE_CHECKING:
     from onnxc.pat.modules import Module
-
-Output: TypeAlias = Path | IO[bytes] | Callable[[Model], None]
 
 
 class Workspace:
@@ -73,43 +66,9 @@ class Workspace:
         compilation.user_modules = self.modules
         return compilation
 
-    def plan(self, passes: Passes, options: Options) -> list[Pass]:
-        return plan_pipeline(passes, options, has_user_rules=any(rule.kind in GREEDY_KINDS for rule in self.rules))
-
-    def compile_file(
-        self,
-        source: Path | IO[bytes],
-        target: Output,
-        passes: Passes,
-        options: Options,
-        observer: Observer | None = None,
-        files: RunFiles | None = None,
-    ) -> Report:
-        """A function as `target` gets the model instead of a file. A caller's `files` know of the two already."""
-        if files is None:
-            files = RunFiles()
-            files.compiles(source, target)
-        pipeline = self.plan(passes, options)
-        aimed = self.aimed_at(target_of(pipeline))
-        files.reads([*aimed.files, *named_files(options)])
-        files.reads(file for step in pipeline for file in named_files(step))
-        model = read_model(source, aimed.registry, options.data_dirs)
-        files.reads_weights(model.origin.data_files)
-        compilation = aimed.compilation(model, options)
-        compilation.files = files
-        compilation.report.size_before = model.origin.size
-        report = run_pipeline(compilation, pipeline, observer)
-        own = [*filter(None, [model.origin.path]), *model.origin.data_files]
-        others = [file for file in dict.fromkeys(files.read) if file not in own and file != source]
-        report.read_files = [*own, *others]
-        if callable(target):
-            target(model)
-        else:
-            reserved = [*others, *files.written]
-            written = write_model(model, target, options.external, strict=options.werror, reserved=reserved)
-            report.size_after = written.size
-            report.diagnostics += written.diagnostics
-        return report
+    def plan(self, passes: Passes, options: Options, names: Names = ()) -> list[Pass]:
+        has_user_rules = any(rule.kind in GREEDY_KINDS for rule in self.rules)
+        return plan_pipeline(passes, options, names, has_user_rules=has_user_rules)
 
     def _defines_a_custom_op(self, rule: Rule) -> bool:
         return rule.kind is Kind.ADAPT and all(self.registry.is_custom(*split_key(root.key)) for root in rule.roots)

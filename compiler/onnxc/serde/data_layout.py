@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from pathlib import Path
 from typing import TypeAlias
 
@@ -40,6 +41,39 @@ class ExternalLowerer(Lowerer):
         _refer(proto, self.location, self.size + padding, len(payload), self.checksum)
         self.data += [bytes(padding), payload]
         self.size += padding + len(payload)
+
+
+class SharedData(Lowerer):
+    """Lowers models whose large tensors lie in one file, where equal bytes have one place. Call `place` last."""
+
+    def __init__(self) -> None:
+        super().__init__(self._append)
+        self.pieces: Pieces = []
+        self.size = 0
+        self.offsets: dict[bytes, int] = {}
+        """By the digest of what lies there."""
+        self._tensors: list[tuple[TensorProto, int, int]] = []
+
+    def tensor(self, tensor: Tensor, proto: TensorProto) -> TensorProto:
+        return lower_apart(tensor, proto, self.store)
+
+    def place(self, location: str, checksum: str) -> None:
+        for proto, offset, length in self._tensors:
+            _refer(proto, location, offset, length, checksum)
+
+    def _append(self, proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> None:
+        if not _belongs_outside(proto, payload, was_external):
+            store_inline(proto, payload, was_external)
+            return
+        digest = hashlib.sha256()
+        for chunk in payload.chunks() if isinstance(payload, FileRange) else [payload]:
+            digest.update(chunk)
+        if (key := digest.digest()) not in self.offsets:
+            padding = -self.size % _PAGE
+            self.offsets[key] = self.size + padding
+            self.pieces += [bytes(padding), payload]
+            self.size += padding + len(payload)
+        self._tensors.append((proto, self.offsets[key], len(payload)))
 
 
 def _belongs_outside(proto: TensorProto, payload: FileRange | bytes, was_external: bool) -> bool:

@@ -15,19 +15,25 @@ def is_shared(data_path: Path, owner: Path) -> bool:
     """Whether a model in the same folder, other than `owner`, names the file."""
     if not data_path.exists():
         return False
+    own = owner.parent.resolve() / owner.name
+    others = (path for path in _models_beside(data_path) if path.name != owner.name)
+    return any(names_file(path, data_path) for path in others if Path(os.path.realpath(path)) != own)
+
+
+def is_named(data_path: Path) -> bool:
+    """Whether any model in the same folder names the file."""
+    return any(names_file(path, data_path) for path in _models_beside(data_path))
+
+
+def _models_beside(data_path: Path) -> list[Path]:
+    """All but the data files, and other writers' temporary files."""
+    files = data_path.parent.iterdir()
+    return [path for path in files if path.suffix != ".data" and not path.name.startswith(".onnxc-")]
+
+
+def names_file(path: Path, data_path: Path) -> bool:
     name = rb"(?:\.[/\\]+)?" + re.escape(os.fsencode(data_path.name))
     mention = re.compile(rb'location(?:\x12.{1,2}?%b|"[^"]*(?:"value"[^"]*)?"%b")' % (name, name), re.DOTALL)
-    return any(_holds(path, mention) for path in data_path.parent.iterdir() if _is_other(path, owner))
-
-
-def _is_other(path: Path, owner: Path) -> bool:
-    """Not the owner or a link to it, a data file, or another writer's temporary file."""
-    if path.name == owner.name or path.suffix == ".data" or path.name.startswith(".onnxc-"):
-        return False
-    return Path(os.path.realpath(path)) != owner.parent.resolve() / owner.name
-
-
-def _holds(path: Path, mention: re.Pattern[bytes]) -> bool:
     try:
         if not (path.is_file() and path.stat().st_size):
             return False

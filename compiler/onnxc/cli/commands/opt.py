@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from onnxc.cli import arguments, console, tables
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
@@ -20,12 +22,17 @@ from onnxc.run_files import RunFiles
 if TYPE_CHECKING:
     from onnxc.cli.watcher import Watcher
     from onnxc.ir import Model
+    from onnxc.pipeline.job import Job, Output
     from onnxc.pipeline.report import Report
-    from onnxc.pipeline.workspace import Output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model(parser)
+    help_ = "a .onnx, .onnxtxt or .json file (default: standard input); several need --share-weights and a folder"
+    parser.add_argument("models", nargs="*", default=["-"], metavar="MODEL", help=help_)
+    add_flags(parser)
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
     help_ = f"the passes to run (default: {','.join(DEFAULT_PIPELINE)}, and those that the settings ask for)"
     parser.add_argument("--passes", metavar="A,B{OPTION=V}", help=help_)
@@ -47,21 +54,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    is_folder = "share_weights" in args and (args.output.endswith(("/", os.sep)) or Path(args.output).is_dir())
+    if len(args.models) == 1 and not is_folder:
+        source = arguments.model_source(args.models[0])
+        return build(args, lambda job, output: job.compile_file(source, output))
+    if "-" in (*args.models, args.output):
+        message = "several models must be files, and go to a folder"
+        raise UsageError(Diagnostic("bad-output", message, remedy="write `opt A B -o FOLDER --share-weights`"))
+    return build(args, lambda job, _: job.compile_folder(list(map(Path, args.models)), Path(args.output)))
+
+
+def build(args: argparse.Namespace, action: Callable[[Job, Output], Report]) -> int:
+    """Does all that the flags of `add_flags` ask for, around the `action`."""
     parse_pipeline(args.passes or "")  # a mistake shows before onnx has loaded
     check_names(name for name in args.print_ir_after if name != "all")
     _check_outputs(args)
-    source = arguments.model_source(args.model)
     output = Path(args.output) if args.output != "-" else _print_ir if sys.stdout.isatty() else sys.stdout.buffer
     files = RunFiles()
-    files.compiles(source, output)
     files.writes([*args.report, *filter(None, [args.depfile])])
     files.reads([*args.dialect, *args.patterns, *filter(None, [args.config])])
+    files.spares(Path(name) for name in (*args.models, args.output) if name != "-")
 
     from onnxc.cli.watcher import Watcher
 
     watcher = Watcher(args.print_ir_after, args.quiet)
     try:
-        _build(args, source, output, files, watcher)
+        _build(args, lambda job: action(job, output), files, watcher)
     except OnnxcError as error:
         if all(found.code != "bad-output" for found in error.diagnostics):  # or the report may be what is in the way
             _report_failure(args, watcher.report, error)
@@ -69,20 +87,17 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _build(
-    args: argparse.Namespace, source: Path | IO[bytes], output: Output, files: RunFiles, watcher: Watcher
-) -> None:
+def _build(args: argparse.Namespace, action: Callable[[Job], Report], files: RunFiles, watcher: Watcher) -> None:
     from onnxc.cli.config import requested
+    from onnxc.pipeline.job import Job
     from onnxc.pipeline.named_files import named_files
 
     pipeline = requested(args)
     files.reads([*filter(None, [pipeline.file]), *pipeline.patterns, *pipeline.dialects])
-    passes, options = pipeline.passes, Options.of(pipeline.options)
-    files.reads(named_files(options))
+    files.reads(named_files(Options.of(pipeline.options, names=None)))
     start = time.perf_counter()
-    workspace = pipeline.workspace()
     try:
-        report = workspace.compile_file(source, output, passes, options, watcher, files)
+        report = action(Job(pipeline.workspace(), pipeline.passes, pipeline.options, watcher, files))
     finally:
         console.progress()
     seconds = time.perf_counter() - start
@@ -131,7 +146,7 @@ def _write_reports(args: argparse.Namespace, report: Report) -> None:
     from onnxc.cli.html_report import format_html
     from onnxc.serde.atomic import write_atomically
 
-    title = "standard input" if args.model == "-" else Path(args.model).name
+    title = ", ".join("standard input" if name == "-" else Path(name).name for name in args.models)
     for path in args.report:
         text = format_html(report, title) if path.suffix.lower() == ".html" else report.to_json()
         write_atomically(path, [text.encode()])

@@ -16,6 +16,7 @@ from onnxc.passes.simplify.duplicate_weights import Fingerprints, merge_weights
 from onnxc.passes.simplify.fold import Savings, fold_constants
 from onnxc.passes.simplify.reshapes import fix_targets
 from onnxc.passes.simplify.selections import hoist_selections
+from onnxc.passes.simplify.share_weights import share_twins
 from onnxc.passes.simplify.sizes import merge_sizes
 from onnxc.passes.simplify.splits import join_slices
 from onnxc.pipeline.compilation import Compilation
@@ -36,6 +37,8 @@ class Simplify(Pass):
 
     def run(self, compilation: Compilation) -> None:
         before = count_ops(compilation.model)
+        if any(goal.shares_weights for goal in compilation.ahead):
+            share_twins(compilation)  # before a rule moves a scale into one of them
         until_stable(compilation, _Simplifier(compilation).round)
         if compilation.toolchain is None:
             _note_new_ops(compilation, count_ops(compilation.model).keys() - before.keys())
