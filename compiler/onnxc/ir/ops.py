@@ -26,6 +26,8 @@ class Param:
     arity: Arity = Arity.SINGLE
     mixed: bool = False
     least: int = 1
+    is_vector: bool = False
+    """Whether its schema describes it as having one dim, and never as a scalar."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,11 @@ import onnx.defs
 from onnxc.ir import Arity, AttrKind, AttrSpec, OpDef, Param
 from onnxc.schema.packages import require_onnxruntime
 
+_VECTOR = re.compile(
+    r"(?i)(?<!for )\b1[- ]?d(imensional)?\b|\brank 1\b|\ba vector of|\bshape( is| of)? `?[(\[]\w+,?[)\]]"
+)
+_SCALAR = re.compile(r"(?i)scalar|\b0[- ]?d\b|broadcast\w* to")
+
 
 def onnx_schema(domain: str, name: str, opset: int) -> Any:
     try:
@@ -76,9 +81,15 @@ def _params(schema: Any, formals: Iterable[Any], least_in_all: int) -> tuple[Par
             Arity(int(formal.option)),
             mixed=not (formal.is_homogeneous if from_onnx else formal.isHomogeneous),
             least=max(least_in_all - index, 0),
+            is_vector=_describes_a_vector(formal.description or ""),
         )
         for index, formal in enumerate(formals)
     )
+
+
+def _describes_a_vector(description: str) -> bool:
+    """Schemas give ranks in prose only."""
+    return bool(_VECTOR.search(description)) and not _SCALAR.search(description)
 
 
 def _allowed(schema: Any, type_str: str) -> list[str]:

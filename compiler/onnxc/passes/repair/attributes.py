@@ -43,6 +43,12 @@ def _as_kind(old: Attribute, kind: AttrKind) -> Attribute:
     numeric = (AttrKind.INT, AttrKind.INTS, AttrKind.FLOAT, AttrKind.FLOATS)
     if old.value == [] and kind.element:
         return Attribute(kind, [])
+    if (old.kind, kind) == (AttrKind.STRING, AttrKind.STRINGS):
+        return Attribute(kind, [old.value])
+    if (old.kind, kind) == (AttrKind.STRINGS, AttrKind.STRING) and len(old.value) == 1:
+        return Attribute(kind, old.value[0])
+    if kind is AttrKind.TENSOR and old.kind in numeric:
+        return literals.to_attribute(kind, old.value)
     if kind not in numeric or old.kind not in (*numeric, AttrKind.TENSOR):
         return old
     try:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from onnxc.analysis.verifier.ranks import misranked
-from onnxc.ir import ArrayTensor, Node, Tensor, Value
+from onnxc.analysis.verifier.ranks import misranked, misranked_attributes
+from onnxc.ir import ArrayTensor, Attribute, AttrKind, Node, Tensor, Value
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.edits import Types
 from onnxc.rewrite.evaluation import folded
@@ -14,13 +14,23 @@ from onnxc.target import Target
 
 
 def mend_ranks(node: Node, rewriter: Rewriter, target: Target) -> None:
-    for slot, value, rank in list(misranked(node, target.registry.facts_of(node.op))):
-        if not value.optional and (reshaped := _reshaped(value, rank, node, rewriter, target)):
-            detail = f"'{value.name}', which is {value.type}, is read as a {'vector' if rank else 'scalar'}"
-            rewriter.record("operand_rank", Kind.REPAIR, node.path, detail)
-            rewriter.redirect([(node, slot)], reshaped)
-            rewriter.erase_unused([value])
-            rewriter.degrade_types(Types.STALE)
+    for slot, _, rank in list(misranked(node, target.registry.facts_of(node.op))):
+        set_rank(node, slot, rank, rewriter, target)
+    for name, tensor in list(misranked_attributes(node)):
+        rewriter.set_attribute(node, name, Attribute(AttrKind.TENSOR, ArrayTensor(tensor.numpy().reshape(1))))
+        rewriter.record(
+            "operand_rank", Kind.REPAIR, node.path, f"'{name}', which is {tensor.type}, is read as a vector"
+        )
+
+
+def set_rank(node: Node, slot: int, rank: int, rewriter: Rewriter, target: Target) -> None:
+    value = node.inputs[slot]
+    if value and not value.optional and (reshaped := _reshaped(value, rank, node, rewriter, target)):
+        detail = f"'{value.name}', which is {value.type}, is read as a {'vector' if rank else 'scalar'}"
+        rewriter.record("operand_rank", Kind.REPAIR, node.path, detail)
+        rewriter.redirect([(node, slot)], reshaped)
+        rewriter.erase_unused([value])
+        rewriter.degrade_types(Types.STALE)
 
 
 def apply_rules(node: Node, rules: RuleSet, rewriter: Rewriter, target: Target) -> bool:

@@ -18,6 +18,7 @@ from onnxc.passes.repair import (
     casts,
     fix_conv_group,
     imports,
+    near_misses,
     opaque,
     operands,
     regions,
@@ -76,6 +77,7 @@ def mend(compilation: Compilation, *, allow_lossy: bool) -> list[Problem]:
     problems = _problems(compilation)
     # Mending one node shows the types of those after it, and with them further faults.
     while any(problem.mend for problem in problems) and _mend_nodes(compilation, problems):
+        imports.add_imports(compilation)  # a Cast may be the model's first standard op
         wiring.own_outputs(compilation)  # a subgraph may now return what it has come to capture
         problems = _problems(compilation)
     if _must_adapt_now(compilation, problems):
@@ -160,6 +162,7 @@ def _mend_graph(graph: Graph, rules: RuleSet, compilation: Compilation, target: 
             casts.mend_types(node, rewriter, target)
             if node.graph is None:
                 continue
+            near_misses.mend_near_miss(node, rewriter, target)
         if subgraphs := node.subgraphs():
             regions.capture_extra_inputs(node, rewriter)
             if len(rewriter.changes) > count:
