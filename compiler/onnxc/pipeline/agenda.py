@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from onnxc.pipeline.catalog import PASSES
+from onnxc.pipeline.catalog import PASSES, STAGES
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.pass_base import EditingPass, Pass
+from onnxc.pipeline.pass_base import EditingPass, Effect, Pass
 
 
 class Agenda:
@@ -51,8 +51,28 @@ class Agenda:
 
     def take_next(self) -> Pass:
         """Take out the pass after the one that is due."""
-        del self._compilation.ahead[1]
-        return self._steps.pop(1)
+        return self._taken(1)
+
+    def can_postpone(self) -> bool:
+        return not self._is_users_order and any(step.effect & Effect.NARROWS for step in self._steps)
+
+    def postpone(self, late: EditingPass, now: EditingPass | None, settled: Collection[str]) -> Pass:
+        """Put `late` after the passes that narrow types, and return what runs in place of the pass that is due.
+
+        The later edits of names that are not `settled` go with it. It is then simplified and legalized in its turn.
+        """
+        waiting = [self.take(step, set(step.names()) - set(settled)) for step in self.later()]
+        end = max(index for index, step in enumerate(self._steps) if step.effect & Effect.NARROWS) + 1
+        again = [step for step in self._steps[:end] if step.name == "simplify" or step.name in STAGES["legalize"]]
+        added: list[Pass] = [late, *filter(None, waiting), *again]
+        self._steps[end:end] = added
+        self._compilation.ahead[end:end] = [step.goal(self._compilation) for step in added]
+        self._taken(0)
+        return now or self._taken(0)
+
+    def _taken(self, index: int) -> Pass:
+        del self._compilation.ahead[index]
+        return self._steps.pop(index)
 
 
 def _reads_inputs(step: Pass) -> bool:

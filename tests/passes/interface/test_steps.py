@@ -293,6 +293,26 @@ def test_inputs_go_back_through_a_users_step(own, calibrated_on, step, inverse):
     np.testing.assert_allclose(calibrated_on[0]["x"], inverse(x), rtol=1e-3, atol=1e-5)
 
 
+@pytest.mark.parametrize("target", [None, "onnxruntime"])
+def test_precision_is_judged_before_a_step_that_ranks(target):
+    w = normal(16, 1) + 1e-4 * normal(16, 40)  # so that rounding shuffles the scores
+    source = with_weights(model("g (float[n,16] x) => (float[n,40] y) { y = MatMul(x, w) }"), w=w)
+    options = {"postprocess": "y:scale(2),top_k(9)", "io_types": "y_indices:i32", "target": target}
+    x = normal(8, 16)
+    result = onnxc.optimize(source, precision="f16", inputs={"x": x}, verify=True, **options)
+    assert [each.data_type for each in result.graph.initializer if each.dims == [16, 40]] == [onnx.TensorProto.FLOAT16]
+    values, indices = run(result, {"x": x})
+    assert indices.dtype == np.int32
+    np.testing.assert_allclose(values, np.take_along_axis(2 * x @ w, indices, 1), atol=0.03)
+
+
+def test_an_argument_sees_the_steps_of_earlier_flags():
+    source, x = model("g (float[3] x) => (float[3] y, float[3] z) { y = Neg(x) z = Abs(x) }"), normal(3)
+    for flags, factor in ((["z:scale(2)", "y:scale(z)"], 2), (["y:scale(z)", "z:scale(2)"], 1)):
+        result = onnxc.optimize(source, postprocess=flags, verify=True)
+        assert_computes(result, {"x": x}, [-factor * x * abs(x), 2 * abs(x)])
+
+
 def test_the_toolchain_runs_on_the_given_inputs(real_confirmation, write):
     source, options = write("in.onnx", convolution()), {"io_types": "x:u8", "channels_last": "x"}
     given = {"x": normalized(pixels(2, 3, 8, 8))}

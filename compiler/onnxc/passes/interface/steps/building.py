@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from onnxc.analysis.dataflow import data_operands, holds_floats
 from onnxc.diagnostics import UsageError, did_you_mean
 from onnxc.ir import Diagnostic, Graph, Model, OnnxcError, TensorType, Type, Value
 from onnxc.pat.steps import apply_step, argument_value, builtin_steps, steps_of
@@ -37,9 +38,19 @@ class BuiltStep:
     def gives(self) -> Value:
         return self.model.graph.outputs[0]
 
+    def picks(self) -> bool:
+        """Whether it ranks or picks by floats, so that the least change in those may change its results altogether."""
+        moving = {value for value in self.model.graph.inputs if holds_floats(value)}
+        for node in self.model.graph.walk():
+            if not moving.isdisjoint(data_operands(node)) and "ignores_elements" not in node.op.traits:
+                if "gives_indices" in node.op.traits or not all(map(holds_floats, node.results)):
+                    return True
+                moving.update(node.results)
+        return False
+
 
 def build_step(
-    compilation: Compilation, step: Step, name: str, type_: Type | None, values: Mapping[str, Value]
+    compilation: Compilation, step: Step, name: str, type_: Type | None, values: Mapping[str, Type | None]
 ) -> BuiltStep:
     """For the input or output of that name, which has this type at that point. An argument may name one of `values`."""
     known = builtin_steps() | steps_of(compilation.user_modules)
@@ -54,7 +65,7 @@ def build_step(
 
     def argument(text: str) -> Any:
         if (other := text.strip('"')) in values and not _NUMBER.fullmatch(text):
-            return stand_ins.setdefault(other, Value(type=interface_type(values[other])))
+            return stand_ins.setdefault(other, Value(type=values[other]))
         try:
             return argument_value(text, build)
         except (OnnxcError, Declined):
@@ -88,7 +99,7 @@ def _as_model(compilation: Compilation, step: Step, inputs: list[Value], build: 
     rewriter = Rewriter(model)
     rewriter.insert_before(graph.sink, build.nodes, step.name)
     graph.outputs = outputs
-    for blocker in compilation.legalizer(build.target).run(graph, rewriter):
+    for blocker in compilation.legalizer(build.target.relaxed()).run(graph, rewriter):
         message = f"{step} needs {blocker.node.op.key}, and {blocker.illegality}"
         raise OnnxcError(Diagnostic("bad-step", message, remedy="give a newer --opset"))
     for value in (*graph.inputs, *graph.outputs):

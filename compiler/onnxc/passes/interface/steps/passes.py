@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from onnxc.analysis.shapes.lattice import dims_of
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, Graph, TensorType, Value, dims
+from onnxc.ir import Diagnostic, Graph, TensorType, Type, Value, dims
 from onnxc.passes.interface.lookup import portable_dim, value_named
 from onnxc.passes.interface.steps.building import BuiltStep, build_step, interface_type
 from onnxc.passes.interface.steps.running import StepsAfter, StepsBefore
@@ -63,7 +63,7 @@ class Preprocess(_AddSteps):
             compilation.input_ranges.pop(name, None)  # it speaks of what the steps give
         for name, chain in chains.items():
             build = Builder(compilation.target())
-            result = _inlined(build, chain, inputs[name], inputs)[""]
+            result, _ = _inlined(build, chain, inputs[name], inputs)
             rewriter.insert_before(graph.sink.next, build.nodes, name)
             rewriter.redirect(readers[name], result)
             _record(compilation, self.name, name, chain)
@@ -77,31 +77,59 @@ class Postprocess(_AddSteps):
 
     postprocess: Mapping[str, Sequence[Step]] = field(default_factory=dict)
 
-    def edit(self, compilation: Compilation) -> InterfaceEdit:
-        graph, rewriter = compilation.model.graph, compilation.rewriter
+    def prerequisite(self, compilation: Compilation, agenda: Agenda) -> Pass | None:
+        """A step that ranks or picks waits for a narrower precision, whose error must be measured before it.
+
+        After it, two close scores that trade places would count as a gross error, and any other error as none.
+        """
+        if (first := super().prerequisite(compilation, agenda)) or not agenda.can_postpone():
+            return first
         compilation.infer()
-        values = {value.name: value for value in (*graph.inputs, *graph.outputs)}
-        chains = {name: _chain_after(compilation, name, steps, values) for name, steps in self.postprocess.items()}
-        further: dict[str, list[str]] = {}
-        for name, chain in chains.items():
-            old, build = values[name], Builder(compilation.target())
-            results = _inlined(build, chain, old, values)
-            types = [chain[-1].gives, *(value for built in chain for value in built.model.graph.outputs[1:])]
-            declared = [_declared(each, old, graph) for each in types]
-            result = results.pop("")
-            result.name = compilation.model.value_names.fresh(f"{name}_before_steps")  # the two trade their names
-            rewriter.give_instead(old, result, build.nodes, declared[0])
-            for (word, value), type_ in zip(results.items(), declared[1:]):
-                rewriter.rename(value, compilation.model.value_names.fresh(f"{name}_{word}"))
-                rewriter.record_type(value, type_)
-            rewriter.set_graph_outputs(graph, [*graph.outputs, *results.values()])
-            further[name] = [value.name for value in results.values()]
-            _record(compilation, self.name, name, chain)
-            for output, type_ in zip([name, *further[name]], declared):
-                if type_ != old.declared or output != name:
-                    compilation.note("interface-changed", f"output '{output}' is now {type_}")
-        rewriter.degrade_types(Types.STALE)
+        early, late = dict[str, Sequence[Step]](), dict(self.postprocess)
+        types = _interface_types(compilation.model.graph)
+        for name, steps in self.postprocess.items():
+            chain = _chain_after(compilation, name, steps, types)
+            count = next((index for index, built in enumerate(chain) if built.picks()), len(steps))
+            early, late = early | ({name: steps[:count]} if count else {}), late | {name: steps[count:]}
+            if late[name]:
+                now = replace(self, postprocess=early) if early else None
+                return agenda.postpone(replace(self, postprocess=late), now, settled=types.keys() - late.keys())
+            del late[name]
+            types[name] = chain[-1].gives.type
+        return None
+
+    def edit(self, compilation: Compilation) -> InterfaceEdit:
+        chains, further = {}, {}
+        for name, steps in self.postprocess.items():
+            compilation.infer()
+            chains[name] = _chain_after(compilation, name, steps, _interface_types(compilation.model.graph))
+            further[name] = _append(compilation, name, chains[name])
+            _record(compilation, self.name, name, chains[name])
         return InterfaceEdit(after=StepsAfter(compilation, chains, further))
+
+
+def _append(compilation: Compilation, name: str, chain: Sequence[BuiltStep]) -> list[str]:
+    """Returns the names of the outputs that the steps add."""
+    graph, rewriter, names = compilation.model.graph, compilation.rewriter, compilation.model.value_names
+    values, build = {value.name: value for value in (*graph.inputs, *graph.outputs)}, Builder(compilation.target())
+    old = values[name]
+    result, further = _inlined(build, chain, old, values)
+    result.name = names.fresh(f"{name}_before_steps")  # the two trade their names
+    rewriter.give_instead(old, result, build.nodes, _declared(chain[-1].gives, old, graph))
+    typed = (value for built in chain for value in built.model.graph.outputs[1:])
+    for (word, value), like in zip(further, typed):
+        rewriter.rename(value, names.fresh(f"{name}_{word}"))
+        rewriter.record_type(value, _declared(like, old, graph))
+    added = [value for _, value in further]
+    rewriter.set_graph_outputs(graph, [*graph.outputs, *added])
+    for value in (result, *added):
+        if value is not result or value.declared != old.declared:
+            compilation.note("interface-changed", f"output '{value.name}' is now {value.declared}")
+    return [value.name for value in added]
+
+
+def _interface_types(graph: Graph) -> dict[str, Type | None]:
+    return {value.name: interface_type(value) for value in (*graph.inputs, *graph.outputs)}
 
 
 def _chain_before(
@@ -111,7 +139,7 @@ def _chain_before(
     wanted = interface_type(_editable(value_named(name, inputs.values(), "input")))
     chain: list[BuiltStep] = []
     for step in reversed(steps):
-        built = build_step(compilation, step, name, wanted, inputs)
+        built = build_step(compilation, step, name, wanted, {key: interface_type(v) for key, v in inputs.items()})
         assert isinstance(wanted, TensorType)
         if len(built.words) > 1 or not _fits(built.gives, wanted):
             given = " and ".join(str(value.type) for value in built.model.graph.outputs)
@@ -124,12 +152,12 @@ def _chain_before(
 
 
 def _chain_after(
-    compilation: Compilation, name: str, steps: Sequence[Step], values: Mapping[str, Value]
+    compilation: Compilation, name: str, steps: Sequence[Step], types: Mapping[str, Type | None]
 ) -> list[BuiltStep]:
     type_ = interface_type(_editable(value_named(name, compilation.model.graph.outputs, "output")))
     chain: list[BuiltStep] = []
     for step in steps:
-        chain.append(built := build_step(compilation, step, name, type_, values))
+        chain.append(built := build_step(compilation, step, name, type_, types))
         type_ = built.gives.type
     return chain
 
@@ -151,16 +179,16 @@ def _fits(value: Value, wanted: TensorType) -> bool:
     return value.dtype is wanted.dtype and is_same_rank and not any(dims.differ(*pair) for pair in pairs)
 
 
-def _inlined(build: Builder, chain: Sequence[BuiltStep], value: Value, values: Mapping[str, Value]) -> dict[str, Value]:
-    """The last step's first result, under "", and then every step's further results."""
-    results = {"": value}
+def _inlined(
+    build: Builder, chain: Sequence[BuiltStep], value: Value, values: Mapping[str, Value]
+) -> tuple[Value, list[tuple[str, Value]]]:
+    """The last step's first result; and the further results of all steps, each with the step's word for it."""
+    further: list[tuple[str, Value]] = []
     for built in chain:
-        for new in (found := build.inline(built.model.graph, [results[""], *map(values.__getitem__, built.arguments)])):
-            new.declared = None
-        results[""] = found[0]
-        for word, further in zip(built.words[1:], found[1:]):
-            results[word if word not in results else f"{word}_{len(results)}"] = further
-    return results
+        value, *others = build.inline(built.model.graph, [value, *(values[name] for name in built.arguments)])
+        further += zip(built.words[1:], others)
+        value.declared = None
+    return value, further
 
 
 def _declared(new: Value, old: Value, graph: Graph, *, keeps_symbols: bool = False) -> TensorType:

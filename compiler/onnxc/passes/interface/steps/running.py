@@ -41,7 +41,7 @@ class StepsAfter(_Chains):
         for name, chain in self._chains.items():
             data, further = known[name], []
             for built in chain:
-                data, *more = self._run(built, known, data)
+                data, *more = self._run(built, {**known, **outputs}, data)
                 further += more
             outputs |= {name: data, **dict(zip(self._further[name], further))}
         return outputs
