@@ -23,6 +23,8 @@ class Lessons:
     ops: tuple[str, ...] = ()
     """Those that it runs, though its target does not say so."""
     workarounds: tuple[Workaround, ...] = ()
+    computes_in: str = ""
+    """A narrower float type than its target says."""
 
     def __bool__(self) -> bool:
         return any(getattr(self, each.name) for each in fields(self))
@@ -34,12 +36,13 @@ class Lessons:
             tuple(dict.fromkeys([*self.disabled_rules, *more.disabled_rules])),
             tuple(dict.fromkeys([*self.ops, *more.ops])),
             (*self.workarounds, *more.workarounds),
+            more.computes_in or self.computes_in,
         )
 
     def text(self, base: str | None, release: str) -> str:
         """`base` is the target to extend, and `release` what was run."""
         keys: dict[str, Any] = {"format": FORMAT, "extends": base, "measured_on": release, "opset": self.opset}
-        keys |= {"ir_version": self.ir_version, "disabled_rules": self.disabled_rules}
+        keys |= {"ir_version": self.ir_version, "computes_in": self.computes_in, "disabled_rules": self.disabled_rules}
         keys |= {"ops": dict.fromkeys(self.ops, True)}
         entries = ({key: v for key, v in asdict(each).items() if v is not None} for each in self.workarounds)
         tables = [f"\n[[workarounds]]\n{tomli_w.dumps(entry)}" for entry in entries]

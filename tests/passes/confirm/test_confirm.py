@@ -78,6 +78,11 @@ def test_float16_is_allowed_for(opt, write, is_told):
     assert "worked-around" in opt(network(SOFTPLUS), mock("half", "wrong=Softplus"), *flags)[1]
 
 
+def test_a_measured_float16_is_learned(opt, tmp_path):
+    assert opt(network(SOFTPLUS), mock("half", "reject=Softplus"), "--learn", tmp_path / "half.toml")[0] == 0
+    assert 'computes_in = "f16"' in (tmp_path / "half.toml").read_text()
+
+
 def test_a_custom_op_is_left_to_its_plugin(opt, write):
     target = write("t.toml", 'format = 1\nextends = "onnxruntime"\n[ops]\n"own.Op" = true')
     status, err = opt(model("g (float[2] x) => (float[2] y) { y = own.Op(x) }", own=1), "--target", target)

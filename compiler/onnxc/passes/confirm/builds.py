@@ -85,22 +85,26 @@ class Builder:
         target: tuple[str, Description] | None,
         release: str,
     ) -> None:
-        self._compilation, self._pipeline, self._observer = compilation, pipeline, observer
+        self.compilation, self._pipeline, self.observer = compilation, pipeline, observer
         self._target, self._release = target, release
         self.source = duplicate(compilation.model)
 
+    @property
+    def has_target(self) -> bool:
+        return self._target is not None
+
     def first(self) -> Build:
-        return Build(self._compilation, self._pipeline, self._observer, self.source).run()
+        return Build(self.compilation, self._pipeline, self.observer, self.source).run()
 
     def again(self, lessons: Lessons) -> Build:
-        compilation = self._compilation.fork(duplicate(self.source), self._compilation.options)
-        compilation.report.size_before = self._compilation.report.size_before
+        compilation = self.compilation.fork(duplicate(self.source), self.compilation.options)
+        compilation.report.size_before = self.compilation.report.size_before
         with scratch_folder() as folder:
             name = self._target[1].name if self._target else "toolchain"
             with reporting_failure(path := Path(folder, f"{name}.toml")):
                 path.write_text(self.text(lessons, path), "utf-8", "replace")
             pipeline = retargeted(self._pipeline, str(path), compilation.options)
-            return Build(compilation, pipeline, self._observer, self.source, lessons).run()
+            return Build(compilation, pipeline, self.observer, self.source, lessons).run()
 
     def text(self, lessons: Lessons, path: Path) -> str:
         """Of the target file, if it is to lie at `path`."""
@@ -113,7 +117,7 @@ class Builder:
 
     def adopt(self, build: Build, more: Sequence[Diagnostic]) -> None:
         """Make this build the result of the compilation that the caller holds."""
-        mine, theirs = self._compilation, build.compilation
+        mine, theirs = self.compilation, build.compilation
         if theirs is not mine:
             vars(mine.model).clear()
             vars(mine.model).update(vars(theirs.model))

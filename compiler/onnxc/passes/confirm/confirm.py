@@ -41,10 +41,12 @@ class Confirm(ConductingPass):
             where = description.name if description else command_name(options.run or "?")
             compilation.note("not-confirmed", f"the result was not run on {where}: {why}")
             return
-        from onnxc.passes.confirm.session import Session  # many runs have no toolchain
+        from onnxc.passes.confirm.builds import Builder  # many runs have no toolchain
+        from onnxc.passes.confirm.session import Session
 
         target = (name, description) if name and description else None
-        with closing(Session(compilation, others, observer, target, toolchain)) as session:
+        builder = Builder(compilation, others, observer, target, toolchain.backend.name)
+        with closing(Session(builder, toolchain)) as session:
             session.run()
 
 

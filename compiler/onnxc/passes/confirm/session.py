@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,17 +17,14 @@ from onnxc.passes.confirm.mending import Mended, Mender
 from onnxc.passes.confirm.subject import Subject, examined, input_request, prepare
 from onnxc.passes.confirm.verdicts import agreement, refusal, what_ran
 from onnxc.passes.confirm.waivers import size_of, waivers, with_costly_detours
-from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.edited_inputs import request_after
-from onnxc.pipeline.manager import Observer
-from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runners import runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.backends.base import RunError
 from onnxc.runtime.judge.expectation import Expectation
 from onnxc.serde.atomic import write_atomically
 from onnxc.serde.duplicate import duplicate
-from onnxc.target.description import LOWEST_OPSET, Description
+from onnxc.target.description import LOWEST_OPSET
 from onnxc.target.lessons import Lessons
 
 _MOST_BUILDS = 8
@@ -43,18 +40,10 @@ class _UnmendedError(Exception):
 
 
 class Session:
-    def __init__(
-        self,
-        compilation: Compilation,
-        pipeline: Sequence[Pass],
-        observer: Observer,
-        target: tuple[str, Description] | None,
-        toolchain: Installation,
-    ) -> None:
-        self._compilation, self._options, self._toolchain = compilation, compilation.options, toolchain
-        self._has_target = target is not None
-        self._builder = Builder(compilation, pipeline, observer, target, toolchain.backend.name)
-        progress = lambda text: observer.progress(f"confirm: {text}")  # noqa: E731
+    def __init__(self, builder: Builder, toolchain: Installation) -> None:
+        compilation = builder.compilation
+        self._builder, self._options, self._toolchain = builder, compilation.options, toolchain
+        progress = lambda text: builder.observer.progress(f"confirm: {text}")  # noqa: E731
         self._examiner = Examiner(toolchain, compilation.registry, progress, self._options.run_timeout)
         self._examiner.limit_runs(compilation.model)
         self._has_failed = False
@@ -66,14 +55,14 @@ class Session:
 
     def run(self) -> None:
         learn = Path(self._options.learn) if self._options.learn else None
-        first = self._builder.again(Lessons()) if learn and not self._has_target else self._builder.first()
+        first = self._builder.again(Lessons()) if learn and not self._builder.has_target else self._builder.first()
         if first.refusal:
             build = self._despite_refusal(first)
         else:
             try:
                 build = self._without_detours(first) or self._made_right(first)
             except _UnmendedError as error:
-                beside = next(iter(self._compilation.files.written), None)
+                beside = next(iter(self._builder.compilation.files.written), None)
                 path = save_fault(error.fault, beside)
                 raise OnnxcError(refusal(error.fault, path, self._examiner), what_ran(self._examiner)) from None
             except NotRunError as why:
@@ -135,7 +124,8 @@ class Session:
                 return build
             self._has_failed = True
             fault = fault or Fault(subject.whole, [], subject.whole, symptom)
-            if (more := self._older_format(build, symptom)) is None and (self._has_target or not self._is_first(build)):
+            more = self._older_format(build, symptom) or self._narrower_floats(build)
+            if more is None and self._has_a_target(build):
                 mended = Mender(self._examiner).mend(subject.whole, symptom)
                 fault, more = mended.left or fault, self._lessons_of(mended, build)
                 if not more:
@@ -145,9 +135,9 @@ class Session:
         assert fault is not None
         raise _UnmendedError(fault)
 
-    def _is_first(self, build: Build) -> bool:
-        """Without a target, the first build took other passes than one from a learned file does."""
-        return build.compilation is self._compilation
+    def _has_a_target(self, build: Build) -> bool:
+        """If the user names none, the first build takes other passes than one from a learned file does."""
+        return self._builder.has_target or build.compilation is not self._builder.compilation
 
     def _examine(self, build: Build) -> tuple[Subject, Symptom | None]:
         """Raises OnnxcError if a pass has changed the results, and not the toolchain."""
@@ -194,6 +184,12 @@ class Session:
             raise NotRunError(f"it does not run even a Relu ({error})")
         message = f"{self._toolchain.backend.name} does not run even a Relu: {error}"
         raise UsageError(Diagnostic("bad-command", message, remedy="see docs/targets.md for the protocol"))
+
+    def _narrower_floats(self, build: Build) -> Lessons | None:
+        """The equivalents must know of them, since some count in floats."""
+        self._examiner.finds_narrow_type()
+        found = self._examiner.toolchain.computes_in
+        return None if found is build.compilation.target().computes_in else Lessons(computes_in=found.name)
 
     def _lessons_of(self, mended: Mended, build: Build) -> Lessons:
         """If a fault is left, the rules that made its nodes are given up, which undoes a fusion."""
