@@ -2,7 +2,8 @@
 
     python -m tools.targets opencv@4.10
 
-Outcomes are kept in a journal, so a second run repeats only the models that have changed.
+Of a target that is written by hand, only the groups are probed. Outcomes are kept in a journal,
+so a second run repeats only the models that have changed.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from onnxc.cli import console
 from onnxc.schema import Registry
+from onnxc.target.loader import load_target
 from onnxc.testing.probe.probe import Probe, measure
 from onnxc.testing.probe.writer import (
     GROUP_PREFIX,
@@ -35,12 +37,14 @@ def regenerate(name: str, python: Path | None, ops: list[str] | None, tries_grou
     table_file, rules_file = ROOT / f"dialects/targets/measured/{name}.toml", ROOT / "patterns" / rules
     CACHE.mkdir(parents=True, exist_ok=True)
     journal = CACHE / f"{toolchain.packages.replace(' ', ',')}.journal"
-    opset = tomllib.loads(table_file.read_text())["opset"] if ops is not None else toolchain.opset
+    if not table_file.exists():
+        ops, tries_groups = [], True
+    opset = load_target(name, registry).opsets[""][-1] if ops is not None else toolchain.opset
     command = toolchain.command(name, python)
     probe = Probe(command, journal, opset, toolchain.effort, toolchain.tolerance, ops=ops, tries_groups=tries_groups)
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
     entries, conditions, groups = op_entries(found), op_conditions(found, registry), group_conditions(found, registry)
-    if ops is not None:
+    if ops is not None and table_file.exists():
         entries = tomllib.loads(table_file.read_text())["ops"] | entries
         before = list(_RULE.finditer(rules_file.read_text()))
         of_groups = [rule for rule in before if rule["name"].startswith(GROUP_PREFIX)]

@@ -66,27 +66,27 @@ class Judge:
         self._tolerance = tolerance
         self.count = 0
 
-    def observe(self, case: Case, expected: list[Array]) -> Observation:
+    def observe(self, case: Case, expected: list[Array], slack: float = 0) -> Observation:
         self.count += 1
         if case.key not in self._journal.observations:
-            self._journal.record(case, self.run(case, expected))
+            self._journal.record(case, self.run(case, expected, slack))
         return self._journal.observations[case.key]
 
-    def run(self, case: Case, expected: list[Array]) -> Observation:
+    def run(self, case: Case, expected: list[Array], slack: float = 0) -> Observation:
         try:
             results = self._backend.run(case.model, case.feeds)
         except RunError as failure:
             return Observation(Verdict.FAILS, str(failure))
-        if len(results) != len(expected) or not all(map(self._agrees, results, expected)):
+        if len(results) != len(expected) or not all(self._agrees(*pair, slack) for pair in zip(results, expected)):
             return Observation(Verdict.WRONG)
         return Observation(
             Verdict.RIGHT, "", [want.ndim for got, want in zip(results, expected) if got.shape != want.shape]
         )
 
-    def _agrees(self, got: Array, want: Array) -> bool:
+    def _agrees(self, got: Array, want: Array, slack: float) -> bool:
         """Element types are not compared, since some toolchains hand back only floats."""
         if got.size != want.size or got.dtype.kind not in "fiub":
             return False
         least = tolerances(DType.f16).toolchain if want.dtype == np.float16 else 0
         tolerance = max(self._tolerance, least) if want.dtype.kind == "f" else 0
-        return bool(close(got.ravel(), want.ravel(), tolerance, tolerance / 2).all())
+        return bool(close(got.ravel(), want.ravel(), tolerance, tolerance / 2 + slack).all())

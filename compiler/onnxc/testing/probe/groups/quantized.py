@@ -23,6 +23,12 @@ def _pair(sketch: Sketch, x: str, dtype: DType, step: float = _STEP) -> str:
     return sketch.op("DequantizeLinear", sketch.op("QuantizeLinear", x, *settings), *settings)
 
 
+def _sum_pair(sketch: Sketch, sums: str, dtype: DType) -> str:
+    """A toolchain that computes in float16 rounds some sums to the next step."""
+    sketch.slack = _SUM_STEP
+    return _pair(sketch, sums, dtype, _SUM_STEP)
+
+
 def _weights(sketch: Sketch, *shape: int) -> str:
     steps = sketch.weight(*shape, dtype=DType.i8, low=-10, high=10)
     return sketch.op("DequantizeLinear", steps, sketch.constant(_WEIGHT_STEP), sketch.constant(0, DType.i8))
@@ -59,7 +65,8 @@ _inside_a_pair("a_max_pool", "MaxPool", kernel_shape=[3, 3], pads=[1] * 4, strid
 _inside_a_pair("a_transpose", "Transpose", perm=[0, 2, 3, 1])
 
 
-_X, _W, _B = (f"shared DequantizeLinear({name}, const {name}_scale, **_)" for name in "xwb")
+_X, _W = (f"shared DequantizeLinear({name}, const {name}_scale, **_)" for name in "xw")
+_B = "shared DequantizeLinear(b, const b_scale, b_zero?, **_)"
 _PLAIN_SCALES = (
     "\n  require is_const(b) and dtype(b) == i32 and rank(b) == 1 and dtype(b_scale) == f32"
     "\n  require size(x_scale) == 1 and size(w_scale) in [1, size(b)]"
@@ -68,9 +75,10 @@ _HAS_ITS_OWN_SCALE = "any(abs(item(x_scale) * array(elements(w_scale)) - array(b
 """Integer kernels add the bias to the products as it is."""
 
 
-def _bias(sketch: Sketch, factor: int) -> str:
+def _bias(sketch: Sketch, factor: int, has_zero: bool) -> str:
     steps = sketch.weight(4, dtype=DType.i32, low=-50, high=50)
-    return sketch.op("DequantizeLinear", steps, sketch.constant(factor * _STEP * _WEIGHT_STEP))
+    zero = [sketch.constant(0, DType.i32)] if has_zero else []
+    return sketch.op("DequantizeLinear", steps, sketch.constant(factor * _STEP * _WEIGHT_STEP), *zero)
 
 
 @group(
@@ -78,12 +86,14 @@ def _bias(sketch: Sketch, factor: int) -> str:
     f"Conv({_X}, {_W}, {_B}, **_){_PLAIN_SCALES}",
     "dtype(x)",
     _HAS_ITS_OWN_SCALE,
+    "b_zero == none",
     dtype=_BYTES,
     factor=(1, 16),
+    has_zero=(True, False),
 )
-def _conv(sketch: Sketch, dtype: DType, factor: int) -> str:
+def _conv(sketch: Sketch, dtype: DType, factor: int, has_zero: bool) -> str:
     x, w = _pair(sketch, sketch.fed(1, 3, 5, 5), dtype), _weights(sketch, 4, 3, 3, 3)
-    return _pair(sketch, sketch.root("Conv", x, w, _bias(sketch, factor)), dtype, _SUM_STEP)
+    return _sum_pair(sketch, sketch.root("Conv", x, w, _bias(sketch, factor, has_zero)), dtype)
 
 
 @group(
@@ -92,13 +102,16 @@ def _conv(sketch: Sketch, dtype: DType, factor: int) -> str:
     "dtype(x)",
     "transB == 0",
     _HAS_ITS_OWN_SCALE,
+    "b_zero == none",
     dtype=_BYTES,
     factor=(1, 16),
+    has_zero=(True, False),
     is_transposed=(True, False),
 )
-def _gemm(sketch: Sketch, dtype: DType, factor: int, is_transposed: bool) -> str:
+def _gemm(sketch: Sketch, dtype: DType, factor: int, has_zero: bool, is_transposed: bool) -> str:
     x, w = _pair(sketch, sketch.fed(1, 4), dtype), _weights(sketch, 4, 4)
-    return _pair(sketch, sketch.root("Gemm", x, w, _bias(sketch, factor), transB=int(is_transposed)), dtype, _SUM_STEP)
+    y = sketch.root("Gemm", x, w, _bias(sketch, factor, has_zero), transB=int(is_transposed))
+    return _sum_pair(sketch, y, dtype)
 
 
 @group(
@@ -106,12 +119,14 @@ def _gemm(sketch: Sketch, dtype: DType, factor: int, is_transposed: bool) -> str
     f"Add(shared MatMul({_X}, {_W}), {_B}){_PLAIN_SCALES}",
     "dtype(x)",
     _HAS_ITS_OWN_SCALE,
+    "b_zero == none",
     dtype=_BYTES,
     factor=(1, 16),
+    has_zero=(True, False),
 )
-def _product(sketch: Sketch, dtype: DType, factor: int) -> str:
+def _product(sketch: Sketch, dtype: DType, factor: int, has_zero: bool) -> str:
     product = sketch.op("MatMul", _pair(sketch, sketch.fed(1, 4), dtype), _weights(sketch, 4, 4))
-    return _pair(sketch, sketch.root("Add", product, _bias(sketch, factor)), dtype, _SUM_STEP)
+    return _sum_pair(sketch, sketch.root("Add", product, _bias(sketch, factor, has_zero)), dtype)
 
 
 def _moved_weights(name: str, key: str, **settings: object) -> None:

@@ -23,6 +23,8 @@ class Sketch:
         self._random = np.random.default_rng(0)
         self._count = 0
         self._fits_opset = True
+        self.slack = 0.0
+        """An absolute error that the group's result may have."""
 
     def fed(self, *shape: int, low: float = -3, high: float = 3) -> str:
         return self._assembly.add(self._name(), Operand(on_grid(self._random, DType.f32, shape, (low, high))))

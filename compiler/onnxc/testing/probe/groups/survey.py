@@ -28,8 +28,8 @@ class GroupFinding:
 def survey_group(group: Group, traits: Traits, judge: Judge, registry: Registry) -> GroupFinding:
     """A case with a node that is bad alone says nothing of the group. That op's own conditions cover it."""
 
-    def verdict_of(sample: Sample) -> Verdict:
-        return judge.observe(sample.case, sample.expected).verdict
+    def verdict_of(sample: Sample, slack: float = 0) -> Verdict:
+        return judge.observe(sample.case, sample.expected, slack).verdict
 
     features = features_of(group, registry)
     seen: list[tuple[Row, Verdict]] = []
@@ -37,7 +37,7 @@ def survey_group(group: Group, traits: Traits, judge: Judge, registry: Registry)
         sketch = Sketch(traits, registry)
         if (sample := sketch.sample([group.make(sketch, **case)])) is None:
             continue
-        verdict = verdict_of(sample)
+        verdict = verdict_of(sample, sketch.slack)
         if verdict is Verdict.RIGHT or all(verdict_of(single) is Verdict.RIGHT for single in sketch.single_nodes()):
             seen.append((features.values(features.site(sample.case.model)), verdict))
     limits, is_bad = [], [verdict is not Verdict.RIGHT for _, verdict in seen]
