@@ -8,9 +8,13 @@ pattern reduction(x, axes) {
     | ReduceL1(x, axes=axes?, **_) | ReduceL2(x, axes=axes?, **_)
 }
 
+define is_misapplied(c, x) {
+  => rank(x) < 4 and size(c) > 1
+}
+
 illegal openvino_constant_after_reduction for Op in Arithmetic {
   match Op(reduction(x, axes), const c)
-  when rank(x) < 4 and size(c) > 1 => refuse("arithmetic with a constant goes wrong behind a reduction")
+  when is_misapplied(c, x) => refuse("arithmetic with a constant goes wrong behind a reduction")
   check x: f32[3,2], axes: [0], c: [[1.0, 2.0]]
   allow x: f32[3,2], axes: [0], c: [2.0]
 }
@@ -18,7 +22,7 @@ illegal openvino_constant_after_reduction for Op in Arithmetic {
 adapt openvino_barrier_after_reduction for Op in Arithmetic {
   match reduced = reduction(x, axes)
   match Op(reduced, const c)
-  require rank(x) < 4 and size(c) > 1
+  require is_misapplied(c, x)
   => Op(Max(reduced, reduced), c)
   check x: f32[3,2], axes: [0], c: [[1.0, 2.0]]
 }
