@@ -20,6 +20,12 @@ def has_op(build: Builder, name: str) -> bool:
 
 
 @builds
+def counting_limit(build: Builder) -> int:
+    """The integer up to which float32 counts exactly on the target."""
+    return build.counting_limit
+
+
+@builds
 def is_private(build: Builder, *constants: Value | None) -> bool:
     """Whether each is absent, tiny, or a weight with one reader, so that a changed copy does not grow the file."""
     return all(

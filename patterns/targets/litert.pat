@@ -1,7 +1,6 @@
 # What onnx2tf turns into a custom op, which LiteRT does not run, or converts wrongly.
 from onnxc.patterns.common.neighbours import comes_from_sizes, holds_only, reads_only_constants
 from onnxc.patterns.common.pool_windows import is_dilated, setting
-from onnxc.patterns.targets.quantized_readers import is_read_as_numbers
 
 # onnx2tf folds the DequantizeLinear of a weight.
 define is_weight(w) {
@@ -148,14 +147,6 @@ illegal litert_suppression {
   when centred or dim(boxes, 0) != 1 => refuse("NonMaxSuppression takes the corners of one batch of boxes")
   check boxes: f32[1,2,4], scores: f32[1,1,2], max_output_boxes_per_class: [2], centred: 1
   allow boxes: f32[1,2,4], scores: f32[1,1,2], max_output_boxes_per_class: [2], centred: 0
-}
-
-# onnx2tf may shift a quantized tensor into another type, which only the ops that know its scale make up for.
-rewrite litert_steps_in_floats {
-  match y = QuantizeLinear(x, const scale, const zero, axis=_, saturate=_)
-  require dtype(x) == f32 and size(scale) == 1 and dtype(zero) == u8 and is_read_as_numbers(y)
-  => Cast(Clip(Add(Round(Div(x, item(scale))), item(zero)), 0.0, 255.0), to=u8)
-  check x: within(f32[2,3], -3, 3), scale: 0.013, zero: u8(120)
 }
 
 illegal litert_cast_of_steps {

@@ -35,9 +35,59 @@ illegal rknn_computed_scale for Q in QuantizeLinear | DequantizeLinear {
   allow Q: "QuantizeLinear", x: f32[2], scale: 0.5
 }
 
+illegal rknn_zero_point for Q in QuantizeLinear | DequantizeLinear {
+  match Q(x, scale, none, **_)
+  => refuse(Q, " must state its zero point")
+  check Q: "QuantizeLinear", x: f32[2], scale: 0.5
+  check Q: "DequantizeLinear", x: i32([3,4]), scale: 0.5
+}
+
+adapt rknn_stated_zero_point for Q in QuantizeLinear | DequantizeLinear {
+  match y = Q(x, const scale, none, axis=axis)
+  let steps = y if Q == "QuantizeLinear" else x
+  require dtype(steps) in [u8, i8, i32]
+  => Q(x, scale, like(steps, array(scale) * 0), axis=axis)
+  check Q: "QuantizeLinear", x: f32[2], scale: 0.5 | [0.5, 0.25], axis: 0
+  check Q: "DequantizeLinear", x: i8[2] | i32([3,4]), scale: 0.5 | [0.5, 0.25], axis: 0
+}
+
+pattern quantized_rows(a, b) {
+  match y = MatMul(DequantizeLinear(a, **_), DequantizeLinear(b, **_))
+    | Gemm(DequantizeLinear(a, **_), DequantizeLinear(b, **_), **_)
+  require size(y) > dim(y, -1)
+}
+
+illegal rknn_quantized_rows {
+  match QuantizeLinear(quantized_rows(a, b) | Relu(quantized_rows(a, b)) | Clip(quantized_rows(a, b), **_), **_)
+  => refuse("its optimizer never ends on a product of several rows between pairs")
+  check a: u8[2,3], b: u8[3,2], x_scale: 0.5, y_scale: 0.5
+}
+
+adapt rknn_pair_apart_from_its_product {
+  match x = quantized_rows(a, b) | Relu(quantized_rows(a, b)) | Clip(quantized_rows(a, b), **_)
+  match QuantizeLinear(x, **rest)
+  => QuantizeLinear(Max(x, x), **rest)
+  check a: u8[2,3], b: u8[3,2], x_scale: 0.5, y_scale: 0.5, y_zero_point: u8(3)
+}
+
+illegal rknn_single_choice {
+  match y = Where(c, a, b)
+  when size(y) == 1 and not (is_const(a) and is_const(b)) => refuse("a Where of one element crashes it")
+  check c: bool[1], a: f32[1,1], b: f32[]
+  allow c: bool[1], a: f32[1,2], b: f32[]
+}
+
+adapt rknn_choice_of_two {
+  match y = Where(c, a, b)
+  require size(y) == 1
+  let pairs = [Concat(row, row, axis=1) for row in [Reshape(each, [1, 1]) for each in [c, a, b]]]
+  => Reshape(Slice(Where(*pairs), [0], [1], [1]), i64(shape(y)))
+  check c: bool[1] | bool[], a: f32[1,1,1] | f32[], b: f32[]
+}
+
 illegal rknn_bytes {
   match steps = Cast(Clip(x, **_), **_)
-  match Cast(steps, to=f32, **_)
+  match Cast(steps, to=f32, **_) | Cast(steps, to=i32, **_)
   when dtype(steps) in [u8, i8] and is_float(x) and is_whole(x) => refuse("only a QuantizeLinear can give bytes")
   check x: Round(f32[2]), min: 0.0, max: 255.0, to: u8
 }

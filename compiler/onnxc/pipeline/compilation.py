@@ -162,6 +162,8 @@ class Compilation:
             bounds=BoundsAnalysis(
                 self._inference, self.input_ranges, self._weight_bounds, established=self.established
             ),
+            has_doubles=toolchain is None or toolchain.description.has_doubles,
+            computes_in=toolchain.description.computes_in if toolchain else DType.f32,
         )
 
     def targets(self) -> Iterator[tuple[Graph, Target]]:

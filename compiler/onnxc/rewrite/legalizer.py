@@ -356,9 +356,12 @@ class Legalizer:
         return goal != op.version and min(goal, op.version) <= version <= max(goal, op.version)
 
     def _would_loop(self, rule: Rule) -> bool:
-        """A rule may take its op apart a piece at a time, but two rules may not hand a node back and forth."""
+        """A rule may take its op apart a piece at a time, but two rules may not hand a node back and forth.
+
+        A change of version only ever leads to the goal, so each new form of a node may need it again.
+        """
         depth = self._active.count(rule)
-        return depth >= _MOST_SELF_RECURSION or (depth > 0 and self._active[-1] is not rule)
+        return depth >= _MOST_SELF_RECURSION or (depth > 0 and self._active[-1] is not rule and rule.toward is None)
 
     def _step(self, node: Node, neighbour: OpDef) -> Plan | None:
         facts, upward = self.registry.facts_of(node.op), neighbour.version > node.op.version

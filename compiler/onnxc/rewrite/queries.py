@@ -21,6 +21,11 @@ class Queries:
         """The default-domain opset that the result is built for."""
         return self.target.opsets.get("", 0)
 
+    @property
+    def counting_limit(self) -> int:
+        """The integer up to which float32 counts exactly on the target: 2**24, or 2048 if it computes in float16."""
+        return self.target.whole_numbers(DType.f32)[1]
+
     def has_op(self, key: str) -> bool:
         """Whether the target takes the op, which may be of any domain: "Gelu", "com.microsoft.Attention"."""
         return self.target.has_op(key)

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
-from onnxc.ir import Attribute, DType, Model, Value
+import numpy as np
+
+from onnxc.ir import Attribute, DType, Model, TensorType, Type, Value
 from onnxc.ir.types import dtype_within
 from onnxc.runtime.backends.base import Backend, CrashError, Feeds, HangError, RunError, UnsupportedError, memory_errors
 from onnxc.runtime.backends.isolated import Isolated
@@ -155,8 +157,7 @@ class Loaded:
     """A session, with the files that it reads."""
 
     def __init__(self, runner: Runner, snapshot: Snapshot) -> None:
-        self._dtypes = {name: dtype_within(type_) for name, type_ in runner.inputs.items()}
-        self._widens = runner.emulates
+        self._types, self._widens = runner.inputs, runner.emulates
         self.snapshot, self.session = snapshot, snapshot.load(runner.backend)
 
     def run(self, feeds: Feeds) -> list[Any]:
@@ -164,10 +165,16 @@ class Loaded:
             return self.session.run(self.fed(feeds))
 
     def fed(self, feeds: Feeds) -> Feeds:
-        return {name: self._fed(name, data) for name, data in feeds.items() if name in self._dtypes}
+        return {name: self._fed(name, data) for name, data in feeds.items() if name in self._types}
 
     def _fed(self, name: str, data: Any) -> Any:
-        if (dtype := self._dtypes[name]) is None:
-            return data
-        data = convert(data, dtype)
+        data, dtype = as_input(data, self._types[name]), dtype_within(self._types[name])
         return convert(data, DType.f32) if self._widens and dtype in NARROW else data
+
+
+def as_input(data: Any, type_: Type | None) -> Any:
+    """A target may have given the input another element type, or an axis if it was a scalar."""
+    if (dtype := dtype_within(type_)) is None:
+        return data
+    data = convert(data, dtype)
+    return np.reshape(data, 1) if isinstance(type_, TensorType) and type_.shape == (1,) and not np.ndim(data) else data

@@ -42,6 +42,7 @@ class Description:
     max_rank: int | None = None
     static_shapes: bool = False
     batch_of_one: bool = False
+    scalar_inputs: bool = True
     explicit_broadcasts: bool = False
     private_constants: bool = False
     private_outputs: bool = False
@@ -79,6 +80,10 @@ class Description:
     workarounds: tuple[Workaround, ...] = ()
     files: tuple[Path, ...] = ()
     """The user's target files that were read."""
+
+    @property
+    def has_doubles(self) -> bool:
+        return DType.f64 not in {*self.held_as, *self.computed_as}
 
     def has_op(self, key: str) -> bool:
         """A Constant is only a way to write a weight, so it need not be listed."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from onnxc.analysis.bounds import BoundsAnalysis
 from onnxc.analysis.emptiness import InputAxis
 from onnxc.analysis.shapes.inference import Inference
-from onnxc.ir import Node, OpDef, Value
+from onnxc.ir import DType, Node, OpDef, Value
 from onnxc.ir.ops import op_key, split_key
 from onnxc.schema import Registry
 
@@ -78,6 +78,10 @@ class Target:
     """Ops that count as legal for the moment, whatever the opsets and constraints say."""
     watcher: Callable[[Any, Node, Target], None] | None = field(default=None, compare=False)
     """It is told of each rule that is about to be tried on a node."""
+    has_doubles: bool = True
+    """False for a toolchain that accepts float64, and computes it as float32."""
+    computes_in: DType = DType.f32
+    """A narrower type than float32 is the one in which the toolchain computes all floats."""
 
     def __post_init__(self) -> None:
         if self.bounds is None:
@@ -86,6 +90,11 @@ class Target:
     @property
     def registry(self) -> Registry:
         return self.inference.registry
+
+    def whole_numbers(self, dtype: DType) -> tuple[int, int]:
+        """The ends of the run of integers that the toolchain holds without a gap, where a model has this type."""
+        is_narrowed = dtype.is_float and dtype.bits >= DType.f32.bits > self.computes_in.bits
+        return (self.computes_in if is_narrowed else dtype).whole_numbers
 
     def constrained(self, *constraints: Constraint) -> Target:
         return replace(self, constraints=self.constraints + constraints)

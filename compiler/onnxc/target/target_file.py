@@ -250,6 +250,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "max_rank": lambda value: _at_least(1, value),
     "static_shapes": lambda value: typed(value, bool),
     "batch_of_one": lambda value: typed(value, bool),
+    "scalar_inputs": lambda value: typed(value, bool),
     "explicit_broadcasts": lambda value: typed(value, bool),
     "private_constants": lambda value: typed(value, bool),
     "private_outputs": lambda value: typed(value, bool),

@@ -25,7 +25,7 @@ def digit_base(build: Builder, weights: Value, zero: Value | None, axes: Sequenc
     total = _SPAN * math.prod(size for size in sizes if isinstance(size, int))
     if total * _SPAN > _EXACT:
         total = min(total, _largest_sum(build, weights, zero, axes))
-    return next((base for base in _BASES if base * total <= _EXACT), None)
+    return next((base for base in _BASES if base * total <= build.counting_limit), None)
 
 
 def _largest_sum(build: Builder, weights: Value, zero: Value | None, axes: Sequence[int]) -> int:
@@ -61,6 +61,8 @@ def product_in_runs(emit: Emitter, a: Term, b: Term) -> Term:
     """For an inner dim of any size: a batch of products of short runs, which are added as integers."""
     if min(a.rank, b.rank) < 2:
         raise Declined("an operand is a vector")
+    if emit.build.counting_limit < _EXACT:
+        raise Declined("the toolchain's floats do not hold a product of bytes")
     length = a.dim(a.rank - 1)
     starts = emit.iota(length / _RUN + 1) * _RUN
     places = (starts.unsqueeze(1) + emit.term(np.arange(_RUN))).minimum(length)

@@ -97,7 +97,7 @@ adapt feature_vectorizer {
 # Compared as floats, a huge number or a NaN needs no integer to hold it.
 adapt one_hot_encoder_of_floats {
   match ai.onnx.ml.OneHotEncoder(Cast(x, to=i64), cats_int64s=categories, zeros=_)
-  require dtype(x) == f32 and max(categories) < 2**24 and min(categories) > -2**24 and opset() >= 11
+  require dtype(x) == f32 and max(abs(array(categories))) < counting_limit() and opset() >= 11
   => Cast(Equal(Unsqueeze(Mul(Sign(x), Floor(Abs(x))), axes=[-1]), f32(categories)), to=f32)
   check x: input([1.0, 2.7, -4.2, -0.5, 1e12]), categories: [2, -4, 1, 0]
 }

@@ -5,7 +5,7 @@ rewrite compare_before_casting for C in Equal | Less | Greater | LessOrEqual | G
   match n = shared Cast(x, **_)
   match moved = n | shared Unsqueeze(n, axes=axes) | shared Reshape(n, sizes, allowzero=0)
   match C(moved, const c)
-  require dtype(x) == f32 and dtype(n) in [i32, i64] and is_small(c) and not is_small(n)
+  require dtype(x) == f32 and dtype(n) in [i32, i64] and is_small(c) and not is_within(n, -2**24, 2**24)
   let whole = truncated(x)
   => C(Unsqueeze(whole, axes=axes) if axes != none else whole if sizes == none else Reshape(whole, sizes), f32(c))
   check x: f32[6], to: i64, axes: [1], sizes: [6,1], c: [-1,0,2] | 1

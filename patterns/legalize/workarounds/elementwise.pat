@@ -1,5 +1,6 @@
 # Elementwise ops at the ranks, and with the operands on the sides, that toolchains expect.
 from onnxc.patterns.legalize.whole_graph.ranks import shaped_as, with_shape
+from "integers.pat" import is_small
 
 family Unary = Abs | Acos | Acosh | Asin | Asinh | Atan | Atanh | Ceil | Celu | Clip | Cos | Cosh | Elu | Erf
   | Exp | Floor | Gelu | HardSigmoid | HardSwish | IsInf | IsNaN | LeakyRelu | Log | Mish | Neg | Reciprocal | Relu
@@ -84,7 +85,7 @@ adapt pow_of_a_positive_base {
 
 adapt pow_in_the_type_of_its_base {
   match Pow(x, y)
-  require dtype(x) in [f32, f64] and is_int(y) and all(abs(array(y)) < 2**24)
+  require dtype(x) in [f32, f64] and is_int(y) and all(abs(array(y)) < counting_limit())
   => Pow(x, rounded_like(y, x))
   check x: f32[2,3], y: 5 | i32([1, 2, 3])
 }
@@ -119,7 +120,7 @@ adapt cast_of_bool_by_choosing {
 adapt cast_in_two_steps {
   match Cast(x, to=to)
   require dtype(x) in [bool, i8, u8, i16, u16, f16] and dtype(to) != f32 and dtype(to) != string
-  require is_float(dtype(to)) or dtype(to) in [i32, i64]
+  require is_float(dtype(to)) or (dtype(to) in [i32, i64] and (is_float(x) or is_small(x)))
   => Cast(Cast(x, to=f32), to=to)
   check x: bool[8] | i8[8], to: f64 | i64
 }

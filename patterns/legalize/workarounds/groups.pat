@@ -44,6 +44,13 @@ adapt bias_by_subtracting {
   check a: f32[2,3], b: f32[3,4], c: f32[1,4]
 }
 
+adapt window_apart_from_its_pad for R in Conv | AveragePool | MaxPool {
+  match padded = Pad(x, margins, **_)
+  match R(padded, **rest)
+  => R(Max(padded, padded), **rest)
+  check x: f32[1,1,3], margins: [0,0,1,0,0,1], W: f32[1,1,2], kernel_shape: [2]
+}
+
 define with_sizes_stated(x, sizes, y) {
   let stated = [size if known(size) and is_static(size) and size > 0 else given
     for size, given in shape(y), elements(sizes)]
@@ -101,10 +108,10 @@ adapt look_up_floats {
 adapt stay_in_floats {
   match clipped = Clip(x, const low, const high)
   match steps = Cast(clipped, to=type)
-  match Cast(steps, to=f32)
+  match y = Cast(steps, to=f32) | Cast(steps, to=i32)
   require dtype(x) == f32 and is_whole(x) and is_whole(low) and is_whole(high) and is_int(steps)
   let least, most = whole_numbers(dtype(steps))
   require least <= item(low) <= item(high) <= most
-  => clipped
+  => rounded_like(clipped, y)
   check x: Round(within(f32[8], -9, 9)), low: -3.0, high: 5.0, type: i8
 }

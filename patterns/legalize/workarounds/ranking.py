@@ -23,6 +23,7 @@ _CHEAP_TO_RANK = 128
 def position_of_best(emit: Emitter, rows: Term, *, largest: bool, last: bool) -> Term:
     """ArgMax or ArgMin. An element that is worse than the best has its position raised above all others."""
     height, width = static_dims(rows.value)
+    _check_countable(emit, 3 * width)
     x = rows.reshape([1, height, width])
     best = _reduced("ReduceMax" if largest else "ReduceMin", x)
     is_infinite = _may_be_infinite(rows)
@@ -41,6 +42,7 @@ def top_k_by_groups(emit: Emitter, rows: Term, k: int, *, largest: bool) -> list
     group, is_infinite = max(2, _CHEAP_TO_RANK // k), _may_be_infinite(rows)
     if height * min(width, k * group) ** 2 > _MOST_PAIRS:
         raise Declined("ranking that many elements by comparing them would take too much memory")
+    _check_countable(emit, 2 * width)  # the groups are filled up
     x = rows.reshape([1, height, width])
     level, levels = x if largest else -x, []
     while width > k * group:
@@ -64,10 +66,16 @@ def scatter_by_gathering(emit: Emitter, rows: Term, places: Term, updates: Term)
     (height, width), count = static_dims(rows.value), static_dims(places.value)[1]
     if height * width * count > _MOST_PAIRS:
         raise Declined("comparing each index with each position would take too much memory")
+    _check_countable(emit, width + count)
     hits = _are_equal(places.cast(DType.f32).reshape([1, height, 1, count]), _counting(width, rank=4).swapaxes(2, 3))
     update = _reduced("ReduceMax", hits * (_counting(count, rank=4) + width)).reshape([1, height, width])
     both = emit.concat([rows.reshape([1, height, width]), updates.reshape([1, height, count])], 2)
     return _picked(both, emit.op("Max", update, _counting(width, rank=3))).reshape([height, width])
+
+
+def _check_countable(emit: Emitter, largest: int) -> None:
+    if largest > (limit := emit.build.counting_limit):
+        raise Declined(f"the rows are too long to count along in the toolchain's floats, which are exact to {limit}")
 
 
 def _best_keys(x: Term, keys: Term, k: int, is_infinite: bool) -> Term:

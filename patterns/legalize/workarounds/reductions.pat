@@ -52,10 +52,17 @@ adapt search_rows for R in ArgMax | ArgMin {
   check x: f32[2,3,4], axis: 1 | -1, keep: 0 | 1
 }
 
+adapt search_among_negatives for R in ArgMax | ArgMin {
+  match R(x, **rest)
+  require is_float(x) and has_op("ArgMin" if R == "ArgMax" else "ArgMax")
+  => ArgMin(Neg(x), **rest) if R == "ArgMax" else ArgMax(Neg(x), **rest)
+  check x: f32[3,4] | input([[1.0, 1.0, -2.0, -2.0]]), axis: 1, select_last_index: 0 | 1
+}
+
 # Each element that is no worse than the best gets a score that falls along the row.
 adapt search_by_comparing for R in ArgMax | ArgMin {
   match R(x, axis=1, keepdims=1)
-  require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= 2**17 and has_op("Less")
+  require rank(x) == 2 and is_static(dim(x, 1)) and dim(x, 1) <= min(2**17, counting_limit()) and has_op("Less")
   let is_worse = Less(x, ReduceMax(x, axes=[1])) if R == "ArgMax" else Greater(x, ReduceMin(x, axes=[1]))
   let scores = Mul(Sub(Cast(is_worse, to=f32), 1.0), f32([range(-dim(x, 1), 0)]))
   => Cast(Add(Neg(ReduceMax(scores, axes=[1])), dim(x, 1)), to=i64)
@@ -64,7 +71,7 @@ adapt search_by_comparing for R in ArgMax | ArgMin {
 
 adapt search_by_subtracting for R in ArgMax | ArgMin {
   match R(x, axis=1, keepdims=1, select_last_index=last)
-  require rank(x) == 2 and dtype(x) == f32 and dim(x, 1) <= 2**22
+  require rank(x) == 2 and dtype(x) == f32
   => position_of_best(x, largest=R == "ArgMax", last=last)
   check x: f32[3,4] | Cast(within(i32[6,5], 0, 2), to=f32), last: 0 | 1, without: "Less"
   check x: input([[-inf, -inf, -inf], [1.0, inf, inf], [-inf, -3.4028235e38, -inf]]), last: 0 | 1, without: "Less"
@@ -103,7 +110,7 @@ adapt top_k_by_ranking {
 
 adapt top_k_of_long_rows {
   match TopK(x, const k, axis=1, largest=largest, sorted=_)
-  require rank(x) == 2 and dtype(x) == f32 and dim(x, 1) <= 2**23 and item(k) > 0
+  require rank(x) == 2 and dtype(x) == f32 and item(k) > 0
   => *top_k_by_groups(x, item(k), largest=largest)
   check x: f32[2,700] | Cast(within(i32[2,701], 0, 40), to=f32), k: [1] | [70], largest: 0 | 1, outputs: 2
   check x: input([[-inf] * 200 + [1.0, inf, inf]]) | f32[2,5], k: [5], largest: 0 | 1, outputs: 2, without: "Less"

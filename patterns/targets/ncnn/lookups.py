@@ -10,8 +10,8 @@ from onnxc.extend import Builder, Declined, DType, Emitter, Term, Value, builds,
 
 from ...legalize.workarounds.as_matrices import static_dims
 
-_LONGEST_SIDE = 1 << 20
-"""Coordinates run from -1 to 1 in float32, which keeps this many pixels well apart."""
+_STEPS_A_PIXEL = 16
+"""Coordinates run from -1 to 1. Pixels stay well apart with this many floats from one to the next."""
 
 
 @builds
@@ -60,8 +60,8 @@ def _from_front(indices: Term, size: int) -> Term:
 def _sampled(image: Term, positions: Term, along: int) -> Term:
     """`positions` are [1, rows, columns, 1], and count along axis 2 or 3. On the other, each pixel stays in place."""
     height, width = static_dims(image.value)[2:]
-    if max(height, width) > _LONGEST_SIDE:
-        raise Declined(f"a lookup by computed indices can tell only {_LONGEST_SIDE} places apart")
+    if max(height, width) > (longest := image.emit.build.counting_limit // _STEPS_A_PIXEL):
+        raise Declined(f"a lookup by computed indices can tell only {longest} places apart")
     step = 2 / max((height if along == 2 else width) - 1, 1)
     origins = np.full((1, 1, width, 2) if along == 2 else (1, height, 1, 2), -1, np.float32)
     origins[..., along - 2] = np.linspace(-1, 1, origins.size // 2).reshape(origins.shape[:3])

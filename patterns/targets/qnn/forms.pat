@@ -116,10 +116,13 @@ illegal qnn_max_pool_indices {
 }
 
 illegal qnn_average_pool {
-  match AveragePool(x, kernel_shape=kernel, pads=pads?, ceil_mode=rounds_up, **_)
+  match y = AveragePool(x, kernel_shape=kernel, pads=pads?, ceil_mode=rounds_up, **_)
   when rounds_up => refuse("AveragePool is wrong with ceil_mode")
   when pads and max(2 * array(pads) - array(kernel * 2)) > 0 =>
     refuse("AveragePool crashes on pads above half a window")
+  when is_padded(y) and any([size % 2 == 0 for size in kernel]) =>
+    refuse("a padded AveragePool with an even window is wrong, or crashes")
+  check x: f32[1,1,4,4], kernel: [2,2], pads: [1,1,1,1], rounds_up: 0
   check x: f32[1,1,4,4], kernel: [3,3], pads: [2,2,2,2], rounds_up: 0 | 1
   allow x: f32[1,1,4,4], kernel: [3,3], pads: [1,1,1,1], rounds_up: 0
 }

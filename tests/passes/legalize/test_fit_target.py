@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import onnxc
-from tests.support import assert_same_results, codes, model, normal, op_types
+from tests.support import assert_same_results, codes, model, normal, op_types, run
 
 NPU = """format = 1
 opset = [11, 13]
@@ -108,3 +109,9 @@ def test_like_nodes_are_all_listed_as_blockers(npu):
     chain = " ".join(f"x{i + 1} = Sin(x{i})" for i in range(6))
     with pytest.raises(onnxc.OnnxcError, match=r"Sin@7 cannot be written for npu \(6 nodes\)"):
         onnxc.optimize(model(f"g (float[2] x0) => (float[2] x6) {{ {chain} }}"), target=npu, without_ops="Cos")
+
+
+def test_a_scalar_input_gets_an_axis_and_is_still_verified():
+    original = model("g (float[1,2] x, int64 n) => (float[1,2] y) { s = Cast<to=1>(n)  y = Mul(x, s) }")
+    result = onnxc.optimize(original, target="rknn", verify=True)
+    assert run(result, {"x": np.float32([[1, 2]]), "n": np.array([3])})[0].tolist() == [[3, 6]]

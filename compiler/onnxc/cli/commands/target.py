@@ -100,6 +100,7 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "rank": f"at most {found.max_rank}" if found.max_rank else "any",
         "shapes": "static" if found.static_shapes else "static or dynamic",
         "batch": "1" if found.batch_of_one else "any",
+        "scalars": "any" if found.scalar_inputs else "not as inputs",
         "broadcasts": "explicit" if found.explicit_broadcasts else "implicit",
         "constants": "one reader each" if found.private_constants else "shared",
         "outputs": ("read through a copy" if found.private_outputs else "read directly")

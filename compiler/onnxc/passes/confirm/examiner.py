@@ -15,7 +15,7 @@ import numpy as np
 import onnx.parser
 
 from onnxc.analysis.weights import weight_bytes
-from onnxc.ir import DType, Model, TensorType
+from onnxc.ir import DType, Model
 from onnxc.passes.confirm.finding import Installation
 from onnxc.runtime.backends.base import CrashError, Feeds, HangError, RunError
 from onnxc.runtime.backends.command import Command
@@ -23,7 +23,7 @@ from onnxc.runtime.backends.isolated import Isolated
 from onnxc.runtime.judge.expectation import Difference, Expectation
 from onnxc.runtime.judge.noise import Outputs
 from onnxc.runtime.judge.tolerances import tolerances
-from onnxc.runtime.rounding import convert
+from onnxc.runtime.runner import as_input
 from onnxc.runtime.snapshot import Snapshot
 from onnxc.schema import Registry
 from onnxc.serde import lift
@@ -180,7 +180,4 @@ class Examiner:
 
 def fed(model: Model, feeds: Feeds) -> Feeds:
     """In the model's order, and in its types, since a target may have changed those."""
-    inputs = [value for value in model.graph.inputs if value.name in feeds]
-    types = {value.name: type_ for value in inputs if isinstance(type_ := value.declared or value.type, TensorType)}
-    dtypes = {name: type_.dtype for name, type_ in types.items()}
-    return {v.name: convert(feeds[v.name], t) if (t := dtypes.get(v.name)) else feeds[v.name] for v in inputs}
+    return {v.name: as_input(feeds[v.name], v.declared or v.type) for v in model.graph.inputs if v.name in feeds}

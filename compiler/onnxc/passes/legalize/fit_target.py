@@ -16,7 +16,7 @@ from onnxc.passes.legalize.hidden_types import hidden_narrowings
 from onnxc.passes.legalize.negative_ids import expose_negative_ids
 from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.refusals import explain
-from onnxc.passes.legalize.static_shapes import dims_to_pin, larger_batches
+from onnxc.passes.legalize.static_shapes import dims_to_pin, give_scalars_an_axis, larger_batches
 from onnxc.passes.legalize.target_rules import TargetRules
 from onnxc.passes.legalize.unsharing import copy_outputs, unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
@@ -59,6 +59,8 @@ class _Fitting:
             raise OnnxcError(unpinned)
         if description.batch_of_one and (batches := list(larger_batches(compilation.model, description.name))):
             raise OnnxcError(*batches)
+        if not description.scalar_inputs:
+            give_scalars_an_axis(compilation, description.name)
         self._rules.apply_first()
         self._rules.fuse_matched_ops()
 

@@ -1,4 +1,4 @@
-"""Tells the user which dims to pin for a toolchain that needs static shapes."""
+"""The shapes that a toolchain demands of a model's inputs: static, a batch of 1, or at least one axis."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ import shlex
 from collections.abc import Collection, Iterator
 
 from onnxc.analysis.fold.constants import static_shape
-from onnxc.ir import Diagnostic, Model, Value
+from onnxc.ir import Diagnostic, Model, TensorType, Value
+from onnxc.pipeline.compilation import Compilation
+from onnxc.rewrite.builder import Builder
+from onnxc.rewrite.rule import Kind
 
 
 def dims_to_pin(model: Model, toolchain: str, with_steps: Collection[str] = ()) -> Diagnostic | None:
@@ -37,3 +40,19 @@ def larger_batches(model: Model, toolchain: str) -> Iterator[Diagnostic]:
             flag = shlex.quote(f"--input-shape={value.name}:{','.join(map(str, [1, *value.shape[1:]]))}")
             remedy = f"if its first axis is a batch, give {flag}; otherwise export it with an axis of 1 in front"
             yield Diagnostic("target-blocker", message, model.graph.path, remedy)
+
+
+def give_scalars_an_axis(compilation: Compilation, toolchain: str) -> None:
+    graph, rewriter = compilation.model.graph, compilation.rewriter
+    for value in graph.inputs:
+        if value.tensor is None and value.rank == 0 and not value.is_output:
+            uses, vector = list(value.uses), TensorType(value.dtype, (1,))
+            rewriter.assume_type(value, vector)
+            rewriter.declare(value, vector)
+            if uses:
+                builder = Builder(compilation.target(), checked=False)
+                rewriter.redirect(uses, builder.op("Squeeze", value, axes=[0]))
+                rewriter.insert_before(next(iter(graph)), builder.nodes, value.name)
+            detail = f"input '{value.name}' becomes {vector}, since {toolchain} takes no scalar"
+            rewriter.record("interface_shape", Kind.ADAPT, graph.path, detail)
+            compilation.note("interface-changed", detail)

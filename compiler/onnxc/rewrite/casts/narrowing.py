@@ -6,7 +6,7 @@ import numpy as np
 
 from onnxc.analysis.dataflow import data_operands
 from onnxc.ir import DType, Node, Value
-from onnxc.rewrite.casts.widening import holds
+from onnxc.rewrite.casts.widening import holds, holds_on
 from onnxc.target import Target
 
 
@@ -51,10 +51,10 @@ class Narrowing:
     def _fits(self, value: Value) -> bool:
         if (dtype := value.dtype) is None:
             return False
-        if holds(self.narrow, dtype):
+        if holds_on(self._target, self.narrow, dtype):
             return True
         if dtype.is_int:
-            return self._target.bounds.of(value).is_within(*self.narrow.whole_numbers)
+            return self._target.bounds.of(value).is_within(*self._target.whole_numbers(self.narrow))
         data = self._target.inference.constants.of(value) if self.narrow.is_float else None
         with np.errstate(over="ignore"):
             return data is not None and np.array_equal(data.astype(self.narrow.numpy), data, equal_nan=True)
@@ -97,7 +97,7 @@ class Narrowing:
         if not is_integer or "compares" not in node.op.traits:
             return False
         # Rounding keeps the order, and makes no large integer equal to a small one.
-        _, most = self.narrow.whole_numbers
+        _, most = self._target.whole_numbers(self.narrow)
         return any(self._target.bounds.of(side).magnitude < most for side in node.operands)
 
 

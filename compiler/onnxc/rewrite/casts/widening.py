@@ -87,12 +87,16 @@ def holds(wide: DType, narrow: DType) -> bool:
         return wide is narrow or (wide in (DType.f32, DType.f64) and wide.bits > narrow.bits)
     if narrow not in INTEGERS:
         return narrow in (wide, DType.bool)
-    return _spans(wide, *narrow.whole_numbers)
+    return _spans(wide.whole_numbers, narrow.whole_numbers)
 
 
-def _spans(dtype: DType, low: int, high: int) -> bool:
-    least, most = dtype.whole_numbers
-    return least <= low and high <= most
+def holds_on(target: Target, wide: DType, narrow: DType) -> bool:
+    """The same on a toolchain, whose floats may hold fewer integers than their type does."""
+    return _spans(target.whole_numbers(wide), narrow.whole_numbers) if narrow in INTEGERS else holds(wide, narrow)
+
+
+def _spans(outer: tuple[int, int], inner: tuple[int, int]) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
 def _groups(node: Node, goal: OpDef) -> list[_Group]:
@@ -127,7 +131,8 @@ def _as_it_is(group: _Group) -> DType | None:
 
 def _choices(group: _Group, op: OpDef, target: Target, allowed: Substitutes) -> list[DType]:
     def suits(value: Value, other: DType) -> bool:
-        if allowed is Substitutes.CHEAP and other is DType.f64 and value.dtype not in FLOATS:
+        is_dear = allowed is Substitutes.CHEAP and value.dtype not in FLOATS
+        if other is DType.f64 and value.dtype is not other and (is_dear or not target.has_doubles):
             return False
         return _is_exact(value, other, op, target) or (allowed is Substitutes.LOSSY and _is_close(value, other, op))
 
@@ -147,7 +152,7 @@ def _is_exact(value: Value, other: DType, op: OpDef, target: Target) -> bool:
     if other in INTEGERS and dtype in INTEGERS and "exact_modulo_width" in op.traits and other.bits >= dtype.bits:
         return True
     if "exact_in_wider_types" in op.traits or (other in INTEGERS and "exact_in_wider_integers" in op.traits):
-        return other is not DType.bool and (holds(other, dtype) or _data_fits(value, other, target))
+        return other is not DType.bool and (holds_on(target, other, dtype) or _data_fits(value, other, target))
     return False
 
 
@@ -159,8 +164,9 @@ def _is_close(value: Value, other: DType, op: OpDef) -> bool:
 
 
 def _data_fits(value: Value, other: DType, target: Target) -> bool:
-    data = _small_data(value, target)
-    return data is not None and _spans(other, int(data.min(initial=0)), int(data.max(initial=0)))
+    if (data := _small_data(value, target)) is None:
+        return False
+    return _spans(target.whole_numbers(other), (int(data.min(initial=0)), int(data.max(initial=0))))
 
 
 def _small_data(value: Value, target: Target) -> Array | None:

@@ -24,7 +24,8 @@ define are_ordered(a, b) {
 
 # Integers compare the same in float32 if it holds one side exactly: rounding the other cannot make them equal.
 define compare_as_floats(a, b) {
-  => is_int(a) and (is_within(a, 1 - 2**24, 2**24 - 1) or is_within(b, 1 - 2**24, 2**24 - 1))
+  let most = counting_limit() - 1
+  => is_int(a) and (is_within(a, -most, most) or is_within(b, -most, most))
 }
 
 define difference(a, b) {
