@@ -15,18 +15,18 @@ illegal measured_together_a_slice_of_bytes {
 illegal measured_together_an_average_pool_behind_a_pad {
   match AveragePool(shared Pad(x, mode=mode, **_), **_)
   when mode == "constant"
-    => refuse("an average pool behind a pad gives wrong results where mode == \"constant\"")
+    => refuse("an average pool behind a pad gives wrong results where Pad's 'mode' is \"constant\"")
 }
 
 illegal measured_together_centring_by_a_mean {
   match Sub(x, shared ReduceMean(x, keepdims=keepdims, **_))
   require is_float(x)
   when keepdims == 0
-    => refuse("centring by a mean gives wrong results where keepdims == 0")
+    => refuse("centring by a mean gives wrong results where ReduceMean's 'keepdims' is 0")
 }
 
 illegal measured_together_dividing_by_a_deviation {
   match Div(x, shared Sqrt(shared Add(shared ReduceMean(squares, keepdims=keepdims, **_), epsilon)))
   when keepdims == 0
-    => refuse("dividing by a deviation gives wrong results where keepdims == 0")
+    => refuse("dividing by a deviation gives wrong results where ReduceMean's 'keepdims' is 0")
 }
