@@ -125,6 +125,8 @@ illegal ncnn_resize {
   when mode == "cubic" or (mode == "nearest" and [coordinates, rounding] != ["asymmetric", "floor"])
     or (mode == "linear" and coordinates not in ["half_pixel", "align_corners"]) =>
     refuse("a ", mode, " Resize cannot have ", coordinates, " coordinates")
+  when rounding != "floor" => refuse("pnnx knows a Resize only by the nearest_mode that PyTorch writes")
+  check x: f32[1,1,2,2], sizes: [1,1,4,4], mode: "linear", coordinates: "half_pixel", rounding: "round_prefer_floor"
   check x: f32[1,1,2,2], sizes: [1,2,2,2], mode: "nearest", coordinates: "asymmetric", rounding: "floor"
   check x: f32[1,1,2,2], sizes: [1,1,4,4], mode: "cubic", coordinates: "asymmetric", rounding: "floor"
   allow x: f32[1,1,2,2], sizes: [1,1,4,4], mode: "nearest", coordinates: "asymmetric", rounding: "floor"

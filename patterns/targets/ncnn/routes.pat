@@ -107,3 +107,11 @@ adapt ncnn_concat_of_the_number_twice {
   check a: const f32[1,1], b: f32[1,3], axis: 1 | -1
   check a: f32[1,3], b: const f32[1,1], axis: 1
 }
+
+# A linear Resize ignores its nearest_mode.
+adapt ncnn_linear_resize {
+  match Resize(x, mode="linear", nearest_mode=rounding, **rest)
+  require rounding != "floor"
+  => Resize(x, mode="linear", nearest_mode="floor", **rest)
+  check x: f32[1,2,3,4], sizes: [1,2,5,3], rounding: "round_prefer_floor" | "ceil"
+}
