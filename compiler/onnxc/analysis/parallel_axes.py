@@ -198,14 +198,19 @@ def _gather_nd(site: Site) -> Iterator[ParallelAxis]:
 
 def _matmul(site: Site, other: int = 1) -> Iterator[ParallelAxis]:
     left, right, rank = _rank(site), _rank(site, other), len(_result_shape(site))
+    # A scale or a zero point may be one for each row or column, and then ties the node to their number.
+    names = {slot: site.node.op.inputs[slot].name for slot in _given(site) if slot not in (0, other)}
+    sized = {name[0] for slot, name in names.items() if site.shape(slot) not in ((), (1,))}
+    if any(_rank(site, slot) > 1 for slot in names):
+        raise UnknownError
     if min(left, right) > 1:
         yield from _aligned(site, (0, other), range(rank - 2), rank)
     elif left > 1:
         yield from (ParallelAxis({0: axis}, {0: axis}) for axis in range(left - 2))
     if left > 1:
-        yield ParallelAxis({0: left - 2}, {0: rank - 1 - (right > 1)})
+        yield ParallelAxis({0: left - 2}, {0: rank - 1 - (right > 1)}, is_sized=bool(sized - {"b"}))
     if right > 1:
-        yield ParallelAxis({other: right - 1}, {0: rank - 1})
+        yield ParallelAxis({other: right - 1}, {0: rank - 1}, is_sized="b" in sized)
 
 
 def _gemm(site: Site) -> Axes:

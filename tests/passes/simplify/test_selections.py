@@ -71,3 +71,11 @@ def test_nodes_keep_their_names():
     source = network(f"h = MatMul(x, w) {LAST}")
     source.graph.node[0].name = "head"
     assert [node.name for node in simplified(source).graph.node if node.op_type == "MatMul"] == ["head"]
+
+
+@pytest.mark.parametrize(("axis", "left"), [(0, "Slice MatMulInteger"), (1, "MatMulInteger Slice")])
+def test_a_zero_point_for_each_column_keeps_all_columns(axis, left):
+    text = "g (uint8[5,4] x) => (int32[a,b] y) { h = MatMulInteger(x, w, z, each) y = Slice(h, one, three, axis) }"
+    weights = {"w": np.arange(16, dtype=np.uint8).reshape(4, 4), "z": np.uint8(1), "each": np.uint8([1, 2, 3, 4])}
+    source = weighted(text, one=np.int64([1]), three=np.int64([3]), axis=np.int64([axis]), **weights)
+    assert ops(simplified(source)) == left

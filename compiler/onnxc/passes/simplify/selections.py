@@ -122,7 +122,8 @@ def _operand_axes(cleanup: Cleanup, node: Node, axes: _Axes, selection: _Selecti
         dims = [operand.shape[axis] if axis >= 0 and operand.shape else 1 for axis in own]
         if all(dim == 1 for dim in dims):
             continue
-        if min(own) < 0 or not (selection.is_at_an_end or (dims == sizes and None not in dims)):
+        may_differ = selection.is_at_an_end and slot in parallel[axes[0]].broadcast
+        if min(own) < 0 or not (may_differ or (dims == sizes and None not in dims)):
             return None
         if _is_dequantized_weight(cleanup, operand):
             return None
