@@ -33,7 +33,7 @@ define nms(x, iou=0.45, score=0.25, most=100, scores=none, objectness=none, corn
   let by_class = apart if scores else Mul(listed, fields(table, 4, 5)) if objectness else listed
   require maybe(dim(by_class, 2) == dim(table, 2)) else "the scores are for another number of boxes"
   let one, other = [fields(table, 0, 2), fields(table, 2, 4)]
-  let half = Mul(other, 0.5)
+  let half = Mul(Abs(other), 0.5)
   let low, high = [Min(one, other), Max(one, other)] if corners else [Sub(one, half), Add(one, half)]
   => rounded_like(best_boxes(low, high, by_class, iou, score, int(most)), x)
 }

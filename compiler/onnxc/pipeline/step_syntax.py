@@ -33,7 +33,7 @@ def chains(given: Any) -> dict[str, tuple[Step, ...]]:
         name = ""
         for text in several(given):
             *head, steps = _parts(text, ":")
-            if not (name := ":".join(head) or name):
+            if not (name := ":".join(head).strip('"') or name):
                 raise ValueError("expected a name, a colon and steps")
             texts.setdefault(name, []).append(steps)
     return {name: tuple(map(_step, _parts(",".join(steps), ","))) for name, steps in texts.items()}

@@ -76,7 +76,9 @@ AFTER = {
 @pytest.mark.parametrize("opset", OPSETS)
 @pytest.mark.parametrize("steps", AFTER)
 def test_a_step_after_the_model(steps, opset):
-    result = onnxc.optimize(negation("n,t,3", opset, more=", int64[n,t] mask"), postprocess=f"y:{steps}")
+    result = onnxc.optimize(
+        negation("n,t,3", opset, more=", int64[n,t] mask"), postprocess=f"y:{steps}", verify=opset < 11
+    )
     x = normal(4, 4, 3)
     assert (result.graph.output[0].name, result.opset_import[0].version) == ("y", opset)
     assert_computes(result, {"x": -x, "mask": MASK}, AFTER[steps](x))
@@ -201,7 +203,7 @@ def suppressed(table, iou=0.45, least=0.25, most=100):
 @pytest.mark.parametrize("options", [{}, {"without_ops": "NonMaxSuppression"}, {"opset": 9}], ids=str)
 @pytest.mark.parametrize(("boxes", "most"), [("30", 5), ("k", 35)])
 def test_nms(options, boxes, most):
-    result = onnxc.optimize(negation(f"n,7,{boxes}"), postprocess=f"y:nms(0.2,0.6,{most})", **options)
+    result = onnxc.optimize(negation(f"n,7,{boxes}"), postprocess=f"y:nms(0.2,0.6,{most})", verify=True, **options)
     table, faint = detections(), detections() * np.float32([1] * 4 + [0.1] * 3)[:, None]
     assert ("NonMaxSuppression" in op_types(result)) == (not options)
     assert 5 < np.count_nonzero(suppressed(table, 0.2, 0.6)[0, :, 4]) < np.count_nonzero(table[0, 4:].max(0) > 0.6)
@@ -333,6 +335,13 @@ def test_verify_sees_steps_that_were_put_in_wrongly(monkeypatch, options):
     monkeypatch.setattr(passes, "_inlined", lambda build, chain, *more: inlined(build, chain[::-1], *more))
     with pytest.raises(OnnxcError) as error:
         onnxc.optimize(convolution(), verify=True, **options)
+    assert codes(error) == ["mismatch"]
+
+
+def test_verify_sees_a_wrong_detour(write):
+    rules = write("r.pat", 'define flip(x) { when has_op("Sign") => Neg(x) => Abs(x) }')
+    with pytest.raises(OnnxcError) as error:
+        onnxc.optimize(convolution(), patterns=rules, postprocess="y:flip", without_ops="Sign", verify=True)
     assert codes(error) == ["mismatch"]
 
 

@@ -198,7 +198,7 @@ def _declared(new: Value, old: Value, graph: Graph, *, keeps_symbols: bool = Fal
     def named(dim: dims.Dim) -> dims.Dim:
         if isinstance(dim, int):
             return dim
-        return names[dim] if dim in names else dim if keeps_symbols else portable_dim(dim, graph)
+        return names.get(dim, dim) if keeps_symbols else portable_dim(dim, graph) or names.get(dim)
 
     return TensorType(new.dtype, None if new.shape is None else tuple(map(named, new.shape)))
 
@@ -207,5 +207,7 @@ def _record(compilation: Compilation, rule: str, name: str, chain: Sequence[Buil
     detail = f"'{name}' goes through {', '.join(str(built.step) for built in chain)}"
     compilation.rewriter.record(rule, Kind.ADAPT, compilation.model.graph.path, detail)
     for built in chain:
+        for assumption in sorted(built.assumed):
+            compilation.rewriter.assumptions.setdefault(assumption, []).append(str(built.step))
         for domain, version in built.model.opsets.items():
             compilation.model.opsets.setdefault(domain, version)

@@ -23,7 +23,7 @@ class _Chains:
         self._runner = cache(partial(runner_of, compilation))
 
     def _run(self, built: BuiltStep, known: Feeds, data: Any) -> list[Array]:
-        runner = self._runner(built.model)
+        runner = self._runner(built.plainly().model)
         return list(runner.run(dict(zip(runner.inputs, [data, *(known[name] for name in built.arguments)]))).values())
 
 
