@@ -31,6 +31,19 @@ def comes_from_sizes(build: Builder, x: Value) -> bool:
 
 
 @builds
+def follows_a_product(build: Builder, x: Value) -> bool:
+    """Whether a convolution or a matrix product comes anywhere before it."""
+    pending, seen = [x], {x}
+    while pending:
+        if (node := pending.pop().producer) is not None:
+            if "sums_products" in node.op.traits:
+                return True
+            pending += [operand for operand in node.operands if operand not in seen]
+            seen.update(node.operands)
+    return False
+
+
+@builds
 def ends_in_softmax(build: Builder, x: Value) -> bool:
     """Whether it is read, and only moved and added to until it reaches a Softmax."""
     pending, seen = [x], {x}

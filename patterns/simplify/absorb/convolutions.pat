@@ -1,5 +1,6 @@
 from onnxc.patterns.simplify.absorb.channel_weights import is_per_channel, reordered, response, rounded, scaled,
   vector
+from onnxc.patterns.common.neighbours import follows_a_product
 from onnxc.patterns.common.operands import is_moderate
 from "affine.pat" import batch_norm, norm_factors
 
@@ -91,6 +92,7 @@ rewrite fold_scale_past_offset_into_conv {
     else "they are not one for each channel"
   require dtype(w) in [f32, f64] and is_moderate(times) else "precision would be lost"
   prefer is_private(w, plus, times) else "the weights are shared"
+  prefer not follows_a_product(x) else "runtimes keep their channel layout across the pair, but not across an Add"
   => Conv(Add(x, Div(plus, times)), scaled(w, vector(times, n), 1, group), b, group=group, **rest)
   check x: f32[1,4,4], w: f32[4,2,3], b: none | f32[4], group: 2, times: within(f32[4,1], 0.5, 2) | 0.3,
     plus: f32[4,1] | f32[], pads: [1,2]
