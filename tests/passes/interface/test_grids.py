@@ -94,6 +94,13 @@ def test_the_grid_follows_the_image(head, old, new, dims):
     assert_computes(result, feeds, run(detector(head, *new), feeds))
 
 
+def test_a_grid_made_to_a_shape_excuses_nothing_before_it():
+    text = """k = Div(x, size)  w = Shape <start = 2> (k)  c = Cast <to = 1> (w)  o = Div(c, c)
+              g = Mul(grid, o)  y = Add(k, g)"""
+    source = graph("float[1,12,5] x", text, size=np.float32(12), grid=np.arange(12, dtype="f")[:, None] + 0.5)
+    assert "Div has 12" in refusal(source, "x:1,20,5")
+
+
 def test_a_grid_of_a_fixed_size_stays_a_constant():
     result = reshaped(detector(yolox, 32, 32), "x:1,3,48,64")
     shapes = [tuple(tensor.dims) for tensor in result.graph.initializer]

@@ -31,7 +31,7 @@ def separate_values(first: Part, second: Part, interface: Sequence[Value]) -> No
         if value.pinned and part is first:
             message = f"training info or an annotation refers to '{old}', and {second.name} has that name too"
             raise OnnxcError(Diagnostic("cannot-compose", message, first.name, "change the other with --rename"))
-        if value in stays:
+        if value in stays and (value.tensor is None or part.model.ir_version >= 4):
             role = "input" if value.is_input else "output"
             remedy = f"to feed both from one input, give --connect {old}={old}" if value.is_input else ""
             message = f"{role} '{old}' is now '{value.name}', since {first.name} has that name too"

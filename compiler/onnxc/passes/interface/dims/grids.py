@@ -66,7 +66,10 @@ class Grids:
         pairs: Any = zip(self._refit.shape_before(node.result), node.result.shape or ())
         levels = [level for old, new in pairs if old != new for level in self._regrouping.levels(Factor(old, new))]
         dims = [dim for level in levels for dim in level if dim.old != dim.new]
-        if node.op.key == "Mul" and any(self._is_stride(n, dim) for n in (number, number / 2) for dim in dims):
+        # YOLOv7 multiplies the 2 of its offsets into the stride.
+        is_offset = any(self._readers.get(user) for user in node.result.users())
+        strides = [number, number / 2] if is_offset else [number]
+        if node.op.key == "Mul" and any(self._is_stride(stride, dim) for stride in strides for dim in dims):
             return True
         if (node.op.key, number) in (("Mul", 0.5), ("Div", 2)):  # a box's centre, unless it is a map's size
             return any(all(dim.old != 2 for dim in level) for level in levels)
@@ -76,7 +79,7 @@ class Grids:
         for reader in grid.users():
             self._readers.setdefault(reader, set()).update(numbers)
         if numbers:
-            self._makers |= {source.producer for source in upstream([grid]) if source.producer}
+            self._makers |= {v.producer for v in filter(self._refit.is_literal, upstream([grid])) if v.producer}
 
     @cached_property
     def _decoding(self) -> set[Node]:
@@ -90,10 +93,12 @@ class Grids:
         return set(reachable([node for node in self._readers if node.graph], neighbours))
 
     def _is_stride(self, number: float, dim: Factor) -> bool:
-        """Whether that many pixels make a cell, at both sizes. Convolutions round the count of cells either way."""
+        """Whether that many pixels make a cell, at both sizes. Each halving may round the count either way."""
 
         def fits(pixels: Size, cells: Size) -> bool:
-            return not (isinstance(pixels, int) and isinstance(cells, int)) or abs(pixels / number - cells) < 1
+            if not (isinstance(pixels, int) and isinstance(cells, int)):
+                return True
+            return pixels == number * cells or (math.log2(number) % 1 == 0 and abs(pixels / number - cells) < 1)
 
         is_whole = number >= 1 and number % 1 == 0
         return is_whole and any(fits(side.old, dim.old) and fits(side.new, dim.new) for side in self._image)
