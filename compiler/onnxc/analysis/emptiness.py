@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from functools import cache
 from typing import TypeAlias
 
 from onnxc.analysis.shapes.inference import Inference
@@ -21,8 +22,11 @@ def nonempty_axes(inference: Inference) -> set[InputAxis]:
     """Only a node that runs every time, and that an output needs, counts."""
     doubtful = free_axes(inference.model.graph)
     found: set[InputAxis] = set()
+    makes_demands = cache(lambda op: op.key in ("Reshape", "Gather") or bool(inference.registry.facts_of(op).nonempty))
     for node in _certain_nodes(inference.model) if doubtful else ():
-        for sizes in _demands(node, inference):
+        if not doubtful:
+            break
+        for sizes in _demands(node, inference) if makes_demands(node.op) and not node.depends_on_caller else ():
             axes = [axis for axis, dim in doubtful.items() if all(_vanishes(size, dim) for size in sizes)]
             if axes and _is_needed(node):
                 found.update(axes)
@@ -41,8 +45,7 @@ def _certain_nodes(model: Model) -> Iterator[Node]:
     seen = {model.graph}
     while graphs:
         for node in graphs.pop():
-            if not node.depends_on_caller:
-                yield node
+            yield node
             if model.functions and (callee := model.callee(node)) and callee.body not in seen and _is_needed(node):
                 seen.add(callee.body)
                 graphs.append(callee.body)

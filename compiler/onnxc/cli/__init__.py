@@ -48,6 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         console.show([Diagnostic("internal-error", f"{type(error).__name__}: {error}", remedy=remedy)])
         return 1
     finally:
+        gc.freeze()  # or the usual threshold would at once bring a scan of all that is young
         gc.unfreeze()
         gc.set_threshold(*thresholds)
 

@@ -355,8 +355,9 @@ class Graph:
 
     def erase(self, node: Node) -> None:
         """Remove a node for good, with the subgraphs that no other node has taken over."""
+        subgraphs = node.subgraphs() if node in self.holders else ()
         self.unlink(node)
-        for subgraph in node.subgraphs():
+        for subgraph in subgraphs:
             if subgraph.parent is node:
                 subgraph.clear()
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from onnxc.ir import Node, Value
+from onnxc.ir import DType, Node, Value
 from onnxc.pat.data import data_of, equal
 from onnxc.pat.defaults import default_of, implied_default, is_default
 from onnxc.pat.state import Slot, State
@@ -50,8 +51,9 @@ class Comparer:
         try:
             actual = data_of(given, self.constants)
             if isinstance(given, Value):
-                wanted = literals.to_python(literals.to_array(wanted, given.dtype))
-                if np.ndim(wanted) == 0 and np.size(actual) == 1 and _adds_no_dims(given, slot.node):
+                wanted = (_number_in_type if isinstance(wanted, int | float) else _in_type)(wanted, given.dtype)
+                is_boxed = isinstance(actual, list | np.ndarray) and np.ndim(wanted) == 0 and np.size(actual) == 1
+                if is_boxed and _adds_no_dims(given, slot.node):
                     actual = np.reshape(actual, ()).item()
             return equal(self._from_front(wanted, slot), self._from_front(actual, slot), self.constants)
         except Declined:
@@ -83,6 +85,13 @@ class Comparer:
         """A default may depend on the node, as `kernel_shape` does."""
         defaults = (default_of(other, name, self.target) for other in state.nodes if other.op.key == node.op.key)
         return all(self.same(node.param(name), default) for default in defaults)
+
+
+def _in_type(data: Any, dtype: DType | None) -> Any:
+    return literals.to_python(literals.to_array(data, dtype))
+
+
+_number_in_type = lru_cache(maxsize=256, typed=True)(_in_type)
 
 
 def _shifted(axes: Any, rank: int) -> Any:

@@ -43,6 +43,8 @@ class _Furthest:
 
 
 class _TracingMatcher(Matcher):
+    takes_shortcuts = False
+
     def __init__(self, scope: Scope, furthest: _Furthest) -> None:
         super().__init__(scope)
         self.furthest = furthest

@@ -16,7 +16,7 @@ from onnxc.pat.data import UnknownDim, data_of, equal, every, is_at_most, is_sym
 from onnxc.pat.functions import FUNCTIONS, SPECIAL
 from onnxc.pat.modules import Defined
 from onnxc.pat.scope import Scope
-from onnxc.pat.syntax import Call, Comprehension, Form, Literal, Name, Term, is_form, unspread
+from onnxc.pat.syntax import Call, Comprehension, Form, Let, Literal, Name, Term, is_form, unspread
 from onnxc.rewrite import literals
 from onnxc.rewrite.helpers import takes_builder
 from onnxc.rewrite.rule import Declined, Mark, OpRef, Refused
@@ -76,6 +76,8 @@ def _compile(scope: Scope, term: Term) -> Expression:
             return _name(scope, name)
         case Comprehension():
             return _located(term, _comprehension(scope, term))
+        case Form(op="and" | "or" | "not"):  # only their operands can go wrong
+            return _form(scope, term)
         case Form():
             return _located(term, _form(scope, term))
     assert isinstance(term, Call)
@@ -113,9 +115,7 @@ def _data(scope: Scope, term: Term) -> Expression:
 
 def _name(scope: Scope, name: str) -> Expression:
     """A `let` is evaluated when first used, so that one arm's unknowns do not stop another."""
-    lets = (*scope.block.defaults, *scope.block.lets)
-    let = next((let for let in lets if any(target.id == name for target in let.names)), None)
-    if let is None:
+    if (let := _let_of(scope, name)) is None:
         # A name that nothing has bound belongs to an alternative that was not taken.
         unbound = scope.ops[name].key if name in scope.ops else None
         return lambda env: env.bound.get(name, unbound)
@@ -128,11 +128,20 @@ def _name(scope: Scope, name: str) -> Expression:
     return assigned
 
 
+def _let_of(scope: Scope, name: str) -> Let | None:
+    lets = (*scope.block.defaults, *scope.block.lets)
+    return next((let for let in lets if any(target.id == name for target in let.names)), None)
+
+
 def _list(scope: Scope, terms: Sequence[Term]) -> Callable[[Evaluator], list[Any]]:
     parts = [
         (True, _data(scope, unspread(term))) if is_form(term, "spread") else (False, compiled(scope, term))
         for term in terms
     ]
+
+    names = [term.id for term in terms if isinstance(term, Name)]
+    if len(names) == len(terms) and not any(name in scope.ops or _let_of(scope, name) for name in names):
+        return lambda env: [*map(env.bound.get, names)]
 
     def listed(env: Evaluator) -> list[Any]:
         items: list[Any] = []
@@ -199,7 +208,7 @@ def _logic(decisive: bool, left: Expression, right: Expression, env: Evaluator) 
     """As in Python, but the right side can settle what an unknown left side leaves open."""
     try:
         first = left(env)
-        if truth(first) == decisive:
+        if (first if type(first) is bool else truth(first)) == decisive:
             return first
     except Declined:
         if (second := right(env)) is decisive:
@@ -212,8 +221,10 @@ def _membership(is_wanted: bool, item: Expression, items: Expression, env: Evalu
     def differs(other: Any) -> bool:
         return not equal(wanted, other, env.constants)
 
-    wanted = item(env)
-    return every(partial(differs, other) for other in items(env)) != is_wanted
+    wanted, others = item(env), items(env)
+    if type(wanted) is int and type(others) is list and {*map(type, others)} == {int}:
+        return (wanted in others) == is_wanted
+    return every(partial(differs, other) for other in others) != is_wanted
 
 
 def _compare(op: str, left: Expression, right: Expression, env: Evaluator) -> Any:
@@ -241,14 +252,14 @@ def _call(scope: Scope, call: Call) -> Expression:
     entity = scope.module.names.get(name) or FUNCTIONS.get(name)
     if entity is None and name in SPECIAL:
         return _located(call, _special(scope, call))
+    if callable(entity) and not isinstance(entity, Defined) and not scope.op_ref(call):
+        return _function(scope, call, entity)
     arguments = _arguments(scope, call)
     if ref := scope.op_ref(call):
         return Outputs(call, partial(_emit, ref, arguments, compiled(scope, call.rest) if call.rest else None))
     if isinstance(entity, Defined):
         return Outputs(call, partial(_expand, Scope(*entity, {}), arguments))
-    if not callable(entity):
-        return _located(call, partial(_typed, DType[name], arguments))
-    return _function(call, entity, arguments, is_helper=name in scope.module.names)
+    return _located(call, partial(_typed, DType[name], arguments))
 
 
 def _arguments(scope: Scope, call: Call) -> _Arguments:
@@ -289,26 +300,31 @@ def _typed(dtype: DType, arguments: _Arguments, env: Evaluator) -> Value:
     return env.dims.emit(data, dtype) if holds_symbols(data) else literals.constant(data, dtype)
 
 
-def _function(call: Call, function: Callable[..., Any], arguments: _Arguments, *, is_helper: bool) -> Expression:
+def _function(scope: Scope, call: Call, function: Callable[..., Any]) -> Expression:
     measures, builds = call.callee.id in _MEASURING, takes_builder(function)
+    positional, named = _list(scope, call.args), [(key.id, compiled(scope, term)) for key, term in call.keywords]
 
     def invoke(env: Evaluator) -> Any:
-        args, keywords = arguments(env)
-        if measures and args and isinstance(args[0], Value):
-            env.measured.append(args[0])
+        is_inside = False
         try:
+            args, keywords = positional(env), {key: each(env) for key, each in named} if named else {}
+            if measures and args and isinstance(args[0], Value):
+                env.measured.append(args[0])
+            is_inside = True
             if builds:
                 found = function(env.builder, *args, **keywords)
             else:
-                named = {key: data_of(given, env.constants) for key, given in keywords.items()}
-                found = _computed(partial(function, **named), [data_of(arg, env.constants) for arg in args])
-        except (IndexError, ArithmeticError) as error:
-            if not is_helper:
-                raise
-            raise _failure(error, call, env, "raise Declined where the rule does not apply") from error
+                given = {key: data_of(each, env.constants) for key, each in keywords.items()}
+                found = _computed(partial(function, **given), [data_of(arg, env.constants) for arg in args])
+        except (Declined, OnnxcError):
+            raise
+        except Exception as error:
+            if is_inside and call.callee.id in scope.module.names and isinstance(error, IndexError | ArithmeticError):
+                raise _failure(error, call, env, "raise Declined where the rule does not apply") from error
+            raise _explained(error, call, env) from error
         return (found[0] if len(found) == 1 else list(found)) if isinstance(found, tuple) else found
 
-    return _located(call, invoke)
+    return invoke
 
 
 def _special(scope: Scope, call: Call) -> Expression:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from onnxc.ir import Arity, Node, Value
 from onnxc.ir.ops import split_key
@@ -29,6 +29,9 @@ NodePattern: TypeAlias = Callable[[Site, Node, State], Ways]
 class Matcher:
     """The patterns of one block. They hold no op definition, so all contexts can share them."""
 
+    takes_shortcuts = True
+    """Whether the simplest terms may be matched without a pattern of their own, and so without a trace."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.root = cache(self._root)
@@ -44,7 +47,7 @@ class Matcher:
 
     def _root(self, statement: Match) -> NodePattern:
         by_node = self.statement(statement)
-        if statement.targets:
+        if statement.targets or (self.takes_shortcuts and self._are_ops(statement.pattern)):
             return by_node
         by_value = self.term(statement.pattern)
 
@@ -54,6 +57,9 @@ class Matcher:
             return by_value(site, Slot(node, "", node.outputs[0]), state)
 
         return root
+
+    def _are_ops(self, pattern: Term) -> bool:
+        return all(isinstance(option, Call) and self.scope.op_ref(option) for option in options(pattern))
 
     def _member(self, group: Comprehension) -> Callable[[Site, Slot, State], Iterator[State]]:
         """One element of a comprehension. One for which the condition is unknown is no member."""
@@ -72,15 +78,18 @@ class Matcher:
     def _statement(self, statement: Match) -> NodePattern:
         choices = [self._choice(option) for option in options(statement.pattern)]
         names = [target.id for target in statement.targets]
+        refs = [self.scope.op_ref(each) if isinstance(each, Call) else None for each in options(statement.pattern)]
+        by_key = {ref.key: choice for ref, choice in zip(refs, choices) if ref}
+        is_told_by_op = len(by_key) == len(choices)
 
         def match(site: Site, node: Node, state: State) -> Ways:
             for index, name in enumerate(names):
                 state = state.bind(name, list(node.outputs) if statement.starred else node.output(index))
-            if len(choices) == 1:
-                return choices[0](site, node, state)
+            if is_told_by_op:
+                return choice(site, node, state) if (choice := by_key.get(node.op.key)) else ()
             return (found for choice in choices for found in choice(site, node, state))
 
-        return match
+        return match if names or len(choices) > 1 else choices[0]
 
     def _choice(self, option: Term) -> NodePattern:
         if isinstance(option, Call) and (ref := self.scope.op_ref(option)):
@@ -193,6 +202,14 @@ class Matcher:
         return match
 
 
+class _Leaf(NamedTuple):
+    """An input that a pattern only names."""
+
+    slot: int
+    name: str
+    is_constant: bool
+
+
 class _Op:
     """The pattern `Op(...)`."""
 
@@ -204,6 +221,9 @@ class _Op:
         self.spreads = [is_form(term, "spread") for term in call.args]
         self.may_commute = self.spreads == [False, False]
         self.rest = call.rest.id if call.rest else None
+        self.leaves = list(_leaves(call, matcher.scope)) if matcher.takes_shortcuts and not any(self.spreads) else []
+        self.inner = [index for index in range(len(call.args)) if all(leaf.slot != index for leaf in self.leaves)]
+        self.inner_patterns = [*(self.patterns[index] for index in self.inner), *self.patterns[len(call.args) :]]
 
     def match_result(self, site: Site, slot: Slot, state: State) -> Ways:
         node = _first_result_of(slot)
@@ -214,30 +234,55 @@ class _Op:
         if op.key != ref.key or not op.known or node.depends_on_caller:
             return ()
         if op.version != ref.version and (
-            ref.version or op.version not in site.target.registry.bare_versions(op.domain, op.name)
+            ref.version or op.version not in site.target.inference.registry.bare_versions(op.domain, op.name)
         ):
             return self._miss(state, f"{node.label} is {op}, which {ref} does not stand for")
-        has_more = len(node.inputs) > len(self.spreads)
-        is_variadic = has_more and bool(op.inputs) and op.inputs[-1].arity is Arity.VARIADIC
-        if is_variadic and not any(self.spreads) and len(node.inputs) >= len(op.inputs):
+        count, given = len(self.spreads), len(node.inputs)
+        is_variadic = given > count and bool(op.inputs) and op.inputs[-1].arity is Arity.VARIADIC
+        if is_variadic and not any(self.spreads) and given >= len(op.inputs):
             return self._miss(state, f"{node.label} has more inputs than the pattern")
-        slots = self._slots(site, node)
-        if self.rest != "_" and (self.rest or has_more or (node.attrs and node.attrs.keys() - self.keywords)):
-            mentioned, at_default = [slot.name for slot in slots], partial(is_default, node, target=site.target)
-            rest = Rest.of(node, mentioned, len(self.spreads), at_default)
-            if unmentioned := next(Comparer(site.target).unmatched(self.call, node, rest, state), None):
-                return self._miss(state, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
+        slots = None if self.leaves and count <= given and count <= len(op.inputs) else self._slots(site, node)
+        if self.rest != "_" and (self.rest or given > count or (node.attrs and node.attrs.keys() - self.keywords)):
+            mentioned = self.keywords if slots is None else [slot.name for slot in slots]
+            rest = Rest.of(node, mentioned, count, partial(is_default, node, target=site.target))
             if self.rest and self.rest not in state.bound:
                 state = state.bind(self.rest, rest)
-        state = State(state.bound, (*state.nodes, node), state.shared)
-        commutes = self.may_commute and len(node.inputs) == 2 and "commutative" in op.traits
-        if commutes and slots[0].given is not slots[1].given:
-            return self._either_way(slots, site, state)
-        return _all(self.patterns, slots, site, state)
+            elif unmentioned := next(Comparer(site.target).unmatched(self.call, node, rest, state), None):
+                return self._miss(state, f"{node.label} sets '{unmentioned}', which the pattern does not allow")
+        commutes = self.may_commute and given == 2 and "commutative" in op.traits
+        if slots is None:
+            ways = self._leaves_first(site, node, node.inputs, state)
+            if not commutes or node.inputs[0] is node.inputs[1]:
+                return ways
+            swapped = partial(self._leaves_first, site, node, node.inputs[::-1], state)
+        else:
+            state = State(state.bound, (*state.nodes, node), state.shared)
+            ways = _all(self.patterns, slots, site, state)
+            if not commutes or slots[0].given is slots[1].given:
+                return ways
+            swapped = partial(_all, self.patterns, [slots[1], slots[0], *slots[2:]], site, state)
+        return _one_then_other(ways, swapped) if ways else swapped()
 
-    def _either_way(self, slots: list[Slot], site: Site, state: State) -> Iterator[State]:
-        yield from _all(self.patterns, slots, site, state)
-        yield from _all(self.patterns, [slots[1], slots[0], *slots[2:]], site, state)
+    def _leaves_first(self, site: Site, node: Node, inputs: Sequence[Value | None], state: State) -> Ways:
+        """The same as matching each input in turn, but all mere names share one new state."""
+        bound = state.bound.copy()
+        for index, name, is_constant in self.leaves:
+            given = inputs[index]
+            if is_constant and given is not None and not site.target.inference.constants.is_constant(given):
+                return ()
+            if name != "_":
+                earlier = bound.setdefault(name, given)
+                if given is None or not (earlier is given or Comparer(site.target).same(earlier, given)):
+                    return ()
+        state = State(bound, (*state.nodes, node), state.shared)
+        if not self.inner_patterns:
+            return (state,)
+        slots, params = [], node.op.inputs
+        for index in self.inner:
+            slots.append(Slot(node, params[index if inputs is node.inputs else 1 - index].name, inputs[index]))
+        for name in self.keywords:
+            slots.append(Slot(node, name, None) if name in self.ignored else self._slot(site, node, name))
+        return _all(self.inner_patterns, slots, site, state)
 
     def _miss(self, state: State, why: str) -> Ways:
         self.missed(state, self.call, why)
@@ -265,6 +310,33 @@ class _Op:
         registry, (domain, op_name) = site.target.registry, split_key(self.ref.key)
         versions = (registry.version(domain, op_name, v) for v in registry.bare_versions(domain, op_name))
         return Slot(node, name, next((op.attrs[name].default for op in versions if name in op.attrs), None))
+
+
+def _leaves(call: Call, scope: Scope) -> Iterator[_Leaf]:
+    """Behind a deeper pattern, a name counts only if that pattern cannot bind it first."""
+    deeper: list[Term] = []
+    for index, term in enumerate(call.args):
+        name = term.operands[0] if isinstance(term, Form) and term.op == "const" and not deeper else term
+        if isinstance(name, Name) and name.id not in scope.block.parts and name.id not in _names_under(deeper, scope):
+            yield _Leaf(index, name.id, name is not term)
+        else:
+            deeper.append(term)
+
+
+def _names_under(terms: Sequence[Term], scope: Scope) -> set[str]:
+    """With those of the earlier `match` lines that they lead to."""
+    found, pending = set[str](), list(terms)
+    while pending:
+        for name in {term.id for term in pending.pop().walk() if isinstance(term, Name)} - found:
+            found.add(name)
+            if part := scope.block.parts.get(name):
+                pending += [part.pattern, *part.targets]
+    return found
+
+
+def _one_then_other(ways: Ways, others: Callable[[], Ways]) -> Iterator[State]:
+    yield from ways
+    yield from others()
 
 
 def _all(patterns: Sequence[Pattern], slots: Sequence[Slot], site: Site, state: State) -> Ways:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from onnxc.ir import Node, Value
 from onnxc.pat.state import State
 from onnxc.pat.syntax import Block, Name, Term, unspread
 from onnxc.rewrite.rule import Declined
 
+_USER = itemgetter(0)
+
 
 def replaced_values(block: Block, state: State, root: Node) -> list[Value]:
-    """What the rule lists after `replace`; nothing if it has no such line."""
-    if not block.replaced:
-        return []
+    """What the rule lists after `replace`."""
     matched, values = set(state.nodes), list(_bound(map(unspread, block.replaced), state))
     for value in values:
         if not isinstance(value, Value) or value.producer not in matched:
@@ -34,8 +35,8 @@ def require_private(block: Block, state: State, root: Node, replaced: list[Value
             continue
         if node.graph is not root.graph:
             raise Declined(f"{node.label} is in an outer graph")
-        for value in node.results:
-            if value not in gone and (value.pinned or any(user not in matched for user, _ in value.uses)):
+        for value in node.outputs:
+            if value and value not in gone and (value.pinned or not matched.issuperset(map(_USER, value.uses))):
                 raise Declined(f"'{value.name}' is also used outside the match")
 
 

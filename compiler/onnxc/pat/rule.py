@@ -18,6 +18,7 @@ from onnxc.pat.outline import needs
 from onnxc.pat.replaced import replaced_values, require_private
 from onnxc.pat.roots import group_members, search
 from onnxc.pat.scope import Scope
+from onnxc.pat.screening import is_screened_out
 from onnxc.pat.syntax import Arm, Call, Comprehension, Literal, Name, Term, conjuncts, options
 from onnxc.rewrite.blame import is_malformed
 from onnxc.rewrite.builder import Builder
@@ -81,6 +82,9 @@ class PatRule(Rule):
     def fits(self, outline: Outline) -> bool:
         return any(need <= outline for need in self._needs)
 
+    def suits_kind(self, site: Site) -> bool:
+        return not is_screened_out(self.scope, site)
+
     @cached_property
     def _preconditions(self) -> list[Term]:
         """The guards that name nothing of the match, such as `has_op("Gelu")`. They cost less than matching does."""
@@ -113,7 +117,7 @@ class PatRule(Rule):
     def fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
         if site.target.watcher and self.kind in (Kind.ADAPT, Kind.ILLEGAL):  # the greedy driver tells of the others
             site.target.watcher(self, site.node, site.target)
-        if self.is_disabled(site):
+        if site.target.disabled_rules and self.is_disabled(site):
             return None
         try:
             return self._fire(site)
@@ -125,14 +129,15 @@ class PatRule(Rule):
         return None
 
     def _fire(self, site: Site) -> tuple[Arm, Plan | Mark | Refused] | None:
+        block = self.scope.block
         declined_members: list[Hashable] = []
         for state in self._matches(site):
             builder = Builder(site.target, mending=site.node if self.kind is Kind.REPAIR else None)
             evaluator = Evaluator(self.scope, state.bound, site, builder, state.nodes)
             try:
-                replaced = replaced_values(self.scope.block, state, site.node)
+                replaced = replaced_values(block, state, site.node) if block.replaced else []
                 if (replaced or len(state.nodes) > 1) and self.kind is Kind.REWRITE:
-                    require_private(self.scope.block, state, site.node, replaced)
+                    require_private(block, state, site.node, replaced)
                 evaluator.require_all()
                 arm = evaluator.choose_arm()
                 results = evaluator.results(arm, len(replaced) or _outputs_needed(site))
@@ -140,13 +145,15 @@ class PatRule(Rule):
                     return arm, results[0]
                 return arm, self._plan(evaluator, results, replaced)
             except Declined as declined:
-                discard(builder.nodes)
+                if builder.nodes:
+                    discard(builder.nodes)
                 site.reasons.append((self, declined.with_traceback(None)))  # a traceback keeps frames alive
                 if builder.denied:
                     site.wanted[self] = builder.denied[-1]
-                if self.scope.block.replaced:
-                    declined_members += group_members(self.scope.block, state)
-        site.declined_groups.update(declined_members)
+                if block.replaced:
+                    declined_members += group_members(block, state)
+        if declined_members:
+            site.declined_groups.update(declined_members)
         return None
 
     def _plan(self, evaluator: Evaluator, results: list[Any], replaced: list[Value]) -> Plan:

@@ -23,7 +23,9 @@ class Conditions(Constraint):
 
     def tolerating(self, nodes: Iterable[Node], target: Target) -> Conditions:
         """Only the faults that these nodes do not have already."""
-        found = (reason for node in nodes for reason in self._reasons(node, target))
+        nodes = list(nodes)
+        with_rules = {op for op in dict.fromkeys([node.op for node in nodes]) if self.rules.for_op(op)}
+        found = (reason for node in nodes if node.op in with_rules for reason in self._reasons(node, target))
         return replace(self, tolerated=self.tolerated.union(found))
 
     def _reasons(self, node: Node, target: Target) -> list[Reason]:

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from onnxc.ir import Diagnostic, Graph, Node, OnnxcError
+from onnxc.ir.likeness import PerKind
 from onnxc.rewrite.commit import commit, legalized
 from onnxc.rewrite.graph_index import GraphIndex
 from onnxc.rewrite.legalizer import Legalizer
@@ -27,13 +28,17 @@ class Outcome:
 
 
 class GreedyDriver:
-    """`legalizer` decides whether what a rule emits can stand at the target."""
+    """`legalizer` decides whether what a rule emits can stand at the target.
 
-    def __init__(self, rules: RuleSet, legalizer: Legalizer, rewriter: Rewriter) -> None:
+    A driver that `screens` is faster, but its outcome lacks the reasons of the rules that it did not try.
+    """
+
+    def __init__(self, rules: RuleSet, legalizer: Legalizer, rewriter: Rewriter, *, screens: bool = False) -> None:
         self.rules = rules
         self.legalizer = legalizer
         self.rewriter = rewriter
         self.target = legalizer.target
+        self._suited = PerKind(self._screen) if screens else None
         self._queue: deque[Node] = deque()
         self._queued: set[Node] = set()
         self._recent: deque[str] = deque(maxlen=_RECENT)
@@ -64,21 +69,29 @@ class GreedyDriver:
     def _sweep(self, graph: Graph, budget: int) -> Outcome:
         outcome, index = Outcome(), GraphIndex()
         declined_groups: set[Hashable] = set()
-        for node in graph.walk():
-            self._push(node)
+        nodes = list(graph.walk())
+        with_rules = {op for op in dict.fromkeys([node.op for node in nodes]) if self.rules.for_op(op)}
+        self._queue += [node for node in nodes if node.op in with_rules]
+        self._queued.update(self._queue)
         while self._queue:
             node = self._queue.popleft()
             self._queued.remove(node)
-            if self.target.watcher:  # also of the rules that the node's outline rules out
+            if watcher := self.target.watcher:  # also of the rules that are about to be ruled out
                 for rule in self.rules.for_op(node.op):
-                    self.target.watcher(rule, node, self.target)
-            if node.graph is None or not (rules := self.rules.for_node(node)) or node.depends_on_caller:
+                    watcher(rule, node, self.target)
+            rules = self.rules.for_node(node) if node.graph is not None else ()
+            if rules and self._suited:
+                rules = self._suited(node, id(rules))  # the rule set keeps each list alive
+            if not rules or node.depends_on_caller:
                 continue
             if self._visit(Site(node, self.target, index=index, declined_groups=declined_groups), rules, outcome):
                 outcome.rewrites += 1
                 if outcome.rewrites > budget:
                     raise self._looping()
         return outcome
+
+    def _screen(self, node: Node) -> Sequence[Rule]:
+        return [rule for rule in self.rules.for_node(node) if rule.suits_kind(Site(node, self.target))]
 
     def _visit(self, site: Site, rules: Sequence[Rule], outcome: Outcome) -> bool:
         node = site.node

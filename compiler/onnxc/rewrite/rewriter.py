@@ -51,7 +51,8 @@ class Rewriter(Edits):
         graph = node.graph
         assert graph is not None
         self.degrade_types(Types.CURRENT if _keeps_op_and_types(node, plan) else Types.COARSE)
-        self.insert_before(node, plan.nodes, stem=_stem(node))
+        if plan.nodes:
+            self.insert_before(node, plan.nodes, stem=_stem(node))
         fresh = {value for new in plan.nodes for value in new.results}
         moved: dict[Value, Value] = {}
         producers: list[Node] = []
@@ -141,16 +142,18 @@ class Rewriter(Edits):
         pending = list(values)
         while pending:
             value = pending.pop()
-            graph, node = value.graph, value.producer
-            if graph is None or value.is_input:
+            node = value.producer
+            if (graph := node.graph if node else value.owner) is None or value.is_input:
                 continue
             if value.is_used:
                 if len(value.uses) <= 2:  # a rule that wants a single user may match now
                     self._touch_users(value)
             elif node is None:
                 graph.remove_initializer(value)
-            elif self._is_pure(node) and not any(result.is_used for result in node.results):
-                pending += [*node.operands, *node.captures()]
+            elif self._is_pure(node) and (len(node.outputs) == 1 or not any(v.is_used for v in node.results)):
+                pending += filter(None, node.inputs)
+                if node in graph.holders:
+                    pending += node.captures()
                 graph.erase(node)
 
     def _is_pure(self, node: Node) -> bool:

@@ -132,6 +132,10 @@ class Rule(ABC):
         """False if the rule cannot match any node with this outline."""
         return True
 
+    def suits_kind(self, site: Site) -> bool:
+        """False if the rule applies to no node that has this one's op, attributes and types."""
+        return True
+
     def is_disabled(self, site: Site) -> bool:
         """Every rule that a user can name asks this before it matches."""
         if disabled := self.name in site.target.disabled_rules:
@@ -179,8 +183,8 @@ class RuleSet:
 
     def for_node(self, node: Node) -> Sequence[Rule]:
         """Narrows by the ops above the node too. Graphs repeat themselves, so the answer is usually at hand."""
-        if not (rules := self.for_op(node.op)) or not node.op.known:
-            return rules
+        if not node.op.known:
+            return self.for_op(node.op)
         parts: list[OpDef | str | None] = [node.op]
         for value in node.inputs:
             if value is not None and (parent := value.producer) is not None:
@@ -190,7 +194,7 @@ class RuleSet:
                         parts.append(above.producer.op.key)
         if (found := self._by_ancestors.get(key := tuple(parts))) is None:
             chains = outline(node)
-            found = self._by_ancestors[key] = [rule for rule in rules if rule.fits(chains)]
+            found = self._by_ancestors[key] = [rule for rule in self.for_op(node.op) if rule.fits(chains)]
         return found
 
 

@@ -15,15 +15,17 @@ define are_matrices(a, b) {
 rewrite fuse_gemm {
   match y = MatMul(a, b)
   match Add(y, c)
-  require are_matrices(a, b) and broadcasts_into(c, y) else "it is not a product of float matrices and a bias"
+  require rank(y) == 2 and are_matrices(a, b) else "it is not a product of float matrices"
+  require broadcasts_into(c, y) else "the bias widens the product"
   => Gemm(a, b, c)
   check a: f32[2,3] | f32[1,2,3], b: f32[3,4], c: f32[4] | f32[2,1] | f32[] | f32[3,2,4]
 }
 
 # A weight that is still transposed here is shared. Runtimes transpose it once either way.
 rewrite transposed_product {
-  match MatMul(flipped(left), b) | MatMul(a, flipped(right))
-  require opset() >= 11 and are_matrices(left or a, right or b) else "it is not a product of float matrices"
+  match y = MatMul(flipped(left), b) | MatMul(a, flipped(right))
+  require opset() >= 11 and rank(y) == 2
+  require are_matrices(left or a, right or b) else "it is not a product of float matrices"
   => Gemm(left or a, right or b, transA=int(left != none), transB=int(right != none))
   check left: f32[3,2], a: f32[2,3], b: f32[3,4], right: f32[4,3]
 }

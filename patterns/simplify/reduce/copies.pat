@@ -36,7 +36,7 @@ rewrite drop_split {
 
 rewrite drop_reshaping {
   match y = Reshape(x, dims, **rest) | Expand(x, dims) | Tile(x, dims) | Flatten(x, **rest) | Squeeze(x, **rest)
-  require same_shape(x, y) else "the shape changes"
+  require shape(x) == shape(y) else "the shape changes"
   => x
   check x: f32[2,3] | f32[2,1], dims: [2,3] | [1,1]
 }

@@ -66,10 +66,9 @@ def unflattened_perm(build: Builder, x: Value, flat: Value, perm: Sequence[int],
     return whole if y.shape == tuple(permuted(x.shape, whole)) else None
 
 
-@builds
-def keeps_order(build: Builder, x: Value, perm: Sequence[int]) -> bool:
+def keeps_order(dims: Sequence[Any], perm: Sequence[int]) -> bool:
     """Whether a Transpose moves only axes of size 1, and so no element."""
-    moved = [axis for axis in perm if x.shape is None or x.shape[front_axis(axis, len(x.shape))] != 1]
+    moved = [axis for axis in perm if dims[front_axis(axis, len(dims))] != 1]
     return moved == sorted(moved)
 
 

@@ -47,7 +47,7 @@ rewrite transpose_unflattened {
 rewrite reshape_after_idle_transpose {
   match moved = Transpose(x, perm=perm)
   match y = Reshape(moved, target, **rest) | Flatten(moved, **rest) | Squeeze(moved, **rest)
-  require keeps_order(x, perm) else "the Transpose moves elements"
+  require keeps_order(shape(x), perm) else "the Transpose moves elements"
   let dims = constant_target(x, y)
   when dims != none => Reshape(x, dims)
   check x: f32[2,3,1] | f32[2,1,3], perm: [2,0,1], target: [6]
@@ -56,7 +56,7 @@ rewrite reshape_after_idle_transpose {
 rewrite idle_transpose_after_reshape {
   match inner = Reshape(x, target, **rest) | Unsqueeze(x, axes=axes)
   match y = Transpose(inner, perm=perm)
-  require keeps_order(inner, perm) else "the Transpose moves elements"
+  require keeps_order(shape(inner), perm) else "the Transpose moves elements"
   let dims = constant_target(x, y)
   when dims != none => Reshape(x, dims)
   check x: f32[2,3], target: [3,1,2], axes: [1], perm: [1,0,2] | [2,1,0]

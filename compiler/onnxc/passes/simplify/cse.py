@@ -17,6 +17,8 @@ from onnxc.pipeline.pass_base import Pass
 from onnxc.rewrite.rule import Plan
 
 _PLAIN = (int, str, AttrRef)
+_NEVER_MERGED = ("Constant", "Identity")
+"""Constants are merged as weights. An Identity is left only where a result needs a name of its own."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph, seen: dict[Hashable
         if node in graph.holders:
             for subgraph in node.subgraphs():
                 _sweep(cleanup, effects, subgraph, seen)
-        elif node.graph is not None and _may_merge(node):
+        elif node.graph is not None and not (node.op.key in _NEVER_MERGED and node.op.known):
             twin = seen.get(key := _key(node))
             if twin is None or twin.graph is None:
                 seen[key] = node
@@ -50,11 +52,6 @@ def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph, seen: dict[Hashable
                 cleanup.replace("merge_nodes", node, Plan([], list(twin.outputs)))
     for key in added if graph.parent else ():
         seen.pop(key, None)
-
-
-def _may_merge(node: Node) -> bool:
-    """Constants are merged as weights. An Identity is left only where a result needs a name of its own."""
-    return not (node.op.known and node.op.key in ("Constant", "Identity"))
 
 
 def _key(node: Node) -> Hashable:

@@ -67,8 +67,12 @@ class Savings:
 def fold_constants(cleanup: Cleanup, savings: Savings) -> None:
     folder = _Folder(cleanup, savings)
     for node in cleanup.root.walk():
-        if node.graph is not None and node.op.known:
-            folder.visit(node)
+        if node.graph is None or not node.op.known:
+            continue
+        if node.op.key == "Constant":
+            folder.store(node)
+        elif folder.is_foldable(node):
+            folder.fold(node)
 
 
 class _Folder:
@@ -81,21 +85,15 @@ class _Folder:
         self.too_large: set[Value] = set()
         """Constants that stay computed. What is made from them may still be small enough."""
 
-    def visit(self, node: Node) -> None:
-        if node.op.key == "Constant":
-            self._store(node)
-        elif self._is_foldable(node):
-            self._fold(node)
-
-    def _store(self, node: Node) -> None:
+    def store(self, node: Node) -> None:
         tensor = literal_of(node) if self.wants_initializers else None
-        if not isinstance(tensor, Tensor) or not node.results or is_named_outside(node.result):
+        if not isinstance(tensor, Tensor) or not (results := node.results) or is_named_outside(results[0]):
             return
         # A list holds integers in fewer bytes.
         if "value_ints" not in node.attrs or tensor.nbytes <= _ALWAYS_FOLDED_BYTES:
             self.cleanup.replace("store_constant", node, Plan([], [Value(tensor=tensor)]))
 
-    def _is_foldable(self, node: Node) -> bool:
+    def is_foldable(self, node: Node) -> bool:
         """Reads nothing. Inference knows some results, such as a Shape's, whose inputs are not constant."""
         for value in node.outputs:
             if value is not None and value.data is None and not self._can_compute(node):
@@ -104,12 +102,14 @@ class _Folder:
 
     def _can_compute(self, node: Node) -> bool:
         for value in node.inputs:
-            if value and value.data is None and value not in self.too_large and self.constants.stored(value) is None:
-                return False
+            if value and value.data is None and value not in self.too_large:
+                is_computed = value.producer is not None and value.producer.op.key != "Constant"
+                if is_computed or self.constants.stored(value) is None:
+                    return False
         # A rule drops an Identity without reading the weight.
         return self.constants.can_evaluate(node) and (node.op.key != "Identity" or node.result.is_output)
 
-    def _fold(self, node: Node) -> None:
+    def fold(self, node: Node) -> None:
         wanted = [value for value in node.results if value.is_used]
         if not wanted or self.cleanup.rewriter.limit == 0:
             return
@@ -167,7 +167,7 @@ class _Folder:
 
     def _share(self, size: int, others: list[Node]) -> int:
         """What is left of a weight's bytes once its other users are folded too, as the slices of one are."""
-        if not all(other.op.known and self._is_foldable(other) for other in others):
+        if not all(other.op.known and self.is_foldable(other) for other in others):
             return 0
         results = [value for other in others for value in other.results]
         taken = self._bytes(results)

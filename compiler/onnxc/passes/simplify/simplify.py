@@ -84,7 +84,7 @@ class _Simplifier:
         self._merge(cleanup, effects)
         legalizer = Legalizer(cleanup.target, lambda: self.adapt_rules, decompose=False)
         for rules in self.phases:
-            if GreedyDriver(rules, legalizer, cleanup.rewriter).run(cleanup.root, settle=False).rewrites:
+            if GreedyDriver(rules, legalizer, cleanup.rewriter, screens=True).run(cleanup.root, settle=False).rewrites:
                 fold_constants(cleanup, self.savings)
                 self._merge(cleanup, effects)
         join_slices(cleanup)
