@@ -1,10 +1,10 @@
-"""An argument parser that suggests what a mistyped command or flag meant."""
+"""An argument parser that groups its flags, and suggests what a mistyped command or flag meant."""
 
 from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 from onnxc.diagnostics import did_you_mean
@@ -14,7 +14,17 @@ _INVALID_CHOICE = re.compile(r"invalid choice: '(.*)' \(choose from (.*)\)")
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
+        self._groups: dict[str, argparse._ArgumentGroup] = {}
         super().__init__(allow_abbrev=False, **settings)  # or a new flag could break a script that abbreviates
+
+    def group_flags(self, groups: Mapping[str, str]) -> None:
+        """From now on, a flag is listed under the title whose words include it."""
+        for title, flags in groups.items():
+            self._groups |= dict.fromkeys(flags.split(), self.add_argument_group(title))
+
+    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        add = group.add_argument if (group := self._groups.get(names[-1])) else super().add_argument
+        return add(*names, **settings)
 
     def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> tuple[Any, list[str]]:
         """Subcommands parse through this, and only they know their flags."""

@@ -115,13 +115,15 @@ class PassDefaults:
     dims: Mapping[str, int] = _setting({}, sizes, "NAME=SIZE", "the size of a symbolic dim in test runs", "--dim")
     inputs: tuple[Any, ...] = _setting((), several, "DATA", "a file or folder of inputs to verify or calibrate with")
     input_ranges: Mapping[str, tuple[float, float]] = _setting(
-        {}, intervals, "NAME:LOW,HIGH", "what an input holds, for float16 and for generated inputs", "--input-range"
+        {}, intervals, "NAME:LOW,HIGH", "what an input holds, for proofs and for generated inputs", "--input-range"
     )
     tolerance: float | None = _setting(None, positive, "E", "the relative error that --verify and convert-fp16 allow")
-    without_ops: tuple[str, ...] = _setting((), words, "A,B", "decompose: the ops to remove")
-    provider: str | None = _setting(None, str, "NAME", "fit-kernels: the onnxruntime provider (default: cpu)")
+    without_ops: tuple[str, ...] = _setting((), words, "A,B", "write these ops in simpler ones")
+    provider: str | None = _setting(None, str, "NAME", "fit the kernels of this provider of the installed onnxruntime")
     allow_lossy: bool = _setting(False, switch, "", "allow changes that lose precision")
-    dtype: str | None = _setting(None, one_of("f16", "bf16"), "f16|bf16", "convert-fp16: the narrow type")
+    dtype: str | None = _setting(
+        None, one_of("f16", "bf16"), "f16|bf16", "the narrow float type, for --passes=convert-fp16"
+    )
     fp16_io: bool = _setting(False, switch, "", "convert-fp16: convert the graph's inputs and outputs too")
     keep_fp32: tuple[str, ...] = _setting((), words, "A,B", "convert-fp16: op types or node name globs to leave")
 

@@ -6,12 +6,14 @@ import argparse
 
 from onnxc.cli import arguments
 from onnxc.cli.commands import opt
+from onnxc.cli.usage import Parser
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("models", nargs=2, metavar="MODEL", help="the first model, and the second")
     help_ = "feed an input of the second model from an output or an input of the first; repeatable"
     parser.add_argument("--connect", action="append", default=[], metavar="OUT=IN", help=help_)
+    parser.usage = "%(prog)s MODEL MODEL --connect OUT=IN [-o OUT] [FLAGS]"
     opt.add_flags(parser)
 
 

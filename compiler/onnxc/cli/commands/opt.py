@@ -11,7 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onnxc.cli import arguments, console, tables
+from onnxc.cli import arguments, console, opt_help, tables
+from onnxc.cli.usage import Parser
 from onnxc.diagnostics import Diagnostic, OnnxcError, Severity, UsageError
 from onnxc.pipeline.catalog import DEFAULT_PIPELINE, check_names
 from onnxc.pipeline.options import SETTINGS, Options
@@ -26,31 +27,31 @@ if TYPE_CHECKING:
     from onnxc.pipeline.report import Report
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     help_ = "a .onnx, .onnxtxt or .json file (default: standard input); several need --share-weights and a folder"
     parser.add_argument("models", nargs="*", default=["-"], metavar="MODEL", help=help_)
+    parser.usage = "%(prog)s [MODEL ...] [-o OUT] [FLAGS]"
+    parser.description = f"{__doc__}\n\n{opt_help.examples()}"
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     add_flags(parser)
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: Parser) -> None:
+    parser.group_flags(opt_help.GROUPS)
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help="default: standard output")
     help_ = f"the passes to run (default: {','.join(DEFAULT_PIPELINE)}, and those that the settings ask for)"
     parser.add_argument("--passes", metavar="A,B{OPTION=V}", help=help_)
     arguments.add_patterns(parser)
     arguments.add_dialects(parser)
-    settings = parser.add_argument_group("settings")
     for name in SETTINGS:
-        arguments.add_setting(settings, name, default=argparse.SUPPRESS)
-    builds = parser.add_argument_group("builds")
-    arguments.add_pipeline(builds)
-    builds.add_argument(
-        "--report", type=Path, action="append", default=[], metavar="FILE", help="a .json or .html file"
-    )
-    builds.add_argument("--depfile", type=Path, metavar="FILE", help="list the files read, in Make's format")
-    builds.add_argument("-q", "--quiet", action="store_true", help="print errors only")
-    debugging = parser.add_argument_group("debugging")
-    debugging.add_argument("--print-ir-after", type=words, default=(), metavar="PASS|all", help="print the IR")
-    debugging.add_argument("--timing", action="store_true", help="print the time that each pass takes")
+        arguments.add_setting(parser, name, default=argparse.SUPPRESS)
+    arguments.add_pipeline(parser)
+    add = parser.add_argument
+    add("--report", type=Path, action="append", default=[], metavar="FILE", help="a .json or .html file")
+    add("--depfile", type=Path, metavar="FILE", help="list the files read, in Make's format")
+    add("-q", "--quiet", action="store_true", help="print errors only")
+    add("--print-ir-after", type=words, default=(), metavar="PASS|all", help="print the IR")
+    add("--timing", action="store_true", help="print the time that each pass takes")
 
 
 def run(args: argparse.Namespace) -> int:
