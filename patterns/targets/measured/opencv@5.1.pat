@@ -344,7 +344,7 @@ illegal measured_together_a_reshape_behind_a_conv {
 
 illegal measured_together_a_quantized_conv {
   match Conv(shared DequantizeLinear(x, const x_scale, **_), shared DequantizeLinear(w, const w_scale, **_),
-    shared DequantizeLinear(b, const b_scale, **_), **_)
+    shared DequantizeLinear(b, const b_scale, b_zero?, **_), **_)
   require is_const(b) and dtype(b) == i32 and rank(b) == 1 and dtype(b_scale) == f32
   require size(x_scale) == 1 and size(w_scale) in [1, size(b)]
   when maybe(any(abs(item(x_scale) * array(elements(w_scale)) - array(b_scale)) > 1e-6 * abs(array(b_scale))))
@@ -353,7 +353,7 @@ illegal measured_together_a_quantized_conv {
 
 illegal measured_together_a_quantized_gemm {
   match Gemm(shared DequantizeLinear(x, const x_scale, **_), shared DequantizeLinear(w, const w_scale, **_),
-    shared DequantizeLinear(b, const b_scale, **_), transB=transB, **_)
+    shared DequantizeLinear(b, const b_scale, b_zero?, **_), transB=transB, **_)
   require is_const(b) and dtype(b) == i32 and rank(b) == 1 and dtype(b_scale) == f32
   require size(x_scale) == 1 and size(w_scale) in [1, size(b)]
   => refuse("a quantized gemm fails")

@@ -308,3 +308,16 @@ illegal measured_unsqueeze {
   when not is_const(axes)
     => refuse("Unsqueeze was not seen to work where 'axes' is not constant")
 }
+
+illegal measured_together_centring_by_a_mean {
+  match Sub(x, shared ReduceMean(x, keepdims=keepdims, **_))
+  require is_float(x)
+  when keepdims == 0
+    => refuse("centring by a mean gives wrong results where ReduceMean's 'keepdims' is 0")
+}
+
+illegal measured_together_dividing_by_a_deviation {
+  match Div(x, shared Sqrt(shared Add(shared ReduceMean(squares, keepdims=keepdims, **_), epsilon)))
+  when keepdims == 0
+    => refuse("dividing by a deviation gives wrong results where ReduceMean's 'keepdims' is 0")
+}
