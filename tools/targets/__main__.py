@@ -45,7 +45,7 @@ def regenerate(name: str, python: Path | None, ops: list[str] | None, tries_grou
     found = measure(probe, registry, console.progress if console.is_terminal() else console.say)
     entries, conditions, groups = op_entries(found), op_conditions(found, registry), group_conditions(found, registry)
     if ops is not None and table_file.exists():
-        entries = tomllib.loads(table_file.read_text())["ops"] | entries
+        entries |= {op: entry for op, entry in tomllib.loads(table_file.read_text())["ops"].items() if op not in ops}
         before = list(_RULE.finditer(rules_file.read_text()))
         of_groups = [rule for rule in before if rule["name"].startswith(GROUP_PREFIX)]
         kept = {rule["op"]: rule[0] for rule in before if rule not in of_groups and rule["op"] not in ops}

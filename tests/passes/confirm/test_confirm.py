@@ -128,6 +128,15 @@ def test_a_learned_condition_is_tried_before_it_refuses(opt, write, tmp_path, na
         assert (tmp_path / "out.onnx").read_bytes() == confirmed
 
 
+@pytest.mark.parametrize(("entry", "status"), [("", 0), ("Shape = false", 1)])
+def test_an_op_that_a_probe_did_not_list_is_tried(opt, write, entry, status):
+    write("t.pat", 'illegal measured_it { match Unique(x) => refuse("Unique fails") }')
+    target = write("t.toml", f'format = 1\nrules = ["t.pat"]\n[ops]\nRelu = true\n{entry}')
+    original = network("g (float[n] x) => (int64[1] y) { y = Shape(x) }")
+    assert opt(original, mock(), "--target", target)[0] == status
+    assert status or run(onnx.load("out.onnx"), {"x": np.ones(7, np.float32)})[0].tolist() == [7]
+
+
 @pytest.mark.parametrize(("faults", "stays"), [([], True), (["wrong=Softplus"], False)])
 def test_a_learned_condition_is_tried_before_a_costly_detour(opt, write, faults, stays):
     detour = "Max(" * 30 + "Log(Add(Exp(x), 1))" + "".join(f", Sub(x, {n + 1}))" for n in range(30))

@@ -34,7 +34,8 @@ def test_it_finds_the_limits(folder):
 
 
 def test_a_fault_that_depends_on_the_data_rules_out_the_op(folder):
-    assert "DynamicQuantizeLinear = false" in (folder / "npu.toml").read_text()
+    assert "DynamicQuantizeLinear = false" in (text := (folder / "npu.toml").read_text())
+    assert "Softsign" not in text  # which always fails, and so may be tried again in a model
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_a_model_for_the_probed_target_avoids_its_faults(folder, node, ops):
 
 def test_show_gives_each_condition_with_its_outcome(folder, onnxc_command):
     status, shown, _ = onnxc_command("target", "show", folder / "npu.toml")
-    assert status == 0 and "Softsign: no" in shown and "Softmax gives wrong results where" in shown
+    assert status == 0 and "DynamicQuantizeLinear: no" in shown and "Softmax gives wrong results where" in shown
     assert "Neg fails where the rank of" in shown
 
 

@@ -28,7 +28,7 @@ from onnxc.runtime.snapshot import Snapshot
 from onnxc.schema import Registry
 from onnxc.serde import lift
 
-_MOST_RUNS, _MOST_RUNS_IF_LARGE, _LARGE_BYTES = 400, 100, 1 << 28
+_MOST_RUNS, _FEW_RUNS, _LARGE_BYTES = 400, 100, 1 << 28
 _LEAST_SECONDS, _SECONDS_A_NODE, _SECONDS_A_MEGABYTE = 10, 0.5, 4
 _TIMES_THE_SLOWEST = 20
 """A run hangs if it takes this many times as long as the slowest that ended, beyond what its size explains."""
@@ -76,8 +76,9 @@ class Examiner:
         if isinstance(self.toolchain.backend, Command):
             self.toolchain.backend.close()
 
-    def limit_runs(self, model: Model) -> None:
-        self._most_runs = _MOST_RUNS_IF_LARGE if weight_bytes(model) > _LARGE_BYTES else _MOST_RUNS
+    def limit_runs(self, model: Model, *, is_refused: bool = False) -> None:
+        """A model that its target refuses is seldom saved by a long search, and its refusal should come soon."""
+        self._most_runs = _FEW_RUNS if is_refused or weight_bytes(model) > _LARGE_BYTES else _MOST_RUNS
 
     @property
     def is_spent(self) -> bool:

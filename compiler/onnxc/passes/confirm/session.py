@@ -77,6 +77,7 @@ class Session:
     def _despite_refusal(self, first: Build) -> Build:
         """The nodes that only a learned limit refuses are tried as they are."""
         assert first.refusal is not None
+        self._examiner.limit_runs(first.compilation.model, is_refused=True)
         if not (build := self._waiving(first)).refusal:
             with suppress(_UnmendedError, NotRunError):
                 return self._made_right(build)

@@ -28,9 +28,10 @@ def waivers(compilation: Compilation, nodes: Iterable[Node]) -> Lessons:
     ops: dict[str, None] = {}
     for node in nodes:
         rules |= {rule.name: None for rule in conditions.for_op(node.op) if rule.why_illegal(Site(node, target))}
-        is_untried = node.op.key not in description.ops and not description.has_op(node.op.key)
-        if is_untried and toolchain.learned_conditions:
-            ops[node.op.key] = None
+        op, opset = node.op, description.opset_for(node.op.domain, node.op.version)
+        is_unlisted = op.key not in description.ops and not description.has_op(op.key)
+        if is_unlisted and toolchain.learned_conditions and target.registry.select(op.domain, op.name, opset):
+            ops[op.key] = None
     return Lessons(disabled_rules=tuple(rules), ops=tuple(ops))
 
 

@@ -48,7 +48,8 @@ def write_target(found: Measurement, release: str, path: Path, registry: Registr
 
 
 def op_entries(found: Measurement) -> dict[str, object]:
-    return {finding.op.name: _entry(finding) for finding in found.findings}
+    """An op that only ever failed is left out like one that was not tried, so that a run may still overrule that."""
+    return {each.op.name: _entry(each) for each in found.findings if set(each.verdicts) - {Verdict.FAILS}}
 
 
 def op_conditions(found: Measurement, registry: Registry) -> dict[str, str]:
@@ -75,9 +76,11 @@ def target_text(found: Measurement, entries: Mapping[str, object], release: str,
         "rules": [rules],
         "ops": dict(sorted(entries.items())),
     }
-    wrong = [each.op.name for each in found.findings if not each.works and Verdict.WRONG in each.verdicts]
-    remark = f"# These run, and give wrong results: {', '.join(wrong)}.\n" * bool(wrong)
-    return NOTICE + remark + tomli_w.dumps({key: value for key, value in settings.items() if value is not None})
+    remark = (
+        "# An op that is false is wrong, or fails on some data. One that is left out always failed, or was not tried.\n"
+    )
+    text = tomli_w.dumps({key: value for key, value in settings.items() if value is not None})
+    return NOTICE + remark + text.replace("[\n    ", "[").replace(",\n    ", ", ").replace(",\n]", "]")  # a list a line
 
 
 def conditions_text(of_ops: Mapping[str, str], of_groups: Iterable[str]) -> str:
