@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from onnxc.pipeline.catalog import PASSES, STAGES
 from onnxc.pipeline.compilation import Compilation
-from onnxc.pipeline.pass_base import EditingPass, Effect, Pass
+from onnxc.pipeline.pass_base import EditingPass, Pass
 
 
 class Agenda:
@@ -54,15 +54,15 @@ class Agenda:
         return self._taken(1)
 
     def can_postpone(self) -> bool:
-        return not self._is_users_order and any(step.effect & Effect.NARROWS for step in self._steps)
+        return not self._is_users_order and any(step.name in STAGES["precision"] for step in self._steps)
 
     def postpone(self, late: EditingPass, now: EditingPass | None, settled: Collection[str]) -> Pass:
-        """Put `late` after the passes that narrow types, and return what runs in place of the pass that is due.
+        """Put `late` after the precision stage, and return what runs in place of the pass that is due.
 
         The later edits of names that are not `settled` go with it. It is then simplified and legalized in its turn.
         """
         waiting = [self.take(step, set(step.names()) - set(settled)) for step in self.later()]
-        end = max(index for index, step in enumerate(self._steps) if step.effect & Effect.NARROWS) + 1
+        end = max(index for index, step in enumerate(self._steps) if step.name in STAGES["precision"]) + 1
         again = [step for step in self._steps[:end] if step.name == "simplify" or step.name in STAGES["legalize"]]
         added: list[Pass] = [late, *filter(None, waiting), *again]
         self._steps[end:end] = added
