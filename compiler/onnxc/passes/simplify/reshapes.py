@@ -8,11 +8,13 @@ from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.shapes import copying_target, expand_target, reshape_target, unit_axes
 
 
-def fix_targets(cleanup: Cleanup) -> None:
+def fix_targets(cleanup: Cleanup, *, before_folding: bool = False) -> None:
+    """Exporters spend much of a graph on targets. Those that will not fold go first, to spare all later steps."""
+    is_settled = cleanup.constants.is_constant if before_folding else cleanup.constants.stored
     for node in cleanup.root.walk():
         if node.op.key not in ("Reshape", "Expand") or not node.op.known or node.graph is None:
             continue
-        if len(node.operands) == 2 and not node.depends_on_caller and not cleanup.constants.stored(node.operands[1]):
+        if len(node.operands) == 2 and not node.depends_on_caller and not is_settled(node.operands[1]):
             cleanup.rebuild("fix_target", node, _reshaped if node.op.key == "Reshape" else _expanded)
 
 

@@ -78,6 +78,7 @@ class _Simplifier:
     def _simplify(self, cleanup: Cleanup, effects: Effects) -> None:
         remove_dead_code(cleanup, effects)
         inline_branches(cleanup)
+        fix_targets(cleanup, before_folding=True)
         fold_constants(cleanup, self.savings)
         fix_targets(cleanup)
         merge_sizes(cleanup)
