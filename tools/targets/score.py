@@ -42,14 +42,21 @@ class Score(NamedTuple):
     model: onnx.ModelProto | None = None
 
 
-def judged(job: Job, target: str, command: Command, context: onnxc.Context | None) -> Score:
-    """Without a context, the toolchain gets the model as it is."""
+def judged(job: Job, target: str, command: Command, context: onnxc.Context | None, python: Path | None = None) -> Score:
+    """Without a context, the toolchain gets the model as it is. With its `python`, onnxc runs it while compiling."""
     shapes = {name: data.shape for name, data in job.feeds.items() if job.is_network and data.ndim}
     ranges = {name: (0.0, 1.0) for name in job.feeds if job.is_network and name.endswith("attention_mask")}
     model = job.model
     try:
         if context:
-            model = context.optimize(model, target=target, input_shapes=shapes, input_ranges=ranges, no_run=True)
+            model = context.optimize(
+                model,
+                target=target,
+                input_shapes=shapes,
+                input_ranges=ranges,
+                toolchain_python=python,
+                no_run=not python,
+            )
     except onnxc.OnnxcError as error:
         return Score("refused", error.diagnostics[0].message.partition("\n")[0])
     try:
@@ -67,7 +74,9 @@ def table(tally: Mapping[str, Counter[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def score(jobs: Iterable[Job], targets: list[str], *, is_compiled: bool, out: Path | None) -> dict[str, Counter[str]]:
+def score(
+    jobs: Iterable[Job], targets: list[str], *, is_compiled: bool, confirms: bool, out: Path | None
+) -> dict[str, Counter[str]]:
     tally = defaultdict[str, Counter[str]](Counter)
     with ExitStack() as stack:
         context = stack.enter_context(onnxc.Context()) if is_compiled else None
@@ -76,7 +85,8 @@ def score(jobs: Iterable[Job], targets: list[str], *, is_compiled: bool, out: Pa
         }
         for job in jobs:
             for target, command in commands.items():
-                verdict, why, model = judged(job, target, command, context)
+                python = TOOLCHAINS[target].install(target) if confirms else None
+                verdict, why, model = judged(job, target, command, context, python)
                 tally[target][verdict] += 1
                 if why:
                     print(f"{verdict:8}{target} {job.name}: {why}", flush=True)
@@ -92,13 +102,15 @@ def main() -> int:
     parser.add_argument("suite", metavar="ops|FOLDER")
     parser.add_argument("--targets", nargs="+", choices=TOOLCHAINS, metavar="TARGET", help=", ".join(TOOLCHAINS))
     parser.add_argument("--only", default="", metavar="TEXT", help="take the models whose name holds this text")
-    parser.add_argument("--unchanged", action="store_true", help="do not compile: the baseline")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--unchanged", action="store_true", help="do not compile: the baseline")
+    mode.add_argument("--on-toolchain", action="store_true", help="give onnxc the toolchain, but not these inputs")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="keep the models that fail or are wrong")
     args = parser.parse_args()
     is_ops = args.suite == "ops"
     jobs = operator_jobs(args.only) if is_ops else networks(Path(args.suite), args.only)
     targets = args.targets or [name for name in TOOLCHAINS if not (is_ops and name.startswith(_ONLY_NETWORKS))]
-    if not (tally := score(jobs, targets, is_compiled=not args.unchanged, out=args.out)):
+    if not (tally := score(jobs, targets, is_compiled=not args.unchanged, confirms=args.on_toolchain, out=args.out)):
         parser.error("there is no such model")
     print(table(tally))
     return any(counts["fails"] or counts["wrong"] for counts in tally.values())
