@@ -18,6 +18,7 @@ from onnxc.serde.storage import Placeholders
 
 _FIELDS = {AttributeProto.FLOATS: "floats", AttributeProto.INTS: "ints", AttributeProto.STRINGS: "strings"}
 _AT_ONCE = 1 << 14
+_MOSTLY = 0.9
 
 
 def take_list(attribute: bytes, placeholders: Placeholders) -> bytes:
@@ -40,6 +41,8 @@ def _shared(numbers: Array) -> LongList:
     low, high = int(bits.min()), int(bits.max())
     if high - low < len(bits):
         distinct, places = np.arange(high - low + 1, dtype=bits.dtype) + low, bits - low
+    elif len(np.unique(sample := bits[:: len(bits) // _AT_ONCE + 1])) > _MOSTLY * len(sample):
+        return LongList(numbers.data)  # little could be shared
     else:
         distinct, places = np.unique(bits, return_inverse=True)
     objects, items = distinct.view(numbers.dtype).astype(object), LongList()

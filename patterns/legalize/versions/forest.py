@@ -74,7 +74,7 @@ def read_forest(attributes: Rest, voters: str) -> Forest:
     codes = {mode: code for code, mode in enumerate(MODES) if mode != "BRANCH_MEMBER"}
     if not codes.keys() >= set(given.get("nodes_modes", [""])):
         raise Declined("its nodes_modes are missing or unknown")
-    modes = np.fromiter((codes[mode] for mode in given["nodes_modes"]), np.uint8)
+    modes = np.fromiter(map(codes.get, given["nodes_modes"]), np.uint8)
     is_branch, is_root = modes != LEAF, np.ones(len(modes), bool)
     yes, no = np.arange(len(modes), dtype=np.int32), np.arange(len(modes), dtype=np.int32)
     for rows, side in ((yes, "true"), (no, "false")):

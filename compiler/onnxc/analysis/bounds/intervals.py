@@ -97,7 +97,8 @@ def of_array(array: Array) -> Bounds:
         return ANYTHING
     if len(np.unique(flat[:256])) > _MOST_INTERVALS:
         return Bounds.between(flat.min().item() + 0, high + 0)
-    return Bounds.covering((number + 0, number + 0) for number in np.unique(flat).tolist())
+    lowest = np.unique(flat)[:_MOST_INTERVALS].tolist()  # the last interval takes in all the others
+    return Bounds.covering((number + 0, number + 0) for number in (*lowest, high))
 
 
 def in_type(bounds: Bounds, dtype: DType | None) -> Bounds:
