@@ -2,6 +2,7 @@
 # simplify that would undo it has to emit an illegal node, and is declined.
 from "onnxc/legalize/decompose/quantization.pat" import minus
 from onnxc.patterns.common.element_types import whole_numbers
+from onnxc.patterns.common.neighbours import is_legal
 from onnxc.patterns.legalize.whole_graph.ranks import with_shape
 
 # Toolchains see through Add(x, Neg(mean)), and through a product with a reciprocal.
@@ -47,7 +48,9 @@ adapt bias_by_subtracting {
 adapt window_apart_from_its_pad for R in Conv | AveragePool | MaxPool {
   match padded = Pad(x, margins, **_)
   match R(padded, **rest)
-  => R(Max(padded, padded), **rest)
+  let apart = R(Max(padded, padded), **rest)
+  require is_float(x) and is_legal(apart)
+  => apart
   check x: f32[1,1,3], margins: [0,0,1,0,0,1], W: f32[1,1,2], kernel_shape: [2]
 }
 
