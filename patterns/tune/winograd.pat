@@ -3,7 +3,14 @@ from onnxc.patterns.simplify.absorb.channel_weights import rounded
 from onnxc.patterns.common.pool_windows import setting
 from onnxc.patterns.simplify.fuse.producers import is_normalized
 from onnxc.patterns.tune.winograd import tile_count, tile_inputs, tile_outputs, tile_shape
-from onnxc.patterns.tune.winograd import has_result_of_padding, transforms, weights_at_points
+from onnxc.patterns.tune.winograd import has_result_of_padding, is_computed, transforms, weights_at_points
+
+# Weights that are computed as the model loads, as quantized ones are, are transformed then too. The file stays small.
+private define at_points(w, transform) {
+  let taps = Reshape(Transpose(Reshape(w, [0, 0, -1])), [0, -1])
+  when is_computed(w) => [Reshape(MatMul(like(w, row), taps), [dim(w, 1), dim(w, 0)]) for row in transform]
+  => [rounded(weights, w) for weights in weights_at_points(array(w), transform)]
+}
 
 rewrite conv_by_winograd {
   match y = Conv(x, const w, bias?, group=1, auto_pad="NOTSET" | "VALID", **rest)
@@ -11,7 +18,7 @@ rewrite conv_by_winograd {
   let spans = [k for k in kernel if k > 1]
   require dtype(x) == f32 and spans in [[3], [4], [5], [6], [7], [3, 3]] and max(setting(rest, "strides") or [1]) == 1
   require is_static(shape(x)[1:]) and is_static(shape(y)[1:])
-  prefer is_private(w)
+  prefer is_private(w) or is_computed(w)
   let sizes = shape(x)[2:]
   let results = shape(y)[2:]
   let tiles = tile_count(results, kernel, rest)
@@ -35,8 +42,8 @@ rewrite conv_by_winograd {
   let tiled = Reshape(Gather(padded, table, axis=1), [0, points, tiles * channels])
   let spread = Reshape(MatMul(like(x, to_points), tiled), [0, points, tiles, channels])
   # One product for each point, since the session packs only matrices in advance.
-  let products = [MatMul(Gather(spread, point, axis=1), rounded(weights, w))
-    for point, weights in range(points), weights_at_points(array(w), of_kernel)]
+  let products = [MatMul(Gather(spread, point, axis=1), weights)
+    for point, weights in range(points), at_points(w, of_kernel)]
   let outputs = MatMul(like(x, from_points), Reshape(Concat(*products, axis=1), [0, points, tiles * filters]))
   let image = Gather(Reshape(outputs, [0, len(from_points) * tiles, filters]),
     tile_outputs(results, kernel, rest), axis=1)

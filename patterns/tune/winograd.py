@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxc.extend import Array, Rest
+from onnxc.extend import Array, Builder, Rest, Value, builds
 
 _POINTS = (0, 1, -1, 2, -1 / 2, -2, 1 / 2, 4 / 3, -3 / 4)
 """And infinity. Small numbers with their negative reciprocals round least."""
@@ -32,6 +32,11 @@ def transforms(kernel: list[int]) -> list[Array]:
 def weights_at_points(weights: Array, transform: Array) -> list[Array]:
     """A Conv's weights as one matrix of [input channels, output channels] for each point."""
     return list(np.tensordot(transform, weights.reshape(*weights.shape[:2], -1).T, 1))
+
+
+@builds
+def is_computed(build: Builder, weights: Value) -> bool:
+    return not build.is_stored(weights)
 
 
 def tile_count(results: list[int], kernel: list[int], attributes: Rest) -> int:

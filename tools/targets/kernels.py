@@ -110,7 +110,8 @@ def write_cpu() -> None:
         name, ops = f"onnxruntime@{short}", _cpu_ops(dump)
         keys: dict[str, Any] = {"format": 1, "summary": "onnxruntime on the CPU, by its table of kernels"}
         keys |= {} if newer else {"runner": "runners/run_onnxruntime.py"}
-        keys |= {"extends": newer_name} if newer else {"extends": "tuning/cpu.toml", "other_ops": False}
+        by_hand = ["tuning/cpu.toml", "quantization/cpu.toml"]
+        keys |= {"extends": newer_name} if newer else {"extends": by_hand, "other_ops": False}
         keys |= {"measured_on": f"the kernel table of onnxruntime {release}", "ir_version": _newest(dump, "ir")}
         keys |= {"opset": [_LOWEST_OPSET, _newest(dump, "")]}
         faults = f"targets/onnxruntime-{short}.pat"

@@ -17,7 +17,7 @@ ALWAYS, USER_RULES = "always", "patterns"
 class Entry(NamedTuple):
     """`location` is the module under `onnxc.passes`, and the class in it.
 
-    Without `--passes`, a pass runs `when` one of those settings is given, or has that value, `unless` the other is.
+    Without `--passes`, a pass runs `when` one of those settings is given, or has that value, `unless` another is.
     """
 
     location: str
@@ -26,9 +26,12 @@ class Entry(NamedTuple):
     unless: str = ""
 
     def asked_by(self, settings: Mapping[str, object]) -> list[str]:
-        words = self.when.split()
-        spelt = {name: f"{name}={value}" for name, value in settings.items() if isinstance(value, str)}
-        return [name for name in settings if name in words or spelt.get(name) in words]
+        return _named(self.when, settings)
+
+
+def _named(words: str, settings: Mapping[str, object]) -> list[str]:
+    spelt = {name: f"{name}={value}" for name, value in settings.items() if isinstance(value, str)}
+    return [name for name in settings if {name, spelt.get(name)} & set(words.split())]
 
 
 # fmt: off
@@ -85,7 +88,10 @@ STAGES: dict[str, dict[str, Entry]] = {
     "precision": {
         "convert-fp16": Entry("precision.float16.convert_fp16:ConvertFp16",
                               "convert a float32 model to mixed precision",
-                              "precision=f16 precision=bf16 dtype fp16_io keep_fp32"),
+                              "precision=f16 precision=bf16 dtype fp16_io keep_fp32",
+                              unless="precision=int8 precision=int4"),
+        "quantize": Entry("precision.quantization.quantize:Quantize", "compute in integers, within a tolerance",
+                          "precision=int8 precision=int4"),
     },
     "tune": {
         "tune": Entry("tune:Tune", "fuse and rearrange nodes as the target's toolchain runs them fastest", "target"),
@@ -110,7 +116,7 @@ PASSES = {name: entry for stage in STAGES.values() for name, entry in stage.item
 
 def chosen_passes(settings: Mapping[str, object]) -> list[str]:
     settings = {**settings, ALWAYS: True}
-    return [name for name, entry in PASSES.items() if entry.asked_by(settings) and entry.unless not in settings]
+    return [name for name, entry in PASSES.items() if entry.asked_by(settings) and not _named(entry.unless, settings)]
 
 
 DEFAULT_PIPELINE = tuple(chosen_passes({}))

@@ -138,7 +138,8 @@ class Compilation:
         from onnxc.pat.library import builtin_rule_names  # many runs need no rule
 
         chain = self.toolchain
-        groups = [self.user_rules, *([chain.rules, chain.conditions, *chain.tuning] if chain else [])]
+        files = [*chain.tuning, *chain.before_quantizing, *chain.after_quantizing] if chain else []
+        groups = [self.user_rules, *([chain.rules, chain.conditions] if chain else []), *files]
         return [*(rule.name for rules in groups for rule in rules), *builtin_rule_names()]
 
     def target(self, opsets: Mapping[str, int] | None = None) -> Target:

@@ -15,7 +15,7 @@ Connections: TypeAlias = Mapping[str, str] | Iterable[tuple[str, str]] | _Words
 
 class Keywords(TypedDict, total=False):
     target: StrPath | None
-    precision: Literal["f32", "f16", "bf16"] | None
+    precision: Literal["f32", "f16", "bf16", "int8", "int4"] | None
     input_shapes: Mapping[str, Iterable[int | str]] | _Words | None
     pins: _Sizes | None
     extract_from: _Words | None

@@ -91,7 +91,9 @@ class PassDefaults:
     """Each is the default for the option of its name, in every pass that has one."""
 
     target: str | None = _setting(None, os.fspath, "NAME|FILE", "the toolchain that must run the result")
-    precision: str | None = _setting(None, one_of("f32", "f16", "bf16"), "f32|f16|bf16", "the float type to compute in")
+    precision: str | None = _setting(
+        None, one_of("f32", "f16", "bf16", "int8", "int4"), "f32|f16|bf16|int8|int4", "the type to compute in"
+    )
     input_shapes: Mapping[str, Sequence[int | str]] = _setting(
         {}, shapes, "NAME:1,3,224,224", "set an input's dims, where a name frees one; repeatable", "--input-shape"
     )
@@ -117,7 +119,7 @@ class PassDefaults:
     input_ranges: Mapping[str, tuple[float, float]] = _setting(
         {}, intervals, "NAME:LOW,HIGH", "what an input holds, for proofs and for generated inputs", "--input-range"
     )
-    tolerance: float | None = _setting(None, positive, "E", "the relative error that --verify and convert-fp16 allow")
+    tolerance: float | None = _setting(None, positive, "E", "the relative error that --verify and --precision allow")
     without_ops: tuple[str, ...] = _setting((), words, "A,B", "write these ops in simpler ones")
     provider: str | None = _setting(None, str, "NAME", "fit the kernels of this provider of the installed onnxruntime")
     allow_lossy: bool = _setting(False, switch, "", "allow changes that lose precision")
@@ -125,7 +127,7 @@ class PassDefaults:
         None, one_of("f16", "bf16"), "f16|bf16", "the narrow float type, for --passes=convert-fp16"
     )
     fp16_io: bool = _setting(False, switch, "", "convert-fp16: convert the graph's inputs and outputs too")
-    keep_fp32: tuple[str, ...] = _setting((), words, "A,B", "convert-fp16: op types or node name globs to leave")
+    keep_fp32: tuple[str, ...] = _setting((), words, "A,B", "op types or node name globs to leave in float32")
 
 
 @dataclass(frozen=True)

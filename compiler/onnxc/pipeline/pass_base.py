@@ -26,6 +26,8 @@ class Effect(Flag):
     EXACT = 0
     NARROWS = auto()
     """It approximates, within a tolerance."""
+    QUANTIZES = auto()
+    """It approximates too, but only errors over many elements and samples stay within the tolerance."""
     WIDENS = auto()
     """It rounds less, so the original's overflows go away."""
     REPAIRS = auto()

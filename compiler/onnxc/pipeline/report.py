@@ -26,6 +26,36 @@ class PassReport:
 
 
 @dataclass
+class QuantizedLayer:
+    path: str
+    form: str
+    weights: int
+    share: float
+    """Of the variance of the error."""
+
+
+@dataclass
+class QuantizedModel:
+    """A set of choices that was run."""
+
+    error: float
+    weight_bytes: int
+    is_chosen: bool
+
+
+@dataclass
+class QuantizationReport:
+    precision: str
+    tolerance: float
+    error: float = 0.0
+    judged_on: str = ""
+    figures: dict[str, float] = field(default_factory=dict)
+    """Of the first output, such as its cosine similarity."""
+    layers: list[QuantizedLayer] = field(default_factory=list)
+    tried: list[QuantizedModel] = field(default_factory=list)
+
+
+@dataclass
 class Report:
     passes: list[PassReport] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -45,11 +75,13 @@ class Report:
     """The model and its data files. They are not stored, since paths differ between machines."""
     assumptions: dict[str, list[str]] = field(default_factory=dict)
     """For each assumption that was used, the paths of the nodes whose replacements rely on it."""
+    quantization: QuantizationReport | None = None
 
     def to_json(self) -> str:
         document: dict[str, Any] = {"format": FORMAT, **{name: getattr(self, name) for name in _PLAIN_FIELDS}}
         document["ranges"] = {name: [_number(bound) for bound in span] for name, span in self.ranges.items()}
         document["assumptions"] = self.assumptions
+        document["quantization"] = self.quantization and asdict(self.quantization)
         document["diagnostics"] = [asdict(diagnostic) for diagnostic in self.diagnostics]
         document["passes"] = [asdict(entry) for entry in self.passes]
         return json.dumps(document, indent=1, allow_nan=False) + "\n"
@@ -65,6 +97,7 @@ class Report:
                 [Diagnostic(**entry | {"severity": Severity(entry["severity"])}) for entry in document["diagnostics"]],
                 ranges={name: (float(low), float(high)) for name, (low, high) in document["ranges"].items()},
                 assumptions=document.get("assumptions", {}),
+                quantization=(entry := document.get("quantization")) and _quantization_report(**entry),
                 **{name: document[name] for name in _PLAIN_FIELDS},
             )
         except (ValueError, KeyError, TypeError) as error:
@@ -105,6 +138,15 @@ def count_ops(model: Model) -> dict[str, int]:
 
 def _pass_report(name: str, seconds: float, changes: list[dict[str, Any]]) -> PassReport:
     return PassReport(name, seconds, [Change(**entry | {"kind": Kind(entry["kind"])}) for entry in changes])
+
+
+def _quantization_report(layers: list[Any], tried: list[Any], **others: Any) -> QuantizationReport:
+    report = QuantizationReport(**others)
+    report.layers, report.tried = (
+        [QuantizedLayer(**each) for each in layers],
+        [QuantizedModel(**each) for each in tried],
+    )
+    return report
 
 
 def _number(bound: float) -> float | str:

@@ -17,7 +17,7 @@ from onnxc.schema import Registry
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated, WithFallback
 from onnxc.target.limits import Limits
-from onnxc.target.loader import load_target
+from onnxc.target.loader import BUILTIN_FOLDER, load_target
 from onnxc.target.target import Constraint
 
 
@@ -34,6 +34,9 @@ class Toolchain:
     """The rules of each tuning file."""
     device: Accelerated | None = None
     """If it has a fallback: what keeps a node off that."""
+    before_quantizing: Sequence[Sequence[Rule]] = ()
+    after_quantizing: Sequence[Sequence[Rule]] = ()
+    """The rules of each file that its `[quantization]` names, under `prepare` and under `rules`."""
 
     @property
     def learned_conditions(self) -> list[Rule]:
@@ -60,6 +63,11 @@ class Toolchain:
 def load_toolchain(target: str | os.PathLike[str], registry: Registry) -> Toolchain:
     """`target` is NAME, NAME@VERSION or a file."""
     return _with_rules(_as_installed(load_target(target, registry), registry), registry)
+
+
+def standard_quantization(registry: Registry) -> Toolchain:
+    """Stands in for a target where a model is quantized without one."""
+    return load_toolchain(BUILTIN_FOLDER / "quantization" / "standard.toml", registry)
 
 
 def installed_toolchain(provider: str | None, registry: Registry) -> Toolchain:
@@ -114,9 +122,11 @@ def _with_rules(description: Description, registry: Registry) -> Toolchain:
     conditions = [rule for rule in (*rules, *faults) if rule.kind is Kind.ILLEGAL]
     routes = [rule for rule in (*rules, *faults) if rule.kind is not Kind.ILLEGAL]
     constraints, failing = (Limits(description), conditions_of(rules)), conditions_of(faults)
-    own = Toolchain(
-        description, (*constraints, failing), routes, conditions, files, list(map(read, description.tuning))
+    quantization = description.quantization
+    tuning, before, after = (
+        list(map(read, each)) for each in (description.tuning, quantization.prepare, quantization.rules)
     )
+    own = Toolchain(description, (*constraints, failing), routes, conditions, files, tuning, None, before, after)
     if description.fallback is None:
         return own
     host, device = _with_rules(description.fallback, registry), Accelerated(constraints)

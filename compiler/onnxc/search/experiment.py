@@ -40,11 +40,18 @@ class Scheme(Protocol[Choice]):
 
 
 class Verdict(NamedTuple):
-    """`doubts` say why the error shows little. After a `failure` it is infinite."""
+    """`doubts` say why the error shows little. After a `failure` it is infinite.
+
+    A metric may give the `parts` of which the error is the largest, what it `measured` before adding a margin, and the
+    indices of the sets, with those that show the error best first.
+    """
 
     error: float
     doubts: Sequence[Diagnostic] = ()
     failure: RunError | None = None
+    parts: Sequence[float] = ()
+    measured: float | None = None
+    telling_sets: Sequence[int] = ()
 
 
 @dataclass

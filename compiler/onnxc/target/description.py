@@ -10,6 +10,7 @@ from typing import TypeAlias
 from onnxc.ir import DType, OpDef
 from onnxc.ir.ops import split_key
 from onnxc.schema import Registry
+from onnxc.target.quantization import Quantization
 from onnxc.target.workaround import Workaround
 
 LOWEST_OPSET = 7
@@ -62,6 +63,7 @@ class Description:
     """The opsets that are worth moving a model to, best first."""
     tuning: tuple[Path | str, ...] = ()
     """The .pat files whose rewrites make the toolchain faster, in the order in which they run."""
+    quantization: Quantization = field(default_factory=Quantization)
     fallback: Description | None = None
     """What runs the nodes that this one cannot, only more slowly."""
     fallback_cost: int = 32

@@ -20,6 +20,7 @@ from onnxc.schema.entries import EntryError, one_of, strings, typed
 from onnxc.schema.text_files import read_text
 from onnxc.target.builtin_files import PREFIX, ROOT, builtin_place
 from onnxc.target.description import FIRST_INPUT, LOWEST_OPSET, Description, OpTypes
+from onnxc.target.quantization import Quantization
 from onnxc.target.workaround import Workaround
 
 FORMAT = 1
@@ -30,6 +31,7 @@ _OTHER_KEYS = (
     "rules",
     "faults",
     "tuning",
+    "quantization",
     "runner",
     "assume",
     "domains",
@@ -88,6 +90,8 @@ class TargetFile:
                         said[key] = tuple(dict.fromkeys([*map(self._rule_file, strings(value)), *getattr(base, key)]))
                     case "tuning":
                         said["tuning"] = tuple(map(self._rule_file, strings(value)))
+                    case "quantization":
+                        said[key] = Quantization.read(value, self._rule_file)
                     case "runner":
                         said["runner"] = self._runner(typed(value, str))
                     case "disabled_rules":

@@ -103,7 +103,7 @@ def _build(args: argparse.Namespace, action: Callable[[Job], Report], files: Run
         console.progress()
     seconds = time.perf_counter() - start
     _write_side_files(args, report)
-    last = [found for found in report.diagnostics if found.code in ("confirmed", "not-confirmed")]
+    last = [found for found in report.diagnostics if found.code in ("quantized", "confirmed", "not-confirmed")]
     if not args.quiet:
         console.show(found for found in report.diagnostics if found not in last)
         if any(entry.name == "simplify" for entry in report.passes):

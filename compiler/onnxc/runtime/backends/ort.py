@@ -39,6 +39,8 @@ class OnnxRuntime(Backend):
     threads: int = 0
     for_speed: bool = False
     """Whether to spend memory and idle cores as a user's session does."""
+    packs_weights: bool = False
+    """Whether to repack them even so. Some quantized kernels compute in float otherwise."""
 
     @property
     def name(self) -> str:
@@ -69,7 +71,7 @@ class OnnxRuntime(Backend):
         if folder and not self.for_speed:
             # Hold little: no repacked copy of a weight, and the graph's own order, so that a value that is only
             # probed is freed at once.
-            configure("session.disable_prepacking", "1")
+            configure("session.disable_prepacking", str(int(not self.packs_weights)))
             settings.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
             settings.enable_cpu_mem_arena = settings.enable_mem_pattern = False
         if profile:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.files import SAVE_THEM, read_sets
 from onnxc.runtime.inputs.hard import HardSet, HardSetError, hard_inputs
+from onnxc.runtime.inputs.lazy import LazySets
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import seeded_inputs
 from onnxc.runtime.inputs.spans import redrawn
@@ -45,9 +47,18 @@ def input_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSe
     request.check(runner)
     if not request.given:
         return InputSets([], *seeded_inputs(runner, request, count))
-    sets, problems, unused = InputSets(), [], list[str]()
-    for place, feeds in _read(request.given, [name for name in runner.inputs if name not in runner.defaulted]):
-        sets.given.append({name: data for name, data in feeds.items() if name in runner.inputs})
+    given, notes = given_sets(runner, request)
+    sets = InputSets(list(given), notes=notes)
+    if request.ranges:
+        sets.seeded.append(_across_ranges(sets.given[0], runner, request))
+    return sets
+
+
+def given_sets(runner: Runner, request: InputRequest) -> tuple[LazySets, list[Diagnostic]]:
+    """All are checked, but none is kept in memory."""
+    readers, problems, notes, unused = [], [], [], list[str]()
+    for place, feeds, read in _read(request.given, [name for name in runner.inputs if name not in runner.defaulted]):
+        readers.append(read)
         unused += [str(name) for name in feeds if name not in runner.inputs and str(name) not in unused]
         problems += [Diagnostic("bad-inputs", text, place, remedy) for text, remedy in _misfits(feeds, runner)]
     if problems:
@@ -55,10 +66,9 @@ def input_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSe
     if unused:
         message = f"these arrays are left out, since the model has no such inputs: {', '.join(unused)}"
         hints = (did_you_mean(name, runner.defaulted) for name in unused)
-        sets.notes.append(Diagnostic("unused-inputs", message, "", next(filter(None, hints), ""), Severity.NOTE))
-    if request.ranges:
-        sets.seeded.append(_across_ranges(sets.given[0], runner, request))
-    return sets
+        notes.append(Diagnostic("unused-inputs", message, "", next(filter(None, hints), ""), Severity.NOTE))
+    names = set(runner.inputs)
+    return LazySets(readers).map(lambda feeds: {name: data for name, data in feeds.items() if name in names}), notes
 
 
 def judged_sets(runner: Runner, request: InputRequest) -> InputSets:
@@ -105,12 +115,16 @@ def check_interface(reference: Runner, candidate: Runner, place: str) -> None:
         raise OnnxcError(*problems)
 
 
-def _read(given: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[str, Feeds]]:
+def _read(given: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[str, Feeds, Callable[[], Feeds]]]:
+    """Each set, with its place and a way to read it again."""
     for index, source in enumerate(given):
         if isinstance(source, Mapping):
-            yield f"inputs[{index}]", source
+            yield f"inputs[{index}]", source, partial(dict, source)
+        elif isinstance(source, LazySets):
+            yield from ((f"inputs[{number}]", read(), read) for number, read in enumerate(source.readers))
         elif isinstance(source, str | os.PathLike):
-            yield from ((str(path), feeds) for path, feeds in read_sets(Path(source), names))
+            for path, feeds in read_sets(Path(source), names):
+                yield str(path), feeds, partial(lambda path: next(read_sets(path, names))[1], path)
         else:
             message = f"expected a path or a mapping of names to arrays, not {type(source).__name__}"
             raise OnnxcError(Diagnostic("bad-inputs", message, f"inputs[{index}]", SAVE_THEM))

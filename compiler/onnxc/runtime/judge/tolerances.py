@@ -26,6 +26,9 @@ _TABLE = {
     DType.bf16: Tolerances(model=1e-1, toolchain=1e-1, rule=5e-2, rounding=2e-2),
 }
 
+QUANTIZED = {"int8": 0.05, "int4": 0.2}
+"""For the error that `fidelity` measures. docs/quantization.md says where they come from."""
+
 
 def tolerances(dtype: DType) -> Tolerances:
     """Floats of 8 bits or fewer get those of bfloat16."""

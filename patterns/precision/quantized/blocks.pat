@@ -1,0 +1,36 @@
+# onnxruntime's ops for weights that have a scale for each block.
+from onnxc.patterns.precision.quantized.levels import packed_rows
+
+private pattern blocks(steps, scale, zero, axis, block) {
+  match shared DequantizeLinear(const steps, const scale, const zero, axis=axis, block_size=block)
+  require dtype(steps) in [u4, u8] and rank(steps) == 2 and block in [16, 32, 64, 128, 256] and size(steps) > 0
+}
+
+private define bits_of(steps) {
+  => 4 if dtype(steps) == u4 else 8
+}
+
+# The weight is packed as the lookup's is, so that a tied one is stored once.
+rewrite product_by_blocks {
+  match MatMul(x, blocks(w, scale, zero, 0, block) | Transpose(blocks(table, scale, zero, 1, block)))
+  let steps = w or table
+  let columns = 1 if table == none else 0
+  let packed = Reshape(packed_rows(steps, columns, block), [dim(steps, columns), -1, block * bits_of(steps) // 8])
+  require rank(x) > 1
+  => com.microsoft.MatMulNBits(x, packed, Transpose(scale) if columns else scale, packed_rows(zero, columns),
+    K=dim(steps, 1 - columns), N=dim(steps, columns), bits=bits_of(steps), block_size=block, accuracy_level=4)
+  check x: f32[2,32], w: u8[32,3], table: u8[2,32], scale: f32[2,3], zero: u8[2,3], block: 16
+}
+
+rewrite lookup_by_blocks {
+  match Gather(blocks(table, scale, zero, 1, block), ids)
+  require dim(table, 1) % block == 0
+  => com.microsoft.GatherBlockQuantized(packed_rows(table, 0), ids, scale, packed_rows(zero, 0), bits=bits_of(table),
+    block_size=block, gather_axis=0, quantize_axis=1)
+  check table: u8[3,32], scale: f32[3,2], zero: u8[3,2], block: 16, ids: within(i64[2,3], -3, 2)
+}
+
+illegal blocks_expanded_on_each_run {
+  match DequantizeLinear(x, block_size=block, **_)
+  when block > 0 => refuse("no kernel takes these blocks")
+}
