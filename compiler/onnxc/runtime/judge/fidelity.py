@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from onnxc.runtime.judge.profile import MASK_FILL
 _PARTS_OVER_WHOLE = 3
 """Rows and channels, each against its own size, may be off by this many times the tolerance."""
 _DEVIATIONS, _LEAST_MARGIN, _MOST_MARGIN = 1.5, 1.1, 2.0
+_CACHE_OVER_SCORES = 2
 _FEWEST_TO_CENTRE = 8
 _ROUNDING = 1e-9
 _SCORES = re.compile(r"logit|prob|score", re.IGNORECASE)
@@ -88,6 +89,21 @@ class _Sums:
     def _add_channels(self, axis: int, sums: Array) -> None:
         by_size = self.channels.setdefault(axis, {})
         by_size[sums.shape[1]] = by_size.get(sums.shape[1], 0) + sums
+
+
+def allowances(precision: str, outputs: Mapping[str, Any]) -> dict[str, float]:
+    """What each output's tolerance is multiplied by. int4's is set for a language model's scores, its widest output.
+
+    The cache beside them is noisier, and matters only through later scores.
+    """
+    widths = {
+        name: data.shape[-1] if isinstance(data, np.ndarray) and data.ndim else 0 for name, data in outputs.items()
+    }
+    widest = max(widths.values(), default=0)
+    return {
+        name: _CACHE_OVER_SCORES if precision == "int4" and 0 < width < widest and outputs[name].ndim == 4 else 1
+        for name, width in widths.items()
+    }
 
 
 def figures(name: str, got: Sequence[Any], wanted: Sequence[Any]) -> dict[str, float]:

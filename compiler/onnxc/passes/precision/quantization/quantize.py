@@ -18,7 +18,7 @@ from onnxc.passes.precision.quantization.fitting import Choice, Fitter
 from onnxc.passes.precision.quantization.forms import chainable, forms_for, offered_forms
 from onnxc.passes.precision.quantization.layers import Site, find_layers, sites_of
 from onnxc.passes.precision.quantization.lowering import Lowering
-from onnxc.passes.precision.quantization.samples import Samples, plain_errors
+from onnxc.passes.precision.quantization.samples import Samples
 from onnxc.passes.precision.quantization.scheme import Quantizing
 from onnxc.passes.precision.quantization.summary import Summary
 from onnxc.passes.precision.selection import Selection
@@ -74,7 +74,7 @@ class _Quantization:
         compilation, options = self._compilation, self._options
         try:
             request = InputRequest(options.inputs, options.dims, options.input_ranges)
-            self._samples = Samples.of(self._runner(compilation.model), request)
+            self._samples = replace(Samples.of(self._runner(compilation.model), request), precision=options.precision)
             compilation.report.diagnostics += self._samples.notes
             self._equalize()
             scheme, costs = self._fit()
@@ -146,7 +146,7 @@ class _Quantization:
             count = min(max(runs // len(scheme.alternatives), 1), _MOST_SAMPLES_A_LAYER)
             indices = (first.telling_sets or range(len(expected.sets)))[:count]
             few = Trial(expected.runner, [expected.sets[i] for i in indices], [expected.outputs[i] for i in indices])
-            return replace(whole, expected=few, metric=plain_errors), min(max(runs, _FEWEST_RUNS), _MOST_RUNS)
+            return replace(whole, expected=few, metric=samples.judge_plainly), min(max(runs, _FEWEST_RUNS), _MOST_RUNS)
 
         allocation = Allocation(scheme, compilation.progress)
         chosen = allocation.meet(whole, self._tolerance, narrowed).choices

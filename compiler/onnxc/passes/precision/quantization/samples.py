@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.inputs.lazy import LazySets
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import given_sets, input_sets
-from onnxc.runtime.judge.fidelity import pooled
+from onnxc.runtime.judge.fidelity import Pooled, allowances, pooled
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.search.experiment import Verdict
@@ -34,6 +34,7 @@ class Samples:
     is_real: bool
     source: str
     notes: list[Diagnostic]
+    precision: str = "int8"
 
     @staticmethod
     def of(runner: Runner, request: InputRequest) -> Samples:
@@ -68,14 +69,23 @@ class Samples:
     def judge(self, expected: Trial, actual: Trial, tolerance: float) -> Verdict:
         """Fitted samples flatter a model, but may still show a fault that the few held ones miss."""
         count = len(self.held)
-        columns = [(column(actual, name), column(expected, name)) for name in expected.outputs[0]]
-        held = [pooled(got[:count], wanted[:count]) for got, wanted in columns]
-        rest = [pooled(got[count:], wanted[count:]) for got, wanted in columns]
+        held, rest = (self._errors(expected, actual, part) for part in (slice(count), slice(count, None)))
         parts = [max(first.bound, second.bound) for first, second in zip(held, rest)]
         worst = int(np.argmax(parts))
         first, others = (np.argsort(np.negative(each[worst].squares), kind="stable") for each in (held, rest))
         telling = [*first[:1], *(others[:1] + count), *first[1:]]
         return Verdict(max(parts), parts=parts, measured=max(each.error for each in held), telling_sets=telling)
+
+    def judge_plainly(self, expected: Trial, actual: Trial, tolerance: float) -> Verdict:
+        parts = [each.error for each in self._errors(expected, actual, slice(None))]
+        return Verdict(max(parts), parts=parts)
+
+    def _errors(self, expected: Trial, actual: Trial, sets: slice) -> list[Pooled]:
+        found = []
+        for name, allowance in allowances(self.precision, expected.outputs[0]).items():
+            each = pooled(column(actual, name)[sets], column(expected, name)[sets])
+            found.append(replace(each, error=each.error / allowance, bound=each.bound / allowance))
+        return found
 
 
 def _likenesses(runner: Runner, sets: Sequence[Feeds]) -> Array:
@@ -107,11 +117,6 @@ def _held_out(likenesses: Array, count: int) -> set[int]:
             alike = [other for other in np.argsort(-likenesses[index]).tolist() if likenesses[index, other] > _ALIKE]
             held.update([index, *alike[:count]])
     return held
-
-
-def plain_errors(expected: Trial, actual: Trial, tolerance: float) -> Verdict:
-    parts = [pooled(column(actual, name), column(expected, name)).error for name in expected.outputs[0]]
-    return Verdict(max(parts), parts=parts)
 
 
 def column(trial: Trial, name: str) -> list[Any]:

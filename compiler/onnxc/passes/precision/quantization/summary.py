@@ -16,7 +16,7 @@ from onnxc.passes.precision.quantization.samples import Samples, column
 from onnxc.passes.precision.quantization.scheme import Quantizing
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.report import QuantizationReport, QuantizedLayer, QuantizedModel
-from onnxc.runtime.judge.fidelity import described, figures, pooled
+from onnxc.runtime.judge.fidelity import allowances, described, figures, pooled
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.search.allocation import Allocation
 
@@ -128,7 +128,8 @@ class Summary:
     def conclude(self, samples: Samples, expected: Trial, actual: Trial) -> None:
         compilation, report = self._compilation, self._report
         outputs = {name: (column(actual, name), column(expected, name)) for name in expected.outputs[0]}
-        errors = {name: pooled(*pair).error for name, pair in outputs.items()}
+        allowed = allowances(report.precision, expected.outputs[0])
+        errors = {name: pooled(*pair).error / allowed[name] for name, pair in outputs.items()}
         first, worst = next(iter(outputs)), max(errors, key=errors.__getitem__)
         report.error, report.judged_on, report.figures = errors[worst], samples.source, figures(first, *outputs[first])
         compilation.report.quantization = report
