@@ -115,3 +115,9 @@ def test_a_scalar_input_gets_an_axis_and_is_still_verified():
     original = model("g (float[1,2] x, int64 n) => (float[1,2] y) { s = Cast<to=1>(n)  y = Mul(x, s) }")
     result = onnxc.optimize(original, target="rknn", verify=True)
     assert run(result, {"x": np.float32([[1, 2]]), "n": np.array([3])})[0].tolist() == [[3, 6]]
+
+
+def test_what_is_computed_from_a_scalar_input_stays_a_scalar():
+    result = onnxc.optimize(model("g (float x) => (float y) { y = Softsign(x) }"), target="rknn")
+    (y,) = run(result, {"x": np.float32([3])})
+    assert (y.shape, y.item()) == ((), 0.75)

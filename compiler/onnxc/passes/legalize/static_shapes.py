@@ -44,13 +44,14 @@ def larger_batches(model: Model, toolchain: str) -> Iterator[Diagnostic]:
 
 def give_scalars_an_axis(compilation: Compilation, toolchain: str) -> None:
     graph, rewriter = compilation.model.graph, compilation.rewriter
+    target = compilation.target()  # which infers types, and so must not see a reader without its Squeeze
     for value in graph.inputs:
         if value.tensor is None and value.rank == 0 and not value.is_output:
             uses, vector = list(value.uses), TensorType(value.dtype, (1,))
             rewriter.assume_type(value, vector)
             rewriter.declare(value, vector)
             if uses:
-                builder = Builder(compilation.target(), checked=False)
+                builder = Builder(target, checked=False)
                 rewriter.redirect(uses, builder.op("Squeeze", value, axes=[0]))
                 rewriter.insert_before(next(iter(graph)), builder.nodes, value.name)
             detail = f"input '{value.name}' becomes {vector}, since {toolchain} takes no scalar"
