@@ -52,4 +52,6 @@ rewrite conv_by_winograd {
     bias: none | f32[128], pads: [3,1], dilations: [2], assume: "even-neighbours"
   check x: within(f32[1,128,24,23], 0, 1), w: within(f32[128,128,3,3], 0, 1), bias: none,
     pads: none | [1,1,1,1], assume: "even-neighbours"
+  check x: within(f32[1,128,24,23], 0, 1), w: Abs(const within(f32[128,128,3,3], 0, 1)), bias: none,
+    assume: "even-neighbours"
 }

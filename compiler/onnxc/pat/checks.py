@@ -21,7 +21,7 @@ from onnxc.rewrite.rule import Kind, OpRef
 from onnxc.schema import Registry
 from onnxc.target.builtin_files import ROOT
 
-CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance", "assume", "without")
+CHECK_SETTINGS = ("opset", "target", "outputs", "expect", "tolerance", "assume", "measured", "without")
 DOMAIN_FUNCTIONS = ("within", "input", "unranked", "sequence", "graph")
 _PATTERN_FORMS = ("|", "?", "const", "shared")
 

@@ -148,6 +148,14 @@ def assume(build: Builder, name: str) -> bool:
 
 
 @builds
+def approximates(build: Builder, share: float) -> bool:
+    """Whether the pass measures its error. If so, the result may be off by this share of its range."""
+    if build.target.is_measured:
+        build.error = max(build.error, share)
+    return build.target.is_measured
+
+
+@builds
 def nonempty(build: Builder, *things: Any) -> bool:
     """Whether each tensor, or each list of dims, has elements. It assumes `nonempty` if it must."""
     sizes = [size for thing in things for size in (thing if isinstance(thing, list) else shape(build, thing))]
@@ -182,7 +190,7 @@ def _extremum(of_numbers: Callable[..., Any], of_dims: Callable[..., Any]) -> Ca
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (dtype, shape, rank, dim, size, array, item, elements, like, near, opset)},
-    **{f.__name__: f for f in (is_const, is_static, is_finite, is_within, assume, nonempty, taken_as)},
+    **{f.__name__: f for f in (is_const, is_static, is_finite, is_within, assume, approximates, nonempty, taken_as)},
     "len": length,
     "is_float": _dtype_in(FLOATS),
     "is_int": _dtype_in(INTEGERS),

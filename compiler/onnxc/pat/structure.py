@@ -16,7 +16,8 @@ def check_roots(block: Block) -> None:
                 raise pattern.at.error("pat-pattern", "a list of roots needs one name and a `replace`", remedy)
             pattern = pattern.element
         for option in options(pattern):
-            if not isinstance(option, Call):
+            is_shared_part = block.kind is None and is_form(option, "shared")
+            if not (isinstance(option, Call) or is_shared_part):
                 raise option.at.error("pat-pattern", "the last `match` must be an op or a named pattern")
     if block.replaced:
         _check_replaced(block)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -214,13 +214,15 @@ class Compilation:
         mine = RuleSet((rule for rule in (*rules, *first) if rule.kind is Kind.ADAPT), self.registry)
         return Legalizer(target, lambda: self._adapt_rules, user_rules=mine, decompose=decompose)
 
-    def rewrite(self, rules: Iterable[Rule], *, is_legalized_later: bool = False) -> Outcome:
+    def rewrite(self, rules: Iterable[Rule], *, is_legalized_later: bool = False, is_measured: bool = False) -> Outcome:
         """Run rules to a fixed point, in the main graph and in every function.
 
         If the caller legalizes the model afterwards, the rules may emit what the target's constraints rule out.
+        If it measures the error of the result, they may approximate.
         """
         rule_set, total = RuleSet(rules, self.registry), Outcome()
         for root, target in self.targets():
+            target = replace(target, is_measured=True) if is_measured else target
             legalizer = self.legalizer(target.relaxed() if is_legalized_later else target, decompose=False)
             outcome = GreedyDriver(rule_set, legalizer, self.rewriter).run(root)
             total.rewrites += outcome.rewrites

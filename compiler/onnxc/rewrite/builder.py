@@ -80,6 +80,7 @@ class Builder(Queries):
         self.dims: DimEmitter | None = None
         """Emits symbolic dims that are given as inputs. Without it they decline the rule."""
         self.assumed: set[str] = set()
+        self.error = 0.0
         self.denied: list[str] = []
         """The assumptions that were asked for, but are not allowed."""
 
@@ -159,6 +160,7 @@ class Builder(Queries):
             graph.append(node)
         graph.outputs = results
         self.assumed |= inner.assumed
+        self.error = max(self.error, inner.error)
         return graph
 
     def plan(self, results: Sequence[Value | None]) -> Plan:
@@ -168,7 +170,8 @@ class Builder(Queries):
             if node in needed:
                 needed.update(value.producer for value in (*node.operands, *node.captures()))
         discard(node for node in self.nodes if node not in needed)
-        return Plan([node for node in self.nodes if node in needed], list(results), [], frozenset(self.assumed))
+        nodes = [node for node in self.nodes if node in needed]
+        return Plan(nodes, list(results), [], frozenset(self.assumed), error=self.error)
 
     def replacement(self, site: Site, results: Sequence[Any], replaced: Sequence[Value] = ()) -> Plan:
         """The plan that puts `results`, which may be plain data, in place of `replaced` or the site's outputs."""

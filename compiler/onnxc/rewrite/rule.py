@@ -81,6 +81,8 @@ class Plan:
     """What must hold of the model's inputs for the replacement to be right."""
     replaces: list[Value] = field(default_factory=list)
     """The values that `results` stand for, if they are not simply the outputs of one node."""
+    error: float = 0.0
+    """The share by which its rule says that it approximates."""
 
     def discard(self) -> None:
         discard(self.nodes)

@@ -74,6 +74,8 @@ class Target:
     disabled_rules: frozenset[str] = frozenset()
     ignores_prefer: bool = False
     """Whether rules apply even where their `prefer` lines say that it does not pay."""
+    is_measured: bool = False
+    """Whether the pass measures the error of its result, so that rules may approximate."""
     tolerated: Mapping[str, OpDef] = field(default_factory=dict)
     """Ops that count as legal for the moment, whatever the opsets and constraints say."""
     watcher: Callable[[Any, Node, Target], None] | None = field(default=None, compare=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,21 @@ from onnxc.extend import Array, Builder, Rest, Value, builds
 _END = np.iinfo(np.int64).max
 
 
+def is_ordinary(*scales: Any) -> bool:
+    """Whether they are positive, and the product of any two is a normal float32. That of an empty range is 2^-60."""
+    return all(((np.asarray(scale) >= 2.0**-62) & (np.asarray(scale) <= 2.0**30)).all() for scale in scales)
+
+
 @builds
 def cannot_saturate(build: Builder, weights: Value, column_axis: int) -> bool:
-    """Without VNNI, x86 adds the products of neighbouring terms in 16 bits. Channels are the innermost terms."""
+    """Without VNNI, x86 adds the products of neighbouring terms in 16 bits. Channels are the innermost terms.
+
+    Every kernel has 32 bits for the whole sum, and the bias may take half of their range.
+    """
     columns = np.moveaxis(np.moveaxis(build.data(weights), column_axis, 0), 1, -1)
     terms = columns.reshape(len(columns), -1) if columns.size else np.zeros((0, 0), np.int8)
-    return bool(np.abs(terms[:, :-1:2].astype(np.int16) + terms[:, 1::2]).max(initial=0) <= 128)
+    pairs, sums = np.abs(terms[:, :-1:2].astype(np.int16) + terms[:, 1::2]), np.abs(terms, dtype=np.int16).sum(1)
+    return bool(pairs.max(initial=0) <= 128 and sums.max(initial=0) * 255 < 2**30)
 
 
 @builds
@@ -46,3 +56,15 @@ def packed_rows(build: Builder, levels: Value, column_axis: int, multiple: int =
     rows: Array = np.moveaxis(build.data(levels).view(np.uint8), column_axis, 0)
     rows = np.pad(rows, [(0, 0), (0, -rows.shape[1] % max(multiple, 8 // bits))])
     return build.constant(np.ascontiguousarray(rows if bits == 8 else rows[:, ::2] & 15 | rows[:, 1::2] << 4))
+
+
+@builds
+def packed_blocks(build: Builder, matrix: Value, block: int) -> Value:
+    """Bytes by column and block."""
+    rows = build.data(packed_rows(build, matrix, 1, block))
+    return build.constant(rows.reshape(len(rows), -1, block * build.dtype(matrix).bits // 8))
+
+
+@builds
+def by_column(build: Builder, matrix: Value) -> Value:
+    return build.constant(np.ascontiguousarray(build.data(matrix).T))

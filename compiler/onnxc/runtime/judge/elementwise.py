@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from onnxc.ir import Array, DType
-from onnxc.ir.dtypes import FLOATS
+from onnxc.ir.dtypes import FLOATS, INTEGERS
 from onnxc.runtime.judge.metrics import other_structure
 from onnxc.runtime.judge.tolerances import tolerances
 
@@ -17,6 +17,25 @@ def close(got: Array, wanted: Array, relative: float, absolute: Any) -> Array:
     """Which elements agree. A NaN agrees with a NaN."""
     with np.errstate(all="ignore"):
         return np.asarray(np.isclose(got.astype(np.float64), wanted.astype(np.float64), relative, absolute, True))
+
+
+def forgiven(actual: Sequence[Any], expected: Sequence[Any], share: float) -> list[Any]:
+    """`actual`, with the expected elements in place of those that are off by no more than a share of the range.
+
+    That is the largest magnitude in a float result, and the span of an integer type.
+    """
+    results = list(actual)
+    for index, (got, wanted) in enumerate(zip(actual, expected) if share else ()):
+        are_arrays = isinstance(got, np.ndarray) and isinstance(wanted, np.ndarray)
+        if are_arrays and (got.shape, got.dtype) == (wanted.shape, wanted.dtype):
+            if (dtype := DType.from_numpy(got.dtype)) in INTEGERS:
+                span = dtype.whole_numbers[1] - dtype.whole_numbers[0]
+            elif dtype in FLOATS:
+                span = np.max(abs(wanted.astype(np.float64)), initial=0, where=np.isfinite(wanted))
+            else:
+                continue
+            results[index] = np.where(close(got, wanted, 0, share * span), wanted, got)
+    return results
 
 
 def first_wrong(got: Array, wanted: Array, wrong: Array) -> str:

@@ -28,6 +28,8 @@ class RightSide:
         self.model = model
         self.goal = goal
         self.helpers = helpers
+        self.error = 0.0
+        """The share by which what was committed says that it approximates."""
         self._rewriter = Rewriter(model)
 
     def fire(self, root: Node) -> tuple[Arm, Plan | Mark | Refused]:
@@ -49,6 +51,7 @@ class RightSide:
                 raise Declined(f"the nodes compute in {narrow} already")
             compute_in(nodes, narrow, outcome.dtype, self._rewriter, self.goal)
         else:
+            self.error = outcome.error
             commit(Site(root, self.goal), outcome, self._rewriter, retype=self.rule.kind is Kind.REPAIR)
 
     def legalize(self) -> None:

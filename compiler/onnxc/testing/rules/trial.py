@@ -11,7 +11,7 @@ from onnxc.pat.rule import PatRule
 from onnxc.pat.syntax import Arm
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, Rule, RuleSet, Site
 from onnxc.runtime.backends.base import RunError, UnsupportedError
-from onnxc.runtime.judge.elementwise import mismatch
+from onnxc.runtime.judge.elementwise import forgiven, mismatch
 from onnxc.target import Target, WithoutOps
 from onnxc.testing.rules.hunt.example import Example
 from onnxc.testing.rules.hunt.exemptions import Exemptions
@@ -72,7 +72,7 @@ class Trial:
             if expected is not None and "expect" not in left.case and (problems := errors_in(left.model, registry)):
                 raise Skipped(f"the left side is invalid in this variant: {problems}")
         goal = Target(left.target.inference, target_opsets(rule, left.case, root.op, left.model.opsets, registry))
-        goal = replace(goal, ignores_prefer=self.ignores_prefer)
+        goal = replace(goal, ignores_prefer=self.ignores_prefer, is_measured=bool(left.setting("measured")))
         if assumption := left.setting("assume"):
             goal = replace(goal, assumptions=goal.assumptions | set(assumption.split(",")))
         if unwanted := left.setting("without"):
@@ -91,7 +91,7 @@ class Trial:
             else:
                 return Passed(arm, expected, shadowed_by)
         right.legalize()
-        self._compare(expected, oracle)
+        self._compare(expected, oracle, right.error)
         return Passed(arm, expected, shadowed_by, example)
 
     def _expected(self) -> list[Any] | None:
@@ -110,7 +110,7 @@ class Trial:
                 return None
             raise Skipped(f"the left side does not run: {error}") from None
 
-    def _compare(self, expected: list[Any] | None, oracle: Program | None) -> None:
+    def _compare(self, expected: list[Any] | None, oracle: Program | None, error_share: float) -> None:
         """`oracle` is the left side, if that has given the expected results."""
         try:
             actual = self._outputs()
@@ -118,7 +118,9 @@ class Trial:
             raise Skipped(f"nothing can run the result: {error}") from None
         except RunError as error:
             raise Failed(f"the result does not run: {error}") from None
-        if expected is not None and (difference := mismatch(actual, expected, self.left.setting("tolerance"))):
+        if expected is None:
+            return
+        if difference := mismatch(forgiven(actual, expected, error_share), expected, self.left.setting("tolerance")):
             if oracle and (fault := self.exemptions.runtime_fault(oracle, self.left.tensors.named_feeds())):
                 raise Skipped(f"the left side is no oracle: {fault}")
             raise Failed(difference)

@@ -29,7 +29,7 @@ class Lowering:
     def write(self, choices: Collection[Choice], compilation: Compilation, twin: Callable[[Value], Value]) -> None:
         Emission(compilation.rewriter, compilation.target(), twin).write(choices)
         for rules in self._files if choices else ():
-            compilation.rewrite(rules)
+            compilation.rewrite(rules, is_measured=True)
 
     def write_in_copy(self, choices: Collection[Choice], copy: Model, twins: Twins) -> Compilation:
         fork = self._compilation.fork(copy)

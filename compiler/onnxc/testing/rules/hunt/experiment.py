@@ -15,11 +15,12 @@ from onnxc.ir import OnnxcError
 from onnxc.pat.rule import PatRule
 from onnxc.rewrite.rule import Declined, Kind, Plan, Refused, RuleSet
 from onnxc.runtime.backends.base import HangError, RunError, RunResult, UnsupportedError
+from onnxc.runtime.judge.elementwise import forgiven
 from onnxc.testing.rules.hunt.example import Example, Role
 from onnxc.testing.rules.hunt.exemptions import Exemptions
 from onnxc.testing.rules.hunt.judge import Judge, arrays_in
 from onnxc.testing.rules.hunt.noise import Noise
-from onnxc.testing.rules.hunt.premises import honours
+from onnxc.testing.rules.hunt.premises import has_same_data, honours
 from onnxc.testing.rules.hunt.roles import has_vendor_op
 from onnxc.testing.rules.program import Program, errors_in
 from onnxc.testing.rules.right_side import Failed, RightSide
@@ -48,6 +49,7 @@ class _Sides(NamedTuple):
     left: Program
     right: Program | str
     assumptions: frozenset[str] = frozenset()
+    error: float = 0.0
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Experiment:
     def run(self, example: Example, probes: Iterable[dict[str, Any]] = ()) -> Counterexample | bool:
         """False if nothing was compared: the rule does not apply, or the left side does not run."""
         try:
-            left, right, assumptions = self._sides(example)
+            left, right, assumptions, error = self._sides(example)
         except (Declined, UnsupportedError):
             return False
         cases = [example, *map(example.with_data, probes)]
@@ -83,6 +85,8 @@ class Experiment:
             if isinstance(actual, HangError) and sum(a.size for a in arrays_in(case.feeds)) > _MOST_ELEMENTS_FOR_A_HANG:
                 self.tally.exempt["the result is too slow on a large input to be compared"] += 1
                 break
+            if error and isinstance(actual, list):
+                actual = _approximated(actual, expected, error, is_usual=has_same_data(case, self.start))
             if not (difference := self._difference(case, left, right, expected, actual)):
                 self.tally.inputs += 1
             elif self._is_unspecified(case, is_loud=not isinstance(actual, list)):
@@ -149,7 +153,7 @@ class Experiment:
         except OnnxcError as error:
             return _Sides(left, error.diagnostics[0].message)
         assumptions = outcome.assumptions if isinstance(outcome, Plan) else frozenset()
-        return _Sides(left, Program(model, self.helpers), assumptions)
+        return _Sides(left, Program(model, self.helpers), assumptions, right.error)
 
     def _difference(
         self, case: Example, left: Program, right: Program | str, expected: list[Any], actual: RunResult | str
@@ -163,3 +167,14 @@ class Experiment:
         return Judge(case, self.start, right, Noise(case, left, self.helpers), self.tolerance).difference(
             actual, expected
         )
+
+
+def _approximated(actual: list[Any], expected: list[Any], share: float, *, is_usual: bool) -> list[Any]:
+    """Where terms cancel, no share of a float result bounds its error. So on other data only its form is judged."""
+    pairs = zip(forgiven(actual, expected, share), expected)
+    return [wanted if not is_usual and _are_like_floats(got, wanted) else got for got, wanted in pairs]
+
+
+def _are_like_floats(got: Any, wanted: Any) -> bool:
+    is_float = isinstance(got, np.ndarray) and got.dtype.kind == "f"
+    return is_float and (got.shape, got.dtype) == (np.shape(wanted), getattr(wanted, "dtype", None))

@@ -17,7 +17,7 @@ _SMALLEST_DIVISOR = 1e-3
 def honours(example: Example, start: Example, assumptions: Collection[str]) -> bool:
     """`start` is the case of the `check`, which is taken to honour them."""
     tests = {"nonempty": _is_nonempty, "finite-scores": _keeps_products_finite}
-    return all(tests.get(name, _has_same_data)(example, start) for name in assumptions)
+    return all(tests.get(name, has_same_data)(example, start) for name in assumptions)
 
 
 def _is_nonempty(example: Example, start: Example) -> bool:
@@ -34,7 +34,7 @@ def _keeps_products_finite(example: Example, start: Example) -> bool:
     return all((abs(leaf.data) >= _SMALLEST_DIVISOR).all() for leaf in divisors if leaf)
 
 
-def _has_same_data(example: Example, start: Example) -> bool:
+def has_same_data(example: Example, start: Example) -> bool:
     """For the other assumptions, only the check knows which data keeps to them."""
     return all(_is_unchanged(name, example, start) for name in example.having(Role.DATA, Role.INDEX))
 
