@@ -19,40 +19,25 @@ from onnxc.pat.modules import prelude
 from onnxc.pat.steps import builtin_steps
 from onnxc.pipeline.catalog import PASSES
 from onnxc.pipeline.options import SETTINGS
+from tests.manual import DOCS, blocks, follow
 from tests.support import assert_computes, normal, op_types, run
 from tests.text.cases import read_cases
 from tests.text.runner import run_case
 
 ROOT = Path(__file__).parent.parent
-DOCS, EXAMPLES = ROOT / "docs", ROOT / "docs/examples"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-
-
-def blocks(page):
-    """Each fenced block, as the file name on the line before it (if any), its language and its text."""
-    return re.findall(r"(?ms)(?:^`(\S+)`:\n\n)?^```(\w*)\n(.*?)^```$", (DOCS / page).read_text())
+EXAMPLES = DOCS / "examples"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 @pytest.mark.parametrize(("page", "count"), [("tutorial.md", 6), ("steps.md", 3)])
 def test_the_commands(onnxc_command, write, page, count):
-    """Each line shown must be the start of a line that is printed."""
-    commands = 0
-    for name, language, text in blocks(page):
-        if name:
-            write(name, text)
-        for command, shown in re.findall(r"(?m)^\$ onnxc (.*)\n((?:[^$].*\n)*)", text * (language == "console")):
-            status, out, err = onnxc_command(*shlex.split(command, comments=True))
-            assert status == command.endswith("# exits 1"), err
-            for line in shown.splitlines():
-                assert any(printed.startswith(line) for printed in (out + err).splitlines()), out + err
-            commands += 1
-    assert commands == count
+    assert follow(page, onnxc_command, write) == count
 
 
 def test_the_python_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for _, _, text in blocks("embedding.md"):
+    for _, _, text in blocks("api.md"):
         exec(text, names)
     assert "fit_accelerator" in names
 
@@ -141,7 +126,19 @@ def test_every_diagnostic_code_is_documented():
     assert sorted(used - documented) == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", prose(page))
+    }
+
+
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text())
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text()))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        linked = page.parent / name if name else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors(linked)

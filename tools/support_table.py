@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterator
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from onnxc.ir import Node, OpDef
 from onnxc.ir.ops import op_key
@@ -30,23 +33,23 @@ from onnxc.testing.rules.opsets import source_opsets
 PAGE = Path(__file__).parent.parent / "docs" / "support.md"
 _DOMAINS = {"": "The default domain", "ai.onnx.ml": "ai.onnx.ml"}
 _RAISED = re.compile(r'raise Declined\(\s*"([^"]+)"')
-_MICROSOFT = "These are decomposed into standard ops, unless a node uses a parameter that its rule does not name."
-_INTRODUCTION = """\
+_INTRODUCTION = f"""\
 # Operator support
 
-`python -m tools.support_table` writes this page from the dialect files and the rules.
-[Changing opsets](opsets.md) explains the routes.
+Every op [converts](opsets.md) to each opset from {OLDEST_TARGET}, or from 1 in `ai.onnx.ml`, and has a
+decomposition, so that `--without-ops` can name it. This page lists the exceptions.
+`python -m tools.support_table` writes it from the rules.
 
-| Column | Meaning |
-|---|---|
-| Versions | The opsets that changed the op. |
-| Down to | The lowest opset that the op reaches. Below its first version, its rules' `check` cases tell. |
-| Decomposed | Whether rules write it in other ops, so that `--without-ops` can name it. |
-| Refused when | What the op's rules decline, and the parameters that no rule takes below a version. |
-
-Besides these, a node is refused where a rule needs a rank, a size or an element type that is not known, or where no
-type of the target holds its values.
+A node is also refused where a rule needs a rank, a size or an element type that is not known, or where no type of the
+target holds its values.
 """
+
+
+class _Support(NamedTuple):
+    name: str
+    lowest: int
+    is_decomposed: bool
+    refusals: list[str]
 
 
 class _Table:
@@ -57,34 +60,35 @@ class _Table:
         self.rule_set = RuleSet([*self.rules, *builtin_rules("legalize/attributes")], self.registry)
 
     def page(self) -> str:
-        parts = [_INTRODUCTION]
-        for domain, title in _DOMAINS.items():
-            rows = [self._row(domain, name) for name in self.registry.names(domain)]
-            head = ["| Op | Versions | Down to | Decomposed | Refused when |", "|---|---|---|---|---|"]
-            parts.append("\n".join([f"## {title}", "", *head, *rows, ""]))
-        head = ["| Op | Refused when |", "|---|---|"]
-        parts.append("\n".join(["## com.microsoft", "", _MICROSOFT, "", *head, *self._microsoft_rows(), ""]))
-        return "\n".join(parts)
+        return "\n".join([_INTRODUCTION, *map(self._section, _DOMAINS), self._microsoft_section()])
 
-    def _microsoft_rows(self) -> Iterator[str]:
-        for name in self.registry.names("com.microsoft"):
-            key = op_key("com.microsoft", name)
-            if rules := [rule for rule in self.rules if any(root.key == key for root in rule.roots)]:
-                reasons = (text for rule in rules for text in _reasons(Defined(rule.scope.block, rule.scope.module)))
-                yield f"| {name} | {'; '.join(dict.fromkeys(reasons))} |"
+    def _section(self, domain: str) -> str:
+        ops = [self._support(domain, name) for name in self.registry.names(domain)]
+        parts = [f"## {_DOMAINS[domain]}\n"]
+        if stopped := [f"{op.name} ({op.lowest})" for op in ops if op.lowest > _floor(domain)]:
+            parts.append(_listing("These go no lower than the opset shown", stopped))
+        parts.append(_listing("These have no decomposition", [op.name for op in ops if not op.is_decomposed]))
+        return "\n".join([*parts, _refusal_table({op.name: op.refusals for op in ops})])
 
-    def _row(self, domain: str, name: str) -> str:
+    def _microsoft_section(self) -> str:
+        rules = {name: self._rules_for("com.microsoft", name) for name in self.registry.names("com.microsoft")}
+        refusals = {name: _all_reasons(found) for name, found in rules.items() if found}
+        lead = "Only these are decomposed, and only with the parameters that their rules name"
+        return "\n".join(["## com.microsoft\n", _listing(lead, refusals), _refusal_table(refusals)])
+
+    def _rules_for(self, domain: str, name: str) -> list[PatRule]:
+        return [rule for rule in self.rules if any(root.key == op_key(domain, name) for root in rule.roots)]
+
+    def _support(self, domain: str, name: str) -> _Support:
         ops = [self.registry.version(domain, name, version) for version in self.registry.versions(domain, name)]
-        rules = [rule for rule in self.rules if any(root.key == op_key(domain, name) for root in rule.roots)]
+        rules = self._rules_for(domain, name)
         samples = [sample for rule in rules for sample in self._samples(rule)]
-        decomposed = any(rule.toward is None for rule in rules)
+        is_decomposed = any(rule.toward is None for rule in rules)
         handled = self._handled_by_another_rule(samples)
-        reasons = [reason for rule in rules for reason in _reasons(Defined(rule.scope.block, rule.scope.module))]
-        reasons = [reason for reason in dict.fromkeys(reasons) if not any(reason in text for text in handled)]
-        if not decomposed:
+        reasons = [reason for reason in _all_reasons(rules) if not any(reason in text for text in handled)]
+        if not is_decomposed:
             reasons += _lost_parameters(ops, rules)
-        cells = [name, ", ".join(str(op.version) for op in ops), self._lowest(ops, rules, samples)]
-        return f"| {' | '.join(map(str, [*cells, 'yes' if decomposed else '', '; '.join(reasons)]))} |"
+        return _Support(name, self._lowest(ops, rules, samples), is_decomposed, reasons)
 
     def _samples(self, rule: PatRule) -> Iterator[tuple[Node, Target]]:
         """The first case of each `check`."""
@@ -98,7 +102,7 @@ class _Table:
 
     def _lowest(self, ops: list[OpDef], rules: list[PatRule], samples: list[tuple[Node, Target]]) -> int:
         domain = ops[0].domain
-        floor, lowest = 1 if domain else OLDEST_TARGET, ops[-1].version
+        floor, lowest = _floor(domain), ops[-1].version
         for older, newer in reversed(list(pairwise(ops))):
             step = self.registry.facts_of(newer).steps[newer.version]
             has_rule = any(rule.toward is not None and rule.toward <= older.version for rule in rules)
@@ -124,6 +128,29 @@ class _Table:
         return found
 
 
+def _floor(domain: str) -> int:
+    return 1 if domain else OLDEST_TARGET
+
+
+def _listing(lead: str, names: Iterable[str]) -> str:
+    return textwrap.fill(f"{lead}: {', '.join(names)}.", 120) + "\n"
+
+
+def _refusal_table(refusals: Mapping[str, list[str]]) -> str:
+    """Ops that are refused for the same reasons share a row."""
+    rows = defaultdict(list)
+    for name, reasons in refusals.items():
+        if reasons:
+            rows["; ".join(reasons)].append(name)
+    lines = (f"| {', '.join(names)} | {reasons} |\n" for reasons, names in rows.items())
+    return "".join(["| Op | Refused when |\n|---|---|\n", *lines])
+
+
+def _all_reasons(rules: list[PatRule]) -> list[str]:
+    blocks = (Defined(rule.scope.block, rule.scope.module) for rule in rules)
+    return list(dict.fromkeys(reason for block in blocks for reason in _reasons(block)))
+
+
 def _reasons(defined: Defined) -> Iterator[str]:
     """What a block, its definitions and its helpers say when they decline."""
     block, module = defined
@@ -139,7 +166,7 @@ def _reasons(defined: Defined) -> Iterator[str]:
 
 def _lost_parameters(ops: list[OpDef], rules: list[PatRule]) -> Iterator[str]:
     for older, newer in pairwise(ops):
-        if older.deprecated or newer.version <= (1 if newer.domain else OLDEST_TARGET):
+        if older.deprecated or newer.version <= _floor(newer.domain):
             continue
         if not any(rule.toward is not None and rule.toward < newer.version for rule in rules):
             names = [name for name in newer.attrs if not older.has_param(name)]

@@ -1,4 +1,4 @@
-"""Rules and passes written in Python. docs/embedding.md and docs/builders.md show them in use."""
+"""Rules and passes written in Python. docs/api.md and docs/builders.md show them in use."""
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 import onnxc
+from tests.manual import blocks, follow
 from tests.support import assert_same_results, codes, model, normal, op_types
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/vendor"
@@ -49,6 +50,15 @@ def test_a_customer_types_only_the_name(install, onnxc_command, write, tmp_path)
     assert onnxc_command("target", "list")[1].splitlines()[-1].startswith("acme ")
     assert "ops.toml" in onnxc_command("target", "show", "ACME")[1]
     assert onnxc_command("pat", "test", "--target=acme", "--tries=20")[1].endswith("rules: 4 passed, 0 failed\n")
+
+
+def test_the_recipe(install, onnxc_command, write):
+    rules = (install() / "rules.pat").read_text()
+    write("minilm/onnx/model.onnx", model(NORM, 13))
+    assert follow("recipes/vendor.md", onnxc_command, write) == 3
+    assert op_types(onnx.load("npu.onnx")) == ["Norm"]
+    (quoted,) = (text for _, language, text in blocks("recipes/vendor.md") if language == "pat")
+    assert all(rule in rules for rule in quoted.split("\n\n"))
 
 
 def test_verify_finds_a_wrong_rule_of_the_target(install):

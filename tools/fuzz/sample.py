@@ -52,7 +52,7 @@ class Ledger:
     has_batch_of_one: bool = False
     """Each input has a batch of 1, as the most limited toolchain needs."""
     oldest_opset: int = 0
-    """Below this, onnxc follows the standard where onnxruntime does not: see docs/unclear-steps.md."""
+    """Below this, onnxc follows the standard where onnxruntime does not: see docs/opsets.md."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What a compilation did, and its JSON form. docs/embedding.md gives the format."""
+"""What a compilation did, and its JSON form. docs/builds.md gives the format."""
 
 from __future__ import annotations
 
