@@ -2,7 +2,7 @@
 
 EXAMPLES = {
     "Mend and simplify a model, and check that it computes the same": "in.onnx -o out.onnx --verify",
-    "Tune it for onnxruntime, in float16": "in.onnx -o out.onnx --target=onnxruntime --precision=f16 --inputs samples/",
+    "Tune it for onnxruntime, in int8": "in.onnx -o out.onnx --target=onnxruntime --precision=int8 --inputs samples/",
     "Fit it to an edge toolchain": "in.onnx -o out.onnx --target=ncnn --input-shape=x:1,3,224,224",
     "Take it to another opset": "in.onnx -o out.onnx --opset=13",
     "Add steps before and after it": "in.onnx -o out.onnx --preprocess='x:resize,scale(1/255)' --postprocess=y:softmax",

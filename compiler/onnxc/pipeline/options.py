@@ -126,7 +126,7 @@ class PassDefaults:
     dtype: str | None = _setting(
         None, one_of("f16", "bf16"), "f16|bf16", "the narrow float type, for --passes=convert-fp16"
     )
-    fp16_io: bool = _setting(False, switch, "", "convert-fp16: convert the graph's inputs and outputs too")
+    fp16_io: bool = _setting(False, switch, "", "give the inputs and outputs the narrow float type too")
     keep_fp32: tuple[str, ...] = _setting((), words, "A,B", "op types or node name globs to leave in float32")
 
 
