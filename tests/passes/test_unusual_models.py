@@ -134,7 +134,7 @@ def test_metadata_survives_at_every_level(pipeline, context):
     graph, function = proto.graph, proto.functions[0]
     branch = graph.node[1].attribute[1].g
     parts = [proto, graph, *graph.node, *graph.input, *graph.output, branch, *branch.node, *function.node]
-    parts += [function] * (pipeline not in ("inline-functions", "convert-fp16"))
+    parts += [function] * (pipeline not in ("inline-functions", "convert-fp16", "quantize"))
     parts += [*graph.initializer, *graph.value_info]
     marks = []
     for number, part in enumerate(parts):

@@ -9,9 +9,11 @@ from importlib.resources import files
 from string import Template
 
 from onnxc.cli.console import printable
+from onnxc.cli.quantization_plots import share_plot, trade_plot
 from onnxc.cli.range_plot import FLOAT16_MAX, range_plot
 from onnxc.cli.tables import format_size, op_counts
 from onnxc.pipeline.report import Report
+from onnxc.runtime.judge.fidelity import shown
 
 _MOST_ROWS = 500
 
@@ -19,7 +21,7 @@ _MOST_ROWS = 500
 def format_html(report: Report, title: str) -> str:
     page = Template(files("onnxc.cli").joinpath("report.html").read_text())
     has_failed = any(diagnostic.is_error for diagnostic in report.diagnostics)
-    overview = (_failure, _diagnostics) if has_failed else (_summary, _diagnostics, _ops)
+    overview = (_failure, _diagnostics) if has_failed else (_summary, _diagnostics, _quantization, _ops)
     sections = (*overview, _changes, _ranges, _kept_wide)
     return page.substitute(title=_text(title), body="\n".join(part for make in sections for part in make(report)))
 
@@ -70,6 +72,31 @@ def _diagnostics(report: Report) -> Iterator[str]:
         yield "<h2>Messages</h2>"
         rows = [(d.severity, d.code, d.message, d.path, d.remedy) for d in found]
         yield _table(("Kind", "Code", "Message", "Where", "Remedy"), rows)
+
+
+def _quantization(report: Report) -> Iterator[str]:
+    if not (found := report.quantization):
+        return
+    rows = [
+        ("Weights", f"{format_size(found.bytes_before)} to {format_size(found.bytes_after)}"),
+        (f"Error on {found.judged_on}", f"{found.error:.2g} of {found.tolerance:g} allowed"),
+        *((kind.capitalize(), shown(kind, value)) for kind, value in found.figures.items()),
+    ]
+    yield "<h2>Quantization</h2>" + _table(("Precision", found.precision), rows)
+    if found.layers:
+        yield "<h3>Each layer's share of the error</h3>"
+        yield "<p>Estimated from runs with single layers quantized. Layers with one input or weight share a bar.</p>"
+        yield share_plot([(_text(layer.path), _text(layer.form), layer.share) for layer in found.layers])
+        ranked = sorted(found.layers, key=lambda layer: -layer.share)
+        layers = [(layer.path, layer.form, f"{layer.weights:,}", f"{layer.share:.1%}") for layer in ranked]
+        yield _folded("The layers, by share", _table(("Layer", "Form", "Weights", "Share"), layers, (2, 3)))
+    if found.tried:
+        yield "<h3>Error against size</h3>"
+        yield (
+            "<p>Each point is a whole model that was run. One must stay under the tolerance by a margin, which"
+            " allows for other data. Points of one size differ in speed.</p>"
+        )
+        yield trade_plot(found.tried, found.tolerance)
 
 
 def _ops(report: Report) -> Iterator[str]:

@@ -18,6 +18,7 @@ from onnxc.pipeline.retyped_data import DoesNotFitError, check_fits, made_whole
 from onnxc.runtime.backends.base import Feeds, LoadError, RunError, UnsupportedError
 from onnxc.runtime.inputs.hard import HardSet
 from onnxc.runtime.inputs.sets import InputSets
+from onnxc.runtime.inputs.shelf import shelved
 from onnxc.runtime.judge.noise import Run
 from onnxc.runtime.judge.tolerances import default_tolerance
 from onnxc.runtime.runner import Runner
@@ -39,7 +40,7 @@ class EditCheck:
 
     def through(self, sets: InputSets) -> InputSets:
         """The sets that stand for these after the edit. A hard one that the new interface rules out is left out."""
-        compared = InputSets([self._compare(feeds) for feeds in sets.given])
+        compared = InputSets(shelved(map(self._compare, sets.given)))
         failures = []
         for feeds in sets.seeded:
             try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from onnxc.ir import Diagnostic, OnnxcError
@@ -15,7 +15,8 @@ from onnxc.pipeline.pass_base import Pass
 from onnxc.pipeline.runners import runner_of
 from onnxc.runtime.backends.base import Feeds, RunError
 from onnxc.runtime.inputs.request import InputRequest
-from onnxc.runtime.inputs.sets import input_sets
+from onnxc.runtime.inputs.sets import given_sets
+from onnxc.runtime.inputs.shelf import shelved
 from onnxc.runtime.runner import Runner
 
 
@@ -33,11 +34,11 @@ class EditedInputs:
         ranges |= {name: step.input_ranges[old] for name, (old, _) in sources.items() if old in step.input_ranges}
         ranges = edit.before.new_ranges(ranges) if edit.before else ranges
         try:
-            given = input_sets(self._before, InputRequest(step.inputs)).given if step.inputs else []
+            given = given_sets(self._before, InputRequest(step.inputs))[0]
         except OnnxcError:  # they may be those of the edited model, and the pass checks that
             return replace(step, input_ranges=ranges)  # type: ignore[no-any-return]
-        given = [edit.before.new_inputs(feeds, must_match=True) for feeds in given] if edit.before else given
-        sets = tuple(self._converted(feeds, sources) for feeds in given)
+        given = given.map(partial(edit.before.new_inputs, must_match=True)) if edit.before else given
+        sets = tuple(shelved(self._converted(feeds, sources) for feeds in given))
         self._before.close()
         return replace(step, inputs=sets, input_ranges=ranges)  # type: ignore[no-any-return]
 
@@ -62,6 +63,6 @@ def request_after(
         ranges |= {name: ranges[old] for name, (old, _) in edit.inputs.items() if old in ranges}
     if given and edits:
         with suppress(OnnxcError, RunError):
-            sets = input_sets(original(), InputRequest(given)).given
-            given = [reduce(lambda feeds, edit: edit.new_feeds(feeds), edits, feeds) for feeds in sets]
+            sets, _ = given_sets(original(), InputRequest(given))
+            given = shelved(reduce(lambda feeds, edit: edit.new_feeds(feeds), edits, feeds) for feeds in sets)
     return replace(request, given=given, ranges=ranges)

@@ -21,7 +21,7 @@ from onnxc.pipeline.decompositions import ExpandCustomOps
 from onnxc.pipeline.depth_limits import check_call_depth, check_nesting, nesting
 from onnxc.pipeline.dim_names import restate_dim_names
 from onnxc.pipeline.ir_version import settle_ir_version
-from onnxc.pipeline.pass_base import ConductingPass, EditingPass, Pass
+from onnxc.pipeline.pass_base import ConductingPass, EditingPass, Effect, Pass
 from onnxc.pipeline.report import PassReport, Report, count_ops
 from onnxc.pipeline.working_around import WorkAround
 from onnxc.rewrite.edits import Types
@@ -89,6 +89,8 @@ def run_passes(compilation: Compilation, pipeline: Sequence[Pass], observer: Obs
             is_edit = verification and isinstance(step, EditingPass) and step.will_edit(compilation)
             if verification and is_edit:
                 verification.before_edit()
+            elif verification and step.effect & Effect.QUANTIZES:
+                verification.before_quantizing()
             _run_pass(compilation, step, observer)
             if verification and is_edit:
                 verification.after_edit(step.name)

@@ -53,6 +53,9 @@ class QuantizationReport:
     """Of the first output, such as its cosine similarity."""
     layers: list[QuantizedLayer] = field(default_factory=list)
     tried: list[QuantizedModel] = field(default_factory=list)
+    bytes_before: int = 0
+    bytes_after: int = 0
+    """Of the weights."""
 
 
 @dataclass

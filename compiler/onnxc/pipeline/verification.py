@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,18 +16,20 @@ from onnxc.pipeline.dim_names import restate_dim_names
 from onnxc.pipeline.edit_verification import EditCheck
 from onnxc.pipeline.interface_edits import InterfaceEdit
 from onnxc.pipeline.pass_base import Effect, Pass
-from onnxc.pipeline.report import PassReport
+from onnxc.pipeline.report import PassReport, QuantizationReport
 from onnxc.pipeline.runners import fits_its_imports, runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.backends.base import RunError, UnsupportedError
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import InputSets, cannot_run, input_sets, judged_sets
+from onnxc.runtime.inputs.shelf import shelved
 from onnxc.runtime.inputs.sizes import shape_of
 from onnxc.runtime.judge.metrics import worst_of
 from onnxc.runtime.kernel_lookup import missing_kernels
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.as_written import compared_as_written
 from onnxc.runtime.verify.comparison import Comparison, Trial
+from onnxc.runtime.verify.quantized import SEEDED_SETS, QuantizedComparison, on_real_kernels, telling
 
 _ROUNDS = Effect.NARROWS | Effect.WIDENS
 """Such passes change results on purpose too, but must stay near what the model means."""
@@ -56,6 +59,7 @@ class Verification:
         self._checkpoints: list[_Checkpoint] = []
         self._origin = "the original"
         self._is_edited = False
+        self._is_reference_quantized = False
         self._passes: list[Pass] = []
         self._repairs: list[Pass] = []
         self._why_not = ""
@@ -81,12 +85,19 @@ class Verification:
         if self._has_changed() and fits_its_imports(self._compilation):
             self.check("the model before the next edit", is_final=False)
 
+    def before_quantizing(self) -> None:
+        """Judge the passes so far, since a small fault of theirs would be lost in the error of quantizing."""
+        if self._has_changed() and fits_its_imports(self._compilation):
+            self.check("the model before quantizing", is_final=False)
+            self._checkpoints = [replace(self._checkpoints[-1], passes=[], repairs=[])]
+            self._origin, self._is_edited = "the float model", False
+
     def after_edit(self, name: str) -> None:
         """Compare through the edit, and go on with the edited model as the reference."""
         compilation, before, edit = self._compilation, self._checkpoints[-1].runner, self._compilation.last_edit
         self._checkpoints, self._passes, self._repairs = [], [], []
         self._add_checkpoint(must_run=True)
-        after = self._checkpoints[0].runner
+        after, self._is_reference_quantized = self._checkpoints[0].runner, bool(compilation.report.quantization)
         compared, why_not = InputSets(), "no input suits both models"
         if edit.before:
             self._request = replace(self._request, ranges=edit.before.new_ranges(self._request.ranges))
@@ -121,8 +132,8 @@ class Verification:
     def _sets_for(self, edit: InterfaceEdit, before: Runner, after: Runner) -> InputSets:
         """Seeded inputs are made anew if the edit has changed the sizes that suit both models."""
         if edit.before:  # the steps run forward only, so the sets are the new model's
-            given = [edit.before.new_inputs(feeds, must_match=False) for feeds in self._sets.given]
-            return InputSets([*given]) if given else judged_sets(after, self._request.within(after, {}))
+            given = shelved(edit.before.new_inputs(feeds, must_match=False) for feeds in self._sets.given)
+            return InputSets(given) if given else judged_sets(after, self._request.within(after, {}))
         request = self._request.suiting(before, after) if edit.sizes is not None else self._request
         if self._sets.given or (self._sets.all and edit.sizes is None):
             return self._sets
@@ -140,6 +151,9 @@ class Verification:
             *self._checkpoints, last = self._checkpoints
             self._passes, self._repairs = last.passes, last.repairs
         self._add_checkpoint(must_run=not is_final)
+        if (quantization := self._compilation.report.quantization) and not is_edits_own:
+            self._check_quantized(subject, quantization)
+            return
         runnable = self._runnable()
         first, baseline = next(runnable, (self._checkpoints[-1], None))
         result = self._run_result()
@@ -160,6 +174,32 @@ class Verification:
             self._compilation.note("verified-runs", f"{subject} runs on {self._sets}")
         else:
             self._note_agreement(subject, first, comparison, written)
+
+    def _check_quantized(self, subject: str, quantization: QuantizationReport) -> None:
+        compilation, (first, *later) = self._compilation, self._checkpoints
+        is_simulated = bool(compilation.toolchain and compilation.toolchain.description.quantization.simulated)
+        real, tolerance = partial(on_real_kernels, is_simulated=is_simulated), quantization.tolerance
+        reference, running = first.runner, self._origin
+        if self._is_reference_quantized:  # each of two right runs has an error of its own
+            reference, tolerance = real(reference), round(tolerance * math.sqrt(2), 3)
+
+        def compared(checkpoint: _Checkpoint) -> QuantizedComparison:
+            actual = Trial.guarded(real(checkpoint.runner), sets.all)
+            return QuantizedComparison(expected, actual, quantization.precision, tolerance)
+
+        try:
+            request = self._request.suiting(first.runner, later[-1].runner)
+            sets = telling(self._sets if self._sets.given else judged_sets(first.runner, request, SEEDED_SETS))
+            expected, running = Trial.of(reference, sets.all), subject
+            if (comparison := compared(later[-1])).failed:
+                culprit = next((each for each in later[:-1] if compared(each).failed), later[-1])
+                passes = " and ".join(step.name for step in culprit.passes) or "writing the model"
+                remedy = "calibrate with more --inputs, name nodes in --keep-fp32, or raise --tolerance"
+                raise OnnxcError(comparison.mismatch(remedy, f"after {passes}, "))
+        except RunError as error:
+            raise OnnxcError(cannot_run(running, error, self._options.inputs)) from None
+        compilation.note("verified", f"{subject} stays near {self._origin} on {sets}: {comparison}")
+        compilation.report.diagnostics += [*sets.notes, *comparison.doubts()]
 
     def _add_checkpoint(self, *, must_run: bool = False) -> None:
         """Between passes, two dims of one name may still be taken for equal, unless the model `must_run`."""

@@ -51,7 +51,7 @@ class Segments:
         computed, outputs = [value for value in self._model.graph.outputs if value.producer], []
         for known, expected in zip(self._known, self._expected.outputs):
             found = _run(parts, known, excerpt)
-            outputs.append(expected | {value.name: found[value] for value in computed if value in found})
+            outputs.append(dict(expected) | {value.name: found[value] for value in computed if value in found})
         return Trial(runner, self._expected.sets, outputs)
 
 

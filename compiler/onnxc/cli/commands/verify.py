@@ -11,6 +11,7 @@ from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, one_line
 
 if TYPE_CHECKING:
     from onnxc.pipeline.options import Options
+    from onnxc.runtime.runner import Runner
     from onnxc.runtime.verify.comparison import Comparison
 
 
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "candidate", metavar="B", help="the model to judge; on a toolchain, A by default"
     ).required = False
     running.add_inputs(parser)
-    help_ = "the relative error allowed in each output (default: 0.001; 0.05 with float16, 0.1 with bfloat16)"
+    help_ = "the relative error allowed (default: 0.001; 0.05 for float16 or int8, 0.1 for bfloat16, 0.2 for int4)"
     parser.add_argument("--tolerance", metavar="E", help=help_)
     parser.add_argument("--provider", default="cpu", metavar="cpu|cuda", help="where B runs; A always runs on CPU")
     running.add_provider_options(parser)
@@ -40,6 +41,8 @@ def run(args: argparse.Namespace) -> int:
         remedy = "name a second model, or a toolchain with --target or --run"
         raise UsageError(Diagnostic("missing-option", "there is nothing to compare A with", remedy=remedy))
 
+    from onnxc.analysis.quantized import quantized_precision
+    from onnxc.pipeline.runners import runner_of
     from onnxc.runtime.backends.base import RunError
     from onnxc.runtime.backends.ort import OnnxRuntime
     from onnxc.runtime.backends.providers import choose_providers
@@ -48,12 +51,15 @@ def run(args: argparse.Namespace) -> int:
     from onnxc.runtime.verify.comparison import Comparison, Trial
 
     running.require_cuda_for(args, [args.provider])
-    reference, candidate = running.runners([args.reference, args.candidate], options, args.dialect, args.patterns)
+    models = running.compilations([args.reference, args.candidate], options, args.dialect, args.patterns)
+    reference, candidate = map(runner_of, models)
     check_interface(reference, candidate, args.candidate)
     if on_gpu := args.provider != "cpu":
         # TF32 alone moves a float32 model by more than the tolerance.
         on_cuda = {"use_tf32": "0"} | dict(args.provider_option)
         candidate = candidate.on(OnnxRuntime(choose_providers([args.provider])[0], on_cuda, "all"))
+    if (precision := quantized_precision(models[1].model)) and not quantized_precision(models[0].model):
+        return _quantized(args, options, reference, candidate, precision)
     running_now = args.reference
     try:
         sets = judged_sets(reference, running.input_request(options).suiting(reference, candidate))
@@ -77,6 +83,39 @@ def run(args: argparse.Namespace) -> int:
     console.show([*sets.notes, *comparison.doubts(), *comparison.coverage()])
     if comparison.failed:
         raise OnnxcError(*map(_with_mender, comparison.mismatches()))
+    return 0
+
+
+def _quantized(args: argparse.Namespace, options: Options, reference: Runner, candidate: Runner, precision: str) -> int:
+    from onnxc.runtime.backends.base import RunError
+    from onnxc.runtime.inputs.sets import cannot_run, judged_sets
+    from onnxc.runtime.judge.fidelity import shown
+    from onnxc.runtime.verify.comparison import Trial
+    from onnxc.runtime.verify.quantized import SEEDED_SETS, QuantizedComparison, on_real_kernels, telling
+
+    running_now, request = args.reference, running.input_request(options).suiting(reference, candidate)
+    try:
+        sets = telling(judged_sets(reference, request, SEEDED_SETS))
+        expected, running_now = Trial.of(reference, sets.all), args.candidate
+        on_cpu = args.provider == "cpu"
+        actual = Trial.guarded(on_real_kernels(candidate), sets.all) if on_cpu else Trial.of(candidate, sets.all)
+    except RunError as error:
+        raise OnnxcError(cannot_run(running_now, error, options.inputs)) from None
+    comparison = QuantizedComparison(expected, actual, precision, options.tolerance)
+    figures = {name: comparison.figures(name) for name in comparison.findings}
+    kinds = list(dict.fromkeys(kind for found in figures.values() for kind in found))
+    rows = [["output", "error", *kinds, ""]]
+    for name, finding in comparison.findings.items():
+        found = figures[name]
+        cells = (shown(kind, found[kind]) if kind in found else "" for kind in kinds)
+        rows.append([name, f"{finding.error:.3f}", *cells, "ok" if finding.is_within else "DIFFERS"])
+    print(tables.aligned(rows))
+    outcome = "differ" if comparison.failed else "agree"
+    method = f"{sets}, B in {precision} on the real kernels, tolerance {comparison.tolerance:g}"
+    print(one_line(f"{method}: the models {outcome}"), flush=True)
+    console.show([*sets.notes, *comparison.doubts()])
+    if comparison.failed:
+        raise OnnxcError(comparison.mismatch("" if sets.given else "if B was calibrated, give such data with --inputs"))
     return 0
 
 

@@ -19,7 +19,7 @@ from onnxc.runtime.backends.command import Command
 from onnxc.runtime.inputs.hard import RIGHT_PADDED, hard_inputs
 from onnxc.runtime.inputs.numbers import numbers_within
 from onnxc.runtime.inputs.request import InputRequest
-from onnxc.runtime.inputs.sets import InputSets, check_interface, input_sets
+from onnxc.runtime.inputs.sets import InputSets, check_interface, given_sets, input_sets
 from onnxc.runtime.judge.expectation import Expectation, Precision
 from onnxc.runtime.runner import Runner
 from onnxc.schema import Registry
@@ -120,7 +120,8 @@ def _what_suits(runner: Runner, request: InputRequest) -> InputRequest:
     ranges = {n: span for n, span in suiting.ranges.items() if numbers_within(dtype_within(runner.inputs[n]), span)}
     with suppress(OnnxcError):
         if request.given:
-            return replace(suiting, given=input_sets(runner, InputRequest(request.given)).given, ranges={})
+            given, _ = given_sets(runner, InputRequest(request.given))
+            return replace(suiting, given=list(given[:_MOST_GIVEN_SETS]), ranges={})
     return replace(suiting, ranges=ranges)
 
 

@@ -20,6 +20,7 @@ from onnxc.runtime.inputs.hard import HardSet, HardSetError, hard_inputs
 from onnxc.runtime.inputs.lazy import LazySets
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.seeded import seeded_inputs
+from onnxc.runtime.inputs.shelf import shelved
 from onnxc.runtime.inputs.spans import redrawn
 from onnxc.runtime.runner import Runner
 
@@ -48,7 +49,7 @@ def input_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSe
     if not request.given:
         return InputSets([], *seeded_inputs(runner, request, count))
     given, notes = given_sets(runner, request)
-    sets = InputSets(list(given), notes=notes)
+    sets = InputSets(shelved(given), notes=notes)
     if request.ranges:
         sets.seeded.append(_across_ranges(sets.given[0], runner, request))
     return sets
@@ -71,9 +72,9 @@ def given_sets(runner: Runner, request: InputRequest) -> tuple[LazySets, list[Di
     return LazySets(readers).map(lambda feeds: {name: data for name, data in feeds.items() if name in names}), notes
 
 
-def judged_sets(runner: Runner, request: InputRequest) -> InputSets:
+def judged_sets(runner: Runner, request: InputRequest, count: int = 2) -> InputSets:
     """What two models are compared on: the given sets or, without any, seeded ones and hard ones."""
-    sets = input_sets(runner, request)
+    sets = input_sets(runner, request, count)
     if not request.given:
         sets.hard = hard_inputs(runner, request, sets.seeded[0])
     return sets

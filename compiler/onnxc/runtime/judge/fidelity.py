@@ -130,9 +130,11 @@ def figures(name: str, got: Sequence[Any], wanted: Sequence[Any]) -> dict[str, f
 
 
 def described(found: dict[str, float]) -> str:
-    return ", ".join(
-        f"{key} {value:.1%}" if "agreement" in key else f"{key} {value:.4f}" for key, value in found.items()
-    )
+    return ", ".join(f"{kind} {shown(kind, value)}" for kind, value in found.items())
+
+
+def shown(kind: str, value: float) -> str:
+    return f"{value:.1%}" if "agreement" in kind else f"{value:.4f}"
 
 
 def _fault(got: Any, wanted: Any) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from onnxc.ir.dtypes import FLOATS
 from onnxc.runtime.backends.base import Feeds, OutOfMemoryError, RunError
 from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.inputs.hard import HardSet, HardSetError
+from onnxc.runtime.inputs.shelf import shelved
 from onnxc.runtime.judge import noise
 from onnxc.runtime.judge.metrics import Error, excused, output_errors, worst_of
 from onnxc.runtime.judge.tolerances import default_tolerance
@@ -35,22 +36,21 @@ class Trial:
 
     runner: Runner
     sets: Sequence[Feeds]
-    outputs: list[dict[str, Any]]
+    outputs: Sequence[Feeds]
     run: noise.Run = _outputs
     """How the outputs are obtained from the model. Measuring its noise repeats that."""
     _reruns: dict[int, list[noise.Outputs]] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(runner: Runner, sets: Sequence[Feeds], run: noise.Run = _outputs) -> Trial:
-        outputs = []
-        try:
-            for feeds in sets:
-                outputs.append(run(runner, feeds))
-        except RunError as error:
-            raise (HardSetError(error, feeds) if isinstance(feeds, HardSet) else error) from None
-        finally:
-            runner.close()  # so that two models are never in memory together
-        return Trial(runner, sets, outputs, run)
+        def outputs(feeds: Feeds) -> Feeds:
+            try:
+                return run(runner, feeds)
+            except RunError as error:
+                raise (HardSetError(error, feeds) if isinstance(feeds, HardSet) else error) from None
+
+        with closing(runner):  # so that two models are never in memory together
+            return Trial(runner, sets, shelved(map(outputs, sets)), run)
 
     @staticmethod
     def guarded(runner: Runner, sets: Sequence[Feeds]) -> Trial:
@@ -67,7 +67,7 @@ class Trial:
         return {index: self._reruns[index] for index in indices}
 
     @property
-    def usual_outputs(self) -> list[dict[str, Any]]:
+    def usual_outputs(self) -> list[Feeds]:
         return [outputs for feeds, outputs in zip(self.sets, self.outputs) if not isinstance(feeds, HardSet)]
 
     @cached_property
@@ -78,9 +78,9 @@ class Trial:
         """The outputs that hold a NaN or an infinity or, if `wholly`, nothing else."""
         names = []
         for name in self.outputs[0]:
-            arrays = [run[name] for run in self.usual_outputs if _is_float_tensor(run[name])]
-            finite = [np.isfinite(array) for array in arrays if array.size]
-            if finite and not (any(f.any() for f in finite) if wholly else all(f.all() for f in finite)):
+            arrays = filter(_is_float_tensor, (run[name] for run in self.usual_outputs))
+            finite = [(np.any if wholly else np.all)(np.isfinite(array)) for array in arrays if array.size]
+            if finite and not (any if wholly else all)(finite):
                 names.append(name)
         return names
 

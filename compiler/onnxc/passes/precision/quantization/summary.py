@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from onnxc.analysis.quantized import quantized_precision
 from onnxc.analysis.weights import weight_bytes
 from onnxc.ir import DType, Node
 from onnxc.passes.precision.quantization.costs import Costs
@@ -23,30 +25,29 @@ from onnxc.search.allocation import Allocation
 _MOST_NAMED = 3
 _LITTLE = 0.5
 """Of the time or the bytes that could be saved."""
-_MARGIN = 1.05
+_FOR_ERROR, _FOR_SPEED, _ON_REQUEST = "for the error's sake", "since integers would be no faster", "by --keep-fp32"
+_UNMEASURED = "since integers would be no faster, or need real samples"
 
 
 class Summary:
     def __init__(self, compilation: Compilation, precision: str, tolerance: float) -> None:
         self._compilation = compilation
         self._report = QuantizationReport(precision, tolerance)
-        self._counts = self._float_layers = ""
-        self._bytes_before = 0
+        self._forms: Counter[str] = Counter()
+        self._in_float: dict[str, list[str]] = {}
+        """By reason, the names of the layers that compute in float, the largest first."""
 
     def nothing_to_quantize(self) -> None:
-        compilation = self._compilation
-        nodes = list(compilation.model.walk())
-        if any(node.op.traits & {"quantizing", "computes_quantized"} for node in nodes):
+        compilation, model = self._compilation, self._compilation.model
+        if quantized_precision(model):
             compilation.note("already-quantized", "the model is quantized already, and stays as it is")
             return
-        is_other_float = any("heavy" in node.op.traits and node.result.dtype is not DType.f32 for node in nodes)
-        are_inputs = any(value.tensor for value in compilation.model.graph.inputs)
-        remedy = (
-            "convert it with --precision=f32 first" if is_other_float else "run freeze-initializers first" * are_inputs
-        )
-        message = (
-            "nothing was quantized: no float32 product, convolution or lookup with a stored weight is left to choose"
-        )
+        remedy = ""
+        if any("heavy" in node.op.traits and node.result.dtype in (DType.bf16, DType.f64) for node in model.walk()):
+            remedy = "convert it with --precision=f32 first"
+        elif any(value.tensor for value in model.graph.inputs):
+            remedy = "its weights are inputs, so run freeze-initializers first"
+        message = "nothing was quantized: no float32 product, convolution or lookup with a stored weight is left"
         compilation.warn("little-quantized", message, remedy=remedy)
 
     def describe(
@@ -59,71 +60,25 @@ class Summary:
     ) -> None:
         """Call it before the model changes."""
         compilation, report = self._compilation, self._report
-        self._bytes_before = weight_bytes(compilation.model)
-        best = {choice.site: choice for choice in scheme.choose(set())}
-        taken = {choice.site: choice for choice in chosen}
-        variances = {choice.site: allocation.variances(choice) for choice in chosen}
-        total = sum(variances.values(), np.zeros(1))
-        forms: Counter[str] = Counter()
+        report.bytes_before = weight_bytes(compilation.model)
+        best, taken = ({choice.site: choice for choice in each} for each in (scheme.choose(set()), chosen))
+        shares = _shares(chosen, allocation)
         for site in (site for site in scheme.alternatives if site.owners or site in taken):
-            share = (
-                float(np.broadcast_to(variances[site], total.shape)[total.argmax()] / total.max())
-                if site in taken and total.any()
-                else 0.0
-            )
             form = taken[site].form.name if site in taken else "float"
-            forms[form] += len(site.layers) * bool(site.owners)
-            report.layers.append(QuantizedLayer(site.first.node.path, form, site.weight_count, share))
-            if site.owners and site.inputs and not _computes_in_integers(taken.get(site)):
-                reason = self._reason(site, best.get(site), scheme)
-                compilation.report.kept_wide |= {layer.node.path: reason for layer in site.layers}
-        compilation.report.kept_wide |= {
-            node.path: "--keep-fp32 names it" for node in compilation.model.walk() if node in kept
-        }
-
-        def point(choices: Sequence[Choice], error: float) -> QuantizedModel:
-            return QuantizedModel(error, self._bytes_before - sum(map(costs.bytes_saved, choices)), choices is chosen)
-
-        finite = (
-            each for each in allocation.attempts if each.verdict.measured is not None and each.verdict.error < np.inf
-        )
-        report.tried = [point(choices, verdict.measured or 0.0) for choices, verdict in finite]
-        self._counts = ", ".join(f"{count} {name}" for name, count in forms.most_common() if count)
-        left = sorted(
-            (site for site in scheme.alternatives if site.owners and site not in taken), key=lambda s: -s.weight_count
-        )
-        names = ", ".join(site.first.node.label for site in left[:_MOST_NAMED])
-        self._float_layers = names + f" and {len(left) - _MOST_NAMED} more" * (len(left) > _MOST_NAMED)
+            report.layers.append(QuantizedLayer(site.first.node.path, form, site.weight_count, shares.get(site, 0.0)))
+            self._forms[form] += len(site.layers) * bool(site.owners)
+        for site in sorted((site for site in scheme.alternatives if site.owners), key=lambda site: -site.weight_count):
+            if site.inputs and not _computes_in_integers(taken.get(site)):
+                reason = _FOR_ERROR if _computes_in_integers(best.get(site)) else _FOR_SPEED
+                self._stay([layer.node for layer in site.layers if layer.inputs], reason)
+        self._stay([node for node in compilation.model.walk() if node in kept], _ON_REQUEST)
+        report.tried = [
+            QuantizedModel(verdict.measured, self._bytes_with(choices, costs), choices is chosen)
+            for choices, verdict in allocation.attempts
+            if verdict.measured is not None and math.isfinite(verdict.measured)
+        ]
+        report.tried += [QuantizedModel(0.0, report.bytes_before, is_chosen=True)] * (not chosen)
         self._warn_if_little(chosen, list(best.values()), costs, allocation)
-
-    def _reason(self, site: Site, best: Choice | None, scheme: Quantizing) -> str:
-        if _computes_in_integers(best):
-            return f"in integers, the outputs would not be within {self._report.tolerance:g}"
-        return "no integer kernel of the target is faster here, or its input has no measured range"
-
-    def _warn_if_little(
-        self, chosen: Sequence[Choice], best: Sequence[Choice], costs: Costs, allocation: Allocation[Choice]
-    ) -> None:
-        compilation = self._compilation
-        if not best:
-            compilation.warn("little-quantized", "nothing was quantized: no layer would gain in time or size")
-            return
-        sizes, times = (
-            [sum(max(saved(c), 0) for c in each) for each in (chosen, best)]
-            for saved in (costs.bytes_saved, costs.time_saved)
-        )
-        if sizes[0] >= _LITTLE * sizes[1] and times[0] >= _LITTLE * times[1]:
-            return
-        message = f"within a tolerance of {self._report.tolerance:g}, the model gets {sizes[0] / max(sizes[1], 1):.0%}"
-        message += " of the possible gain in size"
-        if times[1] > 0:
-            message += f", and about {times[0] / times[1]:.0%} of that in time"
-        needed = allocation.attempts[0].verdict.error * _MARGIN
-        size = (self._bytes_before - sizes[1]) / 1e6
-        remedy = (
-            f"--tolerance={needed:.2g} would give all of it, with {size:.3g} MB of weights" if needed < np.inf else ""
-        )
-        compilation.warn("little-quantized", message, remedy=remedy)
 
     def conclude(self, samples: Samples, expected: Trial, actual: Trial) -> None:
         compilation, report = self._compilation, self._report
@@ -132,24 +87,72 @@ class Summary:
         errors = {name: pooled(*pair).error / allowed[name] for name, pair in outputs.items()}
         first, worst = next(iter(outputs)), max(errors, key=errors.__getitem__)
         report.error, report.judged_on, report.figures = errors[worst], samples.source, figures(first, *outputs[first])
+        report.bytes_after = weight_bytes(compilation.model)
         compilation.report.quantization = report
-        after = weight_bytes(compilation.model)
-        parts = [
-            f"the weights go from {self._bytes_before / 1e6:.3g} to {after / 1e6:.3g} MB",
-            f"the error on {samples.source} is {report.error:.2g}"
-            + f" in '{worst}'" * (len(errors) > 1)
-            + f", and {report.tolerance:g} is allowed",
-            f"'{first}' has {described(report.figures)}" * bool(report.figures),
-            f"layers by form: {self._counts}",
-            f"in float: {self._float_layers}" * bool(self._float_layers),
-        ]
-        remedy = (
-            ""
-            if samples.is_real
-            else "with two or more real samples in --inputs, more is quantized and the error is true"
-        )
-        compilation.note("quantized", "; ".join(filter(None, parts)), remedy=remedy)
+        sizes = f"the weights go from {_size(report.bytes_before)} to {_size(report.bytes_after)}"
+        forms = ", ".join(f"{count} {name}" for name, count in self._forms.most_common() if count)
+        compilation.note("quantized", f"{sizes}; layers by form: {forms}")
+        for line in self._float_lines(samples):
+            compilation.note("quantized", line)
+        where = f" in '{worst}'" * (len(errors) > 1)
+        message = f"on {samples.source} the error is {report.error:.2g}{where}, and {report.tolerance:g} is allowed"
+        message += f"; '{first}' has {described(report.figures)}" * bool(report.figures)
+        remedy = "give two or more real samples with --inputs, to quantize more and learn the error on real data"
+        compilation.note("quantized", message, remedy="" if samples.is_real else remedy)
+
+    def _stay(self, nodes: Sequence[Node], reason: str) -> None:
+        self._compilation.report.kept_wide |= {node.path: reason for node in nodes}
+        self._in_float.setdefault(reason, []).extend(node.label for node in nodes)
+
+    def _float_lines(self, samples: Samples) -> Iterator[str]:
+        for reason, names in self._in_float.items():
+            if count := len(names):
+                why = _UNMEASURED if reason is _FOR_SPEED and not samples.is_real else reason
+                listed = ", ".join(names[:_MOST_NAMED]) + f" and {count - _MOST_NAMED} more" * (count > _MOST_NAMED)
+                yield f"{f'{count} layers compute' if count > 1 else '1 layer computes'} in float {why}: {listed}"
+
+    def _bytes_with(self, choices: Sequence[Choice], costs: Costs) -> int:
+        return self._report.bytes_before - sum(map(costs.bytes_saved, choices))
+
+    def _warn_if_little(
+        self, chosen: Sequence[Choice], best: Sequence[Choice], costs: Costs, allocation: Allocation[Choice]
+    ) -> None:
+        if not best:
+            self._compilation.warn("little-quantized", "nothing was quantized: no layer would gain in time or size")
+            return
+        shares = {}
+        for kind, saved in (("size", costs.bytes_saved), ("speed", costs.time_saved)):
+            if possible := sum(max(saved(choice), 0) for choice in best):
+                shares[kind] = sum(max(saved(choice), 0) for choice in chosen) / possible
+        if min(shares.values(), default=1) < _LITTLE:
+            gains = " and ".join(f"{share:.0%} of the possible gain in {kind}" for kind, share in shares.items())
+            message = f"a tolerance of {self._report.tolerance:g} leaves {gains}"
+            remedy = ""
+            if math.isfinite(needed := allocation.attempts[0].verdict.error):
+                size = _size(self._bytes_with(best, costs))
+                remedy = f"--tolerance={_rounded_up(needed):g} would give all of it, with {size} of weights"
+            self._compilation.warn("little-quantized", message, remedy=remedy)
+
+
+def _shares(chosen: Sequence[Choice], allocation: Allocation[Choice]) -> Mapping[Site, float]:
+    """Of the variance that is expected in the worst output."""
+    if not chosen:
+        return {}
+    variances = np.array([allocation.variances(choice) for choice in chosen])
+    worst = variances[:, variances.sum(0).argmax()]
+    return {choice.site: float(variance / (worst.sum() or 1)) for choice, variance in zip(chosen, worst)}
 
 
 def _computes_in_integers(choice: Choice | None) -> bool:
     return choice is not None and bool(choice.form.activations or choice.form.block)
+
+
+def _rounded_up(number: float) -> float:
+    """To two digits."""
+    unit = 10.0 ** (math.floor(math.log10(number or 1)) - 1)
+    return math.ceil(number / unit) * unit
+
+
+def _size(count: int) -> str:
+    unit, name = next(each for each in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if count >= each[0] or each[0] == 1e3)
+    return f"{count / unit:.1f} {name}"
