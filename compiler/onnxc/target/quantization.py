@@ -50,6 +50,8 @@ class Form:
 @dataclass(frozen=True)
 class Quantization:
     forms: tuple[Form, ...] = ()
+    unfuse: tuple[str, ...] = ()
+    """The fused ops to take apart first, so that their products can be quantized."""
     prepare: tuple[Path | str, ...] = ()
     """The .pat files whose rewrites come before layers are looked for."""
     rules: tuple[Path | str, ...] = ()
@@ -62,6 +64,7 @@ class Quantization:
         entries = table(value, *(each.name for each in fields(Quantization)))
         return Quantization(
             tuple(_form(name, entry) for name, entry in typed(entries.get("forms", {}), dict).items()),
+            tuple(strings(entries.get("unfuse", []))),
             tuple(map(rule_file, strings(entries.get("prepare", [])))),
             tuple(map(rule_file, strings(entries.get("rules", [])))),
             typed(entries.get("simulated", False), bool),

@@ -103,6 +103,9 @@ class Calibration:
         rows = rows[(np.abs(rows) < _HUGE).all((1, 2)) & rows.any((1, 2))]
         return rows.transpose(1, 0, 2) if len(rows) else None
 
+    def has_seen(self, site: Site) -> bool:
+        return any(extent.size for value in site.inputs if (extent := self.extents.get(value)))
+
     def close(self) -> None:
         self._folder.cleanup()
 

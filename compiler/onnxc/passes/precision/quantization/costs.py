@@ -9,7 +9,7 @@ from functools import cached_property
 
 from onnxc.ir import Value
 from onnxc.passes.precision.quantization.calibration import Calibration
-from onnxc.passes.precision.quantization.fitting import Choice
+from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.layers import Action, Layer, Site
 
 _WEIGHT_BYTE, _ELEMENT, _NODE = 3.5, 8, 30_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from onnxc.ir import Array, ArrayTensor, DType, Node, Tensor, Value
-from onnxc.passes.precision.quantization.fitting import Choice
+from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.layers import Action, Layer
 from onnxc.passes.precision.quantization.quantized_type import TINY, QuantizedTensor, QuantizedType, levels_of
 from onnxc.rewrite.builder import Builder

@@ -68,7 +68,7 @@ def equalize(streams: Sequence[Stream], calibration: Calibration, rewriter: Rewr
                 _scale(layer, 1 / factors.reshape(layer.groups, 1, -1))
                 layer.bias = None if layer.bias is None else layer.bias / factors
             for layer in stream.readers:
-                _scale(layer, by_term(factors, layer)[..., None])
+                _scale(layer, layer.by_term(factors)[..., None])
             changed |= dict.fromkeys((*stream.sources, *stream.readers))
     for layer in changed:
         node, root = layer.node, rewriter.model.graph
@@ -86,12 +86,6 @@ def channel_gains(layer: Layer) -> Array:
     power = np.square(layer.matrices().astype(np.float64)).sum(2)
     by_channel = power.reshape(layer.groups, -1, layer.shape[1]).sum(1).ravel()
     return np.asarray(np.sqrt(by_channel / (by_channel.mean() or 1)))
-
-
-def by_term(per_channel: Array, layer: Layer) -> Array:
-    """By group, the number of each term's channel."""
-    grouped = per_channel.reshape(layer.groups, -1)
-    return np.tile(grouped, (1, layer.depth // grouped.shape[1]))
 
 
 def _scale(layer: Layer, factors: Array) -> None:

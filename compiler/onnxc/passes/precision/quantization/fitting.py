@@ -11,36 +11,19 @@ import numpy as np
 from onnxc.analysis.bounds import BoundsAnalysis
 from onnxc.ir import Array, DType, Value
 from onnxc.passes.precision.quantization.calibration import Calibration
-from onnxc.passes.precision.quantization.equalization import by_term, channel_gains
+from onnxc.passes.precision.quantization.choice import Choice
+from onnxc.passes.precision.quantization.equalization import channel_gains
 from onnxc.passes.precision.quantization.layers import Action, Layer, Site
-from onnxc.passes.precision.quantization.quantized_type import TINY, QuantizedTensor, QuantizedType, levels_of
+from onnxc.passes.precision.quantization.noise import emphasis_of, noise_of
+from onnxc.passes.precision.quantization.quantized_type import QuantizedTensor, QuantizedType, levels_of
 from onnxc.passes.precision.quantization.ranges import predicted_range, static_factors
 from onnxc.passes.precision.quantization.rounding import Compensation, Rounded, round_weights
-from onnxc.passes.precision.quantization.smoothing import Smoothing, best_zero_point, matrix_smoothing, row_steps
+from onnxc.passes.precision.quantization.smoothing import UNSMOOTHED, Smoothing, best_zero_point, matrix_smoothing
 from onnxc.serde.spill import spilled
 from onnxc.target.quantization import Form
 
-_MOST_TEST_COLUMNS = 512
-_LOUDEST = 2.0
-"""A row counts for no more than one of this many times the median norm, or a few massive ones would count alone."""
 _MOST_BIAS_LEVEL = 2.0**30
 """The sum of products is added to the bias in 32 bits, and needs the other half."""
-
-
-@dataclass(eq=False)
-class Choice:
-    """A site in one form. `noise` is the variance that this adds to its results, as a share of their power."""
-
-    site: Site
-    form: Form
-    noise: float = 0.0
-    smoothing: Smoothing = field(default_factory=Smoothing)
-    weights: dict[Hashable, QuantizedTensor] = field(default_factory=dict)
-    """By `Layer.weight_key`."""
-    biases: dict[Layer, Array] = field(default_factory=dict)
-    types: dict[Value, QuantizedType] = field(default_factory=dict)
-    """Of the inputs and results that have static scales."""
-    row_zero_point: int = 0
 
 
 @dataclass
@@ -59,10 +42,12 @@ class Fitter:
     _types: dict[tuple[Value, DType], QuantizedType | None] = field(default_factory=dict)
 
     def choices(self, site: Site, forms: Sequence[Form]) -> list[Choice]:
+        if site.inputs and not any(each.has_seen(site) for each in (self.calibration, self.held)):
+            forms = [form for form in forms if form.weights.bits > 8]  # no run would show what fewer bits do
         fitting = _SiteFitting(self, site, forms)
         return [choice for form in forms if (choice := fitting.in_form(form))] if fitting.is_finite else []
 
-    def static_type(self, value: Value, storage: DType, smoothing: Smoothing = Smoothing()) -> QuantizedType | None:  # noqa: B008
+    def static_type(self, value: Value, storage: DType, smoothing: Smoothing = UNSMOOTHED) -> QuantizedType | None:
         extent = self.calibration.extents.get(value)
         if not (self.has_real_samples and extent and extent.is_informative):
             return None
@@ -89,16 +74,17 @@ class _SiteFitting:
         self._columns = {layer.weight_key: slice(*pair) for layer, *pair in zip(site.owners, ends, ends[1:])}
         self._matrices = np.concatenate([layer.matrices() for layer in site.owners] or [np.zeros((0, 0, 0))], 2)
         self.is_finite = bool(np.isfinite(self._matrices).all())
-        self._rows = fitter.calibration.rows(site)
+        self._rows, self._held_rows = fitter.calibration.rows(site), fitter.held.rows(site)
+        self._real_rows = self._rows if fitter.has_real_samples else None
         self._roundings: dict[Hashable, tuple[Rounded, dict[Hashable, QuantizedTensor]]] = {}
-        self._compensations: dict[Hashable, Compensation] = {}
+        self._compensations: dict[Smoothing, Compensation] = {}
 
     def in_form(self, form: Form) -> Choice | None:
         site, fitter = self._site, self._fitter
         if form.expands_on_load:
             smoothing = self._smoothing_of_weights(form)
         else:
-            smoothing = self._smoothing if form.activations or form.block else Smoothing()
+            smoothing = self._smoothing if form.activations or form.block else UNSMOOTHED
         choice = Choice(site, form, smoothing=smoothing)
         if form.activations and form.is_static:
             results = [layer.result for layer in site.layers] * form.quantizes_output
@@ -109,9 +95,7 @@ class _SiteFitting:
                 return None
         elif form.activations:
             is_positive = smoothing.offsets is None and all(fitter.bounds.of(value).low >= 0 for value in site.inputs)
-            rows = (
-                self._smoothed(self._rows, smoothing)[0] if self._rows is not None and fitter.has_real_samples else None
-            )
+            rows = None if self._real_rows is None else smoothing.of_rows(self._real_rows, site.first)[0]
             choice.row_zero_point = 0 if is_positive else best_zero_point(rows, form.activations)
         if site.owners:
             self._fit_weights(choice)
@@ -129,11 +113,12 @@ class _SiteFitting:
         site, fitter = self._site, self._fitter
         form = next(form for form in self._forms if form.activations or form.block)
         if self._rows is None or not fitter.chained.keys().isdisjoint(site.inputs):
-            return Smoothing()
+            return UNSMOOTHED
         extents = [fitter.calibration.extents[value] for value in site.inputs]
         if site.does(Action.CONVOLVES):
             is_measured = all(extent.is_informative for extent in extents)
-            return Smoothing(static_factors(extents, channel_gains(site.first)) if is_measured else None)
+            factors = static_factors(extents, channel_gains(site.first)) if is_measured else None
+            return UNSMOOTHED if factors is None else Smoothing(factors)
         rows = (self._rows * self._emphasis)[0]
         # Scaled rows cannot show a common offset.
         may_shift = fitter.has_real_samples and float(np.median(self._emphasis)) == 1
@@ -142,53 +127,46 @@ class _SiteFitting:
     def _smoothing_of_weights(self, form: Form) -> Smoothing:
         """The factors are taken out again as the model loads, so they cost no time."""
         if self._rows is None or not self._site.does(Action.MULTIPLIES) or form.weights.bits > 8:
-            return Smoothing()
+            return UNSMOOTHED
         rows = (self._rows * self._emphasis)[0]
         return matrix_smoothing(rows, self._matrices[0], form, may_shift=False, is_table=self._is_table)
 
     @cached_property
     def _emphasis(self) -> Array:
         assert self._rows is not None
-        return _emphasis_of(self._rows)
-
-    def _smoothed(self, rows: Array, smoothing: Smoothing) -> Array:
-        rows = rows if smoothing.offsets is None else rows - smoothing.offsets
-        return rows if smoothing.factors is None else rows / self._factors(smoothing)[:, None]
-
-    def _factors(self, smoothing: Smoothing) -> Array:
-        ones = np.ones(self._matrices.shape[:2], np.float32)
-        return ones if smoothing.factors is None else by_term(smoothing.factors, self._site.first)
+        return emphasis_of(self._rows)
 
     def _fit_weights(self, choice: Choice) -> None:
         form, smoothing = choice.form, choice.smoothing
-        weights = self._matrices * self._factors(smoothing)[..., None] if smoothing.passes else self._matrices
-        products = [layer for layer in self._site.layers if layer.action is not Action.LOOKS_UP]
-        for layer in products:
-            moved = (
-                None
-                if smoothing.offsets is None
-                else smoothing.offsets @ self._matrices[0, :, self._columns[layer.weight_key]]
-            )
-            if parts := [part for part in (layer.bias, moved) if part is not None]:
-                choice.biases[layer] = np.array(parts, np.float32).sum(0)
+        weights = smoothing.of_weights(self._matrices, self._site.first)
+        choice.biases = dict(self._biases(smoothing))
         least = self._least_scales(choice)
-        key = form.weights, form.block, form.adds_pairs, _key(smoothing)
+        key = form.weights, form.block, form.adds_pairs, smoothing
         if key not in self._roundings or (self._roundings[key][0].scales[:, 0] < least).any():
             rounded = round_weights(weights, form, self._compensation(form, smoothing), least)
             self._roundings[key] = rounded, dict(self._tensors(rounded, form))
         rounded, choice.weights = self._roundings[key]
-        if self._rows is not None and self._fitter.has_real_samples:
+        if self._real_rows is not None:
             self._correct_biases(choice, weights, rounded)
-        choice.noise = self._noise(choice, weights, rounded)
+        choice.noise = noise_of(choice, self._matrices, rounded, self._held_rows)
+
+    def _biases(self, smoothing: Smoothing) -> Iterator[tuple[Layer, Array]]:
+        for layer in self._site.layers:
+            if smoothing.offsets is not None and layer.action is Action.MULTIPLIES:
+                moved = smoothing.offsets @ self._matrices[0, :, self._columns[layer.weight_key]]
+                yield layer, moved if layer.bias is None else moved + layer.bias
+            elif layer.bias is not None:
+                yield layer, layer.bias
 
     def _compensation(self, form: Form, smoothing: Smoothing) -> Compensation | None:
         """A table's entries are read singly, so none may be given another's error. Beside 4 bits, 8 need no help."""
         is_coarsest = form.weights.bits == min(each.weights.bits for each in self._forms)
-        if self._rows is None or self._is_table or not (self._fitter.has_real_samples and is_coarsest):
+        if self._real_rows is None or self._is_table or not is_coarsest:
             return None
-        if (key := _key(smoothing)) not in self._compensations:
-            self._compensations[key] = Compensation(self._smoothed(self._rows, smoothing) * self._emphasis)
-        return self._compensations[key]
+        if smoothing not in self._compensations:
+            rows = smoothing.of_rows(self._real_rows, self._site.first)
+            self._compensations[smoothing] = Compensation(rows * self._emphasis)
+        return self._compensations[smoothing]
 
     def _least_scales(self, choice: Choice) -> Array:
         least = np.zeros(self._matrices.shape[::2], np.float32)
@@ -217,39 +195,11 @@ class _SiteFitting:
     def _correct_biases(self, choice: Choice, weights: Array, rounded: Rounded) -> None:
         assert self._rows is not None
         emphasis = np.square(self._emphasis)
-        mean = (self._smoothed(self._rows, choice.smoothing) * emphasis).sum(1, keepdims=True) / emphasis.sum()
+        mean = (choice.smoothing.of_rows(self._rows, self._site.first) * emphasis).sum(
+            1, keepdims=True
+        ) / emphasis.sum()
         for layer, bias in choice.biases.items():
             columns = self._columns[layer.weight_key]
             choice.biases[layer] = (
                 bias + (mean @ (weights[..., columns] - rounded.columns(columns).real(choice.form.block))).ravel()
             )
-
-    def _noise(self, choice: Choice, weights: Array, rounded: Rounded) -> float:
-        form, some = choice.form, slice(None, None, -(-weights.shape[2] // _MOST_TEST_COLUMNS))
-        exact, inexact = weights[..., some].astype(np.float64), rounded.columns(some).real(form.block)
-        of_weights = float(np.square(inexact - exact).sum() / (np.square(exact).sum() + TINY))
-        if (rows := self._fitter.held.rows(self._site)) is None:
-            return of_weights * (2 if form.activations else 1)
-        emphasis = _emphasis_of(rows)
-        seen = smoothed = self._smoothed(rows, choice.smoothing)
-        if form.is_static:
-            seen = choice.types[self._site.inputs[0]].rounded(smoothed)
-        elif form.activations:
-            steps = row_steps(smoothed, form.activations, choice.row_zero_point)
-            if not self._site.first.is_pointwise:  # one scale serves a whole sample
-                steps = np.full_like(steps, steps.max())
-            seen = np.rint(smoothed / steps) * steps
-        error, signal = seen @ inexact - smoothed @ exact, rows @ self._matrices[..., some].astype(np.float64)
-        variance = np.square(error * emphasis).mean()
-        if form.quantizes_output:
-            variance += float(choice.types[self._site.first.result].scale) ** 2 / 12
-        return float(variance / (np.square(signal * emphasis).mean() + TINY)) + of_weights * self._is_table
-
-
-def _key(smoothing: Smoothing) -> Hashable:
-    return id(smoothing.factors), id(smoothing.offsets)
-
-
-def _emphasis_of(rows: Array) -> Array:
-    norms = np.sqrt(np.square(rows, dtype=np.float64).sum((0, 2), keepdims=True))
-    return np.asarray(np.minimum(_LOUDEST * np.median(norms) / norms, 1), np.float32)

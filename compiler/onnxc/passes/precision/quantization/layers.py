@@ -85,6 +85,11 @@ class Layer:
         columns = np.moveaxis(self.weight.numpy(), self.column_axis, 0)
         return np.moveaxis(columns, 1, -1).reshape(self.groups, -1, self.depth).transpose(0, 2, 1)
 
+    def by_term(self, by_channel: Array) -> Array:
+        """For each group and term, the number that its input channel has."""
+        grouped = by_channel.reshape(self.groups, -1)
+        return np.tile(grouped, (1, self.depth // grouped.shape[1]))
+
     def in_own_layout(self, matrices: Array) -> Array:
         """The reverse of `matrices`."""
         columns, channels, *kernel = self.shape[self.column_axis], *np.delete(self.shape, self.column_axis)

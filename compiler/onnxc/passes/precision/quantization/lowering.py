@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 
 from onnxc.ir import Model, Node, Value
 from onnxc.ir.clone import Twins
+from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.emission import Emission
-from onnxc.passes.precision.quantization.fitting import Choice
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.conditions import Conditions
 from onnxc.rewrite.rule import Declined, Kind, Rule, RuleSet

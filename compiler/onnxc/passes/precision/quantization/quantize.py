@@ -12,9 +12,10 @@ from onnxc.passes.inline_functions import inline_all
 from onnxc.passes.legalize.opsets import adapt_model, own_opsets
 from onnxc.passes.precision.baseline import MeasuringPass
 from onnxc.passes.precision.quantization.calibration import MOST_ROWS, Calibration
+from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.costs import Costs
 from onnxc.passes.precision.quantization.equalization import equalize, find_streams
-from onnxc.passes.precision.quantization.fitting import Choice, Fitter
+from onnxc.passes.precision.quantization.fitting import Fitter
 from onnxc.passes.precision.quantization.forms import chainable, forms_for, offered_forms
 from onnxc.passes.precision.quantization.layers import Site, find_layers, sites_of
 from onnxc.passes.precision.quantization.lowering import Lowering
@@ -31,6 +32,7 @@ from onnxc.pipeline.toolchain import standard_quantization
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.backends.base import Feeds, RunError
 from onnxc.runtime.backends.ort import OnnxRuntime
+from onnxc.runtime.coverage import Coverage, coverage_notes
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import cannot_run
 from onnxc.runtime.judge.tolerances import QUANTIZED
@@ -38,6 +40,7 @@ from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.search.allocation import Allocation
 from onnxc.search.experiment import Experiment, Verdict
+from onnxc.target import WithoutOps
 from onnxc.target.quantization import PRECISIONS
 
 _WORK_TO_MEASURE, _WORK_OF_A_RUN = 1.5e12, 2e11
@@ -63,6 +66,11 @@ class _Quantization:
         for blocker in adapt_model(compilation, own_opsets(compilation, {"": opset}), allow_lossy=False).blockers:
             message = f"quantizing needs opset {opset}, which this node does not reach"
             raise OnnxcError(Diagnostic("cannot-quantize", message, blocker.node.path, f"--opset={opset} says why"))
+        fused = WithoutOps(set(self._toolchain.description.quantization.unfuse), compilation.registry)
+        if any(fused.excludes(node.op.key) for node in compilation.model.walk()):
+            compilation.legalizer(compilation.target().constrained(fused)).run(
+                compilation.model.graph, compilation.rewriter
+            )
         for rules in self._toolchain.before_quantizing:
             compilation.rewrite(rule for rule in rules if rule.kind is Kind.REWRITE)
 
@@ -76,6 +84,7 @@ class _Quantization:
             request = InputRequest(options.inputs, options.dims, options.input_ranges)
             self._samples = replace(Samples.of(self._runner(compilation.model), request), precision=options.precision)
             compilation.report.diagnostics += self._samples.notes
+            self._note_unreached()
             self._equalize()
             scheme, costs = self._fit()
             chosen = self._allocate(scheme, costs)
@@ -91,6 +100,10 @@ class _Quantization:
             self._compilation.progress("running the result")
             actual = Trial.of(self._runner(self._compilation.model), expected.sets[: len(self._samples.held)])
             self._summary.conclude(self._samples, expected, actual)
+
+    def _note_unreached(self) -> None:
+        coverage = Coverage(runner_of(self._compilation)).add(self._samples.held).add(self._samples.fitted)
+        self._compilation.report.diagnostics += coverage_notes(coverage.not_run, ", so they compute in float")
 
     def _find_sites(self) -> list[Site]:
         compilation, ops = self._compilation, {op for form in self._forms for op in form.ops}

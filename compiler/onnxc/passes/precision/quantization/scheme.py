@@ -9,8 +9,8 @@ from itertools import takewhile
 from onnxc.analysis.flow import SINK, SOURCE, Network
 from onnxc.ir import Model, Node
 from onnxc.ir.clone import Twins
+from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.costs import Costs
-from onnxc.passes.precision.quantization.fitting import Choice
 from onnxc.passes.precision.quantization.layers import Site
 from onnxc.passes.precision.quantization.lowering import Lowering
 from onnxc.search.allocation import GradedScheme

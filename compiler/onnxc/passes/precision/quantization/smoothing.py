@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from onnxc.ir import Array, DType
+from onnxc.passes.precision.quantization.layers import Layer
 from onnxc.passes.precision.quantization.quantized_type import TINY, grid, levels_of
 from onnxc.passes.precision.quantization.ranges import candidate_factors, first_good
 from onnxc.passes.precision.quantization.rounding import in_blocks
@@ -25,7 +26,7 @@ _LEAST_SIZE = 0.25
 _ZERO_SHARES = (1 / 2, 3 / 8, 1 / 4, 1 / 8, 1 / 16, 1 / 32, 5 / 8, 3 / 4)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Smoothing:
     factors: Array | None = None
     offsets: Array | None = None
@@ -34,11 +35,21 @@ class Smoothing:
     def passes(self) -> int:
         return (self.factors is not None) + (self.offsets is not None)
 
+    def of_rows(self, rows: Array, layer: Layer) -> Array:
+        rows = rows if self.offsets is None else rows - self.offsets
+        return rows if self.factors is None else rows / layer.by_term(self.factors)[:, None]
+
+    def of_weights(self, matrices: Array, layer: Layer) -> Array:
+        return matrices if self.factors is None else matrices * layer.by_term(self.factors)[..., None]
+
+
+UNSMOOTHED = Smoothing()
+
 
 def matrix_smoothing(rows: Array, weights: Array, form: Form, *, may_shift: bool, is_table: bool) -> Smoothing:
     """The simplest that leaves nearly the least noise. If `is_table`, the weights are also read as they are."""
     if len(rows) < _FEWEST_ROWS:
-        return Smoothing()
+        return UNSMOOTHED
     gains = np.sqrt(np.square(weights).mean(1))
     centres = [None, *[np.median(rows, 0)] * (may_shift and form.activations is not None)]
     candidates = []
@@ -63,7 +74,8 @@ def matrix_smoothing(rows: Array, weights: Array, form: Form, *, may_shift: bool
             noise += np.square(steps).sum() / 12 * np.square(columns * factors[:, None]).sum()
         of_entries = (variances / np.square(factors)).sum() / np.square(columns).sum() if is_table else 0
         noises.append((noise / signal + of_entries) * _WORTHWHILE**each.passes)
-    return candidates[first_good(noises, 1)] if candidates else Smoothing()
+    best = candidates[first_good(noises, 1)] if candidates else UNSMOOTHED
+    return best if best.passes else UNSMOOTHED
 
 
 def row_steps(rows: Array, storage: DType, zero_point: int) -> Array:

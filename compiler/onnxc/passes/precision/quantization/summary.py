@@ -11,8 +11,8 @@ import numpy as np
 from onnxc.analysis.quantized import quantized_precision
 from onnxc.analysis.weights import weight_bytes
 from onnxc.ir import DType, Node
+from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.costs import Costs
-from onnxc.passes.precision.quantization.fitting import Choice
 from onnxc.passes.precision.quantization.layers import Site
 from onnxc.passes.precision.quantization.samples import Samples, column
 from onnxc.passes.precision.quantization.scheme import Quantizing
