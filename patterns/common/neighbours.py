@@ -74,6 +74,14 @@ def is_read_by(build: Builder, x: Value, ops: list[str]) -> bool:
 
 
 @builds
+def is_read_beside(build: Builder, weight: Value, op: str) -> bool:
+    """Whether a node that reads it, or its transpose, has its first operand from this op."""
+    firsts = (user.operands[0].producer for user, slot in weight.uses if slot)
+    swapped = (user.result for user in weight.users() if user.op.key == "Transpose")
+    return any(node and node.op.key == op for node in firsts) or any(is_read_beside(build, x, op) for x in swapped)
+
+
+@builds
 def is_read_only_by(build: Builder, x: Value, op: str) -> bool:
     return all(user.op.key == op for user, _ in x.uses)
 

@@ -79,3 +79,18 @@ illegal webgpu_group_query_attention {
   allow q: f32[1,2,8], key: f32[1,2,8], value: f32[1,2,8], num_heads: 1, kv_num_heads: 1, outputs: 3,
     seqlens_k: i32([1]), total_sequence_length: i32(2), window: -1
 }
+
+illegal webgpu_packed_product {
+  match com.microsoft.MatMulNBits(a, g_idx=order?, bias=bias?, bits=bits, **_)
+  when bits == 8 => refuse("MatMulNBits unpacks only 2 or 4 bits")
+  when order != none or bias != none => refuse("MatMulNBits takes no g_idx or bias")
+  check a: f32[1,16], B: const u8[1,1,16], scales: const f32[1], K: 16, N: 1, block_size: 16, bits: 8
+  check a: f32[1,16], B: const u8[1,1,8], scales: const f32[1], bias: f32[1], K: 16, N: 1, block_size: 16, bits: 4
+  allow a: f32[1,16], B: const u8[1,1,8], scales: const f32[1], K: 16, N: 1, block_size: 16, bits: 4
+}
+
+illegal webgpu_packed_table {
+  match com.microsoft.GatherBlockQuantized(table, **_)
+  when dtype(table) == u8 => refuse("GatherBlockQuantized takes only the types of 4 bits")
+  check table: const u8[2,8], indices: input([1]), scales: const f32[2,1], block_size: 16
+}

@@ -33,6 +33,7 @@ from onnxc.target import Constraint, OpsOfOpsets, Target
 
 if TYPE_CHECKING:
     from onnxc.pat.modules import Module
+    from onnxc.runtime.backends.base import Feeds
 
 GREEDY_KINDS = (Kind.REWRITE, Kind.REPAIR)
 """The rules that the greedy driver runs."""
@@ -80,6 +81,8 @@ class Compilation:
         self.earlier_weights: Sequence[Tensor] = ()
         """Those of the models that will share a data file with this one, and have been compiled."""
         self.last_edit = InterfaceEdit()
+        self.quantized_against: tuple[Sequence[Feeds], Sequence[Feeds]] | None = None
+        """The samples by which `quantize` judged its result, and what the float model gives for them."""
         self.substituted_outputs: dict[str, DType] = {}
         """The true types of the outputs that a toolchain gives in another."""
         self.nonempty_axes: frozenset[InputAxis] = frozenset()

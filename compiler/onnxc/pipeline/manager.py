@@ -78,6 +78,8 @@ def run_passes(compilation: Compilation, pipeline: Sequence[Pass], observer: Obs
         compilation.warn("unused-rules", "no pass runs your rewrite and repair rules", remedy=remedy)
     steps = [ExpandCustomOps(), *pipeline] if compilation.libraries else pipeline
     compilation.ahead = [step.goal(compilation) for step in steps]
+    for step in steps:
+        step.check(compilation)
     _check_disabled_rules(compilation)
     _note_unpinned(compilation)
     verification = _verification(compilation)

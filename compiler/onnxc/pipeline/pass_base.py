@@ -50,6 +50,9 @@ class Pass(ABC):
         """What holds from this pass on. It is asked before any pass runs, so that earlier ones can work toward it."""
         return Goal()
 
+    def check(self, compilation: Compilation) -> None:  # noqa: B027
+        """Raises OnnxcError if the goals of all passes show that it cannot succeed. None of them has run yet."""
+
     @abstractmethod
     def run(self, compilation: Compilation) -> None:
         """Changes the model through `compilation.rewriter`, or raises OnnxcError."""

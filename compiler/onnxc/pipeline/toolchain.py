@@ -17,7 +17,7 @@ from onnxc.schema import Registry
 from onnxc.target.description import Description
 from onnxc.target.fallback import Accelerated, WithFallback
 from onnxc.target.limits import Limits
-from onnxc.target.loader import BUILTIN_FOLDER, load_target
+from onnxc.target.loader import STANDARD_FORMS, load_target
 from onnxc.target.target import Constraint
 
 
@@ -67,7 +67,7 @@ def load_toolchain(target: str | os.PathLike[str], registry: Registry) -> Toolch
 
 def standard_quantization(registry: Registry) -> Toolchain:
     """Stands in for a target where a model is quantized without one."""
-    return load_toolchain(BUILTIN_FOLDER / "quantization" / "standard.toml", registry)
+    return load_toolchain(STANDARD_FORMS, registry)
 
 
 def installed_toolchain(provider: str | None, registry: Registry) -> Toolchain:

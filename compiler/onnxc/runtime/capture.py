@@ -51,8 +51,9 @@ class Capture:
         for value in [value for value in graph.values() if value in self._originals]:
             shape = emit(graph.sink, "Shape", [value])
             numbers = emit(graph.sink, "Concat", [emit(graph.sink, "Shape", [shape]), shape], axis=0)
+            wide = emit(graph.sink, "Cast", [value], to=int(DType.f32)) if value.dtype is DType.f16 else value
             logs.append(
-                _Log(self._originals[value], _typed([emit(graph.sink, "Reshape", [value, self._flat]), numbers]))
+                _Log(self._originals[value], _typed([emit(graph.sink, "Reshape", [wide, self._flat]), numbers]))
             )
         for node in nodes:
             for subgraph in node.subgraphs() if node.op.traits & {"branches", "iterates"} else ():

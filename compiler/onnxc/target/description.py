@@ -64,6 +64,8 @@ class Description:
     tuning: tuple[Path | str, ...] = ()
     """The .pat files whose rewrites make the toolchain faster, in the order in which they run."""
     quantization: Quantization = field(default_factory=Quantization)
+    tolerance_share: float = 1.0
+    """How much of the tolerance quantizing may spend. The toolchain's own roundings take the rest."""
     fallback: Description | None = None
     """What runs the nodes that this one cannot, only more slowly."""
     fallback_cost: int = 32

@@ -25,6 +25,7 @@ class Lessons:
     workarounds: tuple[Workaround, ...] = ()
     computes_in: str = ""
     """A narrower float type than its target says."""
+    tolerance_share: float = 0.0
 
     def __bool__(self) -> bool:
         return any(getattr(self, each.name) for each in fields(self))
@@ -37,13 +38,14 @@ class Lessons:
             tuple(dict.fromkeys([*self.ops, *more.ops])),
             (*self.workarounds, *more.workarounds),
             more.computes_in or self.computes_in,
+            more.tolerance_share or self.tolerance_share,
         )
 
     def text(self, base: str | None, release: str) -> str:
         """`base` is the target to extend, and `release` what was run."""
         keys: dict[str, Any] = {"format": FORMAT, "extends": base, "measured_on": release, "opset": self.opset}
         keys |= {"ir_version": self.ir_version, "computes_in": self.computes_in, "disabled_rules": self.disabled_rules}
-        keys |= {"ops": dict.fromkeys(self.ops, True)}
+        keys |= {"tolerance_share": self.tolerance_share, "ops": dict.fromkeys(self.ops, True)}
         entries = ({key: v for key, v in asdict(each).items() if v is not None} for each in self.workarounds)
         tables = [f"\n[[workarounds]]\n{tomli_w.dumps(entry)}" for entry in entries]
         return NOTICE + tomli_w.dumps({key: value for key, value in keys.items() if value}) + "".join(tables)

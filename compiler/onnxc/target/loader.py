@@ -13,11 +13,14 @@ from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
 from onnxc.schema import Registry
 from onnxc.schema.entries import EntryError
 from onnxc.schema.packages import require_onnxruntime
+from onnxc.target.builtin_files import PREFIX
 from onnxc.target.description import Description
 from onnxc.target.installed import installed_files, installed_toolchains
 from onnxc.target.target_file import TargetFile
 
 BUILTIN_FOLDER = Path(str(files("onnxc.dialects")), "targets")
+_FORMS = f"{PREFIX}quantization/"
+STANDARD_FORMS = f"{_FORMS}standard.toml"
 _SUFFIX = ".toml"
 _ONNXRUNTIME = "onnxruntime"
 
@@ -93,6 +96,8 @@ def _read(
 def _find(target: str | os.PathLike[str], folder: Path) -> Path:
     if not names_a_file(target):
         return _named(os.fspath(target))
+    if isinstance(target, str) and target.startswith(_FORMS):
+        folder, target = BUILTIN_FOLDER, target.removeprefix(PREFIX)
     if not os.path.isfile(path := folder / target):  # noqa: PTH113 (Path.is_file raises on some bad names)
         raise EntryError(
             f"there is no target file {path}", "check the path; `onnxc target list` shows the named targets"

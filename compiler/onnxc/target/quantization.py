@@ -1,4 +1,4 @@
-"""What a target file says of the quantized forms that its toolchain runs. docs/quantization.md describes the keys."""
+"""What a target file says of the quantized forms that its toolchain runs. docs/targets.md describes the keys."""
 
 from __future__ import annotations
 
@@ -58,6 +58,8 @@ class Quantization:
     """Those that turn QuantizeLinear and DequantizeLinear into the toolchain's own ops."""
     simulated: bool = False
     """Whether errors are measured in float arithmetic, since onnxruntime's integer kernels would add their own."""
+    remedy: str = ""
+    """What to do instead, where there is no form."""
 
     @staticmethod
     def read(value: Any, rule_file: Callable[[str], Path | str]) -> Quantization:
@@ -68,6 +70,7 @@ class Quantization:
             tuple(map(rule_file, strings(entries.get("prepare", [])))),
             tuple(map(rule_file, strings(entries.get("rules", [])))),
             typed(entries.get("simulated", False), bool),
+            typed(entries.get("remedy", ""), str),
         )
 
 

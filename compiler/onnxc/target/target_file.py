@@ -236,6 +236,12 @@ def _at_least(lowest: int, value: Any) -> int:
     return int(value)
 
 
+def _share(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= 1:
+        raise EntryError(f"expected a number above 0 and at most 1, found {value!r}")
+    return float(value)
+
+
 _OTHER_SPELLINGS = {
     spelling: dtype.name
     for dtype in DType
@@ -259,6 +265,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "private_constants": lambda value: typed(value, bool),
     "private_outputs": lambda value: typed(value, bool),
     "copied_outputs": lambda value: typed(value, bool),
+    "tolerance_share": _share,
     "fallback_cost": lambda value: _at_least(1, value),
     "launch_bound": lambda value: typed(value, bool),
     "other_ops": lambda value: typed(value, bool),

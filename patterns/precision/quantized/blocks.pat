@@ -35,6 +35,14 @@ rewrite lookup_by_blocks {
   check table: u4[2,48], scale: f32[2,3], zero: u4[2,3], block: 16, ids: within(i32[4], -2, 1) | i64[0] | input(1)
 }
 
+# For ragged blocks, and for kernels that take no bytes. A tied table is then stored twice.
+rewrite lookup_by_blocks_of_nibbles {
+  match Gather(blocks(table, scale, zero, 1, block), ids)
+  require dtype(table) == u4
+  => com.microsoft.GatherBlockQuantized(table, ids, scale, zero, block_size=block, gather_axis=0, quantize_axis=1)
+  check table: u4[2,32] | u4[2,24], scale: f32[2,2], zero: u4[2,2], block: 16, ids: within(i64[4], -2, 1)
+}
+
 illegal blocks_expanded_on_each_run {
   match DequantizeLinear(x, block_size=block, **_)
   when block > 0 => refuse("no kernel takes these blocks")

@@ -24,6 +24,14 @@ rewrite qnn_weight_in_floats {
   check w: i8[2,3], scale: [0.5, 0.25], zero: none | i8([3, -2]), axis: 0
 }
 
+# onnxruntime folds the Cast of a weight before the provider sees it.
+illegal qnn_cast_of_signed_bytes {
+  match Cast(x, **_)
+  when dtype(x) == i8 and not is_const(x) => refuse("Cast takes i8 only from a weight")
+  check x: i8[2], to: f32
+  allow x: const i8[2], to: f32
+}
+
 illegal qnn_dynamic_quantization {
   match steps, _, _ = DynamicQuantizeLinear(x)
   when not is_read_in_a_dynamic_group(steps) => refuse("DynamicQuantizeLinear runs only as part of a product")

@@ -24,7 +24,7 @@ from onnxc.serde.atomic import reporting_failure
 from onnxc.serde.duplicate import duplicate
 from onnxc.target.description import Description
 from onnxc.target.lessons import Lessons
-from onnxc.target.loader import names_a_file
+from onnxc.target.loader import STANDARD_FORMS, names_a_file
 
 
 @dataclass(eq=False)
@@ -43,6 +43,8 @@ class Build(Observer):
     unfitted: Model | None = None
     """The model just before it was fitted to its target."""
     refusal: OnnxcError | None = None
+    later_edits: list[InterfaceEdit] = field(default_factory=list)
+    """Those that follow quantizing."""
     _is_outdated: bool = False
 
     def run(self) -> Build:
@@ -70,6 +72,7 @@ class Build(Observer):
             self._is_outdated = not fits_its_imports(compilation)
         if isinstance(step, EditingPass) and changes:
             self.edits.append(compilation.last_edit)
+            self.later_edits += [compilation.last_edit] * bool(compilation.quantized_against)
         if (ahead := compilation.ahead) and (toolchain := ahead[0].toolchain) and toolchain.learned_conditions:
             self.unfitted = duplicate(compilation.model)
 
@@ -108,7 +111,7 @@ class Builder:
 
     def text(self, lessons: Lessons, path: Path) -> str:
         """Of the target file, if it is to lie at `path`."""
-        base = None
+        base = STANDARD_FORMS if any(step.effect & Effect.QUANTIZES for step in self._pipeline) else None
         if self._target:
             given, description = self._target
             base = os.path.relpath(Path(given).resolve(), path.parent.resolve()) if names_a_file(given) else None

@@ -90,6 +90,11 @@ class Examiner:
         """Without `expected`, the model only has to run. Past the limit, only a run that `is_needed` is made."""
         if self.is_spent and not is_needed:
             raise OutOfRunsError
+        if isinstance(results := self.results(model, sets, doing), Symptom):
+            return results
+        return self._judge(results, sets, expected) if expected else None
+
+    def results(self, model: Model, sets: Sequence[Feeds], doing: str) -> Sequence[Outputs] | Symptom:
         self.runs += 1
         self._progress(f"run {self.runs} on {self.toolchain.backend.name}: {doing}")
         self.differences, names, feeds = [], [value.name for value in model.graph.outputs], sets[0]
@@ -103,7 +108,7 @@ class Examiner:
         except RunError as error:
             troubles: Mapping[type, Trouble] = {CrashError: Trouble.CRASHES, HangError: Trouble.HANGS}
             return Symptom(troubles.get(type(error), Trouble.FAILS), str(error), feeds)
-        return self._judge(results, sets, expected) if expected else None
+        return results
 
     def _judge(self, results: Sequence[Outputs], sets: Sequence[Feeds], expected: Expectation) -> Symptom | None:
         for index, outputs in enumerate(results):

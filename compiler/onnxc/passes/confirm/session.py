@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from onnxc.passes.confirm.examiner import Examiner, Symptom, Trouble
 from onnxc.passes.confirm.finding import Installation, NotRunError
 from onnxc.passes.confirm.locating import Fault
 from onnxc.passes.confirm.mending import Mended, Mender
+from onnxc.passes.confirm.quantized import Reading, read_error, tighter_share
 from onnxc.passes.confirm.subject import Subject, examined, input_request, prepare
 from onnxc.passes.confirm.verdicts import agreement, refusal, what_ran
 from onnxc.passes.confirm.waivers import size_of, waivers, with_costly_detours
@@ -21,6 +23,7 @@ from onnxc.pipeline.edited_inputs import request_after
 from onnxc.pipeline.runners import runner_of, without_runtime_faults
 from onnxc.rewrite.rule import Kind
 from onnxc.runtime.backends.base import RunError
+from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.judge.expectation import Expectation
 from onnxc.serde.atomic import write_atomically
 from onnxc.serde.duplicate import duplicate
@@ -47,6 +50,7 @@ class Session:
         self._examiner = Examiner(toolchain, compilation.registry, progress, self._options.run_timeout)
         self._examiner.limit_runs(compilation.model)
         self._has_failed = False
+        self._misses: list[Reading] = []
         self._notes: list[Diagnostic] = []
         self._verdict: list[Diagnostic] = []
 
@@ -106,7 +110,7 @@ class Session:
         build = self._builder.again(lessons)
         if build.refusal or size_of(build.compilation.model) >= size_of(first.compilation.model):
             return None
-        if self._examine(build)[1]:
+        if self._examine(build):
             return None
         self._note_waivers(lessons)
         return build
@@ -120,10 +124,13 @@ class Session:
     def _made_right(self, build: Build) -> Build:
         fault = None
         for _ in range(_MOST_BUILDS):
-            subject, symptom = self._examine(build)
-            if symptom is None:
+            if (found := self._examine(build)) is None:
                 return build
             self._has_failed = True
+            if isinstance(found, Reading):
+                build = self._tighter(build, found)
+                continue
+            subject, symptom = found
             fault = fault or Fault(subject.whole, [], subject.whole, symptom)
             more = self._older_format(build, symptom) or self._narrower_floats(build)
             if more is None and self._has_a_target(build):
@@ -133,17 +140,43 @@ class Session:
                     break
             if (build := self._waiving(self._builder.again(build.lessons + (more or Lessons())))).refusal:
                 break
-        assert fault is not None
+        assert fault is not None  # fewer builds than these are only tighter
         raise _UnmendedError(fault)
+
+    def _tighter(self, build: Build, reading: Reading) -> Build:
+        """Leaves the toolchain's own roundings more of the tolerance, for as long as that helps."""
+        self._misses.append(reading)
+        if not (share := tighter_share(self._misses)):
+            raise OnnxcError(reading.refusal(), what_ran(self._examiner))
+        self._note("quantized-less", f"{reading}, so quantizing now spends {share:.0%} of that")
+        if (build := self._builder.again(build.lessons + Lessons(tolerance_share=share))).refusal:
+            raise build.refusal
+        return build
 
     def _has_a_target(self, build: Build) -> bool:
         """If the user names none, the first build takes other passes than one from a learned file does."""
         return self._builder.has_target or build.compilation is not self._builder.compilation
 
-    def _examine(self, build: Build) -> tuple[Subject, Symptom | None]:
-        """Raises OnnxcError if a pass has changed the results, and not the toolchain."""
-        compilation, request, examiner = build.compilation, input_request(build.compilation), self._examiner
+    def _examine(self, build: Build) -> tuple[Subject, Symptom] | Reading | None:
+        """What is wrong, if anything. A quantized model answers to the float one, and only a gross error is a fault."""
+        compilation, request = build.compilation, input_request(build.compilation)
         request = request_after(build.edits, request, partial(runner_of, compilation, self._builder.source))
+        if (reading := read_error(build, request, self._examiner)) is None:
+            return self._compare(build, request)
+        is_fault = isinstance(reading, Symptom) or reading.is_gross
+        if is_fault and (found := self._compare(build, replace(request, given=[reading.feeds]))):
+            return found
+        if isinstance(reading, Symptom):
+            self._has_failed = True
+            raise NotRunError(f"it {reading.trouble} on some runs only: {reading.detail}")
+        if not reading.is_within:
+            return reading
+        self._verdict = [reading.confirmation()]
+        return None
+
+    def _compare(self, build: Build, request: InputRequest) -> tuple[Subject, Symptom] | None:
+        """Raises OnnxcError if a pass has changed the results, and not the toolchain."""
+        compilation, examiner = build.compilation, self._examiner
         own = {"its own run": compilation.model}
         result = compilation.fork(duplicate(compilation.model))
         subject, symptom = examined(examiner, partial(prepare, result, {build.origin: build.reference} | own, request))
@@ -158,7 +191,7 @@ class Session:
                 raise OnnxcError(Diagnostic("mismatch", message, remedy=remedy), what_ran(examiner))
         if symptom is None:
             self._verdict = list(agreement(subject, examiner))
-        return subject, symptom
+        return None if symptom is None else (subject, symptom)
 
     def _is_onnxruntimes_fault(self, subject: Subject) -> bool:
         """Whether the reference has a node that onnxruntime is known to compute wrongly, and agrees without it."""

@@ -64,7 +64,7 @@ def examined(examiner: Examiner, prepared: Callable[[Installation], Subject]) ->
     return subject, symptom
 
 
-def _check_fit(model: Model, toolchain: Installation) -> None:
+def check_fit(model: Model, toolchain: Installation) -> None:
     if not toolchain.is_named:
         if weight_bytes(model) > _MOST_BYTES:
             raise NotRunError("it has over 1 GiB of weights; give --toolchain-python to run it all the same")
@@ -91,7 +91,7 @@ def prepare(
 
     Unless `strict`, --tolerance can only loosen the check, and inputs that do not suit give way to seeded ones.
     """
-    _check_fit(compilation.model, toolchain)
+    check_fit(compilation.model, toolchain)
     precision = Precision.of([compilation.model, *references.values()], toolchain.computes_in)
     if (asked := compilation.options.tolerance or 0) > (0 if strict else precision.tolerance):
         precision = replace(precision, tolerance=asked)
@@ -102,7 +102,7 @@ def prepare(
                 if strict:
                     check_interface(runner, own := oracle_of(compilation), "")
                     request = request.suiting(runner, own)
-                sets = _input_sets(runner, request if strict else _what_suits(runner, request))
+                sets = _input_sets(runner, request if strict else what_suits(runner, request))
                 expected = Expectation(runner, sets.all, precision)
             except RunError as error:
                 reasons.append(str(error))
@@ -114,7 +114,7 @@ def prepare(
     raise NotRunError(f"onnxruntime gives no results to compare with ({reason}); --inputs may help")
 
 
-def _what_suits(runner: Runner, request: InputRequest) -> InputRequest:
+def what_suits(runner: Runner, request: InputRequest) -> InputRequest:
     """The user's words are for the interface before any edit."""
     suiting = request.within(runner, {})
     ranges = {n: span for n, span in suiting.ranges.items() if numbers_within(dtype_within(runner.inputs[n]), span)}

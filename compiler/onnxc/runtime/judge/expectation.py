@@ -65,7 +65,7 @@ class Expectation:
         self._is_part = is_part
         with closing(runner):
             self.outputs = [runner.run(feeds) for feeds in sets]
-        self.random = _random_outputs(runner.instrument().model) if runner.is_random else set()
+        self.random = random_outputs(runner.instrument().model) if runner.is_random else set()
         """The outputs that are not compared, since each toolchain draws other numbers."""
         self._reruns: dict[int, list[Outputs]] = {}
 
@@ -74,7 +74,7 @@ class Expectation:
         found = []
         for name, wanted in self.outputs[index].items():
             if name not in self.random:
-                got = _in_form_of(results[name], wanted)
+                got = in_form_of(results[name], wanted)
                 if self.precision.allows(error := self._error(got, wanted)):
                     found.append(Difference(name, error, is_allowed=True))
                 else:
@@ -102,7 +102,7 @@ class Expectation:
         return error_of(excused(got, wanted), wanted, reruns, narrow=narrow, masks=self._is_part or narrow)
 
 
-def _in_form_of(got: Any, wanted: Any) -> Any:
+def in_form_of(got: Any, wanted: Any) -> Any:
     """Toolchains add and drop dims of 1, and some hand back only floats."""
     if not all(isinstance(data, np.ndarray) and data.dtype.kind in "fiub" for data in (got, wanted)):
         return got
@@ -113,7 +113,7 @@ def _in_form_of(got: Any, wanted: Any) -> Any:
         return (np.rint(got) if got.dtype.kind == "f" else got).astype(wanted.dtype)
 
 
-def _random_outputs(model: Model) -> set[str]:
+def random_outputs(model: Model) -> set[str]:
     random: set[Value] = set()
     for node in model.graph:
         inside = [node, *(inner for graph in node.subgraphs() for inner in graph.walk())]

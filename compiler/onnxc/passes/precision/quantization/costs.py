@@ -19,7 +19,7 @@ _DEPTHWISE = 3
 _LAYOUT_PASSES = 2
 """Float and integer convolutions each have a layout of their own, and neither is the model's."""
 _PER_ROW_INPUT_PASSES, _PER_ROW_RESULT_PASSES, _PER_ROW_NODES = 2, 2, 7
-_FLOAT_BYTES, _NODE_BYTES = 4, 256
+_NODE_BYTES = 256
 _SIZE_OVER_TIME = 0.5
 """A share of the size counts this much beside the same share of the time."""
 
@@ -41,12 +41,12 @@ class Costs:
 
     @cached_property
     def float_time(self) -> float:
-        return sum(self._time(site, 1, 1, _FLOAT_BYTES * site.weight_count) for site in self.sites) or 1
+        return sum(self._time(site, 1, 1, site.weight_bytes) for site in self.sites) or 1
 
     def time_saved(self, choice: Choice) -> float:
         """For a chained form, apart from the crossings."""
         site, form = choice.site, choice.form
-        before = _FLOAT_BYTES * site.weight_count
+        before = site.weight_bytes
         after = before if form.expands_on_load else before - self.bytes_saved(choice)
         saved = self._time(site, 1, 1, before) - self._time(site, form.speed, form.depthwise_speed or form.speed, after)
         if form.expands_on_load:
@@ -62,7 +62,7 @@ class Costs:
 
     def bytes_saved(self, choice: Choice) -> int:
         stored = sum(each.levels.nbytes + each.type.scale.nbytes + _NODE_BYTES for each in choice.weights.values())
-        return _FLOAT_BYTES * choice.site.weight_count - stored
+        return choice.site.weight_bytes - stored
 
     def crossing(self, value: Value) -> float:
         return self._passes([value], 1 + _LAYOUT_PASSES)

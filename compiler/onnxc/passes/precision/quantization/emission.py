@@ -15,6 +15,8 @@ from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.rewriter import Rewriter
 from onnxc.target import Target
 
+_OPSET_OF_NARROW_SCALES = 19
+
 
 @dataclass
 class Emission:
@@ -67,7 +69,7 @@ class Emission:
         if choice.site.does(Action.LOOKS_UP):
             weight = build.op("Transpose", weight, perm=[1, 0])
         if form.expands_on_load and (factors := choice.smoothing.factors) is not None:
-            weight = build.op("Mul", weight, build.constant(1 / factors[:, None]))
+            weight = build.op("Mul", weight, build.constant(_like(layer, 1 / factors[:, None])))
         bias = self._bias(build, layer, choice) if layer in choice.biases else None
         if not (is_matrix or form.per_row):
             return _copy(build, node, [x, weight, *filter(None, [bias])])
@@ -86,7 +88,9 @@ class Emission:
     def _divided(self, build: Builder, x: Value, layer: Layer, choice: Choice) -> Value:
         if (factors := choice.smoothing.factors) is None:
             return x
-        return build.op("Mul", x, self._constant(layer, "factors", factors, _by_channel(1 / factors, layer)))
+        return build.op(
+            "Mul", x, self._constant(layer, "factors", factors, _like(layer, _by_channel(1 / factors, layer)))
+        )
 
     def _input(self, build: Builder, layer: Layer, original: Value, choice: Choice) -> Value:
         x, factors, offsets = self.twin(original), choice.smoothing.factors, choice.smoothing.offsets
@@ -94,23 +98,25 @@ class Emission:
             return x
         x = self._divided(build, x, layer, choice)
         if offsets is not None:
-            x = build.op(
-                "Add", x, self._constant(layer, "offsets", offsets, -offsets / (1 if factors is None else factors))
-            )
+            shifts = _like(layer, -offsets / (1 if factors is None else factors))
+            x = build.op("Add", x, self._constant(layer, "offsets", offsets, shifts))
         type_ = choice.types.get(original)
         return x if type_ is None or type_ is self._types.get(x) else _round_trip(build, x, type_)
 
     def _weight(self, build: Builder, layer: Layer, choice: Choice) -> Value:
         weight: QuantizedTensor = choice.weights[layer.weight_key]
         type_, scale = weight.type, weight.type.scale
-        parts = [self._constant(layer, "levels", weight, weight.levels), self._constant(layer, "scale", scale, scale)]
+        is_cast = layer.dtype is not DType.f32 and self.target.opsets[""] < _OPSET_OF_NARROW_SCALES
+        stored = scale if is_cast else np.maximum(_like(layer, scale), np.finfo(layer.dtype.numpy).smallest_subnormal)
+        parts = [self._constant(layer, "levels", weight, weight.levels), self._constant(layer, "scale", scale, stored)]
         if not (type_.block and type_.storage.is_signed):
             parts.append(self._constant(layer, "zero", type_.zero_point, type_.zero_point))
-        return build.op("DequantizeLinear", *parts, axis=type_.axis, block_size=type_.block or None)
+        real = build.op("DequantizeLinear", *parts, axis=type_.axis, block_size=type_.block or None)
+        return build.op("Cast", real, to=layer.dtype) if is_cast else real
 
     def _bias(self, build: Builder, layer: Layer, choice: Choice) -> Value:
         """An integer kernel adds it to the sums as they are, so it has their scale."""
-        bias = choice.biases[layer].astype(np.float32)
+        bias = choice.biases[layer].astype(layer.dtype.numpy)
         if not choice.form.quantizes_output:
             return build.constant(_by_channel(bias, layer) if choice.form.per_row else bias)
         scale = choice.types[layer.inputs[0]].scale * choice.weights[layer.weight_key].type.scale
@@ -125,6 +131,11 @@ class Emission:
                 self.rewriter.model.graph, f"{layer.result.name}_{role}", tensor
             )
         return self._constants[key]
+
+
+def _like(layer: Layer, data: Array) -> Array:
+    with np.errstate(over="ignore"):  # the search then rejects the choice
+        return data.astype(layer.dtype.numpy, copy=False)
 
 
 def _by_channel(vector: Array, layer: Layer) -> Array:

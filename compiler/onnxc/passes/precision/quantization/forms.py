@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from onnxc.analysis.dataflow import reachable
-from onnxc.ir import Diagnostic, OnnxcError, Value
+from onnxc.ir import Diagnostic, DType, OnnxcError, Value
 from onnxc.passes.precision.quantization.layers import Action, Site
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.toolchain import Toolchain
@@ -17,7 +17,7 @@ def offered_forms(compilation: Compilation, toolchain: Toolchain, precision: str
     description, bits = toolchain.description, int(precision.removeprefix("int"))
     named = [form for form in description.quantization.forms if precision in form.precisions]
     is_fixed = compilation.options.opset is not None
-    own = compilation.model.opsets.get("", 0)
+    own = (compilation.model.opsets | compilation.opsets_ahead).get("", 0)
     reached = [
         f for f in named if f.least_opset <= (own if is_fixed else description.opset_for("", max(own, f.least_opset)))
     ]
@@ -26,11 +26,13 @@ def offered_forms(compilation: Compilation, toolchain: Toolchain, precision: str
     if needed := [form.least_opset for form in named if form.weights.bits <= bits]:
         message = f"--precision={precision} needs opset {min(needed)}"
         remedy = f"give --opset={min(needed)}, or none" if is_fixed else f"{description.name} takes none so new"
+        remedy += "; give --precision=int8" * (bits < 8 and not is_fixed)
     else:
         message = f"{description.name} has no form for --precision={precision}"
         others = dict.fromkeys(name for form in description.quantization.forms for name in form.precisions)
-        elsewhere = "quantize with the toolchain's own tool, or add [quantization] to a target that extends this one"
+        elsewhere = "quantize with the toolchain's own tool, or give a target file that extends this one and has forms"
         remedy = f"give --precision={' or '.join(others)}" if others else f"leave out --precision; then {elsewhere}"
+        remedy = description.quantization.remedy or remedy
     raise OnnxcError(Diagnostic("cannot-quantize", message, remedy=remedy))
 
 
@@ -54,6 +56,8 @@ def chainable(sites: Sequence[Site], forms: Sequence[Form]) -> list[Site]:
 
 
 def _suits(form: Form, site: Site) -> bool:
+    if site.first.dtype is not DType.f32 and (form.activations or form.weights.bits >= site.first.dtype.bits):
+        return False
     if site.does(Action.NOTHING):
         return form.quantizes_output
     if site.does(Action.CONVOLVES):

@@ -13,6 +13,8 @@ from onnxc.analysis.dataflow import connected_groups
 from onnxc.analysis.fold.constants import Constants
 from onnxc.ir import Array, DType, Graph, Node, Tensor, Value
 
+_FLOATS = (DType.f32, DType.f16)
+
 
 class Action(Enum):
     """What a layer does with its weight."""
@@ -62,6 +64,10 @@ class Layer:
         return self.weight.shape if self.weight else ()
 
     @property
+    def dtype(self) -> DType:
+        return (self.weight.dtype if self.weight else None) or DType.f32
+
+    @property
     def weight_key(self) -> Hashable:
         """Layers that read one weight along different axes cannot share scales, so each way gets a copy."""
         return self.weight, self.column_axis, self.groups, self.action is Action.READS
@@ -82,7 +88,7 @@ class Layer:
 
     def matrices(self) -> Array:
         assert self.weight is not None
-        columns = np.moveaxis(self.weight.numpy(), self.column_axis, 0)
+        columns = np.moveaxis(self.weight.numpy().astype(np.float32, copy=False), self.column_axis, 0)
         return np.moveaxis(columns, 1, -1).reshape(self.groups, -1, self.depth).transpose(0, 2, 1)
 
     def by_term(self, by_channel: Array) -> Array:
@@ -124,6 +130,10 @@ class Site:
     def weight_count(self) -> int:
         return sum(math.prod(layer.shape) for layer in self.owners)
 
+    @property
+    def weight_bytes(self) -> int:
+        return self.weight_count * self.first.dtype.bits // 8
+
     def does(self, action: Action) -> bool:
         return any(layer.action is action for layer in self.layers)
 
@@ -161,7 +171,7 @@ def _measurable_nodes(graph: Graph) -> Iterator[Node]:
 
 
 def _layer(node: Node, constants: Constants) -> Layer | None:
-    if len(node.results) != 1 or node.result.dtype is not DType.f32:
+    if len(node.results) != 1 or node.result.dtype not in _FLOATS:
         return None
     match node.op.key:
         case "MatMul" | "Gemm":
@@ -218,7 +228,7 @@ def _convolution(node: Node, constants: Constants) -> Layer | None:
 def _readers(node: Node, constants: Constants) -> Iterator[Layer]:
     """Each row gets a scale, or each output channel of a transposed convolution."""
     for slot, value in enumerate(node.inputs):
-        weight = _weight(value, constants) if value and value.dtype is DType.f32 else None
+        weight = _weight(value, constants) if value and value.dtype in _FLOATS else None
         if weight and len(long := [axis for axis, size in enumerate(weight.shape) if size > 1]) > 1:
             yield Layer(Action.READS, [node], [], weight, 1 if node.op.key == "ConvTranspose" else long[-2], slot=slot)
 

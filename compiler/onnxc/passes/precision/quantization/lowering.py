@@ -50,8 +50,14 @@ class Lowering:
             fork = self.write_in_copy([choice], excerpt.model, excerpt.twins)
         except Declined as why:
             return str(why)
-        target = fork.target().preferred().constrained(self._leftovers)
-        return str(next(filter(None, map(target.why_illegal, fork.model.walk())), ""))
+        target, folded = fork.target().constrained(self._leftovers), set[Value]()
+        for node in fork.model.walk():
+            # What runs once, as the model loads, may well be left to a fallback.
+            if is_folded := choice.form.expands_on_load and all(v.tensor or v in folded for v in node.operands):
+                folded.update(node.results)
+            if reason := (target if is_folded else target.preferred()).why_illegal(node):
+                return str(reason)
+        return ""
 
 
 def _likeness(node: Node) -> Hashable:

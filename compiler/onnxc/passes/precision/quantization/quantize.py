@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from onnxc.diagnostics import UsageError
-from onnxc.ir import Diagnostic, Model, OnnxcError
+from onnxc.ir import Diagnostic, DType, Model, OnnxcError
 from onnxc.passes.inline_functions import inline_all
 from onnxc.passes.legalize.opsets import adapt_model, own_opsets
 from onnxc.passes.precision.baseline import MeasuringPass
@@ -100,6 +100,7 @@ class _Quantization:
             self._compilation.progress("running the result")
             actual = Trial.of(self._runner(self._compilation.model), expected.sets[: len(self._samples.held)])
             self._summary.conclude(self._samples, expected, actual)
+            self._compilation.quantized_against = actual.sets, expected.outputs[: len(actual.sets)]
 
     def _note_unreached(self) -> None:
         coverage = Coverage(runner_of(self._compilation)).add(self._samples.held).add(self._samples.fitted)
@@ -120,7 +121,7 @@ class _Quantization:
 
     def _equalize(self) -> None:
         sites, compilation = self._find_sites(), self._compilation
-        streams = list(find_streams(sites, compilation.registry))
+        streams = list(find_streams([site for site in sites if site.first.dtype is DType.f32], compilation.registry))
         if streams and self._samples.is_real and any(form.is_static for form in self._forms):
             with self._calibrated(sites, self._samples.fitted, 0) as calibration:
                 equalize(streams, calibration, compilation.rewriter)
@@ -145,7 +146,7 @@ class _Quantization:
                     for each in fitter.choices(site, forms_for(site, self._forms))
                     if not self._lowering.obstacle(each)
                 ]
-        costs = Costs(sites, fitted if samples.fitted else held, decodes=self._options.precision == "int4")
+        costs = Costs(sites, fitted if samples.fitted else held, decodes=not any(f.activations for f in self._forms))
         return Quantizing(choices, costs, self._lowering), costs
 
     def _allocate(self, scheme: Quantizing, costs: Costs) -> list[Choice]:
@@ -162,7 +163,7 @@ class _Quantization:
             return replace(whole, expected=few, metric=samples.judge_plainly), min(max(runs, _FEWEST_RUNS), _MOST_RUNS)
 
         allocation = Allocation(scheme, compilation.progress)
-        chosen = allocation.meet(whole, self._tolerance, narrowed).choices
+        chosen = allocation.meet(whole, self._tolerance * self._toolchain.description.tolerance_share, narrowed).choices
         self._summary.describe(chosen, scheme, costs, allocation, self._kept)
         return chosen
 
@@ -175,6 +176,7 @@ class _Quantization:
 class Quantize(MeasuringPass, CompoundPass):
     name = "quantize"
     effect = Effect.QUANTIZES
+    reads = ("dtype", "fp16_io")
     steps = (
         Repeat(_Quantization.prepare, Simplify()),
         Repeat(_Quantization.quantize, Simplify()),
@@ -189,7 +191,16 @@ class Quantize(MeasuringPass, CompoundPass):
         if self.precision not in PRECISIONS:
             message = f"quantize contradicts --precision={self.precision}"
             raise UsageError(Diagnostic("bad-option", message, remedy="give --precision=int8 or int4"))
+        options = compilation.options
+        if options.precision in PRECISIONS and (options.dtype or options.fp16_io):
+            message = f"{'--dtype' if options.dtype else '--fp16-io'} does not go with --precision={self.precision}"
+            remedy = "convert the model with --precision=f16 first, and quantize the result in a second run"
+            raise UsageError(Diagnostic("bad-option", message, remedy=remedy))
         return Goal()
+
+    def check(self, compilation: Compilation) -> None:
+        if compilation.toolchain:
+            offered_forms(compilation, compilation.toolchain, self.precision)
 
     def start(self, compilation: Compilation) -> object:
         return _Quantization(compilation, self)

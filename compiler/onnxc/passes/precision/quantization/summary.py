@@ -47,7 +47,7 @@ class Summary:
             remedy = "convert it with --precision=f32 first"
         elif any(value.tensor for value in model.graph.inputs):
             remedy = "its weights are inputs, so run freeze-initializers first"
-        message = "nothing was quantized: no float32 product, convolution or lookup with a stored weight is left"
+        message = "nothing was quantized: no float product, convolution or lookup with a stored weight is left"
         compilation.warn("little-quantized", message, remedy=remedy)
 
     def describe(
