@@ -60,7 +60,7 @@ def commit(site: Site, plan: Plan, rewriter: Rewriter, *, retype: bool) -> None:
     holder.origin, first.origin, first.name = first.origin, None, ""
     first.graph.insert_before(first, holder)
     rewriter.replace(holder, plan, site.target, retype=retype)
-    rewriter.erase_unused(orphans)
+    rewriter.pass_on_names(rewriter.erase_unused(orphans), plan)
 
 
 def _disown(value: Value, rewriter: Rewriter) -> Value:

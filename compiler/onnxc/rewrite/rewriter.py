@@ -38,6 +38,8 @@ class Rewriter(Edits):
         """How many optional rewrites may still be made, for bisecting a bad one."""
         self.on_touch: Callable[[Node], None] = lambda node: None
         """Called for each node that is new, or whose neighbours changed."""
+        self.merged_names: dict[Node, list[str]] = {}
+        """For a heavy node, the names of those whose work it has taken over. Users may still call it by them."""
         self._shared: dict[tuple[Any, ...], Value] = {}
 
     def record(self, rule: str, kind: Kind, path: str, detail: str = "") -> None:
@@ -76,7 +78,15 @@ class Rewriter(Edits):
         for new_node in plan.nodes:
             if node.name and not new_node.name:
                 new_node.name = self.model.node_names.fresh(f"{node.name}_{new_node.op.name}")
-        self.erase_unused([*operands, *(value for new in plan.nodes for value in new.operands)])
+        erased = self.erase_unused([*operands, *(value for new in plan.nodes for value in new.operands)])
+        self.pass_on_names([node, *erased], plan)
+
+    def pass_on_names(self, erased: Iterable[Node], plan: Plan) -> None:
+        if heirs := [node for node in plan.nodes if "heavy" in node.op.traits]:
+            heavy = (node for node in erased if "heavy" in node.op.traits)
+            names = [name for node in heavy for name in (node.name, *self.merged_names.pop(node, ())) if name]
+            for heir in heirs if names else ():
+                self.merged_names.setdefault(heir, []).extend(names)
 
     def merge(self, nodes: Sequence[Node], anchor: Node, merged: Node) -> None:
         """Put one planned node before `anchor`, whose outputs stand for the one result of each of `nodes`."""
@@ -137,9 +147,9 @@ class Rewriter(Edits):
         self.rename(result, name)
         self.record_type(result, type_)
 
-    def erase_unused(self, values: Iterable[Value]) -> None:
-        """Remove whatever served only to compute values that nothing reads any more."""
-        pending = list(values)
+    def erase_unused(self, values: Iterable[Value]) -> list[Node]:
+        """Remove whatever served only to compute values that nothing reads any more. Returns those nodes."""
+        pending, erased = list(values), []
         while pending:
             value = pending.pop()
             node = value.producer
@@ -155,6 +165,8 @@ class Rewriter(Edits):
                 if node in graph.holders:
                     pending += node.captures()
                 graph.erase(node)
+                erased.append(node)
+        return erased
 
     def _is_pure(self, node: Node) -> bool:
         """A custom op may have effects that nobody told us of."""

@@ -34,6 +34,7 @@ class Selection:
 
     def _matches(self, node: Node) -> bool:
         names = [node.name] if node.name else [value.name for value in node.results]
+        names += self.compilation.rewriter.merged_names.get(node, ())
         words = [
             word
             for word in self._words

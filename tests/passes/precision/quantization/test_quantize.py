@@ -74,11 +74,29 @@ def test_without_a_target_all_ops_are_standard():
     assert error(mlp(), result, UNSEEN) < 0.05
 
 
-def test_a_named_node_keeps_its_float_weight():
-    result, report = quantized(mlp(), rows(), keep_fp32=["down"], **CPU)
+@pytest.mark.parametrize(("name", "seed"), [("up", 1), ("down", 2)])
+def test_a_named_node_keeps_its_float_weight(name, seed):
+    """The first has become part of a Gemm by then."""
+    result, report = quantized(mlp(), rows(), keep_fp32=[name], **CPU)
     assert len(integer_kernels(result)) == 1
-    assert any(np.array_equal(data, weight(WIDTH, WIDTH, seed=2)) for data in stored(result).values())
-    assert "1 layer computes in float by --keep-fp32: down | " in messages(report, "quantized")
+    assert any(np.array_equal(data, weight(WIDTH, WIDTH, seed)) for data in stored(result).values())
+    assert messages(report, "quantized")[1].startswith("1 layer computes in float by --keep-fp32: ")
+
+
+@pytest.mark.parametrize("name", ["query", "key", "value"])
+def test_a_named_projection_stays_in_float_when_it_is_merged(name):
+    text = """g (float[1, n, 256] x) => (float[1, n, 256] y) {
+        [query] q = MatMul(x, u)
+        [key] k = MatMul(x, v)
+        [value] c = MatMul(x, w)
+        t = Transpose <perm = [0, 2, 1]> (k)
+        s = MatMul(q, t)
+        p = Softmax(s)
+        y = MatMul(p, c)
+    }"""
+    proto = with_weights(text, u=weight(256, 256) / 16, v=weight(256, 256, 2), w=weight(256, 256, 3))
+    result, report = quantized(proto, keep_fp32=[name], **CPU)
+    assert (integer_kernels(result), messages(report, "unmatched-name")) == ([], [])
 
 
 @pytest.mark.parametrize("opset", [7, 11])
