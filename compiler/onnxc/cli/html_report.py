@@ -81,6 +81,7 @@ def _quantization(report: Report) -> Iterator[str]:
         ("Weights", f"{format_size(found.bytes_before)} to {format_size(found.bytes_after)}"),
         (f"Error on {found.judged_on}", f"{found.error:.2g} of {found.tolerance:g} allowed"),
         *((kind.capitalize(), shown(kind, value)) for kind, value in found.figures.items()),
+        ("Left in float32", f"{_count(len(report.kept_wide), 'node')}, listed below" if report.kept_wide else "none"),
     ]
     yield "<h2>Quantization</h2>" + _table(("Precision", found.precision), rows)
     if found.layers:
@@ -93,8 +94,8 @@ def _quantization(report: Report) -> Iterator[str]:
     if found.tried:
         yield "<h3>Error against size</h3>"
         yield (
-            "<p>Each point is a whole model that was run. One must stay under the tolerance by a margin, which"
-            " allows for other data. Points of one size differ in speed.</p>"
+            "<p>Each point is a whole model that was run, and the largest is the float one. To be chosen, it must stay"
+            " under the tolerance by a margin for other data. Points of one size differ in speed.</p>"
         )
         yield trade_plot(found.tried, found.tolerance)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from onnxc.cli.tables import format_size
 from onnxc.pipeline.report import QuantizedModel
 
-_LEFT, _WIDTH, _RIGHT, _TOP, _HEIGHT, _BOTTOM = 56, 790, 114, 14, 220, 44
+_LEFT, _WIDTH, _RIGHT, _TOP, _HEIGHT, _BOTTOM = 56, 770, 134, 14, 220, 44
 _END, _BASE = _LEFT + _WIDTH, _TOP + _HEIGHT
 _FORM_COLOURS = 6
 """The page's style has this many."""

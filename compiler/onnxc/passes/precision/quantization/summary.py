@@ -77,7 +77,7 @@ class Summary:
             for choices, verdict in allocation.attempts
             if verdict.measured is not None and math.isfinite(verdict.measured)
         ]
-        report.tried += [QuantizedModel(0.0, report.bytes_before, is_chosen=True)] * (not chosen)
+        report.tried.append(QuantizedModel(0.0, report.bytes_before, is_chosen=not chosen))
         self._warn_if_little(chosen, list(best.values()), costs, allocation)
 
     def conclude(self, samples: Samples, expected: Trial, actual: Trial) -> None:
@@ -90,9 +90,9 @@ class Summary:
         report.bytes_after = weight_bytes(compilation.model)
         compilation.report.quantization = report
         sizes = f"the weights go from {_size(report.bytes_before)} to {_size(report.bytes_after)}"
-        forms = ", ".join(f"{count} {name}" for name, count in self._forms.most_common() if count)
+        forms = ", ".join(f"{name} ({count})" for name, count in self._forms.most_common() if count)
         compilation.note("quantized", f"{sizes}; layers by form: {forms}")
-        for line in self._float_lines(samples):
+        for line in [*self._float_lines(samples)] or ["no product with a weight computes in float"]:
             compilation.note("quantized", line)
         where = f" in '{worst}'" * (len(errors) > 1)
         message = f"on {samples.source} the error is {report.error:.2g}{where}, and {report.tolerance:g} is allowed"
