@@ -11,7 +11,7 @@ import numpy as np
 from onnxc.ir import Array
 from onnxc.search.experiment import Choice, Experiment, Scheme, Verdict
 
-_MOST_ATTEMPTS = 8
+_MOST_ATTEMPTS = 10
 _NEAR = 0.96
 """An error above this share of the tolerance leaves too little to try for more."""
 _HOPELESS = 1e3
@@ -25,7 +25,7 @@ _NORM = 3
 """The variances of the outputs are raised to this power and summed, so that the worst count most."""
 
 Narrowing: TypeAlias = Callable[[Verdict], tuple[Experiment[Choice], int]]
-"""Given the first verdict on the whole: a cheaper experiment for trying single sites, and how often it may run."""
+"""Given a verdict on the whole: a cheaper experiment for trying single sites, and how often it may run."""
 
 
 class GradedScheme(Scheme[Choice], Protocol[Choice]):
@@ -54,27 +54,6 @@ class Allocation(Generic[Choice]):
         self._gains: dict[object, Array] = {}
         """For each site, the variance in each output that a unit of noise causes."""
 
-    def _measure(self, experiment: Experiment[Choice], most_runs: int, tolerance: float) -> None:
-        """With more sites than runs, neighbours are tried together."""
-        scheme, probes = self._scheme, [self._probe(choice, tolerance) for choice in self._best]
-        groups, found = np.array_split(np.arange(len(probes)), min(len(probes), most_runs)), []
-        for number, group in enumerate(groups, 1):
-            self._progress(f"trying layer {number} of {len(groups)}")
-            choices = [probes[index] for index in group]
-            errors = _parts(experiment.run(choices, math.inf, in_segments=True))
-            found.append(np.square(errors) / (sum(map(scheme.noise, choices)) + 1e-30))
-        gains = np.array(np.broadcast_arrays(*found))
-        for number, group in enumerate(groups):
-            # One draw of the noise may happen to cancel, so a site is not trusted to be far milder than those near it.
-            near = np.median(gains[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS + 1], 0)
-            least = np.maximum(_LEAST_OF_NEIGHBOURS * near, _UNSEEN)
-            self._gains |= {scheme.site(probes[index]): np.maximum(gains[number], least) for index in group}
-
-    def _probe(self, first: Choice, tolerance: float) -> Choice:
-        """The outputs follow a site's noise in proportion only while that is small."""
-        ladder, noise = [first, *self._scheme.fallbacks(first)], self._scheme.noise
-        return next((choice for choice in ladder if _FAINTEST < noise(choice) <= tolerance**2), first)
-
     def variances(self, choice: Choice) -> Array:
         """What it is expected to add to each output."""
         return self._gains[self._scheme.site(choice)] * self._scheme.noise(choice)
@@ -84,11 +63,15 @@ class Allocation(Generic[Choice]):
         passed = Attempt[Choice]([], Verdict(0.0))
         if not self._best:
             return passed
-        verdict = self._attempt(experiment, self._best, tolerance)
-        self._measure(*narrowed(verdict), tolerance)
+        verdict = typical = self._attempt(experiment, self._best, tolerance)
+        probes = [self._probe(choice, tolerance) for choice in self._best]
+        if verdict.error > tolerance and probes != self._best:  # gross errors hide which sets are the delicate ones
+            typical = self._attempt(experiment, probes, tolerance)
+        self._measure(probes, *narrowed(typical))
         if verdict.error <= tolerance:
-            return self.attempts[-1]
-        steps, predicted = self._steps(verdict)
+            return self.attempts[0]
+        steps, predicted = self._steps(probes, typical)
+        verdict = Verdict(verdict.error, parts=np.sqrt(predicted[0]).tolist())
         low, high, last = 0, len(steps), 0
         while high - low > 1 and len(self.attempts) < _MOST_ATTEMPTS and passed.verdict.error < _NEAR * tolerance:
             count = (low + high) // 2
@@ -109,8 +92,32 @@ class Allocation(Generic[Choice]):
         self.attempts.append(Attempt(choices, experiment.run(choices, tolerance)))
         return self.attempts[-1].verdict
 
-    def _steps(self, whole: Verdict) -> tuple[list[Choice], Array]:
-        """The choice that each step rejects, and the variances that are expected after each number of steps."""
+    def _measure(self, probes: Sequence[Choice], experiment: Experiment[Choice], most_runs: int) -> None:
+        """With more sites than runs, neighbours are tried together."""
+        scheme = self._scheme
+        groups, found = np.array_split(np.arange(len(probes)), min(len(probes), most_runs)), []
+        for number, group in enumerate(groups, 1):
+            self._progress(f"trying layer {number} of {len(groups)}")
+            choices = [probes[index] for index in group]
+            errors = _parts(experiment.run(choices, math.inf, in_segments=True))
+            found.append(np.square(errors) / (sum(map(scheme.noise, choices)) + 1e-30))
+        gains = np.array(np.broadcast_arrays(*found))
+        for number, group in enumerate(groups):
+            # One draw of the noise may happen to cancel, so a site is not trusted to be far milder than those near it.
+            near = np.median(gains[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS + 1], 0)
+            least = np.maximum(_LEAST_OF_NEIGHBOURS * near, _UNSEEN)
+            self._gains |= {scheme.site(probes[index]): np.maximum(gains[number], least) for index in group}
+
+    def _probe(self, first: Choice, tolerance: float) -> Choice:
+        """The outputs follow a site's noise in proportion only while that is small."""
+        ladder, noise = [first, *self._scheme.fallbacks(first)], self._scheme.noise
+        return next((choice for choice in ladder if _FAINTEST < noise(choice) <= tolerance**2), first)
+
+    def _steps(self, probes: Sequence[Choice], whole: Verdict) -> tuple[list[Choice], Array]:
+        """The choice that each step rejects, and the variances that are expected after each number of steps.
+
+        `whole` is the verdict on all `probes` together.
+        """
         ladders = [[choice, *self._scheme.fallbacks(choice)] for choice in self._best]
         outputs, rungs = len(self.variances(self._best[0])), max(map(len, ladders)) + 1
         variances, costs = np.zeros((len(ladders), rungs, outputs)), np.full((len(ladders), rungs), np.inf)
@@ -118,7 +125,7 @@ class Allocation(Generic[Choice]):
             variances[index, : len(ladder)] = [self.variances(choice) for choice in ladder]
             costs[index, : len(ladder) + 1] = np.cumsum([0, *map(self._scheme.cost, ladder)])
         if whole.error < math.inf:
-            variances *= (np.square(_parts(whole)) + 1e-30) / variances[:, 0].sum(0).clip(1e-30)
+            variances *= (np.square(_parts(whole)) + 1e-30) / np.maximum(sum(map(self.variances, probes)), 1e-30)
         sites, at = np.arange(len(ladders)), np.zeros(len(ladders), int)
         steps, predicted = [], [variances[:, 0].sum(0)]
         while (is_open := (np.arange(rungs) > at[:, None]) & (costs < np.inf)).any():
