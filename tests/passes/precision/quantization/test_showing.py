@@ -8,8 +8,18 @@ import pytest
 
 from onnxc.cli.html_report import format_html
 from onnxc.pipeline.report import Report
-from tests.passes.precision.quantization.support import CPU, WIDTH, integer_kernels, messages, mlp, quantized, rows
-from tests.passes.precision.support import weight
+from tests.passes.precision.quantization.support import (
+    CPU,
+    WIDTH,
+    images,
+    integer_kernels,
+    kernel,
+    messages,
+    mlp,
+    quantized,
+    rows,
+)
+from tests.passes.precision.support import weight, with_weights
 
 
 def sensitive():
@@ -61,3 +71,9 @@ def test_the_json_report_is_read_back(report):
     assert Report.from_json(report.to_json()).quantization == report.quantization
     older = {key: value for key, value in json.loads(report.to_json()).items() if key != "quantization"}
     assert "<h2>Quantization" not in format_html(Report.from_json(json.dumps(older)), "model")
+
+
+def test_a_layer_that_is_only_stored_small_is_named():
+    text = "g (float[1, 64, 24, 24] x) => (float[1, 32, 26, 26] y) { [grow] y = ConvTranspose(x, u) }"
+    _, report = quantized(with_weights(text, u=kernel(64, 32, 3, 3)), images(64), **CPU)
+    assert messages(report, "quantized")[1] == "1 layer computes in float for want of a faster form: grow | "

@@ -25,8 +25,8 @@ from onnxc.search.allocation import Allocation
 _MOST_NAMED = 3
 _LITTLE = 0.5
 """Of the time or the bytes that could be saved."""
-_FOR_ERROR, _FOR_SPEED, _ON_REQUEST = "for the error's sake", "since integers would be no faster", "by --keep-fp32"
-_UNMEASURED = "since integers would be no faster, or need real samples"
+_FOR_ERROR, _FOR_SPEED, _ON_REQUEST = "for the error's sake", "for want of a faster form", "by --keep-fp32"
+_UNMEASURED = "for want of a faster form, or of real samples"
 
 
 class Summary:
@@ -34,7 +34,7 @@ class Summary:
         self._compilation = compilation
         self._report = QuantizationReport(precision, tolerance)
         self._forms: Counter[str] = Counter()
-        self._in_float: dict[str, list[str]] = {}
+        self._in_float: dict[str, dict[Node, str]] = {}
         """By reason, the names of the layers that compute in float, the largest first."""
 
     def nothing_to_quantize(self) -> None:
@@ -68,9 +68,9 @@ class Summary:
             report.layers.append(QuantizedLayer(site.first.node.path, form, site.weight_count, shares.get(site, 0.0)))
             self._forms[form] += len(site.layers) * bool(site.owners)
         for site in sorted((site for site in scheme.alternatives if site.owners), key=lambda site: -site.weight_count):
-            if site.inputs and not _computes_in_integers(taken.get(site)):
+            if not _computes_in_integers(taken.get(site)):
                 reason = _FOR_ERROR if _computes_in_integers(best.get(site)) else _FOR_SPEED
-                self._stay([layer.node for layer in site.layers if layer.inputs], reason)
+                self._stay([layer.node for layer in site.layers if "heavy" in layer.node.op.traits], reason)
         self._stay([node for node in compilation.model.walk() if node in kept], _ON_REQUEST)
         report.tried = [
             QuantizedModel(verdict.measured, self._bytes_with(choices, costs), choices is chosen)
@@ -92,7 +92,7 @@ class Summary:
         sizes = f"the weights go from {_size(report.bytes_before)} to {_size(report.bytes_after)}"
         forms = ", ".join(f"{name} ({count})" for name, count in self._forms.most_common() if count)
         compilation.note("quantized", f"{sizes}; layers by form: {forms}")
-        for line in [*self._float_lines(samples)] or ["no product with a weight computes in float"]:
+        for line in [*self._float_lines(samples)] or ["no layer was left in float"]:
             compilation.note("quantized", line)
         where = f" in '{worst}'" * (len(errors) > 1)
         message = f"on {samples.source} the error is {report.error:.2g}{where}, and {report.tolerance:g} is allowed"
@@ -102,11 +102,11 @@ class Summary:
 
     def _stay(self, nodes: Sequence[Node], reason: str) -> None:
         self._compilation.report.kept_wide |= {node.path: reason for node in nodes}
-        self._in_float.setdefault(reason, []).extend(node.label for node in nodes)
+        self._in_float.setdefault(reason, {}).update({node: node.label for node in nodes})
 
     def _float_lines(self, samples: Samples) -> Iterator[str]:
-        for reason, names in self._in_float.items():
-            if count := len(names):
+        for reason, labels in self._in_float.items():
+            if count := len(names := list(labels.values())):
                 why = _UNMEASURED if reason is _FOR_SPEED and not samples.is_real else reason
                 listed = ", ".join(names[:_MOST_NAMED]) + f" and {count - _MOST_NAMED} more" * (count > _MOST_NAMED)
                 yield f"{f'{count} layers compute' if count > 1 else '1 layer computes'} in float {why}: {listed}"
