@@ -11,7 +11,11 @@ import numpy as np
 from onnxc.ir import Array
 from onnxc.search.experiment import Choice, Experiment, Scheme, Verdict
 
-_MOST_ATTEMPTS = 10
+_MOST_ATTEMPTS, _MOST_RESTORINGS = 10, 3
+_MUCH_SLACK = 0.4
+"""Of the variance that the tolerance allows."""
+_MARGIN_ON_VARIANCE = 1.4
+"""The metric adds a margin to the errors that were measured for single sites."""
 _NEAR = 0.96
 """An error above this share of the tolerance leaves too little to try for more."""
 _HOPELESS = 1e3
@@ -84,6 +88,31 @@ class Allocation(Generic[Choice]):
                 high, passed = count, self.attempts[-1]
             else:
                 low = count
+        return self._spend_slack(experiment, tolerance, passed, steps[:high])
+
+    def _spend_slack(
+        self, experiment: Experiment[Choice], tolerance: float, passed: Attempt[Choice], steps: Sequence[Choice]
+    ) -> Attempt[Choice]:
+        """Much is left where the error leaps, as when a rounding flips a decision. Sites after that one cannot flip it.
+
+        So the steps at all sites from some place on are undone, as far as their own errors allow.
+        """
+        slack = _NEAR * tolerance**2 - _parts(passed.verdict).max() ** 2
+        place = {self._scheme.site(choice): index for index, choice in enumerate(self._best)}
+        low, high, most = 0, len(place), 0.0
+        for _ in range(_MOST_RESTORINGS if slack > _MUCH_SLACK * tolerance**2 else 0):
+            start, rejected, room = (low + high) // 2, set(steps), slack / _MARGIN_ON_VARIANCE
+            for step in (step for step in reversed(steps) if place[self._scheme.site(step)] >= start):
+                added = self.variances(step) - sum(map(self.variances, self._scheme.fallbacks(step)[:1]))
+                if (room := room - added.max()) < 0:
+                    break
+                rejected.remove(step)
+            if (regained := sum(self._scheme.cost(step) for step in steps if step not in rejected)) <= most:
+                break
+            if self._attempt(experiment, self._scheme.choose(rejected), tolerance).error > tolerance:
+                low = start
+            else:
+                passed, high, most = self.attempts[-1], start, regained
         return passed
 
     def _attempt(self, experiment: Experiment[Choice], choices: list[Choice], tolerance: float) -> Verdict:

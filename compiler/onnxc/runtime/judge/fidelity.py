@@ -20,8 +20,9 @@ from onnxc.runtime.judge.profile import MASK_FILL
 
 _PARTS_OVER_WHOLE = 3
 """Rows and channels, each against its own size, may be off by this many times the tolerance."""
-_DEVIATIONS, _LEAST_MARGIN, _MOST_MARGIN = 1.5, 1.1, 2.0
+_DEVIATIONS, _LEAST_MARGIN, _MOST_MARGIN = 2, 1.1, 2.0
 _CACHE_OVER_SCORES = 2
+_FEWEST_BESIDE_A_STRAY = 6
 _FEWEST_TO_CENTRE = 8
 _ROUNDING = 1e-9
 _SCORES = re.compile(r"logit|prob|score", re.IGNORECASE)
@@ -171,13 +172,23 @@ def _ratio(sums: Array) -> float:
 
 
 def _margin(sums: Array) -> float:
-    """By how much the samples differ. That does not fall with their number, since they are seldom independent."""
-    errors, signals = sums[:, sums[1] > 0]
-    if len(errors) < 2 or not errors.any():
+    """By how much the samples differ. That does not fall with their number, since they are seldom independent.
+
+    One stray sample among several has raised the error already, and does not raise the margin too.
+    """
+    sums = sums[:, sums[1] > 0]
+    if sums.shape[1] >= _FEWEST_BESIDE_A_STRAY:
+        sums = np.delete(sums, _deviations(sums).argmax(), 1)
+    if (count := sums.shape[1]) < 2:
         return _LEAST_MARGIN
-    shares, weights = errors / errors.sum(), signals / signals.sum()
-    spread = math.sqrt((np.square(shares - weights) / weights).sum() * len(errors) / (len(errors) - 1))
+    spread = math.sqrt(_deviations(sums).sum() * count / (count - 1))
     return float(np.clip(math.sqrt(1 + _DEVIATIONS * spread), _LEAST_MARGIN, _MOST_MARGIN))
+
+
+def _deviations(sums: Array) -> Array:
+    """How far each sample's share of the error is from its share of the signal."""
+    errors, signals = sums / np.maximum(sums.sum(1, keepdims=True), np.finfo(float).tiny)
+    return np.asarray(np.square(errors - signals) / signals)
 
 
 def _balanced(sums: Array) -> float:
