@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from onnxc.analysis.quantized import quantized_precision
 from onnxc.diagnostics import UsageError
 from onnxc.ir import Diagnostic, DType, Model, OnnxcError
 from onnxc.passes.inline_functions import inline_all
@@ -87,6 +88,9 @@ class _Quantization:
             self._note_unreached()
             self._equalize()
             scheme, costs = self._fit()
+            if quantized_precision(compilation.model) and not scheme.choose(set()):
+                self._summary.nothing_to_quantize()
+                return
             chosen = self._allocate(scheme, costs)
         except RunError as error:
             raise OnnxcError(cannot_run("the model", error, options.inputs)) from None
