@@ -7,6 +7,7 @@ reject=Op           does not load the op
 order=Op,a,b        drops the attribute b, if it comes after a
 opset=N             loads no newer one
 half                rounds each result to float16
+level-up            quantizes each number to the next level
 last-tie            gives the last of equal elements
 """
 
@@ -43,6 +44,10 @@ def plant(model, graph, fault, first="", second="", third=""):
             then(graph, node, ("Add", ["mock.one"], {}))
         elif fault == "half" and node.op_type in ("MatMul", "Gemm", "Mul", "Tanh"):
             then(graph, node, ("Cast", [], {"to": 10}), ("Cast", [], {"to": 1}))
+        elif fault == "level-up" and node.op_type == "QuantizeLinear":
+            raised = f"{node.output[0]}.raised"
+            graph.node.insert(list(graph.node).index(node), make_node("Add", node.input[:2], [raised]))
+            node.input[0] = raised
         elif fault == "last-tie" and node.op_type == "ArgMax":
             node.attribute.append(make_attribute("select_last_index", 1))
         elif node.op_type != first:

@@ -25,8 +25,8 @@ from onnxc.runtime.judge.fidelity import allowances, pooled
 _GROSS = 3
 """Roundings do not take an error to this many times the tolerance."""
 _MOST_TIGHTENINGS = 3
-_LEAST_STEP, _MOST_STEP = 0.9, 0.3
-"""Each tighter build may spend between these shares of what the last one did."""
+_LEAST_STEP, _MOST_STEP = 0.9, 0.6
+"""A tighter build may spend between these shares of what the last one did. The second is lowered by each miss."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Reading:
 
     def __str__(self) -> str:
         found = f"the error of '{self.output}' against the float model is {self.error:.3g}"
-        return f"on {self.toolchain}, on {self.samples}, {found}, and {self.report.tolerance:g} is allowed"
+        return f"on {self.toolchain}: on {self.samples}, {found}, and {self.report.tolerance:g} is allowed"
 
     def confirmation(self) -> Diagnostic:
         return Diagnostic("confirmed", f"the result ran {self}", severity=Severity.NOTE)
@@ -114,4 +114,4 @@ def tighter_share(misses: Sequence[Reading]) -> float | None:
         return None
     # The toolchain may multiply the error, or add its own.
     allowed = min(own * tolerance / last.error, math.sqrt(max(tolerance**2 + own**2 - last.error**2, 0)))
-    return float(f"{np.clip(allowed, _MOST_STEP * own, _LEAST_STEP * own) / tolerance:.2g}")
+    return float(f"{np.clip(allowed, _MOST_STEP ** len(misses) * own, _LEAST_STEP * own) / tolerance:.2g}")
