@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import onnxc
@@ -176,6 +177,16 @@ def test_without_a_target_the_opset_is_the_lowest_that_serves(precision, opset):
     result, _ = quantized(mlp(11), rows(8), precision)
     assert [(each.domain, each.version) for each in result.opset_import] == [("", opset)]
     onnx.checker.check_model(result, full_check=True)
+
+
+@pytest.mark.parametrize(("make", "samples"), [(mlp, rows(8)), (sequence_layer, tokens()), (mlp, ())])
+def test_without_a_target_onnxruntime_expands_no_weight_on_each_run(make, samples, tmp_path):
+    result, _ = quantized(make(), samples)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "loaded.onnx"), 4
+    onnxruntime.InferenceSession(result.SerializeToString(), options)
+    assert "INT8" not in types_of(onnx.load(tmp_path / "loaded.onnx"), "DequantizeLinear", 0)
+    assert shrinkage(make(), result) > 3.5
 
 
 @pytest.mark.parametrize(
