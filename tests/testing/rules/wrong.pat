@@ -90,3 +90,11 @@ rewrite steep_leak {
 rewrite reads_one_element {
   match Mul(x, const c) require shape(c) == shape(x) and elements(c)[0] == 1 => x check x: f32[3], c: [1.0, 1.0, 1.0]
 }
+
+# The rounding of dequantized numbers must not excuse a whole level.
+rewrite drops_a_zero_point {
+  match DequantizeLinear(x, const scale, const zero)
+  require dtype(zero) == u8 and rank(zero) == 0 and item(zero) < 2
+  => DequantizeLinear(x, scale)
+  check x: u8[3], scale: 0.5, zero: u8(0)
+}

@@ -61,7 +61,8 @@ class Judge:
             if not (wrong := is_number & ~near(got, wanted)).any():
                 return np.asarray(wrong)
             moved = [[p for outputs in draws if (p := part(outputs)) is not None] for draws in self.noise.moved]
-            spread = self.noise.spread(moved, wanted)
+            levels = [p for outputs in self.noise.with_levels_moved if (p := part(outputs)) is not None]
+            spread = self.noise.spread(moved, wanted) + self.noise.spread_of_levels(levels, wanted)
             near = near._replace(absolute=near.absolute + spread)
             # Terms near the end of the range may overflow in one order, and cancel in another.
             may_overflow = spread / tolerances(dtype).rounding > near.largest / 16

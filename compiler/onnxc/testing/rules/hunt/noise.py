@@ -23,6 +23,7 @@ _MOVE = 2.0**-10
 _MOVE_IN_FLOAT16 = 2.0**-5
 """Inputs move by far more than a rounding, and the change in the result is scaled back. A smooth op thus gets its
 full allowance, but a jump, as in Floor or a comparison, cannot excuse a wrong result at a tie."""
+_MOVE_OF_A_LEVEL = 2.0**-7
 _DRAWS = 4
 
 
@@ -64,6 +65,24 @@ class Noise:
             ]
         outcomes = self._run(free, inputs)
         return [outcomes[start : start + _DRAWS] for start in range(0, len(outcomes), _DRAWS)]
+
+    @cached_property
+    def with_levels_moved(self) -> list[RunResult]:
+        """Dequantized numbers are rounded too, but are no data. These results have each level moved by one at most."""
+        leaves, rng = self.example.leaves, np.random.default_rng(0)
+        read = (step.inputs[0] or "" for step in self.example.steps if "quantizing" in step.op.traits)
+        levels = {name: leaves[name].data for name in read if name in leaves and leaves[name].data.dtype.kind in "iu"}
+        free = self.example.with_constants([n for n, leaf in leaves.items() if leaf.is_const and n not in levels])
+        draws = [
+            {name: np.asarray(data ^ rng.integers(2, size=data.shape), data.dtype) for name, data in levels.items()}
+            for _ in range(_DRAWS if levels else 0)
+        ]
+        return self._run(free, [free.feeds | draw for draw in draws]) if draws else []
+
+    def spread_of_levels(self, moved: Sequence[Array], unmoved: Array) -> Array:
+        """Like `spread`, given a result in each of `with_levels_moved`."""
+        changes = [np.nan_to_num(abs(result.astype(np.float64) - unmoved), posinf=0) for result in moved]
+        return np.asarray(np.max(changes, axis=0, initial=0) * tolerances(DType.f32).rounding / _MOVE_OF_A_LEVEL)
 
     def spread(self, moved: Sequence[Sequence[Array]], unmoved: Array) -> Array:
         """What rounding the tensors could do to each element of a result, given that result in each of `moved`."""
