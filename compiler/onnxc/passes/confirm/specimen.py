@@ -39,7 +39,8 @@ class _Oracle(Isolated):
 def oracle_of(compilation: Compilation, model: Model | None = None) -> Runner:
     """It shows what the model means: on onnxruntime with its optimizer off, in a child process."""
     runner = runner_of(compilation, model)
-    runner.backend = _Oracle(OnnxRuntime(), _ORACLE_SECONDS)
+    has_integer_kernels = any("computes_quantized" in node.op.traits for node in (model or compilation.model).walk())
+    runner.backend = _Oracle(OnnxRuntime(packs_weights=has_integer_kernels), _ORACLE_SECONDS)
     return runner
 
 
