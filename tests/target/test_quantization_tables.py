@@ -11,7 +11,7 @@ FORM = {"precisions": '["int8"]', "ops": '["MatMul"]', "weights": '"i8"'}
 
 def forms(write, **changes):
     lines = "\n".join(f"{key} = {value}" for key, value in (FORM | changes).items() if value is not None)
-    path = write("mine.toml", f'format = 1\n[quantization.forms.plain]\n{lines}\n')
+    path = write("mine.toml", f"format = 1\n[quantization.forms.plain]\n{lines}\n")
     return load_toolchain(path, Registry()).description.quantization.forms
 
 

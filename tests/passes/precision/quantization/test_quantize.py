@@ -210,3 +210,12 @@ def test_models_that_share_weights_share_their_levels(tmp_path, write):
     assert sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) < mlp().ByteSize() / 3
     assert error(mlp(), tmp_path / "out" / "a.onnx", UNSEEN) < 0.05
     assert error(other, tmp_path / "out" / "b.onnx", UNSEEN) < 0.05
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_product_beside_a_residual_runs_in_integers(case):
+    """Simplifying has made a Gemm of the two."""
+    proto = mlp(tail="m = MatMul(r, v) y = Add(x, m)")
+    result, report = quantized(proto, *CASES[case], **CPU)
+    assert len(integer_kernels(result)) == 2
+    assert error(proto, result, UNSEEN) < report.quantization.tolerance

@@ -51,6 +51,7 @@ class Emission:
             new = _copy(build, first, [value and inputs.get(value, value) for value in first.inputs])
         else:
             new = self._sums(build, first, layer, choice)
+            new = build.op("Add", new, first.operands[-1]) if layer.has_addend else new
         for clamp in (node for node in others if node and "clamps" in node.op.traits):
             new = _copy(build, clamp, [new, *clamp.inputs[1:]])
         if choice.form.quantizes_output:

@@ -58,6 +58,8 @@ def chainable(sites: Sequence[Site], forms: Sequence[Form]) -> list[Site]:
 def _suits(form: Form, site: Site) -> bool:
     if site.first.dtype is not DType.f32 and (form.activations or form.weights.bits >= site.first.dtype.bits):
         return False
+    if form.quantizes_output and any(layer.has_addend for layer in site.layers):
+        return False
     if site.does(Action.NOTHING):
         return form.quantizes_output
     if site.does(Action.CONVOLVES):

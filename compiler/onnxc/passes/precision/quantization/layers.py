@@ -46,6 +46,8 @@ class Layer:
     bias: Array | None = None
     slot: int = 1
     """The input that it READS."""
+    has_addend: bool = False
+    """Whether its op adds something that is no bias, as a Gemm does a residual. That sum stays in float."""
 
     @property
     def node(self) -> Node:
@@ -210,7 +212,7 @@ def _product(node: Node, constants: Constants) -> Layer | None:
 
     bias = as_bias(added[0]) if added else None
     if added and bias is None:
-        return None
+        return Layer(Action.MULTIPLIES, nodes, [x], weight, column_axis, has_addend=True)
     if not added and (adder := _only_reader(node.result)) and adder.op.key == "Add":
         bias = as_bias(next(value for value in adder.operands if value is not node.result))
         nodes += [adder] * (bias is not None)
