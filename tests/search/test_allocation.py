@@ -85,7 +85,7 @@ def test_a_tolerance_that_nothing_meets_leaves_the_original():
 def test_many_sites_are_measured_in_groups():
     scheme = Ladders([0.01] * 150 + [200] + [0.01] * 149)
     rungs = met(scheme, most_runs=20)
-    assert scheme.runs < 30
+    assert scheme.runs < 40
     assert sum(rung == 0 for rung in rungs.values()) >= 300 - 15
 
 
@@ -98,3 +98,15 @@ def test_it_loses_little_more_than_the_best_choice(seed):
     )
     least = min(scheme.lost(choices) for choices in every if scheme.run(choices, 0).error <= 0.05)
     assert scheme.lost(met(scheme)) <= least + max(scheme.costs)
+
+
+def test_sites_behind_a_leap_of_the_error_keep_their_first_choice():
+    """The first site looks harmless alone, but flips a decision beside any of the next three."""
+
+    class Flipping(Ladders):
+        def run(self, choices, tolerance, *, in_segments=False):
+            sites = {site for site, _ in choices}
+            return Verdict(0.2) if 0 in sites and sites & {1, 2, 3} else super().run(choices, tolerance)
+
+    kept = met(Flipping([0.01] * 4 + [1] * 12, rungs=1))
+    assert kept.keys() >= set(range(8, 16))

@@ -219,3 +219,27 @@ def test_a_product_beside_a_residual_runs_in_integers(case):
     result, report = quantized(proto, *CASES[case], **CPU)
     assert len(integer_kernels(result)) == 2
     assert error(proto, result, UNSEEN) < report.quantization.tolerance
+
+
+def test_confirming_keeps_a_kernel_that_rounds_its_input():
+    """One huge channel has no weight. It takes the digits of its block, so the kernel is far from its float meaning."""
+    levels = np.random.default_rng(0).integers(0, 256, (WIDTH, WIDTH // 32, 16), np.uint8)
+    levels[:, :, 0] = 0x88
+    text = f"""g (float[n, {WIDTH}] x) => (float[n, {WIDTH}] y) {{
+        y = com.microsoft.MatMulNBits<K={WIDTH}, N={WIDTH}, bits=4, block_size=32, accuracy_level=4>(x, w, scales)
+    }}"""
+    proto = with_weights(text, 21, {"com_microsoft": 1}, w=levels, scales=np.ones((WIDTH, WIDTH // 32), np.float32))
+    x = normal(4, WIDTH)
+    x[:, ::32] = 100
+    result, _ = quantized(proto, [{"x": x}], None, **CPU)
+    assert [node.op_type for node in result.graph.node] == ["MatMulNBits"]
+
+
+def test_the_products_inside_fused_ops():
+    text = f"""g (float[n, {WIDTH}] x) => (float[n, {WIDTH}] y) {{
+        y = com.microsoft.FusedGemm<activation="Relu">(x, w, b)
+    }}"""
+    proto = with_weights(text, 18, {"com_microsoft": 1}, w=weight(WIDTH, WIDTH), b=normal(WIDTH))
+    result, _ = quantized(proto, rows(), **CPU)
+    assert integer_kernels(result)
+    assert error(proto, result, rows(3, start=50)) < 0.05
