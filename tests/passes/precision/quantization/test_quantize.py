@@ -243,3 +243,13 @@ def test_the_products_inside_fused_ops():
     result, _ = quantized(proto, rows(), **CPU)
     assert integer_kernels(result)
     assert error(proto, result, rows(3, start=50)) < 0.05
+
+
+def test_a_layer_that_was_quantized_keeps_its_pairs():
+    tail = """q = QuantizeLinear(r, step, zero)
+        d = DequantizeLinear(q, step, zero)
+        w = DequantizeLinear <axis = 1> (levels, scales, zeros)
+        y = MatMul(d, w)"""
+    grids = {"step": 0.02, "zero": np.uint8(0), "scales": np.full(WIDTH, 1e-3), "zeros": np.zeros(WIDTH, "i1")}
+    result, _ = quantized(mlp(tail=tail, levels=np.full((WIDTH, WIDTH), 70, "i1"), **grids), rows(), **CPU)
+    assert [node.op_type for node in nodes(result)].count("DequantizeLinear") == 2
