@@ -72,6 +72,13 @@ def test_a_real_fault_is_mended_and_costs_no_quantization(opt, on_mock):
     assert error_there(on_mock, mlp(tail=SOFTPLUS), "wrong=Softplus") < 0.05
 
 
+def test_an_op_that_does_not_load_is_mended(opt, on_mock):
+    status, err = opt(mlp(tail=SOFTPLUS), mock("reject=Softplus"))
+    assert status == 0
+    assert 0 < reported(err) < 0.05
+    assert error_there(on_mock, mlp(tail=SOFTPLUS), "reject=Softplus") < 0.05
+
+
 def test_a_tolerance_that_the_toolchain_cannot_meet_is_refused(opt, tmp_path):
     status, err = opt(mlp(), mock("half"), "--inputs=samples", "--tolerance=1e-4")
     assert status == 1

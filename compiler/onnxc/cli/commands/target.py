@@ -110,6 +110,7 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "fallback": found.fallback.name if found.fallback else "none",
         "dialects": ", ".join(map(str, found.dialects)) or "none",
         "tuning": ", ".join(map(str, found.tuning)) or "none",
+        "quantizes": ", ".join(form.name for form in found.quantization.forms) or "in no form",
     }
     return (f"{label:12} {text}" for label, text in rows.items())
 

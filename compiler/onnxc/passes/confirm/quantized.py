@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,26 +31,21 @@ _LEAST_STEP, _MOST_STEP = 0.9, 0.6
 
 @dataclass(frozen=True)
 class Reading:
-    """The error of the worst output, and the sample that added most to it."""
+    """The error of the worst output. `suspect` is a sample on which some error is too gross to be rounding."""
 
     toolchain: str
     report: QuantizationReport
     error: float
     output: str
-    feeds: Feeds
-    samples: str
+    suspect: Feeds | None
 
     @property
     def is_within(self) -> bool:
         return self.error <= self.report.tolerance
 
-    @property
-    def is_gross(self) -> bool:
-        return self.error > _GROSS * self.report.tolerance
-
     def __str__(self) -> str:
         found = f"the error of '{self.output}' against the float model is {self.error:.3g}"
-        return f"on {self.toolchain}: on {self.samples}, {found}, and {self.report.tolerance:g} is allowed"
+        return f"on {self.toolchain}: on {self.report.judged_on}, {found}, and {self.report.tolerance:g} is allowed"
 
     def confirmation(self) -> Diagnostic:
         return Diagnostic("confirmed", f"the result ran {self}", severity=Severity.NOTE)
@@ -77,19 +72,21 @@ def read_error(build: Build, request: InputRequest, examiner: Examiner) -> Readi
     if isinstance(got := examiner.results(model, [*sets, *padded], "the whole model"), Symptom):
         return got
 
-    def read(sets: Sequence[Feeds], got: Sequence[Feeds], wanted: Sequence[Feeds], samples: str) -> Reading:
+    def read(sets: Sequence[Feeds], got: Sequence[Feeds], wanted: Sequence[Feeds]) -> Reading:
         readings = []
         for name, allowance in allowances(report.precision, {name: wanted[0][name] for name in names}).items():
             column = [outputs[name] for outputs in wanted]
             found = pooled([in_form_of(outputs[name], right) for outputs, right in zip(got, column)], column)
             each = found.squares or [pooled([new[name]], [old]).error for new, old in zip(got, column)]
-            worst = sets[int(np.argmax(each))]
-            readings.append(Reading(str(examiner.toolchain), report, found.error / allowance, name, worst, samples))
+            error = found.error / allowance
+            suspect = sets[int(np.argmax(each))] if error > _GROSS * report.tolerance else None
+            readings.append(Reading(str(examiner.toolchain), report, error, name, suspect))
         return max(readings, key=lambda reading: reading.error)
 
-    if padded and (reading := read(padded, got[len(sets) :], own, "padded inputs")).is_gross:
-        return reading
-    return read(sets, got, wanted, report.judged_on)
+    reading = read(sets, got, wanted)
+    if padded and not reading.suspect:
+        return replace(reading, suspect=read(padded, got[len(sets) :], own).suspect)
+    return reading
 
 
 def _edited(edit: InterfaceEdit, known: Feeds) -> Feeds:

@@ -163,8 +163,8 @@ class Session:
         request = request_after(build.edits, request, partial(runner_of, compilation, self._builder.source))
         if (reading := read_error(build, request, self._examiner)) is None:
             return self._compare(build, request)
-        is_fault = isinstance(reading, Symptom) or reading.is_gross
-        if is_fault and (found := self._compare(build, replace(request, given=[reading.feeds]))):
+        suspect = reading.feeds if isinstance(reading, Symptom) else reading.suspect
+        if suspect and (found := self._compare(build, replace(request, given=[suspect]))):
             return found
         if isinstance(reading, Symptom):
             self._has_failed = True
