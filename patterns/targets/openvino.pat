@@ -39,7 +39,7 @@ illegal openvino_packed_product {
   when not (is_const(b) and is_const(scales)) or (zeros != none and (dtype(zeros) != u8 or not is_const(zeros))) =>
     refuse("MatMulNBits was seen to work only on constant weights, with packed zero points")
   when order != none or bias != none => refuse("MatMulNBits was not seen to work with g_idx or a bias")
-  check a: f32[1,16], b: u8[1,1,8], scales: const f32[1], K: 16, N: 1, block_size: 16
-  check a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], bias: f32[1], K: 16, N: 1, block_size: 16
-  allow a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], K: 16, N: 1, block_size: 16
+  check a: f32[1,16], b: u8[1,1,8], scales: const f32[1], K: 16, N: 1, block_size: 16, bits: 4
+  check a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], bias: f32[1], K: 16, N: 1, block_size: 16, bits: 4
+  allow a: f32[1,16], b: const u8[1,1,8], scales: const f32[1], K: 16, N: 1, block_size: 16, bits: 4
 }
