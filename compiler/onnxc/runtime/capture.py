@@ -52,22 +52,16 @@ class Capture:
             shape = emit(graph.sink, "Shape", [value])
             numbers = emit(graph.sink, "Concat", [emit(graph.sink, "Shape", [shape]), shape], axis=0)
             wide = emit(graph.sink, "Cast", [value], to=int(DType.f32)) if value.dtype is DType.f16 else value
-            logs.append(
-                _Log(self._originals[value], _typed([emit(graph.sink, "Reshape", [wide, self._flat]), numbers]))
-            )
+            elements = emit(graph.sink, "Reshape", [wide, self._flat])
+            logs.append(_Log(self._originals[value], _typed([elements, numbers])))
         for node in nodes:
             for subgraph in node.subgraphs() if node.op.traits & {"branches", "iterates"} else ():
                 logs += [_Log(log.value, self._bring_out(log, subgraph, node)) for log in self._log(subgraph)]
         return logs
 
     def _bring_out(self, log: _Log, graph: Graph, node: Node) -> list[Value]:
-        bring = (
-            _out_of_branch
-            if "branches" in node.op.traits
-            else _out_of_scan
-            if node.attr("num_scan_inputs")
-            else _out_of_loop
-        )
+        over_steps = _out_of_scan if node.attr("num_scan_inputs") else _out_of_loop
+        bring = _out_of_branch if "branches" in node.op.traits else over_steps
         return _typed([bring(self._scratch, vector, graph, node) for vector in log.vectors])
 
 

@@ -97,14 +97,20 @@ def allowances(precision: str, outputs: Mapping[str, Any]) -> dict[str, float]:
 
     The cache beside them is noisier, and matters only through later scores.
     """
-    widths = {
-        name: data.shape[-1] if isinstance(data, np.ndarray) and data.ndim else 0 for name, data in outputs.items()
-    }
-    widest = max(widths.values(), default=0)
-    return {
-        name: _CACHE_OVER_SCORES if precision == "int4" and 0 < width < widest and outputs[name].ndim == 4 else 1
-        for name, width in widths.items()
-    }
+    shapes = {name: getattr(data, "shape", ()) for name, data in outputs.items()}
+    widest = max((shape[-1] for shape in shapes.values() if shape), default=0)
+    caches = [name for name, shape in shapes.items() if len(shape) == 4 and shape[-1] < widest and precision == "int4"]
+    return dict.fromkeys(outputs, 1.0) | dict.fromkeys(caches, _CACHE_OVER_SCORES)
+
+
+def shows_nothing(runs: Sequence[Any]) -> bool:
+    """Whether an output is always empty, or one and the same number, as a detector's is where it finds nothing."""
+    tensors = [data for data in runs if isinstance(data, np.ndarray)]
+    if len(tensors) < len(runs):
+        return False
+    first = next((data.flat[0] for data in tensors if data.size), 0)
+    is_one_draw = sum(data.size for data in tensors) == 1 and first != 0
+    return not is_one_draw and all((data == first).all() for data in tensors)
 
 
 def figures(name: str, got: Sequence[Any], wanted: Sequence[Any]) -> dict[str, float]:
@@ -115,10 +121,7 @@ def figures(name: str, got: Sequence[Any], wanted: Sequence[Any]) -> dict[str, f
             return {}
         if (width := old.shape[-1]) < 2 or not (np.isfinite(old).all() and np.isfinite(new).all()):
             return {}
-        a, b = (
-            each.reshape(-1 if old.ndim < 4 else len(old), width if old.ndim < 4 else old[0].size).astype(np.float64)
-            for each in (new, old)
-        )
+        a, b = (each.reshape(-1, width if old.ndim < 4 else old[0].size).astype(np.float64) for each in (new, old))
         norms = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
         found.setdefault("cosine similarity", []).append(np.einsum("ij,ij->i", a, b)[norms > 0] / norms[norms > 0])
         are_shares = bool((b >= 0).all() and np.allclose(b.sum(1), 1, atol=1e-3))
@@ -139,12 +142,9 @@ def shown(kind: str, value: float) -> str:
 
 
 def _fault(got: Any, wanted: Any) -> str:
-    inner = (
-        (_fault(new, old) for new, old in zip(got, wanted))
-        if isinstance(wanted, list) and isinstance(got, list)
-        else ()
-    )
-    return other_structure(got, wanted) or next(filter(None, inner), "")
+    if (fault := other_structure(got, wanted)) or not isinstance(wanted, list):
+        return fault
+    return next(filter(None, map(_fault, got, wanted)), "")
 
 
 def _differences(got: Any, wanted: Any) -> Iterator[tuple[Array, Array | None]]:

@@ -253,3 +253,11 @@ def test_a_layer_that_was_quantized_keeps_its_pairs():
     grids = {"step": 0.02, "zero": np.uint8(0), "scales": np.full(WIDTH, 1e-3), "zeros": np.zeros(WIDTH, "i1")}
     result, _ = quantized(mlp(tail=tail, levels=np.full((WIDTH, WIDTH), 70, "i1"), **grids), rows(), **CPU)
     assert [node.op_type for node in nodes(result)].count("DequantizeLinear") == 2
+
+
+def test_samples_on_which_the_model_finds_nothing():
+    tail = "scores = MatMul(r, v)\n hits = Greater(scores, limit)\n y = NonZero(hits)"
+    with pytest.raises(onnxc.OnnxcError, match="stays empty"):
+        quantized(mlp(tail=tail, outputs="int64[2, k] y", limit=100.0), rows(), **CPU)
+    both = mlp(tail=tail, outputs=f"int64[2, k] y, float[n, {WIDTH}] scores", limit=100.0)
+    assert "'y' stays empty" in messages(quantized(both, rows(), **CPU)[1], "verify-weak")[0]

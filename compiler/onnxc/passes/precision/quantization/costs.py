@@ -80,9 +80,8 @@ class Costs:
             return 0
         if layer.action is Action.MULTIPLIES:
             return math.prod(layer.shape) * (1 if self.decodes else self._size(layer.inputs[0]) / layer.depth)
-        places = (
-            self._size(layer.inputs[0]) / (layer.groups * layer.shape[1]) / math.prod(layer.node.attr("strides") or ())
-        )
+        channels, strides = layer.groups * layer.shape[1], layer.node.attr("strides") or ()
+        places = self._size(layer.inputs[0]) / channels / math.prod(strides)
         return float(math.prod(layer.shape) * places * (_DEPTHWISE if layer.is_depthwise else 1))
 
     def _passes(self, values: Iterable[Value], count: int) -> float:

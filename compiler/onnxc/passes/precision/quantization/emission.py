@@ -60,9 +60,8 @@ class Emission:
         self.rewriter.replace(result.producer, build.plan([new]), self.target)
 
     def _lookup(self, build: Builder, node: Node, layer: Layer, choice: Choice) -> Value:
-        return self._divided(
-            build, build.op("Gather", self._weight(build, layer, choice), node.inputs[1]), layer, choice
-        )
+        entries = build.op("Gather", self._weight(build, layer, choice), node.inputs[1])
+        return self._divided(build, entries, layer, choice)
 
     def _sums(self, build: Builder, node: Node, layer: Layer, choice: Choice) -> Value:
         form, is_matrix = choice.form, layer.action is Action.MULTIPLIES
@@ -79,9 +78,8 @@ class Emission:
             axes = [-1] if is_matrix else [1] if layer.is_pointwise else list(range(1, len(layer.shape)))
             steps = _row_steps(build, x, axes, form.activations, choice.row_zero_point)
             zero_point = np.array(choice.row_zero_point, form.activations.numpy)
-            x = _round_trip(
-                build, build.op("Div", x, steps), QuantizedType(form.activations, np.ones((), np.float32), zero_point)
-            )
+            unit = QuantizedType(form.activations, np.ones((), np.float32), zero_point)
+            x = _round_trip(build, build.op("Div", x, steps), unit)
         y = build.op("MatMul", x, weight) if is_matrix else _copy(build, node, [x, weight])
         y = y if steps is None else build.op("Mul", y, steps)
         return y if bias is None else build.op("Add", y, bias)
@@ -89,9 +87,8 @@ class Emission:
     def _divided(self, build: Builder, x: Value, layer: Layer, choice: Choice) -> Value:
         if (factors := choice.smoothing.factors) is None:
             return x
-        return build.op(
-            "Mul", x, self._constant(layer, "factors", factors, _like(layer, _by_channel(1 / factors, layer)))
-        )
+        inverses = _like(layer, _by_channel(1 / factors, layer))
+        return build.op("Mul", x, self._constant(layer, "factors", factors, inverses))
 
     def _input(self, build: Builder, layer: Layer, original: Value, choice: Choice) -> Value:
         x, factors, offsets = self.twin(original), choice.smoothing.factors, choice.smoothing.offsets
@@ -128,9 +125,8 @@ class Emission:
         """One in the main graph for each `source`, which all readers share."""
         if (key := id(source)) not in self._constants:
             tensor = data if isinstance(data, Tensor) else ArrayTensor(data)
-            self._constants[key] = self.rewriter.add_constant(
-                self.rewriter.model.graph, f"{layer.result.name}_{role}", tensor
-            )
+            root, hint = self.rewriter.model.graph, f"{layer.result.name}_{role}"
+            self._constants[key] = self.rewriter.add_constant(root, hint, tensor)
         return self._constants[key]
 
 

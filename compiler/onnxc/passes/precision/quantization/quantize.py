@@ -157,6 +157,7 @@ class _Quantization:
         compilation, samples = self._compilation, self._samples
         work = replace(costs, decodes=False).float_time
         self._expected = expected = samples.expected(self._runner(compilation.model), int(_WORK_OF_A_RUN / work))
+        compilation.report.diagnostics += samples.doubts(expected)
         whole = Experiment(compilation.model, expected, scheme, self._runner, samples.judge)
 
         def narrowed(first: Verdict) -> tuple[Experiment[Choice], int]:

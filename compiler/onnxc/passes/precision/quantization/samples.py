@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from onnxc.ir import Array, Diagnostic
+from onnxc.ir import Array, Diagnostic, OnnxcError, Severity
 from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.inputs.lazy import LazySets
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import given_sets, input_sets
-from onnxc.runtime.judge.fidelity import Pooled, allowances, pooled
+from onnxc.runtime.judge.fidelity import Pooled, allowances, pooled, shows_nothing
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.search.experiment import Verdict
@@ -49,11 +49,9 @@ class Samples:
         # A shuffle, since samples often come in turns, as prompts and single tokens do.
         shuffled = LazySets(given.readers[index] for index in np.random.default_rng(0).permutation(len(given)))
         held = _held_out(_likenesses(runner, shuffled[:_MOST_COMPARED]), min(-(-len(given) // _HELD_SHARE), _MOST_HELD))
-        parts = (
-            LazySets(read for i, read in enumerate(shuffled.readers) if (i in held) is is_held)
-            for is_held in (False, True)
-        )
-        return Samples(next(parts), next(parts), True, f"{len(held)} held-out sample{'s' * (len(held) > 1)}", notes)
+        fitted = LazySets(read for index, read in enumerate(shuffled.readers) if index not in held)
+        source = f"{len(held)} held-out sample{'s' * (len(held) > 1)}"
+        return Samples(fitted, LazySets(shuffled.readers[index] for index in sorted(held)), True, source, notes)
 
     def expected(self, runner: Runner, most_fitted: int) -> Trial:
         """The held samples, then some fitted ones, for as long as the outputs take little memory."""
@@ -65,6 +63,17 @@ class Samples:
                 if (size := size + size_of(outputs[-1])) > _MOST_OUTPUT_BYTES:
                     break
         return Trial(runner, sets, outputs)
+
+    def doubts(self, expected: Trial) -> list[Diagnostic]:
+        """Raises OnnxcError if no output would show an error."""
+        blank = [name for name in expected.outputs[0] if shows_nothing(column(expected, name))]
+        message = (
+            f"{', '.join(map(repr, blank))} stays empty or constant on {self.source}, so no error would show there"
+        )
+        remedy = "give --inputs on which the model finds something"
+        if len(blank) == len(expected.outputs[0]):
+            raise OnnxcError(Diagnostic("cannot-quantize", message, remedy=remedy))
+        return [Diagnostic("verify-weak", message, "", remedy, Severity.WARNING)] * bool(blank)
 
     def judge(self, expected: Trial, actual: Trial, tolerance: float) -> Verdict:
         """Fitted samples flatter a model, but may still show a fault that the few held ones miss."""
@@ -92,9 +101,8 @@ def _likenesses(runner: Runner, sets: Sequence[Feeds]) -> Array:
     """For each two samples of one shape, the correlation of their first outputs."""
     by_shapes: dict[Hashable, list[int]] = {}
     for index, feeds in enumerate(sets):
-        by_shapes.setdefault(
-            tuple(np.shape(data) for data in feeds.values() if isinstance(data, np.ndarray)), []
-        ).append(index)
+        shapes = tuple(getattr(data, "shape", None) for data in feeds.values())
+        by_shapes.setdefault(shapes, []).append(index)
     found = np.identity(len(sets))
     with closing(runner), np.errstate(all="ignore"):
         for indices in (indices for indices in by_shapes.values() if len(indices) >= _FEWEST_COMPARED):
