@@ -82,6 +82,27 @@ def is_read_beside(build: Builder, weight: Value, op: str) -> bool:
 
 
 @builds
+def is_read_in_float(build: Builder, x: Value) -> bool:
+    """Whether it reaches a layer whose weight is not dequantized, through ops that only move or select elements."""
+    pending, seen = [x], {x}
+    while pending:
+        for user in pending.pop().users():
+            if "sums_products" in user.op.traits and not any(map(_is_dequantized, user.operands[1:2])):
+                return True
+            if "keeps_levels" in user.op.traits and user.result not in seen:
+                seen.add(user.result)
+                pending.append(user.result)
+    return False
+
+
+def _is_dequantized(weight: Value) -> bool:
+    node = weight.producer
+    return node is not None and (
+        node.op.key == "DequantizeLinear" or (node.op.key == "Transpose" and _is_dequantized(node.operands[0]))
+    )
+
+
+@builds
 def is_read_only_by(build: Builder, x: Value, op: str) -> bool:
     return all(user.op.key == op for user, _ in x.uses)
 

@@ -1,6 +1,8 @@
 """Models on which a plain quantizer fails. Each must shrink, and stay within the tolerance on unseen data."""
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 from tests.passes.precision.quantization.support import (
@@ -234,3 +236,17 @@ def test_no_pair_of_products_saturates(seed):
         np.testing.assert_array_equal(saturating_sums(inputs, terms), inputs @ terms.T.astype(np.int32))
         assert abs(terms.astype(int)).max() > 60
         assert (saturating_sums(inputs, 2 * terms.astype(np.int32)) != 2 * inputs @ terms.T.astype(np.int32)).any()
+
+
+@pytest.mark.parametrize("target", [CPU, {}])
+def test_the_session_quantizes_no_layer_that_was_left_in_float(target, tmp_path):
+    steps = [f"[c{i}] a{i} = Conv <pads = [1, 1, 1, 1]> (r{i}, w{i})\n r{i + 1} = Relu(a{i})" for i in range(5)]
+    text = f"g (float[1, 64, 24, 24] r0) => (float[1, 64, 24, 24] r5) {{ {' '.join(steps)} }}"
+    proto = with_weights(text, **{f"w{i}": kernel(64, 64, 3, 3, seed=i) for i in range(5)})
+    samples = [{"r0": feeds["x"]} for feeds in images(64)]
+    result, _ = quantized(proto, samples, keep_fp32="c2", tolerance=0.2, **target)
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "run.onnx"), 4
+    onnxruntime.InferenceSession(result.SerializeToString(), options)
+    ops = [node.op_type for node in onnx.load(options.optimized_model_filepath).graph.node]
+    assert ops.count("QLinearConv") + ops.count("MatMulIntegerToFloat") == 4

@@ -18,7 +18,7 @@ _DEPTHWISE = 3
 """Such a product is bound by memory."""
 _LAYOUT_PASSES = 2
 """Float and integer convolutions each have a layout of their own, and neither is the model's."""
-_PER_ROW_INPUT_PASSES, _PER_ROW_RESULT_PASSES, _PER_ROW_NODES = 2, 2, 7
+_PER_ROW_INPUT_PASSES, _PER_ROW_RESULT_PASSES, _PER_ROW_NODES = 2, 2, 5
 _NODE_BYTES = 256
 _SIZE_OVER_TIME = 0.5
 """A share of the size counts this much beside the same share of the time."""
@@ -85,7 +85,7 @@ class Costs:
         return float(math.prod(layer.shape) * places * (_DEPTHWISE if layer.is_depthwise else 1))
 
     def _passes(self, values: Iterable[Value], count: int) -> float:
-        return 0 if self.decodes else count * sum(_ELEMENT * self._size(value) for value in values)
+        return 0 if self.decodes else count * sum(_ELEMENT * self._size(value) + _NODE for value in values)
 
     def _size(self, value: Value) -> float:
         return extent.size if (extent := self.calibration.extents.get(value)) else 0
