@@ -132,7 +132,7 @@ FORMAT_1 = """{"format": 1, "opsets_before": {"": 17}, "opsets_after": {"": 17},
 def test_a_stored_report_opens():
     report = onnxc.Report.from_json(FORMAT_1)
     assert report.ranges["<b>v"] == (0.001, float("inf"))
-    assert json.loads(report.to_json()) == json.loads(FORMAT_1) | {"assumptions": {}}
+    assert json.loads(report.to_json()) == json.loads(FORMAT_1) | {"assumptions": {}, "quantization": None}
     with pytest.raises(onnxc.OnnxcError, match="newer"):
         onnxc.Report.from_json('{"format": 2}')
 

@@ -152,6 +152,9 @@ class Edits:
         value.type = type_
         self.degrade_types(Types.COARSE)
 
+    def add_input(self, graph: Graph, planned: Value, name: str) -> None:
+        graph.add_input(planned).name = name
+
     def list_as_input(self, weight: Value) -> None:
         assert weight.owner is not None
         weight.owner.add_input(weight).declared = weight.declared or weight.type

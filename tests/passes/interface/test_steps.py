@@ -332,7 +332,9 @@ def test_calibration_refuses_inputs_that_it_cannot_take_back(own):
 @pytest.mark.parametrize("options", [{"preprocess": IMAGE_STEPS}, {"postprocess": "y:scale(3),sigmoid"}], ids=str)
 def test_verify_sees_steps_that_were_put_in_wrongly(monkeypatch, options):
     inlined = passes._inlined
-    monkeypatch.setattr(passes, "_inlined", lambda build, chain, *more: inlined(build, chain[::-1], *more))
+    monkeypatch.setattr(
+        passes, "_inlined", lambda edits, build, chain, *more: inlined(edits, build, chain[::-1], *more)
+    )
     with pytest.raises(OnnxcError) as error:
         onnxc.optimize(convolution(), verify=True, **options)
     assert codes(error) == ["mismatch"]

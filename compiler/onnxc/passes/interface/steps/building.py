@@ -109,11 +109,11 @@ class _Call:
     def _as_model(self, inputs: list[Value], build: Builder, outputs: list[Value]) -> Model:
         step, graph = self.step, Graph(self.step.name)
         model = Model(graph, dict(build.target.opsets), max(self.compilation.model.ir_version, _PLAIN_IR_VERSION))
-        for index, value in enumerate(inputs):
-            graph.add_input(value).name = f"input_{index}"
         rewriter = Rewriter(model)
+        for index, value in enumerate(inputs):
+            rewriter.add_input(graph, value, f"input_{index}")
         rewriter.insert_before(graph.sink, build.nodes, step.name)
-        graph.outputs = outputs
+        rewriter.set_graph_outputs(graph, outputs)
         for blocker in self.compilation.legalizer(build.target.relaxed()).run(graph, rewriter):
             message = f"{step} needs {blocker.node.op.key}, and {blocker.illegality}"
             raise OnnxcError(Diagnostic("bad-step", message, remedy="give a newer --opset"))
@@ -121,7 +121,7 @@ class _Call:
         for value in (*graph.inputs, *graph.outputs):
             if value.dtype is None:
                 raise self._misuse(f"{step} would take or give {value.type or 'a value of unknown type'}, not a tensor")
-            value.declared = TensorType(value.dtype, None)
+            rewriter.record_type(value, TensorType(value.dtype, None))
         return model
 
     def _misuse(self, message: str, *causes: Diagnostic) -> UsageError:

@@ -20,6 +20,7 @@ from onnxc.pipeline.pass_base import EditingPass, Pass
 from onnxc.pipeline.step_syntax import Step
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.edits import Types
+from onnxc.rewrite.rewriter import Rewriter
 from onnxc.rewrite.rule import Kind
 
 _AMPLE_OPSET = 13
@@ -63,7 +64,7 @@ class Preprocess(_AddSteps):
             compilation.input_ranges.pop(name, None)  # it speaks of what the steps give
         for name, chain in chains.items():
             build = Builder(compilation.target())
-            result, _ = _inlined(build, chain, inputs[name], inputs)
+            result, _ = _inlined(compilation.rewriter, build, chain, inputs[name], inputs)
             rewriter.insert_before(graph.sink.next, build.nodes, name)
             rewriter.redirect(readers[name], result)
             _record(compilation, self.name, name, chain)
@@ -113,8 +114,8 @@ def _append(compilation: Compilation, name: str, chain: Sequence[BuiltStep]) -> 
     graph, rewriter, names = compilation.model.graph, compilation.rewriter, compilation.model.value_names
     values, build = {value.name: value for value in (*graph.inputs, *graph.outputs)}, Builder(compilation.target())
     old = values[name]
-    result, further = _inlined(build, chain, old, values)
-    result.name = names.fresh(f"{name}_before_steps")  # the two trade their names
+    result, further = _inlined(compilation.rewriter, build, chain, old, values)
+    rewriter.rename(result, names.fresh(f"{name}_before_steps"))  # the two trade their names
     rewriter.give_instead(old, result, build.nodes, _declared(chain[-1].gives, old, graph))
     typed = (value for built in chain for value in built.model.graph.outputs[1:])
     for (word, value), like in zip(further, typed):
@@ -180,14 +181,14 @@ def _fits(value: Value, wanted: TensorType) -> bool:
 
 
 def _inlined(
-    build: Builder, chain: Sequence[BuiltStep], value: Value, values: Mapping[str, Value]
+    rewriter: Rewriter, build: Builder, chain: Sequence[BuiltStep], value: Value, values: Mapping[str, Value]
 ) -> tuple[Value, list[tuple[str, Value]]]:
     """The last step's first result; and the further results of all steps, each with the step's word for it."""
     further: list[tuple[str, Value]] = []
     for built in chain:
         value, *others = build.inline(built.model.graph, [value, *(values[name] for name in built.arguments)])
         further += zip(built.words[1:], others)
-        value.declared = None
+        rewriter.record_type(value, None)
     return value, further
 
 
