@@ -1,5 +1,6 @@
 # What the CPU kernels of this release and all older ones reject or compute wrongly.
 # A condition on the data stands under `maybe`: it holds where the data is not known, and `pat test` sees when it does.
+from onnxc.patterns.common.neighbours import is_read_only_by
 from onnxc.patterns.testing.input_conditions import least_deviation, mean_dwarfs_deviation, peak
 
 # An op without a kernel for the type runs as its function body, at just the opset that the body is written for.
@@ -165,4 +166,28 @@ illegal onnxruntime_gemm_bias_scale {
   when has_its_own_scale(b, b_scale, a_scale, w_scale) => refuse("a quantized product ignores the scale of its bias")
   check a: u8[1,2], a_scale: 0.5, w: i8[2,2], w_scale: 0.5, b: i32([3,4]), b_scale: 0.5
   allow a: u8[1,2], a_scale: 0.5, w: i8[2,2], w_scale: 0.5, b: i32([3,4]), b_scale: 0.25
+}
+
+family Moving = MaxPool | Reshape | Slice | Squeeze | Transpose | Unsqueeze
+
+pattern signed_levels(steps, scale, zero) {
+  match shared DequantizeLinear(steps, const scale, const zero, axis=_)
+  require opset() >= 21 and dtype(steps) == i8 and size(scale) == 1 and not is_const(steps)
+}
+
+# It adds a pair behind such an op, then makes that pair unsigned but for its output_dtype.
+illegal onnxruntime_moved_signed_levels for R in Moving {
+  match y = R(signed_levels(steps, scale, zero), **_)
+  when not (used(y) and is_read_only_by(y, "QuantizeLinear")) =>
+    refuse("a model does not load if ", R, " follows int8 levels alone")
+  check steps: i8[1,2,2], scale: 0.5, zero: i8(3), shape: [4], axes: [0], starts: [0], ends: [1], kernel_shape: [2],
+    opset: 22
+}
+
+adapt move_signed_levels for R in Moving {
+  match R(signed_levels(steps, scale, zero), **rest)
+  require item(scale) > 0
+  => DequantizeLinear(R(steps, **rest), scale, zero)
+  check steps: i8[1,2,2], scale: 0.5, zero: i8(3), shape: [4], axes: [0], starts: [0], ends: [1], kernel_shape: [2],
+    opset: 22
 }

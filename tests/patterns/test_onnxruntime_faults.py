@@ -160,3 +160,15 @@ def test_verify_does_not_blame_the_result_for_the_runtimes_fault():
     result = onnxc.optimize(single(call, 18, {"x": x}, weights), target="onnxruntime", verify=True)
     matrix = np.stack([steps & 15, steps >> 4], -1).reshape(2, 32) - np.float32([[1, 3], [2, 5]])[:, groups]
     assert_computes(result, {"x": x}, [x @ matrix.T], 1e-4)
+
+
+@pytest.mark.parametrize("options", [{"opset": 21}, {"target": "onnxruntime", "no_run": True}], ids=str)
+def test_a_model_that_moves_signed_levels_still_loads(options):
+    text = """g (float[2,3] x) => (float[3,2] y) <float s = {0.5}, int8 z = {3}> {
+        q = QuantizeLinear(x, s, z)
+        d = DequantizeLinear(q, s, z)
+        y = Transpose(d)
+    }"""
+    x = np.float32([[1, 2, 3], [4, 5, 6]])
+    session = onnxruntime.InferenceSession(onnxc.optimize(model(text, 17), **options).SerializeToString())
+    assert session.run(None, {"x": x})[0].tolist() == x.T.tolist()

@@ -22,6 +22,15 @@ def runtime_faults(registry: Registry) -> Conditions:
     return Conditions(name, LazyRuleSet(fetch, registry))
 
 
+def runtime_detours() -> list[Rule]:
+    """The ways round them that only its target has."""
+    from onnxc.pat.library import builtin_rules  # lark takes time to load
+
+    return [
+        rule for place in _places(installed_onnxruntime()) for rule in builtin_rules(place) if rule.kind is Kind.ADAPT
+    ]
+
+
 @cache
 def _places(target: str) -> list[str]:
     return [str(place) for place in load_target(target, Registry()).rules]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from onnxc.pat.runtime_faults import runtime_detours
 from onnxc.pipeline.compilation import Compilation
 from onnxc.rewrite.blockers import Blocker
 from onnxc.rewrite.conditions import Conditions
@@ -30,6 +31,7 @@ def work_around(compilation: Compilation, faults: Conditions) -> list[Blocker]:
     blockers = []
     for root, target in compilation.targets():
         if any(faults.why_illegal(node, target) for node in root.walk()):
-            left = compilation.legalizer(target.constrained(faults)).run(root, compilation.rewriter)
+            legalizer = compilation.legalizer(target.constrained(faults), first=runtime_detours())
+            left = legalizer.run(root, compilation.rewriter)
             blockers += [blocker for blocker in left if faults.why_illegal(blocker.node, target)]
     return blockers
