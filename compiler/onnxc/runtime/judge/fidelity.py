@@ -97,7 +97,7 @@ def allowances(precision: str, outputs: Mapping[str, Any]) -> dict[str, float]:
 
     The cache beside them is noisier, and matters only through later scores.
     """
-    shapes = {name: getattr(data, "shape", ()) for name, data in outputs.items()}
+    shapes = {name: data.shape if isinstance(data, np.ndarray) else () for name, data in outputs.items()}
     widest = max((shape[-1] for shape in shapes.values() if shape), default=0)
     caches = [name for name, shape in shapes.items() if len(shape) == 4 and shape[-1] < widest and precision == "int4"]
     return dict.fromkeys(outputs, 1.0) | dict.fromkeys(caches, _CACHE_OVER_SCORES)
