@@ -97,9 +97,11 @@ def allowances(precision: str, outputs: Mapping[str, Any]) -> dict[str, float]:
 
     The cache beside them is noisier, and matters only through later scores.
     """
-    shapes = {name: data.shape if isinstance(data, np.ndarray) else () for name, data in outputs.items()}
-    widest = max((shape[-1] for shape in shapes.values() if shape), default=0)
-    caches = [name for name, shape in shapes.items() if len(shape) == 4 and shape[-1] < widest and precision == "int4"]
+    tensors = {name: data for name, data in outputs.items() if isinstance(data, np.ndarray) and data.ndim}
+    widest = max((data.shape[-1] for data in tensors.values()), default=0)
+    caches = [
+        name for name, data in tensors.items() if precision == "int4" and data.ndim == 4 and data.shape[-1] < widest
+    ]
     return dict.fromkeys(outputs, 1.0) | dict.fromkeys(caches, _CACHE_OVER_SCORES)
 
 
