@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import TypeAlias
 
+from onnxc.analysis.dataflow import reachable
 from onnxc.analysis.shapes.inference import Inference
 from onnxc.ir import Dim, Expr, Graph, Model, Node, Value
 from onnxc.ir.dims import at_most, substitute
@@ -23,12 +24,13 @@ def nonempty_axes(inference: Inference) -> set[InputAxis]:
     doubtful = free_axes(inference.model.graph)
     found: set[InputAxis] = set()
     makes_demands = cache(lambda op: op.key in ("Reshape", "Gather") or bool(inference.registry.facts_of(op).nonempty))
-    for node in _certain_nodes(inference.model) if doubtful else ():
+    needed = cache(_needed_nodes)
+    for node in _certain_nodes(inference.model, needed) if doubtful else ():
         if not doubtful:
             break
         for sizes in _demands(node, inference) if makes_demands(node.op) and not node.depends_on_caller else ():
             axes = [axis for axis, dim in doubtful.items() if all(_vanishes(size, dim) for size in sizes)]
-            if axes and _is_needed(node):
+            if axes and node in needed(node.graph):
                 found.update(axes)
                 doubtful = {axis: dim for axis, dim in doubtful.items() if axis not in found}
     return found
@@ -39,14 +41,14 @@ def is_positive(dim: Dim, positive: Collection[Expr]) -> bool:
     return dim is not None and at_most(1, substitute(dim, {str(symbol): symbol + 1 for symbol in positive}))
 
 
-def _certain_nodes(model: Model) -> Iterator[Node]:
+def _certain_nodes(model: Model, needed: Callable[[Graph], Collection[Node]]) -> Iterator[Node]:
     """Those of the main graph, and of the functions that it calls. A body's types hold for all of its calls."""
     graphs = [model.graph]
     seen = {model.graph}
     while graphs:
-        for node in graphs.pop():
+        for node in (graph := graphs.pop()):
             yield node
-            if model.functions and (callee := model.callee(node)) and callee.body not in seen and _is_needed(node):
+            if model.functions and (callee := model.callee(node)) and callee.body not in seen and node in needed(graph):
                 seen.add(callee.body)
                 graphs.append(callee.body)
 
@@ -77,12 +79,6 @@ def _vanishes(size: Dim, symbol: Expr) -> bool:
         return False
 
 
-def _is_needed(node: Node) -> bool:
-    graph = node.graph
-    assert graph is not None
-    pending, seen = [node], {node}
-    while pending and graph.sink not in seen:
-        users = [user for value in pending.pop().results for user in value.users() if user not in seen]
-        seen.update(users)
-        pending += [user for user in users if user.graph is graph]
-    return graph.sink in seen
+def _needed_nodes(graph: Graph) -> Collection[Node]:
+    """Those that its outputs are computed from, other than through a subgraph."""
+    return reachable([graph.sink], lambda node: (v.producer for v in node.operands if v.producer and v.graph is graph))
