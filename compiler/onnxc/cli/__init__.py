@@ -23,7 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 1 on a diagnosed failure, 2 on wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may hold what the locale cannot encode
-    parsed = _parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parsed = _parser(arguments[0] if arguments else "").parse_args(arguments)
     thresholds = gc.get_threshold()
     gc.set_threshold(500_000, 50, 50)  # a graph is many long-lived objects, and scanning them gains nothing
     atexit.register(gc.freeze)  # and the system frees them faster than a last collection would
@@ -53,13 +54,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(*thresholds)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(chosen: str = "") -> argparse.ArgumentParser:
+    """If a command is chosen, the others are not loaded."""
     parser = Parser(prog="onnxc", description="A rewriting compiler for ONNX models.")
     parser.add_argument("--version", action="version", version=f"onnxc {onnxc.__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        command = subparsers.add_parser(found.name.rstrip("_"), help=module.__doc__, description=module.__doc__)
+    modules = {found.name.rstrip("_"): found.name for found in pkgutil.iter_modules(commands.__path__)}
+    for name in [chosen] if chosen in modules else modules:
+        module = importlib.import_module(f"{commands.__name__}.{modules[name]}")
+        command = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(handler=module.run)
         module.configure(command)
     return parser

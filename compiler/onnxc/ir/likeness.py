@@ -29,7 +29,9 @@ class PerKind(Generic[Answer]):
             parts += map(id, attrs.values())
         for value in node.inputs + node.outputs:
             parts.append(value and id(value.type))
-        if (key := tuple(parts)) not in self._answers:
-            self._answers[key] = self._function(node)
+        try:
+            return self._answers[key := tuple(parts)]
+        except KeyError:
             self._alive += [*attrs.values(), *[value.type for value in node.operands + node.results]]
-        return self._answers[key]
+        answer = self._answers[key] = self._function(node)
+        return answer

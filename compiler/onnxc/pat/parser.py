@@ -61,6 +61,8 @@ class _Reader:
     def read(self, tree: Tree) -> Any:
         name, start, end, *children = tree
         at = Place(self.source, start, end)
+        if name == "check":
+            return self._check(at, *children)
         if name.islower():
             return getattr(self, f"_{name}")(at, *[child and self.read(child) for child in children])
         token = Token(self.source.text[start:end])
@@ -142,8 +144,8 @@ class _Reader:
     def _arm(self, at: Place, guard: Term | None, *results: Term) -> Arm:
         return Arm(at, guard, results)
 
-    def _check(self, at: Place, word: Token, *domains: tuple[Name, Term]) -> Check:
-        return Check(at, domains, word == "allow")
+    def _check(self, at: Place, word: Tree, *domains: Tree) -> Check:
+        return Check(at, lambda: map(self.read, domains), self.read(word) == "allow")
 
     def _keyword(self, at: Place, name: Token, term: Term) -> tuple[Name, Term]:
         return self._word(name), term

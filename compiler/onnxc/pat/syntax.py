@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from onnxc.ir import Diagnostic, OnnxcError, Severity
@@ -143,11 +144,18 @@ class Arm(NamedTuple):
     results: tuple[Term, ...]
 
 
-class Check(NamedTuple):
-    at: Place
-    domains: tuple[tuple[Name, Term], ...]
-    allows: bool
-    """Whether these are cases that an `illegal` rule must let pass."""
+class Check:
+    """Its domains are read when first asked for: they are much of a file, and compiling needs none."""
+
+    def __init__(self, at: Place, read: Callable[[], Iterable[tuple[Name, Term]]], allows: bool) -> None:
+        self.at = at
+        self._read = read
+        self.allows = allows
+        """Whether these are cases that an `illegal` rule must let pass."""
+
+    @cached_property
+    def domains(self) -> tuple[tuple[Name, Term], ...]:
+        return tuple(self._read())
 
 
 @dataclass(frozen=True, eq=False, slots=True)

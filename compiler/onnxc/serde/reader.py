@@ -21,6 +21,7 @@ from onnxc.serde.tensor_protos import TensorLifter
 
 _AGAIN = "download or export the model again"
 _HEAD_BYTES = 4096
+_MOST_MAPPED = 1 << 22
 
 
 def read_model(source: Path | IO[bytes], registry: Registry, data_dirs: Sequence[Path] = ()) -> Model:
@@ -61,16 +62,20 @@ def parse_file(file: DataFile, name: str, placeholders: Placeholders) -> ModelPr
         if (format_ := formats.detect(head, Path(name))) != formats.BINARY:
             return formats.parse_text(mapped[:], format_, name)
 
-        def release_pages() -> None:
-            if hasattr(mmap, "MADV_DONTNEED"):  # or those that were read would add up
-                mapped.madvise(mmap.MADV_DONTNEED)
+        released = 0
+
+        def release_pages(reached: int) -> None:
+            nonlocal released
+            if reached - released > _MOST_MAPPED and hasattr(mmap, "MADV_DONTNEED"):
+                mapped.madvise(mmap.MADV_DONTNEED)  # or the pages that were read would add up
+                released = reached
 
         def hold_list(start: int, end: int) -> bytes:
-            release_pages()
+            release_pages(end)
             return take_list(mapped[start:end], placeholders)
 
         def leave_on_disk(field: wire.Field) -> bytes:
-            release_pages()
+            release_pages(field.end)
             return placeholders.hold(FileRange(file, field.body, field.end - field.body))
 
         try:

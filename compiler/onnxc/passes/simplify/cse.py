@@ -33,7 +33,25 @@ class Cse(Pass):
 
 
 def merge_subexpressions(cleanup: Cleanup, effects: Effects) -> None:
-    _sweep(cleanup, effects, cleanup.root, {})
+    if _may_have_twins(cleanup.root):
+        _sweep(cleanup, effects, cleanup.root, {})
+
+
+def _may_have_twins(root: Graph) -> bool:
+    """Twins share their inputs, so most nodes need no key to show that they have none."""
+    keys = []
+    for node in root.walk():
+        for value in node.inputs:
+            if value is not None and len(value.uses) < 2:
+                break
+        else:
+            if _is_mergeable(node):
+                keys.append(_key(node))
+    return len(set(keys)) < len(keys)
+
+
+def _is_mergeable(node: Node) -> bool:
+    return node.graph is not None and not (node.op.key in _NEVER_MERGED and node.op.known)
 
 
 def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph, seen: dict[Hashable, Node]) -> None:
@@ -43,7 +61,7 @@ def _sweep(cleanup: Cleanup, effects: Effects, graph: Graph, seen: dict[Hashable
         if node in graph.holders:
             for subgraph in node.subgraphs():
                 _sweep(cleanup, effects, subgraph, seen)
-        elif node.graph is not None and not (node.op.key in _NEVER_MERGED and node.op.known):
+        elif _is_mergeable(node):
             twin = seen.get(key := _key(node))
             if twin is None or twin.graph is None:
                 seen[key] = node

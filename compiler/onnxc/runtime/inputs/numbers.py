@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import ml_dtypes
 import numpy as np
-from numpy.random import Generator
 
 from onnxc.ir import Array, DType
 from onnxc.ir.dtypes import FLOATS, INTEGERS, UNSIGNED
@@ -40,7 +39,7 @@ def ones(dtype: DType, shape: Sequence[int]) -> Array:
     return np.full(shape, "1" if dtype is DType.string else 1, dtype.numpy)
 
 
-def plain(random: Generator, dtype: DType, shape: Sequence[int], interval: Interval | None = None) -> Array:
+def plain(random: np.random.Generator, dtype: DType, shape: Sequence[int], interval: Interval | None = None) -> Array:
     """Uniform in the interval. Without one, floats are normal and integers small."""
     if dtype is DType.string:
         return np.asarray(random.choice(["a", "b", "ab", ""], shape)).astype(dtype.numpy)
@@ -51,7 +50,7 @@ def plain(random: Generator, dtype: DType, shape: Sequence[int], interval: Inter
     return np.asarray(random.integers(int(low), int(high), shape, endpoint=True)).astype(dtype.numpy)
 
 
-def on_grid(random: Generator, dtype: DType, shape: Sequence[int], interval: Interval) -> Array:
+def on_grid(random: np.random.Generator, dtype: DType, shape: Sequence[int], interval: Interval) -> Array:
     """Floats are eighths, which are exact in float16 and bring up ties. Integers span three times the interval."""
     if dtype is DType.bool:
         return np.asarray(random.random(shape) < 0.5)
@@ -61,7 +60,7 @@ def on_grid(random: Generator, dtype: DType, shape: Sequence[int], interval: Int
     return np.asarray(whole / steps if dtype in FLOATS else whole).astype(dtype.numpy)
 
 
-def spanning(interval: Interval, dtype: DType, shape: tuple[int, ...], seed: int, random: Generator) -> Array:
+def spanning(interval: Interval, dtype: DType, shape: tuple[int, ...], seed: int, random: np.random.Generator) -> Array:
     """Numbers from all over the interval, both ends among them. A single one is each end in turn, the larger first."""
     low, high = numbers_within(dtype, interval) or interval
     if dtype in INTEGERS:
