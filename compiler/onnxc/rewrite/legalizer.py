@@ -7,6 +7,7 @@ committed only once all of it is legal.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -113,8 +114,9 @@ class Legalizer:
         """Legalize a graph and all within it. What cannot be is left as it is, and returned."""
         blockers = []
         blocked: dict[Hashable, list[Blocker]] = {}
-        for node in graph:
-            if node.graph is None:
+        pending = deque(graph)
+        while pending:
+            if (node := pending.popleft()).graph is None:
                 continue  # it served only a node that has been replaced
             nodes = [node]
             if not self.target.is_legal(node) and not self._relabel_in_place(node, rewriter):
@@ -122,10 +124,15 @@ class Legalizer:
                 try:
                     if len(twins) >= _MOST_TWINS:
                         raise NoRoute(twins[0].obstacles)
-                    nodes = self._commit(node, rewriter)
+                    plan = self._commit(node, rewriter)
                 except Declined as refusal:
                     blockers.append(Blocker(node, self._illegality(node), NoRoute.of(refusal).obstacles))
                     blocked.setdefault(self._likeness(node), []).append(blockers[-1])
+                else:
+                    nodes = plan.nodes
+                    if not plan.rules:  # only relabelled, and a fault may lie in its users, which the plan lacked
+                        pending.extendleft(nodes)
+                        continue
             if not graph.holders:
                 continue
             for subgraph in (subgraph for new in nodes for subgraph in new.subgraphs()):
@@ -232,12 +239,12 @@ class Legalizer:
         values = (*node.operands, *node.results)
         return self._likeness(node), *((v, v.producer, v.data is None, len(v.uses)) for v in values)
 
-    def _commit(self, node: Node, rewriter: Rewriter) -> list[Node]:
+    def _commit(self, node: Node, rewriter: Rewriter) -> Plan:
         self.review(node, plan := self._search(node))
         for name in dict.fromkeys(rule.name for rule in plan.rules):
             rewriter.record(name, Kind.ADAPT, node.path)
         rewriter.replace(node, plan, self.target)
-        return plan.nodes
+        return plan
 
     def _relabel_in_place(self, node: Node, rewriter: Rewriter) -> bool:
         """The common case: no step on the way needs a rule, and the node fits as it is."""

@@ -58,6 +58,27 @@ def computed_output(node: Node, target: Target) -> Plan | None:
 
 
 def is_futile(node: Node, plan: Plan, target: Target) -> bool:
+    """Whether the plan looks legal only because it is not in the graph yet."""
+    return _keeps_fault(node, plan, target) or _needs_illegal_copy(node, plan, target)
+
+
+def _keeps_fault(node: Node, plan: Plan, target: Target) -> bool:
+    """A fault may lie in what reads a node, and a planned one has no users until it gets those of `node`."""
+    new = plan.nodes[-1] if plan.nodes and node.graph is not None else None
+    if new is None or new.op is not node.op or new.outputs != plan.results or len(new.outputs) != len(node.outputs):
+        return False
+    if (fault := target.violation(node)) is None or target.violation(new) is not None:
+        return False
+    in_place = Node(new.op, new.inputs, new.attrs, node.outputs)
+    in_place.graph = node.graph
+    try:
+        return target.violation(in_place) == fault
+    finally:
+        for value in node.results:
+            value.producer = node
+
+
+def _needs_illegal_copy(node: Node, plan: Plan, target: Target) -> bool:
     """Whether a node that only names an output would give way to an Identity that is illegal too."""
     if plan.nodes or node.op.key not in ("Constant", "Identity") or not node.result.is_output:
         return False

@@ -121,3 +121,12 @@ def test_what_is_computed_from_a_scalar_input_stays_a_scalar():
     result = onnxc.optimize(model("g (float x) => (float y) { y = Softsign(x) }"), target="rknn")
     (y,) = run(result, {"x": np.float32([3])})
     assert (y.shape, y.item()) == ((), 0.75)
+
+
+@pytest.mark.parametrize(("opset", "attributes"), [(13, ""), (21, "<saturate=1>"), (25, "")])
+def test_a_fault_that_lies_in_a_nodes_users_outlasts_its_restatement(opset, attributes):
+    head = "g (float[4] x) => (uint8[4] y) <float s = {2}, uint8 z = {1}>"
+    text = f"{head} {{ y = QuantizeLinear{attributes}(x, s, z) }}"
+    result = onnxc.optimize(model(text, opset, 10), target="openvino@2023.3", no_run=True)
+    assert "QuantizeLinear" not in op_types(result)
+    np.testing.assert_array_equal(run(result, {"x": np.float32([1, 3, 5, -9])})[0], [1, 3, 3, 0])
