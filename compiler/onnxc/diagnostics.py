@@ -16,6 +16,13 @@ def one_line(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def format_size(size: int | None) -> str:
+    if size is None:
+        return "-"
+    scaled, unit = next(((size / s, u) for s, u in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if size >= s), (0, ""))
+    return f"{scaled:.1f} {unit}" if unit else f"{size} B"
+
+
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"

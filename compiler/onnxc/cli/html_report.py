@@ -11,7 +11,8 @@ from string import Template
 from onnxc.cli.console import printable
 from onnxc.cli.quantization_plots import share_plot, trade_plot
 from onnxc.cli.range_plot import FLOAT16_MAX, range_plot
-from onnxc.cli.tables import format_size, op_counts
+from onnxc.cli.tables import op_counts
+from onnxc.diagnostics import format_size
 from onnxc.pipeline.report import Report
 from onnxc.runtime.judge.fidelity import shown
 

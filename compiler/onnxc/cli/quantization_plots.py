@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from onnxc.cli.tables import format_size
+from onnxc.diagnostics import format_size
 from onnxc.pipeline.report import QuantizedModel
 
 _LEFT, _WIDTH, _RIGHT, _TOP, _HEIGHT, _BOTTOM = 56, 770, 134, 14, 220, 44

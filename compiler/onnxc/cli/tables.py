@@ -5,17 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from onnxc.diagnostics import one_line
+from onnxc.diagnostics import format_size, one_line
 
 if TYPE_CHECKING:
     from onnxc.pipeline.report import Report
-
-
-def format_size(size: int | None) -> str:
-    if size is None:
-        return "-"
-    scaled, unit = next(((size / s, u) for s, u in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if size >= s), (0, ""))
-    return f"{scaled:.1f} {unit}" if unit else f"{size} B"
 
 
 def op_counts(report: Report) -> Iterator[tuple[str, int, int]]:

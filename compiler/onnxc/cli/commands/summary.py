@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from onnxc.cli import arguments
-from onnxc.cli.tables import aligned, format_size
+from onnxc.cli.tables import aligned
+from onnxc.diagnostics import format_size
 
 _LARGEST = 10
 

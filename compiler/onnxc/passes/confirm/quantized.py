@@ -20,7 +20,7 @@ from onnxc.runtime.backends.base import Feeds, RunError
 from onnxc.runtime.inputs.hard import RIGHT_PADDED, hard_inputs
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.judge.expectation import in_form_of, random_outputs
-from onnxc.runtime.judge.fidelity import allowances, pooled
+from onnxc.runtime.judge.fidelity import pooled, pooled_by_output
 
 _GROSS = 3
 """Roundings do not take an error to this many times the tolerance."""
@@ -73,15 +73,12 @@ def read_error(build: Build, request: InputRequest, examiner: Examiner) -> Readi
         return got
 
     def read(sets: Sequence[Feeds], got: Sequence[Feeds], wanted: Sequence[Feeds]) -> Reading:
-        readings = []
-        for name, allowance in allowances(report.precision, {name: wanted[0][name] for name in names}).items():
-            column = [outputs[name] for outputs in wanted]
-            found = pooled([in_form_of(outputs[name], right) for outputs, right in zip(got, column)], column)
-            each = found.squares or [pooled([new[name]], [old]).error for new, old in zip(got, column)]
-            error = found.error / allowance
-            suspect = sets[int(np.argmax(each))] if error > _GROSS * report.tolerance else None
-            readings.append(Reading(str(examiner.toolchain), report, error, name, suspect))
-        return max(readings, key=lambda reading: reading.error)
+        wanted = [{name: old[name] for name in names} for old in wanted]
+        got = [{name: in_form_of(new[name], old[name]) for name in names} for new, old in zip(got, wanted)]
+        name, worst = max(pooled_by_output(report.precision, got, wanted).items(), key=lambda pair: pair[1].error)
+        each = worst.squares or [pooled([new[name]], [old[name]]).error for new, old in zip(got, wanted)]
+        suspect = sets[int(np.argmax(each))] if worst.error > _GROSS * report.tolerance else None
+        return Reading(str(examiner.toolchain), report, worst.error, name, suspect)
 
     reading = read(sets, got, wanted)
     if padded and not reading.suspect:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,31 @@ class Pooled:
     fault: str = ""
     squares: Sequence[float] = ()
     """The squared error of each sample."""
+
+
+@dataclass(frozen=True)
+class Column(Sequence[Any]):
+    """One output of many runs, which may lie on disk."""
+
+    runs: Sequence[Mapping[str, Any]]
+    name: str
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.runs[index][self.name]
+
+
+def pooled_by_output(
+    precision: str, got: Sequence[Mapping[str, Any]], wanted: Sequence[Mapping[str, Any]]
+) -> dict[str, Pooled]:
+    """Each is divided by its output's allowance, so that one tolerance holds for all."""
+    found = {}
+    for name, allowance in allowances(precision, wanted[0]).items():
+        each = pooled(Column(got, name), Column(wanted, name))
+        found[name] = replace(each, error=each.error / allowance, bound=each.bound / allowance)
+    return found
 
 
 def pooled(got: Sequence[Any], wanted: Sequence[Any]) -> Pooled:

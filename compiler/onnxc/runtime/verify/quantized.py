@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from onnxc.ir import Diagnostic, Severity
-from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.backends.ort import OnnxRuntime
 from onnxc.runtime.inputs.hard import HardSet
 from onnxc.runtime.inputs.sets import InputSets
-from onnxc.runtime.judge.fidelity import Pooled, allowances, described, figures, pooled
+from onnxc.runtime.judge.fidelity import Column, Pooled, allowances, described, figures, pooled
 from onnxc.runtime.judge.tolerances import QUANTIZED
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Trial
@@ -101,20 +99,6 @@ class QuantizedComparison:
         is_float = getattr(getattr(wanted[0], "dtype", None), "kind", "f") not in "iubOU"
         return found if is_float else replace(found, error=found.error if found.fault else 0.0)
 
-    def _columns(self, name: str, indices: Sequence[int]) -> tuple[_Column, _Column]:
+    def _columns(self, name: str, indices: Sequence[int]) -> tuple[Column, Column]:
         got, wanted = ([trial.outputs[index] for index in indices] for trial in (self._candidate, self._reference))
-        return _Column(got, name), _Column(wanted, name)
-
-
-@dataclass(frozen=True)
-class _Column(Sequence[Any]):
-    """One output of many runs, which may lie on disk."""
-
-    runs: Sequence[Feeds]
-    name: str
-
-    def __len__(self) -> int:
-        return len(self.runs)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.runs[index][self.name]
+        return Column(got, name), Column(wanted, name)

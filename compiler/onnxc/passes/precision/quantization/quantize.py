@@ -39,6 +39,7 @@ from onnxc.runtime.inputs.sets import cannot_run
 from onnxc.runtime.judge.tolerances import QUANTIZED
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Trial
+from onnxc.runtime.verify.quantized import on_real_kernels
 from onnxc.search.allocation import Allocation
 from onnxc.search.experiment import Experiment, Verdict
 from onnxc.target import WithoutOps
@@ -173,8 +174,8 @@ class _Quantization:
         return chosen
 
     def _runner(self, model: Model) -> Runner:
-        level = "basic" if self._toolchain.description.quantization.simulated else "all"
-        return runner_of(self._compilation, model).on(OnnxRuntime(optimization=level, packs_weights=True))
+        is_simulated = self._toolchain.description.quantization.simulated
+        return on_real_kernels(runner_of(self._compilation, model), is_simulated=is_simulated)
 
 
 @dataclass(frozen=True)

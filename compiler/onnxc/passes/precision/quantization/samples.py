@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from onnxc.runtime.backends.base import Feeds
 from onnxc.runtime.inputs.lazy import LazySets
 from onnxc.runtime.inputs.request import InputRequest
 from onnxc.runtime.inputs.sets import given_sets, input_sets
-from onnxc.runtime.judge.fidelity import Pooled, allowances, pooled, shows_nothing
+from onnxc.runtime.judge.fidelity import Column, Pooled, pooled_by_output, shows_nothing
 from onnxc.runtime.runner import Runner
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.search.experiment import Verdict
@@ -66,7 +66,7 @@ class Samples:
 
     def doubts(self, expected: Trial) -> list[Diagnostic]:
         """Raises OnnxcError if no output would show an error."""
-        blank = [name for name in expected.outputs[0] if shows_nothing(column(expected, name))]
+        blank = [name for name in expected.outputs[0] if shows_nothing(Column(expected.outputs, name))]
         message = (
             f"{', '.join(map(repr, blank))} stays empty or constant on {self.source}, so no error would show there"
         )
@@ -78,7 +78,9 @@ class Samples:
     def judge(self, expected: Trial, actual: Trial, tolerance: float) -> Verdict:
         """Fitted samples flatter a model, but may still show a fault that the few held ones miss."""
         count = len(self.held)
-        held, rest = (self._errors(expected, actual, part) for part in (slice(count), slice(count, None)))
+        held = self._errors(expected, actual, slice(count))
+        has_rest = len(expected.outputs) > count
+        rest = self._errors(expected, actual, slice(count, None)) if has_rest else [Pooled(0, 0)] * len(held)
         parts = [max(first.bound, second.bound) for first, second in zip(held, rest)]
         worst = int(np.argmax(parts))
         first, others = (np.argsort(np.negative(each[worst].squares), kind="stable") for each in (held, rest))
@@ -90,11 +92,7 @@ class Samples:
         return Verdict(max(parts), parts=parts)
 
     def _errors(self, expected: Trial, actual: Trial, sets: slice) -> list[Pooled]:
-        found = []
-        for name, allowance in allowances(self.precision, expected.outputs[0]).items():
-            each = pooled(column(actual, name)[sets], column(expected, name)[sets])
-            found.append(replace(each, error=each.error / allowance, bound=each.bound / allowance))
-        return found
+        return list(pooled_by_output(self.precision, actual.outputs[sets], expected.outputs[sets]).values())
 
 
 def _likenesses(runner: Runner, sets: Sequence[Feeds]) -> Array:
@@ -125,10 +123,6 @@ def _held_out(likenesses: Array, count: int) -> set[int]:
             alike = [other for other in np.argsort(-likenesses[index]).tolist() if likenesses[index, other] > _ALIKE]
             held.update([index, *alike[:count]])
     return held
-
-
-def column(trial: Trial, name: str) -> list[Any]:
-    return [outputs[name] for outputs in trial.outputs]
 
 
 def size_of(arrays: Feeds) -> int:

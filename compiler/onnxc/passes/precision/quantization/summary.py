@@ -10,15 +10,16 @@ import numpy as np
 
 from onnxc.analysis.quantized import quantized_precision
 from onnxc.analysis.weights import weight_bytes
+from onnxc.diagnostics import format_size
 from onnxc.ir import DType, Node
 from onnxc.passes.precision.quantization.choice import Choice
 from onnxc.passes.precision.quantization.costs import Costs
 from onnxc.passes.precision.quantization.layers import Site
-from onnxc.passes.precision.quantization.samples import Samples, column
+from onnxc.passes.precision.quantization.samples import Samples
 from onnxc.passes.precision.quantization.scheme import Quantizing
 from onnxc.pipeline.compilation import Compilation
 from onnxc.pipeline.report import QuantizationReport, QuantizedLayer, QuantizedModel
-from onnxc.runtime.judge.fidelity import allowances, described, figures, pooled
+from onnxc.runtime.judge.fidelity import Column, described, figures, pooled_by_output
 from onnxc.runtime.verify.comparison import Trial
 from onnxc.search.allocation import Allocation
 
@@ -82,14 +83,13 @@ class Summary:
 
     def conclude(self, samples: Samples, expected: Trial, actual: Trial) -> None:
         compilation, report = self._compilation, self._report
-        outputs = {name: (column(actual, name), column(expected, name)) for name in expected.outputs[0]}
-        allowed = allowances(report.precision, expected.outputs[0])
-        errors = {name: pooled(*pair).error / allowed[name] for name, pair in outputs.items()}
-        first, worst = next(iter(outputs)), max(errors, key=errors.__getitem__)
-        report.error, report.judged_on, report.figures = errors[worst], samples.source, figures(first, *outputs[first])
+        errors = pooled_by_output(report.precision, actual.outputs, expected.outputs)
+        first, worst = next(iter(errors)), max(errors, key=lambda name: errors[name].error)
+        report.error, report.judged_on = errors[worst].error, samples.source
+        report.figures = figures(first, Column(actual.outputs, first), Column(expected.outputs, first))
         report.bytes_after = weight_bytes(compilation.model)
         compilation.report.quantization = report
-        sizes = f"the weights go from {_size(report.bytes_before)} to {_size(report.bytes_after)}"
+        sizes = f"the weights go from {format_size(report.bytes_before)} to {format_size(report.bytes_after)}"
         forms = ", ".join(f"{name} ({count})" for name, count in self._forms.most_common() if count)
         compilation.note("quantized", f"{sizes}; layers by form: {forms}")
         for line in [*self._float_lines(samples)] or ["no layer was left in float"]:
@@ -129,7 +129,7 @@ class Summary:
             message = f"a tolerance of {self._report.tolerance:g} leaves {gains}"
             remedy = ""
             if math.isfinite(needed := allocation.attempts[0].verdict.error):
-                size = _size(self._bytes_with(best, costs))
+                size = format_size(self._bytes_with(best, costs))
                 remedy = f"--tolerance={_rounded_up(needed):g} would give all of it, with {size} of weights"
             self._compilation.warn("little-quantized", message, remedy=remedy)
 
@@ -151,8 +151,3 @@ def _rounded_up(number: float) -> float:
     """To two digits."""
     unit = 10.0 ** (math.floor(math.log10(number or 1)) - 1)
     return math.ceil(number / unit) * unit
-
-
-def _size(count: int) -> str:
-    unit, name = next(each for each in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if count >= each[0] or each[0] == 1e3)
-    return f"{count / unit:.1f} {name}"
