@@ -137,8 +137,13 @@ def _cells(result: Result, is_baseline: bool, *, is_first: bool) -> dict[str, st
         "nodes": str(result.nodes),
         "load": f"{result.load_seconds:.2f} s",
         "memory": _megabytes(result.peak_bytes),
-        "error": "-" if is_first else "random" if error is None else f"{error:.1e}",
+        "error": "-" if is_first else _error(error),
     }
+
+
+def _error(error: float | None) -> str:
+    """It is infinite where the outputs differ in shape or type, or in being finite."""
+    return "random" if error is None else "other outputs" if error == math.inf else f"{error:.1e}"
 
 
 def _device_cells(result: Result) -> dict[str, str]:

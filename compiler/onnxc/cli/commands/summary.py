@@ -12,6 +12,7 @@ from onnxc.cli.tables import aligned
 from onnxc.diagnostics import format_size
 
 _LARGEST = 10
+_LONGEST_FORMULA = 60
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _tables(summary: Mapping[str, Any]) -> Iterator[str]:
     by_type, uncounted, flops = (summary[key] for key in ("parameters_by_type", "flops_uncounted", "flops_by_op"))
+    ops = summary["ops"]
     totals = [
         ("IR version", summary["ir_version"]),
         ("opsets", ", ".join(f"{domain} {version}" for domain, version in summary["opsets"].items())),
@@ -45,15 +47,20 @@ def _tables(summary: Mapping[str, Any]) -> Iterator[str]:
         *([("functions", summary["functions"])] if summary["functions"] else []),
         ("parameters", f"{summary['parameters']:,}" + f" ({_tally(by_type)})" * bool(by_type)),
         ("size", f"{format_size(summary['size'])}, with {format_size(summary['weight_bytes'])} of weights"),
-        ("FLOPs", "not known, since the graph is broken" if summary["flops"] is None else summary["flops"]),
+        ("FLOPs", "not known, since the graph is broken" if summary["flops"] is None else _count(summary["flops"])),
         *([("not in FLOPs", _tally(uncounted))] if uncounted else []),
     ]
     yield _table(totals)
     for side in ("input", "output"):
         yield _table([(side, "type"), *((port["name"], port["type"]) for port in summary[f"{side}s"])])
-    yield _table([("op", "nodes", "FLOPs"), *((op, n, flops.get(op, "")) for op, n in summary["ops"].items())])
+    yield _table([("op", "nodes", "FLOPs"), *((op, n, _count(flops.get(op, ""))) for op, n in ops.items())])
     if largest := summary["largest_tensors"]:
         yield _table([("tensor", "type", "size"), *((t["name"], t["type"], format_size(t["bytes"])) for t in largest)])
+
+
+def _count(flops: int | str) -> int | str:
+    is_long = isinstance(flops, str) and len(flops) > _LONGEST_FORMULA
+    return "depends on the free dims; give their sizes with --pin" if is_long else flops
 
 
 def _tally(counts: Mapping[str, int]) -> str:
