@@ -7,6 +7,11 @@ define is_weight(w) {
   => w == none or is_const(w) or reads_only_constants(w)
 }
 
+# onnx2tf makes a constant finite.
+define is_tame(x) {
+  => is_const(x) or is_finite(x)
+}
+
 illegal litert_convolution for C in Conv | ConvTranspose {
   match C(x, w, bias?, auto_pad=mode, **rest)
   when not (is_weight(w) and is_weight(bias)) => refuse(C, " needs constant weights")
@@ -71,6 +76,89 @@ illegal litert_prelu {
   allow x: f32[1,2,3,3], slope: const f32[2,1,1] | const f32[1]
 }
 
+# It becomes a sum of two products with the condition, so a NaN or an infinity spoils the side that is chosen.
+illegal litert_broadcast_choice {
+  match y = Where(condition, a, b)
+  require not (same_shape(condition, y) and same_shape(a, y) and same_shape(b, y))
+  when is_float(y) and not (is_tame(a) and is_tame(b)) => refuse("a Where that broadcasts lets NaN through")
+  when rank(condition) == 1 and rank(y) > 1 and same_shape(a, b) =>
+    refuse("Where may lay a vector of conditions along the first axis")
+  check condition: bool[2,3], a: f32[2,3], b: 1.0
+  check condition: bool[2], a: i32[2,2], b: i32[2,2]
+  allow condition: bool[2,3], a: f32[2,3], b: f32[2,3]
+  allow condition: bool[2,3], a: 0.0, b: -inf
+}
+
+adapt litert_choice_at_full_size {
+  match y = Where(condition, a, b)
+  require not (same_shape(condition, y) and same_shape(a, y) and same_shape(b, y))
+  => Where(*[each if same_shape(each, y) else Expand(each, shape(y)) for each in [condition, a, b]])
+  check condition: bool[2,3] | bool[3], a: f32[2,3] | f32[2,1], b: f32[]
+}
+
+family Arithmetic = Add | Sub | Mul | Div | Max | Min | Pow
+
+define looks_transposed(a, b) {
+  => rank(a) == rank(b) > 2 and not same_shape(a, b) and shape(a) == [dim(b, 0), *shape(b)[2:], dim(b, 1)]
+}
+
+illegal litert_mistaken_layout for R in Arithmetic {
+  match R(a, b)
+  when looks_transposed(a, b) or looks_transposed(b, a) =>
+    refuse(R, " takes one operand for the other with its channels last, and does not broadcast them")
+  check a: within(f32[2,1,3,1], 1, 2), b: within(f32[2,1,1,3], 1, 2)
+  allow a: within(f32[2,2,3,1], 1, 2), b: within(f32[2,2,1,3], 1, 2)
+}
+
+adapt litert_operand_at_full_size for R in Arithmetic {
+  match y = R(a, b)
+  require looks_transposed(a, b) or looks_transposed(b, a)
+  => R(Expand(a, shape(y)), b)
+  check a: within(f32[2,1,3,1], 1, 2), b: within(f32[2,1,1,3], 1, 2)
+}
+
+illegal litert_flatten {
+  match Flatten(x, axis=axis)
+  when axis == rank(x) => refuse("Flatten gives a wrong shape where its axis is past the last")
+  check x: f32[2,3], axis: 2
+  allow x: f32[2,3], axis: 0 | 1
+}
+
+illegal litert_uneven_split {
+  match Split(x, axis=axis, num_outputs=count)
+  when maybe(dim(x, axis) % count != 0) => refuse("an uneven Split needs its sizes spelled out")
+  check x: f32[2,5], axis: 1, count: 2, outputs: 2
+  allow x: f32[2,4], axis: 1, count: 2, outputs: 2
+}
+
+illegal litert_roi_align {
+  match RoiAlign(x, coordinate_transformation_mode=transform, sampling_ratio=samples, mode=mode, **_)
+  when transform == "half_pixel" or samples == 0 or mode == "max" =>
+    refuse("RoiAlign only averages a given number of samples, and does not shift by half a pixel")
+  check x: f32[1,1,4,4], rois: [[0.0, 0.0, 2.0, 2.0]], batch_indices: [0], transform: "half_pixel", samples: 0 | 2,
+    mode: "avg"
+  allow x: f32[1,1,4,4], rois: [[0.0, 0.0, 2.0, 2.0]], batch_indices: [0], transform: "output_half_pixel", samples: 2,
+    mode: "avg"
+}
+
+illegal litert_gemm {
+  match Gemm(a, b, c, **_)
+  when not is_weight(b) => refuse("Gemm takes a bias only with a constant weight")
+  when rank(c) == 2 and maybe(dim(c, 0) != 1) => refuse("Gemm takes only a row as its bias")
+  check a: f32[2,2], b: f32[2,2] | const f32[2,2], c: f32[2,1]
+  allow a: f32[2,2], b: const f32[2,2], c: f32[2] | f32[1,2]
+}
+
+illegal litert_statistics for N in BatchNormalization | BatchNormalization@9 | LayerNormalization {
+  match *ys = N(x, **_)
+  when len(ys) > 1 => refuse(N, " gives no statistics")
+  check N: "LayerNormalization", x: f32[2,3], Scale: f32[3], ys: 3
+  check N: "BatchNormalization", x: f32[2,1,3], scale: [1.0], B: [0.0], input_mean: [0.0], input_var: [1.0],
+    training_mode: 1, ys: 3
+  check N: "BatchNormalization@9", x: f32[2,1,3], scale: [1.0], B: [0.0], mean: [0.0], var: [1.0], ys: 5
+  allow N: "LayerNormalization", x: f32[2,3], Scale: f32[3], ys: 1
+}
+
 illegal litert_elu {
   match Elu(x, alpha=alpha)
   when alpha != 1 => refuse("Elu ignores alpha")
@@ -87,6 +175,8 @@ illegal litert_gelu {
 illegal litert_pad {
   match Pad(x, pads, _, axes?, mode=mode)
   when mode == "wrap" => refuse("Pad does not wrap")
+  when axes != none => refuse("Pad needs pads for all axes")
+  check x: f32[2,3], pads: [1,1], axes: [1], mode: "constant"
   check x: f32[3], pads: [1,1], mode: "wrap"
   allow x: f32[3], pads: [1,1], mode: "edge"
 }
@@ -182,7 +272,7 @@ illegal litert_quantized_product {
 
 adapt litert_quantized_product_of_rows {
   match y = QLinearMatMul(a, a_scale, a_zero, const b, **rest)
-  require rank(a) > 2 and rank(b) == 2 and size(a_scale) == 1 and is_static(shape(y)) and size(a) > 0
+  require rank(a) > 2 and rank(b) == 2 and size(a_scale) == 1 and is_static(shape(y)) and size(a) * size(y) > 0
   => Reshape(QLinearMatMul(Reshape(a, [size(a) // dim(a, -1), dim(a, -1)]), a_scale, a_zero, b, **rest), shape(y))
   check a: u8[2,3,4], a_scale: 0.02, a_zero: u8(100), b: u8[4,2], b_scale: 0.01, b_zero_point: u8(120), y_scale: 0.05,
     y_zero_point: u8(128)

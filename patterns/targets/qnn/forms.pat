@@ -1,6 +1,7 @@
 # Forms that the QNN provider leaves to the CPU, or that the HTP rejects or computes wrongly.
 from onnxc.patterns.common.neighbours import holds_only, is_input
-from onnxc.patterns.common.pool_windows import is_dilated, setting
+from onnxc.patterns.common.pool_windows import is_dilated, may_drop_window, setting
+from onnxc.patterns.targets.qnn.masks import masks_a_whole_row
 from "onnxc/simplify/fuse/activations.pat" import halved, one_plus_erf
 
 family FourAxes = Abs | And | Atan | BatchNormalization | Ceil | Cos | CumSum | Elu | Exp | Floor | GatherND | Gelu
@@ -39,7 +40,7 @@ illegal qnn_extremum for R in Max | Min {
 
 adapt qnn_binary_of_matrices for R in And | Max | Min | Or | Xor {
   match y = R(a, b)
-  require rank(y) > 4 and is_static(shape(y))
+  require rank(y) > 4 and is_static(shape(y)) and size(y) > 0
   let flat = [size(y) // dim(y, -1), dim(y, -1)]
   => Reshape(R(*[Reshape(each if same_shape(each, y) else Expand(each, shape(y)), flat) for each in [a, b]]), shape(y))
   check R: "Max" | "Min", a: f32[1,2,1,2,3], b: f32[2,2,1] | f32[1,2,1,2,3]
@@ -91,6 +92,20 @@ illegal qnn_dilation for R in AveragePool | ConvTranspose | MaxPool {
   allow x: f32[1,1,5,5], W: f32[1,1,2,2], kernel_shape: [2,2]
 }
 
+illegal qnn_dilated_strides {
+  match Conv(x, **rest)
+  when is_dilated(rest) and max(setting(rest, "strides") or [1]) > 1 => refuse("a dilated Conv cannot have strides")
+  check x: f32[1,1,5,5], W: f32[1,1,2,2], dilations: [2,1], strides: [1,2] | [2,2]
+  allow x: f32[1,1,5,5], W: f32[1,1,2,2], dilations: [2,2], strides: none | [1,1]
+}
+
+illegal qnn_dropped_window {
+  match MaxPool(x, **rest)
+  when may_drop_window(x, rest) => refuse("MaxPool fails where ceil_mode gives a window that starts past the end")
+  check x: f32[1,1,2,2], kernel_shape: [1,1], strides: [2,2], ceil_mode: 1
+  allow x: f32[1,1,4,4], kernel_shape: [3,3], strides: [2,2], ceil_mode: 1
+}
+
 illegal qnn_one_padded_window {
   match y = Conv(x, w, **_)
   when shape(x)[2:] == shape(w)[2:] and prod(shape(y)[2:]) == 1 and is_padded(y) =>
@@ -116,15 +131,18 @@ illegal qnn_max_pool_indices {
 }
 
 illegal qnn_average_pool {
-  match y = AveragePool(x, kernel_shape=kernel, pads=pads?, ceil_mode=rounds_up, **_)
+  match y = AveragePool(x, kernel_shape=kernel, pads=pads?, ceil_mode=rounds_up, count_include_pad=counts, **_)
   when rounds_up => refuse("AveragePool is wrong with ceil_mode")
   when pads and max(2 * array(pads) - array(kernel * 2)) > 0 =>
     refuse("AveragePool crashes on pads above half a window")
   when is_padded(y) and any([size % 2 == 0 for size in kernel]) =>
     refuse("a padded AveragePool with an even window is wrong, or crashes")
-  check x: f32[1,1,4,4], kernel: [2,2], pads: [1,1,1,1], rounds_up: 0
-  check x: f32[1,1,4,4], kernel: [3,3], pads: [2,2,2,2], rounds_up: 0 | 1
-  allow x: f32[1,1,4,4], kernel: [3,3], pads: [1,1,1,1], rounds_up: 0
+  when is_padded(y) and counts and dim(x, 1) == 1 =>
+    refuse("an AveragePool that counts its pads gives 0 on one channel")
+  check x: f32[1,1,4,4], kernel: [2,2], pads: [1,1,1,1], rounds_up: 0, counts: 0
+  check x: f32[1,1,4,4], kernel: [3,3], pads: [2,2,2,2], rounds_up: 0 | 1, counts: 0
+  check x: f32[1,1,4,4], kernel: [3,3], pads: [1,1,1,1], rounds_up: 0, counts: 1
+  allow x: f32[1,2,4,4], kernel: [3,3], pads: [1,1,1,1], rounds_up: 0, counts: 0 | 1
 }
 
 illegal qnn_pad {
@@ -137,6 +155,37 @@ illegal qnn_pad {
   allow x: f32[2,3], pads: [0,1,0,1], mode: "constant" | "reflect"
 }
 
+define only_ends_rows(pads) {
+  => pads[len(pads) // 2 - 1] == 0 and pads[-1] > 0
+}
+
+define ends_another_axis(pads) {
+  => max([0, *pads[len(pads) // 2:-1]]) > 0
+}
+
+illegal qnn_pad_at_the_ends {
+  match Pad(x, const pads, _?, mode="constant")
+  when only_ends_rows(pads) and ends_another_axis(pads) =>
+    refuse("Pad is wrong where it fills only the end of the last axis, and the end of another")
+  check x: f32[2,3], pads: [0,0,1,1] | [1,0,2,1]
+  allow x: f32[2,3], pads: [0,1,1,1] | [0,0,0,1] | [1,0,0,1]
+}
+
+illegal qnn_pads_at_the_ends {
+  match Pad(shared Pad(x, const first, _?, mode="constant"), const second, _?, mode="constant")
+  when only_ends_rows(first) and ends_another_axis(second) =>
+    refuse("Pad is wrong behind one that fills only the end of the last axis")
+  check x: f32[2,3], first: [0,0,0,1], second: [0,0,1,0]
+  allow x: f32[2,3], first: [0,0,1,0], second: [0,0,0,1]
+}
+
+illegal qnn_one_class {
+  match LogSoftmax(x, axis=axis)
+  when dim(x, axis) == 1 => refuse("LogSoftmax is wrong along an axis of 1")
+  check x: f32[2,1,3], axis: 1
+  allow x: f32[2,1,3], axis: 2
+}
+
 illegal qnn_cubic_resize {
   match Resize(x, _, scales?, _, mode="cubic", **_)
   => refuse("a cubic Resize is wrong in many forms")
@@ -144,9 +193,11 @@ illegal qnn_cubic_resize {
 }
 
 illegal qnn_grid_sample {
-  match GridSample(x, mode="cubic", **_)
-  => refuse("GridSample has no cubic mode")
-  check x: f32[1,1,2,2], grid: f32[1,2,2,2]
+  match GridSample(x, mode=mode, **_)
+  when mode == "cubic" => refuse("GridSample has no cubic mode")
+  when mode == "nearest" => refuse("GridSample rounds a tie away from the even position")
+  check x: f32[1,1,2,2], grid: f32[1,2,2,2], mode: "cubic" | "nearest"
+  allow x: f32[1,1,2,2], grid: f32[1,2,2,2], mode: "linear"
 }
 
 illegal qnn_roi_align {
@@ -190,6 +241,9 @@ illegal qnn_attention {
   match *ys = Attention@23(q, k, v, mask?, softmax_precision=precision?, **_)
   when mask != none and dtype(mask) == bool => refuse("Attention takes no bool mask")
   when precision != none => refuse("Attention has no softmax_precision")
+  when mask != none and is_const(mask) and masks_a_whole_row(mask) =>
+    refuse("Attention does not give 0 for a row without keys")
+  check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: [[0.0, 0.0], [-inf, -inf]], ys: 1
   check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: input([[true, false], [true, true]]), ys: 1
   check q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: none, precision: 1, ys: 1
   allow q: f32[1,1,2,2], k: f32[1,1,2,2], v: f32[1,1,2,2], mask: f32[2,2], ys: 1

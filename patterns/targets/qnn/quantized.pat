@@ -1,5 +1,6 @@
 # The provider computes on quantized tensors only in groups that it knows, most of them between DequantizeLinear and
 # QuantizeLinear.
+from onnxc.patterns.common.neighbours import is_input
 from onnxc.patterns.legalize.decompose.index_tables import per_element
 from onnxc.patterns.targets.qnn.groups import is_dynamically_quantized, is_read_between_pairs,
   is_read_in_a_dynamic_group, is_rescaled_at_once
@@ -12,6 +13,13 @@ illegal qnn_quantization for Q in DequantizeLinear | QuantizeLinear {
   check Q: "QuantizeLinear", x: f32[1,2], scale: input(0.5) | [0.5, 0.25], zero: none
   check Q: "DequantizeLinear", x: u8[1,2], scale: input(0.5) | [0.5, 0.25], zero: none
   allow Q: "DequantizeLinear", x: const u8[1,2], scale: 0.5, zero: none
+}
+
+# The provider leaves the quantization of inputs to the CPU, unless a DequantizeLinear follows.
+illegal qnn_quantized_input_as_output {
+  match y = QuantizeLinear(x, **_)
+  when is_input(x) and is_output(y) => refuse("QuantizeLinear cannot lead from an input straight to an output")
+  check x: f32[2], y_scale: 0.5
 }
 
 # Only an op that is quantized throughout takes a weight with several scales.
