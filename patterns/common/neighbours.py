@@ -17,6 +17,13 @@ def is_input(build: Builder, x: Value) -> bool:
 
 
 @builds
+def is_given_elsewhere(build: Builder, x: Value, copy: Value) -> bool:
+    """Whether it is an output of the model, or another Identity than the one that gives `copy` makes it one."""
+    copies = (user.result for user in x.users() if user.op.key == "Identity")
+    return any(is_output(build, value) for value in (x, *copies) if value is not copy)
+
+
+@builds
 def comes_from_sizes(build: Builder, x: Value) -> bool:
     """Whether it is computed from shapes and constants, and from the elements of no input."""
     pending, seen = [x], {x}

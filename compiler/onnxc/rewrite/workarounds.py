@@ -13,7 +13,7 @@ from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.evaluation import evaluated
 from onnxc.rewrite.rule import Plan
 from onnxc.rewrite.tensors import Emitter
-from onnxc.target import Cause, Target
+from onnxc.target import Cause, Reason, Target
 
 
 def restated(node: Node, target: Target) -> Plan | None:
@@ -69,21 +69,26 @@ def _keeps_fault(node: Node, plan: Plan, target: Target) -> bool:
         return False
     if (fault := target.violation(node)) is None or target.violation(new) is not None:
         return False
-    in_place = Node(new.op, new.inputs, new.attrs, node.outputs)
-    in_place.graph = node.graph
-    try:
-        return target.violation(in_place) == fault
-    finally:
-        for value in node.results:
-            value.producer = node
+    return _fault_in_place(new, node, target) == fault
 
 
 def _needs_illegal_copy(node: Node, plan: Plan, target: Target) -> bool:
     """Whether a node that only names an output would give way to an Identity that is illegal too."""
     if plan.nodes or node.op.key not in ("Constant", "Identity") or not node.result.is_output:
         return False
-    copy = Node(target.select("", "Identity") or node.op, plan.results, {}, [Value(type=node.result.type)])
-    return not any(value and value.producer for value in plan.results) and not target.is_legal(copy)
+    copy = Node(target.select("", "Identity") or node.op, plan.results)
+    return not any(value and value.producer for value in plan.results) and bool(_fault_in_place(copy, node, target))
+
+
+def _fault_in_place(new: Node, old: Node, target: Target) -> Reason | None:
+    """What would be wrong with a planned node if it gave the results of `old`."""
+    stand_in = Node(new.op, new.inputs, new.attrs, old.outputs)
+    stand_in.graph = old.graph
+    try:
+        return target.why_illegal(stand_in)
+    finally:
+        for value in old.results:
+            value.producer = old
 
 
 def computed_operand(node: Node, target: Target) -> Plan | None:

@@ -44,6 +44,7 @@ class Description:
     static_shapes: bool = False
     batch_of_one: bool = False
     scalar_inputs: bool = True
+    unread_inputs: bool = True
     explicit_broadcasts: bool = False
     private_constants: bool = False
     private_outputs: bool = False

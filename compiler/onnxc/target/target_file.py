@@ -261,6 +261,7 @@ _SETTINGS: dict[str, Callable[[Any], Any]] = {
     "static_shapes": lambda value: typed(value, bool),
     "batch_of_one": lambda value: typed(value, bool),
     "scalar_inputs": lambda value: typed(value, bool),
+    "unread_inputs": lambda value: typed(value, bool),
     "explicit_broadcasts": lambda value: typed(value, bool),
     "private_constants": lambda value: typed(value, bool),
     "private_outputs": lambda value: typed(value, bool),

@@ -106,6 +106,13 @@ rewrite ncnn_batch_of_what_is_decomposed for R in ArgMax | ArgMin | DynamicQuant
   check R: "TopK", x: f32[1,3], K: [2], outputs: 2
 }
 
+rewrite ncnn_batch_of_a_copy {
+  match Identity(x)
+  require hides_its_batch(x)
+  => with_batch(x)
+  check x: f32[1,3]
+}
+
 rewrite ncnn_batch_of_a_choice {
   match Where(c, a, b)
   when hides_its_batch(a) => Where(c, with_batch(a), b)

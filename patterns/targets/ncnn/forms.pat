@@ -161,3 +161,15 @@ illegal ncnn_grid_sample for R in GridSample | GridSample@16 {
     or is_input(grid) or is_const(grid) => refuse("GridSample is known to work only as a lookup")
   check x: f32[1,1,2,2], grid: f32[1,1,1,2], mode: "nearest", padding: "zeros", corners: 0
 }
+
+illegal ncnn_uncomputed_output {
+  match y = Identity(x)
+  when is_output(y) and (is_input(x) or is_const(x)) => refuse("an output cannot be an input or a constant")
+  check x: f32[1,2] | const f32[1,2]
+}
+
+illegal ncnn_constant_output {
+  match y = Constant(**_)
+  when is_output(y) => refuse("a constant cannot be an output of the model")
+  check value_floats: [1.0, 2.0]
+}

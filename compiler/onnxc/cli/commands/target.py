@@ -101,6 +101,7 @@ def _limits(toolchain: Toolchain) -> Iterator[str]:
         "shapes": "static" if found.static_shapes else "static or dynamic",
         "batch": "1" if found.batch_of_one else "any",
         "scalars": "any" if found.scalar_inputs else "not as inputs",
+        "inputs": "may be unread" if found.unread_inputs else "must be read",
         "broadcasts": "explicit" if found.explicit_broadcasts else "implicit",
         "constants": "one reader each" if found.private_constants else "shared",
         "outputs": ("read through a copy" if found.private_outputs else "read directly")

@@ -18,6 +18,7 @@ from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.refusals import explain
 from onnxc.passes.legalize.static_shapes import dims_to_pin, give_scalars_an_axis, larger_batches
 from onnxc.passes.legalize.target_rules import TargetRules
+from onnxc.passes.legalize.unread_inputs import tie_unread_inputs
 from onnxc.passes.legalize.unsharing import copy_outputs, unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
 from onnxc.pipeline.compilation import Compilation, Goal
@@ -92,6 +93,11 @@ class _Fitting:
                 failures=self._failures,
             )
 
+    def tie_unread_inputs(self) -> None:
+        if not self._description.unread_inputs:
+            tie_unread_inputs(self._compilation, self._description.name)
+            self.legalize()
+
     def avoid_wide_integers(self) -> None:
         if DType.i64 in self._description.held_as:
             self._compilation.rewrite(self._compilation.builtin_rules(_CATEGORIES), is_legalized_later=True)
@@ -143,6 +149,7 @@ class FitTarget(CompoundPass):
         _Fitting.keep_proofs,
         Repeat(_Fitting.legalize, Simplify(), _MOST_ROUNDS),
         Repeat(_Fitting.apply_target_rules_to_new_forms, Simplify(), _MOST_ROUNDS),
+        _Fitting.tie_unread_inputs,
         _Fitting.avoid_wide_integers,
         Repeat(_Fitting.move_to_device, Simplify()),
         Repeat(_Fitting.convert_types_and_ranks, Simplify()),
