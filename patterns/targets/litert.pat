@@ -117,6 +117,13 @@ adapt litert_operand_at_full_size for R in Arithmetic {
   check a: within(f32[2,1,3,1], 1, 2), b: within(f32[2,1,1,3], 1, 2)
 }
 
+illegal litert_broadcast_comparison for R in Equal | Greater | GreaterOrEqual | Less | LessOrEqual {
+  match y = R(a, b)
+  when rank(y) > 4 and not same_shape(a, b) => refuse(R, " crashes where it broadcasts over more than four axes")
+  check a: f32[1,2,1,2,2], b: f32[]
+  allow a: f32[2,1,2,2], b: f32[]
+}
+
 illegal litert_flatten {
   match Flatten(x, axis=axis)
   when axis == rank(x) => refuse("Flatten gives a wrong shape where its axis is past the last")
@@ -147,16 +154,6 @@ illegal litert_gemm {
   when rank(c) == 2 and maybe(dim(c, 0) != 1) => refuse("Gemm takes only a row as its bias")
   check a: f32[2,2], b: f32[2,2] | const f32[2,2], c: f32[2,1]
   allow a: f32[2,2], b: const f32[2,2], c: f32[2] | f32[1,2]
-}
-
-illegal litert_statistics for N in BatchNormalization | BatchNormalization@9 | LayerNormalization {
-  match *ys = N(x, **_)
-  when len(ys) > 1 => refuse(N, " gives no statistics")
-  check N: "LayerNormalization", x: f32[2,3], Scale: f32[3], ys: 3
-  check N: "BatchNormalization", x: f32[2,1,3], scale: [1.0], B: [0.0], input_mean: [0.0], input_var: [1.0],
-    training_mode: 1, ys: 3
-  check N: "BatchNormalization@9", x: f32[2,1,3], scale: [1.0], B: [0.0], mean: [0.0], var: [1.0], ys: 5
-  allow N: "LayerNormalization", x: f32[2,3], Scale: f32[3], ys: 1
 }
 
 illegal litert_elu {

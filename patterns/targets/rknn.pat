@@ -1,5 +1,6 @@
 # The toolkit computes in float16, and its own fusions fail on some forms.
 from onnxc.patterns.common.neighbours import ends_in_softmax
+from onnxc.patterns.targets.sibling_lookups import copied, other_lookups
 
 define overflows(c) {
   => is_const(c) and is_float(c) and size(c) > 0 and any((abs(array(c)) > 65504) * (abs(array(c)) < inf))
@@ -96,6 +97,69 @@ illegal rknn_quantized_lookup {
   match DequantizeLinear(Gather(const table, indices, **_), **_)
   => refuse("rows that are looked up in a table of bytes lose their zero point")
   check table: u8[3,2], indices: input([1]), x_scale: 0.5
+}
+
+illegal rknn_sibling_lookup {
+  match y = Gather(x, indices, **_)
+  when not is_const(x) and not is_const(indices) and other_lookups(x, y) > 0 =>
+    refuse("a Gather with computed indices is taken for another Gather of the same tensor")
+}
+
+adapt rknn_lookup_in_a_copy {
+  match y = Gather(x, indices, axis=axis)
+  require not is_const(x) and not is_const(indices)
+  => Gather(copied(x, max(other_lookups(x, y), 1)), indices, axis=axis)
+  check x: f32[3,2], indices: within(i64[4], 0, 1), axis: 0 | 1, target: 13
+}
+
+illegal rknn_constants_of_five_axes for R in Add | Sub | Mul | Div | Max | Min | Less | Greater {
+  match y = R(const c, x) | R(x, const c)
+  when rank(y) == 5 and dim(y, 0) > 1 and size(c) > 1 =>
+    refuse("its optimizer fails on a table of constants where there are five axes and a batch")
+  check x: within(f32[2,2,2,2,2], 1, 2), c: within(f32[2,1], 1, 2)
+  allow x: within(f32[1,2,2,2,2], 1, 2), c: within(f32[2,1], 1, 2)
+}
+
+illegal rknn_recurrent for C in GRU | LSTM {
+  match C(x, w, r, bias?, lengths?, **_)
+  when not all([each == none or is_const(each) for each in [w, r, bias]]) => refuse(C, " needs constant weights")
+  when lengths != none => refuse(C, " takes no lengths")
+  check C: "GRU", x: f32[2,1,2], w: f32[1,3,2], r: f32[1,3,1], hidden_size: 1
+  check C: "LSTM", x: f32[2,1,2], w: const f32[1,4,2], r: const f32[1,4,1], hidden_size: 1, lengths: input(i32([1]))
+  allow C: "LSTM", x: f32[2,1,2], w: const f32[1,4,2], r: const f32[1,4,1], hidden_size: 1
+}
+
+illegal rknn_product_with_zeros for P in Gemm | MatMul {
+  match P(const a, b, **_)
+  when is_filled(a, 0) => refuse("its folding fails on a product with a matrix of zeros")
+  check a: [[0.0, 0.0]], b: f32[2,2]
+  allow a: [[0.0, 1.0]], b: f32[2,2]
+}
+
+# As the first step of a recurrent layer has. A NaN in `b` still reaches the result.
+adapt rknn_zeros_in_the_other_factor {
+  match MatMul(const a, b)
+  require is_filled(a, 0)
+  => MatMul(like(a, array(a) + 1), Sub(b, b))
+  check a: [[0.0, 0.0]], b: f32[2,3]
+}
+
+illegal rknn_omitted_output for C in GRU | LSTM | RNN {
+  match *ys = C(x, **_)
+  when omits_an_output(ys) => refuse(C, " fails if an output is left out before another")
+}
+
+illegal rknn_cubic_resize {
+  match Resize(x, _, scales?, _, mode="cubic", **_)
+  => refuse("a cubic Resize crashes it")
+  check x: f32[1,1,2,2], scales: [1.0,1.0,2.0,2.0]
+}
+
+illegal rknn_mixed_power {
+  match Pow(x, exponent)
+  when dtype(x) != dtype(exponent) => refuse("Pow needs operands of one type")
+  check x: within(f32[2], 1, 2), exponent: i32([2])
+  allow x: within(f32[2], 1, 2), exponent: 2.0
 }
 
 illegal rknn_many_axes {

@@ -1,6 +1,7 @@
 """Forms that a built-in target's toolchain gets wrong. onnxruntime judges the values; the toolchains are not run."""
 
 import numpy as np
+import onnx
 import pytest
 
 import onnxc
@@ -96,3 +97,29 @@ def test_an_output_that_is_read_on_gets_a_node_of_its_own_on_mnn(fitted):
     )
     assert [output.name for output in result.graph.output] == ["sum", "y"]
     assert not any("sum" in node.input for node in result.graph.node)
+
+
+def test_each_lookup_with_computed_indices_reads_a_tensor_of_its_own_on_rknn():
+    text = """g (float[3,2] t, int64[4] i, int64[4] j, int64[4] k) => (float[4,2] y) {
+        a = Gather(t, i) b = Gather(t, j) c = Gather(t, k) d = Sub(a, b) y = Mul(d, c) }"""
+    source = model(text, 17)
+    result = onnxc.optimize(source, target="rknn")
+    assert len({node.input[0] for node in result.graph.node if node.op_type == "Gather"}) == 3
+    indices = np.random.default_rng(0).integers(-3, 3, (3, 4))
+    assert_same_results(source, result, {"t": normal(3, 2), **dict(zip("ijk", indices))})
+
+
+def test_a_choice_that_hides_a_nan_does_not_broadcast_on_litert(fitted):
+    text = """(float[2,3] x) => (float[2,3] y) <float zero = {0}> {
+        c = Greater(x, zero) l = Log(x) y = Where(c, l, zero) }"""
+    result = onnx.shape_inference.infer_shapes(fitted("litert", text, x=(2, 3)))
+    ranks = {value.name: len(value.type.tensor_type.shape.dim) for value in result.graph.value_info}
+    ranks |= {tensor.name: len(tensor.dims) for tensor in result.graph.initializer}
+    (where,) = (node for node in result.graph.node if node.op_type == "Where")
+    assert [ranks[name] for name in where.input] == [2, 2, 2]
+
+
+def test_no_pad_fills_only_the_last_two_ends_on_qnn(fitted):
+    text = "(float[1,2,3,3] x) => (float[1,2,4,4] y) <int64[8] p = {0,0,0,0,0,0,1,1}> { y = Pad(x, p) }"
+    result = fitted("qnn", text, x=(1, 2, 3, 3))
+    assert [0, 0, 0, 0, 0, 0, 1, 1] not in [onnx.numpy_helper.to_array(t).tolist() for t in result.graph.initializer]
