@@ -42,7 +42,9 @@ illegal litert_grid_sample for G in GridSample | GridSample@16 {
   match G(x, mode=mode, padding_mode=padding, **_)
   when mode in ["cubic", "bicubic"] or padding == "reflection" =>
     refuse("GridSample is not cubic, and does not reflect")
+  when mode == "nearest" and rank(x) > 4 => refuse("GridSample of a volume is only linear")
   check x: f32[1,1,2,2], grid: f32[1,2,2,2], mode: "nearest", padding: "reflection"
+  check G: "GridSample", x: f32[1,1,2,2,2], grid: f32[1,1,2,2,3], mode: "nearest", padding: "zeros"
   allow x: f32[1,1,2,2], grid: f32[1,2,2,2], mode: "nearest", padding: "border"
 }
 
@@ -122,6 +124,20 @@ illegal litert_broadcast_comparison for R in Equal | Greater | GreaterOrEqual | 
   when rank(y) > 4 and not same_shape(a, b) => refuse(R, " crashes where it broadcasts over more than four axes")
   check a: f32[1,2,1,2,2], b: f32[]
   allow a: f32[2,1,2,2], b: f32[]
+}
+
+illegal litert_clip {
+  match Clip(x, const low, const high)
+  when item(low) > item(high) => refuse("the bounds of a Clip must be in order")
+  check x: f32[3], low: 2.0, high: 1.0
+  allow x: f32[3], low: 0.0, high: 1.0
+}
+
+illegal litert_several_scales {
+  match QuantizeLinear(x, scale, **_)
+  when maybe(size(scale) > 1) and not is_const(x) => refuse("only a weight can have several scales")
+  check x: f32[1,2], scale: [0.5, 0.25]
+  allow x: f32[1,2], scale: 0.5
 }
 
 illegal litert_flatten {

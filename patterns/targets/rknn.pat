@@ -1,5 +1,5 @@
 # The toolkit computes in float16, and its own fusions fail on some forms.
-from onnxc.patterns.common.neighbours import ends_in_softmax
+from onnxc.patterns.common.neighbours import ends_in_softmax, keeps_type_to_an_output, reads_only_constants
 from onnxc.patterns.targets.sibling_lookups import copied, other_lookups
 
 define overflows(c) {
@@ -112,7 +112,7 @@ adapt rknn_lookup_in_a_copy {
   check x: f32[3,2], indices: within(i64[4], 0, 1), axis: 0 | 1, target: 13
 }
 
-illegal rknn_constants_of_five_axes for R in Add | Sub | Mul | Div | Max | Min | Less | Greater {
+illegal rknn_constants_of_five_axes for R in Add | Sub | Mul | Div {
   match y = R(const c, x) | R(x, const c)
   when rank(y) == 5 and dim(y, 0) > 1 and size(c) > 1 =>
     refuse("its optimizer fails on a table of constants where there are five axes and a batch")
@@ -147,6 +147,28 @@ adapt rknn_zeros_in_the_other_factor {
 illegal rknn_omitted_output for C in GRU | LSTM | RNN {
   match *ys = C(x, **_)
   when omits_an_output(ys) => refuse(C, " fails if an output is left out before another")
+}
+
+illegal rknn_computed_parameter for R in ConvTranspose | PRelu {
+  match R(x, parameter, **_)
+  when not is_const(parameter) and not reads_only_constants(parameter) => refuse(R, " needs constant weights")
+  check x: f32[1,1,2], parameter: f32[1,1,1]
+  allow x: f32[1,1,2], parameter: const f32[1,1,1]
+}
+
+illegal rknn_cast_to_bytes {
+  match y = Cast(x, **_)
+  when dtype(y) == u8 and not is_const(x) and keeps_type_to_an_output(y, []) =>
+    refuse("only a QuantizeLinear can give an output of bytes")
+  check x: bool[2], to: u8
+  allow x: bool[2], to: i32
+}
+
+adapt rknn_bytes_by_quantizing {
+  match y = Cast(x, to=u8)
+  require is_float(x) or is_within(x, 0, 255) else "its integers may not fit a byte"
+  => QuantizeLinear(as_type(Floor(x) if is_float(x) else x, f32), f32(1), u8(0))
+  check x: bool[3] | input([0.0, 0.9, 254.5, 255.0])
 }
 
 illegal rknn_cubic_resize {

@@ -29,7 +29,9 @@ adapt is_nan {
 adapt is_inf {
   match IsInf(x, detect_negative=negative, detect_positive=positive)
   let wide = widened(x)
-  let largest = 1.7976931348623157e308 if dtype(x) == f64 else 3.4028234663852886e38
+  # Where float32 is computed in float16, its own largest number would be infinite too.
+  let single = 65504.0 if counting_limit() == 2048 else 3.4028234663852886e38
+  let largest = 1.7976931348623157e308 if dtype(x) == f64 else single
   when negative and positive => Greater(Abs(wide), largest)
   when negative => Less(wide, -largest)
   when positive => Greater(wide, largest)
@@ -48,10 +50,16 @@ adapt sign {
   check x: input([-inf, -1e-30, 0.0, 2.0, nan]) | i32[9], target: 8
 }
 
+# Runtimes take a vector of one number too, which must not give a scalar an axis.
+private define bound_of(x, bound) {
+  => Squeeze(bound) if known(rank(bound)) and rank(bound) > 0 and maybe(rank(x) == 0) else bound
+}
+
 adapt clip {
   match Clip(x, min=low?, max=high?)
-  let raised = x if low == none else Max(x, low)
-  => raised if high == none else Min(raised, high)
+  let raised = x if low == none else Max(x, bound_of(x, low))
+  => raised if high == none else Min(raised, bound_of(x, high))
+  check x: i64[], low: [-2], high: none, target: 11
   check x: i64[9], low: none | -2 | input(3), high: none | 2, target: 11
 }
 

@@ -99,6 +99,13 @@ illegal qnn_dilated_strides {
   allow x: f32[1,1,5,5], W: f32[1,1,2,2], dilations: [2,2], strides: none | [1,1]
 }
 
+illegal qnn_single_channel {
+  match y = Conv(x, w, strides=strides, **_)
+  when dim(x, 1) == dim(y, 1) == 1 and max(strides) > 2 => refuse("a Conv of one channel is wrong with strides above 2")
+  check x: f32[1,1,7], w: f32[1,1,3], strides: [3]
+  allow x: f32[1,1,7], w: f32[1,1,3], strides: [2]
+}
+
 illegal qnn_dropped_window {
   match MaxPool(x, **rest)
   when may_drop_window(x, rest) => refuse("MaxPool fails where ceil_mode gives a window that starts past the end")
