@@ -18,7 +18,7 @@ from onnxc.rewrite.queries import Queries
 from onnxc.rewrite.rule import Declined, OpRef, Plan, Site, discard
 from onnxc.rewrite.spelling import check_spelling
 from onnxc.rewrite.symbolic_dims import DimEmitter, holds_symbols
-from onnxc.schema import Registry, Step
+from onnxc.schema import Registry
 from onnxc.schema.signature import Misfit, misfits, type_misfits
 from onnxc.serde.spill import spilled
 from onnxc.target import Target
@@ -198,15 +198,7 @@ class Builder(Queries):
         if ref.version is not None:
             is_missing = registry.is_too_new(domain, name, ref.version)
             return [] if is_missing else [registry.version(domain, name, ref.version)]
-        versions = registry.bare_versions(domain, name)
-        opset = self.target.opsets.get(domain) or max(versions, default=0)
-        legal = max((v for v in versions if v <= opset), default=0)
-        # A version from before an `extended` step may not do what the rule expects, and only its rule can tell.
-        steps = registry.facts(domain, name).steps
-        usual = (versions and registry.dialects[domain].bare_opset) or max(versions, default=0)
-        floor = max((v for v in versions if v <= usual and steps.get(v) is Step.EXTENDED), default=0)
-        ranked = sorted(versions, key=lambda v: (v < floor, v < legal, abs(v - legal)))
-        return [registry.version(domain, name, v) for v in ranked if v >= floor]
+        return registry.nearest(domain, name, self.target.opsets.get(domain))
 
     def _build(
         self,

@@ -79,6 +79,7 @@ class Registry:
         self._selected: dict[tuple[str, str, int], OpDef | None] = {}
         self._versions: dict[tuple[str, str], list[int]] = {}
         self._bare_versions: dict[tuple[str, str], list[int]] = {}
+        self._nearest: dict[tuple[str, str, int | None], list[OpDef]] = {}
         self._runtime_versions: dict[str, dict[str, list[int]]] = {}
 
     @property
@@ -178,6 +179,20 @@ class Registry:
         self._bare_versions[domain, name] = found
         return found
 
+    def nearest(self, domain: str, name: str, opset: int | None) -> list[OpDef]:
+        """The versions that a rule may emit for the op's name alone, beginning with the one that the opset has."""
+        if found := self._nearest.get((domain, name, opset)):
+            return found
+        if not (versions := self.bare_versions(domain, name)):
+            return []
+        legal = max((v for v in versions if v <= (opset or versions[-1])), default=0)
+        # A version from before an `extended` step may not do what the rule expects, and only its rule can tell.
+        steps, usual = self.facts(domain, name).steps, self.dialects[domain].bare_opset or versions[-1]
+        floor = max((v for v in versions if v <= usual and steps.get(v) is Step.EXTENDED), default=0)
+        ranked = sorted((v for v in versions if v >= floor), key=lambda v: (v < legal, abs(v - legal)))
+        found = self._nearest[domain, name, opset] = [self.version(domain, name, v) for v in ranked]
+        return found
+
     def loaded(self) -> list[OpDef]:
         return [self._definitions[key] for key in sorted(self._definitions)]
 
@@ -189,10 +204,12 @@ class Registry:
         """Forget what the opset selected, but for definitions that another loaded opset selects too."""
         self._selected = {key: op for key, op in self._selected.items() if (key[0], key[2]) != (domain, opset)}
         self._definitions = {(op.domain, op.name, op.version): op for op in self._selected.values() if op}
+        self._nearest.clear()
 
     def unload_all(self) -> None:
         for table in (self._definitions, self._selected, self._versions, self._bare_versions, self._runtime_versions):
             table.clear()
+        self._nearest.clear()
 
     def _source(self, domain: str) -> str | None:
         return self.dialects[domain].schemas if domain in self.dialects else None

@@ -9,10 +9,10 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from onnxc.diagnostics import Diagnostic, OnnxcError, UsageError, did_you_mean
+from onnxc.diagnostics import Diagnostic, UsageError, did_you_mean
 from onnxc.schema import Registry
 from onnxc.schema.entries import EntryError
-from onnxc.schema.packages import require_onnxruntime
+from onnxc.schema.packages import onnxruntime_version
 from onnxc.target.builtin_files import PREFIX
 from onnxc.target.description import Description
 from onnxc.target.installed import installed_files, installed_toolchains
@@ -60,9 +60,7 @@ def installed_names(toolchain: str) -> list[str]:
 def installed_onnxruntime() -> str:
     """The target for that release. It is the newest if onnxruntime is newer still, or absent."""
     names = [name for name in builtin_names() if name.partition("@")[0] == _ONNXRUNTIME]
-    try:
-        installed = _numbers(".".join(require_onnxruntime().__version__.split(".")[:2]))
-    except OnnxcError:
+    if not (installed := _numbers(onnxruntime_version())[:2]):
         return names[-1]
     return next((name for name in names if _numbers(name.partition("@")[2]) >= installed), names[-1])
 

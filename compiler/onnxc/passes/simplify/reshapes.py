@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from onnxc.ir import Node, Value
+from functools import partial
+
+from onnxc.ir import Expr, Node, Value
 from onnxc.passes.simplify.cleanup import Cleanup
 from onnxc.rewrite.builder import Builder
 from onnxc.rewrite.shapes import copying_target, expand_target, reshape_target, unit_axes
@@ -10,12 +12,18 @@ from onnxc.rewrite.shapes import copying_target, expand_target, reshape_target, 
 
 def fix_targets(cleanup: Cleanup, *, before_folding: bool = False) -> None:
     """Exporters spend much of a graph on targets. Those that will not fold go first, to spare all later steps."""
-    is_settled = cleanup.constants.is_constant if before_folding else cleanup.constants.stored
+    is_settled = partial(_will_fold, cleanup) if before_folding else cleanup.constants.stored
     for node in cleanup.root.walk():
         if node.op.key not in ("Reshape", "Expand") or not node.op.known or node.graph is None:
             continue
         if len(node.operands) == 2 and not node.depends_on_caller and not is_settled(node.operands[1]):
             cleanup.rebuild("fix_target", node, _reshaped if node.op.key == "Reshape" else _expanded)
+
+
+def _will_fold(cleanup: Cleanup, target: Value) -> bool:
+    """A symbolic size among its elements settles that without a walk."""
+    elements = cleanup.target.inference.elements(target) or ()
+    return not any(isinstance(element, Expr) for element in elements) and cleanup.constants.is_constant(target)
 
 
 def _reshaped(build: Builder, node: Node) -> Value | None:
