@@ -48,6 +48,9 @@ def test_only_rules_about_a_nodes_surroundings_lack_examples():
         "opencv_shared_indices",
         "opencv_shared_left_factor",
         "rknn_constant_queries",
+        "rknn_omitted_output",
+        "rknn_sibling_lookup",
+        "twin_output",
     }
 
 

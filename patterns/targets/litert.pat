@@ -164,6 +164,13 @@ illegal litert_roi_align {
     mode: "avg"
 }
 
+illegal litert_old_roi_align {
+  match RoiAlign@10(x, sampling_ratio=samples, mode=mode, **_)
+  when samples == 0 or mode == "max" => refuse("RoiAlign only averages a given number of samples")
+  check x: f32[1,1,4,4], rois: [[0.0, 0.0, 2.0, 2.0]], batch_indices: [0], samples: 0, mode: "avg"
+  allow x: f32[1,1,4,4], rois: [[0.0, 0.0, 2.0, 2.0]], batch_indices: [0], samples: 2, mode: "avg"
+}
+
 illegal litert_gemm {
   match Gemm(a, b, c, **_)
   when not is_weight(b) => refuse("Gemm takes a bias only with a constant weight")

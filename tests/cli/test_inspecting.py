@@ -126,3 +126,11 @@ def test_names_stay_text(onnxc_command, write):
     for _, out, _ in (onnxc_command("summary", paths[1]), onnxc_command("diff", *paths)):
         assert "x\\x1b[2J\\nforged" in out
         assert "\x1b" not in out
+
+
+def test_a_long_formula_of_flops_gives_way_to_advice(onnxc_command, write):
+    text = """g (float[samples,3,image_height,image_width] x, float[4,3,3,3] w) => (y) {
+        y = Conv<strides=[2,2]>(x, w) }"""
+    _, shown, _ = onnxc_command("summary", write("m.onnx", model(text)))
+    assert "give their sizes with --pin" in shown
+    assert "//" not in shown.partition("\n\n")[0]

@@ -123,3 +123,14 @@ def test_no_pad_fills_only_the_last_two_ends_on_qnn(fitted):
     text = "(float[1,2,3,3] x) => (float[1,2,4,4] y) <int64[8] p = {0,0,0,0,0,0,1,1}> { y = Pad(x, p) }"
     result = fitted("qnn", text, x=(1, 2, 3, 3))
     assert [0, 0, 0, 0, 0, 0, 1, 1] not in [onnx.numpy_helper.to_array(t).tolist() for t in result.graph.initializer]
+
+
+def test_a_recurrent_layer_names_each_output_on_rknn():
+    source = model('g (float[2,1,2] x) => (float[1,1,1] h) { "", h = GRU<hidden_size=1>(x, w, r) }', 17)
+    source.graph.initializer.extend(
+        onnx.numpy_helper.from_array(normal(1, 3, width), name) for name, width in (("w", 2), ("r", 1))
+    )
+    result = onnxc.optimize(source, target="rknn")
+    (layer,) = (node for node in result.graph.node if node.op_type == "GRU")
+    assert all(layer.output)
+    assert_same_results(source, result, {"x": normal(2, 1, 2)})

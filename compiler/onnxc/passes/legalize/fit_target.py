@@ -18,7 +18,7 @@ from onnxc.passes.legalize.opsets import Leftovers, adapt_model, own_opsets
 from onnxc.passes.legalize.refusals import explain
 from onnxc.passes.legalize.static_shapes import dims_to_pin, give_scalars_an_axis, larger_batches
 from onnxc.passes.legalize.target_rules import TargetRules
-from onnxc.passes.legalize.unread_inputs import tie_unread_inputs
+from onnxc.passes.legalize.unread_inputs import dropped_inputs, tie_unread_inputs
 from onnxc.passes.legalize.unsharing import copy_outputs, unshare_constants, unshare_outputs
 from onnxc.passes.simplify.simplify import Simplify
 from onnxc.pipeline.compilation import Compilation, Goal
@@ -95,7 +95,7 @@ class _Fitting:
 
     def tie_unread_inputs(self) -> None:
         if not self._description.unread_inputs:
-            tie_unread_inputs(self._compilation, self._description.name)
+            tie_unread_inputs(self._compilation)
             self.legalize()
 
     def avoid_wide_integers(self) -> None:
@@ -124,6 +124,8 @@ class _Fitting:
         if description.held_as or description.computed_as:
             self.keep_proofs()
             refusals += hidden_narrowings(description, compilation.rewriter, compilation.target())
+        if not description.unread_inputs:
+            refusals += dropped_inputs(compilation.model.graph, description.name)
         if refusals:
             raise OnnxcError(*refusals)
         compilation.established.clear()
