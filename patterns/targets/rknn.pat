@@ -1,6 +1,7 @@
 # The toolkit computes in float16, and its own fusions fail on some forms.
 from onnxc.patterns.common.neighbours import ends_in_softmax, keeps_type_to_an_output, reads_only_constants
 from onnxc.patterns.targets.sibling_lookups import copied, other_lookups
+from onnxc.patterns.targets.tied_weights import is_transpose_of
 
 define overflows(c) {
   => is_const(c) and is_float(c) and size(c) > 0 and any((abs(array(c)) > 65504) * (abs(array(c)) < inf))
@@ -169,6 +170,21 @@ adapt rknn_bytes_by_quantizing {
   require is_float(x) or is_within(x, 0, 255) else "its integers may not fit a byte"
   => QuantizeLinear(as_type(Floor(x) if is_float(x) else x, f32), f32(1), u8(0))
   check x: bool[3] | input([0.0, 0.9, 254.5, 255.0])
+}
+
+illegal rknn_tied_products {
+  match MatMul(shared MatMul(x, const w), const v)
+  when is_transpose_of(v, w) => refuse("a product with a weight and then with its transpose is wrong")
+  check x: f32[2,1], w: [[1.0, 2.0]], v: [[1.0], [2.0]]
+  allow x: f32[2,1], w: [[1.0, 2.0]], v: [[1.0], [3.0]]
+}
+
+adapt rknn_tied_products_apart {
+  match inner = shared MatMul(x, const w)
+  match MatMul(inner, const v)
+  require is_transpose_of(v, w)
+  => MatMul(Max(inner, inner), v)
+  check x: f32[2,1], w: [[1.0, 2.0]], v: [[1.0], [2.0]]
 }
 
 illegal rknn_cubic_resize {

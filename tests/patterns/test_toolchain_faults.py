@@ -134,3 +134,15 @@ def test_a_recurrent_layer_names_each_output_on_rknn():
     (layer,) = (node for node in result.graph.node if node.op_type == "GRU")
     assert all(layer.output)
     assert_same_results(source, result, {"x": normal(2, 1, 2)})
+
+
+def test_a_norm_marks_the_batch_of_one_channel_on_ncnn(fitted):
+    result = fitted("ncnn", "(float[1,1,4,6] x) => (float[1,1,4,6] y) { y = Softmax<axis=2>(x) }", x=(1, 1, 4, 6))
+    assert op_types(result) == ["BatchNormalization", "Softmax"]
+
+
+@pytest.mark.parametrize("exponent", [3, 5, 6])
+def test_no_power_has_a_negative_base_on_ncnn(fitted, exponent):
+    text = f"(float[1,8] x) => (float[1,8] y) <float p = {{{exponent}}}> {{ y = Pow(x, p) }}"
+    ops = op_types(fitted("ncnn", text, x=(1, 8)))
+    assert "Pow" not in ops or "Abs" in ops[: ops.index("Pow")]

@@ -16,8 +16,9 @@ define hides_its_batch(x) {
     and not is_read_by(x, ["AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "MaxPool", "PRelu"]))
 }
 
-# A PRelu with slopes of 1 changes nothing, and is known to have a batch.
+# A PRelu with slopes of 1 changes nothing, and is known to have a batch, unless it has only one slope.
 define with_batch(x) {
+  when rank(x) > 2 and dim(x, 1) == 1 => BatchNormalization(x, [1.0], [-0.0], [0.0], [1.0], epsilon=0.0)
   => PRelu(x, like(x, ones([dim(x, 1)] + [1] * (rank(x) - 2))))
 }
 
@@ -80,7 +81,7 @@ rewrite ncnn_batch_of_an_operand for R in Unary {
   match R(x, **rest)
   require hides_its_batch(x)
   => R(with_batch(x), **rest)
-  check x: within(f32[1,3,4], 1, 2)
+  check x: within(f32[1,3,4], 1, 2) | within(f32[1,1,4], 1, 2)
 }
 
 rewrite ncnn_batch_of_either_operand for R in Binary {
@@ -104,6 +105,13 @@ rewrite ncnn_batch_of_what_is_decomposed for R in ArgMax | ArgMin | DynamicQuant
   => R(with_batch(x), **rest)
   check x: f32[1,3], indices: [[0,0]], updates: [[1.0,1.0]], y_scale: 0.1
   check R: "TopK", x: f32[1,3], K: [2], outputs: 2
+}
+
+rewrite ncnn_batch_of_one_slope {
+  match PRelu(x, const slope)
+  require is_input(x) and dtype(x) == f32 and size(slope) == 1 and (rank(x) > 2 or dim(x, -1) > 1)
+  => LeakyRelu(x, alpha=item(slope))
+  check x: f32[1,3,2], slope: [0.5]
 }
 
 rewrite ncnn_batch_of_a_copy {

@@ -3,6 +3,7 @@
 from onnxc.patterns.common.neighbours import is_input
 from onnxc.patterns.common.pool_windows import is_dilated, rounds_up, setting
 from onnxc.patterns.targets.ncnn.lookups import tests_signs
+from onnxc.patterns.targets.ncnn.powers import is_positive
 
 illegal ncnn_defaults for R in Pad | ReduceL2 | ReduceMax | ReduceMean | ReduceMin | Softmax
   | LayerNormalization | Split | Resize {
@@ -20,6 +21,25 @@ illegal ncnn_special_numbers for R in Add | Sub | Mul | Div | Max | Min {
   when is_special_number(a) or is_special_number(b) => refuse("pnnx crashes on an operand that is infinite or NaN")
   check a: f32[2], b: inf | nan
   allow a: f32[2], b: 1.0
+}
+
+illegal ncnn_power {
+  match Pow(x, exponent)
+  when not is_positive(x) and not (is_const(exponent) and is_filled(exponent, 2)) =>
+    refuse("Pow gives NaN where its base is 0 or negative")
+  check x: f32[1,2], exponent: 3.0 | 0.75
+  allow x: f32[1,2], exponent: 2.0
+  allow x: Add(Abs(f32[1,2]), 1.0), exponent: 0.75
+}
+
+# The sign also turns the power of the least normal number back into 0.
+adapt ncnn_power_of_the_magnitude {
+  match Pow(x, const exponent)
+  require dtype(x) == f32 and size(exponent) == 1 and 0 < item(exponent) < inf
+  let sign = Sign(x) if item(exponent) % 2 == 1 else Abs(Sign(x)) if item(exponent) % 2 == 0 else Sqrt(Sign(x))
+  prefer item(exponent) not in [1, 2, 3, 4] else "products are cheaper"
+  => Mul(Pow(Max(Abs(x), 2**-126), exponent), sign)
+  check x: input([-2.0, 0.0, 0.5, 3.0]), exponent: 5.0 | 6.0 | 0.75
 }
 
 # Abs only clears an integer's sign bit. That serves the test for negative ids, whose table ends in NaN.
