@@ -1,5 +1,8 @@
 """What a release of onnxruntime computes wrongly: its target mends each, and no pass brings one into a model."""
 
+import subprocess
+import sys
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -172,3 +175,11 @@ def test_a_model_that_moves_signed_levels_still_loads(options):
     x = np.float32([[1, 2, 3], [4, 5, 6]])
     session = onnxruntime.InferenceSession(onnxc.optimize(model(text, 17), **options).SerializeToString())
     assert session.run(None, {"x": x})[0].tolist() == x.T.tolist()
+
+
+def test_the_release_is_known_without_importing_it():
+    script = """import sys
+from onnxc.schema.packages import onnxruntime_version
+print(onnxruntime_version(), "onnxruntime" in sys.modules)"""
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.split() == [onnxruntime.__version__, "False"]
