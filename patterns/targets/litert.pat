@@ -91,13 +91,6 @@ illegal litert_broadcast_choice {
   allow condition: bool[2,3], a: 0.0, b: -inf
 }
 
-adapt litert_choice_at_full_size {
-  match y = Where(condition, a, b)
-  require not (same_shape(condition, y) and same_shape(a, y) and same_shape(b, y))
-  => Where(*[each if same_shape(each, y) else Expand(each, shape(y)) for each in [condition, a, b]])
-  check condition: bool[2,3] | bool[3], a: f32[2,3] | f32[2,1], b: f32[]
-}
-
 family Arithmetic = Add | Sub | Mul | Div | Max | Min | Pow
 
 define looks_transposed(a, b) {
@@ -110,13 +103,6 @@ illegal litert_mistaken_layout for R in Arithmetic {
     refuse(R, " takes one operand for the other with its channels last, and does not broadcast them")
   check a: within(f32[2,1,3,1], 1, 2), b: within(f32[2,1,1,3], 1, 2)
   allow a: within(f32[2,2,3,1], 1, 2), b: within(f32[2,2,1,3], 1, 2)
-}
-
-adapt litert_operand_at_full_size for R in Arithmetic {
-  match y = R(a, b)
-  require looks_transposed(a, b) or looks_transposed(b, a)
-  => R(Expand(a, shape(y)), b)
-  check a: within(f32[2,1,3,1], 1, 2), b: within(f32[2,1,1,3], 1, 2)
 }
 
 illegal litert_broadcast_comparison for R in Equal | Greater | GreaterOrEqual | Less | LessOrEqual {
